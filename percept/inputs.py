@@ -1,0 +1,107 @@
+"""What the core takes in: everything that can change a result, each with its time."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from percept.geometry import Box
+from percept.plan import CameraPlan
+
+MAX_DETECTIONS = 1000
+MOTION_LABEL = "object"
+
+
+class Detection(Struct, frozen=True, omit_defaults=True):
+    """One thing found in one frame. Every detector and source returns this type."""
+
+    label: str
+    score: float
+    box: Box
+    embedding: tuple[float, ...] | None = None
+    """How it looks, as a vector compared by cosine."""
+    follows: int | None = None
+    """The number of the entity that cheap evidence followed into this box."""
+
+
+class Skip(StrEnum):
+    """Why a cheap gate stopped a frame. A skipped frame is watched: what held still holds."""
+
+    NO_CHANGE = "no_change"
+
+
+class Drop(StrEnum):
+    """Why a frame got no verdict. A dropped frame is not watched, so it shows no absence."""
+
+    SHED = "shed"
+    SCENE_CHANGE = "scene_change"
+    DAMAGED = "damaged"
+    DETECTOR_FAILED = "detector_failed"
+
+
+class Blindness(StrEnum):
+    """Why a camera did not look."""
+
+    NO_INPUT = "no_input"
+
+
+class _Input(Struct, frozen=True, tag=True, omit_defaults=True):
+    t: float
+
+
+class Observation(_Input, frozen=True):
+    """A frame that was looked at. No detections means that nothing was there."""
+
+    detections: tuple[Detection, ...]
+    aspect: float = 16 / 9
+    """The picture's width over its height."""
+    from_motion: bool = False
+    """The boxes are foreground, which may merge, split and fray, rather than recognised things."""
+    uncovered: tuple[Box, ...] = ()
+    """Places where a piece of the background itself was taken away."""
+
+
+class Skipped(_Input, frozen=True):
+    reason: Skip = Skip.NO_CHANGE
+
+
+class Dropped(_Input, frozen=True):
+    reason: Drop
+    frames: int = 1
+
+
+class Blind(_Input, frozen=True):
+    """The camera did not look between the previous input and `t`."""
+
+    cause: Blindness
+
+
+class Clock(_Input, frozen=True):
+    """At `t` it is `epoch` seconds past 1970 in UTC. Only `at` and schedules depend on this."""
+
+    epoch: float
+
+
+class Assertion(_Input, frozen=True):
+    """A caller's word about an entity or an appearance, which outranks what any frame shows."""
+
+    subject: str
+    """An entity's symbol, or an appearance's."""
+    attribute: str
+    value: str | None
+    """None retracts the attribute."""
+    floor: float | None = None
+    """For an appearance: the confidence that an entity's link to it must reach."""
+
+
+class Reconfigure(_Input, frozen=True):
+    plan: CameraPlan
+
+
+class End(_Input, frozen=True):
+    """The source has ended. Open episodes close, and nothing is taken to have left."""
+
+
+FrameInput = Observation | Skipped | Dropped
+Input = FrameInput | Blind | Clock | Assertion | Reconfigure | End

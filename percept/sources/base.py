@@ -1,0 +1,106 @@
+"""What every source offers to the frame loop."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from percept.inputs import Blind, Dropped, Observation
+
+Image = NDArray[np.uint8]
+
+
+class Frame(ABC):
+    """One picture. Its pixels are converted only when asked for, and only at the size asked for."""
+
+    t: float
+    index: int
+    """Its place among all the source's frames, taken or not, from 0."""
+    size: tuple[int, int]
+    """Width and height, upright."""
+
+    @abstractmethod
+    def bgr(self, longest: int | None = None) -> Image:
+        """The upright picture, shrunk if need be so that neither side exceeds `longest`. Read-only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detected:
+    """A frame of a source without pixels: detections that were made elsewhere."""
+
+    index: int
+    observation: Observation
+
+    @property
+    def t(self) -> float:
+        return self.observation.t
+
+
+@dataclass(frozen=True, slots=True)
+class Encoding:
+    """What it takes to decode a stream's packets again and show them upright."""
+
+    codec: str
+    extradata: bytes | None
+    size: tuple[int, int]
+    """Width and height as coded."""
+    pixel_format: str | None
+    time_base: Fraction
+    quarter_turns: int = 0
+    """Anticlockwise turns that make the picture upright."""
+    mirrored: bool = False
+    """Flip left to right, after turning."""
+
+
+@dataclass(frozen=True, slots=True)
+class Packet:
+    """A compressed frame, in decoding order, from which clips are made."""
+
+    t: float
+    data: bytes
+    keyframe: bool
+    encoding: Encoding
+
+
+Item = Frame | Detected | Packet | Dropped | Blind
+
+
+@dataclass(frozen=True, slots=True)
+class SourceInfo:
+    name: str
+    """For messages. Never holds a password."""
+    pixels: bool
+    live: bool = False
+    """It does not wait for the watch, so frames are shed when the watch falls behind."""
+    fingerprint: str | None = None
+    """A hash of a recording's content. None where the content is not known beforehand."""
+    size: tuple[int, int] | None = None
+    rate: float | None = None
+    """Frames a second, where that is constant."""
+    span: tuple[float, float] | None = None
+    """The first and the last `t`, where known. For progress only."""
+    started: float | None = None
+    """When `t` was 0, in seconds past 1970, where the container says."""
+    labels: frozenset[str] | None = None
+    """All labels that a source of detections can produce, where known."""
+
+
+class Source(ABC):
+    """Frames in order of time. Opening checks the input, and raises `InputError` if it is wrong."""
+
+    info: SourceInfo
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Item]: ...
+
+    def warnings(self) -> list[str]:
+        """What could not be read, with counts. Complete once the items have ended."""
+        return []
+
+    def close(self) -> None:  # noqa: B027
+        """Release files and sockets."""

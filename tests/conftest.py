@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(os.environ.get("PERCEPT_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real video, labels and hard cases that lies beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip(f"no test data at {SHARED}; set PERCEPT_SHARED to its folder")
+    return SHARED
