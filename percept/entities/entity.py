@@ -28,7 +28,38 @@ class Entity(Struct, frozen=True):
     still_since: float | None
     """Since when it has stood in one place; None while it moves."""
     attributes: dict[str, str]
-    """What callers asserted about it. Read-only."""
+    """What callers asserted about it, or about its appearance. Read-only."""
+    inherited: tuple[str, ...] = ()
+    """The names in `attributes` that came from its appearance, which a look-alike would get too."""
+    appearance: str | None = None
+    """Its appearance identity, such as `look-2`, shared by things that look the same."""
+    appearance_confidence: float = 0.0
+    """The cosine similarity between how it looks and that appearance."""
+    resumes: str | None = None
+    """The lost entity that it may be. Continuity was broken, so the graph does not claim it."""
+    travelled: bool = False
+    """It has moved on its own, rather than being carried or put down where it stands."""
+    reported: bool = True
+    """Its box is good enough to draw: it is seen, or was so recently that the prediction holds."""
+
+
+class RelationKind(StrEnum):
+    IN = "in"
+    """It stands in the zone."""
+    NEAR = "near"
+    """The other is close enough to attend it."""
+    HIDES = "hides"
+    """It is in front of the other and covers much of it."""
+    CARRIED_BY = "carried_by"
+    """It moves along with the other, which is larger and touches it."""
+    LOOKS_LIKE = "looks_like"
+    """They share an appearance, and are two things."""
+
+
+class Relation(Struct, frozen=True):
+    kind: RelationKind
+    other: str
+    """An entity's symbol, or a zone's name."""
 
 
 class Departure(StrEnum):

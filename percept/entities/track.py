@@ -1,0 +1,111 @@
+"""What the graph remembers about one thing, beside its row of the filter."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from msgspec import Struct
+
+from percept.geometry import Box
+from percept.inputs import MOTION_LABEL, Detection
+
+STILL_AFTER = 2.0
+"""Seconds in one place after which a thing is standing."""
+STILL_RADIUS = 0.2
+"""How far, in its own size, a standing thing may sway."""
+MEMORY = 5.0
+"""Seconds for which a moving thing may be missed in the open."""
+STANDING_MEMORY = (10.0, 90.0)
+"""The least and most such seconds for a standing thing, which earns more the longer it has stood."""
+SCORE_SMOOTHING = 1.0
+LABEL_MEMORY = 0.98
+MAX_LABELS = 8
+
+
+class Track(Struct):
+    """A candidate until it has a `number`, and an entity from then on."""
+
+    label: str
+    score: float
+    box: Box
+    """Where it was last seen."""
+    first_seen: float
+    first_box: Box
+    last_seen: float
+    anchor: Box
+    """Where it has stayed since `anchored`."""
+    anchored: float
+    number: int = 0
+    symbol: str = ""
+    seen: bool = True
+    standing: bool = False
+    from_motion: bool = False
+    evidence: float = 0.0
+    """A candidate's log odds of being real."""
+    hits: int = 1
+    missed: float = 0.0
+    """Watched seconds since it was last seen."""
+    exposed: float = 0.0
+    """The part of `missed` in which nothing stood in front of it."""
+    cover: float = 0.0
+    """The fraction of it that was behind something, when it was last missed."""
+    journey: float = 0.0
+    """How far it has moved on its own, in its own size."""
+    votes: dict[str, float] = {}
+    attributes: dict[str, str] = {}
+    embedding: bytes = b""
+    """The running mean of how it looks: a unit vector of float32."""
+    embedded: float = 0.0
+    look: int = 0
+    look_confidence: float = 0.0
+    resumes: str | None = None
+
+    def sight(self, t: float, box: Box, detection: Detection) -> None:
+        """Take in the detection that showed it, at the filtered `box`."""
+        elapsed = t - self.last_seen
+        self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
+        self.box, self.last_seen, self.seen = box, t, True
+        self.missed = self.exposed = self.cover = 0.0
+        self.hits += 1
+        if self.votes or detection.label != self.label:
+            self._vote(detection)
+
+    def _vote(self, detection: Detection) -> None:
+        if detection.label == MOTION_LABEL:
+            return
+        if self.label == MOTION_LABEL:
+            self.label = detection.label
+            return
+        votes = self.votes or {self.label: self.score * min(self.hits - 1, 1 / (1 - LABEL_MEMORY))}
+        votes = {label: weight * LABEL_MEMORY for label, weight in votes.items() if weight > 0.05}
+        votes[detection.label] = votes.get(detection.label, 0.0) + detection.score
+        if len(votes) > MAX_LABELS:
+            del votes[min(votes, key=votes.__getitem__)]
+        self.label = max(votes, key=votes.__getitem__)
+        self.votes = votes if len(votes) > 1 else {}
+
+    def settle(self, aspect: float) -> float:
+        """Note whether it still stands at its anchor. Returns how far it has left it, in its own size."""
+        x1, y1, x2, y2 = self.box
+        a1, b1, a2, b2 = self.anchor
+        # Only what both sides moved counts, so that a box cut short by something in front stands still.
+        across, down = _shared(x1 - a1, x2 - a2) * aspect, _shared(y1 - b1, y2 - b2)
+        moved = sqrt(across * across + down * down) / max((x2 - x1) * aspect, y2 - y1, 1e-6)
+        if moved > STILL_RADIUS:
+            self.anchor, self.anchored, self.standing = self.box, self.last_seen, False
+            return moved
+        self.standing = self.last_seen - self.anchored >= STILL_AFTER
+        return 0.0
+
+    def patience(self) -> float:
+        """The seconds for which it may be missed in the open."""
+        if not self.standing:
+            return MEMORY
+        least, most = STANDING_MEMORY
+        return min(max(2 * sqrt(self.last_seen - self.anchored), least), most)
+
+
+def _shared(a: float, b: float) -> float:
+    if a * b <= 0:
+        return 0.0
+    return a if abs(a) < abs(b) else b
