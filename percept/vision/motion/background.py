@@ -1,0 +1,131 @@
+"""The learnt scene, and how a frame differs from it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from percept.vision.motion.canvas import Pixels, Rect, distance, flat, square
+from percept.vision.motion.light import relight
+
+CONTRAST = 13
+"""The least difference that counts, in log levels: about 11% of the brightness."""
+NOISE_SIGMAS = 3.2
+LEARN_SECONDS = 4.0
+NOISE_SECONDS = 15.0
+DEEPEST_SHADOW = 48
+BRIGHTEST_GLOW = 24
+
+
+@dataclass(slots=True)
+class Comparison:
+    """One frame beside the background."""
+
+    t: float
+    planes: Pixels
+    expected: Pixels
+    """The background in this frame's light."""
+    shift: float
+    """How far the light is from the background's, in levels."""
+    tolerance: Pixels
+    difference: Pixels
+    changed: Pixels
+    solid: Pixels
+    """The changed pixels that a shadow or a glow would not explain."""
+    last_moved: Pixels
+    """For each pixel, the seconds from `origin` at which it last took a new value."""
+    origin: float
+
+    def still_for(self, rect: Rect) -> Pixels:
+        return (self.t - self.origin) - rect.crop(self.last_moved)
+
+
+class Background:
+    """A running mean of each pixel, and how far that pixel strays when nothing is there."""
+
+    def __init__(self, t: float, planes: Pixels, watched: Pixels) -> None:
+        self.watched = watched
+        self.age = 0.0
+        self._mean = planes.astype(np.float32)
+        self._variance = np.zeros(watched.shape, np.float32)
+        self._tolerance: Pixels = np.full(watched.shape, CONTRAST, np.uint8)
+        self._free = watched
+        self._resting = planes.copy()
+        self._last_moved = np.zeros(watched.shape, np.float32)
+        self._origin = t
+
+    @property
+    def planes(self) -> Pixels:
+        return cv2.convertScaleAbs(flat(self._mean)).reshape(self._mean.shape)
+
+    def compare(self, t: float, planes: Pixels) -> Comparison:
+        expected, shift = relight(self.planes, planes, self._free)
+        self._time_stillness(t, planes)
+        masks = self._classify(planes, expected)
+        return Comparison(t, planes, expected, shift, self._tolerance, *masks, self._last_moved, self._origin)
+
+    def replace(self, seen: Comparison, rect: Rect, mask: Pixels, planes: Pixels) -> None:
+        """Make `planes`, which are in this frame's light, the background under the mask."""
+        mean, expected = rect.crop(self._mean), rect.crop(seen.expected)
+        where = mask > 0
+        light = (expected - mean).mean(axis=(1, 2), keepdims=True)
+        np.copyto(mean, np.maximum(planes - light, 0), where=where)
+        np.copyto(expected, planes, where=where)
+        fresh = self._classify(rect.crop(seen.planes), expected, rect)
+        for whole, part in zip((seen.difference, seen.changed, seen.solid), fresh, strict=True):
+            rect.crop(whole)[:] = part
+
+    def learn(self, seen: Comparison, covered: Pixels, seconds: float) -> None:
+        """Move toward the frame. Where things cover the scene, follow only the light."""
+        self.age += seconds
+        self._free = self.watched & (1 - covered)
+        # While the model is young, a plain mean of all frames so far learns faster.
+        young = seconds / (self.age + seconds) if seconds else 0.0
+        target = seen.planes.copy()
+        for plane, expected in zip(target, seen.expected, strict=True):
+            cv2.copyTo(expected, covered, plane)
+        cv2.accumulateWeighted(flat(target), flat(self._mean), max(_rate(seconds, LEARN_SECONDS), young))
+        stray = cv2.min(seen.difference, cv2.add(self._tolerance, self._tolerance)).astype(np.float32)
+        rate = max(_rate(seconds, NOISE_SECONDS), young)
+        cv2.accumulateWeighted(stray * stray, self._variance, rate, self._free)
+        spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
+        self._tolerance = np.maximum(
+            cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST)
+        )
+
+    def _classify(
+        self, planes: Pixels, expected: Pixels, rect: Rect | None = None
+    ) -> tuple[Pixels, Pixels, Pixels]:
+        tolerance = rect.crop(self._tolerance) if rect else self._tolerance
+        watched = rect.crop(self.watched) if rect else self.watched
+        signed = cv2.addWeighted(flat(planes), 1, flat(expected), -1, 128).reshape(planes.shape)
+        high, low = signed.max(axis=0), signed.min(axis=0)
+        difference = distance(planes, expected)
+        changed = (difference > tolerance) & watched
+        tinted = high - low > difference // 4 + 7
+        solid = changed & (tinted | (low < 128 - DEEPEST_SHADOW) | (high > 128 + BRIGHTEST_GLOW))
+        return difference, changed, solid
+
+    def _time_stillness(self, t: float, planes: Pixels) -> None:
+        if t - self._origin > 3600:  # float32 would lose fractions of a second after some days
+            self._last_moved -= t - self._origin
+            self._origin = t
+        moved = (distance(planes, self._resting) > self._tolerance).view(np.uint8)
+        for resting, plane in zip(self._resting, planes, strict=True):
+            cv2.copyTo(plane, moved, resting)
+        np.putmask(self._last_moved, moved.view(bool), t - self._origin)
+
+
+def _rate(seconds: float, memory: float) -> float:
+    return -math.expm1(-seconds / memory)
+
+
+def cover(rects_and_masks: list[tuple[Rect, Pixels]], shape: tuple[int, ...]) -> Pixels:
+    """One mask of them all, with a margin for blurred outlines."""
+    covered = np.zeros(shape, np.uint8)
+    for rect, mask in rects_and_masks:
+        rect.crop(covered)[:] |= mask
+    return cv2.dilate(covered, square(7))
