@@ -1,0 +1,95 @@
+"""One entry under `cameras`."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import BeforeValidator, Field, ValidationInfo
+
+from percept.config import limits
+from percept.config.problem import ConfigError
+from percept.config.section import Section, named
+from percept.config.shapes import Area, Areas, Segment
+from percept.config.values import Rate, text
+from percept.errors import suggest
+
+STDIN = "-"
+_DETECTORS = ("auto", "motion", "detr")
+
+
+def is_url(source: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
+
+
+def absolute(typed: str, base: Path) -> str:
+    if re.search(r"[\x00-\x1f]", typed):
+        raise ConfigError("the path holds a control character", "Put Windows paths in single quotes")
+    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", typed):
+        # No folder here can complete a drive's path, and the error about it should show it as typed.
+        return typed
+    if "\\" in typed and not os.path.lexists(base / typed):
+        typed = typed.replace("\\", "/")
+    # Unlike Path.expanduser, this leaves a file named ~draft.mp4 alone.
+    path = base / os.path.expanduser(typed)  # noqa: PTH111
+    if path.name == "..":
+        return os.path.realpath(path)
+    # The last part stays as typed, since a link's own name and suffix are the ones that count.
+    return str(Path(os.path.realpath(path.parent)) / path.name)
+
+
+def resolve_source(typed: str, base: Path) -> str:
+    """A path made absolute. Stdin, a URL and a local camera's number stay as they are."""
+    if typed == STDIN or is_url(typed) or (typed.isdecimal() and not os.path.lexists(base / typed)):
+        return typed
+    return absolute(typed, base)
+
+
+def base_of(info: ValidationInfo) -> Path:
+    """The folder that the config's paths are relative to."""
+    return Path(info.context["base"]) if info.context else Path.cwd()
+
+
+def _source(value: object, info: ValidationInfo) -> str:
+    # Unquoted, a lone dash in brackets or on its own line is a list of one empty item.
+    typed = STDIN if value == [None] else text(value)
+    if not is_url(typed) and re.match(r"(rtsps?|rtmp|https?)[:;/]/|[^/\\:]+:[^\\]*@", typed, re.IGNORECASE):
+        raise ConfigError("this looks like a URL with a broken start", "Start it like rtsp:// or http://")
+    return resolve_source(typed, base_of(info))
+
+
+def _detector(value: object, info: ValidationInfo) -> str:
+    typed = text(value)
+    if typed.casefold() in _DETECTORS:
+        return typed.casefold()
+    if typed.casefold().startswith("hf:"):
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+\S*", model := typed[3:].strip()):
+            raise ConfigError(f"'{typed}' does not name a model", "Write it like hf:owner/name")
+        return f"hf:{model}"
+    path = absolute(typed, base_of(info))
+    if not is_url(typed) and (re.search(r"[/\\]|\.onnx$", typed, re.IGNORECASE) or os.path.lexists(path)):
+        return path
+    hint = suggest(typed, [*_DETECTORS, "a .onnx file", "hf:owner/name"])
+    raise ConfigError(f"'{typed}' is not a detector", hint)
+
+
+class CameraConfig(Section):
+    shorthand: ClassVar[str | None] = "source"
+    hints: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("url", "path", "file", "input", "video", "stream"), "Did you mean 'source'?"),
+        **dict.fromkeys(("mask", "masks", "exclude"), "Did you mean 'ignore'?"),
+        "model": "Did you mean 'detector'?",
+        "goals": "'goals' belongs at the top level, with no indentation",
+    }
+
+    source: Annotated[str, BeforeValidator(_source)] = Field(
+        repr=False, description="Give a video file, a folder or a URL, as in 'source: yard.mp4'"
+    )
+    fps: Rate | None = None
+    detector: Annotated[str, BeforeValidator(_detector)] = "auto"
+    budget: Rate = 1.0
+    zones: Annotated[dict[str, Area], named("zones", limits.SHAPES)] = Field(default_factory=dict)
+    lines: Annotated[dict[str, Segment], named("lines", limits.SHAPES)] = Field(default_factory=dict)
+    ignore: Areas = ()

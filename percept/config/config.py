@@ -1,0 +1,142 @@
+"""The whole config. A new section is a `Section` class and one field here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+
+from percept.config import limits
+from percept.config.camera import STDIN, CameraConfig, resolve_source
+from percept.config.document import Document
+from percept.config.goal import GoalConfig
+from percept.config.hours import Timezone, schedule_of
+from percept.config.problem import ConfigError, KeyPath
+from percept.config.section import Section, named
+from percept.config.values import AboveZero, Duration, Flag, Size
+from percept.errors import InputError, suggest
+from percept.plan import CameraPlan, GoalPlan
+
+_CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
+# Words that people try first, which spelling does not lead to the usual label from.
+_USUAL_LABELS = {
+    **dict.fromkeys(("people", "human", "man", "woman", "pedestrian"), "person"),
+    **dict.fromkeys(("vehicle", "auto"), "car"),
+    **dict.fromkeys(("van", "lorry"), "truck"),
+    "bike": "bicycle",
+    "bag": "backpack",
+}
+
+
+class EvidenceConfig(Section):
+    max_size: Size = 2_000_000_000
+    keep_for: Annotated[Duration, AboveZero] = 30 * 86400.0
+    episode_budget: Size = 512_000
+    clips: Flag = True
+
+
+class Config(Section):
+    hints: ClassVar[dict[str, str]] = {
+        **{key: "It belongs to a camera, indented under its name" for key in CameraConfig.model_fields},
+        **{key: "It belongs under 'evidence'" for key in EvidenceConfig.model_fields},
+    }
+
+    cameras: Annotated[dict[str, CameraConfig], named("cameras", limits.CAMERAS)] = Field(
+        description=_CAMERA_EXAMPLE
+    )
+    goals: Annotated[dict[str, GoalConfig], named("goals", limits.GOALS)] = Field(default_factory=dict)
+    evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
+    timezone: Timezone | None = None
+
+    _document: Document = PrivateAttr(default_factory=Document)
+    _goal_plans: dict[str, list[GoalPlan]] = PrivateAttr(default_factory=dict)
+    _overridden: frozenset[KeyPath] = PrivateAttr(frozenset())
+
+    @model_validator(mode="after")
+    def _resolve(self, info: ValidationInfo) -> Self:
+        if info.context:
+            self._document = info.context["document"]
+        if not self.cameras:
+            raise ConfigError("there is no camera", _CAMERA_EXAMPLE, at=("cameras",))
+        piped = [name for name, camera in self.cameras.items() if camera.source == STDIN]
+        if len(piped) > 1:
+            raise ConfigError(f"camera '{piped[0]}' reads stdin already", at=("cameras", piped[1], "source"))
+        self._goal_plans = {name: [] for name in self.cameras}
+        for name, goal in self.goals.items():
+            at: KeyPath = ("goals", name, "schedule")
+            try:
+                schedule = schedule_of(goal.schedule, self.timezone)
+                at = ("goals", name)
+                for camera, plan in goal.plans(name, self.cameras, schedule).items():
+                    self._goal_plans[camera].append(plan)
+            except ConfigError as error:
+                raise ConfigError(error.message, error.hint, at=at + error.at) from None
+        return self
+
+    @property
+    def path(self) -> Path | None:
+        """The file that this was read from."""
+        return self._document.file
+
+    def plan(self, camera: str) -> CameraPlan:
+        """What the camera watches for, with its goals in the order of the file."""
+        if camera not in self.cameras:
+            raise self.error(("cameras",), f"there is no camera '{camera}'", suggest(camera, self.cameras))
+        settings = self.cameras[camera]
+        goals = tuple(self._goal_plans[camera])
+        return CameraPlan(camera, goals, dict(settings.zones), dict(settings.lines), settings.ignore)
+
+    def override(self, source: str | None = None, fps: float | None = None) -> Config:
+        """A one-camera config with another source, relative to the working directory, or another rate."""
+        changes: dict[str, object] = {}
+        if source is not None:
+            changes["source"] = typed_source(source)
+        if fps is not None:
+            if not 0 < fps < math.inf:
+                raise InputError(f"fps must be a number above 0, not {fps:g}")
+            changes["fps"] = float(fps)
+        if not changes:
+            return self
+        if len(self.cameras) != 1:
+            flags = " and ".join(f"--{key}" for key in changes)
+            message = f"{flags} can only override a config with one camera, and this has {len(self.cameras)}"
+            raise self.error(("cameras",), message, "Change it in the config instead")
+        ((name, camera),) = self.cameras.items()
+        config = self.model_copy(update={"cameras": {name: camera.model_copy(update=changes)}})
+        config._overridden = self._overridden | {("cameras", name, key) for key in changes}
+        return config
+
+    def check_labels(self, camera: str, producible: Collection[str], producer: str) -> None:
+        """Refuses a goal that could never fire. `producer` reads like 'the motion detector'."""
+        known = sorted({label.casefold() for label in producible})
+        for goal in self.plan(camera).goals:
+            for label in goal.labels:
+                if label not in known:
+                    message = f"{producer} can't produce the label '{label}'"
+                    raise self.error(("goals", goal.name, "label"), message, _label_hint(label, known))
+
+    def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
+        """An error that blames a key, such as `("cameras", "yard", "source")`, by its file and line."""
+        if key in self._overridden:
+            return Document().error((), message, hint)
+        return self._document.error(key, message, hint)
+
+
+def typed_source(source: str) -> str:
+    """A source from the command line, where the shell has dealt with variables already."""
+    if not source.strip():
+        raise InputError("the source is empty", hint="Give a video file, a folder or a URL")
+    try:
+        return resolve_source(source, Path.cwd())
+    except ConfigError as error:
+        raise InputError(error.message) from None
+
+
+def _label_hint(label: str, known: list[str]) -> str | None:
+    if known == ["object"]:
+        return "It calls everything 'object'. Remove 'label', or use a neural detector such as 'detr'"
+    usual = _USUAL_LABELS.get(label)
+    return suggest(usual if usual and usual in known else label, known)

@@ -1,0 +1,152 @@
+"""One entry under `goals`, and what it comes to on each camera."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from percept.config.camera import CameraConfig
+from percept.config.hours import Periods
+from percept.config.problem import ConfigError
+from percept.config.section import Section, find
+from percept.config.shapes import sides
+from percept.config.values import Count, Duration, Fraction, PictureFraction, Text, Words, choice, text
+from percept.errors import suggest
+from percept.plan import Direction, GoalPlan, When
+from percept.schedule import Schedule
+
+HEALTH_GOALS = ("camera_lost", "camera_frozen", "camera_covered", "camera_moved")
+
+
+class _Keys(NamedTuple):
+    may: tuple[str, ...]
+    must: tuple[str, ...] = ()
+
+
+# A key that no row names is open to every kind.
+_KEYS = {
+    When.APPEARS: _Keys(may=("zone",)),
+    When.ENTERS: _Keys(may=("zone", "for")),
+    When.LEAVES: _Keys(may=("zone",)),
+    When.DWELLS: _Keys(may=("zone",), must=("for",)),
+    When.CROSSES: _Keys(may=("direction",), must=("line",)),
+    When.COUNT: _Keys(may=("zone", "for"), must=("at_least",)),
+    When.ABSENT: _Keys(may=("zone",), must=("for",)),
+    When.LEFT_BEHIND: _Keys(may=("zone",), must=("for",)),
+    When.REMOVED: _Keys(may=("zone",)),
+}
+_EXAMPLES = {"for": "30s", "line": "gate", "at_least": "3"}
+
+
+def _direction(value: object) -> Direction | None:
+    return None if text(value).casefold() in ("any", "both", "either") else choice(Direction)(value)
+
+
+class GoalConfig(Section):
+    shorthand: ClassVar[str | None] = "when"
+    hints: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("duration", "time", "seconds", "hold", "after"), "Did you mean 'for'?"),
+        **dict.fromkeys(("type", "kind", "event", "trigger"), "Did you mean 'when'?"),
+        **dict.fromkeys(("confidence", "threshold"), "Did you mean 'min_score'?"),
+        **dict.fromkeys(("class", "object", "objects"), "Did you mean 'label'?"),
+        **dict.fromkeys(("days", "hours", "timezone"), "It belongs under 'schedule'"),
+        "count": "Did you mean 'at_least'?",
+    }
+
+    when: Annotated[When, BeforeValidator(choice(When))] = Field(
+        description=f"Choose from: {', '.join(When)}"
+    )
+    camera: Words = ()
+    zone: Text | None = None
+    line: Text | None = None
+    direction: Annotated[Direction | None, BeforeValidator(_direction)] = None
+    label: Words = ()
+    hold: Duration | None = Field(None, alias="for")
+    at_least: Count = 1
+    gap: Duration = 2.0
+    cooldown: Duration = 0.0
+    min_score: Fraction = 0.0
+    min_size: PictureFraction = 0.0
+    schedule: Periods = ()
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        given = [type(self).model_fields[name].alias or name for name in sorted(self.model_fields_set)]
+        for key in given:
+            kinds = [when for when, keys in _KEYS.items() if key in keys.may + keys.must]
+            if kinds and self.when not in kinds:
+                hint = f"Remove it, or use one of: {', '.join(kinds)}"
+                raise ConfigError(f"'{key}' means nothing with 'when: {self.when}'", hint, at=(key,))
+        for key in _KEYS[self.when].must:
+            if key not in given:
+                hint = f"Add it, as in '{key}: {_EXAMPLES.get(key, '...')}'"
+                raise ConfigError(f"'when: {self.when}' needs '{key}'", hint)
+        if self.hold == 0 and "for" in _KEYS[self.when].must:
+            raise ConfigError(f"this must be more than 0 with 'when: {self.when}'", at=("for",))
+        return self
+
+    def plans(
+        self, name: str, cameras: Mapping[str, CameraConfig], schedule: Schedule | None
+    ) -> dict[str, GoalPlan]:
+        """The goal on each camera that it applies to, of which there is at least one."""
+        if name.casefold() in HEALTH_GOALS:
+            raise ConfigError("this name is taken by camera health, which needs no goal", "Rename the goal")
+        return {
+            camera: self._plan(name, cameras[camera], schedule) for camera in self._cameras_among(cameras)
+        }
+
+    def _cameras_among(self, cameras: Mapping[str, CameraConfig]) -> list[str]:
+        chosen = []
+        for typed in self.camera:
+            if (camera := find(typed, cameras)) is None:
+                raise ConfigError(f"there is no camera '{typed}'", suggest(typed, cameras), at=("camera",))
+            if not self._fits(cameras[camera]):
+                raise self._no_such_place({camera: cameras[camera]})
+            chosen.append(camera)
+        chosen = chosen or [name for name, camera in cameras.items() if self._fits(camera)]
+        if not chosen:
+            raise self._no_such_place(cameras)
+        return chosen
+
+    def _fits(self, camera: CameraConfig) -> bool:
+        if self.line:
+            return find(self.line, camera.lines) is not None
+        return not self.zone or find(self.zone, camera.zones) is not None
+
+    def _no_such_place(self, cameras: Mapping[str, CameraConfig]) -> ConfigError:
+        zones = [zone for camera in cameras.values() for zone in camera.zones]
+        lines = [line for camera in cameras.values() for line in camera.lines]
+        key, known, other, others = (
+            ("line", lines, "zone", zones) if self.line else ("zone", zones, "line", lines)
+        )
+        typed = self.line or self.zone or ""
+        owner = f"camera '{next(iter(cameras))}' has no" if len(cameras) == 1 else "no camera has a"
+        hint = f"That is a {other}" if find(typed, others) else suggest(typed, known)
+        return ConfigError(f"{owner} {key} '{typed}'", hint or f"Add it to the camera's '{key}s'", at=(key,))
+
+    def _plan(self, name: str, camera: CameraConfig, schedule: Schedule | None) -> GoalPlan:
+        zone = self.zone and find(self.zone, camera.zones)
+        line = self.line and find(self.line, camera.lines)
+        if line and self.direction and self.direction not in (possible := sides(camera.lines[line])):
+            lie = "level" if Direction.UP in possible else "upright"
+            message = f"line '{line}' is {lie}, so no crossing of it ends '{self.direction}'"
+            raise ConfigError(message, f"Use {' or '.join(possible)}", at=("direction",))
+        return GoalPlan(
+            name=name,
+            when=self.when,
+            zone=zone,
+            polygon=camera.zones[zone] if zone else None,
+            line=line,
+            segment=camera.lines[line] if line else None,
+            direction=self.direction,
+            labels=tuple(dict.fromkeys(label.casefold() for label in self.label)),
+            hold=self.hold,
+            at_least=self.at_least,
+            gap=self.gap,
+            cooldown=self.cooldown,
+            min_score=self.min_score,
+            min_size=self.min_size,
+            schedule=schedule,
+        )
