@@ -1,0 +1,195 @@
+"""The SQLite index: what is stored, what was lost and why, and the limits."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from evidence.files import footprint
+from evidence.handles import EvidenceHandle, siblings
+from evidence.records import Eviction, EvidenceError, Reason
+
+FORMAT = 1
+NAME = "index.db"
+TOMBSTONES = {False: 10_000, True: 100_000}
+"""Losses remembered of plain episodes and of incidents, so that neither crowds out the other."""
+
+_EVICTION_ORDER = "incident, written"
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS items (
+    handle TEXT PRIMARY KEY, episode TEXT, kind TEXT, media_type TEXT,
+    bytes INTEGER, sha256 TEXT, incident INTEGER, written REAL
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS eviction_order ON items ({_EVICTION_ORDER});
+CREATE TABLE IF NOT EXISTS totals (
+    incident INTEGER PRIMARY KEY, items INTEGER, bytes INTEGER, disk_bytes INTEGER, losses INTEGER
+);
+INSERT OR IGNORE INTO totals VALUES (0, 0, 0, 0, 0), (1, 0, 0, 0, 0);
+CREATE TABLE IF NOT EXISTS tombstones (
+    id INTEGER PRIMARY KEY, handle TEXT, episode TEXT, kind TEXT, incident INTEGER,
+    bytes INTEGER, at REAL, reason TEXT, number INTEGER
+);
+CREATE INDEX IF NOT EXISTS tombstones_by_handle ON tombstones (handle);
+CREATE INDEX IF NOT EXISTS tombstones_by_number ON tombstones (incident, number);
+CREATE TABLE IF NOT EXISTS counts (reason TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_LOSS_COLUMNS = "handle, episode, kind, incident, bytes, at, reason"
+
+
+class Row(NamedTuple):
+    handle: EvidenceHandle
+    episode: str
+    kind: str
+    media_type: str
+    bytes: int
+    sha256: str
+    incident: bool
+    written: float
+
+
+class Totals(NamedTuple):
+    items: int
+    bytes: int
+    disk_bytes: int
+
+
+class Index:
+    """One connection. Its owner keeps threads from using it at once."""
+
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        path = folder.absolute() / NAME
+        if create and not path.exists():
+            # SQLite gives its journal files the mode of this one.
+            path.touch(mode=0o600)
+        # A write-protected copy has no journal, and SQLite could not make one to read it by.
+        frozen = not create and not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
+        address = f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
+        self._db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+        try:
+            self._prepare(path, create)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self, path: Path, create: bool) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise EvidenceError(
+                f"{path}: this evidence store has format {version}, and this version of Percept "
+                f"reads up to {FORMAT}. Upgrade Percept, or use another state folder"
+            )
+        if version == 0 and not create:
+            raise FileNotFoundError(path)
+        self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("PRAGMA wal_autocheckpoint = 128")
+        self._db.execute("PRAGMA journal_size_limit = 600000")
+        if version == 0:
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Holds the write lock against other processes too."""
+        self._db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._db.commit()
+        except BaseException:
+            self._db.rollback()
+            raise
+
+    def settings(self) -> dict[str, float]:
+        return dict(self._db.execute("SELECT name, value FROM settings"))
+
+    def configure(self, **settings: float) -> None:
+        self._db.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
+
+    def totals(self, *, incident: bool) -> Totals:
+        query = "SELECT items, bytes, disk_bytes FROM totals WHERE incident = ?"
+        return Totals(*self._db.execute(query, (incident,)).fetchone())
+
+    def counts(self) -> dict[Reason, int]:
+        return {Reason(reason): count for reason, count in self._db.execute("SELECT * FROM counts")}
+
+    def find(self, handle: str) -> Row | None:
+        return next(iter(self._rows("handle = ?", handle)), None)
+
+    def episode_of(self, handle: str) -> list[Row]:
+        return self._rows("handle BETWEEN ? AND ?", *siblings(handle))
+
+    def written_before(self, time: float, limit: int) -> list[Row]:
+        return self._rows("incident IN (0, 1) AND written < ? LIMIT ?", time, limit)
+
+    def next_to_evict(self, sparing: str) -> list[Row]:
+        """All items of the episode that goes first, other than that of the handle `sparing`."""
+        first = self._rows(
+            f"handle NOT BETWEEN ? AND ? ORDER BY {_EVICTION_ORDER} LIMIT 1", *siblings(sparing)
+        )
+        return self.episode_of(first[0].handle) if first else []
+
+    def add(self, row: Row) -> None:
+        self._db.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._tally(row, +1)
+
+    def remove(self, row: Row) -> None:
+        self._db.execute("DELETE FROM items WHERE handle = ?", (row.handle,))
+        self._tally(row, -1)
+
+    def bury(self, loss: Eviction) -> None:
+        """Remember why a handle has no bytes, and forget the oldest such record past the bound."""
+        tier, execute = loss.incident, self._db.execute
+        execute("UPDATE totals SET losses = losses + 1 WHERE incident = ?", (tier,))
+        (number,) = execute("SELECT losses FROM totals WHERE incident = ?", (tier,)).fetchone()
+        execute(
+            f"INSERT INTO tombstones ({_LOSS_COLUMNS}, number) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (loss.handle, loss.episode, loss.kind, tier, loss.bytes, loss.at, loss.reason.value, number),
+        )
+        execute(
+            "DELETE FROM tombstones WHERE incident = ? AND number <= ?", (tier, number - TOMBSTONES[tier])
+        )
+
+    def count(self, reason: Reason, more: int) -> None:
+        self._db.execute(
+            "INSERT INTO counts VALUES (?, ?) ON CONFLICT (reason) "
+            "DO UPDATE SET count = count + excluded.count",
+            (reason.value, more),
+        )
+
+    def last_loss(self, handle: str) -> Reason | None:
+        losses = self._losses("handle = ? ORDER BY id DESC LIMIT 1", handle)
+        return losses[0].reason if losses else None
+
+    def episode_losses(self, handle: str) -> list[Eviction]:
+        return self._losses("handle BETWEEN ? AND ?", *siblings(handle))
+
+    def evictions(self, limit: int) -> list[Eviction]:
+        reasons = ", ".join(f"'{reason}'" for reason in Reason if reason.evicts)
+        return self._losses(f"reason IN ({reasons}) ORDER BY id DESC LIMIT ?", limit)
+
+    def _rows(self, where: str, *values: object) -> list[Row]:
+        return [Row(*row) for row in self._db.execute(f"SELECT * FROM items WHERE {where}", values)]
+
+    def _losses(self, where: str, *values: object) -> list[Eviction]:
+        found = self._db.execute(f"SELECT {_LOSS_COLUMNS} FROM tombstones WHERE {where}", values)
+        return [
+            Eviction(handle, episode, kind, bool(incident), size, at, Reason(reason))
+            for handle, episode, kind, incident, size, at, reason in found
+        ]
+
+    def _tally(self, row: Row, sign: int) -> None:
+        self._db.execute(
+            "UPDATE totals SET items = items + ?, bytes = bytes + ?, disk_bytes = disk_bytes + ? "
+            "WHERE incident = ?",
+            (sign, sign * row.bytes, sign * footprint(row.bytes), row.incident),
+        )

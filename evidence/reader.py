@@ -1,0 +1,190 @@
+"""Turning handles into artifacts, from any process."""
+
+from __future__ import annotations
+
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from evidence import files
+from evidence.handles import EvidenceHandle, episode_prefix, is_handle
+from evidence.index import NAME, Index, Row
+from evidence.records import Artifact, Eviction, EvidenceError, Failure, FailureKind, Reason, Usage
+
+FAULTS = (OSError, sqlite3.Error)
+"""What a full, failing or missing disk raises."""
+
+
+class EvidenceReader:
+    """A view of a store that creates and evicts nothing. It works while a watch writes, from any thread."""
+
+    def __init__(self, folder: str | PathLike[str], *, clock: Callable[[], float] = time.time) -> None:
+        self.folder = Path(folder)
+        self._clock = clock
+        self._lock = threading.RLock()
+        self._connected: Index | None = None
+        # Refusals that a writer could not put on disk yet.
+        self._unsaved: dict[str, Eviction] = {}
+        self._unsaved_counts: Counter[Reason] = Counter()
+        try:
+            self._index()
+        except FAULTS as fault:
+            self._could_not_open(fault)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def get(self, handle: str, *, pixels: bool = True) -> Artifact | Failure:
+        """The artifact, checked against its hash, or why there is none. Never raises for a bad handle."""
+        handle = EvidenceHandle(handle)
+        if not is_handle(handle):
+            return _unavailable(handle, "not an evidence handle, which is ev_ and 32 hex digits")
+        with self._lock:
+            try:
+                return self._read(handle, pixels)
+            except (*FAULTS, EvidenceError) as fault:
+                if loss := self._unsaved.get(handle):
+                    return Failure.because(handle, loss.reason)
+                return _unavailable(handle, self._explain(fault))
+
+    def of_episode(self, episode: str) -> dict[str, EvidenceHandle]:
+        """Handles by kind, with those that were evicted or refused: they dereference to the reason."""
+        prefix = episode_prefix(episode)
+        with self._lock:
+            found = {loss.kind: loss.handle for loss in self._unsaved.values() if loss.episode == episode}
+            with suppress(*FAULTS):
+                found |= {row.kind: row.handle for row in self._index().episode_of(prefix)}
+                found |= {loss.kind: loss.handle for loss in self._index().episode_losses(prefix)}
+        return dict(sorted(found.items()))
+
+    def usage(self) -> Usage:
+        damaged = tuple(sorted(path.name for path in self.folder.glob("damaged-*.db")))
+        with self._lock:
+            try:
+                index = self._index()
+                plain, incidents = index.totals(incident=False), index.totals(incident=True)
+                limits, counts = index.settings(), Counter(index.counts()) + self._unsaved_counts
+            except FAULTS as fault:
+                problem = self._explain(fault) if self._exists() or self._unsaved else None
+                return Usage(refusals=dict(self._unsaved_counts), damaged_indexes=damaged, fault=problem)
+        if not limits:
+            return Usage(damaged_indexes=damaged)
+        return Usage(
+            bytes=plain.bytes + incidents.bytes,
+            disk_bytes=plain.disk_bytes + incidents.disk_bytes,
+            items=plain.items + incidents.items,
+            incident_items=incidents.items,
+            max_size=int(limits["max_size"]),
+            keep_for=limits["keep_for"],
+            episode_budget=int(limits["episode_budget"]),
+            evictions={reason: count for reason, count in counts.items() if reason.evicts},
+            refusals={reason: count for reason, count in counts.items() if not reason.evicts},
+            damaged_indexes=damaged,
+        )
+
+    def evictions(self, limit: int = 100) -> list[Eviction]:
+        """The latest evictions and erasures, newest first."""
+        with self._lock, suppress(*FAULTS):
+            return self._index().evictions(max(limit, 0))
+        return []
+
+    def erase(self, handle: str) -> bool:
+        """Delete the bytes on request, and say whether there were any. The handle is not filled again."""
+        if not is_handle(handle) or not self._exists():
+            return False
+        with self._lock:
+            try:
+                index = self._index()
+                with index.transaction():
+                    if row := index.find(handle):
+                        # Before the commit: on a full disk, this is what makes room for it.
+                        self._path(row).unlink(missing_ok=True)
+                        self._evict(index, row, Reason.ERASED)
+            except FAULTS as fault:
+                raise EvidenceError(f"{self.folder}: could not erase {handle}: {cause(fault)}") from fault
+        return row is not None
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _index(self) -> Index:
+        """Connects on demand, so that a store that appears or recovers later is found."""
+        if self._connected is None:
+            self._connected = self._connect()
+        return self._connected
+
+    def _connect(self) -> Index:
+        return Index(self.folder, create=False)
+
+    def _disconnect(self) -> None:
+        if self._connected is not None:
+            self._connected.close()
+            self._connected = None
+
+    def _could_not_open(self, fault: Exception) -> None:
+        """A reader reports it with each handle instead."""
+
+    def _exists(self) -> bool:
+        with suppress(OSError):
+            return (self.folder / NAME).exists()
+        return True
+
+    def _explain(self, fault: Exception) -> str:
+        if not self._exists():
+            return "there is no evidence store here"
+        return f"the store can't be reached: {cause(fault)}"
+
+    def _path(self, row: Row) -> Path:
+        return files.path_of(self.folder, row.handle, row.kind, row.media_type)
+
+    def _evict(self, index: Index, row: Row, reason: Reason) -> None:
+        index.remove(row)
+        at = self._clock()
+        index.bury(Eviction(row.handle, row.episode, row.kind, bool(row.incident), row.bytes, at, reason))
+        index.count(reason, 1)
+
+    def _read(self, handle: EvidenceHandle, pixels: bool) -> Artifact | Failure:
+        index = self._index()
+        row = index.find(handle)
+        if row is None:
+            return self._missing(index, handle)
+        if row.written < self._clock() - index.settings()["keep_for"]:
+            return Failure.because(handle, Reason.AGED_OUT)
+        if not pixels and not row.media_type.startswith(("application/json", "text/")):
+            return Failure(handle, FailureKind.DENIED, "the caller may not have pixels")
+        try:
+            data = self._path(row).read_bytes()
+        except FileNotFoundError:
+            # A writer in another process may have evicted it just now.
+            if index.find(handle) is None:
+                return self._missing(index, handle)
+            return _unavailable(handle, "its file is missing from the store")
+        if sha256(data).hexdigest() != row.sha256:
+            return Failure(handle, FailureKind.CORRUPT, "the stored bytes don't match their hash")
+        return Artifact(handle, row.media_type, data, row.sha256)
+
+    def _missing(self, index: Index, handle: EvidenceHandle) -> Failure:
+        unsaved = self._unsaved.get(handle)
+        if reason := unsaved.reason if unsaved else index.last_loss(handle):
+            return Failure.because(handle, reason)
+        return _unavailable(handle, "unknown to this store: never stored, or lost too long ago to say why")
+
+
+def cause(fault: Exception) -> str:
+    """What went wrong, without the path that an OSError would show."""
+    return (fault.strerror or type(fault).__name__) if isinstance(fault, OSError) else str(fault)
+
+
+def _unavailable(handle: EvidenceHandle, detail: str) -> Failure:
+    return Failure(handle, FailureKind.UNAVAILABLE, detail)

@@ -1,0 +1,137 @@
+"""What goes into the store and what comes out."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+
+from evidence.handles import EvidenceHandle
+
+
+class EvidenceError(Exception):
+    """The store can't be opened. The message is fit for a user."""
+
+
+class FailureKind(StrEnum):
+    EXPIRED = "expired"
+    UNAVAILABLE = "unavailable"
+    DENIED = "denied"
+    CORRUPT = "corrupt"
+
+
+class Reason(StrEnum):
+    """Why evidence left the store, or never entered it."""
+
+    AGED_OUT = "aged_out"
+    SIZE_CAP = "size_cap"
+    ERASED = "erased"
+    TOO_BIG = "too_big"
+    OVER_BUDGET = "over_budget"
+    STORE_FULL = "store_full"
+    DISK_FULL = "disk_full"
+    WRITE_FAILED = "write_failed"
+    NO_FOOTAGE = "no_footage"
+    BUSY = "busy"
+    INTERRUPTED = "interrupted"
+    ENCODING_FAILED = "encoding_failed"
+
+    @property
+    def evicts(self) -> bool:
+        """Whether the evidence had been stored."""
+        return self in (Reason.AGED_OUT, Reason.SIZE_CAP, Reason.ERASED)
+
+
+_DETAILS = {
+    Reason.AGED_OUT: "aged out: it was older than the store's age limit",
+    Reason.SIZE_CAP: "evicted to keep the store under its size cap",
+    Reason.ERASED: "erased on request",
+    Reason.TOO_BIG: "never stored: too big for the store's size cap",
+    Reason.OVER_BUDGET: "never stored: over the episode's byte budget",
+    Reason.STORE_FULL: "never stored: the store was full of incidents, which outrank plain episodes",
+    Reason.DISK_FULL: "never stored: the disk was full",
+    Reason.WRITE_FAILED: "never stored: the store could not be written to",
+    Reason.NO_FOOTAGE: "never stored: there was no compressed footage of that moment",
+    Reason.BUSY: "never stored: too many clips were waiting to be made",
+    Reason.INTERRUPTED: "never stored: the watch stopped before it was made",
+    Reason.ENCODING_FAILED: "never stored: the footage could not be decoded or encoded",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One piece of an episode's evidence, to be stored."""
+
+    kind: str
+    data: bytes = field(repr=False)
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    handle: EvidenceHandle
+    media_type: str
+    data: bytes = field(repr=False)
+    sha256: str
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "handle": self.handle,
+            "media_type": self.media_type,
+            "bytes": len(self.data),
+            "sha256": self.sha256,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    handle: EvidenceHandle
+    failure: FailureKind
+    detail: str
+    reason: Reason | None = None
+    """Set where the store knows why it evicted or refused the evidence."""
+
+    @classmethod
+    def because(cls, handle: EvidenceHandle, reason: Reason) -> Failure:
+        expired = reason in (Reason.AGED_OUT, Reason.SIZE_CAP)
+        kind = FailureKind.EXPIRED if expired else FailureKind.UNAVAILABLE
+        return cls(handle, kind, _DETAILS[reason], reason)
+
+    def to_json(self) -> dict[str, object]:
+        return {"handle": self.handle, "failure": self.failure.value, "detail": self.detail}
+
+
+@dataclass(frozen=True, slots=True)
+class Eviction:
+    handle: EvidenceHandle
+    episode: str
+    kind: str
+    incident: bool
+    bytes: int
+    at: float
+    """Seconds past 1970."""
+    reason: Reason
+
+    def to_json(self) -> dict[str, object]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    bytes: int = 0
+    disk_bytes: int = 0
+    """With each item rounded up to whole disk blocks. This is what `max_size` caps."""
+    items: int = 0
+    incident_items: int = 0
+    max_size: int | None = None
+    """The limits are None where there is no store yet."""
+    keep_for: float | None = None
+    episode_budget: int | None = None
+    evictions: dict[Reason, int] = field(default_factory=dict)
+    refusals: dict[Reason, int] = field(default_factory=dict)
+    damaged_indexes: tuple[str, ...] = ()
+    """Names of index files that were found damaged and set aside."""
+    fault: str | None = None
+    """Why the store can't be read, if so."""
+
+    def to_json(self) -> dict[str, object]:
+        return asdict(self)

@@ -1,0 +1,251 @@
+"""The store that a watch writes to. Its limits hold after every write."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+from evidence import files, recovery
+from evidence.handles import EvidenceHandle, episode_prefix, handle_for
+from evidence.index import Index, Row
+from evidence.reader import FAULTS, EvidenceReader, cause
+from evidence.records import Eviction, EvidenceError, Item, Reason
+
+_MOST_UNSAVED = 4096
+_AGED_AT_ONCE = 256
+
+
+@dataclass(slots=True)
+class _Change:
+    """One transaction, with the files to delete if it fails and those to delete if it commits."""
+
+    index: Index
+    written: set[Path] = field(default_factory=set)
+    evicted: set[Path] = field(default_factory=set)
+
+
+class EvidenceStore(EvidenceReader):
+    """Evidence on disk, under a size cap, an age limit in seconds, and a byte budget for each episode.
+
+    Writing never raises for want of room: the handle then dereferences to the reason.
+    """
+
+    def __init__(
+        self,
+        folder: str | PathLike[str],
+        *,
+        max_size: int = 2_000_000_000,
+        keep_for: float = 30 * 86_400.0,
+        episode_budget: int = 512_000,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        if not (max_size > 0 and keep_for > 0 and episode_budget > 0):
+            raise EvidenceError("max_size, keep_for and episode_budget must be above 0")
+        self.max_size, self.keep_for, self.episode_budget = max_size, keep_for, episode_budget
+        self._closed = False
+        super().__init__(folder, clock=clock)
+        self.sweep()
+
+    @staticmethod
+    def reader(folder: str | PathLike[str], *, clock: Callable[[], float] = time.time) -> EvidenceReader:
+        """A view for other processes, under the limits that the writer stored."""
+        return EvidenceReader(folder, clock=clock)
+
+    def put(self, episode: str, kind: str, data: bytes, media_type: str, *, incident: bool) -> EvidenceHandle:
+        """Store the bytes durably. What the handle already holds stays as it is.
+
+        One write with `incident` ranks the whole episode as an incident.
+        """
+        return self.put_all(episode, [Item(kind, data, media_type)], incident=incident)[0]
+
+    def put_all(self, episode: str, items: Sequence[Item], *, incident: bool) -> tuple[EvidenceHandle, ...]:
+        """As `put` for each item in turn, for the price of one commit."""
+        handles = tuple(handle_for(episode, item.kind) for item in items)
+        if not all(item.data for item in items):
+            raise ValueError("evidence can't be empty")
+        with self._lock:
+            try:
+                with self._change() as change:
+                    self._age(change)
+                    incident = self._rank(change.index, episode, incident)
+                    for item in items:
+                        self._put(change, episode, item, incident)
+            except FAULTS as fault:
+                reason = Reason.DISK_FULL if recovery.is_disk_full(fault) else Reason.WRITE_FAILED
+                for item in items:
+                    self.refuse(episode, item.kind, reason, incident=incident)
+        return handles
+
+    def refuse(self, episode: str, kind: str, reason: Reason, *, incident: bool) -> EvidenceHandle:
+        """Record why evidence that was due could not be made."""
+        handle = handle_for(episode, kind)
+        with self._lock:
+            if not self._settled(handle):
+                self._unsaved[handle] = Eviction(handle, episode, kind, incident, 0, self._clock(), reason)
+                self._unsaved_counts[reason] += 1
+                if len(self._unsaved) > _MOST_UNSAVED:
+                    del self._unsaved[next(iter(self._unsaved))]
+                with suppress(*FAULTS), self._change():
+                    pass
+        return handle
+
+    def room(self, episode: str) -> int:
+        """The bytes that are left of the episode's budget."""
+        rows: list[Row] = []
+        with self._lock, suppress(*FAULTS):
+            rows = self._index().episode_of(episode_prefix(episode))
+        return max(self.episode_budget - sum(row.bytes for row in rows), 0)
+
+    def sweep(self) -> int:
+        """Apply the limits without writing evidence. Returns how many items went."""
+        gone = 0
+        with self._lock, suppress(*FAULTS):
+            with self._change() as change:
+                self._age(change)
+                self._make_room(change, 0, sparing="ev_none")
+            gone = len(change.evicted)
+        return gone
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connected is not None and not self._closed:
+                with suppress(*FAULTS), self._change() as change:
+                    change.index.configure(in_use=False)
+            self._closed = True
+            self._disconnect()
+
+    def _connect(self) -> Index:
+        if self._closed:
+            return super()._connect()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            return self._open()
+        except sqlite3.DatabaseError as fault:
+            if not recovery.is_damage(fault):
+                raise
+        recovery.set_aside(self.folder)
+        return self._open()
+
+    def _open(self) -> Index:
+        index = Index(self.folder, create=True)
+        try:
+            with index.transaction():
+                settings = index.settings()
+                if not settings:
+                    recovery.adopt_files(self.folder, index)
+                elif settings["in_use"]:
+                    recovery.remove_orphans(self.folder, index)
+                index.configure(
+                    max_size=self.max_size,
+                    keep_for=self.keep_for,
+                    episode_budget=self.episode_budget,
+                    in_use=True,
+                )
+        except BaseException:
+            index.close()
+            raise
+        return index
+
+    def _could_not_open(self, fault: Exception) -> None:
+        # A full disk must not stop the alarms, and each write tries again.
+        if not recovery.is_disk_full(fault):
+            raise EvidenceError(f"{self.folder}: can't keep evidence here: {cause(fault)}") from fault
+
+    @contextmanager
+    def _change(self) -> Iterator[_Change]:
+        """Files are written before the commit and deleted after it, so a crash leaves only orphans."""
+        if self._closed:
+            raise OSError("the store is closed")
+        if not self._exists():
+            self._disconnect()
+        change = _Change(self._index())
+        try:
+            with change.index.transaction():
+                self._save_refusals(change.index)
+                yield change
+                for shelf in {path.parent for path in change.written}:
+                    files.sync_folder(shelf)
+        except BaseException as fault:
+            files.remove(change.written)
+            if isinstance(fault, sqlite3.DatabaseError) and recovery.is_damage(fault):
+                self._disconnect()
+                recovery.set_aside(self.folder)
+            raise
+        self._unsaved.clear()
+        self._unsaved_counts.clear()
+        files.remove(change.evicted - change.written)
+
+    def _save_refusals(self, index: Index) -> None:
+        for loss in self._unsaved.values():
+            index.bury(loss)
+        for reason, count in self._unsaved_counts.items():
+            index.count(reason, count)
+
+    def _settled(self, handle: str) -> bool:
+        with suppress(*FAULTS):
+            index = self._index()
+            return index.find(handle) is not None or index.last_loss(handle) is Reason.ERASED
+        return False
+
+    def _rank(self, index: Index, episode: str, incident: bool) -> bool:
+        """Keep all of an episode in one rank, and return whether that is the incidents'."""
+        rows = index.episode_of(episode_prefix(episode))
+        for row in rows:
+            if incident and not row.incident:
+                index.remove(row)
+                index.add(row._replace(incident=True))
+        return incident or any(row.incident for row in rows)
+
+    def _put(self, change: _Change, episode: str, item: Item, incident: bool) -> None:
+        index, handle, size = change.index, handle_for(episode, item.kind), len(item.data)
+        if row := index.find(handle):
+            if self._path(row).exists():
+                return
+            index.remove(row)
+        elif index.last_loss(handle) is Reason.ERASED:
+            return
+        if reason := self._objection(index, handle, size, incident):
+            index.bury(Eviction(handle, episode, item.kind, incident, size, self._clock(), reason))
+            index.count(reason, 1)
+            return
+        self._make_room(change, files.footprint(size), sparing=handle)
+        digest = sha256(item.data).hexdigest()
+        row = Row(handle, episode, item.kind, item.media_type, size, digest, incident, self._clock())
+        change.written.add(path := self._path(row))
+        files.write(path, item.data)
+        index.add(row)
+
+    def _objection(self, index: Index, handle: str, size: int, incident: bool) -> Reason | None:
+        """Asked before evicting, so that nothing is given up for a write that can't succeed."""
+        sizes = [size, *(row.bytes for row in index.episode_of(handle))]
+        needed = sum(map(files.footprint, sizes))
+        if needed > self.max_size:
+            return Reason.TOO_BIG
+        if sum(sizes) > self.episode_budget:
+            return Reason.OVER_BUDGET
+        if not incident and needed + index.totals(incident=True).disk_bytes > self.max_size:
+            return Reason.STORE_FULL
+        return None
+
+    def _age(self, change: _Change) -> None:
+        oldest = self._clock() - self.keep_for
+        while rows := change.index.written_before(oldest, _AGED_AT_ONCE):
+            self._drop(change, rows, Reason.AGED_OUT)
+
+    def _make_room(self, change: _Change, needed: int, *, sparing: str) -> None:
+        index = change.index
+        used = index.totals(incident=False).disk_bytes + index.totals(incident=True).disk_bytes
+        while used + needed > self.max_size and (rows := index.next_to_evict(sparing)):
+            self._drop(change, rows, Reason.SIZE_CAP)
+            used -= sum(files.footprint(row.bytes) for row in rows)
+
+    def _drop(self, change: _Change, rows: list[Row], reason: Reason) -> None:
+        for row in rows:
+            self._evict(change.index, row, reason)
+            change.evicted.add(self._path(row))
