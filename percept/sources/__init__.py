@@ -1,0 +1,22 @@
+"""Where frames and detections come from. Decoders are imported only by the sources that need them."""
+
+from percept.sources.arrays import ArrayFrame
+from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo
+from percept.sources.checks import check_detections
+from percept.sources.iterable import IterableSource
+from percept.sources.opening import open_source
+
+__all__ = [
+    "ArrayFrame",
+    "Detected",
+    "Encoding",
+    "Frame",
+    "Image",
+    "Item",
+    "IterableSource",
+    "Packet",
+    "Source",
+    "SourceInfo",
+    "check_detections",
+    "open_source",
+]

@@ -55,6 +55,11 @@ class Encoding:
     """Anticlockwise turns that make the picture upright."""
     mirrored: bool = False
     """Flip left to right, after turning."""
+    pixel_aspect: float = 1.0
+    """A coded pixel's width over its height."""
+    tag: str | None = None
+    bits_per_pixel: int = 0
+    """With `tag`, what older codecs read from the container instead of the stream."""
 
 
 @dataclass(frozen=True, slots=True)

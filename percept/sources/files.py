@@ -1,0 +1,78 @@
+"""Reading and hashing the files that sources are made of."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from percept.errors import InputError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"})
+MAX_LINE = 16 * 2**20
+HASHED_BYTES = 256 * 2**20
+_BLOCK = 32 * 2**10
+
+
+@contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    """Turn the system's refusals into errors for a user."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"can't be read: {error.strerror or error}", file=error.filename or name) from None
+
+
+def hash_file(path: Path, budget: int = HASHED_BYTES) -> str:
+    """A hash of all of a file, or past `budget` bytes, of its size and of samples from end to end."""
+    with path.open("rb") as file:
+        size = path.stat().st_size
+        if size <= budget:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256(str(size).encode())
+        # The ends get most: they hold the container's index, with the size of every frame.
+        end, samples = budget // 8, max(budget // 4 // _BLOCK, 1)
+        spread = [(size * (2 * n + 1) // (2 * samples), _BLOCK) for n in range(samples)]
+        for start, length in [(0, end), *spread, (size - end, end)]:
+            file.seek(start)
+            digest.update(file.read(length))
+        return digest.hexdigest()
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if head[:2].count(0) == 1:
+        return "utf-16-le" if head[0] else "utf-16-be"
+    return "utf-8"
+
+
+def text_lines(file: io.BufferedReader, name: str | Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers, as they arrive. Bad bytes become U+FFFD."""
+    text = io.TextIOWrapper(file, _encoding(file.peek(4)), errors="replace")
+    try:
+        number = 0
+        while line := text.readline(MAX_LINE + 1):
+            number += 1
+            if len(line) > MAX_LINE:
+                raise InputError(f"the line is longer than {MAX_LINE:,} characters", file=name, line=number)
+            # Files that were joined have a byte order mark in the middle, and DOS ends with Ctrl-Z.
+            if line := line.strip("\ufeff\x1a\xa0 \t\n"):
+                yield number, line
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def file_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with reading(path), path.open("rb") as file:
+        yield from text_lines(file, path)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,141 @@
+"""Folders of images, and single images."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from percept.errors import InputError
+from percept.inputs import Drop, Dropped
+from percept.sources.base import Item, Source, SourceInfo
+from percept.sources.checks import MAX_PIXELS, check_size
+from percept.sources.files import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_file
+from percept.sources.frames import DecodedFrame
+from percept.sources.orientation import Orientation, orientation_of
+from percept.sources.pacing import stride
+from percept.sources.packets import restrain
+from percept.sources.seqinfo import SeqInfo
+
+DEFAULT_RATE = 1.0
+MAX_IMAGE_BYTES = 256 * 2**20
+_LEAST_HASHED = 512 * 2**10
+_CODECS = {
+    b"\xff\xd8": "mjpeg",
+    b"\x89P": "png",
+    b"BM": "bmp",
+    b"RI": "webp",
+    b"II": "tiff",
+    b"MM": "tiff",
+    b"P2": "pgm",
+    b"P3": "ppm",
+    b"P5": "pgm",
+    b"P6": "ppm",
+}
+
+
+class ImageSource(Source):
+    """Images at a constant rate. One that can't be read keeps its place in time."""
+
+    def __init__(
+        self, name: Path, paths: list[Path], *, rate: float = DEFAULT_RATE, fps: float | None = None
+    ) -> None:
+        self._paths, self._rate, self._stride = paths, rate, stride(rate, fps)
+        self._damaged: list[Path] = []
+        first = next(filter(None, map(self._frame, range(len(paths)))), None)
+        if first is None:
+            hint = f"Images are JPEG, PNG, BMP, WebP, TIFF or PNM, up to {MAX_PIXELS // 10**6} megapixels."
+            problem = "the image is" if len(paths) == 1 else "every image is"
+            raise InputError(f"{problem} damaged, too large or of another format", file=name, hint=hint)
+        self.info = SourceInfo(
+            str(name),
+            pixels=True,
+            fingerprint=_fingerprint(paths, rate),
+            size=first.size,
+            rate=rate,
+            span=(0.0, (len(paths) - 1) / rate),
+        )
+
+    def __iter__(self) -> Iterator[Item]:
+        self._damaged = []
+        for index in range(0, len(self._paths), self._stride):
+            frame = self._frame(index)
+            if frame is None:
+                self._damaged.append(self._paths[index])
+            yield frame or Dropped(index / self._rate, Drop.DAMAGED)
+
+    def warnings(self) -> list[str]:
+        if not self._damaged:
+            return []
+        count = counted(len(self._damaged), "damaged or oversized image")
+        return [f"{self.info.name}: skipped {count}, first {self._damaged[0].name}"]
+
+    def _frame(self, index: int) -> DecodedFrame | None:
+        picture = _decode(self._paths[index])
+        if picture is None:
+            return None
+        return DecodedFrame(index / self._rate, index, picture, orientation_of(picture) or Orientation())
+
+
+def open_folder(folder: Path, *, fps: float | None = None) -> ImageSource:
+    """The folder's images, or those in the `imDir` of its seqinfo.ini."""
+    paths, rate = _images(folder), DEFAULT_RATE
+    beside = folder.resolve().parent / "seqinfo.ini"
+    if (folder / "seqinfo.ini").exists():
+        settings = SeqInfo(folder / "seqinfo.ini")
+        inner = folder / (settings.text("imDir") or "img1")
+        paths, rate = paths or (_images(inner) if inner.is_dir() else []), settings.rate()
+    elif beside.exists() and ((settings := SeqInfo(beside)).text("imDir") or "img1") == folder.resolve().name:
+        rate = settings.rate()
+    if not paths:
+        names = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith("."))
+        hint = f"Name one of the things in it, such as '{folder / names[0]}'." if names else None
+        raise InputError("the folder has no images and no det/det.txt", file=folder, hint=hint)
+    return ImageSource(folder, paths, rate=rate, fps=fps)
+
+
+def _images(folder: Path) -> list[Path]:
+    named = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted((p for p in named if not p.name.startswith(".") and p.is_file()), key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str | float], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    key: list[str | float] = [int(part) if place % 2 else part for place, part in enumerate(parts)]
+    if re.fullmatch(r"\D*\d+\.\d+", path.stem):
+        # A name such as 12.25 is a time, and comes before 12.5.
+        key[1:] = [float(f"{parts[1]}.{parts[3]}"), ""]
+    return key, path.name
+
+
+def _decode(path: Path) -> av.VideoFrame | None:
+    try:
+        data = path.read_bytes() if path.stat().st_size <= MAX_IMAGE_BYTES else b""
+        if data[:2] not in _CODECS:
+            return None
+        decoder = cast(VideoCodecContext, av.CodecContext.create(_CODECS[data[:2]], "r"))
+        decoder.options = {"err_detect": "explode"}
+        restrain(decoder)
+        pictures = decoder.decode(av.Packet(data)) or decoder.decode(None)
+    except (OSError, av.FFmpegError):
+        return None
+    if not pictures or pictures[0].is_corrupt:
+        return None
+    check_size(pictures[0].width, pictures[0].height, file=path)
+    return pictures[0]
+
+
+def _fingerprint(paths: list[Path], rate: float) -> str:
+    digest = hashlib.sha256(repr(rate).encode())
+    budget = max(HASHED_BYTES // len(paths), _LEAST_HASHED)
+    for path in paths:
+        try:
+            digest.update(hash_file(path, budget).encode())
+        except OSError:
+            digest.update(b"unreadable")
+    return digest.hexdigest()

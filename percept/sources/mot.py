@@ -1,0 +1,124 @@
+"""Detections made elsewhere, as a MOTChallenge folder."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from percept.errors import InputError
+from percept.inputs import MAX_DETECTIONS, Detection, Observation
+from percept.sources.base import Detected, Item, Source, SourceInfo
+from percept.sources.checks import HIGHEST, LOWEST, MAX_SIDE, check_detections
+from percept.sources.files import file_lines
+from percept.sources.pacing import stride
+from percept.sources.seqinfo import SeqInfo
+
+LABEL = "person"
+MAX_FRAMES = 10_000_000
+MAX_ROWS = 2_000_000
+_COLUMNS = "A row is: frame, id, left, top, width, height, score."
+
+
+class MotSource(Source):
+    """`seqinfo.ini` and `det/det.txt`. Rows come in any order, so all are held in memory."""
+
+    def __init__(self, folder: Path, *, fps: float | None = None) -> None:
+        if not (folder / "seqinfo.ini").exists():
+            hint = "It gives frameRate, imWidth and imHeight."
+            raise InputError("this MOTChallenge folder has no seqinfo.ini", file=folder, hint=hint)
+        settings = SeqInfo(folder / "seqinfo.ini")
+        self._rate = settings.rate()
+        self._stride = stride(self._rate, fps)
+        self._size = int(settings.number("imWidth", MAX_SIDE)), int(settings.number("imHeight", MAX_SIDE))
+        length = int(settings.number("seqLength", MAX_FRAMES)) if settings.text("seqLength") else None
+        path = folder / "det" / "det.txt"
+        self._frames = _read(path, self._size, length)
+        self._length = length or max(self._frames, default=0)
+        if not self._length:
+            raise InputError("the file is empty", file=path, hint=_COLUMNS)
+        digest = hashlib.sha256(repr((self._rate, self._size, self._length)).encode())
+        for frame in sorted(self._frames):
+            digest.update(msgspec.msgpack.encode((frame, [(d.score, d.box) for d in self._frames[frame]])))
+        self.info = SourceInfo(
+            str(folder),
+            pixels=False,
+            fingerprint=digest.hexdigest(),
+            size=self._size,
+            rate=self._rate,
+            span=(0.0, (self._length - 1) / self._rate),
+            labels=frozenset({LABEL}),
+        )
+
+    def __iter__(self) -> Iterator[Item]:
+        aspect = self._size[0] / self._size[1]
+        for index in range(0, self._length, self._stride):
+            detections = tuple(self._frames.get(index + 1, ()))
+            yield Detected(index, Observation(index / self._rate, detections, aspect))
+
+
+def _read(path: Path, size: tuple[int, int], length: int | None) -> dict[int, list[Detection]]:
+    frames: dict[int, list[Detection]] = defaultdict(list)
+    for count, (line, row) in enumerate(_rows(path)):
+        try:
+            if count == MAX_ROWS:
+                raise InputError(f"more than {MAX_ROWS:,} rows", hint="JSON Lines files have no such limit.")
+            detections = frames[_frame_number(row[0], length)]
+            detections += check_detections([_detection(row, size)])
+            if len(detections) > MAX_DETECTIONS:
+                raise InputError(f"more than {MAX_DETECTIONS} detections in frame {row[0]:.0f}")
+        except InputError as error:
+            raise InputError(error.message, file=path, line=line, hint=error.hint) from None
+    # The order of rows must not change the result.
+    return {frame: sorted(found, key=lambda d: (-d.score, d.box)) for frame, found in frames.items()}
+
+
+def _frame_number(number: float, length: int | None) -> int:
+    if not (number.is_integer() and 1 <= number <= (length or MAX_FRAMES)):
+        hint = "Frames count from 1 to the seqLength in seqinfo.ini."
+        raise InputError(f"frame {number:g} is not one of 1 to {length or MAX_FRAMES}", hint=hint)
+    return int(number)
+
+
+def _detection(row: list[float], size: tuple[int, int]) -> Detection:
+    left, top, width, height, score = row[2:]
+    if width < 0 or height < 0:
+        raise InputError("the box has a negative width or height", hint=_COLUMNS)
+    box = left / size[0], top / size[1], (left + width) / size[0], (top + height) / size[1]
+    if min(box[2:]) < LOWEST or max(box[:2]) > HIGHEST:
+        message = f"the box lies far outside the {size[0]}x{size[1]} picture"
+        raise InputError(message, hint="Check imWidth and imHeight in seqinfo.ini.")
+    # Detectors guess the whole body of someone close by, which can be several pictures tall.
+    x1, y1, x2, y2 = (min(max(side, LOWEST), HIGHEST) if math.isfinite(side) else side for side in box)
+    return Detection(LABEL, score, (x1, y1, x2, y2))
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[float]]]:
+    started = False
+    for line, text in file_lines(path):
+        if text.startswith(("#", "sep=")) or not text.strip(',;" \t'):
+            continue
+        fields = _fields(text.replace('"', ""))
+        if not started and fields[0].strip().lower().startswith("frame"):
+            continue
+        started = True
+        if len(fields) < 7:
+            raise InputError(f"expected 7 columns, found {len(fields)}", file=path, line=line, hint=_COLUMNS)
+        try:
+            row = [float(field) for field in fields[:7]]
+        except ValueError as error:
+            message = f"{str(error).partition(': ')[2]:.40} is not a number"
+            raise InputError(message, file=path, line=line, hint=_COLUMNS) from None
+        yield line, row
+
+
+def _fields(text: str) -> list[str]:
+    if ";" in text or text.count("\t") >= 6:
+        # Spreadsheets that separate this way may write a decimal comma.
+        return re.split(r"[;\t]", re.sub(r",(?=\d)", ".", text).replace(",", ""))
+    return text.split(",") if "," in text else text.split()

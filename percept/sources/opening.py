@@ -1,0 +1,90 @@
+"""Choosing the source for what a user named."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from percept.errors import InputError, suggest
+from percept.sources.base import Source
+from percept.sources.files import IMAGE_SUFFIXES, reading
+from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
+from percept.sources.mot import MotSource
+from percept.sources.pacing import check_fps
+
+ENTRY_POINTS = "percept.sources"
+_URL = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+def open_source(spec: str | os.PathLike[str], *, fps: float | None = None, packets: bool = False) -> Source:
+    """Open a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for standard input.
+
+    `fps` is the most frames taken a second. With `packets`, a video also yields its compressed frames.
+    """
+    check_fps(fps)
+    text = os.fspath(spec)
+    if text == "-":
+        return JsonLinesPipe(None, fps=fps)
+    if not text.strip() or "\0" in text:
+        raise InputError("the source has no usable name", hint="Name a video, a folder or a .jsonl file.")
+    if url := _URL.match(text):
+        return _open_url(text, url[1].lower(), fps, packets)
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a file named "~draft"
+    with reading(path):
+        if not path.exists():
+            raise InputError("no such file or folder", file=path, hint=_near_name(path))
+        return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps, packets)
+
+
+def _open_url(url: str, scheme: str, fps: float | None, packets: bool) -> Source:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINTS, name=scheme):
+        source: Source = entry.load()(url, fps=fps, packets=packets)
+        return source
+    # Only the scheme is shown, because the rest may hold a password.
+    raise InputError(
+        f"{scheme}:// sources are not supported",
+        hint="Give the path of a video, a folder of images, a MOTChallenge folder or a .jsonl file.",
+    )
+
+
+def _open_folder(folder: Path, fps: float | None) -> Source:
+    if (folder / "det" / "det.txt").exists():
+        return MotSource(folder, fps=fps)
+    from percept.sources.images import open_folder
+
+    return open_folder(folder, fps=fps)
+
+
+def _open_file(path: Path, fps: float | None, packets: bool) -> Source:
+    suffix = path.suffix.lower()
+    if path.is_fifo() and suffix in (*_JSON_SUFFIXES, ""):
+        return JsonLinesPipe(path, fps=fps)
+    if not path.is_file():
+        raise InputError("this is a device or a pipe, not a recording", file=path)
+    if path.stat().st_size == 0:
+        raise InputError("the file is empty", file=path)
+    if suffix in _JSON_SUFFIXES:
+        return JsonLinesFile(path, fps=fps)
+    if path.name in ("seqinfo.ini", "det.txt"):
+        hint = "Name the folder that holds seqinfo.ini and det/det.txt."
+        raise InputError("this is only a part of a MOTChallenge folder", file=path, hint=hint)
+    if suffix in IMAGE_SUFFIXES:
+        from percept.sources.images import ImageSource
+
+        return ImageSource(path, [path], fps=fps)
+    from percept.sources.video import VideoSource
+
+    return VideoSource(path, fps=fps, packets=packets)
+
+
+def _near_name(path: Path) -> str | None:
+    try:
+        names = sorted(entry.name for entry in path.parent.iterdir())
+    except OSError:
+        return f"There is no folder '{path.parent}' to look in."
+    hint = suggest(path.name, names)
+    return hint if hint and hint.startswith("Did you mean") else None

@@ -1,0 +1,70 @@
+"""Which frames are taken, and which stretches were not looked at."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from statistics import median_low
+
+from percept.errors import InputError
+from percept.inputs import Blind, Blindness
+
+GAP_SECONDS = 2.0
+GAP_INTERVALS = 5
+USUAL_OF = 15
+"""The usual interval is the median of this many recent ones."""
+_FIRST_GAP = 60.0
+"""With nothing to compare it to, a first interval up to this long is taken for the source's pace."""
+_ROUNDING = 0.00101
+_EPSILON = 1e-6
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not 1e-9 < fps < math.inf:
+        raise InputError(f"fps must be a number above 0, not {fps:g}")
+
+
+def stride(rate: float, fps: float | None) -> int:
+    """The smallest n for which every n-th frame stays within `fps`."""
+    return max(math.ceil(rate / fps - 1e-9), 1) if fps else 1
+
+
+class Pacer:
+    """Thins frames by time, and finds the gaps between them before thinning can widen any.
+
+    Give it the `rate` where that is constant, and the first `intervals` where those are known.
+    """
+
+    def __init__(self, fps: float | None, rate: float | None = None, intervals: Iterable[float] = ()) -> None:
+        self._period = 0.0 if not fps else stride(rate, fps) / rate if rate else 1 / fps
+        self._rate = rate
+        self._intervals = deque([1 / rate] if rate else intervals, maxlen=USUAL_OF)
+        self._last = math.inf
+        self._due = -math.inf
+        self._jitter = 0.0
+
+    def step(self, t: float) -> tuple[Blind | None, bool]:
+        """The blind spell that a frame at `t` ends, if any, and whether the frame is taken."""
+        interval, self._last = t - self._last, t
+        blind = None
+        if interval > GAP_SECONDS + _EPSILON and interval > self._longest_usual() + _EPSILON:
+            blind, self._due = Blind(t, Blindness.NO_INPUT), t
+        elif self._period and interval > 0 and self._intervals:
+            before = self._intervals[-1]
+            wobble = min(abs(interval - before), interval / 2, before / 2)
+            self._jitter = max(wobble, self._jitter * 0.98)
+        if interval > 0:
+            self._intervals.append(interval)
+        return blind, not self._period or self._take(t)
+
+    def _longest_usual(self) -> float:
+        return GAP_INTERVALS * median_low(self._intervals) if self._intervals else _FIRST_GAP
+
+    def _take(self, t: float) -> bool:
+        # A frame may come a little early, but the time is owed, so the rate holds in the long run.
+        early = 0.5 / self._rate if self._rate else min(_ROUNDING + self._jitter, self._period / 2)
+        if t < self._due - early:
+            return False
+        self._due = max(self._due, t) + self._period
+        return True

@@ -1,0 +1,177 @@
+"""Video files."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from percept.errors import InputError
+from percept.sources.base import Frame, Item, Source, SourceInfo
+from percept.sources.checks import MAX_PIXELS, check_size
+from percept.sources.decoding import Decoding, constant_rate
+from percept.sources.files import counted, hash_file, reading
+
+_OPEN_OTHERS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
+_DRAW_TEXT = {"adf", "bin", "idf", "tty", "xbin"}
+_PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"v=0", b"[playlist]")
+_EARLIEST = datetime(2001, 1, 2, tzinfo=UTC).timestamp()
+"""Clocks that were never set start in 1904, 1970, 2000 or on the first day of 2001."""
+_MAX_READ_FAILURES = 100
+
+
+class VideoSource(Source):
+    """A recording in any format that FFmpeg reads from a single file."""
+
+    def __init__(self, path: Path, *, fps: float | None = None, packets: bool = False) -> None:
+        self._path, self._fps, self._packets = path, fps, packets
+        self._warnings: list[str] = []
+        self._read_failures = 0
+        with _opened(path) as (container, stream):
+            self._rate, self._duration = constant_rate(stream), _duration(container, stream)
+            self._interval = 1 / float(self._rate or stream.average_rate or 1)
+            items = Decoding(stream, str(path), fps=None, packets=False).items(self._read(container, stream))
+            first = next((item for item in items if isinstance(item, Frame)), None)
+            if first is None:
+                raise InputError("no frame of this video can be decoded", file=path)
+            self.info = SourceInfo(
+                str(path),
+                pixels=True,
+                fingerprint=hash_file(path),
+                size=first.size,
+                rate=self._rate,
+                span=(0.0, max(self._duration - self._interval, 0.0)) if self._duration else None,
+                started=_creation_time(container, stream),
+            )
+
+    def __iter__(self) -> Iterator[Item]:
+        self._read_failures = 0
+        with _opened(self._path) as (container, stream), closing(self._read(container, stream)) as packets:
+            decoding = Decoding(stream, self.info.name, fps=self._fps, packets=self._packets)
+            yield from decoding.items(packets)
+            self._warnings = [f"{self.info.name}: {text}" for text in self._damage(decoding, stream)]
+
+    def warnings(self) -> list[str]:
+        return self._warnings
+
+    def _read(self, container: InputContainer, stream: VideoStream) -> Generator[av.Packet[VideoStream]]:
+        """The stream's packets. Many formats find their way again after a stretch they can't parse."""
+        self._count = failures_in_a_row = 0
+        self._last_cut = False
+        while failures_in_a_row < _MAX_READ_FAILURES:
+            try:
+                for packet in container.demux(stream):
+                    if packet.size:
+                        failures_in_a_row, self._last_cut = 0, packet.is_corrupt
+                        self._count += 1
+                        yield packet
+                return
+            except av.FFmpegError:
+                self._read_failures += not failures_in_a_row
+                failures_in_a_row += 1
+
+    def _damage(self, decoding: Decoding, stream: VideoStream) -> Iterator[str]:
+        if decoding.damaged:
+            yield f"skipped {counted(decoding.damaged, 'damaged frame')} of {decoding.frames:,}"
+        if self._read_failures:
+            yield f"passed over {counted(self._read_failures, 'unreadable part')} of the file"
+        promised = self._duration or 0.0
+        if stream.container.format.name == "avi":
+            promised = stream.frames * self._interval
+        missing = promised - decoding.t - self._interval
+        # A last frame may be shown for long, and sound may outlast the picture.
+        if stream.frames:
+            short = self._count < stream.frames and missing > self._interval / 2
+        else:
+            short = missing > max(2 * self._interval, 0.1 if len(stream.container.streams) == 1 else 1.0)
+        if short:
+            frames = counted(round(missing / self._interval), "frame")
+            yield f"the video is cut short at {decoding.t:.1f} s of {promised:.1f} s: about {frames} missing"
+        elif self._last_cut:
+            yield f"the video is cut short in its last frame, after {counted(decoding.frames, 'frame')}"
+
+
+@cache
+def _safe_formats() -> str:
+    names = {part for name in av.formats_available for part in name.split(",")}
+    return ",".join(sorted(names - _OPEN_OTHERS - _DRAW_TEXT))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    # FFmpeg gets the open file and no protocol, so neither the name nor the content can lead elsewhere.
+    options = {"protocol_whitelist": "none", "format_whitelist": _safe_formats()}
+    with reading(path), path.open("rb") as file:
+        head = file.read(1024)
+        file.seek(0)
+        try:
+            container = av.open(
+                file,
+                "r",
+                options={"max_pixels": str(2 * MAX_PIXELS)},
+                container_options=options,
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, OSError):
+            raise _not_a_video(path, head) from None
+        with container:
+            yield container, _main_stream(container, path)
+
+
+def _not_a_video(path: Path, head: bytes) -> InputError:
+    start = head.lstrip(b"\xef\xbb\xbf \t\r\n")
+    if start.startswith(_PLAYLIST_MARKS) or b"<MPD" in head:
+        message = "this is a playlist, and a video may not open other files or the network"
+        return InputError(message, file=path, hint="Name the recording itself.")
+    if head[4:8] == b"ftyp":
+        hint = "An MP4 or MOV file can't be read until its recording or download has finished."
+        return InputError("the video's index is missing or damaged", file=path, hint=hint)
+    hint = "If it holds detections, give it a name that ends in .jsonl." if start.startswith(b"{") else ""
+    return InputError("this is not a video in any known format", file=path, hint=hint or None)
+
+
+def _main_stream(container: InputContainer, path: Path) -> VideoStream:
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        message = "this file has sound but no video" if container.streams.audio else "this file has no video"
+        raise InputError(message, file=path)
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
+        raise InputError("there is no decoder for this video's codec", file=path, hint="Convert it to H.264.")
+    stream = max(streams, key=lambda s: (s.frames != 1, s.width * s.height))
+    check_size(stream.width, stream.height, file=path)
+    return stream
+
+
+def _duration(container: InputContainer, stream: VideoStream) -> float | None:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if container.format.name.startswith("matroska"):
+        # Matroska states where a track ends, in a tag or else for the whole file.
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        try:
+            hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+            return hours * 3600 + minutes * 60 + seconds - start
+        except (KeyError, ValueError):
+            return container.duration / av.time_base - start if container.duration else None
+    return container.duration / av.time_base if container.duration else None
+
+
+def _creation_time(container: InputContainer, stream: VideoStream) -> float | None:
+    for metadata in (container.metadata, stream.metadata):
+        try:
+            moment = datetime.fromisoformat(metadata.get("creation_time", ""))
+        except ValueError:
+            continue
+        started = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        if _EARLIEST <= started <= time.time() + 86_400:
+            return started
+    return None
