@@ -1,0 +1,47 @@
+"""The list of commands. Other packages add theirs through the entry-point group `percept.commands`."""
+
+from __future__ import annotations
+
+from importlib.metadata import entry_points, version
+from typing import Annotated
+
+import typer
+
+from percept.cli import doctor, evidence, listing, track, watch
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"percept {version('percept-watch')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Watches fixed cameras and tells you once when something you care about happens."""
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for entry in entry_points(group="percept.commands"):
+        app.command(entry.name)(entry.load())
+    for command in (
+        watch.watch,
+        listing.incidents,
+        listing.episodes,
+        evidence.evidence,
+        doctor.doctor,
+        track.track,
+    ):
+        app.command()(command)
+    return app

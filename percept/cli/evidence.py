@@ -1,0 +1,91 @@
+"""`percept evidence`."""
+
+from __future__ import annotations
+
+import mimetypes
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from percept.cli.options import JsonOption, StateOption
+from percept.cli.output import note, say, say_json, state_flag
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from evidence import Artifact, EvidenceReader
+    from percept.store.state import State
+
+
+def evidence(
+    handle: Annotated[str, typer.Argument(help="An ev_ handle, or the id of an incident or an episode.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="Save it to this file or folder; - is stdout."),
+    ] = None,
+    clip: Annotated[bool, typer.Option("--clip", help="The clip of that incident or episode.")] = False,
+    erase: Annotated[bool, typer.Option("--erase", help="Delete it for good.")] = False,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch a picture, clip or path, or say why it cannot be had."""
+    from evidence import Failure
+    from percept.store.state import State
+    from percept.units import format_size
+
+    if as_json and str(out) == "-":
+        raise InputError("--json and --out - cannot share stdout")
+    place = State.at(state)
+    with closing(place.read_evidence()) as store:
+        found = store.get(_resolve(handle.strip(), clip, place, store))
+    if isinstance(found, Failure):
+        if as_json:
+            say_json(found.to_json())
+        else:
+            note(f"{found.failure}: {found.detail}")
+        raise typer.Exit(1)
+    saved = _save(found, out) if out else None
+    if as_json:
+        say_json(found.to_json())
+    elif saved:
+        say(f"Saved {found.media_type}, {format_size(len(found.data))}, to {saved}")
+    elif not out:
+        say(f"{found.handle}  {found.media_type}  {format_size(len(found.data))}  sha256 {found.sha256}")
+        note(f"Save it with: percept evidence {found.handle} --out {_file_name(found)}{state_flag(state)}")
+
+
+def _resolve(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
+    from percept.store.history import History
+
+    if name.startswith("inc_"):
+        with History(state) as history:
+            incident = history.incident(name)
+        if incident is None:
+            return name
+        if incident.evidence and not clip:
+            return incident.evidence[0]
+        name = incident.episode
+    elif not name.startswith("ep_"):
+        if clip:
+            raise InputError("--clip needs the id of an incident or an episode")
+        return name
+    kinds = store.of_episode(name)
+    return kinds.get("clip", name) if clip else next(iter(kinds.values()), name)
+
+
+def _file_name(artifact: Artifact) -> str:
+    return f"{artifact.handle}{mimetypes.guess_extension(artifact.media_type) or ''}"
+
+
+def _save(artifact: Artifact, out: Path) -> Path | None:
+    if str(out) == "-":
+        sys.stdout.buffer.write(artifact.data)
+        return None
+    target = out / _file_name(artifact) if out.is_dir() else out
+    try:
+        target.write_bytes(artifact.data)
+    except OSError as error:
+        raise InputError(f"cannot write here: {error.strerror}", file=target) from None
+    return target

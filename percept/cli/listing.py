@@ -1,0 +1,121 @@
+"""`percept incidents` and `percept episodes`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from percept.cli.options import (
+    CameraOption,
+    GoalOption,
+    JsonOption,
+    SinceOption,
+    StateOption,
+    UntilOption,
+    moment,
+)
+from percept.cli.output import note, say_csv, say_json, say_table
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from percept.incidents import Incident
+
+SubjectOption = Annotated[str | None, typer.Option("--subject", metavar="SYMBOL", help="Only this entity.")]
+LastOption = Annotated[
+    int | None, typer.Option("--last", metavar="N", min=1, max=10**9, help="Only the newest so many.")
+]
+_CSV_HEADER = "id at t camera goal subject label confidence reason x1 y1 x2 y2 episode evidence"
+
+
+def incidents(
+    camera: CameraOption = None,
+    goal: GoalOption = None,
+    subject: SubjectOption = None,
+    label: Annotated[str | None, typer.Option("--label", metavar="L", help="Only this label.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    last: LastOption = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV that is safe in a spreadsheet.")] = False,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List stored incidents, oldest first."""
+    from percept.store.history import Filter, History
+    from percept.store.state import State
+    from percept.times import local
+
+    if as_csv and as_json:
+        raise InputError("--csv and --json cannot both be given")
+    place = State.at(state)
+    with History(place) as history:
+        found = history.incidents(Filter(camera, goal, subject, label, moment(since), moment(until), last))
+        if as_json:
+            for incident in found:
+                say_json(incident.to_json())
+        elif as_csv:
+            say_csv(_CSV_HEADER.split(), map(_csv_row, found))
+        elif rows := [
+            (
+                local(i.epoch),
+                f"{i.t:.1f}",
+                i.camera,
+                i.goal,
+                i.subject,
+                i.verdict.reason,
+                " ".join(i.evidence[:1]),
+            )
+            for i in found
+        ]:
+            say_table(("when", "t", "camera", "goal", "subject", "reason", "evidence"), rows)
+        else:
+            note(f"No such incidents in {place.folder}")
+
+
+def _csv_row(i: Incident) -> tuple[object, ...]:
+    head = i.id, i.at, i.t, i.camera, i.goal, i.subject, i.label, i.verdict.confidence, i.verdict.reason
+    return *head, *(i.box or [None] * 4), i.episode, " ".join(i.evidence)
+
+
+def episodes(
+    camera: CameraOption = None,
+    goal: GoalOption = None,
+    subject: SubjectOption = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    last: LastOption = None,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what held and for how long, whether it fired or was refused."""
+    from contextlib import closing
+    from datetime import datetime
+
+    from msgspec.structs import asdict
+
+    from percept.store.history import Filter, History
+    from percept.store.state import State
+    from percept.times import local
+    from percept.units import format_duration
+
+    place = State.at(state)
+    with History(place) as history, closing(place.read_evidence()) as store:
+        found = history.episodes(Filter(camera, goal, subject, None, moment(since), moment(until), last))
+        if as_json:
+            for episode in found:
+                say_json(asdict(episode) | {"evidence": store.of_episode(episode.id)})
+        elif rows := [
+            (
+                *(local(datetime.fromisoformat(e.at).timestamp()), e.camera, e.goal, e.subject),
+                *(
+                    format_duration(round(e.duration, 1)),
+                    e.ending or "open",
+                    "fired" if e.incident else e.refusal,
+                ),
+                e.id,
+            )
+            for e in found
+        ]:
+            say_table(("began", "camera", "goal", "subject", "lasted", "ending", "outcome", "episode"), rows)
+        else:
+            note(f"No such episodes in {place.folder}")

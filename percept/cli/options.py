@@ -1,0 +1,43 @@
+"""Options that several commands share, so that they mean the same everywhere."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def positive(value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and value > 0):
+        raise typer.BadParameter("it must be a number above 0")
+    return value
+
+
+StateOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--state",
+        metavar="DIR",
+        help="The folder of stored data. Default: $PERCEPT_STATE, else your data folder.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+FpsOption = Annotated[
+    float | None,
+    typer.Option("--fps", metavar="N", help="The most frames taken a second.", callback=positive),
+]
+SinceOption = Annotated[
+    str | None,
+    typer.Option("--since", metavar="TIME", help="From this time: '2026-03-01 08:00', or 2h for ago."),
+]
+UntilOption = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to this time.")]
+CameraOption = Annotated[str | None, typer.Option("--camera", metavar="NAME", help="Only this camera.")]
+GoalOption = Annotated[str | None, typer.Option("--goal", metavar="NAME", help="Only this goal.")]
+
+
+def moment(text: str | None) -> float | None:
+    from percept.times import parse_time
+
+    return None if text is None else parse_time(text)

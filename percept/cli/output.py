@@ -1,0 +1,68 @@
+"""Printing: results on stdout, everything else on stderr. Users' text is never markup or control codes."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+
+
+def _printable(text: str, encoding: str | None) -> str:
+    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text.encode(encoding or "utf-8", "backslashreplace").decode(encoding or "utf-8")
+
+
+def say(text: str = "") -> None:
+    print(_printable(text, sys.stdout.encoding), flush=True)
+
+
+def note(text: str = "") -> None:
+    print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def complain(error: Exception) -> None:
+    note(f"error: {error}")
+
+
+def say_json(document: object) -> None:
+    print(json.dumps(document), flush=True)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, with numbers to the right. Nothing is cut, so that ids can be copied."""
+    body = list(rows)
+    numeric = [any(isinstance(row[i], int | float) for row in body) for i in range(len(header))]
+    cells = [["" if cell is None else str(cell) for cell in row] for row in (header, *body)]
+    widths = [max(len(row[i]) for row in cells) for i in range(len(header))]
+    for row in cells:
+        padded = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        )
+        say("  ".join(padded).rstrip())
+
+
+def say_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
+        )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def state_flag(state: Path | None) -> str:
+    """What to add to a suggested command so that it finds the same state."""
+    return f" --state {shlex.quote(str(state))}" if state else ""

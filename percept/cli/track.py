@@ -1,0 +1,96 @@
+"""`percept track`."""
+
+from __future__ import annotations
+
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from percept.cli.options import FpsOption, JsonOption, positive
+from percept.cli.output import counted, note, say_json
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from percept.runtime.setup import Camera
+
+NOMINAL_SIZE = 1920, 1080
+"""The pixels of a source that has none."""
+
+
+def track(
+    source: Annotated[str, typer.Argument(help="A video, a folder of images, or detections.")],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where the rows go.")],
+    detector: Annotated[str, typer.Option("--detector", metavar="D", help="As in a config.")] = "auto",
+    label: Annotated[
+        list[str] | None, typer.Option("--label", metavar="L", help="Only these; may be repeated.")
+    ] = None,
+    fps: FpsOption = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            "--budget", metavar="N", help="The most neural detector calls a second.", callback=positive
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the tracks of a source as MOTChallenge rows."""
+    from percept.config import parse_config
+    from percept.runtime.setup import open_camera
+
+    settings = {"source": "-", "detector": detector} | ({"budget": budget} if budget else {})
+    goal = {"when": "appears"} | ({"label": label} if label else {})
+    config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
+    camera = open_camera(config.override(source=source, fps=fps), "camera")
+    with closing(camera.source):
+        if out.exists() and Path(source).exists() and out.samefile(source):
+            raise InputError("--out would overwrite the source", file=out)
+        try:
+            with out.open("w") as rows:
+                frames = _write_tracks(camera, rows)
+        except OSError as error:
+            raise InputError(f"cannot write here: {error.strerror}", file=out) from None
+    for warning in camera.source.warnings():
+        note(f"warning: {warning}")
+    if as_json:
+        calls = camera.eyes.calls if camera.eyes else 0
+        say_json({"frames": frames, "detector_calls": calls, "cpu_seconds": round(time.process_time(), 3)})
+    else:
+        note(f"Wrote the tracks of {counted(frames, 'frame')} to {out}")
+
+
+def _write_tracks(camera: Camera, rows: TextIO) -> int:
+    from percept.cli.running import progress_bars, stopping
+    from percept.core import Core
+    from percept.feed import feed
+    from percept.loop import take
+    from percept.sources.base import Detected, Frame
+
+    info, labels = camera.source.info, camera.plan.goals[0].labels
+    core, frames, stop = Core("", camera.plan), 0, threading.Event()
+    with (
+        stopping(stop.set),
+        progress_bars({info.name: info}) as advance,
+        closing(feed(camera.source)) as arrivals,
+    ):
+        for arrival in arrivals:
+            if stop.is_set():
+                break
+            if arrival is not None:
+                take(arrival, camera.eyes, core)
+            if not isinstance(arrival, Frame | Detected):
+                continue
+            frames += 1
+            advance(info.name, arrival.t)
+            width, height = arrival.size if isinstance(arrival, Frame) else info.size or NOMINAL_SIZE
+            for entity in core.graph.entities:
+                if entity.reported and (not labels or entity.label in labels):
+                    x1, y1, x2, y2 = entity.box
+                    box = (
+                        f"{x1 * width:.2f},{y1 * height:.2f},{(x2 - x1) * width:.2f},{(y2 - y1) * height:.2f}"
+                    )
+                    rows.write(f"{arrival.index + 1},{entity.number},{box},{entity.score:.2f},-1,-1,-1\n")
+    return frames

@@ -1,0 +1,158 @@
+"""The pure core of one camera: inputs in, records out. No I/O, wall clock, thread or randomness."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from percept.entities import EntityGraph, GraphState
+from percept.entities.entity import Departed
+from percept.episodes import Break, EpisodeEnded, EpisodeLog, LogState
+from percept.errors import PerceptError
+from percept.goals.base import Scene
+from percept.ids import derive
+from percept.inputs import Assertion, Blind, Clock, Dropped, End, Input, Observation, Reconfigure, Skipped
+from percept.plan import CameraPlan
+from percept.records import BlindSpell, FramesTaken, Record
+from percept.sentry import Sentry, SentryState
+
+SNAPSHOT_VERSION = 1
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int
+
+
+class _Snapshot(_Versioned, frozen=True):
+    run: str
+    plan: CameraPlan
+    t: float | None
+    origin: float
+    watched: float
+    graph: GraphState
+    log: LogState
+    sentries: dict[str, SentryState]
+
+
+class Core:
+    def __init__(self, run: str, plan: CameraPlan) -> None:
+        """`run` names what is watched: a recording's content, or a live camera's stored epoch."""
+        self.run, self.plan = run, plan
+        self.graph = EntityGraph()
+        self.log = EpisodeLog(derive("scope", run, plan.name))
+        self.t: float | None = None
+        """The time of the latest frame or blind spell."""
+        self.origin = 0.0
+        """The wall-clock time at which `t` was 0."""
+        self._watched = 0.0
+        self._sentries = {goal.name: Sentry(plan.name, goal, self.log) for goal in plan.goals}
+
+    def step(self, given: Input) -> list[Record]:
+        match given:
+            case Observation():
+                return self._judge(FramesTaken(given.t), self.graph.observe(given))
+            case Skipped():
+                return self._judge(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
+            case Dropped():
+                self._unwatched(given.t)
+                return [FramesTaken(given.t, dropped=given.reason, frames=given.frames)]
+            case Blind():
+                since = given.t if self.t is None else self.t
+                self._unwatched(given.t)
+                return [BlindSpell(given.t, since, given.cause)]
+            case Clock():
+                self.origin = given.epoch - given.t
+                return []
+            case Assertion():
+                return self._assert(given)
+            case Reconfigure():
+                return self._reconfigure(given)
+            case End():
+                return self._close(list(self._sentries), given.t, Break.WATCH_ENDED)
+
+    def snapshot(self) -> bytes:
+        sentries = {name: sentry.snapshot() for name, sentry in self._sentries.items()}
+        clocks = self.t, self.origin, self._watched
+        parts = self.graph.snapshot(), self.log.snapshot(), sentries
+        return msgspec.msgpack.encode(_Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
+
+    @classmethod
+    def restore(cls, snapshot: bytes) -> Core:
+        """A core that carries on exactly as the one that made the snapshot would have."""
+        try:
+            version = msgspec.msgpack.decode(snapshot, type=_Versioned).version
+            if version > SNAPSHOT_VERSION:
+                raise PerceptError(
+                    f"the snapshot has format {version}, and this Percept reads up to {SNAPSHOT_VERSION}",
+                    hint="Upgrade Percept",
+                )
+            state = msgspec.msgpack.decode(snapshot, type=_Snapshot)
+        except msgspec.DecodeError as error:
+            raise PerceptError(f"the snapshot is damaged: {error}") from None
+        core = cls(state.run, state.plan)
+        core.t, core.origin, core._watched = state.t, state.origin, state.watched
+        core.graph = EntityGraph.restore(state.graph)
+        core.log.restore(state.log)
+        for name, sentry in core._sentries.items():
+            sentry.restore(state.sentries[name])
+        return core
+
+    def _unwatched(self, t: float) -> None:
+        self.t = t if self.t is None else max(t, self.t)
+        self.graph.blind(self.t)
+
+    def _judge(self, frame: FramesTaken, departed: Sequence[Departed]) -> list[Record]:
+        if self.t is not None:
+            self._watched += max(frame.t - self.t, 0.0)
+        self.t = frame.t
+        scene = Scene(frame.t, self._watched, self.graph.entities, departed)
+        edges: list[Record] = []
+        for sentry in self._sentries.values():
+            if scene.entities or departed or sentry.goal.about_place:
+                edges += sentry.judge(scene, self.origin)
+        return [frame, *self._around(edges), *departed]
+
+    def _around(self, edges: Sequence[Record]) -> list[Record]:
+        """Put edges after the openings of their episodes, and before the endings."""
+        opened: list[Record] = []
+        ended: list[Record] = []
+        for change in self.log.drain():
+            if isinstance(change, EpisodeEnded):
+                ended.append(change)
+                if change.episode.ending is Break.EVICTED:
+                    self._sentries[change.episode.condition].release(change.episode.subject)
+            else:
+                opened.append(change)
+        return [*opened, *edges, *ended]
+
+    def _assert(self, assertion: Assertion) -> list[Record]:
+        refusals: list[Record] = []
+        if self.graph.assert_attribute(assertion) and assertion.attribute == "label":
+            for entity in self.graph.entities:
+                if assertion.subject in (entity.symbol, getattr(entity, "appearance", None)):
+                    for sentry in self._sentries.values():
+                        if not sentry.goal.wants(entity):
+                            refusals += sentry.end(entity.symbol, assertion.t, Break.RETRACTED)
+        return self._around(refusals)
+
+    def _reconfigure(self, change: Reconfigure) -> list[Record]:
+        """Goals whose definition is unchanged carry on undisturbed."""
+        kept = {name: sentry for name, sentry in self._sentries.items() if sentry.plan in change.plan.goals}
+        records = self._close(
+            [name for name in self._sentries if name not in kept], change.t, Break.RECONFIGURED
+        )
+        self.plan = change.plan
+        self._sentries = {
+            goal.name: kept.get(goal.name) or Sentry(self.plan.name, goal, self.log)
+            for goal in self.plan.goals
+        }
+        return records
+
+    def _close(self, goals: Sequence[str], t: float, reason: Break) -> list[Record]:
+        """A candidate that is cut short by the watch itself was never decided, so it is no refusal."""
+        for span in self.log.open_spans():
+            if span.condition in goals:
+                self.log.end(span.condition, span.subject, t, reason)
+                self._sentries[span.condition].release(span.subject)
+        return self._around(())

@@ -1,0 +1,104 @@
+"""How a source's items reach the frame loop: pulled from a recording, queued from anything else."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+
+from percept.inputs import Blind, Drop, Dropped
+from percept.sources.base import Detected, Frame, Packet, Source
+
+QUEUE_SIZE = 4
+IDLE_AFTER = 0.2
+
+Arrival = Frame | Detected | Dropped | Blind
+
+
+class FrameQueue:
+    """A fixed-size queue. When it is full, it either sheds its oldest frame or makes the source wait."""
+
+    def __init__(self, *, sheds: bool, size: int = QUEUE_SIZE) -> None:
+        self._sheds, self._size = sheds, size
+        self._items: deque[Arrival] = deque()
+        self._lost: deque[Dropped | Blind] = deque()
+        self._changed = threading.Condition()
+        self.closed = False
+
+    def put(self, item: Arrival) -> None:
+        with self._changed:
+            if not self._sheds:
+                self._changed.wait_for(lambda: len(self._items) < self._size or self.closed)
+            elif len(self._items) >= self._size:
+                self._shed(self._items.popleft())
+            self._items.append(item)
+            self._changed.notify_all()
+
+    def get(self, timeout: float) -> Arrival | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._items or self.closed, timeout)
+            if self._lost:
+                return self._lost.popleft()
+            self._changed.notify_all()
+            return self._items.popleft() if self._items else None
+
+    def close(self) -> None:
+        with self._changed:
+            self.closed = True
+            self._changed.notify_all()
+
+    def _shed(self, item: Arrival) -> None:
+        """Keep a note of what went. Notes of one kind merge, so they are bounded too."""
+        note = item if isinstance(item, Dropped | Blind) else Dropped(item.t, Drop.SHED)
+        for earlier in list(self._lost):
+            if isinstance(earlier, Dropped) and isinstance(note, Dropped) and earlier.reason is note.reason:
+                note = Dropped(note.t, note.reason, earlier.frames + note.frames)
+                self._lost.remove(earlier)
+            elif isinstance(earlier, Blind) and isinstance(note, Blind):
+                self._lost.remove(earlier)
+        self._lost.append(note)
+
+
+def feed(
+    source: Source, on_packet: Callable[[Packet], None] | None = None
+) -> Generator[Arrival | None, None, None]:
+    """The source's frames, with a None now and then while none comes, so that the loop can stop."""
+
+    def arrivals() -> Generator[Arrival, None, None]:
+        for item in source:
+            if not isinstance(item, Packet):
+                yield item
+            elif on_packet:
+                on_packet(item)
+
+    if source.info.fingerprint is not None:
+        return arrivals()
+    return _queued(arrivals(), FrameQueue(sheds=source.info.live))
+
+
+def _queued(arrivals: Iterator[Arrival], queue: FrameQueue) -> Generator[Arrival | None, None, None]:
+    failures: list[Exception] = []
+
+    def read() -> None:
+        try:
+            for item in arrivals:
+                if queue.closed:
+                    break
+                queue.put(item)
+        except Exception as error:
+            failures.append(error)
+        finally:
+            queue.close()
+
+    threading.Thread(target=read, name="percept-reader", daemon=True).start()
+    try:
+        while True:
+            was_closed = queue.closed
+            item = queue.get(IDLE_AFTER)
+            if item is None and was_closed:
+                break
+            yield item
+    finally:
+        queue.close()
+    if failures:
+        raise failures[0]

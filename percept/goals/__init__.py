@@ -1,0 +1,26 @@
+"""One small module for each kind of goal."""
+
+from __future__ import annotations
+
+from percept.episodes import EpisodeLog
+from percept.goals.absent import Absent
+from percept.goals.appears import Appears
+from percept.goals.base import Goal
+from percept.goals.count import Count
+from percept.goals.crosses import Crosses
+from percept.goals.visits import Leaves, Stays
+from percept.plan import GoalPlan, When
+
+_KINDS: dict[When, type[Goal]] = {
+    When.APPEARS: Appears,
+    When.ENTERS: Stays,
+    When.DWELLS: Stays,
+    When.LEAVES: Leaves,
+    When.CROSSES: Crosses,
+    When.COUNT: Count,
+    When.ABSENT: Absent,
+}
+
+
+def make_goal(plan: GoalPlan, log: EpisodeLog) -> Goal:
+    return _KINDS[plan.when](plan, log)

@@ -1,0 +1,57 @@
+"""`absent`: a zone that has been watched and empty."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from percept.episodes import Break
+from percept.gate import Answer
+from percept.goals.base import Finding, Goal, Scene
+
+
+class _Occupied(Struct):
+    """When somebody was last seen there, by both clocks."""
+
+    t: float | None = None
+    watched: float = 0.0
+    reported: bool = False
+
+
+class Absent(Goal):
+    about_place = True
+    state: _Occupied
+
+    def new_state(self) -> _Occupied:
+        return _Occupied()
+
+    def judge(self, scene: Scene) -> Iterator[Finding]:
+        there = [
+            entity
+            for entity in scene.entities
+            if self.wants(entity) and self.zone.holds(entity.box) and not self.shortfall(entity)
+        ]
+        occupied = any(entity.seen for entity in there)
+        if occupied or self.state.t is None:
+            self.state.t, self.state.watched = scene.t, scene.watched
+        if occupied:
+            yield from self._interrupted(scene.t)
+        elif not there:  # Someone who is merely hidden keeps the answer open.
+            span = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
+            if self.lasted(scene.watched - self.state.watched):
+                self.state.reported = True
+                yield Finding(Answer.YES, span, reason=f"{self.place} empty {self.for_long}", confidence=1.0)
+            else:
+                yield Finding(Answer.UNKNOWN, span)
+
+    def _interrupted(self, t: float) -> Iterator[Finding]:
+        """Anyone starts the timer again, but only a stay of `gap` ends an absence that was reported."""
+        if not self.state.reported:
+            yield from self.close(None, t, Break.CONTRADICTED)
+        elif span := self.log.lapse(self.name, None, t, self.plan.gap):
+            self.state.reported = False
+            yield Finding(Answer.NO, span)
+
+    def forget(self, subject: str | None) -> None:
+        self.state = _Occupied()

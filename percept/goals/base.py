@@ -1,0 +1,92 @@
+"""What all goals share. A goal reads the scene, keeps its episodes, and says what it finds."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from msgspec import Struct
+
+from percept.entities.entity import Departed, Entity
+from percept.episodes import EPSILON, Break, EpisodeLog, Span
+from percept.gate import Answer, Refusal
+from percept.geometry import clamp
+from percept.goals.zone import Zone
+from percept.plan import GoalPlan
+from percept.units import format_duration
+
+
+class Scene(Struct, frozen=True):
+    t: float
+    watched: float
+    """A clock that stands still while the camera does not look."""
+    entities: Sequence[Entity]
+    departed: Sequence[Departed]
+
+
+class Finding(Struct, frozen=True):
+    answer: Answer
+    span: Span
+    entity: Entity | None = None
+    reason: str = ""
+    """For a yes: what holds, in words."""
+    doubt: Refusal = Refusal.TOO_BRIEF
+    """For an unknown: what keeps it from being a yes."""
+    confidence: float | None = None
+    """None takes the entity's score."""
+
+
+class NoState(Struct):
+    pass
+
+
+class Goal(ABC):
+    default_hold: ClassVar[float] = 0.0
+    about_place: ClassVar[bool] = False
+    state: Struct
+    """Whatever it remembers beside its episodes. It is part of the core's snapshot."""
+
+    def __init__(self, plan: GoalPlan, log: EpisodeLog) -> None:
+        self.plan, self.name, self.log = plan, plan.name, log
+        self.hold = self.default_hold if plan.hold is None else plan.hold
+        self.zone = Zone(plan.polygon)
+        self.place = plan.zone or "view"
+        self.for_long = f"for {format_duration(self.hold)}"
+        self.state = self.new_state()
+
+    def new_state(self) -> Struct:
+        return NoState()
+
+    @abstractmethod
+    def judge(self, scene: Scene) -> Iterator[Finding]:
+        """Called for each watched frame, skipped ones included, so that timers run."""
+
+    def forget(self, subject: str | None) -> None:  # noqa: B027
+        """Drop what is remembered of a subject, whose episode was ended from outside."""
+
+    def wants(self, entity: Entity) -> bool:
+        return not self.plan.labels or entity.label in self.plan.labels
+
+    def shortfall(self, entity: Entity) -> Refusal | None:
+        if entity.score < self.plan.min_score:
+            return Refusal.LOW_SCORE
+        if self.plan.min_size:
+            x1, y1, x2, y2 = clamp(entity.box)
+            if max(x2 - x1, y2 - y1) < self.plan.min_size:
+                return Refusal.TOO_SMALL
+        return None
+
+    def lasted(self, seconds: float) -> bool:
+        return seconds >= self.hold - EPSILON
+
+    def claim(self, span: Span, entity: Entity, reason: str, *, ripe: bool = True) -> Finding:
+        """Yes, unless it is too early to say, or the entity is too small or too faint so far."""
+        doubt = self.shortfall(entity) if ripe else Refusal.TOO_BRIEF
+        if doubt is None:
+            return Finding(Answer.YES, span, entity, reason)
+        return Finding(Answer.UNKNOWN, span, entity, doubt=doubt)
+
+    def close(self, subject: str | None, t: float, reason: Break) -> Iterator[Finding]:
+        if span := self.log.end(self.name, subject, t, reason):
+            yield Finding(Answer.NO, span)

@@ -1,0 +1,99 @@
+"""`crosses`: from clear on one side of a line to clear on the other, between its ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import hypot
+
+from msgspec import Struct
+
+from percept.entities.entity import Entity
+from percept.episodes import Break, EpisodeLog
+from percept.gate import Answer, Refusal
+from percept.geometry import Box, Point, clamp, foot
+from percept.goals.base import Finding, Goal, Scene
+from percept.goals.zone import JITTER_X, JITTER_Y
+from percept.plan import Direction, GoalPlan
+
+_AT_THE_END = 1e-6
+
+
+class _Passage(Struct):
+    point: Point
+    side: int
+    """The side that it was last clear on: 1, -1, or 0 if it has only stood on the line."""
+    left_side: float
+    through: bool = False
+    """Its latest change of side was between the line's ends, and not around them."""
+
+
+class _Passages(Struct):
+    of: dict[str, _Passage] = {}
+
+
+class Crosses(Goal):
+    state: _Passages
+
+    def __init__(self, plan: GoalPlan, log: EpisodeLog) -> None:
+        super().__init__(plan, log)
+        assert plan.segment is not None
+        self._start, end = plan.segment
+        dx, dy = end[0] - self._start[0], end[1] - self._start[1]
+        self._length = hypot(dx, dy)
+        self._normal = dy / self._length, -dx / self._length
+
+    def new_state(self) -> _Passages:
+        return _Passages()
+
+    def judge(self, scene: Scene) -> Iterator[Finding]:
+        for entity in scene.entities:
+            if entity.seen:
+                yield from self._follow(entity, scene.t)
+        for gone in scene.departed:
+            self.state.of.pop(gone.entity.symbol, None)
+
+    def _follow(self, entity: Entity, t: float) -> Iterator[Finding]:
+        passage = self.state.of.get(entity.symbol)
+        if passage is None:
+            first = entity.first_box if t - entity.first_seen <= self.plan.gap else entity.box
+            passage = self.state.of[entity.symbol] = _Passage(foot(first), self._side(first), t)
+        point = foot(entity.box)
+        before, now = self._offset(passage.point), self._offset(point)
+        if (before > 0) != (now > 0):
+            passage.through = self._between_ends(passage.point, point, before / (before - now))
+        passage.point = point
+        if side := self._side(entity.box):
+            if side == -passage.side and passage.through and self.wants(entity):
+                yield from self._crossed(entity, side, passage.left_side, t)
+            passage.side, passage.left_side = side, t
+
+    def _crossed(self, entity: Entity, side: int, since: float, t: float) -> Iterator[Finding]:
+        headings = self._headings(side)
+        wanted = self.plan.direction or headings[0]
+        heading = wanted if wanted in headings else headings[0]
+        span = self.log.hold(self.name, entity.symbol, t, heading.value, since=since)
+        if heading is wanted:
+            yield self.claim(span, entity, f"crossed {self.plan.line} going {heading.value}")
+        else:
+            yield Finding(Answer.UNKNOWN, span, entity, doubt=Refusal.WRONG_DIRECTION)
+        yield from self.close(entity.symbol, t, Break.COMPLETED)
+
+    def _headings(self, side: int) -> list[Direction]:
+        """The names of a side, the most fitting first. A slanted line's sides have two each."""
+        x, y = side * self._normal[0], side * self._normal[1]
+        named = [(x, Direction.RIGHT), (-x, Direction.LEFT), (y, Direction.DOWN), (-y, Direction.UP)]
+        return [direction for share, direction in sorted(named, reverse=True) if share > _AT_THE_END]
+
+    def _offset(self, point: Point) -> float:
+        return (point[0] - self._start[0]) * self._normal[0] + (point[1] - self._start[1]) * self._normal[1]
+
+    def _side(self, box: Box) -> int:
+        x1, y1, x2, y2 = clamp(box)
+        offset = self._offset(((x1 + x2) / 2, y2))
+        jitter = hypot(JITTER_X * (x2 - x1) * self._normal[0], JITTER_Y * (y2 - y1) * self._normal[1])
+        return 1 if offset > jitter else -1 if offset < -jitter else 0
+
+    def _between_ends(self, a: Point, b: Point, share: float) -> bool:
+        x = a[0] + share * (b[0] - a[0]) - self._start[0]
+        y = a[1] + share * (b[1] - a[1]) - self._start[1]
+        return -_AT_THE_END <= y * self._normal[0] - x * self._normal[1] <= self._length + _AT_THE_END

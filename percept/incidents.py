@@ -1,0 +1,37 @@
+"""The Incident: one rising edge that fired."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from percept.gate import Verdict
+from percept.geometry import Box
+
+
+class Incident(msgspec.Struct, frozen=True):
+    id: str
+    camera: str
+    goal: str
+    subject: str | None
+    """The entity's symbol. This, `label` and `box` are None for a goal about a place."""
+    label: str | None
+    t: float
+    """When it fired, in seconds on the source's clock."""
+    at: str
+    """The same moment in UTC, as RFC 3339."""
+    box: Box | None
+    episode: str
+    verdict: Verdict
+    evidence: tuple[str, ...] = ()
+    """Handles: a picture and a crop, or the entity's path where the source has no pixels."""
+
+    @property
+    def epoch(self) -> float:
+        return datetime.fromisoformat(self.at).timestamp()
+
+    def to_json(self) -> dict[str, Any]:
+        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return document

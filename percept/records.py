@@ -1,0 +1,53 @@
+"""What the core gives out."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from percept.entities.entity import Departed
+from percept.episodes import EpisodeEnded, EpisodeOpened
+from percept.gate import Refusal
+from percept.incidents import Incident
+from percept.inputs import Blindness, Drop, Skip
+
+
+class FramesTaken(Struct, frozen=True, tag=True):
+    t: float
+    skipped: Skip | None = None
+    dropped: Drop | None = None
+    """Frames that were neither skipped nor dropped were judged."""
+    frames: int = 1
+
+
+class Refused(Struct, frozen=True, tag=True):
+    t: float
+    goal: str
+    subject: str | None
+    episode: str
+    reason: Refusal
+
+
+class Fired(Struct, frozen=True, tag=True):
+    t: float
+    incident: Incident
+
+
+class BlindSpell(Struct, frozen=True, tag=True):
+    t: float
+    since: float
+    cause: Blindness
+
+
+Record = FramesTaken | EpisodeOpened | EpisodeEnded | Refused | Fired | Departed | BlindSpell
+
+
+def goal_of(record: Record) -> str | None:
+    """The goal that a record belongs to; None for a record about the whole camera."""
+    match record:
+        case EpisodeOpened() | EpisodeEnded():
+            return record.episode.condition
+        case Refused():
+            return record.goal
+        case Fired():
+            return record.incident.goal
+    return None

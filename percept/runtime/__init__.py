@@ -1,0 +1,1 @@
+"""Running cameras: threads, clocks and disks, around the pure core."""

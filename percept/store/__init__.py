@@ -1,0 +1,1 @@
+"""The watch's records in SQLite: one writer, any number of readers."""

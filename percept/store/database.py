@@ -1,0 +1,67 @@
+"""Opening the database, and bringing its format up to date."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from percept.errors import InputError, PerceptError
+from percept.store.schema import MIGRATIONS
+
+FORMAT_VERSION = len(MIGRATIONS)
+
+
+class StoreError(PerceptError):
+    """The database cannot be read or written."""
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into ours."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise StoreError(f"the database cannot be used: {error}", file=path) from error
+
+
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        db.close()
+        raise InputError(
+            f"a newer Percept wrote this state (format {version}; this one reads up to {FORMAT_VERSION})",
+            file=path,
+            hint="Upgrade Percept",
+        )
+    return version
+
+
+def _migrate(db: sqlite3.Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        db = sqlite3.connect(path, check_same_thread=False, timeout=30)
+        version = _version(db, path)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA journal_size_limit = 16000000")
+        _migrate(db, version)
+    return db
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    """Works while a watch writes. Where no watch has run, this is an empty database."""
+    with explained(path):
+        if path.exists():
+            db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
+            if _version(db, path):
+                return db
+            db.close()
+        db = sqlite3.connect(":memory:")
+        _migrate(db, 0)
+    return db

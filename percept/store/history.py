@@ -1,0 +1,123 @@
+"""Reading the watch's records, also while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import msgspec
+
+from percept.funnel import BUCKET, Cell, Funnel, Outcome
+from percept.incidents import Incident
+from percept.store.database import explained, open_for_reading
+from percept.store.state import State
+from percept.times import rfc3339
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Names match in any letter case. `since` is included and `until` is not."""
+
+    camera: str | None = None
+    goal: str | None = None
+    subject: str | None = None
+    label: str | None = None
+    since: float | None = None
+    until: float | None = None
+    last: int | None = None
+    """Only the newest so many."""
+
+
+EVERYTHING = Filter()
+
+
+class StoredEpisode(msgspec.Struct, frozen=True):
+    id: str
+    camera: str
+    goal: str
+    subject: str | None
+    value: str
+    t: float
+    at: str
+    duration: float
+    """Up to its end; while it is open, up to its latest edge."""
+    ending: str | None
+    incident: str | None
+    refusal: str | None
+
+
+class BlindInterval(msgspec.Struct, frozen=True):
+    camera: str
+    since: float
+    until: float
+    cause: str
+
+
+class History:
+    def __init__(self, state: State) -> None:
+        self._path, self._db = state.database, open_for_reading(state.database)
+        # SQLite's own NOCASE knows only ASCII.
+        self._db.create_function("fold", 1, lambda text: text and text.casefold(), deterministic=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def incidents(self, wanted: Filter = EVERYTHING) -> Iterator[Incident]:
+        """Oldest first."""
+        for (body,) in self._select("incidents", "body", wanted):
+            yield msgspec.json.decode(body, type=Incident)
+
+    def incident(self, incident_id: str) -> Incident | None:
+        for (body,) in self._rows("SELECT body FROM incidents WHERE id = ?", incident_id):
+            return msgspec.json.decode(body, type=Incident)
+        return None
+
+    def episodes(self, wanted: Filter = EVERYTHING) -> Iterator[StoredEpisode]:
+        columns = "id, camera, goal, subject, value, t, epoch, duration, ending, incident, refusal"
+        for row in self._select("episodes", columns, wanted):
+            cells = list(row)
+            cells[5:8] = round(row[5], 3), rfc3339(row[6]), round(row[7], 3)
+            yield StoredEpisode(*cells)
+
+    def funnel(self, since: float | None = None, until: float | None = None) -> Funnel:
+        """The counts of every minute that the range touches."""
+        first = float("-inf") if since is None else since // BUCKET
+        end = float("inf") if until is None else until / BUCKET
+        rows = self._rows(
+            "SELECT camera, goal, outcome, reason, sum(n) FROM funnel WHERE minute >= ? AND minute < ?"
+            " GROUP BY camera, goal, outcome, reason",
+            first,
+            end,
+        )
+        return Funnel(
+            (Cell(camera, goal, 0, Outcome(outcome), why), n) for camera, goal, outcome, why, n in rows
+        )
+
+    def blind(self, since: float | None = None, until: float | None = None) -> list[BlindInterval]:
+        rows = self._rows(
+            "SELECT * FROM blind WHERE until > ? AND since < ? ORDER BY since",
+            float("-inf") if since is None else since,
+            float("inf") if until is None else until,
+        )
+        return [BlindInterval(*row) for row in rows]
+
+    def _select(self, table: str, columns: str, wanted: Filter) -> Iterator[Any]:
+        tests: dict[str, object] = {
+            f"fold({name}) = fold(?)": getattr(wanted, name)
+            for name in ("camera", "goal", "subject", "label")
+        }
+        tests |= {"epoch >= ?": wanted.since, "epoch < ?": wanted.until}
+        tests = {test: value for test, value in tests.items() if value is not None}
+        matching = f"FROM {table} WHERE {' AND '.join(tests) or 1}"
+        if wanted.last is not None:
+            newest = f"SELECT rowid {matching} ORDER BY epoch DESC, rowid DESC LIMIT {wanted.last:d}"
+            matching = f"FROM {table} WHERE rowid IN ({newest})"
+        return self._rows(f"SELECT {columns} {matching} ORDER BY epoch, rowid", *tests.values())
+
+    def _rows(self, query: str, *values: object) -> Iterator[Any]:
+        with explained(self._path):
+            yield from self._db.execute(query, values)

@@ -1,0 +1,36 @@
+"""The tables. Step n of `MIGRATIONS` takes a database from format n to n + 1; released steps never change."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE runs (
+        run TEXT NOT NULL, camera TEXT NOT NULL, source TEXT NOT NULL, origin REAL NOT NULL,
+        PRIMARY KEY (run, camera)
+    ) WITHOUT ROWID;
+
+    -- How many of a recording's frames are on record for a goal, so that none counts twice.
+    CREATE TABLE progress (key TEXT PRIMARY KEY, frames INTEGER NOT NULL) WITHOUT ROWID;
+
+    CREATE TABLE incidents (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, camera TEXT NOT NULL,
+        goal TEXT NOT NULL, subject TEXT, label TEXT, epoch REAL NOT NULL, body BLOB NOT NULL
+    );
+    CREATE INDEX incidents_by_time ON incidents (epoch);
+
+    CREATE TABLE episodes (
+        id TEXT PRIMARY KEY, camera TEXT NOT NULL, goal TEXT NOT NULL, subject TEXT, value TEXT NOT NULL,
+        t REAL NOT NULL, epoch REAL NOT NULL, duration REAL NOT NULL,
+        ending TEXT, incident TEXT, refusal TEXT
+    );
+    CREATE INDEX episodes_by_time ON episodes (epoch);
+    CREATE INDEX open_episodes ON episodes (camera) WHERE ending IS NULL;
+
+    CREATE TABLE blind (camera TEXT NOT NULL, since REAL NOT NULL, until REAL NOT NULL, cause TEXT NOT NULL);
+    CREATE INDEX blind_by_time ON blind (until);
+
+    CREATE TABLE funnel (
+        camera TEXT NOT NULL, goal TEXT NOT NULL, minute INTEGER NOT NULL, outcome TEXT NOT NULL,
+        reason TEXT NOT NULL, n INTEGER NOT NULL,
+        PRIMARY KEY (minute, camera, goal, outcome, reason)
+    ) WITHOUT ROWID;
+    """,
+)

@@ -1,0 +1,69 @@
+"""The state folder, which holds everything that a watch stores."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import platformdirs
+
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from evidence import EvidenceReader
+
+
+@dataclass(frozen=True)
+class State:
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None) -> State:
+        """The given folder, else `$PERCEPT_STATE`, else the platform's folder for user data."""
+        chosen = folder or os.environ.get("PERCEPT_STATE") or platformdirs.user_data_dir("percept")
+        path = Path(chosen).expanduser().absolute()
+        if path.exists() and not path.is_dir():
+            raise InputError("this is a file, and the state needs a folder", file=path)
+        return cls(path)
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "watch.db"
+
+    @property
+    def evidence(self) -> Path:
+        return self.folder / "evidence"
+
+    def read_evidence(self) -> EvidenceReader:
+        from evidence import EvidenceError, EvidenceStore
+
+        try:
+            return EvidenceStore.reader(self.evidence)
+        except EvidenceError as error:
+            raise InputError(str(error)) from None
+
+    def claim(self) -> BaseFileLock:
+        """Become this folder's one watch. The system lets go of the lock when the process dies."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.folder / "watch.lock", thread_local=False)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            raise InputError(
+                "another watch is using this state",
+                file=self.folder,
+                hint="Stop it, or choose another --state",
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"cannot keep the state here: {error.strerror}",
+                file=self.folder,
+                hint="Choose another --state",
+            ) from None
+        return lock

@@ -1,0 +1,36 @@
+"""Wall-clock times: seconds past 1970 inside, RFC 3339 in UTC outside."""
+
+from __future__ import annotations
+
+import time
+from datetime import UTC, datetime, timedelta
+
+from percept.errors import InputError
+from percept.units import parse_duration
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def rfc3339(epoch: float) -> str:
+    moment = _EPOCH + timedelta(milliseconds=round(epoch * 1000))
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def local(epoch: float) -> str:
+    """For people: in this machine's time zone, to the second."""
+    return datetime.fromtimestamp(epoch).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def parse_time(text: str) -> float:
+    """A date and time, in this machine's zone unless it names one, or a duration meaning that long ago."""
+    try:
+        return datetime.fromisoformat(text.strip().upper()).timestamp()
+    except (ValueError, OverflowError):
+        pass
+    try:
+        return time.time() - parse_duration(text.strip().removesuffix("ago"))
+    except ValueError:
+        raise InputError(
+            f"'{text}' is not a time",
+            hint="Write it as 2026-03-01T08:15:00Z, as '2026-03-01 08:15', or as 2h for two hours ago",
+        ) from None
