@@ -27,6 +27,10 @@ def is_url(source: str) -> bool:
 def absolute(typed: str, base: Path) -> str:
     if re.search(r"[\x00-\x1f]", typed):
         raise ConfigError("the path holds a control character", "Put Windows paths in single quotes")
+    try:
+        os.fsencode(typed)
+    except UnicodeEncodeError:
+        raise ConfigError("this system's locale can't spell the path", "Set PYTHONUTF8=1") from None
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", typed):
         # No folder here can complete a drive's path, and the error about it should show it as typed.
         return typed

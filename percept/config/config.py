@@ -40,14 +40,16 @@ class EvidenceConfig(Section):
 
 class Config(Section):
     hints: ClassVar[dict[str, str]] = {
-        **{key: "It belongs to a camera, indented under its name" for key in CameraConfig.model_fields},
-        **{key: "It belongs under 'evidence'" for key in EvidenceConfig.model_fields},
+        **dict.fromkeys(CameraConfig.model_fields, "It belongs to a camera, indented under its name"),
+        **dict.fromkeys(EvidenceConfig.model_fields, "It belongs under 'evidence'"),
     }
 
-    cameras: Annotated[dict[str, CameraConfig], named("cameras", limits.CAMERAS)] = Field(
+    cameras: Annotated[dict[str, CameraConfig], named("cameras", limits.CAMERAS, CameraConfig)] = Field(
         description=_CAMERA_EXAMPLE
     )
-    goals: Annotated[dict[str, GoalConfig], named("goals", limits.GOALS)] = Field(default_factory=dict)
+    goals: Annotated[dict[str, GoalConfig], named("goals", limits.GOALS, GoalConfig)] = Field(
+        default_factory=dict
+    )
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     timezone: Timezone | None = None
 

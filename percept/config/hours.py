@@ -82,8 +82,7 @@ def _timezone(value: object) -> str:
         return name
     in_city = [name for name in _timezones() if name.casefold().endswith(f"/{wanted.casefold()}")]
     # The nearest name to UTC+2 is Etc/GMT+2, which lies on the other side of Greenwich.
-    hint = None if re.search(r"\d", typed) else suggest(wanted, _timezones())
-    hint = f"Did you mean '{in_city[0]}'?" if in_city else hint
+    hint = None if re.search(r"\d", typed) else suggest(in_city[0] if in_city else wanted, _timezones())
     raise ConfigError(f"'{typed}' is not a time zone", hint or "Use a name such as Europe/Berlin")
 
 

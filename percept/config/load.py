@@ -40,8 +40,9 @@ def config_for_source(source: str) -> Config:
     resolved = typed_source(source)
     stem = "" if resolved == STDIN or is_url(resolved) else Path(resolved).stem
     name = "".join(letter for letter in stem if letter.isprintable())[: limits.NAME_LENGTH].strip()
-    config = parse_config({"cameras": {name or "camera": STDIN}, "goals": {"appears": "appears"}})
-    return config.override(source=source)
+    # The source goes in afterwards, so that a ${ in a file's name is not taken for a variable.
+    cameras = {name or "camera": {"source": STDIN}}
+    return parse_config({"cameras": cameras, "goals": {"appears": "appears"}}).override(source=source)
 
 
 def is_config(path: str | PathLike[str]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -13,14 +14,19 @@ from percept.config.problem import ConfigError
 from percept.errors import suggest
 
 
+def folded(typed: str) -> str:
+    """The same for any letter case, and for any way that a keyboard composes a letter."""
+    return unicodedata.normalize("NFKC", typed).casefold()
+
+
 def key_of(typed: str) -> str:
     """`Min-Score`, `min score` and `minScore` are all `min_score`."""
-    return re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", typed.strip()).casefold()
+    return folded(re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", typed.strip()))
 
 
 def find(typed: str, names: Iterable[str]) -> str | None:
     """The name that a reference means, in whatever letter case it was typed."""
-    return next((name for name in names if name.casefold() == typed.casefold()), None)
+    return next((name for name in names if folded(name) == folded(typed)), None)
 
 
 class Section(BaseModel):
@@ -64,8 +70,9 @@ class Section(BaseModel):
         return {cls.shorthand: data}
 
 
-def named(things: str, limit: int) -> BeforeValidator:
+def named(things: str, limit: int, each: type[Section] = Section) -> BeforeValidator:
     """Checks a mapping whose keys are names that the user chose."""
+    keys = {field.alias or name for name, field in each.model_fields.items()}
 
     def check(data: object) -> object:
         if data == []:
@@ -75,12 +82,16 @@ def named(things: str, limit: int) -> BeforeValidator:
         if len(data) > limit:
             raise ConfigError(f"{len(data)} {things} are more than the limit of {limit}")
         seen: dict[str, str] = {}
-        for name in data:
+        for name, value in data.items():
+            # With too little indentation, `fps: 5` would pass for a camera named fps.
+            if key_of(name) in keys and not isinstance(value, dict):
+                hint = f"Indent it under the name of one of the {things}"
+                raise ConfigError("this is a key, but stands where a name belongs", hint, at=(name,))
             if not 0 < len(name) <= limits.NAME_LENGTH or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
                 raise ConfigError(
                     f"a name takes 1 to {limits.NAME_LENGTH} characters on one line", at=(name,)
                 )
-            if (first := seen.setdefault(name.casefold(), name)) != name:
+            if (first := seen.setdefault(folded(name), name)) != name:
                 raise ConfigError(
                     f"this differs from '{first}' only in letter case", "Rename one", at=(name,)
                 )

@@ -36,7 +36,8 @@ def read_text(path: Path) -> str:
     if found := _CONTROL.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise ConfigError("this is not a text file: it holds a control character", line=line)
-    return text
+    # A config copied from Markdown may come with its code fence. Blank lines keep the numbering.
+    return re.sub(r"^```\w*[ \t]*$", "", text, flags=re.MULTILINE)
 
 
 def _neighbour(path: Path) -> str | None:

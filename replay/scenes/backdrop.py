@@ -23,7 +23,7 @@ class Backdrop:
                 continue
             margin = round((3 * prop.blur + 8 * (prop.texture == "leaves")) * OVERSAMPLE)
             region = np.s_[max(y - margin, 0) : y + high + margin, max(x - margin, 0) : x + wide + margin]
-            alpha = _soften(prop, outline[region].astype(np.float32) / 255, random)
+            alpha = _soften(prop, (outline[region] / 255).astype(np.float32), random)
             canvas[region] += (_surface(prop, alpha.shape, random) - canvas[region]) * alpha[..., None]
             if prop.stands_at is not None:
                 cover = covers.setdefault(prop.stands_at, np.zeros(shape, np.float32))

@@ -39,6 +39,7 @@ def noise(shape: tuple[int, ...], across: float, down: float, random: np.random.
 
 def shading(texture: Texture, shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
     """What to multiply a flat colour by."""
+    layers: list[tuple[float, float, float]]
     if texture == "grass":
         layers = [(70, 12, 0.04), (9, 3, 0.025), (0.8, 2, 0.05)]
     elif texture == "leaves":
