@@ -8,14 +8,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from percept.vision.motion.canvas import Pixels, Rect, distance, flat, square
+from percept.vision.motion.canvas import Pixels, Rect, distance, flat
 from percept.vision.motion.light import relight
 
-CONTRAST = 13
-"""The least difference that counts, in log levels: about 11% of the brightness."""
+CONTRAST = 11
+"""The least difference that counts, in log levels: about 10% of the brightness."""
 NOISE_SIGMAS = 3.2
 LEARN_SECONDS = 4.0
 NOISE_SECONDS = 15.0
+LONGEST_STEP = 1.0
+"""One frame teaches no more than this many seconds would, however long the gap before it."""
 DEEPEST_SHADOW = 48
 BRIGHTEST_GLOW = 24
 
@@ -55,6 +57,7 @@ class Background:
         self._free = watched
         self._resting = planes.copy()
         self._last_moved = np.zeros(watched.shape, np.float32)
+        self._confirmed = np.zeros(watched.shape, np.float32)
         self._origin = t
 
     @property
@@ -74,12 +77,19 @@ class Background:
         light = (expected - mean).mean(axis=(1, 2), keepdims=True)
         np.copyto(mean, np.maximum(planes - light, 0), where=where)
         np.copyto(expected, planes, where=where)
+        np.copyto(rect.crop(self._confirmed), 0, where=where)
         fresh = self._classify(rect.crop(seen.planes), expected, rect)
         for whole, part in zip((seen.difference, seen.changed, seen.solid), fresh, strict=True):
             rect.crop(whole)[:] = part
 
+    def confirmed_for(self, rect: Rect, mask: Pixels) -> float:
+        """For how many seconds frames have shown the background under the mask."""
+        return float(np.median(rect.crop(self._confirmed)[mask > 0]))
+
     def learn(self, seen: Comparison, covered: Pixels, seconds: float) -> None:
         """Move toward the frame. Where things cover the scene, follow only the light."""
+        cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - seen.changed)
+        seconds = min(seconds, LONGEST_STEP)
         self.age += seconds
         self._free = self.watched & (1 - covered)
         # While the model is young, a plain mean of all frames so far learns faster.
@@ -121,11 +131,3 @@ class Background:
 
 def _rate(seconds: float, memory: float) -> float:
     return -math.expm1(-seconds / memory)
-
-
-def cover(rects_and_masks: list[tuple[Rect, Pixels]], shape: tuple[int, ...]) -> Pixels:
-    """One mask of them all, with a margin for blurred outlines."""
-    covered = np.zeros(shape, np.uint8)
-    for rect, mask in rects_and_masks:
-        rect.crop(covered)[:] |= mask
-    return cv2.dilate(covered, square(7))

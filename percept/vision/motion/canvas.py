@@ -57,13 +57,19 @@ class Rect(NamedTuple):
         return self.bottom - self.top
 
     @property
+    def longest(self) -> int:
+        return max(self.right - self.left, self.bottom - self.top)
+
+    @property
     def area(self) -> int:
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
     def crop(self, pixels: Pixels) -> Pixels:
         """A view of a mask or of planes."""
         left, top, right, bottom = self
-        return pixels[..., max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
+        if left < 0 or top < 0:
+            return pixels[..., max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
+        return pixels[..., top:bottom, left:right]
 
     def grown(self, by: int) -> Rect:
         return Rect(self.left - by, self.top - by, self.right + by, self.bottom + by)
@@ -80,8 +86,9 @@ class Rect(NamedTuple):
         return self.within(Rect(0, 0, shape[-1], shape[-2]))
 
     def shared(self, other: Rect) -> int:
-        width = min(self[2], other[2]) - max(self[0], other[0])
-        return max(width * (min(self[3], other[3]) - max(self[1], other[1])), 0) if width > 0 else 0
+        if self[0] >= other[2] or other[0] >= self[2] or self[1] >= other[3] or other[1] >= self[3]:
+            return 0
+        return self.within(other).area
 
     def iou(self, other: Rect) -> float:
         shared = self.shared(other)

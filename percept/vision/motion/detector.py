@@ -5,16 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 
 from percept.entities.entity import Entity
-from percept.geometry import Polygon
+from percept.geometry import Polygon, iou
 from percept.inputs import MOTION_LABEL, Detection, Drop, Dropped, Observation, Skipped
 from percept.sources.base import Frame
 from percept.vision.appearance import describe
-from percept.vision.motion.background import Background, cover
-from percept.vision.motion.blobs import SMALLEST_THING, Kind, find_blobs
-from percept.vision.motion.canvas import LONGEST, fit, square, to_planes, watched_mask
-from percept.vision.motion.ghosts import find_ghosts
+from percept.vision.motion.background import Background, Comparison
+from percept.vision.motion.blobs import Blob, Kind
+from percept.vision.motion.canvas import LONGEST, Pixels, Rect, fit, square, to_planes, watched_mask
+from percept.vision.motion.following import WEAK, Follower, Thing
+from percept.vision.motion.ghosts import Removals, find_ghosts
+from percept.vision.motion.judging import find_blobs
+from percept.vision.motion.scene import Relearning, scene_changed
+from percept.vision.motion.standing import Standing
+from percept.vision.motion.stillness import Stillness
+
+WARM_UP_SECONDS = 0.25
+"""Until the background is this old, nothing is known of what sways, and nothing starts an entity."""
+STUDY_SECONDS = 2.5
+"""For how long a new background gets every frame, to learn its noise."""
 
 
 class MotionDetector:
@@ -23,31 +34,109 @@ class MotionDetector:
     def __init__(self, ignore: Sequence[Polygon] = ()) -> None:
         self._ignore = tuple(ignore)
         self._background: Background | None = None
+        self._relearning: Relearning | None = None
+        self._stillness = Stillness()
+        self._follower = Follower()
+        self._standing = Standing()
+        self._removals = Removals()
+        self._things: list[Thing] = []
+        self._unsettled = True
         self._t = 0.0
+        self._planes: Pixels = np.empty(0, np.uint8)
 
     def see(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
-        image = fit(frame.bgr(longest=LONGEST))
-        planes = to_planes(image)
-        shape = planes.shape[1:]
-        seconds, self._t = min(max(frame.t - self._t, 0), 1), frame.t
-        if self._background is None or self._background.watched.shape != shape:
-            self._background = Background(frame.t, planes, watched_mask(self._ignore, shape))
-        seen = self._background.compare(frame.t, planes)
-        if cv2.mean(seen.solid)[0] > 0.6:
-            self._background = None
-            return Dropped(frame.t, Drop.SCENE_CHANGE)
-        blobs = find_blobs(seen)
-        for ghost in find_ghosts(seen, blobs):
-            rect = ghost.rect.grown(3).inside(shape)
-            self._background.replace(
-                seen, rect, cv2.dilate(ghost.mask_in(rect), square(5)), rect.crop(planes)
+        """Look at the next frame. `expected` holds the graph's entities, predicted to its time."""
+        t, image = frame.t, fit(frame.bgr(longest=LONGEST))
+        if self._background is None:
+            self._background = self._begin(t, to_planes(image))
+        if self._relearning or self._background.watched.shape != image.shape[:2]:
+            return self._relearn(t, to_planes(image), self._background.planes)
+        if self._stillness.holds(t, image, self._unsettled or not all(entity.seen for entity in expected)):
+            return Skipped(t)
+        background = self._background
+        seen = background.compare(t, to_planes(image))
+        standing = self._standing.check(seen, background, expected)
+        known = [Rect.of(e.box, seen.planes.shape) for e in expected if e.seen and _has_travelled(e)]
+        blobs = find_blobs(seen, known)
+        if scene_changed(seen, blobs, self._things, background.watched):
+            return self._relearn(t, seen.planes, self._keep_standing(background.planes, expected))
+        if self._heal(seen, background, blobs):
+            blobs = find_blobs(seen, known)
+        moving = self._follow(seen, blobs, expected)
+        self._things = standing + moving
+        detections = tuple(self._detection(thing, image, seen, background.age) for thing in self._things)
+        self._learn(seen, background, blobs, moving)
+        uncovered = tuple(rect.box(seen.planes.shape) for rect in self._removals.due(t))
+        return Observation(t, detections, frame.size[0] / frame.size[1], True, uncovered)
+
+    def _begin(self, t: float, planes: Pixels) -> Background:
+        watched = watched_mask(self._ignore, planes.shape)
+        self._stillness.watch(watched)
+        self._follower, self._removals = Follower(), Removals()
+        self._things, self._unsettled, self._t = [], True, t
+        return Background(t, planes, watched)
+
+    def _keep_standing(self, background: Pixels, expected: Sequence[Entity]) -> Pixels:
+        """The scene as it last was, with the entities that stand in it."""
+        still = {entity.number for entity in expected if entity.still_since is not None}
+        for thing in self._things:
+            if thing.follows in still:
+                self._standing.hold_on(thing, background, self._planes)
+        return background
+
+    def _relearn(self, t: float, planes: Pixels, before: Pixels) -> Dropped:
+        self._relearning = self._relearning or Relearning(t, before)
+        if self._relearning.done(t, planes):
+            self._standing.carry_over(self._relearning.before, planes)
+            self._background, self._relearning = self._begin(t, planes), None
+        return Dropped(t, Drop.SCENE_CHANGE)
+
+    def _heal(self, seen: Comparison, background: Background, blobs: list[Blob]) -> bool:
+        """Learn what each ghost shows at once. True if there was one."""
+        ghosts = find_ghosts(seen, blobs)
+        for ghost in ghosts:
+            if not self._standing.forget(ghost.rect):
+                self._removals.note(seen.t, ghost, background.confirmed_for(ghost.rect, ghost.mask))
+            rect = ghost.rect.grown(3).inside(seen.planes.shape)
+            still = seen.still_for(rect) > 0
+            background.replace(
+                seen, rect, cv2.dilate(ghost.mask_in(rect), square(7)) & still, rect.crop(seen.planes)
             )
-        kept = [(b.rect, b.mask) for b in blobs if b.kind in (Kind.THING, Kind.GHOST)]
-        self._background.learn(seen, cover(kept, shape), seconds)
-        boxes = [
-            (b.rect.box(shape), b.clarity) for b in blobs if b.kind is Kind.THING and b.area >= SMALLEST_THING
-        ]
-        found = (
-            Detection(MOTION_LABEL, score, box, describe(image, box, seen.solid)) for box, score in boxes
+        return bool(ghosts)
+
+    def _follow(self, seen: Comparison, blobs: list[Blob], expected: Sequence[Entity]) -> list[Thing]:
+        at_rest = self._standing.numbers
+        things = self._follower.follow(
+            seen,
+            [blob for blob in blobs if blob.kind is Kind.THING],
+            [e for e in expected if e.number not in at_rest],
         )
-        return Observation(frame.t, tuple(found), frame.size[0] / frame.size[1], from_motion=True)
+        return [thing for thing in things if thing.follows or not self._standing.explains(thing.rect)]
+
+    def _learn(
+        self, seen: Comparison, background: Background, blobs: list[Blob], moving: list[Thing]
+    ) -> None:
+        covered = np.zeros_like(seen.changed)
+        followed = [thing.rect for thing in moving if thing.follows]
+        for blob in blobs:
+            believed = blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= 0.5
+            if believed or (blob.kind is not Kind.LIGHT and any(blob.rect.shared(rect) for rect in followed)):
+                whole = blob.halo or blob
+                whole.rect.crop(covered)[:] |= whole.mask
+        young = background.age < STUDY_SECONDS
+        self._unsettled = bool(young or moving or covered.any() or self._removals.pending)
+        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0))
+        self._standing.settle(seen, background, moving)
+        self._t, self._planes = seen.t, seen.planes
+
+    @staticmethod
+    def _detection(thing: Thing, image: Pixels, seen: Comparison, age: float) -> Detection:
+        box = thing.rect.box(seen.planes.shape)
+        score = thing.score if thing.follows or age >= WARM_UP_SECONDS else min(thing.score, WEAK)
+        return Detection(
+            MOTION_LABEL, round(score, 3), box, describe(image, box, seen.changed), thing.follows
+        )
+
+
+def _has_travelled(entity: Entity) -> bool:
+    return entity.still_since is None and iou(entity.box, entity.first_box) < 0.3

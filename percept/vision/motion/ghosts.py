@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from percept.vision.motion.background import Comparison
-from percept.vision.motion.blobs import SMALLEST, Blob, components, edges, outline, tidy
-from percept.vision.motion.canvas import square
+from percept.vision.motion.blobs import SMALLEST, SMALLEST_THING, Blob, Kind, components, tidy
+from percept.vision.motion.canvas import Rect, square
+from percept.vision.motion.judging import GHOST_EDGES, edges, outline
 
-STILL_SECONDS = 0.5
+STILL_SECONDS = 0.45
+STOOD_SECONDS = 2.0
+"""What left sooner than this was only passing when the background was learnt."""
+GATHER_SECONDS = 0.5
+QUIET_SECONDS = 4.0
+
+
+@dataclass(slots=True)
+class _Place:
+    t: float
+    rect: Rect
+    area: int
+    reported: bool = False
 
 
 def find_ghosts(seen: Comparison, blobs: list[Blob]) -> list[Blob]:
@@ -17,22 +32,52 @@ def find_ghosts(seen: Comparison, blobs: list[Blob]) -> list[Blob]:
 
     Parts are tested, since a ghost is at first joined to the thing that leaves it.
     """
+    patches = dict.fromkeys(blob.halo or blob for blob in blobs if blob.kind in (Kind.THING, Kind.GHOST))
+    return [ghost for patch in patches for ghost in _ghosts_in(patch, seen)]
+
+
+def _ghosts_in(patch: Blob, seen: Comparison) -> list[Blob]:
+    if patch.still_share(seen, STILL_SECONDS) < 0.2:
+        return []
+    rect = patch.rect.grown(3).inside(seen.planes.shape)
+    mask = patch.mask_in(rect)
+    still = tidy(mask & (seen.still_for(rect) >= STILL_SECONDS))
+    moving = cv2.morphologyEx(mask & (1 - still), cv2.MORPH_OPEN, square(3))
+    open_ground = 1 - cv2.dilate(moving, square(5))
+    now, before = (edges(np.ascontiguousarray(rect.crop(planes))) for planes in (seen.planes, seen.expected))
     ghosts = []
-    for blob in blobs:
-        if blob.still_share(seen, STILL_SECONDS) < 0.2:
-            continue
-        rect = blob.rect.grown(3).inside(seen.planes.shape)
-        mask = blob.mask_in(rect)
-        still = tidy(mask & (seen.still_for(rect) >= STILL_SECONDS))
-        open_ground = 1 - cv2.dilate(
-            cv2.morphologyEx(mask & (1 - still), cv2.MORPH_OPEN, square(3)), square(5)
-        )
-        now, before = (edges(np.ascontiguousarray(rect.crop(p))) for p in (seen.planes, seen.expected))
-        for part in components(still, rect.left, rect.top):
-            whole_rim = outline(part.mask_in(rect))
-            rim = whole_rim & open_ground
-            if cv2.countNonZero(rim) < max(0.5 * cv2.countNonZero(whole_rim), SMALLEST):
-                continue
-            if cv2.mean(now, rim)[0] < 0.7 * cv2.mean(before, rim)[0]:
-                ghosts.append(part)
+    for part in components(still, rect.left, rect.top):
+        whole_rim = outline(part.mask_in(rect))
+        rim = whole_rim & open_ground
+        exposed = cv2.countNonZero(rim) >= max(0.6 * cv2.countNonZero(whole_rim), SMALLEST)
+        if exposed and cv2.mean(now, rim)[0] < GHOST_EDGES * cv2.mean(before, rim)[0]:
+            ghosts.append(part)
     return ghosts
+
+
+class Removals:
+    """Gathers the ghosts of one thing, which may heal piece by piece, into one report."""
+
+    def __init__(self) -> None:
+        self._places: list[_Place] = []
+
+    @property
+    def pending(self) -> bool:
+        return any(not place.reported for place in self._places)
+
+    def note(self, t: float, ghost: Blob, stood_for: float) -> None:
+        """`stood_for` is for how long the frames had shown what is now gone."""
+        if stood_for < STOOD_SECONDS:
+            return
+        for place in self._places:
+            if place.rect.gap(ghost.rect) < 0.3 * max(place.rect.longest, ghost.rect.longest):
+                place.rect, place.area = Rect.around((place.rect, ghost.rect)), place.area + ghost.area
+                return
+        self._places.append(_Place(t, ghost.rect, ghost.area))
+
+    def due(self, t: float) -> list[Rect]:
+        ripe = [place for place in self._places if not place.reported and t - place.t >= GATHER_SECONDS]
+        for place in ripe:
+            place.reported = True
+        self._places = [place for place in self._places if t - place.t < QUIET_SECONDS]
+        return [place.rect for place in ripe if place.area >= SMALLEST_THING]

@@ -1,0 +1,124 @@
+"""Whether a patch of change is a thing, a ghost, light or clutter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from percept.vision.motion.background import CONTRAST, Comparison
+from percept.vision.motion.blobs import SMALLEST_THING, Blob, Kind, components, tidy
+from percept.vision.motion.canvas import Pixels, Rect, distance, flat, square
+
+SWAY = 2
+"""How far a shaking camera moves the background about."""
+WIND = 9
+"""How far leaves move, where the surroundings are restless."""
+GHOST_EDGES = 0.65
+"""A ghost's outline is at most this strong in the frame, as a share of what it is in the background."""
+SHARP = 7
+"""The least step in levels across a thing's outline. Pools of light and cloud shadows are softer."""
+SAME_SURFACE = 0.7
+
+
+def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
+    """Every patch of change, judged. A thing's shadow is left out of it.
+
+    `known` holds the boxes of entities on the move. What fills one of them needs no judging.
+    """
+    solid = tidy(seen.solid)
+    blobs = []
+    for patch in components(tidy(seen.changed) | solid):
+        core = patch.rect.crop(solid) & patch.mask
+        share = cv2.countNonZero(core) / patch.area
+        # What is mostly as pale as a shadow, or lies still with nothing to cast it, is judged whole.
+        if share < 0.25 or (share < 0.7 and patch.still_share(seen, 1.0) > 0.9):
+            _judge(patch, seen)
+            if patch.kind is not Kind.THING or patch.clarity >= 0.5 or not share:
+                blobs.append(patch)
+                if patch.kind is not Kind.LIGHT:
+                    continue
+        if share < 0.9:
+            core = patch.mask & _between(core)
+        for blob in components(core, patch.rect.left, patch.rect.top):
+            blob.halo = patch
+            if not any(rect.iou(blob.rect) > 0.4 for rect in known):
+                _judge(blob, seen)
+            blobs.append(blob)
+    return blobs
+
+
+def _between(core: Pixels) -> Pixels:
+    """What has solid pixels both above and below it is a pale shirt, not a shadow."""
+    between: Pixels = np.maximum.accumulate(core) & np.maximum.accumulate(core[::-1])[::-1]
+    return between
+
+
+def edges(planes: Pixels) -> Pixels:
+    """How much each pixel's neighbours differ among themselves."""
+    steps = cv2.morphologyEx(flat(planes), cv2.MORPH_GRADIENT, square(3)).reshape(planes.shape)
+    # The planes lie one above the other, so their first and last rows saw into the next plane.
+    steps[:, 0], steps[:, -1] = steps[:, 1], steps[:, -2]
+    strongest: Pixels = steps.max(axis=0)
+    return strongest
+
+
+def outline(mask: Pixels) -> Pixels:
+    return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, square(3))
+
+
+def likeness(a: Pixels, b: Pixels, mask: Pixels) -> float:
+    """The correlation of two pictures' fine detail, which light leaves alone; 0 where there is none."""
+    x, y = (planes[1] - cv2.boxFilter(planes[1], cv2.CV_32F, (5, 5)) for planes in (a, b))
+    xx, yy, xy = (cv2.mean(product, mask)[0] for product in (x * x, y * y, x * y))
+    return float(xy / np.sqrt((xx + 0.5) * (yy + 0.5)))
+
+
+def _judge(blob: Blob, seen: Comparison) -> None:
+    restless = _restless(blob.rect, seen)
+    reach = WIND if restless else SWAY
+    rect = blob.rect.grown(reach + 1).inside(seen.planes.shape)
+    mask = blob.mask_in(rect)
+    now, before = np.ascontiguousarray(rect.crop(seen.planes)), np.ascontiguousarray(rect.crop(seen.expected))
+    rim = outline(mask)
+    edge_now, edge_before = cv2.mean(edges(now), rim)[0], cv2.mean(edges(before), rim)[0]
+    ghost = edge_now < GHOST_EDGES * edge_before and edge_before > SHARP
+    novel = _novel_share(before, now, mask, reach) if ghost else _novel_share(now, before, mask, reach)
+    blob.clarity = novel**1.5 if restless else min(novel / 0.7, 1.0)
+    if novel < 0.1:
+        blob.kind = Kind.CLUTTER
+    elif _only_relit(blob, now, before, mask):
+        blob.kind = Kind.LIGHT
+    elif ghost:
+        blob.kind = Kind.GHOST
+    else:
+        step = cv2.mean(edges(cv2.absdiff(flat(now), flat(before)).reshape(now.shape)), rim)[0]
+        blob.kind = Kind.THING if min(step, edge_now) >= SHARP else Kind.LIGHT
+        blob.clarity = min(blob.clarity, step / (4 * SHARP))
+
+
+def _restless(rect: Rect, seen: Comparison) -> bool:
+    """Whether the scene around the rectangle is known to move, or has much faint change in it now."""
+    around = rect.grown(16).inside(seen.planes.shape)
+    if cv2.mean(around.crop(seen.tolerance))[0] > 1.6 * CONTRAST:
+        return True
+    changed = around.crop(seen.changed)
+    speckle = cv2.countNonZero(cv2.blur(changed, (5, 5)) ^ changed)
+    return speckle > 0.07 * around.area
+
+
+def _only_relit(blob: Blob, now: Pixels, before: Pixels, mask: Pixels) -> bool:
+    if blob.area < 2 * SMALLEST_THING:
+        return False
+    inner = cv2.erode(mask, square(5))
+    return cv2.countNonZero(inner) > SMALLEST_THING // 2 and likeness(now, before, inner) > SAME_SURFACE
+
+
+def _novel_share(picture: Pixels, other: Pixels, mask: Pixels, reach: int) -> float:
+    """How much of the picture under the mask has a colour that the other has nowhere within reach."""
+    kernel = square(2 * reach + 1)
+    darkest = np.concatenate([cv2.erode(plane, kernel) for plane in other])
+    brightest = np.concatenate([cv2.dilate(plane, kernel) for plane in other])
+    nearest = cv2.min(cv2.max(flat(picture), darkest), brightest).reshape(picture.shape)
+    return cv2.mean((distance(picture, nearest) > 0.7 * CONTRAST).view(np.uint8), mask)[0]

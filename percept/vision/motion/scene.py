@@ -1,0 +1,49 @@
+"""Changes of the whole scene that a tone curve does not explain: a lamp, infrared, a turned camera."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from percept.vision.motion.background import CONTRAST, Comparison
+from percept.vision.motion.blobs import Blob, Kind
+from percept.vision.motion.canvas import Pixels, distance
+from percept.vision.motion.following import Thing
+
+SUDDEN = 0.4
+"""The share of the picture that must change with no thing to explain it."""
+RELIT = 0.2
+"""The same, for a patch that is recognised as light."""
+OVERWHELMING = 0.85
+STEADY_SECONDS = 0.4
+LONGEST_SECONDS = 2.0
+
+
+def scene_changed(seen: Comparison, blobs: list[Blob], things: list[Thing], watched: Pixels) -> bool:
+    """`things` are those of the previous look: one that comes close may fill much of the picture."""
+    area = max(cv2.countNonZero(watched), watched.size // 4)
+    changed, solid = cv2.countNonZero(seen.changed) / area, cv2.countNonZero(seen.solid) / area
+    relit = sum(blob.area for blob in blobs if blob.kind is Kind.LIGHT) / area
+    explained = 2 * sum(thing.rect.area for thing in things if thing.blob) / area
+    if solid > OVERWHELMING or relit > RELIT:
+        return True
+    return changed - explained > (SUDDEN if seen.shift > CONTRAST else 1.5 * SUDDEN)
+
+
+class Relearning:
+    """Waits for the picture to steady, since a camera hunts for its exposure after a change."""
+
+    def __init__(self, t: float, before: Pixels) -> None:
+        self.before = before
+        self._began = self._steady_since = t
+        self._steady: Pixels | None = None
+
+    def done(self, t: float, planes: Pixels) -> bool:
+        sample = np.ascontiguousarray(planes[:, ::8, ::8])
+        if self._steady is None or self._steady.shape != sample.shape or _differ(sample, self._steady):
+            self._steady, self._steady_since = sample, t
+        return t - self._steady_since >= STEADY_SECONDS or t - self._began >= LONGEST_SECONDS
+
+
+def _differ(a: Pixels, b: Pixels) -> bool:
+    return bool((distance(a, b) > CONTRAST).mean() > RELIT)

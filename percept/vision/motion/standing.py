@@ -1,0 +1,125 @@
+"""Things that have come to rest.
+
+Such a thing is laid into the background, so that it follows the light for as long as it stays and what
+passes in front of it is a blob of its own. What it hides is kept, and put back when it moves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from percept.entities.entity import Entity
+from percept.vision.motion.background import CONTRAST, Background, Comparison
+from percept.vision.motion.blobs import Blob
+from percept.vision.motion.canvas import Pixels, Rect, distance, square
+from percept.vision.motion.following import Thing
+from percept.vision.motion.judging import likeness
+
+SETTLE_SECONDS = 3.0
+MOST_STANDING = 64
+REVEALED = 0.12
+"""The share of what it hid that must show again before it counts as moving."""
+_RING = 6
+
+
+@dataclass(slots=True, eq=False)
+class _Layer:
+    number: int
+    body: Blob
+    rect: Rect
+    """The body, its shadow and a ring of ground around them."""
+    mask: Pixels
+    beneath: Pixels
+
+    def hidden(self, seen: Comparison) -> Pixels:
+        """What it hides, in the light that now falls on the ground around it."""
+        ring = self.mask == 0
+        if not ring.any():
+            return self.beneath
+        light = np.median(
+            self.rect.crop(seen.expected)[:, ring].astype(np.int16) - self.beneath[:, ring], axis=1
+        )
+        relit: Pixels = np.clip(self.beneath + light[:, None, None], 0, 255).astype(np.uint8)
+        return relit
+
+
+class Standing:
+    def __init__(self) -> None:
+        self._layers: list[_Layer] = []
+
+    @property
+    def numbers(self) -> set[int]:
+        return {layer.number for layer in self._layers}
+
+    def settle(self, seen: Comparison, background: Background, things: list[Thing]) -> None:
+        """Lay the entities whose pixels have stopped changing into the background."""
+        for thing in things:
+            if thing.follows is None or thing.blob is None or len(self._layers) >= MOST_STANDING:
+                continue
+            if thing.blob.still_share(seen, SETTLE_SECONDS) >= 0.95:
+                layer = _layer(thing.follows, thing.blob, seen.expected)
+                background.replace(seen, layer.rect, layer.mask, layer.rect.crop(seen.planes))
+                self._layers.append(layer)
+
+    def check(self, seen: Comparison, background: Background, expected: Sequence[Entity]) -> list[Thing]:
+        """The standing things that show in this frame. Those that have moved are foreground again."""
+        known = {entity.number for entity in expected}
+        things = []
+        for layer in self._layers[::-1]:
+            body = layer.body
+            changed = cv2.mean(body.rect.crop(seen.changed), body.mask)[0]
+            if layer.number not in known or (changed > REVEALED and _has_moved(layer, seen)):
+                background.replace(seen, layer.rect, layer.mask, layer.hidden(seen))
+                self._layers.remove(layer)
+            elif changed < 0.7:
+                things.append(Thing(body.rect, 1 - changed / 2, layer.number))
+        return things
+
+    def explains(self, rect: Rect) -> bool:
+        """Whether a new blob is only a standing thing stirring: an arm, a door, a lamp."""
+        return any(
+            rect.area < body.area
+            and body.grown(min(body.width, body.height) // 4).shared(rect) > 0.5 * rect.area
+            for body in (layer.body.rect for layer in self._layers)
+        )
+
+    def forget(self, ghost: Rect) -> bool:
+        """Drop the things that a ghost shows to be gone. True if the ghost is in any one's place."""
+        touched = [layer for layer in self._layers if layer.rect.shared(ghost) > 0.5 * ghost.area]
+        gone = [layer for layer in touched if layer.body.rect.shared(ghost) > 0.5 * layer.body.rect.area]
+        self._layers = [layer for layer in self._layers if layer not in gone]
+        return bool(touched)
+
+    def carry_over(self, before: Pixels, after: Pixels) -> None:
+        """After a change of scene, keep the things whose shape is still in its place."""
+        if before.shape != after.shape:
+            self._layers = []
+        self._layers = [
+            layer
+            for layer in self._layers
+            if abs(likeness(layer.rect.crop(before), layer.rect.crop(after), layer.mask)) > 0.4
+        ]
+
+    def hold_on(self, thing: Thing, background: Pixels, planes: Pixels) -> None:
+        """Keep an entity that stands, but has not settled, through a change of scene, by painting it in."""
+        if thing.follows is not None and thing.blob and thing.follows not in self.numbers:
+            layer = _layer(thing.follows, thing.blob, background)
+            np.copyto(layer.rect.crop(background), layer.rect.crop(planes), where=layer.mask > 0)
+            self._layers.append(layer)
+
+
+def _layer(number: int, body: Blob, background: Pixels) -> _Layer:
+    whole = body.halo or body
+    rect = Rect.around((whole.rect, body.rect)).grown(_RING).inside(background.shape)
+    mask = cv2.dilate(whole.mask_in(rect) | body.mask_in(rect), square(7))
+    return _Layer(number, body, rect, mask, rect.crop(background).copy())
+
+
+def _has_moved(layer: _Layer, seen: Comparison) -> bool:
+    """Whether the ground shows where it stood. Something that passes in front shows no ground."""
+    ground = distance(layer.rect.crop(seen.planes), layer.hidden(seen)) <= CONTRAST
+    return cv2.mean(layer.rect.crop(seen.changed) & ground, layer.body.mask_in(layer.rect))[0] > REVEALED
