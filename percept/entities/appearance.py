@@ -107,3 +107,9 @@ def blend(mean: bytes, sample: bytes) -> bytes:
     if len(mean) != len(sample):
         return sample or mean
     return pack((_vector(mean) * (1 - BLEND) + _vector(sample) * BLEND).tolist())
+
+
+def refresh(track: Track, sample: bytes) -> None:
+    """Blend a new sample into how the track looks, if one is due."""
+    if not track.number or not track.look or track.last_seen - track.embedded >= REFRESH:
+        track.embedding, track.embedded = blend(track.embedding, sample), track.last_seen

@@ -7,6 +7,7 @@ Every noise is in units of the thing's own size, so near and far things behave a
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import exp
 
 import numpy as np
@@ -19,28 +20,32 @@ VALUE, RATE, VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 
 MOMENTUM = 20.0
 """Seconds over which a velocity fades. Raising it carries a hidden thing further."""
-ACCELERATION = np.array([0.16, 0.06, 0.005, 0.015])
+ACCELERATION = np.array([0.08, 0.03, 0.005, 0.015])
 """How much a rate changes in a second. Raising it follows turns sooner and predicts less far."""
-WANDER = np.array([0.02, 0.02, 0.04, 0.03])
-"""How much a value changes in a second, apart from its rate."""
-JITTER = np.array([0.035, 0.03, 0.06, 0.06])
-"""A detector's error. Raising it smooths boxes more."""
-FIRST_RATE = np.array([0.9, 0.4, 0.02, 0.04])
-"""The spread of a new thing's speed. Raising it catches faster things, and joins more ghosts."""
-STANDING_SPREAD = 0.15
+AGILITY = 2.0
+"""Seconds of travel that are added to a thing's size in that, since fast things swerve more."""
+FIRST_RATE = np.array([0.6, 0.2, 0.02, 0.04])
+"""The spread of a new thing's speed. Raising it joins more ghosts into tracks."""
+STANDING_SPREAD = 0.2
 """The most doubt about where a standing thing is, however long it goes unseen."""
 SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 
 
-def measure(boxes: Floats, aspect: float) -> Floats:
+@lru_cache(maxsize=8)
+def _conversions(aspect: float) -> tuple[Floats, Floats]:
     a, b = aspect, aspect / 2
-    return boxes @ np.array([[b, 0, -a, 0], [0, 0.5, 0, -1], [b, 0, a, 0], [0, 0.5, 0, 1]])
+    forward = np.array([[b, 0, -a, 0], [0, 0.5, 0, -1], [b, 0, a, 0], [0, 0.5, 0, 1]])
+    a, b = 1 / aspect, 0.5 / aspect
+    return forward, np.array([[a, 0, a, 0], [0, 1, 0, 1], [-b, 0, b, 0], [0, -0.5, 0, 0.5]])
+
+
+def measure(boxes: Floats, aspect: float) -> Floats:
+    return boxes @ _conversions(aspect)[0]
 
 
 def corners(values: Floats, aspect: float) -> Floats:
-    a, b = 1 / aspect, 0.5 / aspect
-    return values @ np.array([[a, 0, a, 0], [0, 1, 0, 1], [-b, 0, b, 0], [0, -0.5, 0, 0.5]])
+    return values @ _conversions(aspect)[1]
 
 
 def sizes(values: Floats) -> Floats:
@@ -57,44 +62,45 @@ def start(measured: Floats, noise: Floats) -> Floats:
     return state
 
 
-def predict(state: Floats, dt: float) -> Floats:
-    """The state `dt` seconds on, with rates as an Ornstein-Uhlenbeck process. Exact for any `dt`."""
-    kept = exp(-dt / MOMENTUM)
-    reach = MOMENTUM * (1 - kept)
-    step = np.array(
-        [
-            [1, reach, 0, 0, 0],
-            [0, kept, 0, 0, 0],
-            [0, 0, 1, 2 * reach, reach * reach],
-            [0, 0, 0, kept, reach * kept],
-            [0, 0, 0, 0, kept * kept],
-        ]
-    )
-    rate_spread = MOMENTUM * (1 - kept * kept) / 2
-    spread = np.array(
-        [[MOMENTUM**2 * max(dt - 2 * reach + rate_spread, 0.0)], [reach * reach / 2], [rate_spread]]
-    )
-    noise = spread * ACCELERATION**2
-    noise[0] += dt * WANDER**2
+def _transition(dt: float, momentum: float) -> tuple[Floats, Floats]:
+    """The linear step of (value, rate, three covariances), and the noise of a unit acceleration."""
+    kept = exp(-dt / momentum)
+    reach = momentum * (1 - kept)
+    step = [
+        [1, reach, 0, 0, 0],
+        [0, kept, 0, 0, 0],
+        [0, 0, 1, 2 * reach, reach * reach],
+        [0, 0, 0, kept, reach * kept],
+        [0, 0, 0, 0, kept * kept],
+    ]
+    rate_noise = momentum * (1 - kept * kept) / 2
+    noise = [momentum**2 * max(dt - 2 * reach + rate_noise, 0.0), reach * reach / 2, rate_noise]
+    return np.array(step), np.array(noise)[:, None, None]
+
+
+def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Floats:
+    """The state `dt` seconds on. Rates are an Ornstein-Uhlenbeck process, so any `dt` is exact.
+
+    `wander` is how much each value changes in a second apart from its rate. The `standing` rows
+    come to rest, and the doubt about them stays bounded.
+    """
+    step, noise = _transition(dt, MOMENTUM)
+    size = sizes(state[VALUE])
+    speed = np.hypot(state[RATE, :, :1], state[RATE, :, 1:2])
     ahead: Floats = (step @ state.reshape(5, -1)).reshape(state.shape)
-    ahead[VARIANCE:] += noise[:, None] * sizes(state[VALUE]) ** 2
-    # A shrinking box must not turn inside out while it is unseen.
-    np.maximum(ahead[VALUE, :, 2:], state[VALUE, :, 2:] / 2, out=ahead[VALUE, :, 2:])
-    return ahead
-
-
-def advance(state: Floats, dt: float, standing: list[int]) -> Floats:
-    """`predict`, except that the standing rows stay where they are, with bounded doubt."""
-    ahead = predict(state, dt)
+    ahead[VARIANCE:] += noise * ((size + AGILITY * speed) * ACCELERATION) ** 2
+    ahead[VARIANCE] += dt * (size * wander) ** 2
     if standing:
         rows = np.array(standing)
-        before, after = state.take(rows, 1), ahead.take(rows, 1)
+        after = ahead.take(rows, 1)
+        after[:VARIANCE] = state[:VARIANCE].take(rows, 1)
         kept = exp(-dt / SETTLING)
-        after[VALUE] = before[VALUE] + before[RATE] * (SETTLING * (1 - kept))
-        after[RATE] = before[RATE] * kept
-        after[VARIANCE:] *= np.minimum((STANDING_SPREAD * sizes(before[VALUE])) ** 2 / after[VARIANCE], 1.0)
-        after[VALUE, :, 2:] = before[VALUE, :, 2:]
+        after[VALUE] += after[RATE] * (SETTLING * (1 - kept))
+        after[RATE] *= kept
+        after[VARIANCE:] *= np.minimum((STANDING_SPREAD * size.take(rows, 0)) ** 2 / after[VARIANCE], 1.0)
         ahead[:, rows] = after
+    # A shrinking box must not turn inside out while it is unseen.
+    np.maximum(ahead[VALUE, :, 2:], state[VALUE, :, 2:] * 0.8, out=ahead[VALUE, :, 2:])
     return ahead
 
 

@@ -11,12 +11,11 @@ from percept.inputs import MOTION_LABEL, Detection
 
 STILL_AFTER = 2.0
 """Seconds in one place after which a thing is standing."""
-STILL_RADIUS = 0.2
+STILL_RADIUS = 0.15
 """How far, in its own size, a standing thing may sway."""
-MEMORY = 5.0
-"""Seconds for which a moving thing may be missed in the open."""
-STANDING_MEMORY = (10.0, 90.0)
-"""The least and most such seconds for a standing thing, which earns more the longer it has stood."""
+TRAVELLED = 1.0
+"""How far, in its own size, a thing must move by itself to have travelled."""
+EDGE = 0.005
 SCORE_SMOOTHING = 1.0
 LABEL_MEMORY = 0.98
 MAX_LABELS = 8
@@ -41,14 +40,16 @@ class Track(Struct):
     standing: bool = False
     from_motion: bool = False
     evidence: float = 0.0
-    """A candidate's log odds of being real."""
+    """A candidate's sightings so far, each weighed by how sure it was."""
     hits: int = 1
     missed: float = 0.0
     """Watched seconds since it was last seen."""
+    misses: int = 0
     exposed: float = 0.0
     """The part of `missed` in which nothing stood in front of it."""
     cover: float = 0.0
     """The fraction of it that was behind something, when it was last missed."""
+    reported: bool = True
     journey: float = 0.0
     """How far it has moved on its own, in its own size."""
     votes: dict[str, float] = {}
@@ -66,9 +67,15 @@ class Track(Struct):
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
         self.box, self.last_seen, self.seen = box, t, True
         self.missed = self.exposed = self.cover = 0.0
-        self.hits += 1
+        self.hits, self.misses = self.hits + 1, 0
         if self.votes or detection.label != self.label:
             self._vote(detection)
+
+    def resume(self, candidate: Track) -> None:
+        """Carry on as the candidate, which turned out to be this thing come back."""
+        self.box, self.last_seen, self.seen = candidate.box, candidate.last_seen, True
+        self.missed = self.exposed = self.cover = 0.0
+        self.hits, self.misses = self.hits + candidate.hits, 0
 
     def _vote(self, detection: Detection) -> None:
         if detection.label == MOTION_LABEL:
@@ -97,12 +104,9 @@ class Track(Struct):
         self.standing = self.last_seen - self.anchored >= STILL_AFTER
         return 0.0
 
-    def patience(self) -> float:
-        """The seconds for which it may be missed in the open."""
-        if not self.standing:
-            return MEMORY
-        least, most = STANDING_MEMORY
-        return min(max(2 * sqrt(self.last_seen - self.anchored), least), most)
+
+def at_edge(box: Box) -> bool:
+    return box[0] < EDGE or box[1] < EDGE or box[2] > 1 - EDGE or box[3] > 1 - EDGE
 
 
 def _shared(a: float, b: float) -> float:

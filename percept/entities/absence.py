@@ -1,0 +1,86 @@
+"""Hidden is not gone: what it means that a look did not show a thing."""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from percept.entities.entity import Departure
+from percept.entities.kalman import Floats
+from percept.entities.sightings import areas, overlaps
+from percept.entities.track import Track, at_edge
+from percept.geometry import WHOLE_PICTURE, Box, area, overlap
+
+HIDDEN = 0.4
+"""The fraction of a thing that must be behind others to excuse a miss."""
+IN_FRONT = 0.15
+"""How much higher than a thing's feet, in its height, another's may be and still hide it."""
+CANDIDATE_MEMORY = 0.5
+MEMORY = 5.0
+"""Seconds for which a moving thing may be missed in the open, as behind a pillar."""
+HIDDEN_MEMORY = 8.0
+"""Seconds for which a moving thing may be unseen for any reason."""
+EDGE_MEMORY = 1.5
+STANDING_MEMORY = (10.0, 90.0)
+"""The least and most seconds for which a standing thing may be missed. Standing longer earns more."""
+FOREGROUND_MEMORY = 5.0
+"""The same where motion found it, since foreground does not flicker as a detector's score does."""
+STANDING_HIDDEN_MEMORY = (30.0, 86400.0)
+OUTSIDE = 0.5
+DRAW_OPEN, DRAW_DOUBT, DRAW_HITS = 0.3, 0.35, 1.0
+
+
+def cover(boxes: Floats, others: Floats) -> list[float]:
+    """The fraction of each box that is behind the others. What stands lower in the picture is nearer."""
+    nearer = others[:, 3] > boxes[:, 3:] - IN_FRONT * (boxes[:, 3:] - boxes[:, 1:2])
+    covered: list[float] = ((overlaps(boxes, others) * nearer).sum(1) / areas(boxes)).tolist()
+    return covered
+
+
+def age(track: Track, t: float, dt: float, expected: Box) -> Departure | None:
+    """Count `dt` watched seconds against an unseen track, and say if it is now gone."""
+    track.missed += dt
+    track.misses += 1
+    if track.cover < HIDDEN:
+        track.exposed += dt
+    if not track.number:
+        return Departure.LOST if track.missed > CANDIDATE_MEMORY else None
+    if track.misses < 2:
+        return None
+    return _standing(track) if track.standing else _moving(track, t, expected)
+
+
+def _standing(track: Track) -> Departure | None:
+    stood = track.last_seen - track.anchored
+    least, most = STANDING_MEMORY
+    patience = FOREGROUND_MEMORY if track.from_motion else min(max(2 * sqrt(stood), least), most)
+    if track.exposed > patience:
+        return Departure.VANISHED
+    least, most = STANDING_HIDDEN_MEMORY
+    return Departure.LOST if track.missed - track.exposed > min(max(4 * stood, least), most) else None
+
+
+def _moving(track: Track, t: float, expected: Box) -> Departure | None:
+    outside = _outside(expected)
+    if track.missed > CANDIDATE_MEMORY and outside > OUTSIDE and outside > _outside(track.box):
+        return Departure.LEFT_VIEW
+    if track.exposed > MEMORY or t - track.last_seen > HIDDEN_MEMORY:
+        return Departure.LEFT_VIEW if at_edge(track.box) or at_edge(expected) else Departure.LOST
+    return None
+
+
+def _outside(box: Box) -> float:
+    return 1 - overlap(box, WHOLE_PICTURE) / max(area(box), 1e-12)
+
+
+def drawable(track: Track, expected: Box, doubt: float) -> bool:
+    """Whether an unseen entity is probably where it is expected. `doubt` is in its own width."""
+    lived = track.last_seen - track.first_seen
+    if doubt > DRAW_DOUBT or track.missed > DRAW_HITS * lived:
+        return False
+    if track.standing:
+        return track.exposed < DRAW_STANDING
+    return track.exposed < DRAW_OPEN and _outside(expected) <= _outside(track.box) + DRAW_OUT
+
+
+DRAW_STANDING = 2.0
+DRAW_OUT = 0.1
