@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import islice
 from os import PathLike
 from typing import Any
@@ -18,8 +20,8 @@ MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 MAX_TIME = 1e11
 """Seconds. Unix time stays below this for three thousand years, and in milliseconds it is above."""
-LOWEST, HIGHEST = -1.0, 2.0
-"""A box may overhang the picture by the picture's own size."""
+LOWEST, HIGHEST = -2.0, 3.0
+"""How far a box may overhang. Detectors guess the whole body of someone who is close by."""
 
 Place = str | PathLike[str] | None
 
@@ -61,15 +63,25 @@ def _detection(given: Any) -> Detection:
         if missing := [key for key in ("label", "score", "box") if key not in given]:
             raise InputError(f"'{missing[0]}' is missing") from None
         label, score, box, embedding = given["label"], given["score"], given["box"], given.get("embedding")
-    if not isinstance(label, str) or not 0 < len(label := label.strip()) <= MAX_LABEL:
-        raise InputError(f"the label must be text of 1 to {MAX_LABEL} characters, not {label!r:.40}")
+    if not isinstance(label, str):
+        raise InputError(f"the label must be text, not {label!r:.40}")
     return Detection(
-        label.casefold(),
+        _label(label),
         _score(score),
         _box(box),
         None if embedding is None else _embedding(embedding),
         getattr(given, "follows", None),
     )
+
+
+@lru_cache(1024)
+def _label(given: str) -> str:
+    label = unicodedata.normalize("NFC", " ".join(given.strip("\0").split()).casefold())
+    if not 0 < len(label) <= MAX_LABEL:
+        raise InputError(f"the label must be text of 1 to {MAX_LABEL} characters, not {given!r:.40}")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in label):
+        raise InputError(f"the label {given!r:.40} holds a control character")
+    return label
 
 
 def _score(given: Any) -> float:

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections import deque
+import math
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain, pairwise
+from typing import cast
 
 import av
 from av.video.stream import VideoStream
 
 from percept.inputs import Drop, Dropped
-from percept.sources.base import Encoding, Item, Packet
+from percept.sources.base import Encoding, Item
 from percept.sources.checks import check_size
 from percept.sources.frames import DecodedFrame
 from percept.sources.orientation import Orientation, orientation_of
 from percept.sources.pacing import Pacer
-from percept.sources.packets import encoding_of, restrain
+from percept.sources.packets import PacketLine, encoding_of, restrain
 from percept.sources.timeline import Timeline
 
 ASSUMED_RATE = 25.0
-_MAX_HELD = 64
+_MAX_LOST = 64
+_LEAST_HOLE = 2
+"""Frames. Recorders often slip by one."""
 _MAX_PIXEL_ASPECT = 4
 
 
@@ -35,7 +39,7 @@ def constant_rate(stream: VideoStream) -> float | None:
 
 
 def _has_flag(stream: VideoStream, flag: av.format.Flags) -> bool:
-    return bool(stream.container.format.flags & flag.value)
+    return bool(stream.container.format.flags & cast(int, flag.value))
 
 
 def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
@@ -49,6 +53,8 @@ class Decoding:
         self.frames = 0
         """Source frames so far, with the damaged ones."""
         self.damaged = 0
+        self.holes = self.missing = 0
+        """Places where a constant-rate stream lacks frames, and how many frames that is in all."""
         self.t = 0.0
         self._stream, self._name, self._wants_packets = stream, name, packets
         self._decoder = stream.codec_context
@@ -59,43 +65,48 @@ class Decoding:
             float(stream.guessed_rate or ASSUMED_RATE),
             may_restart=_has_flag(stream, av.format.Flags.ts_discont),
         )
-        self._pacer = Pacer(fps, constant_rate(stream))
+        self._rate = constant_rate(stream)
+        self._pacer = Pacer(fps, self._rate)
+        self._has_shown = False
         self._origin: int | None = None
         self._orientation = Orientation()
         self._extradata = self._decoder.extradata
         self._encoding: Encoding | None = None
         self._declared_aspect = stream.sample_aspect_ratio
         self._first_aspect = self._decoder.sample_aspect_ratio
-        # A packet's time and orientation are known only once the first picture is.
-        self._held: deque[tuple[int, bytes, bool]] = deque(maxlen=_MAX_HELD)
+        self._line = PacketLine()
         self._lost: list[int] = []
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         for packet, following in pairwise(chain((p for p in packets if p.size), [None])):
             assert packet is not None
-            yield from self._feed(packet, following)
-        yield from self._emit(self._decode(None) or [])
-        yield from self._losses(before=None)
+            self._feed(packet, _timestamp(following))
+            # A packet's time is known only once the first picture's is.
+            if self._origin is not None:
+                wait = self._decoder.has_b_frames and not self._timeline.stamps_reordered
+                yield from self._line.release(self._seconds, wait=wait)
+        self._show(self._decode(None) or [])
+        self._drop_lost(before=math.inf)
+        self._describe()
+        yield from self._line.release(self._seconds, wait=False)
 
-    def _feed(
-        self, packet: av.Packet[VideoStream], following: av.Packet[VideoStream] | None
-    ) -> Iterator[Item]:
-        stamp = self._timeline.stamp(
-            _timestamp(packet), _timestamp(following), packet.duration, packet.is_keyframe
-        )
+    def _feed(self, packet: av.Packet[VideoStream], following: int | None) -> None:
+        stamp = self._timeline.stamp(_timestamp(packet), following, packet.duration, packet.is_keyframe)
         packet.pts = stamp
-        pictures = self._decode(packet)
-        if pictures is None or packet.is_discard:
-            self._timeline.forget(stamp)
-        if pictures is None:
-            self._lost = sorted([*self._lost, stamp])
         if self._wants_packets:
             if packet.has_sidedata("new_extradata"):
                 self._extradata = bytes(packet.get_sidedata("new_extradata"))
-            self._held.append((stamp, bytes(packet), packet.is_keyframe))
-        yield from self._emit(pictures or [])
-        if len(self._lost) > _MAX_HELD:
-            yield from self._losses(before=self._lost[_MAX_HELD // 2] + 1)
+            self._line.add_packet(stamp, bytes(packet), packet.is_keyframe)
+        pictures = self._decode(packet)
+        if pictures is None or packet.is_discard:
+            self._timeline.forget(stamp)
+            self._line.settle(stamp, stamp)
+        if pictures is None:
+            insort(self._lost, stamp)
+        if len(self._lost) > _MAX_LOST:
+            self._drop_lost(before=self._lost[_MAX_LOST // 2] + 1)
+        self._show(pictures or [])
+        self._describe(renew=packet.is_keyframe)
 
     def _decode(self, packet: av.Packet[VideoStream] | None) -> list[av.VideoFrame] | None:
         try:
@@ -104,53 +115,47 @@ class Decoding:
             check_size(self._decoder.width, self._decoder.height, file=self._name)
             return None
 
-    def _emit(self, pictures: list[av.VideoFrame]) -> Iterator[Item]:
+    def _show(self, pictures: list[av.VideoFrame]) -> None:
         for picture in pictures:
             check_size(picture.width, picture.height, file=self._name)
-            if picture.key_frame or self._origin is None:
+            if picture.key_frame or not self._has_shown:
                 self._orientation = orientation_of(picture) or self._orientation
+            self._has_shown = True
             stamp = self._timeline.show(
                 picture.pts, keyframe=picture.key_frame, decoder_reorders=self._decoder.has_b_frames
             )
-            if self._origin is None:
-                # Frames that were lost at the start still took their time.
-                self._origin = min([stamp, *self._lost])
-            yield from self._packets()
-            yield from self._losses(before=stamp)
-            yield from self._frame(stamp, None if picture.is_corrupt else picture)
-        if self._origin is not None:
-            yield from self._packets()
+            self._line.settle(picture.pts, stamp)
+            self._drop_lost(before=stamp)
+            self._add_frame(stamp, None if picture.is_corrupt else picture)
 
-    def _losses(self, before: int | None) -> Iterator[Item]:
-        """Frames that could not be decoded, in their place among those that could."""
-        while self._lost and (before is None or self._lost[0] < before):
-            stamp = self._lost.pop(0)
-            if self._origin is None:
-                self._origin = stamp
-            yield from self._frame(stamp, None)
+    def _drop_lost(self, before: float) -> None:
+        """Put the frames that could not be decoded in their place among those that could."""
+        while self._lost and self._lost[0] < before:
+            self._add_frame(self._lost.pop(0), None)
 
-    def _frame(self, stamp: int, picture: av.VideoFrame | None) -> Iterator[Item]:
-        index, self.frames = self.frames, self.frames + 1
-        self.t = max(self.t, self._seconds(stamp))
-        self.damaged += picture is None
-        blind, taken = self._pacer.step(self.t)
+    def _add_frame(self, stamp: int, picture: av.VideoFrame | None) -> None:
+        if self._origin is None:
+            self._origin = stamp
+        t = max(self.t, self._seconds(stamp))
+        if self._rate and (absent := round((t - self.t) * self._rate) - 1) >= _LEAST_HOLE:
+            self.holes, self.missing = self.holes + 1, self.missing + absent
+        blind, taken = self._pacer.step(t)
         if blind:
-            yield blind
+            self._line.add(blind)
         if taken and picture is None:
-            yield Dropped(self.t, Drop.DAMAGED)
+            self._line.add(Dropped(t, Drop.DAMAGED))
         elif taken and picture is not None:
-            yield DecodedFrame(self.t, index, picture, self._orientation, self._pixel_aspect())
+            self._line.add(DecodedFrame(t, self.frames, picture, self._orientation, self._pixel_aspect()))
+        self.t, self.frames, self.damaged = t, self.frames + 1, self.damaged + (picture is None)
 
-    def _packets(self) -> Iterator[Packet]:
-        while self._held:
-            stamp, data, keyframe = self._held.popleft()
-            if keyframe or self._encoding is None:
-                encoding = encoding_of(
-                    self._decoder, self._extradata, self._time_base, self._orientation, self._pixel_aspect()
-                )
-                if encoding != self._encoding:
-                    self._encoding = encoding
-            yield Packet(self._seconds(stamp), data, keyframe, self._encoding)
+    def _describe(self, *, renew: bool = False) -> None:
+        if not (self._wants_packets and self._has_shown):
+            return
+        if renew or self._encoding is None:
+            self._encoding = encoding_of(
+                self._decoder, self._extradata, self._time_base, self._orientation, self._pixel_aspect()
+            )
+        self._line.describe(self._encoding)
 
     def _seconds(self, stamp: int) -> float:
         return (stamp - (self._origin or 0)) * self._time_base.numerator / self._time_base.denominator

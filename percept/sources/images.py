@@ -19,7 +19,7 @@ from percept.sources.files import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_fi
 from percept.sources.frames import DecodedFrame
 from percept.sources.orientation import Orientation, orientation_of
 from percept.sources.pacing import stride
-from percept.sources.packets import restrain
+from percept.sources.packets import padded, restrain
 from percept.sources.seqinfo import SeqInfo
 
 DEFAULT_RATE = 1.0
@@ -119,9 +119,11 @@ def _decode(path: Path) -> av.VideoFrame | None:
         if data[:2] not in _CODECS:
             return None
         decoder = cast(VideoCodecContext, av.CodecContext.create(_CODECS[data[:2]], "r"))
-        decoder.options = {"err_detect": "explode"}
+        if decoder.name == "mjpeg":
+            # Otherwise half a JPEG decodes without a word.
+            decoder.options = {"err_detect": "explode"}
         restrain(decoder)
-        pictures = decoder.decode(av.Packet(data)) or decoder.decode(None)
+        pictures = decoder.decode(padded(data)) or decoder.decode(None)
     except (OSError, av.FFmpegError):
         return None
     if not pictures or pictures[0].is_corrupt:

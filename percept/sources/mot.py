@@ -39,9 +39,9 @@ class MotSource(Source):
         length = int(settings.number("seqLength", MAX_FRAMES)) if settings.text("seqLength") else None
         path = folder / "det" / "det.txt"
         self._frames = _read(path, self._size, length)
-        self._length = length or max(self._frames, default=0)
-        if not self._length:
+        if not self._frames:
             raise InputError("the file is empty", file=path, hint=_COLUMNS)
+        self._length = length or max(self._frames)
         digest = hashlib.sha256(repr((self._rate, self._size, self._length)).encode())
         for frame in sorted(self._frames):
             digest.update(msgspec.msgpack.encode((frame, [(d.score, d.box) for d in self._frames[frame]])))
@@ -87,14 +87,16 @@ def _frame_number(number: float, length: int | None) -> int:
 
 def _detection(row: list[float], size: tuple[int, int]) -> Detection:
     left, top, width, height, score = row[2:]
+    if not all(map(math.isfinite, row[2:])):
+        raise InputError("the row holds something that is not a finite number")
     if width < 0 or height < 0:
         raise InputError("the box has a negative width or height", hint=_COLUMNS)
     box = left / size[0], top / size[1], (left + width) / size[0], (top + height) / size[1]
     if min(box[2:]) < LOWEST or max(box[:2]) > HIGHEST:
         message = f"the box lies far outside the {size[0]}x{size[1]} picture"
         raise InputError(message, hint="Check imWidth and imHeight in seqinfo.ini.")
-    # Detectors guess the whole body of someone close by, which can be several pictures tall.
-    x1, y1, x2, y2 = (min(max(side, LOWEST), HIGHEST) if math.isfinite(side) else side for side in box)
+    # These are known to be pixels, so a wild overhang is a detector's guess and not a wrong unit.
+    x1, y1, x2, y2 = (min(max(side, LOWEST), HIGHEST) for side in box)
     return Detection(LABEL, score, (x1, y1, x2, y2))
 
 

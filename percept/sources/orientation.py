@@ -37,7 +37,7 @@ class Orientation:
 def orientation_of(frame: VideoFrame) -> Orientation | None:
     """What the frame's display matrix says, to the nearest quarter turn. EXIF arrives this way too."""
     # `frame.side_data` would tie the frame into a cycle, and keep its pixels until a collection.
-    data = SideDataContainer(frame).get("DISPLAYMATRIX")
+    data = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if data is None:
         return None
     # The matrix sends (x, y) to (a x + c y, b x + d y), with y downwards.

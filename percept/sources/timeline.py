@@ -22,7 +22,8 @@ class Timeline:
         self._highest: int | None = None
         self._shown: int | None = None
         self._waiting: list[int] = []
-        self._stamps_reordered = False
+        self.stamps_reordered = False
+        """The stamps have shown that they are in the order of showing, and not a mere count."""
 
     def stamp(self, given: int | None, following: int | None, duration: int | None, keyframe: bool) -> int:
         """A packet's stamp, from its own timestamp and that of the packet after it."""
@@ -35,7 +36,7 @@ class Timeline:
             if self._is_new_clock(given + self._offset - highest, keyframe):
                 self._offset = highest + self._duration - given
             stamp = given + self._offset
-            self._stamps_reordered |= stamp < highest
+            self.stamps_reordered |= stamp < highest
         if duration and duration > 0:
             self._duration = duration
         self._highest = stamp if highest is None else max(highest, stamp)
@@ -46,7 +47,7 @@ class Timeline:
     def show(self, own: int | None, *, keyframe: bool, decoder_reorders: bool) -> int:
         """A picture's stamp, from that of its packet. It never runs backwards."""
         waiting = self._waiting
-        if own is not None and (self._stamps_reordered or not decoder_reorders):
+        if own is not None and (self.stamps_reordered or not decoder_reorders):
             stamp = own
         else:
             # The stamps only count packets, as in AVI and raw streams: deal them out in the order shown.

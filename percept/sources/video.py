@@ -34,7 +34,8 @@ class VideoSource(Source):
     def __init__(self, path: Path, *, fps: float | None = None, packets: bool = False) -> None:
         self._path, self._fps, self._packets = path, fps, packets
         self._warnings: list[str] = []
-        self._read_failures = 0
+        self._read_failures = self._count = 0
+        self._last_cut = False
         with _opened(path) as (container, stream):
             self._rate, self._duration = constant_rate(stream), _duration(container, stream)
             self._interval = 1 / float(self._rate or stream.average_rate or 1)
@@ -62,7 +63,9 @@ class VideoSource(Source):
     def warnings(self) -> list[str]:
         return self._warnings
 
-    def _read(self, container: InputContainer, stream: VideoStream) -> Generator[av.Packet[VideoStream]]:
+    def _read(
+        self, container: InputContainer, stream: VideoStream
+    ) -> Generator[av.Packet[VideoStream], None, None]:
         """The stream's packets. Many formats find their way again after a stretch they can't parse."""
         self._count = failures_in_a_row = 0
         self._last_cut = False
@@ -81,6 +84,9 @@ class VideoSource(Source):
     def _damage(self, decoding: Decoding, stream: VideoStream) -> Iterator[str]:
         if decoding.damaged:
             yield f"skipped {counted(decoding.damaged, 'damaged frame')} of {decoding.frames:,}"
+        # With holes all over, the rate varies and the container does not say so.
+        if 0 < decoding.holes <= max(decoding.frames // 10, 1):
+            yield f"lacks {counted(decoding.missing, 'frame')} in {counted(decoding.holes, 'place')}"
         if self._read_failures:
             yield f"passed over {counted(self._read_failures, 'unreadable part')} of the file"
         promised = self._duration or 0.0
@@ -112,6 +118,9 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     with reading(path), path.open("rb") as file:
         head = file.read(1024)
         file.seek(0)
+        if head[8:12] == b"AVI " and int.from_bytes(head[4:8], "little") + 8 == path.stat().st_size:
+            # Read a finished AVI by its index. Otherwise frames are counted, and damage shifts later times.
+            options["fflags"] = "+sortdts"
         try:
             container = av.open(
                 file,
