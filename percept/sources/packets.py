@@ -71,7 +71,7 @@ class PacketLine:
 
 def padded(data: bytes) -> av.Packet[VideoStream]:
     """A packet in FFmpeg's own memory, because decoders read a little past the end."""
-    packet: av.Packet[VideoStream] = av.Packet(len(data))
+    packet = cast("av.Packet[VideoStream]", av.Packet(len(data)))
     packet.update(data)
     return packet
 

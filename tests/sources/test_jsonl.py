@@ -96,7 +96,7 @@ def test_lines_added_after_opening_are_not_read(saved):
 
 def test_standard_input_is_handled_as_it_arrives(monkeypatch):
     read, write = os.pipe()
-    with open(read) as reader, open(write, "w", buffering=1) as writer:
+    with os.fdopen(read) as reader, os.fdopen(write, "w", buffering=1) as writer:
         monkeypatch.setattr(sys, "stdin", reader)
         source = open_source("-")
         items = iter(source)

@@ -65,3 +65,10 @@ def test_a_package_can_register_a_scheme(tmp_path, monkeypatch):
     (info / "entry_points.txt").write_text("[percept.sources]\nown = own_source:open_url\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert [item.t for item in open_source("OWN://door", fps=1)] == [0, 1]
+
+
+def test_what_the_system_refuses_to_read_is_explained(tmp_path):
+    (tmp_path / "det" / "det.txt").mkdir(parents=True)
+    (tmp_path / "seqinfo.ini").write_text("frameRate=1\nimWidth=1\nimHeight=1\n")
+    with pytest.raises(InputError, match=r"det\.txt: can't be read"):
+        open_source(tmp_path)
