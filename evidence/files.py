@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from evidence.handles import EvidenceHandle, is_handle
@@ -32,6 +33,12 @@ def write(path: Path, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
+
+
+def holds(path: Path, digest: str) -> bool:
+    with suppress(OSError):
+        return sha256(path.read_bytes()).hexdigest() == digest
+    return False
 
 
 def sync_folder(folder: Path) -> None:

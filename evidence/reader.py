@@ -53,6 +53,8 @@ class EvidenceReader:
             try:
                 return self._read(handle, pixels)
             except (*FAULTS, EvidenceError) as fault:
+                # The next call connects afresh, and so finds an index that was rebuilt.
+                self._disconnect()
                 if loss := self._unsaved.get(handle):
                     return Failure.because(handle, loss.reason)
                 return _unavailable(handle, self._explain(fault))
@@ -75,6 +77,7 @@ class EvidenceReader:
                 plain, incidents = index.totals(incident=False), index.totals(incident=True)
                 limits, counts = index.settings(), Counter(index.counts()) + self._unsaved_counts
             except FAULTS as fault:
+                self._disconnect()
                 problem = self._explain(fault) if self._exists() or self._unsaved else None
                 return Usage(refusals=dict(self._unsaved_counts), damaged_indexes=damaged, fault=problem)
         if not limits:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import shutil
 import sqlite3
 from contextlib import suppress
 from hashlib import sha256
@@ -12,16 +13,32 @@ from pathlib import Path
 from evidence import files
 from evidence.index import NAME, Index, Row
 
+_NEARLY_FULL = 256_000
 
-def is_disk_full(fault: Exception) -> bool:
+
+def is_disk_full(fault: Exception, folder: Path) -> bool:
     if isinstance(fault, OSError):
         return fault.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    return getattr(fault, "sqlite_errorcode", 0) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+    if _code(fault) == sqlite3.SQLITE_FULL:
+        return True
+    # SQLite has other names for a full disk when it is a journal that can't be made.
+    with suppress(OSError):
+        return shutil.disk_usage(folder).free < _NEARLY_FULL
+    return False
+
+
+def may_pass(fault: Exception, folder: Path) -> bool:
+    """Whether trying again later can help."""
+    return is_disk_full(fault, folder) or _code(fault) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
 
 def is_damage(fault: Exception) -> bool:
-    # The low byte of an extended result code is the primary one.
-    return getattr(fault, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _code(fault) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _code(fault: Exception) -> int:
+    """SQLite's primary result code, which is the low byte of the extended one."""
+    return getattr(fault, "sqlite_errorcode", 0) & 0xFF
 
 
 def set_aside(folder: Path) -> None:

@@ -58,7 +58,7 @@ class EvidenceStore(EvidenceReader):
         return EvidenceReader(folder, clock=clock)
 
     def put(self, episode: str, kind: str, data: bytes, media_type: str, *, incident: bool) -> EvidenceHandle:
-        """Store the bytes durably. What the handle already holds stays as it is.
+        """Store the bytes durably. What the handle already holds stays, unless it is damaged.
 
         One write with `incident` ranks the whole episode as an incident.
         """
@@ -77,7 +77,8 @@ class EvidenceStore(EvidenceReader):
                     for item in items:
                         self._put(change, episode, item, incident)
             except FAULTS as fault:
-                reason = Reason.DISK_FULL if recovery.is_disk_full(fault) else Reason.WRITE_FAILED
+                full = recovery.is_disk_full(fault, self.folder)
+                reason = Reason.DISK_FULL if full else Reason.WRITE_FAILED
                 for item in items:
                     self.refuse(episode, item.kind, reason, incident=incident)
         return handles
@@ -154,7 +155,7 @@ class EvidenceStore(EvidenceReader):
 
     def _could_not_open(self, fault: Exception) -> None:
         # A full disk must not stop the alarms, and each write tries again.
-        if not recovery.is_disk_full(fault):
+        if not recovery.may_pass(fault, self.folder):
             raise EvidenceError(f"{self.folder}: can't keep evidence here: {cause(fault)}") from fault
 
     @contextmanager
@@ -205,9 +206,10 @@ class EvidenceStore(EvidenceReader):
     def _put(self, change: _Change, episode: str, item: Item, incident: bool) -> None:
         index, handle, size = change.index, handle_for(episode, item.kind), len(item.data)
         if row := index.find(handle):
-            if self._path(row).exists():
+            if files.holds(self._path(row), row.sha256):
                 return
             index.remove(row)
+            change.evicted.add(self._path(row))
         elif index.last_loss(handle) is Reason.ERASED:
             return
         if reason := self._objection(index, handle, size, incident):

@@ -76,7 +76,7 @@ def _glyph(letter: str) -> bytes:
 
 def _pixels(canvas: Image, points: Iterable[Point]) -> cv2.typing.MatLike:
     height, width = canvas.shape[:2]
-    return np.rint(np.array(list(points)) * (width - 1, height - 1)).astype(np.int32)
+    return np.array([(round(x * (width - 1)), round(y * (height - 1))) for x, y in points], np.int32)
 
 
 def _stroke(canvas: Image, points: Iterable[Point], colour: _Colour, *, closed: bool = False) -> None:

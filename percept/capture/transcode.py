@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 from evidence import Reason
 from percept.capture.worker import Job
 from percept.sources.base import Encoding, Image, Packet
+from percept.sources.packets import new_decoder, padded
 
 CLIP_SIDE = 512
 _LEAST_STEP = 0.06
@@ -47,22 +48,14 @@ def make_clip(job: Job, limit: int, abandoned: threading.Event) -> bytes | Reaso
 
 def _decode(packets: Iterable[Packet]) -> Iterator[_Decoded]:
     for encoding, run in groupby(packets, key=lambda packet: packet.encoding):
-        decoder = cast(av.VideoCodecContext, av.CodecContext.create(encoding.codec, "r"))
-        decoder.thread_count = 1
-        decoder.width, decoder.height = encoding.size
-        if encoding.extradata:
-            decoder.extradata = encoding.extradata
-        if encoding.pixel_format:
-            decoder.pix_fmt = encoding.pixel_format
+        decoder = new_decoder(encoding)
         for packet in run:
             yield from _frames(decoder, _timed(packet), encoding)
         yield from _frames(decoder, None, encoding)
 
 
 def _timed(packet: Packet) -> av.Packet[av.VideoStream]:
-    # Allocated by FFmpeg, with the padding that its decoders read into.
-    coded: av.Packet[av.VideoStream] = av.Packet(len(packet.data))
-    coded.update(packet.data)
+    coded = padded(packet.data)
     coded.pts, coded.is_keyframe = round(packet.t * _TICKS), packet.keyframe
     return coded
 
@@ -132,7 +125,8 @@ def _add_stream(
 
 
 def _clip_size(encoding: Encoding, side: int) -> tuple[int, int]:
-    width, height = encoding.size[::-1] if encoding.quarter_turns % 2 else encoding.size
+    shown = encoding.size[0] * encoding.pixel_aspect, encoding.size[1]
+    width, height = shown[::-1] if encoding.quarter_turns % 2 else shown
     factor = min(side / max(width, height), 1.0)
     return max(round(width * factor / 2), 1) * 2, max(round(height * factor / 2), 1) * 2
 
@@ -143,8 +137,9 @@ def _upright(
     """The frame at the clip's size, between black bars if the stream changed its shape."""
     sideways = encoding.quarter_turns % 2
     room = size[::-1] if sideways else size
-    factor = min(room[0] / frame.width, room[1] / frame.height)
-    width, height = max(round(frame.width * factor), 1), max(round(frame.height * factor), 1)
+    shown_width = frame.width * encoding.pixel_aspect
+    factor = min(room[0] / shown_width, room[1] / frame.height)
+    width, height = max(round(shown_width * factor), 1), max(round(frame.height * factor), 1)
     if room[0] - width <= 4 and room[1] - height <= 4:
         width, height = room
     small = scaler.reformat(frame, width, height, "bgr24", interpolation="AREA", threads=1)

@@ -1,0 +1,46 @@
+"""What `percept watch` keeps follows the number of episodes, and nothing else."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from evidence import EvidenceStore
+
+CONFIG = """
+cameras: {yard: {source: film.mp4, detector: motion}}
+goals: {visitor: {when: appears}}
+"""
+
+
+def pacing(t):
+    return None if t < 2 else 0.1 + abs((t - 2) % 12 - 6) / 10
+
+
+def watch(video):
+    """How many incidents the video gives, and the usage of the store afterwards."""
+    config, state = video.with_name("watch.yaml"), video.with_name("state")
+    config.write_text(CONFIG)
+    command = [sys.executable, "-c", "from percept.cli import main; main()", "watch", config, "--json"]
+    run = subprocess.run([*command, "--state", state], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    incidents = [json.loads(line) for line in run.stdout.splitlines()]
+    with EvidenceStore.reader(state / "evidence") as reader:
+        for incident in incidents:
+            assert reader.get(reader.of_episode(incident["episode"])["clip"]).media_type == "video/mp4"
+        return len(incidents), reader.usage().bytes
+
+
+def test_4k_keeps_no_more_than_480p(film):
+    small, large = (
+        watch(film(6, pacing, size=size, rate=4, bframes=0)) for size in ((854, 480), (3840, 2160))
+    )
+    assert small[0] == large[0] == 1
+    assert large[1] == pytest.approx(small[1], rel=0.2)
+
+
+def test_ten_minutes_keep_no_more_than_ten_seconds(film):
+    short, long = (watch(film(2 + seconds, pacing, size=(160, 120), rate=4)) for seconds in (10, 600))
+    assert short[0] == long[0] == 1
+    assert long[1] == pytest.approx(short[1], rel=0.05)
