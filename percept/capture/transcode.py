@@ -113,7 +113,8 @@ def _add_stream(
     kilobits = max(int(rate / 1000), 1)
     options = {"preset": "superfast", "crf": "29", "maxrate": f"{kilobits}k", "bufsize": f"{2 * kilobits}k"}
     # The tree spends bits on what stays, which for a fixed camera is nearly everything.
-    options["x264-params"] = "bframes=0:mbtree=1:rc-lookahead=10"
+    # Its CPU-specific code gives bytes that vary from run to run.
+    options["x264-params"] = "bframes=0:mbtree=1:rc-lookahead=10:cpu-independent=1"
     stream = container.add_stream("libx264", rate=15, options=options)
     stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
     encoder = stream.codec_context

@@ -75,6 +75,8 @@ def test_every_format_gives_a_clip_that_shows_what_the_watch_saw(shared, read, p
             frames = frames_of(*play(store, items, [0]))
         seen = [item for item in items if isinstance(item, Frame) and item.t <= 3]
         assert frames[-1][0] == pytest.approx(seen[-1].t, abs=0.07), path.name
+        # A clip may end on a frame that the container's edit list hides from the watch.
+        frames = [frame for frame in frames if frame[0] <= seen[-1].t + 0.002]
         for t, image in (frames[0], frames[len(frames) // 2], frames[-1]):
             source = min(seen, key=lambda frame: abs(frame.t - t))
             assert source.t == pytest.approx(t, abs=0.002), path.name
@@ -148,7 +150,11 @@ PLAY = """async source => {
     const video = Object.assign(document.createElement("video"), {src: source, muted: true});
     document.body.append(video);
     video.playbackRate = 8;
-    await new Promise((done, fail) => { video.onended = done; video.play().catch(fail); video.onerror = fail; });
+    await new Promise((done, fail) => {
+        video.onended = done;
+        video.onerror = fail;
+        video.play().catch(fail);
+    });
     const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
     canvas.drawImage(video, 0, 0);
     const square = canvas.getImageData(video.videoWidth * 0.375, video.videoHeight * 0.65, 1, 1).data;

@@ -99,7 +99,7 @@ def test_a_path_over_the_budget_is_thinned_and_keeps_its_end(tmp_path):
 
 
 def test_captions_keep_the_letters_that_the_font_has_and_spell_out_the_rest():
-    assert legible("Tu\u0308r ·\nкалитка") == "Tür · калитка"
+    assert legible("Tu\u0308r ·\nдверь") == "Tür · дверь"  # noqa: RUF001
     for word in ("门口", "πόρτα", "ประตู", "باب"):
         assert legible(word)
         assert "?" not in legible(word)

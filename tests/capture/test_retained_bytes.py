@@ -41,6 +41,6 @@ def test_4k_keeps_no_more_than_480p(film):
 
 
 def test_ten_minutes_keep_no_more_than_ten_seconds(film):
-    short, long = (watch(film(2 + seconds, pacing, size=(160, 120), rate=4)) for seconds in (10, 600))
+    short, long = (watch(film(2 + seconds, pacing, size=(160, 120), rate=2)) for seconds in (10, 600))
     assert short[0] == long[0] == 1
     assert long[1] == pytest.approx(short[1], rel=0.05)

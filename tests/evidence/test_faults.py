@@ -13,7 +13,8 @@ import itertools, sys
 from evidence import EvidenceStore
 store = EvidenceStore(sys.argv[1], max_size=400_000)
 for number in itertools.count():
-    print(store.put(f"{sys.argv[2]}-{number}", "picture", b"x" * 9000, "image/jpeg", incident=True), flush=True)
+    handle = store.put(f"{sys.argv[2]}-{number}", "picture", b"x" * 9000, "image/jpeg", incident=True)
+    print(handle, flush=True)
 """
 DIES_BEFORE_COMMIT = """
 import os, sys
