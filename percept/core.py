@@ -13,9 +13,10 @@ from percept.errors import PerceptError
 from percept.goals.base import Scene
 from percept.ids import derive
 from percept.inputs import Assertion, Blind, Clock, Dropped, End, Input, Observation, Reconfigure, Skipped
-from percept.plan import CameraPlan
-from percept.records import BlindSpell, FramesTaken, Record
+from percept.plan import CameraPlan, GoalPlan
+from percept.records import Asserted, BlindSpell, FramesTaken, Record
 from percept.sentry import Sentry, SentryState
+from percept.surroundings import Surroundings
 
 SNAPSHOT_VERSION = 1
 
@@ -36,17 +37,18 @@ class _Snapshot(_Versioned, frozen=True):
 
 
 class Core:
-    def __init__(self, run: str, plan: CameraPlan) -> None:
+    def __init__(self, run: str, plan: CameraPlan, graph: EntityGraph | None = None) -> None:
         """`run` names what is watched: a recording's content, or a live camera's stored epoch."""
         self.run, self.plan = run, plan
-        self.graph = EntityGraph()
+        self.graph = graph or EntityGraph()
+        self.surroundings = Surroundings(self.graph, plan.zones)
         self.log = EpisodeLog(derive("scope", run, plan.name))
         self.t: float | None = None
         """The time of the latest frame or blind spell."""
         self.origin = 0.0
         """The wall-clock time at which `t` was 0."""
         self._watched = 0.0
-        self._sentries = {goal.name: Sentry(plan.name, goal, self.log) for goal in plan.goals}
+        self._sentries = {goal.name: self._sentry(goal) for goal in plan.goals}
 
     def step(self, given: Input) -> list[Record]:
         match given:
@@ -90,13 +92,15 @@ class Core:
             state = msgspec.msgpack.decode(snapshot, type=_Snapshot)
         except msgspec.DecodeError as error:
             raise PerceptError(f"the snapshot is damaged: {error}") from None
-        core = cls(state.run, state.plan)
+        core = cls(state.run, state.plan, EntityGraph.restore(state.graph))
         core.t, core.origin, core._watched = state.t, state.origin, state.watched
-        core.graph = EntityGraph.restore(state.graph)
         core.log.restore(state.log)
         for name, sentry in core._sentries.items():
             sentry.restore(state.sentries[name])
         return core
+
+    def _sentry(self, goal: GoalPlan) -> Sentry:
+        return Sentry(self.plan.name, goal, self.log, self.surroundings)
 
     def _unwatched(self, t: float) -> None:
         self.t = t if self.t is None else max(t, self.t)
@@ -109,7 +113,7 @@ class Core:
         scene = Scene(frame.t, self._watched, self.graph.entities, departed)
         edges: list[Record] = []
         for sentry in self._sentries.values():
-            if scene.entities or departed or sentry.goal.about_place:
+            if scene.entities or departed or sentry.goal.needs_every_frame:
                 edges += sentry.judge(scene, self.origin)
         return [frame, *self._around(edges), *departed]
 
@@ -127,14 +131,15 @@ class Core:
         return [*opened, *edges, *ended]
 
     def _assert(self, assertion: Assertion) -> list[Record]:
-        refusals: list[Record] = []
-        if self.graph.assert_attribute(assertion) and assertion.attribute == "label":
-            for entity in self.graph.entities:
-                if assertion.subject in (entity.symbol, getattr(entity, "appearance", None)):
-                    for sentry in self._sentries.values():
-                        if not sentry.goal.wants(entity):
-                            refusals += sentry.end(entity.symbol, assertion.t, Break.RETRACTED)
-        return self._around(refusals)
+        if not self.graph.assert_attribute(assertion):
+            return []
+        records: list[Record] = [Asserted(assertion.t, assertion)]
+        for entity in self.graph.entities if assertion.attribute == "label" else ():
+            if assertion.subject in (entity.symbol, entity.appearance):
+                for sentry in self._sentries.values():
+                    if not sentry.goal.wants(entity):
+                        records += sentry.end(entity.symbol, assertion.t, Break.RETRACTED)
+        return self._around(records)
 
     def _reconfigure(self, change: Reconfigure) -> list[Record]:
         """Goals whose definition is unchanged carry on undisturbed."""
@@ -142,11 +147,8 @@ class Core:
         records = self._close(
             [name for name in self._sentries if name not in kept], change.t, Break.RECONFIGURED
         )
-        self.plan = change.plan
-        self._sentries = {
-            goal.name: kept.get(goal.name) or Sentry(self.plan.name, goal, self.log)
-            for goal in self.plan.goals
-        }
+        self.plan, self.surroundings.zones = change.plan, change.plan.zones
+        self._sentries = {goal.name: kept.get(goal.name) or self._sentry(goal) for goal in self.plan.goals}
         return records
 
     def _close(self, goals: Sequence[str], t: float, reason: Break) -> list[Record]:

@@ -28,6 +28,7 @@ class Refusal(StrEnum):
     TOO_SMALL = "too_small"
     LOW_SCORE = "low_score"
     WRONG_DIRECTION = "wrong_direction"
+    WRONG_COMPANY = "wrong_company"
     ATTENDED = "attended"
     LOST_TRACK = "lost_track"
     SILENCED = "silenced"

@@ -27,6 +27,11 @@ class Incident(msgspec.Struct, frozen=True):
     verdict: Verdict
     evidence: tuple[str, ...] = ()
     """Handles: a picture and a crop, or the entity's path where the source has no pixels."""
+    appearance: str | None = None
+    """What the subject looks like, such as `look-2`. Look-alikes share it; `subject` is never shared."""
+    appearance_confidence: float | None = None
+    resumes: str | None = None
+    """The lost entity that the subject may be, where continuity was broken."""
 
     @property
     def epoch(self) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from percept.geometry import Line, Polygon
 from percept.schedule import Schedule
@@ -29,6 +29,14 @@ class Direction(StrEnum):
     DOWN = "down"
 
 
+class Tie(Struct, frozen=True):
+    """A relation of a goal's subject to another entity, or to a zone."""
+
+    kind: str
+    others: tuple[str, ...] = ()
+    """Labels, or for `in` the names of zones. Empty means any."""
+
+
 class GoalPlan(Struct, frozen=True, omit_defaults=True):
     """One goal on one camera. Defaults are left out of its hash, so a new field changes no id."""
 
@@ -51,6 +59,20 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     min_size: float = 0.0
     """The least that the box's longer side may be, as a fraction of the picture."""
     schedule: Schedule | None = None
+    unless: dict[str, tuple[str, ...]] = {}
+    """Asserted attributes that silence the goal, each with its values. No values means any but a no."""
+    with_all: tuple[Tie, ...] = ()
+    without: tuple[Tie, ...] = ()
+
+    def named_labels(self) -> list[tuple[str, str]]:
+        """Each label that a detector must be able to give, with the config key that names it."""
+        ties = [("with", tie) for tie in self.with_all] + [("without", tie) for tie in self.without]
+        others = [(key, label) for key, tie in ties if tie.kind != "in" for label in tie.others]
+        return [("label", label) for label in self.labels] + others
+
+    def definition(self) -> bytes:
+        """What ids are derived from. Decoding first makes a 2 and a 2.0 the same."""
+        return json.encode(json.decode(json.encode(self), type=GoalPlan))
 
 
 class CameraPlan(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from percept.entities.entity import Departed
 from percept.episodes import EpisodeEnded, EpisodeOpened
 from percept.gate import Refusal
 from percept.incidents import Incident
-from percept.inputs import Blindness, Drop, Skip
+from percept.inputs import Assertion, Blindness, Drop, Skip
 
 
 class FramesTaken(Struct, frozen=True, tag=True):
@@ -38,7 +38,14 @@ class BlindSpell(Struct, frozen=True, tag=True):
     cause: Blindness
 
 
-Record = FramesTaken | EpisodeOpened | EpisodeEnded | Refused | Fired | Departed | BlindSpell
+class Asserted(Struct, frozen=True, tag=True):
+    """An assertion that took effect."""
+
+    t: float
+    assertion: Assertion
+
+
+Record = Asserted | FramesTaken | EpisodeOpened | EpisodeEnded | Refused | Fired | Departed | BlindSpell
 
 
 def goal_of(record: Record) -> str | None:

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 
 import msgspec
 
+from percept.entities.entity import Entity
 from percept.episodes import Break, EpisodeLog, Span
 from percept.gate import Answer, Gate, Refusal, Verdict
-from percept.geometry import Box, clamp
+from percept.geometry import clamp
 from percept.goals import make_goal
 from percept.goals.base import Finding, Scene
 from percept.ids import derive
 from percept.incidents import Incident
 from percept.plan import GoalPlan
 from percept.records import Fired, Refused
+from percept.surroundings import Surroundings
 from percept.times import rfc3339
 
 
@@ -25,11 +27,11 @@ class SentryState(msgspec.Struct, frozen=True):
 
 
 class Sentry:
-    def __init__(self, camera: str, plan: GoalPlan, log: EpisodeLog) -> None:
+    def __init__(self, camera: str, plan: GoalPlan, log: EpisodeLog, surroundings: Surroundings) -> None:
         self.camera, self.plan, self._log = camera, plan, log
-        self.goal, self._gate = make_goal(plan, log), Gate()
+        self.goal, self._gate = make_goal(plan, log, surroundings), Gate()
         self._on_schedule = True
-        log.define(plan.name, derive("goal", plan))
+        log.define(plan.name, derive("goal", plan.definition()))
 
     def judge(self, scene: Scene, origin: float) -> Iterator[Fired | Refused]:
         """`origin` is the wall-clock time at which `t` was 0."""
@@ -73,6 +75,8 @@ class Sentry:
             yield Refused(t, self.plan.name, span.subject, span.id, refusal)
 
     def _objection(self, finding: Finding, t: float) -> Refusal | None:
+        if finding.entity and (silenced := self.goal.silenced(finding.entity)):
+            return silenced
         if not self._on_schedule:
             return Refusal.OFF_SCHEDULE
         return Refusal.COOLDOWN if self._gate.cooling(t, self.plan.cooldown) else None
@@ -89,16 +93,22 @@ class Sentry:
             camera=self.camera,
             goal=self.plan.name,
             subject=span.subject,
-            label=entity.label if entity else None,
+            label=None,
             t=round(t, 3),
             at=rfc3339(origin + t),
-            box=_tidy(entity.box) if entity else None,
+            box=None,
             episode=span.id,
             verdict=Verdict(Answer.YES, round(confidence or 0.0, 2), finding.reason),
         )
-        return Fired(t, incident)
+        return Fired(t, _about(entity, incident) if entity else incident)
 
 
-def _tidy(box: Box) -> Box:
-    x1, y1, x2, y2 = clamp(box)
-    return round(x1, 4), round(y1, 4), round(x2, 4), round(y2, 4)
+def _about(entity: Entity, incident: Incident) -> Incident:
+    return msgspec.structs.replace(
+        incident,
+        label=entity.label,
+        box=tuple(round(side, 4) for side in clamp(entity.box)),
+        appearance=entity.appearance,
+        appearance_confidence=round(entity.appearance_confidence, 2) if entity.appearance else None,
+        resumes=entity.resumes,
+    )

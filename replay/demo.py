@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 from pathlib import Path
 
@@ -35,6 +34,4 @@ def run_demo(state: Path | None, as_json: bool) -> None:
     note(f"The video and its config are in {folder}, and the evidence is in {place.evidence}")
     if latest:
         suggest_next(latest, state)
-    note(
-        f"To watch your own video, start from {shlex.quote(str(folder / 'watch.yaml'))}, or run: percept watch FILE"
-    )
+    note("  percept watch YOUR_VIDEO")

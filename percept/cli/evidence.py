@@ -12,7 +12,7 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json, state_flag
-from percept.errors import InputError
+from percept.errors import InputError, PerceptError
 
 if TYPE_CHECKING:
     from evidence import Artifact, EvidenceReader
@@ -39,7 +39,13 @@ def evidence(
         raise InputError("--json and --out - cannot share stdout")
     place = State.at(state)
     with closing(place.read_evidence()) as store:
-        found = store.get(_resolve(handle.strip(), clip, place, store))
+        name = _resolve(handle.strip(), clip, place, store)
+        found = store.get(name)
+        if erase and not isinstance(found, Failure):
+            if out:
+                _save(found, out)
+            _erase(store, name, as_json)
+            return
     if isinstance(found, Failure):
         if as_json:
             say_json(found.to_json())
@@ -73,6 +79,19 @@ def _resolve(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
         return name
     kinds = store.of_episode(name)
     return kinds.get("clip", name) if clip else next(iter(kinds.values()), name)
+
+
+def _erase(store: EvidenceReader, handle: str, as_json: bool) -> None:
+    from evidence import EvidenceError
+
+    try:
+        store.erase(handle)
+    except EvidenceError as error:
+        raise PerceptError(str(error)) from None
+    if as_json:
+        say_json({"handle": handle, "erased": True})
+    else:
+        say(f"Erased {handle}")
 
 
 def _file_name(artifact: Artifact) -> str:

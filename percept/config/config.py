@@ -115,10 +115,10 @@ class Config(Section):
         """Refuses a goal that could never fire. `producer` reads like 'the motion detector'."""
         known = sorted({label.casefold() for label in producible})
         for goal in self.plan(camera).goals:
-            for label in goal.labels:
+            for key, label in goal.named_labels():
                 if label not in known:
                     message = f"{producer} can't produce the label '{label}'"
-                    raise self.error(("goals", goal.name, "label"), message, _label_hint(label, known))
+                    raise self.error(("goals", goal.name, key), message, _label_hint(label, known))
 
     def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
         """An error that blames a key, such as `("cameras", "yard", "source")`, by its file and line."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, NamedTuple, Self
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,6 +13,7 @@ from percept.config.hours import Periods
 from percept.config.problem import ConfigError
 from percept.config.section import Section, find
 from percept.config.shapes import sides
+from percept.config.ties import Attributes, Relations, ties
 from percept.config.values import Count, Duration, Fraction, PictureFraction, Text, Words, choice, text
 from percept.errors import suggest
 from percept.plan import Direction, GoalPlan, When
@@ -70,6 +72,9 @@ class GoalConfig(Section):
     min_score: Fraction = 0.0
     min_size: PictureFraction = 0.0
     schedule: Periods = ()
+    unless: Attributes = Field(default_factory=dict)
+    with_all: Relations = Field(default_factory=dict, alias="with")
+    without: Relations = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _keys_fit_kind(self) -> Self:
@@ -141,7 +146,7 @@ class GoalConfig(Section):
             line=line,
             segment=camera.lines[line] if line else None,
             direction=self.direction,
-            labels=tuple(dict.fromkeys(label.casefold() for label in self.label)),
+            labels=tuple(dict.fromkeys(normalize("NFC", label.casefold()) for label in self.label)),
             hold=self.hold,
             at_least=self.at_least,
             gap=self.gap,
@@ -149,4 +154,7 @@ class GoalConfig(Section):
             min_score=self.min_score,
             min_size=self.min_size,
             schedule=schedule,
+            unless=self.unless,
+            with_all=ties("with", self.with_all, camera.zones),
+            without=ties("without", self.without, camera.zones),
         )

@@ -8,8 +8,11 @@ from percept.goals.appears import Appears
 from percept.goals.base import Goal
 from percept.goals.count import Count
 from percept.goals.crosses import Crosses
+from percept.goals.left_behind import LeftBehind
+from percept.goals.removed import Removed
 from percept.goals.visits import Leaves, Stays
 from percept.plan import GoalPlan, When
+from percept.surroundings import Surroundings
 
 _KINDS: dict[When, type[Goal]] = {
     When.APPEARS: Appears,
@@ -19,8 +22,10 @@ _KINDS: dict[When, type[Goal]] = {
     When.CROSSES: Crosses,
     When.COUNT: Count,
     When.ABSENT: Absent,
+    When.LEFT_BEHIND: LeftBehind,
+    When.REMOVED: Removed,
 }
 
 
-def make_goal(plan: GoalPlan, log: EpisodeLog) -> Goal:
-    return _KINDS[plan.when](plan, log)
+def make_goal(plan: GoalPlan, log: EpisodeLog, surroundings: Surroundings) -> Goal:
+    return _KINDS[plan.when](plan, log, surroundings)

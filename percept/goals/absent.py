@@ -6,9 +6,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from percept.episodes import Break
+from percept.episodes import EPSILON, Break
 from percept.gate import Answer
 from percept.goals.base import Finding, Goal, Scene
+
+SETTLE = 1.0
+"""Emptiness shorter than this is no episode: someone may be there and not yet confirmed."""
 
 
 class _Occupied(Struct):
@@ -20,24 +23,21 @@ class _Occupied(Struct):
 
 
 class Absent(Goal):
-    about_place = True
+    about_place = needs_every_frame = True
     state: _Occupied
 
     def new_state(self) -> _Occupied:
         return _Occupied()
 
     def judge(self, scene: Scene) -> Iterator[Finding]:
-        there = [
-            entity
-            for entity in scene.entities
-            if self.wants(entity) and self.zone.holds(entity.box) and not self.shortfall(entity)
-        ]
+        there = [entity for entity in scene.entities if self.zone.holds(entity.box) and self.counts(entity)]
         occupied = any(entity.seen for entity in there)
         if occupied or self.state.t is None:
             self.state.t, self.state.watched = scene.t, scene.watched
         if occupied:
             yield from self._interrupted(scene.t)
-        elif not there:  # Someone who is merely hidden keeps the answer open.
+        # Someone who is merely hidden keeps the answer open.
+        elif not there and scene.watched - self.state.watched >= min(self.hold, SETTLE) - EPSILON:
             span = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
             if self.lasted(scene.watched - self.state.watched):
                 self.state.reported = True

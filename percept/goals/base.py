@@ -8,12 +8,15 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from percept.entities.entity import Departed, Entity
+from percept.entities.entity import Departed, Entity, RelationKind
 from percept.episodes import EPSILON, Break, EpisodeLog, Span
 from percept.gate import Answer, Refusal
 from percept.geometry import clamp
+from percept.goals.things import is_someone
 from percept.goals.zone import Zone
-from percept.plan import GoalPlan
+from percept.inputs import MOTION_LABEL
+from percept.plan import GoalPlan, Tie
+from percept.surroundings import Surroundings
 from percept.units import format_duration
 
 
@@ -44,11 +47,13 @@ class NoState(Struct):
 class Goal(ABC):
     default_hold: ClassVar[float] = 0.0
     about_place: ClassVar[bool] = False
+    needs_every_frame: ClassVar[bool] = False
+    """It has something to note even while nothing is in view."""
     state: Struct
     """Whatever it remembers beside its episodes. It is part of the core's snapshot."""
 
-    def __init__(self, plan: GoalPlan, log: EpisodeLog) -> None:
-        self.plan, self.name, self.log = plan, plan.name, log
+    def __init__(self, plan: GoalPlan, log: EpisodeLog, surroundings: Surroundings) -> None:
+        self.plan, self.name, self.log, self.surroundings = plan, plan.name, log, surroundings
         self.hold = self.default_hold if plan.hold is None else plan.hold
         self.zone = Zone(plan.polygon)
         self.place = plan.zone or "view"
@@ -68,6 +73,26 @@ class Goal(ABC):
     def wants(self, entity: Entity) -> bool:
         return not self.plan.labels or entity.label in self.plan.labels
 
+    def wants_thing(self, entity: Entity) -> bool:
+        """As `wants`, but a person is no thing unless the goal asks for one by name."""
+        named = bool(self.plan.labels) and entity.label != MOTION_LABEL
+        return self.wants(entity) and (named or not is_someone(entity))
+
+    def silenced(self, entity: Entity) -> Refusal | None:
+        """Whether `unless` applies, by a word about the entity itself or about its appearance."""
+        names = [
+            name
+            for name, values in self.plan.unless.items()
+            if name in entity.attributes and _says(entity.attributes[name].casefold(), values)
+        ]
+        if not names:
+            return None
+        return Refusal.SILENCED_LOOKALIKE if set(names) <= set(entity.inherited) else Refusal.SILENCED
+
+    def counts(self, entity: Entity) -> bool:
+        """Whether a goal about a place takes the entity into account."""
+        return self.wants(entity) and not self.shortfall(entity) and not self.silenced(entity)
+
     def shortfall(self, entity: Entity) -> Refusal | None:
         if entity.score < self.plan.min_score:
             return Refusal.LOW_SCORE
@@ -75,6 +100,10 @@ class Goal(ABC):
             x1, y1, x2, y2 = clamp(entity.box)
             if max(x2 - x1, y2 - y1) < self.plan.min_size:
                 return Refusal.TOO_SMALL
+        if self.plan.with_all and not all(self._tied(entity, tie) for tie in self.plan.with_all):
+            return Refusal.WRONG_COMPANY
+        if self.plan.without and any(self._tied(entity, tie) for tie in self.plan.without):
+            return Refusal.WRONG_COMPANY
         return None
 
     def lasted(self, seconds: float) -> bool:
@@ -90,3 +119,15 @@ class Goal(ABC):
     def close(self, subject: str | None, t: float, reason: Break) -> Iterator[Finding]:
         if span := self.log.end(self.name, subject, t, reason):
             yield Finding(Answer.NO, span)
+
+    def _tied(self, entity: Entity, tie: Tie) -> bool:
+        kind = RelationKind(tie.kind)
+        if kind is RelationKind.IN:
+            others = self.surroundings.zones_of(entity)
+        else:
+            others = [other.label for other in self.surroundings.related(entity, kind)]
+        return any(not tie.others or other in tie.others for other in others)
+
+
+def _says(value: str, wanted: tuple[str, ...]) -> bool:
+    return value in wanted if wanted else value not in ("no", "false", "off", "0")

@@ -14,13 +14,11 @@ MISSED_FOR = 1.0
 
 class Count(Goal):
     default_hold = 1.0
-    about_place = True
+    about_place = needs_every_frame = True
 
     def judge(self, scene: Scene) -> Iterator[Finding]:
         maybe = [
-            entity
-            for entity in scene.entities
-            if self.wants(entity) and not self.shortfall(entity) and not self.zone.clear_of(entity.box)
+            entity for entity in scene.entities if not self.zone.clear_of(entity.box) and self.counts(entity)
         ]
         surely = [entity for entity in maybe if self.zone.holds(entity.box) and _present(entity, scene.t)]
         if len(surely) >= self.plan.at_least:

@@ -14,6 +14,7 @@ from percept.geometry import Box, Point, clamp, foot
 from percept.goals.base import Finding, Goal, Scene
 from percept.goals.zone import JITTER_X, JITTER_Y
 from percept.plan import Direction, GoalPlan
+from percept.surroundings import Surroundings
 
 _AT_THE_END = 1e-6
 
@@ -34,8 +35,8 @@ class _Passages(Struct):
 class Crosses(Goal):
     state: _Passages
 
-    def __init__(self, plan: GoalPlan, log: EpisodeLog) -> None:
-        super().__init__(plan, log)
+    def __init__(self, plan: GoalPlan, log: EpisodeLog, surroundings: Surroundings) -> None:
+        super().__init__(plan, log, surroundings)
         assert plan.segment is not None
         self._start, end = plan.segment
         dx, dy = end[0] - self._start[0], end[1] - self._start[1]

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from msgspec.structs import replace
 
 from percept.capture import Capture
 from percept.core import Core
-from percept.errors import PerceptError
 from percept.feed import Arrival, feed
 from percept.ids import derive
-from percept.inputs import Clock, End, Input
+from percept.inputs import Assertion, Clock, End
 from percept.loop import Step, give, take
-from percept.records import Fired, FramesTaken, Record, goal_of
+from percept.records import Asserted, Fired, FramesTaken, Record, goal_of
 from percept.runtime.setup import Camera
 from percept.runtime.witness import Witness
+from percept.runtime.writer import Writer
 from percept.store.ledger import Batch, Ledger
 
 FLUSH_EVERY = 1.0
@@ -36,7 +37,7 @@ class CameraRun:
         self._capture, self._witness = capture, Witness(capture, self.core)
         self._start, self._stored_origin = start, ledger.origin_of(self.core.run, camera.plan.name)
         self._keys = {
-            goal.name: derive("pass", self.core.run, camera.plan.name, camera.settings, goal)
+            goal.name: derive("pass", self.core.run, camera.plan.name, camera.settings, goal.definition())
             for goal in camera.plan.goals
         }
         self._on_record = {goal: ledger.progress_of(key) for goal, key in self._keys.items()}
@@ -44,39 +45,52 @@ class CameraRun:
         self._goals: tuple[str, ...] = ()
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
-        self._orders: queue.Queue[Callable[[float], Input]] = queue.Queue(256)
+        self._lock = threading.Lock()
+        self._unsettled = self._ended = False
 
     @property
     def watched_before(self) -> bool:
         """All that was read was on record already."""
         return bool(self._on_record) and 0 < self._steps <= min(self._on_record.values())
 
-    def order(self, make_input: Callable[[float], Input]) -> None:
-        """From any thread: have the core take an input before its next frame."""
-        try:
-            self._orders.put_nowait(make_input)
-        except queue.Full:
-            raise PerceptError(f"camera '{self.camera.plan.name}' has too many orders waiting") from None
+    @contextmanager
+    def paused(self) -> Iterator[Core]:
+        """From any thread: the core, between two frames."""
+        with self._lock:
+            yield self.core
 
-    def run(self, submit: Callable[[Batch], None], stop: threading.Event) -> None:
-        self._submit = submit
+    def tell(self, assertion: Assertion) -> bool:
+        """From any thread: give the core an assertion, as of its latest frame."""
+        with self._lock:
+            if self._ended or self.core.t is None:
+                return False
+            step = give(replace(assertion, t=self.core.t), self.core)
+            self._keep(step)
+            return any(isinstance(record, Asserted) for record in step.records)
+
+    def run(self, writer: Writer, stop: threading.Event) -> None:
+        self._writer = writer
         try:
             with closing(feed(self.camera.source, self._capture.add_packet)) as arrivals:
                 for arrival in arrivals:
                     if stop.is_set():
                         break
-                    self._turn(arrival)
+                    with self._lock:
+                        self._turn(arrival)
+                    if self._unsettled:
+                        self._unsettled = False
+                        writer.settle()
         finally:
-            if self.core.t is not None:
-                # Not a step: if the recording is run again, its episodes go on from here.
-                self._keep(give(End(self.core.t), self.core))
-            self._flush()
+            with self._lock:
+                self._ended = True
+                if self.core.t is not None:
+                    # Not a step: if the recording is run again, its episodes go on from here.
+                    self._keep(give(End(self.core.t), self.core))
+                self._flush()
             self._capture.close(wait=not stop.is_set())
             self.camera.source.close()
 
     def _turn(self, arrival: Arrival | None) -> None:
-        while self.core.t is not None and not self._orders.empty():
-            self._keep(give(self._orders.get()(self.core.t), self.core))
         if arrival is not None:
             if self.first_t is None:
                 self.first_t = arrival.t
@@ -116,6 +130,7 @@ class CameraRun:
         self._records += self._witness.attach(records, step.frame)
         if any(isinstance(record, Fired) for record in records):
             self._flush()
+            self._unsettled = not self.info.live
 
     def _is_new(self, record: Record) -> bool:
         goal = goal_of(record)
@@ -131,4 +146,4 @@ class CameraRun:
                 {self._keys[goal]: self._steps for goal in self._goals} if self.info.fingerprint else {}
             )
             about = self.camera.plan.name, self.core.run, self.info.name, self.core.origin
-            self._submit(Batch(*about, self._goals, records, progress))
+            self._writer.submit(Batch(*about, self._goals, records, progress))

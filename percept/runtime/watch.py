@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Self
 
 from evidence import EvidenceError, EvidenceStore
 from percept.capture import Capture
 from percept.config import Config
+from percept.entities import Entity, Relation
 from percept.errors import InputError, PerceptError, suggest
 from percept.incidents import Incident
 from percept.inputs import Assertion
 from percept.runtime.camera import CameraRun
+from percept.runtime.outlet import Outlet
 from percept.runtime.setup import Camera
 from percept.runtime.writer import Writer
 from percept.store.ledger import Ledger
 from percept.store.state import State
 
-MAX_UNREAD = 10_000
-
 
 class Watch:
-    """Iterate over it for each new incident, once that is stored. Leaving the loop stops the watch."""
+    """Iterate over it for each new incident, once that is stored. Leaving the loop stops the watch.
+
+    A recording waits while you deal with an incident, so what you assert then takes effect at the next frame.
+    """
 
     def __init__(self, config: Config, cameras: Sequence[Camera], state: State, start: float | None) -> None:
         self.state = state
-        self._stop, self._abandoned, self._done = threading.Event(), threading.Event(), threading.Event()
-        self._unread: queue.Queue[Incident | None] = queue.Queue(MAX_UNREAD)
+        self._stop, self._outlet = threading.Event(), Outlet()
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
         with ExitStack() as stack:
@@ -62,16 +63,13 @@ class Watch:
 
     def poll(self, every: float = 0.1) -> Iterator[Incident | None]:
         """As iterating does, with a None each `every` seconds in which there is no incident."""
-        if self._thread is not None or self._abandoned.is_set():
+        if self._thread is not None or self._outlet.spent:
             raise PerceptError("a watch runs only once", hint="Call percept.watch() again")
         self._thread = threading.Thread(target=self._run, name="percept-watch", daemon=True)
         self._thread.start()
         try:
-            while not (self._done.is_set() and self._unread.empty()):
-                try:
-                    yield self._unread.get(timeout=every)
-                except queue.Empty:
-                    yield None
+            while not self._outlet.spent:
+                yield self._outlet.get(every)
         finally:
             self.close()
         if self._failures:
@@ -84,16 +82,40 @@ class Watch:
     def close(self) -> None:
         """Stop, and wait until everything is stored."""
         self._stop.set()
-        self._abandoned.set()
+        self._outlet.close()
         if self._thread is not None:
             self._thread.join()
         self._resources.close()
 
+    def entities(self, camera: str | None = None) -> dict[str, Entity]:
+        """What is in view now, by symbol."""
+        with self._run_of(camera).paused() as core:
+            return {entity.symbol: entity for entity in core.graph.entities}
+
+    def relations(self, subject: str, camera: str | None = None) -> tuple[Relation, ...]:
+        """How an entity stands to the zones and to the others. Empty once it is gone."""
+        with self._run_of(camera).paused() as core:
+            entity = next((entity for entity in core.graph.entities if entity.symbol == subject), None)
+            return core.surroundings.relations(entity) if entity else ()
+
     def assert_attribute(
-        self, subject: str, attribute: str, value: str | None, *, camera: str | None = None
-    ) -> None:
-        """Say something of an entity, which outranks what frames show. None takes it back."""
-        self._run_of(camera).order(lambda t: Assertion(t, subject, attribute, value))
+        self,
+        subject: str,
+        attribute: str,
+        value: str | None = "yes",
+        *,
+        floor: float | None = None,
+        camera: str | None = None,
+    ) -> bool:
+        """Say something of an entity, which outranks what frames show. None takes it back.
+
+        Said of an appearance, such as `look-2`, it holds for all that look like it with a confidence of
+        `floor` or more. Returns False where the subject is unknown or gone.
+        """
+        text = None if value is None else str(value)
+        if attribute.casefold() == "label" and text:
+            text = text.casefold()
+        return self._run_of(camera).tell(Assertion(0.0, subject, attribute.casefold(), text, floor))
 
     def _run_of(self, camera: str | None) -> CameraRun:
         runs = {run.camera.plan.name: run for run in self.runs}
@@ -107,7 +129,7 @@ class Watch:
         return runs[camera]
 
     def _run(self) -> None:
-        writer = Writer(self._ledger, self._announce, self._fail)
+        writer = Writer(self._ledger, self._outlet, self._fail)
         threads = [
             threading.Thread(target=self._watch, args=(run, writer), name="percept-camera", daemon=True)
             for run in self.runs
@@ -117,25 +139,17 @@ class Watch:
         for thread in threads:
             thread.join()
         writer.close()
-        self._done.set()
-        with suppress(queue.Full):
-            self._unread.put_nowait(None)
+        self._outlet.close()
 
     def _watch(self, run: CameraRun, writer: Writer) -> None:
         try:
-            run.run(writer.submit, self._stop)
+            run.run(writer, self._stop)
         except Exception as error:
             self._failures.append(error)
 
     def _fail(self, error: Exception) -> None:
         self._failures.append(error)
         self.stop()
-
-    def _announce(self, incident: Incident) -> None:
-        while not self._abandoned.is_set():
-            with suppress(queue.Full):
-                self._unread.put(incident, timeout=0.1)
-                return
 
 
 def _open_evidence(config: Config, state: State) -> EvidenceStore:

@@ -76,8 +76,8 @@ class Ledger:
                 return self._write_incident(record.incident)
             case EpisodeOpened(episode=episode) | EpisodeEnded(episode=episode):
                 self._db.execute(
-                    "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL) ON CONFLICT DO UPDATE"
-                    " SET duration = excluded.duration, ending = excluded.ending",
+                    "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
+                    " ON CONFLICT DO UPDATE SET duration = excluded.duration, ending = excluded.ending",
                     (
                         *(episode.id, batch.camera, episode.condition, episode.subject, episode.value),
                         *(episode.began, batch.origin + episode.began, episode.duration, episode.ending),

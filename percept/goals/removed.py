@@ -1,0 +1,71 @@
+"""`removed`: something that stood still is gone from the zone, and not merely hidden."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from percept.entities.entity import Departed, Departure, Entity
+from percept.episodes import Break, Span
+from percept.gate import Answer, Refusal
+from percept.goals.base import Finding, Goal, Scene
+from percept.inputs import MOTION_LABEL
+
+STOOD = 3.0
+"""How long a thing must have stood still for its going to be a removal."""
+PARKED = 60.0
+"""The same for motion that came by itself, which until then may be someone pausing."""
+
+
+class _Standing(Struct):
+    subjects: dict[str, bool] = {}
+
+
+class Removed(Goal):
+    state: _Standing
+
+    def new_state(self) -> _Standing:
+        return _Standing()
+
+    def judge(self, scene: Scene) -> Iterator[Finding]:
+        for entity in scene.entities:
+            if not entity.seen:
+                continue
+            if entity.symbol not in self.state.subjects:
+                yield from self._notice(entity, scene.t)
+            elif not self.zone.clear_of(entity.box):
+                self.log.hold(self.name, entity.symbol, scene.t, "present")
+            elif span := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap):
+                yield from self._end(span, entity, known_gone=True)
+        for gone in scene.departed:
+            yield from self._departed(gone, scene.t)
+
+    def forget(self, subject: str | None) -> None:
+        self.state.subjects.pop(subject or "", None)
+
+    def _notice(self, entity: Entity, t: float) -> Iterator[Finding]:
+        if entity.still_since is None or not self.zone.holds(entity.box):
+            return
+        stood = entity.last_seen - entity.still_since
+        parked = entity.label == MOTION_LABEL and stood >= PARKED and self.wants(entity)
+        if (parked or (stood >= STOOD and self.wants_thing(entity))) and not self.shortfall(entity):
+            self.state.subjects[entity.symbol] = True
+            span = self.log.hold(self.name, entity.symbol, t, "present", since=entity.still_since)
+            yield Finding(Answer.UNKNOWN, span, entity, doubt=Refusal.LOST_TRACK)
+
+    def _departed(self, gone: Departed, t: float) -> Iterator[Finding]:
+        entity = gone.entity
+        if entity.symbol not in self.state.subjects:
+            # A piece of the background becomes an entity only in the moment that it is taken.
+            yield from self._notice(entity, t)
+        if span := self.log.end(self.name, entity.symbol, t, Break.SUBJECT_GONE):
+            carried_off = entity.still_since is None and gone.reason is Departure.LOST
+            known_gone = carried_off or gone.reason in (Departure.VANISHED, Departure.LEFT_VIEW)
+            yield from self._end(span, entity, known_gone=known_gone)
+
+    def _end(self, span: Span, entity: Entity, *, known_gone: bool) -> Iterator[Finding]:
+        self.forget(entity.symbol)
+        if known_gone:
+            yield Finding(Answer.YES, span, entity, f"gone from {self.place}")
+        yield Finding(Answer.NO, span)

@@ -1,0 +1,89 @@
+import random
+
+import pytest
+
+from percept.gate import Refusal
+from percept.inputs import Blind, Blindness, Clock, Skipped
+from percept.plan import When
+from percept.schedule import Schedule, Window
+from tests.support import MIDDLE, actor, core_for, fired, looks, refusals, run
+
+THROUGH = actor((0, 0.1), (16, 0.9))  # In the middle from 6 s to 10 s.
+
+
+def in_middle(when, **keys):
+    return core_for(when, zone="middle", polygon=MIDDLE, **keys)
+
+
+@pytest.mark.parametrize("fps", [2, 5, 30])
+@pytest.mark.parametrize(
+    ("when", "keys", "t"),
+    [(When.APPEARS, {}, 6), (When.ENTERS, {}, 6.5), (When.DWELLS, {"hold": 3}, 9), (When.LEAVES, {}, 12.2)],
+)
+def test_each_fires_once_at_the_same_time_at_any_rate(when, keys, t, fps):
+    (incident,) = fired(run(in_middle(when, **keys), looks([THROUGH], 16, fps=fps)))
+    assert incident.t == pytest.approx(t, abs=0.1 + 1 / fps)
+    assert (incident.subject, incident.label) == ("person-1", "person")
+
+
+def test_a_second_visit_enters_again_but_does_not_appear_again():
+    twice = [actor((0, 0.5), (6, 0.8), (8, 0.8), (14, 0.5), (16, 0.5))]
+    assert len(fired(run(in_middle(When.ENTERS), looks(twice, 16)))) == 2
+    assert len(fired(run(in_middle(When.APPEARS), looks(twice, 16)))) == 1
+    assert len(fired(run(in_middle(When.ENTERS, gap=20), looks(twice, 16)))) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_jitter_on_the_border_does_not_end_a_visit(seed):
+    rng = random.Random(seed)
+    wobble = [(4 + i / 5, 0.602 + rng.gauss(0, 0.003)) for i in range(1500)]
+    standing = [actor((0, 0.5), *wobble)]
+    assert len(fired(run(in_middle(When.ENTERS), looks(standing, 300)))) == 1
+    assert not fired(run(in_middle(When.LEAVES), looks(standing, 300)))
+
+
+def test_a_blind_spell_does_not_end_a_visit():
+    standing = [actor((0, 0.5), (4000, 0.5))]
+    inputs = [*looks(standing, 10), Blind(3600, Blindness.NO_INPUT), *looks(standing, 3620, start=3600)]
+    assert len(fired(run(in_middle(When.ENTERS), inputs))) == 1
+    assert not fired(run(in_middle(When.LEAVES), inputs))
+
+
+def test_timers_run_through_skipped_frames():
+    inputs = [*looks([actor((0, 0.5), (9, 0.5))], 3), *(Skipped(t / 5) for t in range(15, 200))]
+    assert [i.t for i in fired(run(in_middle(When.DWELLS, hold=30), inputs))] == [30]
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"hold": 30}, Refusal.TOO_BRIEF),
+        ({"min_size": 0.3}, Refusal.TOO_SMALL),
+        ({"min_score": 0.95}, Refusal.LOW_SCORE),
+        ({"schedule": Schedule("UTC", (Window(start=60, end=120),))}, Refusal.OFF_SCHEDULE),
+    ],
+)
+@pytest.mark.parametrize("when", [When.ENTERS, When.LEAVES])
+def test_a_candidate_is_refused_once_with_its_reason(when, keys, reason):
+    records = run(in_middle(when, **keys), looks([THROUGH], 16))
+    assert (fired(records), refusals(records)) == ([], [reason])
+
+
+def test_a_schedule_follows_the_clock_input():
+    core = in_middle(When.ENTERS, schedule=Schedule("UTC", (Window(start=60, end=120),)))
+    (incident,) = fired(run(core, [Clock(0, 3600), *looks([THROUGH], 16)]))
+    assert incident.at.startswith("1970-01-01T01:00:06.")
+
+
+def test_a_cooldown_counts_from_the_last_that_fired():
+    walkers = [actor((t, 0.1), (t + 8, 0.9)) for t in (0, 10, 20)]
+    records = run(in_middle(When.ENTERS, cooldown=15), looks(walkers, 30))
+    assert ([i.subject for i in fired(records)], refusals(records)) == (
+        ["person-1", "person-3"],
+        [Refusal.COOLDOWN],
+    )
+
+
+def test_other_labels_raise_no_candidate():
+    records = run(in_middle(When.ENTERS, labels=("car",)), looks([THROUGH], 16))
+    assert (fired(records), refusals(records)) == ([], [])
