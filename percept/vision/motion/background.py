@@ -53,7 +53,7 @@ class Background:
         self.age = 0.0
         self._mean = planes.astype(np.float32)
         self._variance = np.zeros(watched.shape, np.float32)
-        self._tolerance: Pixels = np.full(watched.shape, CONTRAST, np.uint8)
+        self.tolerance: Pixels = np.full(watched.shape, CONTRAST, np.uint8)
         self._free = watched
         self._resting = planes.copy()
         self._last_moved = np.zeros(watched.shape, np.float32)
@@ -68,7 +68,7 @@ class Background:
         expected, shift = relight(self.planes, planes, self._free)
         self._time_stillness(t, planes)
         masks = self._classify(planes, expected)
-        return Comparison(t, planes, expected, shift, self._tolerance, *masks, self._last_moved, self._origin)
+        return Comparison(t, planes, expected, shift, self.tolerance, *masks, self._last_moved, self._origin)
 
     def replace(self, seen: Comparison, rect: Rect, mask: Pixels, planes: Pixels) -> None:
         """Make `planes`, which are in this frame's light, the background under the mask."""
@@ -89,7 +89,11 @@ class Background:
     def learn(self, seen: Comparison, covered: Pixels, seconds: float) -> None:
         """Move toward the frame. Where things cover the scene, follow only the light."""
         cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - seen.changed)
-        seconds = min(seconds, LONGEST_STEP)
+        if seconds > LONGEST_STEP:
+            # Frames were skipped while the light crept on. What still matches has been shown all along.
+            agrees = np.concatenate([1 - (seen.changed | covered)] * 3)
+            cv2.accumulateWeighted(flat(seen.planes), flat(self._mean), _rate(seconds, LEARN_SECONDS), agrees)
+            seconds = LONGEST_STEP
         self.age += seconds
         self._free = self.watched & (1 - covered)
         # While the model is young, a plain mean of all frames so far learns faster.
@@ -98,18 +102,16 @@ class Background:
         for plane, expected in zip(target, seen.expected, strict=True):
             cv2.copyTo(expected, covered, plane)
         cv2.accumulateWeighted(flat(target), flat(self._mean), max(_rate(seconds, LEARN_SECONDS), young))
-        stray = cv2.min(seen.difference, cv2.add(self._tolerance, self._tolerance)).astype(np.float32)
+        stray = cv2.min(seen.difference, cv2.add(self.tolerance, self.tolerance)).astype(np.float32)
         rate = max(_rate(seconds, NOISE_SECONDS), young)
         cv2.accumulateWeighted(stray * stray, self._variance, rate, self._free)
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
-        self._tolerance = np.maximum(
-            cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST)
-        )
+        self.tolerance = np.maximum(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
 
     def _classify(
         self, planes: Pixels, expected: Pixels, rect: Rect | None = None
     ) -> tuple[Pixels, Pixels, Pixels]:
-        tolerance = rect.crop(self._tolerance) if rect else self._tolerance
+        tolerance = rect.crop(self.tolerance) if rect else self.tolerance
         watched = rect.crop(self.watched) if rect else self.watched
         signed = cv2.addWeighted(flat(planes), 1, flat(expected), -1, 128).reshape(planes.shape)
         high, low = signed.max(axis=0), signed.min(axis=0)
@@ -123,7 +125,7 @@ class Background:
         if t - self._origin > 3600:  # float32 would lose fractions of a second after some days
             self._last_moved -= t - self._origin
             self._origin = t
-        moved = (distance(planes, self._resting) > self._tolerance).view(np.uint8)
+        moved = (distance(planes, self._resting) > self.tolerance).view(np.uint8)
         for resting, plane in zip(self._resting, planes, strict=True):
             cv2.copyTo(plane, moved, resting)
         np.putmask(self._last_moved, moved.view(bool), t - self._origin)

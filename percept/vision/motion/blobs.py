@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import cv2
@@ -16,6 +16,8 @@ SMALLEST = 14
 """The area of the smallest patch that is looked at."""
 SMALLEST_THING = 55
 """The area that a patch needs to start an entity."""
+LARGE = 0.02
+"""A share of the picture that is more than a gap between leaves."""
 _BRIDGE = np.ones((5, 3), np.uint8)
 
 
@@ -37,15 +39,18 @@ class Blob:
     kind: Kind = Kind.THING
     clarity: float = 1.0
     """From 0 to 1: how surely it is a thing. Below 0.5 it may only be part of a known one."""
+    restless: bool = False
+    """The scene around it moves, as leaves and water do."""
     halo: Blob | None = None
     """The whole patch of change that it lies in, with its shadow."""
 
-    @classmethod
-    def of(cls, mask: Pixels, left: int, top: int, clarity: float = 1.0) -> Blob:
-        """The blob of a mask's set pixels, where the mask's corner is at `left` and `top`."""
-        x, y, width, height = cv2.boundingRect(mask)
-        rect = Rect(x, y, x + width, y + height)
-        return cls(rect.moved(left, top), rect.crop(mask), cv2.countNonZero(mask), clarity=clarity)
+    def columns(self, start: int, stop: int) -> Blob:
+        x, y, width, height = cv2.boundingRect(self.mask[:, start:stop])
+        rect = Rect(start + x, y, start + x + width, y + height)
+        mask = rect.crop(self.mask)
+        return replace(
+            self, rect=rect.moved(*self.rect[:2]), mask=mask, area=cv2.countNonZero(mask), halo=None
+        )
 
     def mask_in(self, rect: Rect) -> Pixels:
         mask = np.zeros((rect.height, rect.width), np.uint8)
@@ -67,8 +72,7 @@ def join(blobs: list[Blob]) -> Blob:
         return blobs[0]
     rect = Rect.around(blob.rect for blob in blobs)
     mask = np.bitwise_or.reduce([blob.mask_in(rect) for blob in blobs])
-    clarity = max(blobs, key=lambda blob: blob.area).clarity
-    return Blob(rect, mask, cv2.countNonZero(mask), clarity=clarity, halo=blobs[0].halo)
+    return replace(max(blobs, key=lambda blob: blob.area), rect=rect, mask=mask, area=cv2.countNonZero(mask))
 
 
 def components(mask: Pixels, left: int = 0, top: int = 0) -> list[Blob]:
@@ -110,11 +114,7 @@ def part_company(blob: Blob) -> list[Blob]:
     cut = int(depth.argmax())
     if depth[cut] < max(0.35 * peaks[cut], 0.2 * height):
         return [blob]
-    left, top = blob.rect[:2]
-    parts = [
-        *part_company(Blob.of(blob.mask[:, :cut], left, top, blob.clarity)),
-        *part_company(Blob.of(blob.mask[:, cut:], left + cut, top, blob.clarity)),
-    ]
+    parts = [*part_company(blob.columns(0, cut)), *part_company(blob.columns(cut, width))]
     upright = all(max(1.6 * part.rect.width, 0.55 * height) < part.rect.height for part in parts)
     alike = min(part.area for part in parts) > 0.35 * max(part.area for part in parts)
     return parts if upright and alike else [blob]

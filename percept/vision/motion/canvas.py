@@ -85,6 +85,9 @@ class Rect(NamedTuple):
     def inside(self, shape: Sequence[int]) -> Rect:
         return self.within(Rect(0, 0, shape[-1], shape[-2]))
 
+    def at_edge(self, shape: Sequence[int]) -> bool:
+        return self.left <= 0 or self.top <= 0 or self.right >= shape[-1] or self.bottom >= shape[-2]
+
     def shared(self, other: Rect) -> int:
         if self[0] >= other[2] or other[0] >= self[2] or self[1] >= other[3] or other[1] >= self[3]:
             return 0

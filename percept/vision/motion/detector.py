@@ -15,9 +15,10 @@ from percept.vision.appearance import describe
 from percept.vision.motion.background import Background, Comparison
 from percept.vision.motion.blobs import Blob, Kind
 from percept.vision.motion.canvas import LONGEST, Pixels, Rect, fit, square, to_planes, watched_mask
-from percept.vision.motion.following import WEAK, Follower, Thing
+from percept.vision.motion.following import Follower, Thing
 from percept.vision.motion.ghosts import Removals, find_ghosts
 from percept.vision.motion.judging import find_blobs
+from percept.vision.motion.newcomers import WEAK
 from percept.vision.motion.scene import Relearning, scene_changed
 from percept.vision.motion.standing import Standing
 from percept.vision.motion.stillness import Stillness
@@ -46,17 +47,17 @@ class MotionDetector:
 
     def see(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
         """Look at the next frame. `expected` holds the graph's entities, predicted to its time."""
+        if self._can_skip(frame, expected):
+            return Skipped(frame.t)
         t, image = frame.t, fit(frame.bgr(longest=LONGEST))
         if self._background is None:
             self._background = self._begin(t, to_planes(image))
         if self._relearning or self._background.watched.shape != image.shape[:2]:
             return self._relearn(t, to_planes(image), self._background.planes)
-        if self._stillness.holds(t, image, self._unsettled or not all(entity.seen for entity in expected)):
-            return Skipped(t)
         background = self._background
         seen = background.compare(t, to_planes(image))
         standing = self._standing.check(seen, background, expected)
-        known = [Rect.of(e.box, seen.planes.shape) for e in expected if e.seen and _has_travelled(e)]
+        known = [Rect.of(e.box, seen.planes.shape) for e in expected if _travels(e)]
         blobs = find_blobs(seen, known)
         if scene_changed(seen, blobs, self._things, background.watched):
             return self._relearn(t, seen.planes, self._keep_standing(background.planes, expected))
@@ -69,12 +70,17 @@ class MotionDetector:
         uncovered = tuple(rect.box(seen.planes.shape) for rect in self._removals.due(t))
         return Observation(t, detections, frame.size[0] / frame.size[1], True, uncovered)
 
+    def _can_skip(self, frame: Frame, expected: Sequence[Entity]) -> bool:
+        if self._background is None or self._relearning or any(map(_travels, expected)):
+            self._stillness.reset()
+            return False
+        unsettled = self._unsettled or not all(entity.seen for entity in expected)
+        return self._stillness.holds(frame, self._background, unsettled)
+
     def _begin(self, t: float, planes: Pixels) -> Background:
-        watched = watched_mask(self._ignore, planes.shape)
-        self._stillness.watch(watched)
         self._follower, self._removals = Follower(), Removals()
         self._things, self._unsettled, self._t = [], True, t
-        return Background(t, planes, watched)
+        return Background(t, planes, watched_mask(self._ignore, planes.shape))
 
     def _keep_standing(self, background: Pixels, expected: Sequence[Entity]) -> Pixels:
         """The scene as it last was, with the entities that stand in it."""
@@ -117,9 +123,11 @@ class MotionDetector:
         self, seen: Comparison, background: Background, blobs: list[Blob], moving: list[Thing]
     ) -> None:
         covered = np.zeros_like(seen.changed)
-        followed = [thing.rect for thing in moving if thing.follows]
+        followed = [thing.rect for thing in moving if thing.score >= 0.5]
         for blob in blobs:
-            believed = blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= 0.5
+            believed = blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= (
+                0.7 if blob.restless else 0.5
+            )
             if believed or (blob.kind is not Kind.LIGHT and any(blob.rect.shared(rect) for rect in followed)):
                 whole = blob.halo or blob
                 whole.rect.crop(covered)[:] |= whole.mask
@@ -138,5 +146,5 @@ class MotionDetector:
         )
 
 
-def _has_travelled(entity: Entity) -> bool:
-    return entity.still_since is None and iou(entity.box, entity.first_box) < 0.3
+def _travels(entity: Entity) -> bool:
+    return entity.seen and entity.still_since is None and iou(entity.box, entity.first_box) < 0.3

@@ -11,12 +11,13 @@ from percept.entities.entity import Entity
 from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import SMALLEST_THING, Blob, components, join, part_company, side_by_side
 from percept.vision.motion.canvas import Pixels, Rect
+from percept.vision.motion.newcomers import Newcomers
 from percept.vision.motion.template import Template
 
-WEAK = 0.4
-"""The score of what may keep an entity going but not start one."""
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
+CLAIMED_BEHIND = 0.6
+ROUNDS = 1
 PROVEN_SECONDS = 0.4
 LOST_SECONDS = 2.0
 """An entity unseen for longer is left to the graph: its predicted place says too little."""
@@ -45,37 +46,52 @@ class Follower:
 
     def __init__(self) -> None:
         self._templates: dict[int, Template] = {}
+        self._newcomers = Newcomers()
 
     def follow(self, seen: Comparison, blobs: list[Blob], expected: Sequence[Entity]) -> list[Thing]:
         self._templates = {
             e.number: self._templates[e.number] for e in expected if e.number in self._templates
         }
-        pieces = [part for blob in _stack(blobs, seen) for part in part_company(blob)]
         shape = seen.planes.shape
         claims = [
-            _Claim(entity, Rect.of(entity.box, shape), self._templates.get(entity.number))
+            self._claim(entity, seen)
             for entity in expected
             if entity.seen or entity.still_since is not None or seen.t - entity.last_seen < LOST_SECONDS
         ]
+        pieces = [part for blob in _stack(blobs, seen) for part in _parts(blob, claims, shape)]
         _locate(claims, pieces, seen)
         owners = _owners(claims, pieces)
         loose = [piece for piece in pieces if piece not in owners and not _attach(piece, owners, seen)]
         things = []
         for piece, sharers in owners.items():
             whole = join([piece, *(extra for claim in sharers for extra in claim.pieces)])
-            things += _share(whole, sharers) if sharers[1:] else [self._alone(whole, sharers[0], loose, seen)]
-        for blob in sorted(loose, key=lambda blob: -blob.area):
-            if blob.area >= SMALLEST_THING / 2:
-                things.append(Thing(blob.rect, _score(blob, things), None, blob))
-        return things
+            if len(sharers) == 1:
+                things.append(self._alone(whole, sharers[0], loose, seen))
+                continue
+            shares, rest = _share(whole, sharers)
+            things += shares
+            loose += rest
+        for thing in things:
+            if thing.follows in self._templates:
+                self._templates[thing.follows].move(thing.rect, seen.t, alone=thing.blob is not None)
+        loose = [blob for blob in loose if blob.area >= SMALLEST_THING / 2]
+        scores = self._newcomers.score(seen, loose, [thing.rect for thing in things])
+        return things + [
+            Thing(blob.rect, score, None, blob) for blob, score in zip(loose, scores, strict=True)
+        ]
+
+    def _claim(self, entity: Entity, seen: Comparison) -> _Claim:
+        template = self._templates.get(entity.number)
+        own = template.expected(seen.t) if template else None
+        return _Claim(entity, own or Rect.of(entity.box, seen.planes.shape), template)
 
     def _alone(self, blob: Blob, claim: _Claim, loose: list[Blob], seen: Comparison) -> Thing:
         number, template, rect = claim.entity.number, claim.template, blob.rect
         if template is None:
             self._templates[number] = Template(blob, seen.planes, seen.t)
-        elif rect.grown(1).inside(seen.planes.shape) != rect.grown(1):
+        elif rect.at_edge(seen.planes.shape):
             template.update(blob, seen.planes, seen.t, outright=True)
-        elif not template.partly_hidden(blob, seen.t):
+        elif not template.partly_hidden(blob, seen):
             template.update(blob, seen.planes, seen.t)
         elif any(other.area > 0.25 * template.area and other.rect.shared(claim.rect) for other in loose):
             # It was two things, which have parted.
@@ -103,6 +119,14 @@ def _stack(blobs: list[Blob], seen: Comparison) -> list[Blob]:
     return stacks
 
 
+def _parts(blob: Blob, claims: list[_Claim], shape: Sequence[int]) -> list[Blob]:
+    """A blob is not cut up where the picture's side hides its shape, or where it is one slim entity."""
+    inside = [claim for claim in claims if claim.rect.shared(blob.rect) > 0.3 * claim.rect.area]
+    slim = len(inside) == 1 and blob.area < 1.4 * (usual.area if (usual := inside[0].template) else 0)
+    slim = slim and usual is not None and usual.width < 0.5 * usual.height
+    return [blob] if slim or blob.rect.left == 0 or blob.rect.right == shape[-1] else part_company(blob)
+
+
 def _left(a: Blob, b: Blob, seen: Comparison) -> bool:
     """Whether one lies still while the other moves, as a bag does when its owner walks off."""
     low, high = sorted((a.still_share(seen, 1.0), b.still_share(seen, 1.0)))
@@ -110,25 +134,34 @@ def _left(a: Blob, b: Blob, seen: Comparison) -> bool:
 
 
 def _locate(claims: list[_Claim], pieces: list[Blob], seen: Comparison) -> None:
-    """Move each claim to where its template fits, the nearest to the camera first."""
-    unclaimed: Pixels | None = None
-    for claim in sorted(claims, key=lambda claim: (not claim.entity.seen, -claim.rect.bottom)):
-        reach = claim.rect.grown(min(claim.rect.width, claim.rect.height) // 3)
-        near = [piece for piece in pieces if piece.rect.shared(reach)]
-        if not near or claim.template is None:
-            continue
-        rivals = any(other is not claim and other.rect.shared(near[0].rect) for other in claims)
-        if len(near) == 1 and not rivals and claim.entity.seen:
-            continue
-        if unclaimed is None:
-            unclaimed = np.zeros(seen.changed.shape, np.float32)
-            for piece in pieces:
-                piece.rect.crop(unclaimed)[piece.mask > 0] = 1
-        claim.rect, claim.fit = claim.template.find(claim.rect, seen.planes, unclaimed)
-        inset = claim.rect.width // 6
-        if claim.fit > 0.3:
-            core = claim.rect._replace(left=claim.rect.left + inset, right=claim.rect.right - inset)
-            np.minimum(core.crop(unclaimed), CLAIMED, out=core.crop(unclaimed))
+    """Move each claim in doubt to where its template fits, and explains what the others do not."""
+    doubtful = [claim for claim in claims if claim.template and _in_doubt(claim, claims, pieces)]
+    if not doubtful:
+        return
+    foreground = np.zeros(seen.changed.shape, np.uint8)
+    for piece in pieces:
+        piece.rect.crop(foreground)[:] |= piece.mask
+    doubtful.sort(key=lambda claim: (not claim.entity.seen, -claim.rect.bottom))
+    starts = [claim.rect for claim in doubtful]
+    for _ in range(ROUNDS):
+        for claim, start in zip(doubtful, starts, strict=True):
+            worth = foreground * np.uint8(100)
+            for other in claims:
+                if other is not claim and (other.entity.seen or other.fit > 0.3):
+                    inset = other.rect.width // 6
+                    core = other.rect._replace(left=other.rect.left + inset, right=other.rect.right - inset)
+                    share = CLAIMED if other.rect.bottom >= claim.rect.bottom else CLAIMED_BEHIND
+                    np.minimum(core.crop(worth), round(100 * share), out=core.crop(worth))
+            if claim.template:
+                claim.rect, claim.fit = claim.template.find(start, seen.planes, worth)
+
+
+def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:
+    reach = claim.rect.grown(min(claim.rect.width, claim.rect.height) // 3)
+    near = [piece for piece in pieces if piece.rect.shared(reach)]
+    if len(near) != 1:
+        return bool(near)
+    return not claim.entity.seen or any(o is not claim and o.rect.shared(near[0].rect) for o in claims)
 
 
 def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]]:
@@ -174,8 +207,8 @@ def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: Comparison) -> 
     return True
 
 
-def _share(blob: Blob, sharers: list[_Claim]) -> list[Thing]:
-    """A box for each entity in the blob, and one for any large part that none of them explains."""
+def _share(blob: Blob, sharers: list[_Claim]) -> tuple[list[Thing], list[Blob]]:
+    """A box for each entity in the blob, and any large part that none of them explains."""
     things = []
     rest = blob.mask.copy()
     for claim in sharers:
@@ -183,8 +216,7 @@ def _share(blob: Blob, sharers: list[_Claim]) -> list[Thing]:
         things.append(Thing(rect, max(claim.fit, 0.5), claim.entity.number))
         rect.grown(1).moved(-blob.rect.left, -blob.rect.top).crop(rest)[:] = 0
     least = max(0.6 * min(c.template.area if c.template else c.rect.area for c in sharers), SMALLEST_THING)
-    others = [other for other in components(rest, blob.rect.left, blob.rect.top) if other.area > least]
-    return things + [Thing(other.rect, blob.clarity) for other in others]
+    return things, [other for other in components(rest, blob.rect.left, blob.rect.top) if other.area > least]
 
 
 def _pushed_into(rect: Rect, bounds: Rect) -> Rect:
@@ -197,13 +229,3 @@ def _pulled_over(rect: Rect, part: Rect) -> Rect:
     across = min(part.left - rect.left, 0) + max(part.right - rect.right, 0)
     down = min(part.top - rect.top, 0) + max(part.bottom - rect.bottom, 0)
     return rect.moved(across, down)
-
-
-def _score(blob: Blob, others: list[Thing]) -> float:
-    """A small blob beside a much larger thing is more likely its hand, shadow or reflection."""
-    beside = any(
-        other.rect.area > 4 * blob.rect.area
-        and other.rect.gap(blob.rect) < 0.25 * max(other.rect.width, other.rect.height)
-        for other in others
-    )
-    return min(blob.clarity, WEAK) if beside or blob.area < SMALLEST_THING else blob.clarity

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import SMALLEST, SMALLEST_THING, Blob, Kind, components, tidy
 from percept.vision.motion.canvas import Rect, square
-from percept.vision.motion.judging import GHOST_EDGES, edges, outline
+from percept.vision.motion.judging import GHOST_EDGES, edges, outline, vacancy
 
 STILL_SECONDS = 0.45
 STOOD_SECONDS = 2.0
@@ -44,13 +43,14 @@ def _ghosts_in(patch: Blob, seen: Comparison) -> list[Blob]:
     still = tidy(mask & (seen.still_for(rect) >= STILL_SECONDS))
     moving = cv2.morphologyEx(mask & (1 - still), cv2.MORPH_OPEN, square(3))
     open_ground = 1 - cv2.dilate(moving, square(5))
-    now, before = (edges(np.ascontiguousarray(rect.crop(planes))) for planes in (seen.planes, seen.expected))
+    now, before = (edges(rect.crop(planes).copy()) for planes in (seen.planes, seen.expected))
     ghosts = []
     for part in components(still, rect.left, rect.top):
         whole_rim = outline(part.mask_in(rect))
         rim = whole_rim & open_ground
         exposed = cv2.countNonZero(rim) >= max(0.6 * cv2.countNonZero(whole_rim), SMALLEST)
         if exposed and cv2.mean(now, rim)[0] < GHOST_EDGES * cv2.mean(before, rim)[0]:
+            part.clarity = vacancy(part, seen)
             ghosts.append(part)
     return ghosts
 
@@ -67,7 +67,7 @@ class Removals:
 
     def note(self, t: float, ghost: Blob, stood_for: float) -> None:
         """`stood_for` is for how long the frames had shown what is now gone."""
-        if stood_for < STOOD_SECONDS:
+        if stood_for < STOOD_SECONDS or ghost.clarity < 0.6:
             return
         for place in self._places:
             if place.rect.gap(ghost.rect) < 0.3 * max(place.rect.longest, ghost.rect.longest):

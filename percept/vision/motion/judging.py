@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from percept.vision.motion.background import CONTRAST, Comparison
-from percept.vision.motion.blobs import SMALLEST_THING, Blob, Kind, components, tidy
+from percept.vision.motion.blobs import LARGE, SMALLEST_THING, Blob, Kind, components, tidy
 from percept.vision.motion.canvas import Pixels, Rect, distance, flat, square
+from percept.vision.motion.shadows import between, detail, solid_part
 
 SWAY = 2
 """How far a shaking camera moves the background about."""
@@ -30,7 +31,7 @@ def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
     solid = tidy(seen.solid)
     blobs = []
     for patch in components(tidy(seen.changed) | solid):
-        core = patch.rect.crop(solid) & patch.mask
+        core = solid_part(patch, solid, seen)
         share = cv2.countNonZero(core) / patch.area
         # What is mostly as pale as a shadow, or lies still with nothing to cast it, is judged whole.
         if share < 0.25 or (share < 0.7 and patch.still_share(seen, 1.0) > 0.9):
@@ -40,19 +41,13 @@ def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
                 if patch.kind is not Kind.LIGHT:
                     continue
         if share < 0.9:
-            core = patch.mask & _between(core)
+            core = patch.mask & between(core)
         for blob in components(core, patch.rect.left, patch.rect.top):
             blob.halo = patch
             if not any(rect.iou(blob.rect) > 0.4 for rect in known):
                 _judge(blob, seen)
             blobs.append(blob)
     return blobs
-
-
-def _between(core: Pixels) -> Pixels:
-    """What has solid pixels both above and below it is a pale shirt, not a shadow."""
-    between: Pixels = np.maximum.accumulate(core) & np.maximum.accumulate(core[::-1])[::-1]
-    return between
 
 
 def edges(planes: Pixels) -> Pixels:
@@ -70,22 +65,20 @@ def outline(mask: Pixels) -> Pixels:
 
 def likeness(a: Pixels, b: Pixels, mask: Pixels) -> float:
     """The correlation of two pictures' fine detail, which light leaves alone; 0 where there is none."""
-    x, y = (planes[1] - cv2.boxFilter(planes[1], cv2.CV_32F, (5, 5)) for planes in (a, b))
+    x, y = detail(a), detail(b)
     xx, yy, xy = (cv2.mean(product, mask)[0] for product in (x * x, y * y, x * y))
     return float(xy / np.sqrt((xx + 0.5) * (yy + 0.5)))
 
 
 def _judge(blob: Blob, seen: Comparison) -> None:
-    restless = _restless(blob.rect, seen)
+    blob.restless = restless = _restless(blob.rect, seen)
     reach = WIND if restless else SWAY
-    rect = blob.rect.grown(reach + 1).inside(seen.planes.shape)
-    mask = blob.mask_in(rect)
-    now, before = np.ascontiguousarray(rect.crop(seen.planes)), np.ascontiguousarray(rect.crop(seen.expected))
+    now, before, mask = _views(blob, seen, reach + 1)
     rim = outline(mask)
     edge_now, edge_before = cv2.mean(edges(now), rim)[0], cv2.mean(edges(before), rim)[0]
     ghost = edge_now < GHOST_EDGES * edge_before and edge_before > SHARP
     novel = _novel_share(before, now, mask, reach) if ghost else _novel_share(now, before, mask, reach)
-    blob.clarity = novel**1.5 if restless else min(novel / 0.7, 1.0)
+    blob.clarity = novel**1.5 if restless and blob.area < LARGE * seen.changed.size else min(novel / 0.7, 1.0)
     if novel < 0.1:
         blob.kind = Kind.CLUTTER
     elif _only_relit(blob, now, before, mask):
@@ -96,6 +89,19 @@ def _judge(blob: Blob, seen: Comparison) -> None:
         step = cv2.mean(edges(cv2.absdiff(flat(now), flat(before)).reshape(now.shape)), rim)[0]
         blob.kind = Kind.THING if min(step, edge_now) >= SHARP else Kind.LIGHT
         blob.clarity = min(blob.clarity, step / (4 * SHARP))
+
+
+def vacancy(ghost: Blob, seen: Comparison) -> float:
+    """From 0 to 1: how surely a ghost is where a thing stood, and not where leaves or a shadow were."""
+    reach = WIND if _restless(ghost.rect, seen) else SWAY + 1
+    now, before, mask = _views(ghost, seen, reach + 1)
+    return 0.0 if _only_relit(ghost, now, before, mask) else _novel_share(before, now, mask, reach)
+
+
+def _views(blob: Blob, seen: Comparison, margin: int) -> tuple[Pixels, Pixels, Pixels]:
+    """The frame, the background and the blob's mask, cut out around it."""
+    rect = blob.rect.grown(margin).inside(seen.planes.shape)
+    return rect.crop(seen.planes).copy(), rect.crop(seen.expected).copy(), blob.mask_in(rect)
 
 
 def _restless(rect: Rect, seen: Comparison) -> bool:

@@ -12,7 +12,7 @@ from percept.vision.motion.following import Thing
 
 SUDDEN = 0.4
 """The share of the picture that must change with no thing to explain it."""
-RELIT = 0.2
+RELIT = 0.3
 """The same, for a patch that is recognised as light."""
 OVERWHELMING = 0.85
 STEADY_SECONDS = 0.4
@@ -46,4 +46,4 @@ class Relearning:
 
 
 def _differ(a: Pixels, b: Pixels) -> bool:
-    return bool((distance(a, b) > CONTRAST).mean() > RELIT)
+    return bool((distance(a, b) > CONTRAST).mean() > 0.2)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import cv2
+import numpy as np
 
-from percept.vision.motion.canvas import Pixels
+from percept.sources.base import Frame
+from percept.vision.motion.background import Background
+from percept.vision.motion.canvas import LONGEST, Pixels, distance, to_planes
 
-CELL = 4
-"""Canvas pixels are averaged in squares of this side, which hides noise but not the smallest thing."""
-STIR = 7
-"""The change of a cell, in levels out of 255, that opens the gate."""
+THUMBNAIL = LONGEST // 4
+"""Averaging down to this size hides noise, but not the smallest thing."""
+STIR = 0.85
+"""The change that opens the gate, as a share of the background's tolerance there."""
 CALM_SECONDS = 5.0
 """For how long after the last change an open question still gets every frame."""
 RECHECK_SECONDS = 1.0
@@ -18,28 +21,33 @@ RECHECK_SECONDS = 1.0
 class Stillness:
     def __init__(self) -> None:
         self._cells: Pixels | None = None
-        self._watched: Pixels | None = None
+        self._limits: Pixels | None = None
         self._changed = self._looked = 0.0
 
-    def watch(self, watched: Pixels) -> None:
-        """Start afresh, heeding only these pixels."""
+    def reset(self) -> None:
+        """Let the next frame through."""
         self._cells = None
-        self._watched = None if watched.all() else watched
 
-    def holds(self, t: float, image: Pixels, unsettled: bool) -> bool:
+    def holds(self, frame: Frame, background: Background, unsettled: bool) -> bool:
         """Whether the frame can be skipped.
 
         It is compared with the last frame looked at, not the previous one, so slow movement adds up.
         While something is `unsettled`, a still frame is evidence too.
         """
-        if self._watched is not None:
-            image = cv2.bitwise_and(image, image, mask=self._watched)
-        cells = image
-        for _ in range(CELL.bit_length() - 1):
-            cells = cv2.resize(cells, (cells.shape[1] // 2, cells.shape[0] // 2))
-        if self._cells is None or cv2.norm(cells, self._cells, cv2.NORM_INF) > STIR:
+        t, cells = frame.t, to_planes(frame.bgr(longest=THUMBNAIL))
+        if self._stirs(cells, background):
             self._changed = t
         elif not unsettled or (t - self._changed > CALM_SECONDS and t - self._looked < RECHECK_SECONDS):
             return True
-        self._cells, self._looked = cells, t
+        self._cells, self._limits, self._looked = cells, None, t
         return False
+
+    def _stirs(self, cells: Pixels, background: Background) -> bool:
+        if self._cells is None or self._cells.shape != cells.shape:
+            return True
+        if self._limits is None:
+            size = cells.shape[2], cells.shape[1]
+            self._limits = cv2.convertScaleAbs(cv2.resize(background.tolerance, size), alpha=STIR)
+            ignored = cv2.resize(255 * (1 - background.watched), size, interpolation=cv2.INTER_AREA)
+            np.putmask(self._limits, ignored > 0, 255)
+        return bool((distance(cells, self._cells) > self._limits).any())

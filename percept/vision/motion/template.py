@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect
 
@@ -15,6 +16,8 @@ STEPS = 5
 SIZE_SECONDS = 0.5
 SAMPLE_SECONDS = 0.25
 HIDDEN_SECONDS = 8.0
+COASTING_SECONDS = 0.7
+TURN_SECONDS = 0.4
 # Steps of the golden ratio spread the points evenly, whatever the width of the rows.
 _SPREAD = np.sort(np.arange(POINTS) * 0.6180339887 % 1)
 _FIT = (0.3 + 0.7 * np.exp(-0.5 * (np.arange(256) / 22) ** 2)).astype(np.float32)
@@ -29,8 +32,10 @@ class Template:
         self.area = float(blob.area)
         self.apart = 0.0
         """Seconds for which it was seen on its own, which shows that it is no piece of something else."""
-        self._whole_at, self._whole_in = t, blob.rect
+        self._whole_at, self._whole_in, self._whole_area = t, blob.rect, blob.area
         self._sample(blob, planes, t)
+        self._t, self._centre = t, _centre(blob.rect)
+        self._velocity: complex | None = None
 
     def update(self, blob: Blob, planes: Pixels, t: float, outright: bool = False) -> None:
         """Take in a whole view of it. With `outright`, its earlier size is forgotten."""
@@ -40,15 +45,20 @@ class Template:
         self.height += rate * (blob.rect.height - self.height)
         self.area += rate * (blob.area - self.area)
         self.apart += seconds
-        self._whole_at, self._whole_in = t, blob.rect
+        self._whole_at, self._whole_in, self._whole_area = t, blob.rect, blob.area
         if outright or t - self._sampled >= SAMPLE_SECONDS:
             self._sample(blob, planes, t)
 
-    def partly_hidden(self, blob: Blob, t: float) -> bool:
+    def partly_hidden(self, blob: Blob, seen: Comparison) -> bool:
         """Whether the blob is too small to be all of it. A post hides it only near where that began."""
         shrunk = blob.area < 0.72 * self.area or blob.rect.height < 0.8 * self.height
+        if not shrunk or self._whole_in.at_edge(seen.planes.shape) or self.apart < SIZE_SECONDS:
+            return False
+        # What drives away shrinks too, but keeps its shape.
+        across, down = blob.rect.width / self.width, blob.rect.height / self.height
+        receding = abs(across - down) < 0.12 and blob.area > 0.75 * self._whole_area
         near = blob.rect.gap(self._whole_in) < self.width
-        return shrunk and near and t - self._whole_at < HIDDEN_SECONDS
+        return near and not receding and seen.t - self._whole_at < HIDDEN_SECONDS
 
     def _sample(self, blob: Blob, planes: Pixels, t: float) -> None:
         rect = blob.rect
@@ -58,11 +68,31 @@ class Template:
         self._colours = rect.crop(planes)[:, rows, columns]
         self._sampled = t
 
+    def expected(self, t: float) -> Rect | None:
+        """Where its own recent movement takes it, which answers a turn sooner than the graph does."""
+        if self._velocity is None or t - self._t > COASTING_SECONDS:
+            return None
+        return self._around(self._centre + self._velocity * (t - self._t))
+
+    def move(self, rect: Rect, t: float, alone: bool) -> None:
+        """Note where it was found. Among others that is less sure, so its velocity changes slowly."""
+        seconds, centre = t - self._t, _centre(rect)
+        if seconds > COASTING_SECONDS:
+            self._velocity = None
+        elif seconds > 0:
+            velocity = (centre - self._centre) / seconds
+            known = velocity if self._velocity is None else self._velocity
+            rate = -math.expm1(-seconds / (TURN_SECONDS if alone else 2 * TURN_SECONDS))
+            self._velocity = known + rate * (velocity - known)
+        self._t, self._centre = t, centre
+
+    def _around(self, centre: complex) -> Rect:
+        left, top = round(centre.real - self.width / 2), round(centre.imag - self.height / 2)
+        return Rect(left, top, left + max(round(self.width), 1), top + max(round(self.height), 1))
+
     def at(self, rect: Rect) -> Rect:
         """A box of its own size with the same centre."""
-        left = round((rect.left + rect.right - self.width) / 2)
-        top = round((rect.top + rect.bottom - self.height) / 2)
-        return Rect(left, top, left + max(round(self.width), 1), top + max(round(self.height), 1))
+        return self._around(_centre(rect))
 
     def find(self, near: Rect, planes: Pixels, unclaimed: Pixels) -> tuple[Rect, float]:
         """Where it fits best, and how well, from 0 to 1. `unclaimed` weighs each pixel of the picture."""
@@ -76,6 +106,10 @@ class Template:
         found = planes.reshape(3, -1).take(places, axis=1)
         wanted = self._colours[:, None]
         misfit = (np.maximum(found, wanted) - np.minimum(found, wanted)).max(axis=0)
-        fits = (_FIT.take(misfit) * unclaimed.take(places)).mean(axis=1)
+        fits = (_FIT.take(misfit) * unclaimed.take(places)).sum(axis=1) / (100 * POINTS)
         best = int((fits - _PULL).argmax())
         return rect.moved(step * int(_ACROSS[best]), step * int(_DOWN[best])), float(fits[best])
+
+
+def _centre(rect: Rect) -> complex:
+    return complex(rect.left + rect.right, rect.top + rect.bottom) / 2

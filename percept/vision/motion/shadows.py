@@ -1,0 +1,42 @@
+"""Telling a thing from the shadow that it casts."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from percept.vision.motion.background import Comparison
+from percept.vision.motion.blobs import Blob
+from percept.vision.motion.canvas import Pixels, square
+
+TEXTURED_AREA = 1200
+"""A smaller patch has too little inside to show the ground's pattern."""
+_WINDOW = (7, 7)
+
+
+def solid_part(patch: Blob, solid: Pixels, seen: Comparison) -> Pixels:
+    """The part of a patch that is too dark or too coloured for a shadow, and hides the ground."""
+    core: Pixels = patch.rect.crop(solid) & patch.mask
+    if patch.area < TEXTURED_AREA:
+        return core
+    return cv2.morphologyEx(core & (1 - _ground_shows(patch, seen)), cv2.MORPH_OPEN, square(3))
+
+
+def between(core: Pixels) -> Pixels:
+    """What has solid pixels both above and below it is a pale shirt, not a shadow."""
+    enclosed: Pixels = np.maximum.accumulate(core) & np.maximum.accumulate(core[::-1])[::-1]
+    return enclosed
+
+
+def _ground_shows(patch: Blob, seen: Comparison) -> Pixels:
+    """Where the background's fine pattern is still there, as it is under even a deep shadow."""
+    now, before = (detail(patch.rect.crop(planes)) for planes in (seen.planes, seen.expected))
+    pattern, rest = cv2.blur(before * before, _WINDOW), cv2.blur((now - before) ** 2, _WINDOW)
+    shows: Pixels = (rest + 1 < 0.6 * pattern).view(np.uint8)
+    return cv2.dilate(shows, square(3))
+
+
+def detail(planes: Pixels) -> Pixels:
+    """The fine pattern of a picture, which light leaves alone."""
+    fine: Pixels = planes[1] - cv2.boxFilter(planes[1], cv2.CV_32F, (5, 5))
+    return fine
