@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -13,7 +14,7 @@ from percept.config import limits
 from percept.config.problem import ConfigError
 from percept.config.section import Section, named
 from percept.config.shapes import Area, Areas, Segment
-from percept.config.values import Rate, text
+from percept.config.values import Rate, choice, text
 from percept.errors import suggest
 
 STDIN = "-"
@@ -64,6 +65,20 @@ def _source(value: object, info: ValidationInfo) -> str:
     return resolve_source(typed, base_of(info))
 
 
+def _plugins() -> set[str]:
+    from importlib.metadata import entry_points
+
+    return {plugin.name.casefold() for plugin in entry_points(group="percept.detectors")}
+
+
+def _labels(value: object, info: ValidationInfo) -> Path:
+    if isinstance(value, list):
+        raise ConfigError(
+            "expected a file of the model's class names", "To watch for some, give a goal a 'label'"
+        )
+    return Path(absolute(text(value), base_of(info)))
+
+
 def _detector(value: object, info: ValidationInfo) -> str:
     typed = text(value)
     if typed.casefold() in _DETECTORS:
@@ -72,11 +87,19 @@ def _detector(value: object, info: ValidationInfo) -> str:
         if not re.fullmatch(r"[\w.-]+/[\w.-]+\S*", model := typed[3:].strip()):
             raise ConfigError(f"'{typed}' does not name a model", "Write it like hf:owner/name")
         return f"hf:{model}"
+    prefix, colon, rest = typed.partition(":")
+    if colon and prefix.casefold() in _plugins():
+        return f"{prefix.casefold()}:{rest}"
     path = absolute(typed, base_of(info))
     if not is_url(typed) and (re.search(r"[/\\]|\.onnx$", typed, re.IGNORECASE) or os.path.lexists(path)):
         return path
     hint = suggest(typed, [*_DETECTORS, "a .onnx file", "hf:owner/name"])
     raise ConfigError(f"'{typed}' is not a detector", hint)
+
+
+class Decode(StrEnum):
+    AUTO = "auto"
+    ALL = "all"
 
 
 class CameraConfig(Section):
@@ -93,7 +116,9 @@ class CameraConfig(Section):
     )
     fps: Rate | None = None
     detector: Annotated[str, BeforeValidator(_detector)] = "auto"
+    labels: Annotated[Path, BeforeValidator(_labels)] | None = None
     budget: Rate = 1.0
+    decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
     zones: Annotated[dict[str, Area], named("zones", limits.SHAPES)] = Field(default_factory=dict)
     lines: Annotated[dict[str, Segment], named("lines", limits.SHAPES)] = Field(default_factory=dict)
     ignore: Areas = ()

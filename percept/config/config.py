@@ -14,6 +14,7 @@ from percept.config.camera import STDIN, CameraConfig, resolve_source
 from percept.config.document import Document
 from percept.config.goal import GoalConfig
 from percept.config.hours import Timezone, schedule_of
+from percept.config.inference import InferenceConfig
 from percept.config.problem import ConfigError, KeyPath
 from percept.config.section import Section, named
 from percept.config.values import AboveZero, Duration, Flag, Size
@@ -42,6 +43,7 @@ class Config(Section):
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(CameraConfig.model_fields, "It belongs to a camera, indented under its name"),
         **dict.fromkeys(EvidenceConfig.model_fields, "It belongs under 'evidence'"),
+        **dict.fromkeys(InferenceConfig.model_fields, "It belongs under 'inference'"),
     }
 
     cameras: Annotated[dict[str, CameraConfig], named("cameras", limits.CAMERAS, CameraConfig)] = Field(
@@ -51,6 +53,7 @@ class Config(Section):
         default_factory=dict
     )
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
+    inference: InferenceConfig = Field(default_factory=InferenceConfig)
     timezone: Timezone | None = None
 
     _document: Document = PrivateAttr(default_factory=Document)

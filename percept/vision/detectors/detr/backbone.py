@@ -1,0 +1,131 @@
+"""DETR's ResNet, with batch norm and the input's normalisation folded into the convolutions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from onnx import TensorProto
+
+from percept.vision.detectors.detr.graph import RUNTIME_OPS, Array, Graph, Weights, count, quantise
+from percept.vision.detectors.detr.inputs import MEAN, SPREAD
+
+_PREFIX = "model.backbone.conv_encoder.model."
+_POOLING = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
+
+Ranges = Mapping[str, tuple[float, float]]
+"""The least and the most that each named activation is expected to be."""
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    name: str
+    weight: Array
+    bias: Array
+    stride: int
+    padding: int
+    rectified: bool
+
+
+class FloatOps:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.activations: dict[str, str] = {}
+        """The tensor of each activation that `IntegerOps` needs a range for."""
+
+    def enter(self, picture: str) -> str:
+        return self.graph.add("Cast", picture, to=TensorProto.FLOAT)
+
+    def convolve(self, x: str, layer: Layer) -> str:
+        shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
+        y = self.graph.add("Conv", x, layer.weight, layer.bias, **shape)
+        self.activations[layer.name] = self.graph.add("Relu", y) if layer.rectified else y
+        return self.activations[layer.name]
+
+    def pool(self, x: str) -> str:
+        return self.graph.add("MaxPool", x, **_POOLING)
+
+    def join(self, x: str, shortcut: str, name: str) -> str:
+        self.activations[name] = self.graph.add("Relu", self.graph.add("Add", x, shortcut))
+        return self.activations[name]
+
+    def leave(self, x: str) -> str:
+        return x
+
+
+class IntegerOps:
+    """Activations stay bytes from end to end. A range that starts at 0 does the work of a ReLU."""
+
+    def __init__(self, graph: Graph, ranges: Ranges, bits: int) -> None:
+        self.graph, self._ranges, self._bits = graph, ranges, bits
+        self._coding: dict[str, tuple[np.float32, np.uint8]] = {}
+
+    def enter(self, picture: str) -> str:
+        self._coding[picture] = np.float32(1), np.uint8(0)
+        return picture
+
+    def convolve(self, x: str, layer: Layer) -> str:
+        weight, scales = quantise(layer.weight, self._bits)
+        step, zero = self._coding[x]
+        bias = np.rint(layer.bias.astype(np.float64) / (scales * step)).clip(-(2**30), 2**30).astype(np.int32)
+        coding = self._coding_of(layer.name)
+        shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
+        zeros = np.zeros(len(scales), np.int8)
+        y = self.graph.add("QLinearConv", x, step, zero, weight, scales, zeros, *coding, bias, **shape)
+        self._coding[y] = coding
+        return y
+
+    def pool(self, x: str) -> str:
+        y = self.graph.add("MaxPool", x, **_POOLING)
+        self._coding[y] = self._coding[x]
+        return y
+
+    def join(self, x: str, shortcut: str, name: str) -> str:
+        coding = self._coding_of(name)
+        terms = (x, *self._coding[x], shortcut, *self._coding[shortcut])
+        y = self.graph.add("QLinearAdd", *terms, *coding, domain=RUNTIME_OPS)
+        self._coding[y] = coding
+        return y
+
+    def leave(self, x: str) -> str:
+        return self.graph.add("DequantizeLinear", x, *self._coding[x])
+
+    def _coding_of(self, name: str) -> tuple[np.float32, np.uint8]:
+        least, most = self._ranges[name]
+        step = (most - least) / 255
+        return np.float32(step), np.uint8(round(-least / step))
+
+
+def backbone(ops: FloatOps | IntegerOps, weights: Weights, picture: str) -> str:
+    """From a framed BGR picture of bytes, channels last, to features at a stride of 32, channels first."""
+    x = ops.enter(ops.graph.add("Transpose", picture, perm=[0, 3, 1, 2]))
+    x = ops.pool(ops.convolve(x, _stem(weights)))
+    for stage in range(1, 5):
+        for number in range(count(weights, f"{_PREFIX}layer{stage}.")):
+            block, stride = f"layer{stage}.{number}", 2 if stage > 1 and number == 0 else 1
+            y = ops.convolve(x, _layer(weights, f"{block}.conv1", f"{block}.bn1"))
+            y = ops.convolve(y, _layer(weights, f"{block}.conv2", f"{block}.bn2", stride))
+            y = ops.convolve(y, _layer(weights, f"{block}.conv3", f"{block}.bn3", rectified=False))
+            if number == 0:
+                names = f"{block}.downsample.0", f"{block}.downsample.1"
+                x = ops.convolve(x, _layer(weights, *names, stride, rectified=False))
+            x = ops.join(y, x, block)
+    return ops.leave(x)
+
+
+def _layer(weights: Weights, name: str, norm: str, stride: int = 1, rectified: bool = True) -> Layer:
+    gain, shift, mean, variance = (
+        weights[f"{_PREFIX}{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")
+    )
+    gain = gain / np.sqrt(variance + np.float32(1e-5))
+    weight = weights[f"{_PREFIX}{name}.weight"] * gain[:, None, None, None]
+    return Layer(name, weight, shift - mean * gain, stride, weight.shape[-1] // 2, rectified)
+
+
+def _stem(weights: Weights) -> Layer:
+    """The first layer, rewritten for raw BGR. The picture's frame stands in for its padding."""
+    layer = _layer(weights, "conv1", "bn1")
+    weight = layer.weight[:, ::-1] / SPREAD[:, None, None]
+    bias = layer.bias - (weight * MEAN[:, None, None]).sum(axis=(1, 2, 3))
+    return Layer(layer.name, weight, bias, stride=2, padding=0, rectified=True)

@@ -1,0 +1,49 @@
+"""From a safetensors file to a whole graph."""
+
+from __future__ import annotations
+
+import json
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from percept.errors import InputError
+from percept.vision.detectors.detr.backbone import FloatOps, IntegerOps, backbone
+from percept.vision.detectors.detr.graph import Graph, Weights
+from percept.vision.detectors.detr.inputs import WIDTH
+from percept.vision.detectors.detr.transformer import Transformer
+
+
+def read_weights(path: Path) -> Weights:
+    try:
+        return {name: array.astype(np.float32, copy=False) for name, array in load_file(path).items()}
+    except (SafetensorError, OSError, TypeError) as error:
+        raise InputError(f"can't read the weights: {error}", file=path, hint="Download them again") from None
+
+
+def picture_input(graph: Graph) -> str:
+    return graph.input("picture", np.uint8, [1, "height", "width", 3])
+
+
+def convert(path: Path, bits: int | None) -> bytes:
+    """With `bits`, an integer graph. Its ranges hold only for the weights that they were measured on."""
+    weights, graph = read_weights(path), Graph()
+    ops: FloatOps | IntegerOps = FloatOps(graph)
+    if bits is not None:
+        ops = IntegerOps(graph, json.loads((files(__package__) / "ranges.json").read_bytes()), bits)
+    try:
+        features = backbone(ops, weights, picture_input(graph))
+        positions = graph.input("positions", np.float32, ["cells", WIDTH])
+        logits, boxes = Transformer(graph, weights, bits).build(features, positions)
+    except KeyError as error:
+        raise InputError(
+            f"these weights are not laid out like facebook/detr-resnet-50's: {error} is missing",
+            file=path,
+            hint="Export the model to ONNX, and name that file",
+        ) from None
+    graph.output("logits", logits)
+    graph.output("boxes", boxes)
+    return graph.serialise()

@@ -1,0 +1,129 @@
+"""Opening DETR, from the hub or a folder, and calling it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from percept.config.inference import Precision
+from percept.errors import InputError
+from percept.extras import require
+from percept.sources.base import Image
+from percept.vision.detectors.cache import cached, digest, sha256
+from percept.vision.detectors.candidates import select
+from percept.vision.detectors.detr import scores
+from percept.vision.detectors.detr.inputs import WIDTH, feed
+from percept.vision.detectors.hub import Repository
+from percept.vision.detectors.labels import COCO_91, Names, check_count, names_of, read_labels
+from percept.vision.detectors.model import Found, Model, ModelOptions
+from percept.vision.detectors.pictures import check_picture, input_size
+from percept.vision.detectors.session import CPU, Session, choose_provider
+from percept.vision.detectors.sidecars import CONFIG, read_sidecar
+
+REPOSITORY = "facebook/detr-resnet-50"
+REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+WEIGHTS = "model.safetensors"
+WEIGHTS_SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
+LEAST_PIXELS = 448 * 320
+# Raise this with any change to the graph or its ranges, so that cached graphs are left behind.
+_GRAPH_VERSION = 1
+_ARCHITECTURE = {
+    "model_type": "detr",
+    "d_model": WIDTH,
+    "encoder_attention_heads": 8,
+    "decoder_attention_heads": 8,
+    "activation_function": "relu",
+    "position_embedding_type": "sine",
+    "dilation": False,
+}
+_log = logging.getLogger(__name__)
+
+
+class Detr(Model):
+    def __init__(self, name: str, session: Session, names: Names, graph: str) -> None:
+        self.name, self.provider, self.labels = name, session.provider, frozenset(names.values())
+        self.fingerprint = digest(graph, sorted(names.items()))
+        self._session, self._names = session, names
+
+    def detect(self, image: Image, *, pixels: int | None = None) -> Found:
+        check_picture(image)
+        width, height = input_size(image, pixels, LEAST_PIXELS)
+        outputs = self._session.run(feed(image, (width, height)))
+        found = scores.candidates(outputs["logits"], outputs["boxes"])
+        return Found(select(found, self._names, scores.OVERLAP), width * height)
+
+
+def pinned_weights() -> Path:
+    return Repository(REPOSITORY, REVISION).fetch(WEIGHTS, WEIGHTS_SHA256)
+
+
+def open_pinned(options: ModelOptions) -> Model:
+    return _open("detr", pinned_weights, WEIGHTS_SHA256, _names(COCO_91, options), options)
+
+
+def check_architecture(folder: Path) -> None:
+    config = read_sidecar(folder / CONFIG)
+    for key, value in _ARCHITECTURE.items():
+        if config.get(key, value) != value:
+            raise InputError(
+                f"only plain DETR can be converted from safetensors, and here {key} is {config[key]}",
+                file=folder / CONFIG,
+                hint="Export the model to ONNX, and name that file",
+            )
+
+
+def open_folder(name: str, folder: Path, options: ModelOptions) -> Model:
+    check_architecture(folder)
+    try:
+        checksum = sha256(folder / WEIGHTS)
+    except OSError as error:
+        raise InputError(f"can't read the weights: {error.strerror}", file=folder / WEIGHTS) from None
+    own = COCO_91 if checksum == WEIGHTS_SHA256 else names_of(read_sidecar(folder / CONFIG).get("id2label"))
+    if own is None:
+        raise InputError(f"{CONFIG} is missing or names no classes", file=folder, hint="Copy the model's own")
+    return _open(name, lambda: folder / WEIGHTS, checksum, _names(own, options), options)
+
+
+def _names(own: Names, options: ModelOptions) -> Names:
+    if options.labels is None:
+        return own
+    names = read_labels(options.labels)
+    check_count(names, max(own) + 1, options.labels)
+    return names
+
+
+def _open(
+    name: str, weights: Callable[[], Path], checksum: str, names: Names, options: ModelOptions
+) -> Model:
+    provider = choose_provider(options.provider)
+    integers = options.precision is Precision.INT8 or (
+        options.precision is Precision.AUTO and provider == CPU
+    )
+    if options.precision is Precision.INT8 and checksum != WEIGHTS_SHA256:
+        _log.warning("int8 is calibrated only for the weights of %s, so %s runs in fp32", REPOSITORY, name)
+    bits = _weight_bits() if integers and checksum == WEIGHTS_SHA256 else None
+
+    def build() -> bytes:
+        require("neural", "converting DETR", "onnx", "safetensors")
+        from percept.vision.detectors.detr.convert import convert
+
+        return convert(weights(), bits)
+
+    graph = f"detr-{checksum[:12]}-{f'int{bits}' if bits else 'fp32'}-v{_GRAPH_VERSION}.onnx"
+    return Detr(name, Session(cached(graph, build), provider, options.threads), names, graph)
+
+
+def _weight_bits() -> int:
+    """8, or 7 where the CPU adds pairs of byte products in 16 bits, which overflows: x86 without VNNI."""
+    require("neural", "converting DETR", "onnx")
+    from percept.vision.detectors.detr.graph import Graph
+
+    graph, terms = Graph(), 64
+    weight = np.full((terms, terms), 127, np.int8)
+    product = graph.add("MatMulInteger", graph.input("x", np.uint8, [terms, terms]), weight)
+    graph.output("y", graph.add("DequantizeLinear", product, np.float32(1)))
+    sums = Session(graph.serialise()).run({"x": np.full((terms, terms), 255, np.uint8)})["y"]
+    return 8 if (sums == terms * 255 * 127).all() else 7

@@ -1,0 +1,19 @@
+"""DETR's probabilities, on the scale that other detectors use."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from percept.vision.detectors.candidates import Candidates, Floats, corners, softmax
+
+OVERLAP = 0.4
+"""At small sizes DETR draws one thing several times, so its boxes are suppressed sooner than others'."""
+_PROBABILITIES = (0.0, 0.6, 0.93, 0.99, 1.0)
+_SCORES = (0.0, 0.1, 0.5, 0.8, 1.0)
+
+
+def candidates(logits: Floats, boxes: Floats) -> Candidates:
+    """The last class is 'nothing'."""
+    probabilities = softmax(logits)[:, :-1]
+    scores = np.interp(probabilities.max(axis=1), _PROBABILITIES, _SCORES)
+    return Candidates(corners(boxes), scores, probabilities.argmax(axis=1))

@@ -1,0 +1,108 @@
+"""Files from the Hugging Face hub, through its own client and cache."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from percept.errors import InputError, PerceptError
+from percept.extras import require
+from percept.vision.detectors.cache import sha256
+from percept.vision.detectors.model import DetectorError
+
+_CONNECT_SECONDS = 5.0
+_MOST_ANSWER_SECONDS = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    name: str
+    revision: str | None = None
+
+    def __post_init__(self) -> None:
+        require("neural", "a model from the hub", "huggingface_hub")
+
+    def snapshot(self) -> Path | None:
+        """The folder of the files that were downloaded before, if there are any."""
+        from huggingface_hub import constants
+
+        root = Path(constants.HF_HUB_CACHE) / f"models--{self.name.replace('/', '--')}"
+        reference = root / "refs" / (self.revision or "main")
+        commit = reference.read_text().strip() if reference.is_file() else self.revision
+        folder = root / "snapshots" / str(commit)
+        return folder if folder.is_dir() else None
+
+    def files(self) -> list[str]:
+        from huggingface_hub import HfApi
+
+        with self._explained("the list of files"):
+            info = HfApi().model_info(self.name, revision=self.revision, timeout=_patience())
+        return [sibling.rfilename for sibling in info.siblings or ()]
+
+    def fetch(self, file: str, expected: str | None = None) -> Path:
+        """Downloads the file unless a sound copy is at hand. `expected` is its SHA-256."""
+        folder = self.snapshot()
+        held = folder is not None and (folder / file).is_file()
+        if folder and held and _is_sound(folder / file, expected):
+            return folder / file
+        path = self._download(file, again=held)
+        if not _is_sound(path, expected):
+            path.resolve().unlink()
+            path.unlink(missing_ok=True)
+            raise DetectorError(
+                f"the download of {file} from {self.name} is damaged: its checksum is wrong",
+                hint="Try again. If it happens again, check any proxy or mirror (HF_ENDPOINT) in between",
+            )
+        return path
+
+    def _download(self, file: str, again: bool) -> Path:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+        with self._explained(file):
+            # The download itself retries for a long time, so a quick question comes first.
+            url = hf_hub_url(self.name, file, revision=self.revision)
+            size = get_hf_file_metadata(url, timeout=_patience()).size or 0
+            if size > 1e6:
+                print(f"Downloading {file} of {self.name} ({size / 1e6:.0f} MB), once", file=sys.stderr)
+            return Path(hf_hub_download(self.name, file, revision=self.revision, force_download=again))
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        # The client's errors share no root: they come from its HTTP library, its storage layer and the disk.
+        except Exception as error:
+            raise self._explain(what, error) from None
+
+    def _explain(self, what: str, error: Exception) -> PerceptError:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        failure = f"can't download {what} of {self.name}"
+        if status in (401, 403, 404):
+            hint = "Check the name, file and revision. A private or gated model needs HF_TOKEN"
+            return InputError(f"{failure}: the hub answered {status}", hint=hint)
+        if isinstance(error, OSError) and error.strerror:
+            return DetectorError(f"{failure}: {error.strerror}", hint="Set HF_HOME to a folder that has room")
+        cause = f"the hub answered {status}" if status else str(error).partition("\n")[0].rstrip(".")
+        return DetectorError(
+            f"{failure}: {cause or type(error).__name__}",
+            hint="Check the network and try again, or download the model on another machine "
+            "and name its folder as 'detector'. The detector 'motion' needs no model",
+        )
+
+
+def _patience() -> Any:
+    """Seconds to connect and to answer, as the client's HTTP library takes them."""
+    from huggingface_hub import constants
+
+    return _CONNECT_SECONDS, min(constants.HF_HUB_ETAG_TIMEOUT, _MOST_ANSWER_SECONDS)
+
+
+def _is_sound(path: Path, expected: str | None) -> bool:
+    # The hub's cache names a large file by its SHA-256.
+    expected = expected or path.resolve().name
+    return not re.fullmatch(r"[0-9a-f]{64}", expected) or sha256(path) == expected

@@ -1,0 +1,48 @@
+"""What every neural detector offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from percept.config.inference import Precision
+from percept.errors import PerceptError
+from percept.inputs import Detection
+from percept.sources.base import Image
+
+DEFAULT_PIXELS = 512 * 384
+
+
+class DetectorError(PerceptError):
+    """A model could not be fetched, or a call of it failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    detections: tuple[Detection, ...]
+    """Best first, with boxes in fractions of the image that was given. A score of 0.5 is enough to act on."""
+    pixels: int
+    """The area of the input that the model was sent, padding included."""
+
+
+@dataclass(frozen=True, slots=True)
+class ModelOptions:
+    labels: Path | None = None
+    threads: int = 1
+    provider: str | None = None
+    precision: Precision = Precision.AUTO
+
+
+class Model(ABC):
+    name: str
+    labels: frozenset[str]
+    """All that it can produce, case-folded."""
+    provider: str
+    """The execution provider in use."""
+    fingerprint: str
+    """Changes with the weights, their precision and the labels."""
+
+    @abstractmethod
+    def detect(self, image: Image, *, pixels: int | None = None) -> Found:
+        """Looks at a BGR picture of any shape. `pixels` is a wish for the input's area."""

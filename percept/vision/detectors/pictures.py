@@ -1,0 +1,37 @@
+"""Bringing a picture to the size that a model takes."""
+
+from __future__ import annotations
+
+import math
+from typing import cast
+
+import cv2
+
+from percept.sources.base import Image
+from percept.vision.detectors.model import DEFAULT_PIXELS
+
+STRIDE = 32
+MOST_PIXELS = 1344 * 800
+_MOST_ELONGATED = 3.0
+
+
+def check_picture(image: Image) -> None:
+    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != "uint8" or not image.size:
+        raise ValueError(f"expected a BGR picture of uint8, not {image.dtype} in the shape {image.shape}")
+
+
+def input_size(image: Image, pixels: int | None, least: int) -> tuple[int, int]:
+    """A width and height in whole strides, near the picture's shape and the area wished for."""
+    cells = min(max(pixels or DEFAULT_PIXELS, least), MOST_PIXELS) / STRIDE**2
+    aspect = min(max(image.shape[1] / image.shape[0], 1 / _MOST_ELONGATED), _MOST_ELONGATED)
+    short = round(math.sqrt(cells / max(aspect, 1 / aspect)))
+    long = max(round(cells / short), math.ceil(least / STRIDE**2 / short))
+    return (long * STRIDE, short * STRIDE) if aspect >= 1 else (short * STRIDE, long * STRIDE)
+
+
+def resized(image: Image, size: tuple[int, int]) -> Image:
+    # Halving is the fast case of area averaging, and keeps the last, linear step from aliasing.
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        half = image.shape[1] // 2, image.shape[0] // 2
+        image = cast(Image, cv2.resize(image, half, interpolation=cv2.INTER_AREA))
+    return cast(Image, cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
