@@ -16,6 +16,10 @@ CONTRAST = 11
 NOISE_SIGMAS = 3.2
 LEARN_SECONDS = 4.0
 NOISE_SECONDS = 15.0
+SHORTEST_STEP = 0.35
+"""Learning from frames closer in time than this costs more and teaches little."""
+YOUNG_SECONDS = 2.5
+"""For how long a new background gets every frame, to learn its noise."""
 LONGEST_STEP = 1.0
 """One frame teaches no more than this many seconds would, however long the gap before it."""
 DEEPEST_SHADOW = 48
@@ -52,6 +56,8 @@ class Background:
         self.watched = watched
         self.age = 0.0
         self._mean = planes.astype(np.float32)
+        self._planes: Pixels | None = None
+        self._unlearnt = 0.0
         self._variance = np.zeros(watched.shape, np.float32)
         self.tolerance: Pixels = np.full(watched.shape, CONTRAST, np.uint8)
         self._free = watched
@@ -62,7 +68,9 @@ class Background:
 
     @property
     def planes(self) -> Pixels:
-        return cv2.convertScaleAbs(flat(self._mean)).reshape(self._mean.shape)
+        if self._planes is None:
+            self._planes = cv2.convertScaleAbs(flat(self._mean)).reshape(self._mean.shape)
+        return self._planes.copy()
 
     def compare(self, t: float, planes: Pixels) -> Comparison:
         expected, shift = relight(self.planes, planes, self._free)
@@ -77,6 +85,7 @@ class Background:
         light = (expected - mean).mean(axis=(1, 2), keepdims=True)
         np.copyto(mean, np.maximum(planes - light, 0), where=where)
         np.copyto(expected, planes, where=where)
+        self._planes = None
         np.copyto(rect.crop(self._confirmed), 0, where=where)
         fresh = self._classify(rect.crop(seen.planes), expected, rect)
         for whole, part in zip((seen.difference, seen.changed, seen.solid), fresh, strict=True):
@@ -86,39 +95,53 @@ class Background:
         """For how many seconds frames have shown the background under the mask."""
         return float(np.median(rect.crop(self._confirmed)[mask > 0]))
 
-    def learn(self, seen: Comparison, covered: Pixels, seconds: float) -> None:
+    def learn(self, seen: Comparison, covered: Pixels, seconds: float, after_skips: bool) -> None:
         """Move toward the frame. Where things cover the scene, follow only the light."""
-        cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - seen.changed)
-        if seconds > LONGEST_STEP:
-            # Frames were skipped while the light crept on. What still matches has been shown all along.
-            agrees = np.concatenate([1 - (seen.changed | covered)] * 3)
-            cv2.accumulateWeighted(flat(seen.planes), flat(self._mean), _rate(seconds, LEARN_SECONDS), agrees)
-            seconds = LONGEST_STEP
-        self.age += seconds
         self._free = self.watched & (1 - covered)
+        self._unlearnt += seconds
+        if self._unlearnt < SHORTEST_STEP and self.age > YOUNG_SECONDS:
+            return
+        seconds, self._unlearnt = self._unlearnt, 0.0
+        cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - seen.changed)
+        np.copyto(self._confirmed, 0, where=(seen.solid & self._free).view(bool))
+        step = min(seconds, LONGEST_STEP)
+        self.age += step
+        if after_skips and seconds > LONGEST_STEP:
+            # The light crept on while frames were skipped: that is no noise, and what matches is old news.
+            self._learn_mean(seen, covered | seen.changed, _rate(seconds, LEARN_SECONDS))
+            return
         # While the model is young, a plain mean of all frames so far learns faster.
-        young = seconds / (self.age + seconds) if seconds else 0.0
+        young = step / (self.age + step) if step else 0.0
+        self._learn_mean(seen, covered, max(_rate(step, LEARN_SECONDS), young))
+        self._learn_noise(seen.difference, max(_rate(step, NOISE_SECONDS), young))
+
+    def _learn_mean(self, seen: Comparison, covered: Pixels, rate: float) -> None:
         target = seen.planes.copy()
         for plane, expected in zip(target, seen.expected, strict=True):
             cv2.copyTo(expected, covered, plane)
-        cv2.accumulateWeighted(flat(target), flat(self._mean), max(_rate(seconds, LEARN_SECONDS), young))
-        stray = cv2.min(seen.difference, cv2.add(self.tolerance, self.tolerance)).astype(np.float32)
-        rate = max(_rate(seconds, NOISE_SECONDS), young)
+        cv2.accumulateWeighted(flat(target), flat(self._mean), rate)
+        self._planes = None
+
+    def _learn_noise(self, difference: Pixels, rate: float) -> None:
+        # One wild frame counts for no more than twice the tolerance.
+        stray = cv2.min(difference, cv2.add(self.tolerance, self.tolerance)).astype(np.float32)
         cv2.accumulateWeighted(stray * stray, self._variance, rate, self._free)
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
-        self.tolerance = np.maximum(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
+        self.tolerance = cv2.max(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
 
     def _classify(
         self, planes: Pixels, expected: Pixels, rect: Rect | None = None
     ) -> tuple[Pixels, Pixels, Pixels]:
         tolerance = rect.crop(self.tolerance) if rect else self.tolerance
         watched = rect.crop(self.watched) if rect else self.watched
-        signed = cv2.addWeighted(flat(planes), 1, flat(expected), -1, 128).reshape(planes.shape)
-        high, low = signed.max(axis=0), signed.min(axis=0)
-        difference = distance(planes, expected)
+        brighter = cv2.subtract(flat(planes), flat(expected)).reshape(planes.shape)
+        darker = cv2.subtract(flat(expected), flat(planes)).reshape(planes.shape)
+        up, down = brighter.max(axis=0), darker.max(axis=0)
+        difference = np.maximum(up, down)
         changed = (difference > tolerance) & watched
-        tinted = high - low > difference // 4 + 7
-        solid = changed & (tinted | (low < 128 - DEEPEST_SHADOW) | (high > 128 + BRIGHTEST_GLOW))
+        # Light changes all three planes alike.
+        tint = cv2.add(up - brighter.min(axis=0), down - darker.min(axis=0))
+        solid = changed & ((tint > difference // 4 + 7) | (down > DEEPEST_SHADOW) | (up > BRIGHTEST_GLOW))
         return difference, changed, solid
 
     def _time_stillness(self, t: float, planes: Pixels) -> None:
@@ -128,7 +151,7 @@ class Background:
         moved = (distance(planes, self._resting) > self.tolerance).view(np.uint8)
         for resting, plane in zip(self._resting, planes, strict=True):
             cv2.copyTo(plane, moved, resting)
-        np.putmask(self._last_moved, moved.view(bool), t - self._origin)
+        np.copyto(self._last_moved, t - self._origin, where=moved.view(bool))
 
 
 def _rate(seconds: float, memory: float) -> float:

@@ -111,7 +111,10 @@ def fit(image: Pixels) -> Pixels:
 
 
 def to_planes(image: Pixels) -> Pixels:
-    return cv2.LUT(np.concatenate(cv2.split(image)), _LOG).reshape(3, *image.shape[:2])
+    planes = np.empty((3, *image.shape[:2]), np.uint8)
+    cv2.split(image, list(planes))
+    cv2.LUT(flat(planes), _LOG, flat(planes))
+    return planes
 
 
 def flat(planes: Pixels) -> Pixels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -9,24 +10,24 @@ import numpy as np
 
 from percept.entities.entity import Entity
 from percept.geometry import Polygon, iou
-from percept.inputs import MOTION_LABEL, Detection, Drop, Dropped, Observation, Skipped
+from percept.inputs import Drop, Dropped, Observation, Skipped
 from percept.sources.base import Frame
-from percept.vision.appearance import describe
-from percept.vision.motion.background import Background, Comparison
-from percept.vision.motion.blobs import Blob, Kind
+from percept.vision.motion.background import YOUNG_SECONDS, Background, Comparison
+from percept.vision.motion.blobs import LARGE, Blob, Kind
 from percept.vision.motion.canvas import LONGEST, Pixels, Rect, fit, square, to_planes, watched_mask
 from percept.vision.motion.following import Follower, Thing
 from percept.vision.motion.ghosts import Removals, find_ghosts
 from percept.vision.motion.judging import find_blobs
-from percept.vision.motion.newcomers import WEAK
+from percept.vision.motion.reporting import Reporter
 from percept.vision.motion.scene import Relearning, scene_changed
+from percept.vision.motion.shadows import between
 from percept.vision.motion.standing import Standing
 from percept.vision.motion.stillness import Stillness
 
 WARM_UP_SECONDS = 0.25
 """Until the background is this old, nothing is known of what sways, and nothing starts an entity."""
-STUDY_SECONDS = 2.5
-"""For how long a new background gets every frame, to learn its noise."""
+HEAL_SECONDS = 0.19
+"""How often ghosts are looked for."""
 
 
 class MotionDetector:
@@ -40,14 +41,17 @@ class MotionDetector:
         self._follower = Follower()
         self._standing = Standing()
         self._removals = Removals()
+        self._reporter = Reporter()
         self._things: list[Thing] = []
         self._unsettled = True
-        self._t = 0.0
+        self._skipped = False
+        self._t, self._healed = 0.0, -math.inf
         self._planes: Pixels = np.empty(0, np.uint8)
 
     def see(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
         """Look at the next frame. `expected` holds the graph's entities, predicted to its time."""
         if self._can_skip(frame, expected):
+            self._skipped = True
             return Skipped(frame.t)
         t, image = frame.t, fit(frame.bgr(longest=LONGEST))
         if self._background is None:
@@ -56,19 +60,20 @@ class MotionDetector:
             return self._relearn(t, to_planes(image), self._background.planes)
         background = self._background
         seen = background.compare(t, to_planes(image))
-        standing = self._standing.check(seen, background, expected)
-        known = [Rect.of(e.box, seen.planes.shape) for e in expected if _travels(e)]
+        known = [Rect.of(entity.box, seen.planes.shape) for entity in expected if _travels(entity)]
         blobs = find_blobs(seen, known)
-        if scene_changed(seen, blobs, self._things, background.watched):
+        if scene_changed(seen, blobs, self._things, background):
             return self._relearn(t, seen.planes, self._keep_standing(background.planes, expected))
-        if self._heal(seen, background, blobs):
+        lifted = self._standing.lift(seen, background, expected)
+        if lifted or self._heal(seen, background, blobs):
             blobs = find_blobs(seen, known)
         moving = self._follow(seen, blobs, expected)
-        self._things = standing + moving
-        detections = tuple(self._detection(thing, image, seen, background.age) for thing in self._things)
+        self._things = self._standing.in_sight(seen) + moving
+        detections = self._reporter.report(self._things, image, seen, background.age >= WARM_UP_SECONDS)
         self._learn(seen, background, blobs, moving)
         uncovered = tuple(rect.box(seen.planes.shape) for rect in self._removals.due(t))
-        return Observation(t, detections, frame.size[0] / frame.size[1], True, uncovered)
+        aspect = frame.size[0] / frame.size[1]
+        return Observation(t, detections, aspect=aspect, from_motion=True, uncovered=uncovered)
 
     def _can_skip(self, frame: Frame, expected: Sequence[Entity]) -> bool:
         if self._background is None or self._relearning or any(map(_travels, expected)):
@@ -99,6 +104,9 @@ class MotionDetector:
 
     def _heal(self, seen: Comparison, background: Background, blobs: list[Blob]) -> bool:
         """Learn what each ghost shows at once. True if there was one."""
+        if seen.t - self._healed < HEAL_SECONDS:
+            return False
+        self._healed = seen.t
         ghosts = find_ghosts(seen, blobs)
         for ghost in ghosts:
             if not self._standing.forget(ghost.rect):
@@ -125,26 +133,26 @@ class MotionDetector:
         covered = np.zeros_like(seen.changed)
         followed = [thing.rect for thing in moving if thing.score >= 0.5]
         for blob in blobs:
-            believed = blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= (
-                0.7 if blob.restless else 0.5
-            )
-            if believed or (blob.kind is not Kind.LIGHT and any(blob.rect.shared(rect) for rect in followed)):
+            if _believed(blob, followed):
                 whole = blob.halo or blob
-                whole.rect.crop(covered)[:] |= whole.mask
-        young = background.age < STUDY_SECONDS
+                # Parts of a large thing may match the ground by chance, and would taint it.
+                large = whole.area > LARGE * covered.size
+                whole.rect.crop(covered)[:] |= between(whole.mask.T).T if large else whole.mask
+        young = background.age < YOUNG_SECONDS
         self._unsettled = bool(young or moving or covered.any() or self._removals.pending)
-        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0))
+        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0), self._skipped)
+        self._skipped = False
         self._standing.settle(seen, background, moving)
         self._t, self._planes = seen.t, seen.planes
 
-    @staticmethod
-    def _detection(thing: Thing, image: Pixels, seen: Comparison, age: float) -> Detection:
-        box = thing.rect.box(seen.planes.shape)
-        score = thing.score if thing.follows or age >= WARM_UP_SECONDS else min(thing.score, WEAK)
-        return Detection(
-            MOTION_LABEL, round(score, 3), box, describe(image, box, seen.changed), thing.follows
-        )
+
+def _believed(blob: Blob, things: list[Rect]) -> bool:
+    """Whether the background must not learn it."""
+    if blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= (0.7 if blob.restless else 0.5):
+        return True
+    return blob.kind is not Kind.LIGHT and any(blob.rect.shared(rect) for rect in things)
 
 
 def _travels(entity: Entity) -> bool:
+    """It is on the move, and far enough from where it began to be no flicker."""
     return entity.seen and entity.still_since is None and iou(entity.box, entity.first_box) < 0.3

@@ -16,8 +16,6 @@ from percept.vision.motion.template import Template
 
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
-CLAIMED_BEHIND = 0.6
-ROUNDS = 1
 PROVEN_SECONDS = 0.4
 LOST_SECONDS = 2.0
 """An entity unseen for longer is left to the graph: its predicted place says too little."""
@@ -142,18 +140,15 @@ def _locate(claims: list[_Claim], pieces: list[Blob], seen: Comparison) -> None:
     for piece in pieces:
         piece.rect.crop(foreground)[:] |= piece.mask
     doubtful.sort(key=lambda claim: (not claim.entity.seen, -claim.rect.bottom))
-    starts = [claim.rect for claim in doubtful]
-    for _ in range(ROUNDS):
-        for claim, start in zip(doubtful, starts, strict=True):
-            worth = foreground * np.uint8(100)
-            for other in claims:
-                if other is not claim and (other.entity.seen or other.fit > 0.3):
-                    inset = other.rect.width // 6
-                    core = other.rect._replace(left=other.rect.left + inset, right=other.rect.right - inset)
-                    share = CLAIMED if other.rect.bottom >= claim.rect.bottom else CLAIMED_BEHIND
-                    np.minimum(core.crop(worth), round(100 * share), out=core.crop(worth))
-            if claim.template:
-                claim.rect, claim.fit = claim.template.find(start, seen.planes, worth)
+    for claim in doubtful:
+        worth = foreground * np.uint8(255)
+        for other in claims:
+            if other is not claim and (other.entity.seen or other.fit > 0.3):
+                inset = other.rect.width // 6
+                core = other.rect._replace(left=other.rect.left + inset, right=other.rect.right - inset)
+                np.minimum(core.crop(worth), round(255 * CLAIMED), out=core.crop(worth))
+        if claim.template:
+            claim.rect, claim.fit = claim.template.find(claim.rect, seen.planes, worth)
 
 
 def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:

@@ -14,13 +14,14 @@ from percept.vision.motion.judging import GHOST_EDGES, edges, outline, vacancy
 STILL_SECONDS = 0.45
 STOOD_SECONDS = 2.0
 """What left sooner than this was only passing when the background was learnt."""
-GATHER_SECONDS = 0.5
+GATHER_SECONDS = 0.7
 QUIET_SECONDS = 4.0
 
 
 @dataclass(slots=True)
 class _Place:
     t: float
+    """When it last grew."""
     rect: Rect
     area: int
     reported: bool = False
@@ -72,6 +73,7 @@ class Removals:
         for place in self._places:
             if place.rect.gap(ghost.rect) < 0.3 * max(place.rect.longest, ghost.rect.longest):
                 place.rect, place.area = Rect.around((place.rect, ghost.rect)), place.area + ghost.area
+                place.t = t
                 return
         self._places.append(_Place(t, ghost.rect, ghost.area))
 

@@ -20,7 +20,9 @@ GHOST_EDGES = 0.65
 """A ghost's outline is at most this strong in the frame, as a share of what it is in the background."""
 SHARP = 7
 """The least step in levels across a thing's outline. Pools of light and cloud shadows are softer."""
-SAME_SURFACE = 0.7
+SAME_SURFACE = 0.6
+"""The correlation of fine detail from which a patch is only lit differently."""
+SAME_PALE_SURFACE = 0.35
 
 
 def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
@@ -35,7 +37,7 @@ def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
         share = cv2.countNonZero(core) / patch.area
         # What is mostly as pale as a shadow, or lies still with nothing to cast it, is judged whole.
         if share < 0.25 or (share < 0.7 and patch.still_share(seen, 1.0) > 0.9):
-            _judge(patch, seen)
+            _judge(patch, seen, SAME_PALE_SURFACE if share < 0.25 else SAME_SURFACE)
             if patch.kind is not Kind.THING or patch.clarity >= 0.5 or not share:
                 blobs.append(patch)
                 if patch.kind is not Kind.LIGHT:
@@ -45,7 +47,7 @@ def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
         for blob in components(core, patch.rect.left, patch.rect.top):
             blob.halo = patch
             if not any(rect.iou(blob.rect) > 0.4 for rect in known):
-                _judge(blob, seen)
+                _judge(blob, seen, SAME_SURFACE)
             blobs.append(blob)
     return blobs
 
@@ -63,14 +65,17 @@ def outline(mask: Pixels) -> Pixels:
     return cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, square(3))
 
 
-def likeness(a: Pixels, b: Pixels, mask: Pixels) -> float:
-    """The correlation of two pictures' fine detail, which light leaves alone; 0 where there is none."""
+def _likeness(a: Pixels, b: Pixels, mask: Pixels) -> float:
+    """The correlation of two pictures' fine detail, well inside the mask; 0 where there is none."""
+    mask = cv2.erode(mask, square(7))
+    if cv2.countNonZero(mask) < SMALLEST_THING // 2:
+        return 0.0
     x, y = detail(a), detail(b)
     xx, yy, xy = (cv2.mean(product, mask)[0] for product in (x * x, y * y, x * y))
     return float(xy / np.sqrt((xx + 0.5) * (yy + 0.5)))
 
 
-def _judge(blob: Blob, seen: Comparison) -> None:
+def _judge(blob: Blob, seen: Comparison, same_surface: float) -> None:
     blob.restless = restless = _restless(blob.rect, seen)
     reach = WIND if restless else SWAY
     now, before, mask = _views(blob, seen, reach + 1)
@@ -81,7 +86,7 @@ def _judge(blob: Blob, seen: Comparison) -> None:
     blob.clarity = novel**1.5 if restless and blob.area < LARGE * seen.changed.size else min(novel / 0.7, 1.0)
     if novel < 0.1:
         blob.kind = Kind.CLUTTER
-    elif _only_relit(blob, now, before, mask):
+    elif _likeness(now, before, mask) > same_surface:
         blob.kind = Kind.LIGHT
     elif ghost:
         blob.kind = Kind.GHOST
@@ -93,9 +98,11 @@ def _judge(blob: Blob, seen: Comparison) -> None:
 
 def vacancy(ghost: Blob, seen: Comparison) -> float:
     """From 0 to 1: how surely a ghost is where a thing stood, and not where leaves or a shadow were."""
+    if cv2.mean(ghost.rect.crop(seen.difference), ghost.mask)[0] < 2 * CONTRAST:
+        return 0.0
     reach = WIND if _restless(ghost.rect, seen) else SWAY + 1
     now, before, mask = _views(ghost, seen, reach + 1)
-    return 0.0 if _only_relit(ghost, now, before, mask) else _novel_share(before, now, mask, reach)
+    return 0.0 if _likeness(now, before, mask) > SAME_SURFACE else _novel_share(before, now, mask, reach)
 
 
 def _views(blob: Blob, seen: Comparison, margin: int) -> tuple[Pixels, Pixels, Pixels]:
@@ -112,13 +119,6 @@ def _restless(rect: Rect, seen: Comparison) -> bool:
     changed = around.crop(seen.changed)
     speckle = cv2.countNonZero(cv2.blur(changed, (5, 5)) ^ changed)
     return speckle > 0.07 * around.area
-
-
-def _only_relit(blob: Blob, now: Pixels, before: Pixels, mask: Pixels) -> bool:
-    if blob.area < 2 * SMALLEST_THING:
-        return False
-    inner = cv2.erode(mask, square(5))
-    return cv2.countNonZero(inner) > SMALLEST_THING // 2 and likeness(now, before, inner) > SAME_SURFACE
 
 
 def _novel_share(picture: Pixels, other: Pixels, mask: Pixels, reach: int) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from percept.vision.motion.canvas import WHITE, Pixels
 
-_GRID = np.s_[..., 4::8, 4::8]
+_GRID = np.s_[..., 5::10, 5::10]
 _FEWEST_SAMPLES = 40
 _KNOTS = np.linspace(0, WHITE, 9)
 _LEVELS = np.arange(256)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from percept.vision.motion.background import CONTRAST, Comparison
+from percept.vision.motion.background import CONTRAST, Background, Comparison
 from percept.vision.motion.blobs import Blob, Kind
 from percept.vision.motion.canvas import Pixels, distance
 from percept.vision.motion.following import Thing
@@ -15,12 +15,17 @@ SUDDEN = 0.4
 RELIT = 0.3
 """The same, for a patch that is recognised as light."""
 OVERWHELMING = 0.85
+NOISE_KNOWN_SECONDS = 0.6
+"""A younger background would take a noisy picture for one change after another."""
 STEADY_SECONDS = 0.4
 LONGEST_SECONDS = 2.0
 
 
-def scene_changed(seen: Comparison, blobs: list[Blob], things: list[Thing], watched: Pixels) -> bool:
+def scene_changed(seen: Comparison, blobs: list[Blob], things: list[Thing], background: Background) -> bool:
     """`things` are those of the previous look: one that comes close may fill much of the picture."""
+    if background.age < NOISE_KNOWN_SECONDS:
+        return False
+    watched = background.watched
     area = max(cv2.countNonZero(watched), watched.size // 4)
     changed, solid = cv2.countNonZero(seen.changed) / area, cv2.countNonZero(seen.solid) / area
     relit = sum(blob.area for blob in blobs if blob.kind is Kind.LIGHT) / area

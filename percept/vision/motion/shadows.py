@@ -17,7 +17,7 @@ _WINDOW = (7, 7)
 def solid_part(patch: Blob, solid: Pixels, seen: Comparison) -> Pixels:
     """The part of a patch that is too dark or too coloured for a shadow, and hides the ground."""
     core: Pixels = patch.rect.crop(solid) & patch.mask
-    if patch.area < TEXTURED_AREA:
+    if patch.area < TEXTURED_AREA or not core.any():
         return core
     return cv2.morphologyEx(core & (1 - _ground_shows(patch, seen)), cv2.MORPH_OPEN, square(3))
 
@@ -31,9 +31,12 @@ def between(core: Pixels) -> Pixels:
 def _ground_shows(patch: Blob, seen: Comparison) -> Pixels:
     """Where the background's fine pattern is still there, as it is under even a deep shadow."""
     now, before = (detail(patch.rect.crop(planes)) for planes in (seen.planes, seen.expected))
-    pattern, rest = cv2.blur(before * before, _WINDOW), cv2.blur((now - before) ** 2, _WINDOW)
-    shows: Pixels = (rest + 1 < 0.6 * pattern).view(np.uint8)
-    return cv2.dilate(shows, square(3))
+    own, pattern, shared = (cv2.blur(p, _WINDOW) for p in (now * now, before * before, now * before))
+    # A thing's own edge can match one in the ground, but not at the same strength.
+    shows: Pixels = ((shared > 0.65 * np.sqrt((own + 0.5) * (pattern + 0.5))) & (own < 2 * pattern)).view(
+        np.uint8
+    )
+    return cv2.dilate(cv2.medianBlur(shows, 3), square(5))
 
 
 def detail(planes: Pixels) -> Pixels:

@@ -6,6 +6,7 @@ passes in front of it is a blob of its own. What it hides is kept, and put back 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,12 +18,16 @@ from percept.vision.motion.background import CONTRAST, Background, Comparison
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect, distance, square
 from percept.vision.motion.following import Thing
-from percept.vision.motion.judging import likeness
+from percept.vision.motion.judging import edges
 
 SETTLE_SECONDS = 3.0
 MOST_STANDING = 64
 REVEALED = 0.12
 """The share of what it hid that must show again before it counts as moving."""
+FADE_SECONDS = 5.0
+"""How often a thing is checked for having faded away."""
+TOO_DARK = 45
+"""Below this level a thing may look like the ground and still be there."""
 _RING = 6
 
 
@@ -34,6 +39,10 @@ class _Layer:
     """The body, its shadow and a ring of ground around them."""
     mask: Pixels
     beneath: Pixels
+    checked: float = -math.inf
+
+    def share_of(self, mask: Pixels) -> float:
+        return cv2.mean(self.body.rect.crop(mask), self.body.mask)[0]
 
     def hidden(self, seen: Comparison) -> Pixels:
         """What it hides, in the light that now falls on the ground around it."""
@@ -65,19 +74,22 @@ class Standing:
                 background.replace(seen, layer.rect, layer.mask, layer.rect.crop(seen.planes))
                 self._layers.append(layer)
 
-    def check(self, seen: Comparison, background: Background, expected: Sequence[Entity]) -> list[Thing]:
-        """The standing things that show in this frame. Those that have moved are foreground again."""
+    def lift(self, seen: Comparison, background: Background, expected: Sequence[Entity]) -> bool:
+        """Put back what was hidden by the things that have moved or gone. True if there was one."""
         known = {entity.number for entity in expected}
-        things = []
-        for layer in self._layers[::-1]:
-            body = layer.body
-            changed = cv2.mean(body.rect.crop(seen.changed), body.mask)[0]
-            if layer.number not in known or (changed > REVEALED and _has_moved(layer, seen)):
-                background.replace(seen, layer.rect, layer.mask, layer.hidden(seen))
-                self._layers.remove(layer)
-            elif changed < 0.7:
-                things.append(Thing(body.rect, 1 - changed / 2, layer.number))
-        return things
+        lifted = [
+            layer
+            for layer in self._layers[::-1]
+            if layer.number not in known or _has_moved(layer, seen) or _has_faded(layer, seen)
+        ]
+        for layer in lifted:
+            background.replace(seen, layer.rect, layer.mask, layer.hidden(seen))
+            self._layers.remove(layer)
+        return bool(lifted)
+
+    def in_sight(self, seen: Comparison) -> list[Thing]:
+        covers = [(layer, layer.share_of(seen.solid)) for layer in self._layers]
+        return [Thing(layer.body.rect, 1 - cover / 2, layer.number) for layer, cover in covers if cover < 0.7]
 
     def explains(self, rect: Rect) -> bool:
         """Whether a new blob is only a standing thing stirring: an arm, a door, a lamp."""
@@ -98,11 +110,7 @@ class Standing:
         """After a change of scene, keep the things whose shape is still in its place."""
         if before.shape != after.shape:
             self._layers = []
-        self._layers = [
-            layer
-            for layer in self._layers
-            if abs(likeness(layer.rect.crop(before), layer.rect.crop(after), layer.mask)) > 0.4
-        ]
+        self._layers = [layer for layer in self._layers if _same_shape(layer, before, after)]
 
     def hold_on(self, thing: Thing, background: Pixels, planes: Pixels) -> None:
         """Keep an entity that stands, but has not settled, through a change of scene, by painting it in."""
@@ -121,5 +129,24 @@ def _layer(number: int, body: Blob, background: Pixels) -> _Layer:
 
 def _has_moved(layer: _Layer, seen: Comparison) -> bool:
     """Whether the ground shows where it stood. Something that passes in front shows no ground."""
+    if layer.share_of(seen.changed) <= REVEALED:
+        return False
     ground = distance(layer.rect.crop(seen.planes), layer.hidden(seen)) <= CONTRAST
     return cv2.mean(layer.rect.crop(seen.changed) & ground, layer.body.mask_in(layer.rect))[0] > REVEALED
+
+
+def _has_faded(layer: _Layer, seen: Comparison) -> bool:
+    """Whether it has slowly come to look like the ground, as a puddle or a patch of sun does."""
+    if seen.t - layer.checked < FADE_SECONDS:
+        return False
+    layer.checked = seen.t
+    ground = layer.hidden(seen)
+    differs = (distance(layer.rect.crop(seen.planes), ground) > CONTRAST).view(np.uint8)
+    return bool(ground.mean() > TOO_DARK) and cv2.mean(differs, layer.body.mask_in(layer.rect))[0] < 0.2
+
+
+def _same_shape(layer: _Layer, before: Pixels, after: Pixels) -> bool:
+    """Edges are compared, since under infrared a dark thing may turn light."""
+    a, b = (np.sqrt(edges(layer.rect.crop(planes).copy()), dtype=np.float32) for planes in (before, after))
+    a, b = a - a.mean(), b - b.mean()
+    return bool((a * b).sum() > 0.4 * np.sqrt((a * a).sum() * (b * b).sum()))

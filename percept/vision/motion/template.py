@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from percept.vision.motion.background import Comparison
@@ -21,6 +22,7 @@ TURN_SECONDS = 0.4
 # Steps of the golden ratio spread the points evenly, whatever the width of the rows.
 _SPREAD = np.sort(np.arange(POINTS) * 0.6180339887 % 1)
 _FIT = (0.3 + 0.7 * np.exp(-0.5 * (np.arange(256) / 22) ** 2)).astype(np.float32)
+_EVENLY = np.full(POINTS, 1 / (255 * POINTS), np.float32)
 _SHIFTS = np.arange(-STEPS, STEPS + 1)
 _ACROSS, _DOWN = (axis.ravel() for axis in np.meshgrid(_SHIFTS, _SHIFTS))
 _PULL = 0.12 * (_ACROSS**2 + _DOWN**2) / STEPS**2
@@ -94,19 +96,19 @@ class Template:
         """A box of its own size with the same centre."""
         return self._around(_centre(rect))
 
-    def find(self, near: Rect, planes: Pixels, unclaimed: Pixels) -> tuple[Rect, float]:
-        """Where it fits best, and how well, from 0 to 1. `unclaimed` weighs each pixel of the picture."""
+    def find(self, near: Rect, planes: Pixels, worth: Pixels) -> tuple[Rect, float]:
+        """Where it fits best, and how well, from 0 to 1. `worth` weighs each pixel, up to 255."""
         rect = self.at(near)
         step = max(round(math.sqrt(rect.area) / 22), 1)
-        height, width = unclaimed.shape
+        height, width = worth.shape
         columns = (rect.left + self._across * rect.width).astype(np.intp) + step * _SHIFTS[:, None]
         rows = (rect.top + self._down * rect.height).astype(np.intp) + step * _SHIFTS[:, None]
-        starts, offsets = np.clip(rows, 0, height - 1) * width, np.clip(columns, 0, width - 1)
+        starts, offsets = rows.clip(0, height - 1) * width, columns.clip(0, width - 1)
         places = (starts[:, None] + offsets).reshape(len(_PULL), -1)
         found = planes.reshape(3, -1).take(places, axis=1)
         wanted = self._colours[:, None]
         misfit = (np.maximum(found, wanted) - np.minimum(found, wanted)).max(axis=0)
-        fits = (_FIT.take(misfit) * unclaimed.take(places)).sum(axis=1) / (100 * POINTS)
+        fits = (cv2.LUT(misfit, _FIT) * worth.take(places)) @ _EVENLY
         best = int((fits - _PULL).argmax())
         return rect.moved(step * int(_ACROSS[best]), step * int(_DOWN[best])), float(fits[best])
 

@@ -1,0 +1,196 @@
+"""The named things of one camera: how they are carried between looks, and how a look revises them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from percept.geometry import WHOLE_PICTURE, Box, area, clamp, iou
+from percept.inputs import Detection
+from percept.sources.base import Image
+from percept.vision.appearance import describe
+from percept.vision.naming.boxes import absolute, blend, grown, relative, share_in, sides
+from percept.vision.naming.carriers import Carrier
+from percept.vision.naming.patch import Patch
+
+MAX_THINGS = 128
+NAMING_SCORE = 0.5
+SAME_THING = 0.25
+"""The IoU from which a detection is a thing that is named already."""
+IN_LOOK = 0.8
+FORGET_AFTER = 20.0
+"""Seconds after which a thing that nothing shows is left to the core, which remembers for longer."""
+
+
+@dataclass(slots=True, eq=False)
+class Thing:
+    """It rides on a carrier, or else it stands where its patch was taken."""
+
+    box: Box
+    score: float
+    shown_at: float
+    votes: Counter[str] = field(default_factory=Counter)
+    carrier: Carrier | None = None
+    seat: Box = WHOLE_PICTURE
+    """Its box, in fractions of its carrier's."""
+    patch: Patch | None = None
+    embedding: tuple[float, ...] | None = None
+    shown: bool = True
+    """Cheap evidence vouches for it in the latest frame."""
+    misses: int = 0
+    looked_at: float = float("-inf")
+    origin: tuple[float, Box] | None = None
+    entity: int | None = None
+
+    @property
+    def label(self) -> str:
+        return self.votes.most_common(1)[0][0]
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """Where everything was in the frame that is looked at. The answer may come frames later."""
+
+    t: float
+    region: Box
+    image: Image
+    carriers: dict[Carrier, Box]
+    things: dict[Thing, Box]
+
+
+class Roster:
+    def __init__(self, matters: Callable[[str], bool]) -> None:
+        """`matters` says whether a standing thing with that label is worth keeping."""
+        self._matters = matters
+        self.things: list[Thing] = []
+
+    def riders(self, carrier: Carrier) -> list[Thing]:
+        return [thing for thing in self.things if thing.carrier is carrier]
+
+    def carry(self, t: float, image: Image, seen: Sequence[Carrier], new: Sequence[Carrier]) -> None:
+        for carrier in new:
+            self._board(carrier, image)
+        bare = [carrier for carrier in seen if not self.riders(carrier)]
+        for thing in self.things:
+            if thing.carrier is not None:
+                thing.shown = thing.carrier.seen
+                if thing.shown:
+                    thing.box = absolute(thing.seat, thing.carrier.box)
+            elif thing.patch is not None:
+                # The core can't know of unnamed motion in front of a thing, and would think the thing gone.
+                covered = thing.shown and any(share_in(thing.box, other.box) > 0.3 for other in bare)
+                thing.shown = covered or thing.patch.still_in(image)
+            if thing.shown:
+                thing.shown_at = t
+        self.things = [thing for thing in self.things if t - thing.shown_at < FORGET_AFTER]
+
+    def merge(self, moment: Moment, detections: Sequence[Detection]) -> None:
+        """Take in a look, by matching it against its own frame."""
+        known = {thing: box for thing, box in moment.things.items() if thing in self.things}
+        before = {carrier: self.riders(carrier) for carrier in moment.carriers}
+        matched = _match(known, detections)
+        for thing, box in known.items():
+            if thing not in matched.values() and share_in(clamp(box), moment.region) > IN_LOOK:
+                self._missed(thing, box, moment, detections)
+        for index, detection in enumerate(detections):
+            if index in matched:
+                self._confirm(matched[index], detection, moment)
+            elif detection.score >= NAMING_SCORE and len(self.things) < MAX_THINGS:
+                self._name(detection, moment)
+        for carrier, riders in before.items():
+            if share_in(clamp(moment.carriers[carrier]), moment.region) > IN_LOOK:
+                carrier.fruitless = carrier.fruitless + 1 if riders == self.riders(carrier) else 0
+                carrier.looks, carrier.looked_at = carrier.looks + 1, moment.t
+                carrier.looked_box = moment.carriers[carrier]
+                self._seat_lone_rider(carrier)
+
+    def _confirm(self, thing: Thing, detection: Detection, moment: Moment) -> None:
+        thing.votes[detection.label] += 1
+        thing.score, thing.misses, thing.looked_at = max(thing.score, detection.score), 0, moment.t
+        if thing.carrier in moment.carriers and _fits(detection.box, moment.carriers[thing.carrier]):
+            thing.seat = relative(detection.box, moment.carriers[thing.carrier])
+        elif thing.carrier is None and thing.patch and thing.patch.still_in(moment.image):
+            thing.patch = Patch(moment.image, thing.box)
+        else:
+            self._place(thing, detection.box, moment)
+
+    def _name(self, detection: Detection, moment: Moment) -> None:
+        thing = Thing(detection.box, detection.score, moment.t, looked_at=moment.t)
+        thing.votes[detection.label] += 1
+        self._place(thing, detection.box, moment)
+        if thing.carrier is not None:
+            if not self.riders(thing.carrier):
+                thing.origin = thing.carrier.first_seen, thing.carrier.first_box
+        elif not self._matters(thing.label):
+            return
+        self.things.append(thing)
+
+    def _place(self, thing: Thing, box: Box, moment: Moment) -> None:
+        fitting = [carrier for carrier, at in moment.carriers.items() if _fits(box, at)]
+        thing.carrier = max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
+        thing.box, thing.shown, thing.shown_at = box, True, moment.t
+        thing.embedding = describe(moment.image, box)
+        if thing.carrier is None:
+            thing.patch = Patch(moment.image, box)
+        else:
+            thing.patch, thing.seat = None, relative(box, moment.carriers[thing.carrier])
+
+    def _missed(self, thing: Thing, box: Box, moment: Moment, detections: Sequence[Detection]) -> None:
+        """A detector misses things. That alone drops none that cheap evidence still vouches for."""
+        thing.looked_at = moment.t
+        if any(share_in(box, other.box) > 0.5 for other in detections if other.score >= NAMING_SCORE):
+            thing.misses += thing.carrier is not None and len(self.riders(thing.carrier)) > 1
+        elif thing.carrier is not None or not thing.shown:
+            thing.misses += 1
+        alone = thing.carrier is not None and thing.carrier.seen and len(self.riders(thing.carrier)) == 1
+        if thing.misses >= (4 if alone else 2):
+            self.things.remove(thing)
+
+    def _board(self, carrier: Carrier, image: Image) -> None:
+        """New motion may be a named thing: one that stood and sets off, or one that leaves a group."""
+        options = []
+        for thing in self.things:
+            fit = max(iou(thing.box, carrier.first_box), iou(thing.box, carrier.box))
+            if thing.carrier is None:
+                free = thing.patch is not None and not thing.patch.still_in(image)
+            elif not thing.carrier.seen:
+                free = True
+            else:
+                free = len(self.riders(thing.carrier)) > 1
+                width, height = sides(thing.box)
+                fit = share_in(carrier.first_box, grown(thing.box, width, height / 4)) / 2
+                fit *= min(height, sides(carrier.box)[1]) / max(height, sides(carrier.box)[1])
+            if free and fit > 0.3:
+                options.append((fit, thing))
+        if options:
+            thing = max(options, key=lambda option: option[0])[1]
+            left, thing.carrier, thing.seat, thing.patch = thing.carrier, carrier, WHOLE_PICTURE, None
+            if left is not None and len(rest := self.riders(left)) == 1:
+                rest[0].seat = WHOLE_PICTURE
+
+    def _seat_lone_rider(self, carrier: Carrier) -> None:
+        """Both boxes are noisy, so where they show the same thing, the truth lies between."""
+        riders = self.riders(carrier)
+        if len(riders) == 1 and iou(riders[0].seat, WHOLE_PICTURE) > 0.4:
+            riders[0].seat = blend(riders[0].seat, WHOLE_PICTURE, 0.5)
+
+
+def _fits(box: Box, carrier: Box) -> bool:
+    """Whether motion there can be this thing, and not something that passes in front of it."""
+    return iou(box, carrier) > 0.25 or (share_in(box, carrier) > 0.6 and area(box) > 0.15 * area(carrier))
+
+
+def _match(known: dict[Thing, Box], detections: Sequence[Detection]) -> dict[int, Thing]:
+    """Best overlaps first. A thing may change its label only where the boxes agree closely."""
+    pairs = []
+    for thing, box in known.items():
+        for index, detection in enumerate(detections):
+            fit = iou(box, detection.box)
+            if fit > (SAME_THING if detection.label in thing.votes else 0.6):
+                pairs.append((fit + 0.3 * thing.shown + 0.3 * detection.score, index, thing))
+    matched: dict[int, Thing] = {}
+    for _, index, thing in sorted(pairs, key=lambda pair: -pair[0]):
+        if index not in matched and thing not in matched.values():
+            matched[index] = thing
+    return matched
