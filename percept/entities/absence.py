@@ -14,19 +14,23 @@ HIDDEN = 0.4
 """The fraction of a thing that must be behind others to excuse a miss."""
 IN_FRONT = 0.15
 """How much higher than a thing's feet, in its height, another's may be and still hide it."""
-CANDIDATE_MEMORY = 0.5
+BRIEF = 0.5
+"""Seconds for which a candidate may be missed, or an entity that is expected outside the picture."""
 MEMORY = 5.0
 """Seconds for which a moving thing may be missed in the open, as behind a pillar."""
 HIDDEN_MEMORY = 8.0
 """Seconds for which a moving thing may be unseen for any reason."""
-EDGE_MEMORY = 1.5
-STANDING_MEMORY = (10.0, 90.0)
+STANDING_MEMORY = (15.0, 90.0)
 """The least and most seconds for which a standing thing may be missed. Standing longer earns more."""
 FOREGROUND_MEMORY = 5.0
 """The same where motion found it, since foreground does not flicker as a detector's score does."""
 STANDING_HIDDEN_MEMORY = (30.0, 86400.0)
+"""The least and most seconds for which it may be hidden: four times as long as it has stood."""
 OUTSIDE = 0.5
-DRAW_OPEN, DRAW_DOUBT, DRAW_HITS = 0.3, 0.35, 1.0
+DRAW_MOVING, DRAW_STANDING = 0.5, 2.0
+"""Seconds missed in the open for which a thing's box is still reported."""
+DRAW_DOUBT = 0.4
+"""The most doubt about its place, in its own width, with which it is."""
 
 
 def cover(boxes: Floats, others: Floats) -> list[float]:
@@ -43,7 +47,7 @@ def age(track: Track, t: float, dt: float, expected: Box) -> Departure | None:
     if track.cover < HIDDEN:
         track.exposed += dt
     if not track.number:
-        return Departure.LOST if track.missed > CANDIDATE_MEMORY else None
+        return Departure.LOST if track.missed > BRIEF else None
     if track.misses < 2:
         return None
     return _standing(track) if track.standing else _moving(track, t, expected)
@@ -61,7 +65,7 @@ def _standing(track: Track) -> Departure | None:
 
 def _moving(track: Track, t: float, expected: Box) -> Departure | None:
     outside = _outside(expected)
-    if track.missed > CANDIDATE_MEMORY and outside > OUTSIDE and outside > _outside(track.box):
+    if track.missed > BRIEF and outside > OUTSIDE and outside > _outside(track.box):
         return Departure.LEFT_VIEW
     if track.exposed > MEMORY or t - track.last_seen > HIDDEN_MEMORY:
         return Departure.LEFT_VIEW if at_edge(track.box) or at_edge(expected) else Departure.LOST
@@ -73,14 +77,9 @@ def _outside(box: Box) -> float:
 
 
 def drawable(track: Track, expected: Box, doubt: float) -> bool:
-    """Whether an unseen entity is probably where it is expected. `doubt` is in its own width."""
-    lived = track.last_seen - track.first_seen
-    if doubt > DRAW_DOUBT or track.missed > DRAW_HITS * lived:
+    """Whether an unseen entity is probably where it is expected, to within `doubt` across."""
+    if doubt > DRAW_DOUBT * (expected[2] - expected[0]) or track.missed > track.last_seen - track.first_seen:
         return False
     if track.standing:
         return track.exposed < DRAW_STANDING
-    return track.exposed < DRAW_OPEN and _outside(expected) <= _outside(track.box) + DRAW_OUT
-
-
-DRAW_STANDING = 2.0
-DRAW_OUT = 0.1
+    return track.exposed < DRAW_MOVING and _outside(expected) <= _outside(track.box) + 0.1

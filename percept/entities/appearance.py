@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import isfinite, sqrt
+from math import isfinite, log1p, sqrt
 
 import numpy as np
 from msgspec import Struct
@@ -12,17 +12,22 @@ from numpy.typing import NDArray
 from percept.entities.track import Track
 
 MAX_LOOKS = 256
-LINK = 0.8
+LINK = 0.9
 """The cosine similarity from which two things share an appearance."""
-DEFAULT_FLOOR = 0.9
+DEFAULT_FLOOR = 0.95
 """The confidence that a link needs to inherit an assertion that names no floor."""
 REFRESH = 0.5
 """Seconds between updates of how an entity looks."""
 BLEND = 0.25
+"""How far each update moves it."""
+SAME, UNLIKE, MOST_AGAINST = 2.0, 3.0, 6.0
+"""Log odds: for an identical sample, against by the logarithm of its distance, and the most against."""
+LEAST_VARIETY = 0.02
 
 
 class Look(Struct):
     number: int
+    label: str
     vector: bytes
     founder: int
     """The entity that the vector follows. Others are only compared with it, so it can't drift."""
@@ -34,11 +39,14 @@ class Look(Struct):
     def symbol(self) -> str:
         return f"look-{self.number}"
 
+    def binds(self, confidence: float) -> bool:
+        """Whether a link of this confidence inherits anything."""
+        return any(confidence >= floor for _, floor in self.attributes.values())
+
 
 class Gallery(Struct):
     looks: dict[int, Look] = {}
     created: int = 0
-    evicted: int = 0
 
     def find(self, symbol: str) -> Look | None:
         return next((look for look in self.looks.values() if look.symbol == symbol), None)
@@ -48,18 +56,23 @@ class Gallery(Struct):
         own = self.looks.get(track.look)
         founded = own is not None and own.founder == track.number
         if own is not None and founded and not own.attributes:
-            own.vector = track.embedding
+            own.label, own.vector = track.label, track.embedding
         # A thing half in view founds a look of its own, and may match an older one once it is whole.
         others = [
             look
             for look in self.looks.values()
             if len(look.vector) == len(track.embedding) and (not founded or look.number <= track.look)
+            if look is own or look.label == track.label or look.label in track.votes
         ]
         vectors = _vector(b"".join(look.vector for look in others)).reshape(-1, len(track.embedding) // 4)
         fits = (vectors @ _vector(track.embedding)).tolist()
-        linked = [(fit, look) for fit, look in zip(fits, others, strict=True) if fit >= LINK]
+        linked = [
+            (fit, look)
+            for fit, look in zip(fits, others, strict=True)
+            if fit >= LINK or (look.attributes and look.binds(fit))
+        ]
         if linked:
-            fit, look = max(linked, key=lambda pair: _preference(*pair, track))
+            fit, look = max(linked, key=lambda pair: _preference(pair[0], pair[1], track))
         else:
             fit, look = 1.0, self._create(track)
         look.used = track.last_seen
@@ -76,15 +89,16 @@ class Gallery(Struct):
     def _create(self, track: Track) -> Look:
         if len(self.looks) >= MAX_LOOKS:
             del self.looks[min(self.looks.values(), key=lambda old: (bool(old.attributes), old.used)).number]
-            self.evicted += 1
         self.created += 1
-        look = self.looks[self.created] = Look(self.created, track.embedding, track.number, track.last_seen)
+        look = self.looks[self.created] = Look(
+            self.created, track.label, track.embedding, track.number, track.last_seen
+        )
         return look
 
 
 def _preference(fit: float, look: Look, track: Track) -> tuple[bool, bool, float]:
-    asserted = any(fit >= floor for _, floor in look.attributes.values())
-    return asserted, look.founder != track.number, fit
+    """A look with assertions comes first, and the track's own, which always fits, last."""
+    return look.binds(fit), look.founder != track.number, fit
 
 
 def _vector(packed: bytes) -> NDArray[np.float32]:
@@ -98,18 +112,19 @@ def pack(embedding: Sequence[float]) -> bytes:
     return (vector / length).astype(np.float32).tobytes() if length and isfinite(length) else b""
 
 
-def similarity(a: bytes, b: bytes) -> float | None:
-    """The cosine of two packed embeddings, or None where they can't be compared."""
-    return float(_vector(a) @ _vector(b)) if a and len(a) == len(b) else None
-
-
-def blend(mean: bytes, sample: bytes) -> bytes:
-    if len(mean) != len(sample):
-        return sample or mean
-    return pack((_vector(mean) * (1 - BLEND) + _vector(sample) * BLEND).tolist())
+def resemblance(track: Track, sample: bytes) -> float:
+    """The log odds that the sample shows this thing. Scaled by its own variety, so any embedding serves."""
+    if not sample or len(sample) != len(track.embedding):
+        return 0.0
+    distance = max(1 - float(_vector(track.embedding) @ _vector(sample)), 0.0)
+    return max(SAME - UNLIKE * log1p(distance / (track.variety + LEAST_VARIETY)), -MOST_AGAINST)
 
 
 def refresh(track: Track, sample: bytes) -> None:
     """Blend a new sample into how the track looks, if one is due."""
-    if not track.number or not track.look or track.last_seen - track.embedded >= REFRESH:
-        track.embedding, track.embedded = blend(track.embedding, sample), track.last_seen
+    if len(sample) != len(track.embedding):
+        track.embedding, track.embedded = sample, track.last_seen
+    elif not track.look or track.last_seen - track.embedded >= REFRESH:
+        mean, new = _vector(track.embedding), _vector(sample)
+        track.variety += BLEND * (max(1 - float(mean @ new), 0.0) - track.variety)
+        track.embedding, track.embedded = pack((mean + BLEND * (new - mean)).tolist()), track.last_seen

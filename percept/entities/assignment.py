@@ -6,15 +6,15 @@ NumPy together. The tests hold this one to SciPy's results.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from heapq import heappop, heappush
 from math import inf
 
 
-def assign(pairs: Iterable[tuple[int, int, float]]) -> dict[int, int]:
-    """The column of each row in the matching of greatest total gain. Pairs are (row, column, gain > 0)."""
+def assign(pairs: Mapping[tuple[int, int], float]) -> dict[int, int]:
+    """The column of each row in the matching of greatest total gain. Each (row, column) gains over 0."""
     options: dict[int, dict[int, float]] = {}
-    for row, column, gain in pairs:
+    for (row, column), gain in pairs.items():
         if row in options:
             options[row][column] = gain
         else:

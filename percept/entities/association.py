@@ -8,51 +8,65 @@ from math import log1p
 import numpy as np
 
 from percept.entities import kalman
-from percept.entities.appearance import similarity
+from percept.entities.appearance import resemblance
 from percept.entities.assignment import assign
 from percept.entities.kalman import RATE, RATE_VARIANCE, VALUE, VARIANCE, Floats
 from percept.entities.sightings import Sightings
 from percept.entities.track import Track, at_edge
 from percept.inputs import MOTION_LABEL
 
+Matches = dict[int, tuple[int, float]]
+"""For each matched track's row: the index of its detection, and the log odds of the pair."""
+
 GATE = 4.0
 """Standard deviations, beyond half the thing's size, past which a pair is not even scored."""
-TAILS = 4.0
+TAILS = 5.0
 """Degrees of freedom of the Student's t that errors follow. Lowering it forgives more outliers."""
 WEIGHTS = np.array([1.0, 1.0, 0.5, 0.7])
 """What each axis counts for. A box's errors go together, so they add up to less than four."""
+CANDIDATE = 0.5
+"""What a candidate's claim to a detection is worth beside an entity's."""
+OWN_SCORE = 0.7
+"""How far the score expected of a detection is its track's own rather than 1. Detectors' scales differ."""
+STEP = 0.1
+"""How far from its path, in its own size, a thing that comes back may be."""
+LONGEST_TURN = 2.0
+"""The most seconds for which it is supposed to have moved on a new heading unseen."""
 
 # The rest are in log odds.
-ODDS = -1.0
+ODDS = -1.5
 """A pair that fits exactly, where the doubt is as large as the thing. Raising it widens every gate."""
-CANDIDATE = 2.0
-"""Against a track that is not yet an entity."""
-MISSED = 0.0
-"""Against a track that the last look missed."""
 FADING = 0.8
-WEAK = 7.0
-"""Against a detection that scores 0."""
+"""Against a track that was missed in the open, by the logarithm of the seconds."""
+EXCUSED = 1.0
+"""For a moving entity that was missed because it was behind something."""
+WEAK = 9.0
+"""Against a detection, for each unit that it scores below what is expected."""
 OTHER_LABEL = 4.0
 FOLLOWED = 12.0
 """For the entity that the detector followed into the box."""
-LOOKS, ALIKE = 8.0, 0.75
-"""For each unit of cosine similarity above `ALIKE`, and against for each below."""
-RECOVERY = 3.0
+RECOVERY = 2.5
 """For a missing entity being the new one, which would otherwise have come from nowhere."""
 FROM_OUTSIDE = 5.0
 """Against that, where the new one came in over an edge."""
-HEADING = 1.0
-STEP = 0.1
+TURN = 3.0
+"""Against that, where it must have started, stopped or turned while unseen."""
+_HOPELESS = -4.0
+_POSITION = np.array([1.0, 1.0, 0.0, 0.0])
 
 
-def match(tracks: Sequence[Track], state: Floats, found: Sightings) -> dict[int, tuple[int, float]]:
-    """For each matched track's row: the index of its detection, and the log odds of the pair."""
-    if not tracks or not found.detections:
+def match(tracks: Sequence[Track], state: Floats, found: Sightings) -> Matches:
+    """The assignment with the greatest total odds."""
+    if not tracks:
         return {}
     values, size = state[VALUE], kalman.sizes(state[VALUE])
     reach = GATE * np.sqrt(state[VARIANCE, :, :2]) + size * 0.5
     close = np.abs(values[:, :1] - found.measured[:, 0]) < reach[:, :1]
     close &= np.abs(values[:, 1:2] - found.measured[:, 1]) < reach[:, 1:]
+    if found.followed:
+        for row, track in enumerate(tracks):
+            if track.number in found.followed:
+                close[row, found.followed[track.number]] = True
     rows, columns = close.nonzero()
     fits = ODDS + _likelihood(
         values.take(rows, 0) - found.measured.take(columns, 0),
@@ -62,21 +76,21 @@ def match(tracks: Sequence[Track], state: Floats, found: Sightings) -> dict[int,
     odds = {}
     for row, column, fit in zip(rows.tolist(), columns.tolist(), fits.tolist(), strict=True):
         track, detection = tracks[row], found.detections[column]
-        if detection.follows == track.number:
+        if track.number and detection.follows == track.number:
             fit = max(fit, 0.0) + FOLLOWED
-        elif fit < -2:
+        elif fit < _HOPELESS:
             continue
-        fit -= WEAK * (1 - detection.score)
-        if not track.number:
-            fit -= CANDIDATE
+        fit -= WEAK * max(OWN_SCORE * track.score + 1 - OWN_SCORE - detection.score, 0.0)
         if not track.seen:
-            fit -= MISSED + FADING * log1p(track.exposed)
+            fit += (0.0 if track.standing else EXCUSED * min(track.cover, 1.0)) - FADING * log1p(
+                track.exposed
+            )
         if detection.label != track.label or track.embedding:
             fit += _likeness(track, detection.label, found.embeddings[column])
         if fit > 0:
             odds[row, column] = fit
-    chosen = assign((row, column, fit) for (row, column), fit in odds.items())
-    return {row: (column, odds[row, column]) for row, column in chosen.items()}
+    claims = {pair: fit if tracks[pair[0]].number else fit * CANDIDATE for pair, fit in odds.items()}
+    return {row: (column, odds[row, column]) for row, column in assign(claims).items()}
 
 
 def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict[int, int]:
@@ -94,19 +108,29 @@ def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict
     if not pairs:
         return {}
     news, olds = (state.take(rows, 1) for rows in zip(*pairs, strict=True))
+    unseen = np.array([tracks[new].last_seen - tracks[old].last_seen for new, old in pairs])
+    odds = {}
+    for (new, old), fit in zip(pairs, _continuation(olds, news, unseen).tolist(), strict=True):
+        candidate, entity = tracks[new], tracks[old]
+        fit += RECOVERY - FADING * log1p(entity.exposed) - FROM_OUTSIDE * at_edge(candidate.first_box)
+        fit += _likeness(entity, candidate.label, candidate.embedding)
+        if fit > 0:
+            odds[new, old] = fit
+    return assign(odds)
+
+
+def _continuation(olds: Floats, news: Floats, unseen: Floats) -> Floats:
+    """How well each new path continues an old one, either straight on or after one change of velocity."""
     size = kalman.sizes(olds[VALUE])
     spread = news[VARIANCE] + olds[VARIANCE] + (STEP * size) ** 2
-    fits = RECOVERY + _likelihood(news[VALUE] - olds[VALUE], spread, size)
-    turn = (news[RATE] - olds[RATE]) ** 2 / (news[RATE_VARIANCE] + olds[RATE_VARIANCE])
-    fits -= HEADING * (TAILS + 1) / 2 * np.log1p(turn[:, :2] / TAILS).sum(1)
-    odds = []
-    for (new, old), fit in zip(pairs, fits.tolist(), strict=True):
-        candidate, entity = tracks[new], tracks[old]
-        fit += _likeness(entity, candidate.label, candidate.embedding) - FADING * log1p(entity.exposed)
-        fit -= FROM_OUTSIDE * at_edge(candidate.first_box)
-        if fit > 0:
-            odds.append((new, old, fit))
-    return assign(odds)
+    error, turn = news[VALUE] - olds[VALUE], (news[RATE] - olds[RATE]) * _POSITION
+    surprise = np.log1p(turn**2 / (news[RATE_VARIANCE] + olds[RATE_VARIANCE]) / TAILS).sum(1)
+    straight = _likelihood(error, spread, size) - (TAILS + 1) / 2 * surprise
+    seconds = (error * turn).sum(1) / ((turn * turn).sum(1) + 1e-12)
+    detour = turn * np.clip(seconds, 0.0, np.minimum(unseen, LONGEST_TURN))[:, None]
+    turned = _likelihood(error - detour, spread + (0.3 * detour) ** 2, size) - TURN
+    better: Floats = np.maximum(straight, turned)
+    return better
 
 
 def _likelihood(error: Floats, spread: Floats, size: Floats) -> Floats:
@@ -117,5 +141,4 @@ def _likelihood(error: Floats, spread: Floats, size: Floats) -> Floats:
 
 def _likeness(track: Track, label: str, embedding: bytes) -> float:
     known = label == track.label or label in track.votes or MOTION_LABEL in (label, track.label)
-    alike = similarity(track.embedding, embedding)
-    return (0.0 if known else -OTHER_LABEL) + (0.0 if alike is None else LOOKS * (alike - ALIKE))
+    return resemblance(track, embedding) - (0.0 if known else OTHER_LABEL)

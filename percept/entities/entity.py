@@ -72,7 +72,7 @@ class Departure(StrEnum):
     LOST = "lost"
     """It was hidden or unwatched for too long to say which thing it is."""
     EVICTED = "evicted"
-    """The graph was full."""
+    """The graph was full: it had been unseen longest, or was new and found no room."""
 
 
 class Departed(Struct, frozen=True, tag=True):

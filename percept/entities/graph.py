@@ -9,13 +9,14 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from percept.entities import appearance, relations
 from percept.entities.appearance import Gallery
 from percept.entities.entity import Departed, Departure, Entity, Relation
 from percept.entities.kalman import RATE, Floats
 from percept.entities.track import TRAVELLED, Track, at_edge
-from percept.entities.tracker import Scene, Tracker
+from percept.entities.tracker import Camera, Tracker
 from percept.errors import InputError
 from percept.geometry import Box
 from percept.inputs import MOTION_LABEL, Assertion, Observation
@@ -39,7 +40,7 @@ class GraphState(Struct, frozen=True):
     max_entities: int
     numbered: int
     began: float | None
-    scene: Scene
+    camera: Camera
     tracks: list[Track]
     filter: bytes
     gallery: Gallery
@@ -53,7 +54,7 @@ class EntityGraph:
         self._max_entities = max_entities
         self._numbered = 0
         self._began: float | None = None
-        self._tracker = Tracker(Scene(), [], np.zeros((5, 0, 4)))
+        self._tracker = Tracker(Camera(), [], np.zeros((5, 0, 4)))
         self._gallery = Gallery()
         self._lost: list[Departed] = []
         self._entities: tuple[Entity, ...] | None = None
@@ -76,13 +77,13 @@ class EntityGraph:
             return ()
         rates = self._tracker.state[RATE, :, :2].tolist()
         velocities = {track.number: (x, y) for track, (x, y) in zip(self._tracker.tracks, rates, strict=True)}
-        return relations.relate(subject, self.entities, velocities, self._tracker.scene.aspect)
+        return relations.relate(subject, self.entities, velocities, self._tracker.camera.aspect)
 
     def observe(self, observation: Observation) -> list[Departed]:
         """Take in one look. Returns the entities that are gone."""
         t, dt = self._tick(observation.t)
         room = max(3 * self._max_entities - len(self._tracker.tracks), 0)
-        self._tracker.look(observation, t, dt, room)
+        self._tracker.look(observation, t, room)
         return self._conclude(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
 
     def hold(self, t: float) -> list[Departed]:
@@ -118,7 +119,7 @@ class EntityGraph:
             max_entities=self._max_entities,
             numbered=self._numbered,
             began=self._began,
-            scene=tracker.scene,
+            camera=tracker.camera,
             tracks=tracker.tracks,
             filter=tracker.state.astype("<f8").tobytes(),
             gallery=self._gallery,
@@ -133,7 +134,7 @@ class EntityGraph:
         state = _copy(state)
         graph = cls(state.max_entities)
         rows = np.frombuffer(state.filter, "<f8").reshape(5, -1, 4).astype(np.float64)
-        graph._tracker = Tracker(state.scene, state.tracks, rows)
+        graph._tracker = Tracker(state.camera, state.tracks, rows)
         graph._numbered, graph._began = state.numbered, state.began
         graph._gallery, graph._lost = state.gallery, state.lost
         return graph
@@ -147,7 +148,7 @@ class EntityGraph:
     def _conclude(self, t: float, dt: float) -> list[Departed]:
         new = self._tracker.ripen()
         gone = self._tracker.age(t, dt)
-        departed = [Departed(t, self._describe(k, k.box), reason) for k, reason in gone if k.number]
+        departed = [self._departure(t, track, reason) for track, reason in gone if track.number]
         if departed:
             self._lost = [*self._lost, *(d for d in departed if d.reason is Departure.LOST)][-MAX_LOST:]
         if new:
@@ -163,24 +164,30 @@ class EntityGraph:
         return departed
 
     def _make_room(self, new: list[Track], t: float) -> tuple[list[Track], list[Departed]]:
-        """The new things that fit, and the entities evicted for them: the longest unseen go first."""
-        tracks = self._tracker.tracks
-        rows = [row for row, track in enumerate(tracks) if track.number]
-        rows.sort(key=lambda row: (tracks[row].last_seen, bool(tracks[row].attributes), -tracks[row].number))
-        excess = max(len(rows) + len(new) - self._max_entities, 0)
-        # A crowd that stays too large gives up one visible entity, so that the bound shows but names last.
-        unseen = sum(not tracks[row].seen for row in rows)
-        rows = rows[: min(excess, unseen)]
-        evicted = [
-            Departed(t, self._describe(tracks[row], tracks[row].box), Departure.EVICTED) for row in rows
-        ]
-        self._tracker.remove(rows)
-        return new[: len(new) - excess + len(rows)], evicted
+        """The new things that fit, and the evictions. What has been unseen longest goes first.
 
-    def _name(self, track: Track) -> None:
+        An entity in sight is never evicted, since it would return at once under a new name. The
+        newcomer is reported as evicted instead, once, and waits for room.
+        """
+        tracks = self._tracker.tracks
+        excess = sum(track.number > 0 for track in tracks) + len(new) - self._max_entities
+        if excess <= 0:
+            return new, []
+        unseen = [row for row, track in enumerate(tracks) if track.number and not track.seen]
+        rows = sorted(unseen, key=lambda row: (bool(tracks[row].attributes), tracks[row].last_seen))[:excess]
+        evicted, fitting = [tracks[row] for row in rows], len(new) - excess + len(rows)
+        self._tracker.remove(rows)
+        for track in new[fitting:]:
+            if not track.turned_away:
+                track.turned_away = True
+                evicted.append(self._name(replace(track)))
+        return new[:fitting], [self._departure(t, track, Departure.EVICTED) for track in evicted]
+
+    def _name(self, track: Track) -> Track:
         self._numbered += 1
         track.number = self._numbered
         track.symbol = f"{'-'.join(track.label.split())}-{track.number}"
+        return track
 
     def _resumed(self, track: Track) -> str | None:
         """The lost entity that a new one may be: the nearest that looks the same, or could have come here."""
@@ -188,7 +195,7 @@ class EntityGraph:
         new, options = self._describe(track, track.first_box), []
         for index, lost in enumerate(self._lost):
             old = lost.entity
-            gap = relations.gap(old.box, new.box, self._tracker.scene.aspect)
+            gap = relations.gap(old.box, new.box, self._tracker.camera.aspect)
             if old.appearance and new.appearance:
                 plausible = old.appearance == new.appearance
             else:
@@ -200,11 +207,11 @@ class EntityGraph:
     def _taken_away(self, t: float, box: Box) -> Departed:
         """A piece of the background was removed, so it was a thing that had stood there all along."""
         began = t if self._began is None else self._began
-        track = Track(
-            MOTION_LABEL, 1.0, box, began, box, t, box, began, seen=False, standing=True, reported=False
-        )
-        self._name(track)
-        return Departed(t, self._describe(track, box), Departure.VANISHED)
+        track = replace(Track.at(began, MOTION_LABEL, 1.0, box), last_seen=t, seen=False, standing=True)
+        return self._departure(t, self._name(track), Departure.VANISHED)
+
+    def _departure(self, t: float, track: Track, reason: Departure) -> Departed:
+        return Departed(t, self._describe(track, track.box), reason)
 
     def _describe_all(self, state: Floats) -> tuple[Entity, ...]:
         if not self._tracker.tracks:
@@ -234,7 +241,7 @@ class EntityGraph:
             track.look_confidence,
             track.resumes,
             track.journey >= TRAVELLED,
-            track.seen or track.reported,
+            track.reported,
         )
 
 

@@ -20,7 +20,7 @@ VALUE, RATE, VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 
 MOMENTUM = 20.0
 """Seconds over which a velocity fades. Raising it carries a hidden thing further."""
-ACCELERATION = np.array([0.08, 0.03, 0.005, 0.015])
+ACCELERATION = np.array([0.11, 0.033, 0.005, 0.015])
 """How much a rate changes in a second. Raising it follows turns sooner and predicts less far."""
 AGILITY = 2.0
 """Seconds of travel that are added to a thing's size in that, since fast things swerve more."""
@@ -30,6 +30,12 @@ STANDING_SPREAD = 0.2
 """The most doubt about where a standing thing is, however long it goes unseen."""
 SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
+CUT = 0.3
+"""How much, in its own size, the picture's edge reveals or cuts off of a thing in a second."""
+
+_OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])
+_MARGIN = np.array([-0.015, -0.015, 0.985, 0.985])
+_CUT_AXES = np.array([[0.25, 0, 1, 0], [0, 0.25, 0, 1]] * 2)
 
 
 @lru_cache(maxsize=8)
@@ -62,10 +68,25 @@ def start(measured: Floats, noise: Floats) -> Floats:
     return state
 
 
-def _transition(dt: float, momentum: float) -> tuple[Floats, Floats]:
+def launch(started: Floats, move: Floats, seconds: float) -> Floats:
+    """The state of one new track, given that it came `move` across and down in `seconds`."""
+    state, noise = started.copy(), started[VARIANCE, 0, :2]
+    state[RATE, 0, :2], state[COVARIANCE, 0, :2] = move / seconds, noise / seconds
+    # The first box may have been cut by the picture's edge, so the length of the move is rough.
+    state[RATE_VARIANCE, 0, :2] = (2 * noise + (0.2 * move) ** 2) / seconds**2
+    return state
+
+
+def allow_for_edges(state: Floats, aspect: float, dt: float) -> None:
+    """Add doubt in place where the picture's edge cuts a box, which moves its centre and changes its size."""
+    cut = corners(state[VALUE], aspect) * _OUTWARD > _MARGIN
+    state[VARIANCE] += (cut @ _CUT_AXES) * sizes(state[VALUE]) ** 2 * (CUT * CUT * min(dt, 1.0))
+
+
+def _transition(dt: float) -> tuple[Floats, Floats]:
     """The linear step of (value, rate, three covariances), and the noise of a unit acceleration."""
-    kept = exp(-dt / momentum)
-    reach = momentum * (1 - kept)
+    kept = exp(-dt / MOMENTUM)
+    reach = MOMENTUM * (1 - kept)
     step = [
         [1, reach, 0, 0, 0],
         [0, kept, 0, 0, 0],
@@ -73,8 +94,8 @@ def _transition(dt: float, momentum: float) -> tuple[Floats, Floats]:
         [0, 0, 0, kept, reach * kept],
         [0, 0, 0, 0, kept * kept],
     ]
-    rate_noise = momentum * (1 - kept * kept) / 2
-    noise = [momentum**2 * max(dt - 2 * reach + rate_noise, 0.0), reach * reach / 2, rate_noise]
+    rate_noise = MOMENTUM * (1 - kept * kept) / 2
+    noise = [MOMENTUM**2 * max(dt - 2 * reach + rate_noise, 0.0), reach * reach / 2, rate_noise]
     return np.array(step), np.array(noise)[:, None, None]
 
 
@@ -84,7 +105,7 @@ def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Fl
     `wander` is how much each value changes in a second apart from its rate. The `standing` rows
     come to rest, and the doubt about them stays bounded.
     """
-    step, noise = _transition(dt, MOMENTUM)
+    step, noise = _transition(dt)
     size = sizes(state[VALUE])
     speed = np.hypot(state[RATE, :, :1], state[RATE, :, 1:2])
     ahead: Floats = (step @ state.reshape(5, -1)).reshape(state.shape)

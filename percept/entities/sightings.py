@@ -18,10 +18,12 @@ FIRST_JITTER = np.array([0.025, 0.025, 0.04, 0.05])
 """A detector's error, in a thing's own size, until it has been learned."""
 LEAST_JITTER = np.array([0.008, 0.008, 0.012, 0.015])
 MOST_JITTER = 0.15
-USUAL_ERROR = 0.3
+USUAL_ERROR = 0.35
 """The median of the squared, standardised errors that learning aims for. Raising it learns less jitter."""
 WEAK_JITTER = 2.0
 """How much larger the error of a box that scores 0 is."""
+INDEPENDENT = 0.2
+"""Seconds after which a detector's errors are fresh. Closer sightings count for less."""
 _SMALLEST, _LARGEST = 1e-5, 10.0
 
 
@@ -30,6 +32,12 @@ class Precision(Struct):
 
     jitter: tuple[float, ...] = ()
     samples: int = 0
+    looked: float | None = None
+
+    def interval(self, t: float) -> float:
+        """Note a look at `t`. Returns the seconds since this detector's last."""
+        before, self.looked = self.looked, t
+        return INDEPENDENT if before is None else t - before
 
     def current(self) -> Floats:
         return np.array(self.jitter) if self.jitter else FIRST_JITTER
@@ -46,8 +54,11 @@ class Precision(Struct):
 class Sightings:
     """The detections worth tracking, with a row for each in every array."""
 
-    def __init__(self, detections: Sequence[Detection], aspect: float, jitter: Floats) -> None:
-        self.detections = detections
+    def __init__(
+        self, detections: Sequence[Detection], aspect: float, jitter: Floats, interval: float
+    ) -> None:
+        self.detections, self.interval = detections, interval
+        self.followed = {d.follows: column for column, d in enumerate(detections) if d.follows}
         self.boxes: Floats = np.array([d.box for d in detections], np.float64).reshape(-1, 4)
         self.measured = kalman.measure(self.boxes, aspect)
         doubt = np.array([1 + WEAK_JITTER * (1 - d.score) for d in detections])[:, None]

@@ -17,7 +17,9 @@ TRAVELLED = 1.0
 """How far, in its own size, a thing must move by itself to have travelled."""
 EDGE = 0.005
 SCORE_SMOOTHING = 1.0
+"""Seconds."""
 LABEL_MEMORY = 0.98
+"""What is left of a label's votes after each sighting."""
 MAX_LABELS = 8
 
 
@@ -57,25 +59,39 @@ class Track(Struct):
     embedding: bytes = b""
     """The running mean of how it looks: a unit vector of float32."""
     embedded: float = 0.0
+    variety: float = 0.1
+    """How far its samples usually are from that mean, as one less the cosine."""
     look: int = 0
     look_confidence: float = 0.0
     resumes: str | None = None
+    turned_away: bool = False
+    """It proved real while the graph was full of things in sight, and waits for room."""
+
+    @classmethod
+    def at(cls, t: float, label: str, score: float, box: Box) -> Track:
+        return cls(label, score, box, first_seen=t, first_box=box, last_seen=t, anchor=box, anchored=t)
 
     def sight(self, t: float, box: Box, detection: Detection) -> None:
         """Take in the detection that showed it, at the filtered `box`."""
         elapsed = t - self.last_seen
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
-        self.box, self.last_seen, self.seen = box, t, True
-        self.missed = self.exposed = self.cover = 0.0
-        self.hits, self.misses = self.hits + 1, 0
+        self.box, self.last_seen = box, t
+        self.hits += 1
+        if not self.seen:
+            self._reappear()
         if self.votes or detection.label != self.label:
             self._vote(detection)
 
     def resume(self, candidate: Track) -> None:
         """Carry on as the candidate, which turned out to be this thing come back."""
-        self.box, self.last_seen, self.seen = candidate.box, candidate.last_seen, True
+        self.box, self.last_seen = candidate.box, candidate.last_seen
+        self.hits += candidate.hits
+        self._reappear()
+
+    def _reappear(self) -> None:
+        self.seen = self.reported = True
         self.missed = self.exposed = self.cover = 0.0
-        self.hits, self.misses = self.hits + candidate.hits, 0
+        self.misses = 0
 
     def _vote(self, detection: Detection) -> None:
         if detection.label == MOTION_LABEL:

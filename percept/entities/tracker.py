@@ -9,28 +9,23 @@ import numpy as np
 from msgspec import Struct, field
 
 from percept.entities import absence, appearance, association, births, foreground, kalman, relations
+from percept.entities.association import Matches
 from percept.entities.entity import Departure
 from percept.entities.kalman import RATE, VALUE, VARIANCE, Floats
-from percept.entities.sightings import Precision, Sightings, usable
-from percept.entities.track import EDGE, TRAVELLED, Track
+from percept.entities.sightings import INDEPENDENT, Precision, Sightings, usable
+from percept.entities.track import TRAVELLED, Track
 from percept.geometry import Box
 from percept.inputs import MOTION_LABEL, Observation
 
-WANDER = np.array([0.8, 0.8, 1.3, 1.0])
+WANDER = np.array([0.8, 0.8, 1.3, 1.4])
 """How far a box drifts in a second without really moving, in the detector's jitter."""
-CUT = 0.3
-"""How fast, in its own size a second, the picture's edge reveals or cuts off a thing."""
-OUTLIER = 6.0
-"""The squared, standardised error beyond which a measurement is trusted less."""
+OUTLIER = np.array([30.0, 30.0, 6.0, 6.0])
+"""The squared, standardised error from which a measurement is trusted less. Things turn, but don't grow."""
 PAUSE = 0.5
 """Seconds without change after which things have stopped. A repeated frame is not a stop."""
-FRESH = 0.2
-_CUT_AXES = np.array([[0.25, 0, 1, 0], [0, 0.25, 0, 1]] * 2)
-_OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])
-_BORDER = np.array([-EDGE, -EDGE, 1 - EDGE, 1 - EDGE])
 
 
-class Scene(Struct):
+class Camera(Struct):
     """What has been learned about the camera, and where its clocks stand."""
 
     t: float | None = None
@@ -45,38 +40,41 @@ class Scene(Struct):
 
     @property
     def precision(self) -> Precision:
+        """Of whatever made the latest look."""
         return self.foreground if self.from_motion else self.detector
 
 
 class Tracker:
-    """Row `i` of `state` belongs to `tracks[i]`. Naming and departures are left to the graph."""
+    """Row `i` of `state` belongs to `tracks[i]`. Names and appearances are left to the graph."""
 
-    def __init__(self, scene: Scene, tracks: list[Track], state: Floats) -> None:
-        self.scene, self.tracks, self.state = scene, tracks, state
+    def __init__(self, camera: Camera, tracks: list[Track], state: Floats) -> None:
+        self.camera, self.tracks, self.state = camera, tracks, state
 
     def tick(self, t: float) -> tuple[float, float]:
         """Move the clock, never backwards. Returns the time, and the seconds since the last tick."""
-        before = t if self.scene.t is None else self.scene.t
-        now = self.scene.t = max(t, before)
+        before = t if self.camera.t is None else self.camera.t
+        now = self.camera.t = max(t, before)
         return now, now - before
 
     def predicted(self, t: float) -> Floats:
-        if not self.tracks or t <= self.scene.filtered:
+        if not self.tracks or t <= self.camera.filtered:
             return self.state
         standing = [row for row, track in enumerate(self.tracks) if track.standing]
-        wander = WANDER * self.scene.precision.current()
-        return kalman.predict(self.state, t - self.scene.filtered, wander, standing)
+        wander = WANDER * self.camera.precision.current()
+        return kalman.predict(self.state, t - self.camera.filtered, wander, standing)
 
     def boxes(self, state: Floats) -> list[Box]:
-        return list(map(tuple, kalman.corners(state[VALUE], self.scene.aspect).tolist()))
+        return list(map(tuple, kalman.corners(state[VALUE], self.camera.aspect).tolist()))
 
-    def look(self, observation: Observation, t: float, dt: float, room: int) -> None:
+    def look(self, observation: Observation, t: float, room: int) -> None:
         """Match the detections to the tracks, and start up to `room` candidates from the rest."""
-        scene = self.scene
-        self._reshape(observation.aspect)
-        scene.from_motion = observation.from_motion
-        scene.ghosts *= exp(-dt / births.CLUTTER_MEMORY)
-        self.state, scene.filtered = self.predicted(t), t
+        camera = self.camera
+        if observation.aspect != camera.aspect:
+            self.state[:VARIANCE, :, ::2] *= observation.aspect / camera.aspect
+        camera.aspect, camera.from_motion = observation.aspect, observation.from_motion
+        interval = camera.precision.interval(t)
+        camera.ghosts *= exp(-interval / births.CLUTTER_MEMORY)
+        self.state, camera.filtered = self.predicted(t), t
         detections = usable(observation.detections)
         if not detections:
             for track in self.tracks:
@@ -84,34 +82,34 @@ class Tracker:
             return
         if observation.from_motion:
             detections = foreground.mend(detections, self.tracks, self.boxes(self.state))
-        found = Sightings(detections, scene.aspect, scene.precision.current())
-        self._allow_for_edges(dt)
+        found = Sightings(detections, camera.aspect, camera.precision.current(), interval)
+        kalman.allow_for_edges(self.state, camera.aspect, interval)
         matches = association.match(self.tracks, self.state, found)
         if matches:
-            self._correct(matches, found, dt)
-        self._sight(matches, found, t, dt)
+            self._correct(matches, found)
+            self._sight(matches, found, t)
         self._miss(matches, found)
-        self._start(matches, found, t, dt, room)
+        self._start(matches, found, t, room)
 
     def hold(self, t: float, dt: float) -> None:
         """Nothing changed, so what was seen is seen again where it was."""
         for track in self.tracks:
             if track.seen:
                 track.last_seen = t
-                track.settle(self.scene.aspect)
+                track.settle(self.camera.aspect)
                 if not track.number:
-                    track.evidence += births.support(track.score, births.GOOD_FIT, dt)
-        if t - self.scene.filtered >= PAUSE:
+                    track.evidence += births.support(track.score, dt)
+        if t - self.camera.filtered >= PAUSE:
             seen = [row for row, track in enumerate(self.tracks) if track.seen]
             resting = self.state.take(seen, 1)
             resting[RATE] = 0.0
             if len(seen) < len(self.tracks):
                 self.state = self.predicted(t)
-            self.state[:, seen], self.scene.filtered = resting, t
+            self.state[:, seen], self.camera.filtered = resting, t
 
     def ripen(self) -> list[Track]:
         """The candidates that have proved to be new things. Those that are missing entities rejoin them."""
-        needed = births.proof(self.scene.ghosts)
+        needed = births.proof(self.camera.ghosts)
         ripe = [row for row, k in enumerate(self.tracks) if not k.number and k.seen and k.evidence >= needed]
         if not ripe:
             return []
@@ -119,7 +117,7 @@ class Tracker:
         new = [self.tracks[row] for row in ripe if row not in recovered]
         for row, old in recovered.items():
             self.tracks[old].resume(self.tracks[row])
-            self.tracks[old].settle(self.scene.aspect)
+            self.tracks[old].settle(self.camera.aspect)
             self.state[:, old] = self.state[:, row]
         self.remove(list(recovered))
         return new
@@ -130,16 +128,15 @@ class Tracker:
         if not unseen:
             return []
         state = self.state.take(unseen, 1)
-        doubts = (np.sqrt(state[VARIANCE, :, 0]) / state[VALUE, :, 2]).tolist()
         gone = {}
-        for row, box, doubt in zip(unseen, self.boxes(state), doubts, strict=True):
+        for row, box, variance in zip(unseen, self.boxes(state), state[VARIANCE, :, 0].tolist(), strict=True):
             track = self.tracks[row]
             if reason := absence.age(track, t, dt, box):
                 gone[row] = track, reason
                 if track.hits == 1:
-                    self.scene.ghosts += track.evidence
-            elif track.number:
-                track.reported = absence.drawable(track, box, doubt)
+                    self.camera.ghosts += track.evidence
+            elif track.number and track.reported:
+                track.reported = absence.drawable(track, box, variance**0.5 / self.camera.aspect)
         self.remove(list(gone))
         return list(gone.values())
 
@@ -148,84 +145,64 @@ class Tracker:
             kept = sorted(set(range(len(self.tracks))).difference(rows))
             self.tracks, self.state = [self.tracks[row] for row in kept], self.state.take(kept, 1)
 
-    def _reshape(self, aspect: float) -> None:
-        if aspect != self.scene.aspect:
-            self.state[:VARIANCE, :, ::2] *= aspect / self.scene.aspect
-            self.scene.aspect = aspect
-
-    def _allow_for_edges(self, dt: float) -> None:
-        """A box that the picture's edge cuts changes its size and centre without the thing doing so."""
-        values = self.state[VALUE]
-        cut = kalman.corners(values, self.scene.aspect) * _OUTWARD > _BORDER - 0.01
-        self.state[VARIANCE] += (cut @ _CUT_AXES) * kalman.sizes(values) ** 2 * (CUT * CUT * min(dt, 1.0))
-
-    def _correct(self, matches: dict[int, tuple[int, float]], found: Sightings, dt: float) -> None:
+    def _correct(self, matches: Matches, found: Sightings) -> None:
         rows, columns = np.array(list(matches)), np.array([column for column, _ in matches.values()])
         measured, noise = found.measured.take(columns, 0), found.noise.take(columns, 0)
-        errors = (measured - self.state[VALUE].take(rows, 0)) ** 2 / (
-            self.state[VARIANCE].take(rows, 0) + noise
-        )
-        self.scene.precision.learn(errors)
+        spread = self.state[VARIANCE].take(rows, 0) + noise
+        errors = (measured - self.state[VALUE].take(rows, 0)) ** 2 / spread
+        self.camera.precision.learn(errors)
         # Frames close in time share their errors, so many of them must not make the filter sure.
-        repeats = max(FRESH / max(dt, 0.01), 1.0)
-        kalman.correct(self.state, rows, measured, noise * np.maximum(errors * (repeats / OUTLIER), repeats))
+        # Candidates are exempt, since they must find their speed before they outrun their gate.
+        repeats = INDEPENDENT / max(found.interval, 0.01)
+        if repeats > 1.01:
+            noise *= np.array([repeats if self.tracks[row].number else 1.0 for row in matches])[:, None]
+        kalman.correct(self.state, rows, measured, noise * np.maximum(errors / OUTLIER, 1.0))
 
-    def _sight(self, matches: dict[int, tuple[int, float]], found: Sightings, t: float, dt: float) -> None:
-        boxes, aspect = self.boxes(self.state), self.scene.aspect
+    def _sight(self, matches: Matches, found: Sightings, t: float) -> None:
+        boxes, aspect, from_motion = self.boxes(self.state), self.camera.aspect, self.camera.from_motion
         for row, (column, _) in matches.items():
-            track, detection = self.tracks[row], found.detections[column]
-            track.sight(t, boxes[row], detection)
-            track.from_motion = self.scene.from_motion and track.label == MOTION_LABEL
-            if (
-                (moved := track.settle(aspect))
-                and track.journey < TRAVELLED
-                and not self._carried(row, boxes)
-            ):
+            track = self.tracks[row]
+            track.sight(t, boxes[row], found.detections[column])
+            track.from_motion = from_motion and track.label == MOTION_LABEL
+            moved = track.settle(aspect)
+            if moved and track.journey < TRAVELLED and not self._carried(row, boxes):
                 track.journey += moved
             if found.embeddings[column]:
                 appearance.refresh(track, found.embeddings[column])
 
     def _carried(self, row: int, boxes: list[Box]) -> bool:
-        rates = self.state[RATE, :, :2].tolist()
-        x1, _, x2, _ = box = boxes[row]
+        box, rates = boxes[row], self.state[RATE, :, :2]
         return any(
-            relations.carries(other, rates[index], box, rates[row], self.scene.aspect)
+            relations.carries(other, rates[index].tolist(), box, rates[row].tolist(), self.camera.aspect)
             for index, other in enumerate(boxes)
-            if 2 * other[0] - other[2] < x2 and x1 < 2 * other[2] - other[0]
+            if 2 * other[0] - other[2] < box[2] and box[0] < 2 * other[2] - other[0]
+            if other[1] < box[3] and box[1] < other[3] and index != row
         )
 
-    def _miss(self, matches: dict[int, tuple[int, float]], found: Sightings) -> None:
+    def _miss(self, matches: Matches, found: Sightings) -> None:
         missed = [row for row in range(len(self.tracks)) if row not in matches]
         if missed:
-            expected = kalman.corners(self.state[VALUE].take(missed, 0), self.scene.aspect)
+            expected = kalman.corners(self.state[VALUE].take(missed, 0), self.camera.aspect)
             shown = found.boxes.take([column for column, _ in matches.values()], 0)
             for row, cover in zip(missed, absence.cover(expected, shown), strict=True):
                 self.tracks[row].seen, self.tracks[row].cover = False, cover
 
-    def _start(
-        self, matches: dict[int, tuple[int, float]], found: Sightings, t: float, dt: float, room: int
-    ) -> None:
-        taken = {column for column, _ in matches.values()}
+    def _start(self, matches: Matches, found: Sightings, t: float, room: int) -> None:
+        """Credit the candidates that were seen again, and make new ones of what nothing explains."""
         young = {column: (row, fit) for row, (column, fit) in matches.items() if not self.tracks[row].number}
-        columns = [
-            column
-            for column, detection in enumerate(found.detections)
-            if detection.score >= births.CREATE_SCORE and (column in young or column not in taken)
-        ]
-        if not columns:
-            return
-        fresh, born = [], []
-        for column, novelty in zip(
-            columns, births.novelty(found, columns, taken - young.keys()), strict=True
-        ):
+        taken = {column for column, _ in matches.values()}.difference(young)
+        fresh: list[int] = []
+        born: list[Track] = []
+        for column, novelty in births.novelties(found, taken).items():
             detection = found.detections[column]
             if column in young:
                 row, fit = young[column]
-                self.tracks[row].evidence += novelty * births.support(detection.score, fit, dt)
+                track = self.tracks[row]
+                fit += births.STREAK * (track.hits - 2)
+                track.evidence += novelty * births.support(detection.score, found.interval, fit)
             elif novelty and len(born) < room:
                 fresh.append(column)
-                evidence = novelty * births.weight(detection.score)
-                born.append(births.candidate(t, detection, found.embeddings[column], evidence))
+                born.append(births.candidate(t, found, column, novelty))
         if born:
             started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
             rivals, states = births.leaps(t, self.tracks, self.state, born, started)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from math import inf
 
 from msgspec import Struct
 
@@ -17,7 +18,7 @@ NEW_FOR = 1.5
 
 
 class _Visit(Goal):
-    """A visit ends once the entity is seen clear of the zone for `gap`, or is gone."""
+    """A visit ends once the entity has been seen outside for `gap` and is clear of the zone, or is gone."""
 
     default_hold = 0.5
 
@@ -33,8 +34,11 @@ class _Visit(Goal):
                 since = None if span else self._arrival(entity, t)
                 span = log.hold(name, entity.symbol, t, since=since)
                 yield self.during(span, entity, self.lasted(t - span.began))
-            elif span and self.zone.clear_of(entity.box) and log.lapse(name, entity.symbol, t, self.plan.gap):
-                yield from self.after(span, entity, evicted=False)
+            elif span:
+                # Time just outside the border counts toward the gap, but only being clear of it ends a visit.
+                gap = self.plan.gap if self.zone.clear_of(entity.box) else inf
+                if log.lapse(name, entity.symbol, t, gap):
+                    yield from self.after(span, entity, evicted=False)
         for gone in scene.departed:
             if span := log.end(name, gone.entity.symbol, t, Break.SUBJECT_GONE):
                 yield from self.after(span, gone.entity, evicted=gone.reason is Departure.EVICTED)
