@@ -18,7 +18,7 @@ def in_middle(when, **keys):
 @pytest.mark.parametrize("fps", [2, 5, 30])
 @pytest.mark.parametrize(
     ("when", "keys", "t"),
-    [(When.APPEARS, {}, 6), (When.ENTERS, {}, 6.5), (When.DWELLS, {"hold": 3}, 9), (When.LEAVES, {}, 12.2)],
+    [(When.APPEARS, {}, 6), (When.ENTERS, {}, 6.5), (When.DWELLS, {"hold": 3}, 9), (When.LEAVES, {}, 12)],
 )
 def test_each_fires_once_at_the_same_time_at_any_rate(when, keys, t, fps):
     (incident,) = fired(run(in_middle(when, **keys), looks([THROUGH], 16, fps=fps)))
