@@ -11,6 +11,7 @@ from typing import Any
 from percept.config import Config, config_for_source, is_config, load_config, parse_config
 from percept.errors import InputError
 from percept.eyes import Detector
+from percept.runtime.optician import Optician
 from percept.runtime.setup import open_camera
 from percept.runtime.watch import Watch
 from percept.sources import IterableSource
@@ -46,15 +47,13 @@ def watch(
         source=path if pairs is None else "-", fps=fps
     )
     with ExitStack() as opened:
-        cameras = []
+        optician, cameras = Optician(detector), []
         for name, camera in settings.cameras.items():
             own = None if pairs is None else IterableSource(pairs, name=name, live=live, fps=camera.fps)
-            cameras.append(
-                open_camera(settings, name, packets=settings.evidence.clips, source=own, detector=detector)
-            )
+            cameras.append(open_camera(settings, name, optician, packets=settings.evidence.clips, source=own))
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
-    return Watch(settings, cameras, place, start.timestamp() if start else None)
+    return Watch(settings, cameras, optician, place, start.timestamp() if start else None)
 
 
 def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:

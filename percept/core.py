@@ -10,6 +10,7 @@ from percept.entities import EntityGraph, GraphState
 from percept.entities.entity import Departed
 from percept.episodes import Break, EpisodeEnded, EpisodeLog, LogState
 from percept.errors import PerceptError
+from percept.geometry import Box
 from percept.goals.base import Scene
 from percept.ids import derive
 from percept.inputs import Assertion, Blind, Clock, Dropped, End, Input, Observation, Reconfigure, Skipped
@@ -53,7 +54,7 @@ class Core:
     def step(self, given: Input) -> list[Record]:
         match given:
             case Observation():
-                return self._judge(FramesTaken(given.t), self.graph.observe(given))
+                return self._judge(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
             case Skipped():
                 return self._judge(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
             case Dropped():
@@ -106,11 +107,13 @@ class Core:
         self.t = t if self.t is None else max(t, self.t)
         self.graph.blind(self.t)
 
-    def _judge(self, frame: FramesTaken, departed: Sequence[Departed]) -> list[Record]:
+    def _judge(
+        self, frame: FramesTaken, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
+    ) -> list[Record]:
         if self.t is not None:
             self._watched += max(frame.t - self.t, 0.0)
         self.t = frame.t
-        scene = Scene(frame.t, self._watched, self.graph.entities, departed)
+        scene = Scene(frame.t, self._watched, self.graph.entities, departed, unexplained)
         edges: list[Record] = []
         for sentry in self._sentries.values():
             if scene.entities or departed or sentry.goal.needs_every_frame:

@@ -18,6 +18,8 @@ Detector = Callable[[Image], Iterable[Detection]]
 class Eyes(Protocol):
     calls: int
     """How often a detector other than motion has run."""
+    pixels: int
+    """How many it was given."""
 
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         """The frame's own input, after any that belong to earlier frames."""
@@ -25,7 +27,7 @@ class Eyes(Protocol):
 
 class MotionEyes:
     labels = frozenset([MOTION_LABEL])
-    calls = 0
+    calls = pixels = 0
 
     def __init__(self, plan: CameraPlan) -> None:
         from percept.vision.motion import MotionDetector
@@ -40,7 +42,8 @@ class CallerEyes:
     """Runs a caller's detector on every frame taken."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detector, self.calls = detector, 0
+        self._detector = detector
+        self.calls = self.pixels = 0
 
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         from msgspec.structs import replace
@@ -48,7 +51,7 @@ class CallerEyes:
         from percept.vision.appearance import describe
 
         image = frame.bgr()
-        self.calls += 1
+        self.calls, self.pixels = self.calls + 1, self.pixels + frame.size[0] * frame.size[1]
         found = [
             found if found.embedding else replace(found, embedding=describe(image, found.box))
             for found in check_detections(self._detector(image))

@@ -23,12 +23,15 @@ class Detection(Struct, frozen=True, omit_defaults=True):
     """How it looks, as a vector compared by cosine."""
     follows: int | None = None
     """The number of the entity that cheap evidence followed into this box."""
+    origin: tuple[float, Box] | None = None
+    """When and where it came into view, if that was before it could be named."""
 
 
 class Skip(StrEnum):
     """Why a cheap gate stopped a frame. A skipped frame is watched: what held still holds."""
 
     NO_CHANGE = "no_change"
+    NOT_DECODED = "not_decoded"
 
 
 class Drop(StrEnum):
@@ -38,6 +41,8 @@ class Drop(StrEnum):
     SCENE_CHANGE = "scene_change"
     DAMAGED = "damaged"
     DETECTOR_FAILED = "detector_failed"
+    OVER_BUDGET = "over_budget"
+    AWAITING_LOOK = "awaiting_look"
 
 
 class Blindness(StrEnum):
@@ -60,6 +65,10 @@ class Observation(_Input, frozen=True):
     """The boxes are foreground, which may merge, split and fray, rather than recognised things."""
     uncovered: tuple[Box, ...] = ()
     """Places where a piece of the background itself was taken away."""
+    unexplained: tuple[Box, ...] = ()
+    """Motion that no detector has looked at yet. It may be anything, so its place is not known to be empty."""
+    gone: tuple[int, ...] = ()
+    """Entities whose place has changed, and in which a detector has looked for them in vain."""
 
 
 class Skipped(_Input, frozen=True):

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from percept.cli import doctor, evidence, listing, track, watch
+from percept.cli.logs import show_logs
 
 
 def _print_version(wanted: bool) -> None:
@@ -22,6 +23,7 @@ def _root(
     ] = False,
 ) -> None:
     """Watches fixed cameras and tells you once when something you care about happens."""
+    show_logs()
 
 
 def make_app() -> typer.Typer:

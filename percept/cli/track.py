@@ -39,12 +39,13 @@ def track(
 ) -> None:
     """Write the tracks of a source as MOTChallenge rows."""
     from percept.config import parse_config
+    from percept.runtime.optician import Optician
     from percept.runtime.setup import open_camera
 
     settings = {"source": "-", "detector": detector} | ({"budget": budget} if budget else {})
     goal = {"when": "appears"} | ({"label": label} if label else {})
     config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
-    camera = open_camera(config.override(source=source, fps=fps), "camera")
+    camera = open_camera(config.override(source=source, fps=fps), "camera", Optician())
     with closing(camera.source):
         if out.exists() and Path(source).exists() and out.samefile(source):
             raise InputError("--out would overwrite the source", file=out)
@@ -56,8 +57,9 @@ def track(
     for warning in camera.source.warnings():
         note(f"warning: {warning}")
     if as_json:
-        calls = camera.eyes.calls if camera.eyes else 0
-        say_json({"frames": frames, "detector_calls": calls, "cpu_seconds": round(time.process_time(), 3)})
+        calls, pixels = (camera.eyes.calls, camera.eyes.pixels) if camera.eyes else (0, 0)
+        cpu = round(time.process_time(), 3)
+        say_json({"frames": frames, "detector_calls": calls, "detector_pixels": pixels, "cpu_seconds": cpu})
     else:
         note(f"Wrote the tracks of {counted(frames, 'frame')} to {out}")
 
@@ -67,7 +69,7 @@ def _write_tracks(camera: Camera, rows: TextIO) -> int:
     from percept.core import Core
     from percept.feed import feed
     from percept.loop import take
-    from percept.sources.base import Detected, Frame
+    from percept.sources.base import Detected, Frame, Undecoded
 
     info, labels = camera.source.info, camera.plan.goals[0].labels
     core, frames, stop = Core("", camera.plan), 0, threading.Event()
@@ -81,11 +83,11 @@ def _write_tracks(camera: Camera, rows: TextIO) -> int:
                 break
             if arrival is not None:
                 take(arrival, camera.eyes, core)
-            if not isinstance(arrival, Frame | Detected):
+            if not isinstance(arrival, Frame | Undecoded | Detected):
                 continue
             frames += 1
             advance(info.name, arrival.t)
-            width, height = arrival.size if isinstance(arrival, Frame) else info.size or NOMINAL_SIZE
+            width, height = (info.size or NOMINAL_SIZE) if isinstance(arrival, Detected) else arrival.size
             for entity in core.graph.entities:
                 if entity.reported and (not labels or entity.label in labels):
                     x1, y1, x2, y2 = entity.box

@@ -36,8 +36,9 @@ class Absent(Goal):
             self.state.t, self.state.watched = scene.t, scene.watched
         if occupied:
             yield from self._interrupted(scene.t)
-        # Someone who is merely hidden keeps the answer open.
-        elif not there and scene.watched - self.state.watched >= min(self.hold, SETTLE) - EPSILON:
+        elif there or any(map(self.zone.holds, scene.unexplained)):
+            return  # Someone who is merely hidden, or not yet named, keeps the answer open.
+        elif scene.watched - self.state.watched >= min(self.hold, SETTLE) - EPSILON:
             span = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
             if self.lasted(scene.watched - self.state.watched):
                 self.state.reported = True

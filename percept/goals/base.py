@@ -11,7 +11,7 @@ from msgspec import Struct
 from percept.entities.entity import Departed, Entity, RelationKind
 from percept.episodes import EPSILON, Break, EpisodeLog, Span
 from percept.gate import Answer, Refusal
-from percept.geometry import clamp
+from percept.geometry import Box, clamp
 from percept.goals.things import is_someone
 from percept.goals.zone import Zone
 from percept.inputs import MOTION_LABEL
@@ -26,6 +26,7 @@ class Scene(Struct, frozen=True):
     """A clock that stands still while the camera does not look."""
     entities: Sequence[Entity]
     departed: Sequence[Departed]
+    unexplained: Sequence[Box] = ()
 
 
 class Finding(Struct, frozen=True):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from percept.config import Config
-from percept.errors import InputError
-from percept.eyes import CallerEyes, Detector, Eyes, MotionEyes
+from percept.eyes import Eyes
 from percept.plan import CameraPlan
+from percept.runtime.optician import Optician
 from percept.sources import open_source
 from percept.sources.base import Source
 
@@ -24,33 +24,21 @@ class Camera:
 def open_camera(
     config: Config,
     name: str,
+    optician: Optician,
     *,
     packets: bool = False,
     source: Source | None = None,
-    detector: Detector | None = None,
 ) -> Camera:
     settings = config.cameras[name]
     source = source or _open_source(config, name, packets)
     try:
-        eyes = _eyes(config, name, source, detector)
+        eyes, kind = optician.fit(config, name, source.info)
     except BaseException:
         source.close()
         raise
-    kind = type(eyes).__name__
     return Camera(config.plan(name), source, eyes, (settings.fps, kind, settings.ignore))
 
 
 def _open_source(config: Config, name: str, packets: bool) -> Source:
     settings = config.cameras[name]
     return open_source(settings.source, fps=settings.fps, packets=packets)
-
-
-def _eyes(config: Config, name: str, source: Source, detector: Detector | None) -> Eyes | None:
-    if not source.info.pixels:
-        return None
-    if detector is not None:
-        return CallerEyes(detector)
-    if config.cameras[name].detector not in ("auto", "motion"):
-        raise InputError("only the motion detector is available")
-    config.check_labels(name, MotionEyes.labels, "the motion detector")
-    return MotionEyes(config.plan(name))

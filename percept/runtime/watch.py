@@ -15,6 +15,7 @@ from percept.errors import InputError, PerceptError, suggest
 from percept.incidents import Incident
 from percept.inputs import Assertion
 from percept.runtime.camera import CameraRun
+from percept.runtime.optician import Optician
 from percept.runtime.outlet import Outlet
 from percept.runtime.setup import Camera
 from percept.runtime.writer import Writer
@@ -28,12 +29,15 @@ class Watch:
     A recording waits while you deal with an incident, so what you assert then takes effect at the next frame.
     """
 
-    def __init__(self, config: Config, cameras: Sequence[Camera], state: State, start: float | None) -> None:
+    def __init__(
+        self, config: Config, cameras: Sequence[Camera], optician: Optician, state: State, start: float | None
+    ) -> None:
         self.state = state
         self._stop, self._outlet = threading.Event(), Outlet()
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
         with ExitStack() as stack:
+            stack.callback(optician.close)
             for camera in cameras:
                 stack.callback(camera.source.close)
             stack.callback(state.claim().release)

@@ -20,7 +20,6 @@ class Carrier:
     seen: bool = True
     standing: bool = False
     gone: bool = False
-    embedding: tuple[float, ...] | None = None
     looks: int = 0
     fruitless: int = 0
     """Looks in a row that changed nothing about it. Each makes the next wait longer."""
@@ -60,7 +59,7 @@ class Carriers:
             carrier.seen, carrier.standing = entity.seen, entity.still_since is not None
             # The core filters what it is given, so it gets the box as measured where there is one.
             if detection := followed.get(entity.number):
-                carrier.box, carrier.embedding = detection.box, detection.embedding
+                carrier.box = detection.box
             elif isinstance(found, Observation):
                 carrier.box = entity.box
             self._by_number[entity.number] = carrier

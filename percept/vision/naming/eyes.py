@@ -16,8 +16,9 @@ from percept.vision.detectors import Found
 from percept.vision.motion.canvas import LONGEST
 from percept.vision.naming.carriers import Carriers
 from percept.vision.naming.crop import Crop, choose_crop
-from percept.vision.naming.roster import Moment, Roster, Thing
+from percept.vision.naming.roster import Moment, Roster
 from percept.vision.naming.scheduler import Scheduler
+from percept.vision.naming.thing import Thing
 
 log = logging.getLogger(__name__)
 
@@ -131,10 +132,11 @@ class NeuralEyes:
         )
         if not detections and any(map(self._scheduler.near_goal, unexplained)):
             return Dropped(frame.t, Drop.AWAITING_LOOK if self._look else Drop.OVER_BUDGET)
-        return Observation(frame.t, detections, frame.size[0] / frame.size[1], unexplained=unexplained)
+        gone, self._roster.refuted = tuple(self._roster.refuted), []
+        aspect = frame.size[0] / frame.size[1]
+        return Observation(frame.t, detections, aspect, unexplained=unexplained, gone=gone)
 
 
 def _detection(thing: Thing) -> Detection:
-    embedding = thing.carrier.embedding if thing.carrier and thing.carrier.embedding else thing.embedding
     origin = thing.origin if thing.entity is None else None
-    return Detection(thing.label, thing.score, thing.box, embedding, thing.entity, origin)
+    return Detection(thing.label, thing.score, thing.box, thing.embedding, thing.entity, origin)

@@ -12,13 +12,13 @@ from percept.sources.base import Image
 
 _SIZE = (12, 12)
 SAME = 0.8
-"""The correlation above which it is unchanged. Correlation is blind to the light getting brighter or dimmer."""
+"""The correlation above which it is unchanged. It is blind to the light growing brighter or dimmer."""
 _NOISE = 4.0
 
 
 class Patch:
     def __init__(self, image: Image, box: Box) -> None:
-        self._box = box
+        self.box = box
         self._levels = self._sample(image)
 
     def still_in(self, image: Image) -> bool:
@@ -29,7 +29,7 @@ class Patch:
 
     def _sample(self, image: Image) -> np.ndarray:
         height, width = image.shape[:2]
-        x1, y1, x2, y2 = clamp(self._box)
+        x1, y1, x2, y2 = clamp(self.box)
         left, top = min(int(x1 * width), width - 1), min(int(y1 * height), height - 1)
         crop = image[top : math.ceil(y2 * height) + 1, left : math.ceil(x2 * width) + 1]
         levels = cv2.resize(crop, _SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)

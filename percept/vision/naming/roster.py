@@ -2,50 +2,24 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from percept.geometry import WHOLE_PICTURE, Box, area, clamp, iou
 from percept.inputs import Detection
 from percept.sources.base import Image
 from percept.vision.appearance import describe
-from percept.vision.naming.boxes import absolute, blend, grown, relative, share_in, sides
+from percept.vision.naming.boxes import blend, grown, relative, share_in, sides
 from percept.vision.naming.carriers import Carrier
 from percept.vision.naming.patch import Patch
+from percept.vision.naming.thing import Thing
 
 MAX_THINGS = 128
 NAMING_SCORE = 0.5
 SAME_THING = 0.25
 """The IoU from which a detection is a thing that is named already."""
+UNMOVED = 0.75
 IN_LOOK = 0.8
-FORGET_AFTER = 20.0
-"""Seconds after which a thing that nothing shows is left to the core, which remembers for longer."""
-
-
-@dataclass(slots=True, eq=False)
-class Thing:
-    """It rides on a carrier, or else it stands where its patch was taken."""
-
-    box: Box
-    score: float
-    shown_at: float
-    votes: Counter[str] = field(default_factory=Counter)
-    carrier: Carrier | None = None
-    seat: Box = WHOLE_PICTURE
-    """Its box, in fractions of its carrier's."""
-    patch: Patch | None = None
-    embedding: tuple[float, ...] | None = None
-    shown: bool = True
-    """Cheap evidence vouches for it in the latest frame."""
-    misses: int = 0
-    looked_at: float = float("-inf")
-    origin: tuple[float, Box] | None = None
-    entity: int | None = None
-
-    @property
-    def label(self) -> str:
-        return self.votes.most_common(1)[0][0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +38,8 @@ class Roster:
         """`matters` says whether a standing thing with that label is worth keeping."""
         self._matters = matters
         self.things: list[Thing] = []
+        self.refuted: list[int] = []
+        """Entities whose place has changed, and was looked at and found empty. The eyes take them."""
 
     def riders(self, carrier: Carrier) -> list[Thing]:
         return [thing for thing in self.things if thing.carrier is carrier]
@@ -71,19 +47,10 @@ class Roster:
     def carry(self, t: float, image: Image, seen: Sequence[Carrier], new: Sequence[Carrier]) -> None:
         for carrier in new:
             self._board(carrier, image)
-        bare = [carrier for carrier in seen if not self.riders(carrier)]
+        unnamed = [carrier for carrier in seen if not self.riders(carrier) and not carrier.standing]
         for thing in self.things:
-            if thing.carrier is not None:
-                thing.shown = thing.carrier.seen
-                if thing.shown:
-                    thing.box = absolute(thing.seat, thing.carrier.box)
-            elif thing.patch is not None:
-                # The core can't know of unnamed motion in front of a thing, and would think the thing gone.
-                covered = thing.shown and any(share_in(thing.box, other.box) > 0.3 for other in bare)
-                thing.shown = covered or thing.patch.still_in(image)
-            if thing.shown:
-                thing.shown_at = t
-        self.things = [thing for thing in self.things if t - thing.shown_at < FORGET_AFTER]
+            thing.carry(t, image, unnamed)
+        self.things = [thing for thing in self.things if not thing.forgotten(t)]
 
     def merge(self, moment: Moment, detections: Sequence[Detection]) -> None:
         """Take in a look, by matching it against its own frame."""
@@ -108,10 +75,8 @@ class Roster:
     def _confirm(self, thing: Thing, detection: Detection, moment: Moment) -> None:
         thing.votes[detection.label] += 1
         thing.score, thing.misses, thing.looked_at = max(thing.score, detection.score), 0, moment.t
-        if thing.carrier in moment.carriers and _fits(detection.box, moment.carriers[thing.carrier]):
-            thing.seat = relative(detection.box, moment.carriers[thing.carrier])
-        elif thing.carrier is None and thing.patch and thing.patch.still_in(moment.image):
-            thing.patch = Patch(moment.image, thing.box)
+        if thing.carrier is None and iou(thing.box, detection.box) > UNMOVED:
+            thing.patch, thing.shown = Patch(moment.image, thing.box), True
         else:
             self._place(thing, detection.box, moment)
 
@@ -128,24 +93,26 @@ class Roster:
 
     def _place(self, thing: Thing, box: Box, moment: Moment) -> None:
         fitting = [carrier for carrier, at in moment.carriers.items() if _fits(box, at)]
-        thing.carrier = max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
+        if thing.carrier not in fitting:
+            thing.carrier = max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
+        if thing.carrier is not None:
+            thing.seat = relative(box, moment.carriers[thing.carrier])
         thing.box, thing.shown, thing.shown_at = box, True, moment.t
-        thing.embedding = describe(moment.image, box)
-        if thing.carrier is None:
-            thing.patch = Patch(moment.image, box)
-        else:
-            thing.patch, thing.seat = None, relative(box, moment.carriers[thing.carrier])
+        thing.patch, thing.embedding = Patch(moment.image, box), describe(moment.image, box)
 
     def _missed(self, thing: Thing, box: Box, moment: Moment, detections: Sequence[Detection]) -> None:
         """A detector misses things. That alone drops none that cheap evidence still vouches for."""
         thing.looked_at = moment.t
-        if any(share_in(box, other.box) > 0.5 for other in detections if other.score >= NAMING_SCORE):
-            thing.misses += thing.carrier is not None and len(self.riders(thing.carrier)) > 1
-        elif thing.carrier is not None or not thing.shown:
-            thing.misses += 1
+        hidden = any(share_in(box, other.box) > 0.5 for other in detections if other.score >= NAMING_SCORE)
         alone = thing.carrier is not None and thing.carrier.seen and len(self.riders(thing.carrier)) == 1
+        if thing.carrier is None:
+            thing.misses += not (hidden or (thing.patch is not None and thing.patch.still_in(moment.image)))
+        else:
+            thing.misses += not hidden or (thing.carrier.seen and not alone)
         if thing.misses >= (4 if alone else 2):
             self.things.remove(thing)
+            if thing.entity and not any(share_in(box, other) > 0.3 for other in moment.carriers.values()):
+                self.refuted.append(thing.entity)
 
     def _board(self, carrier: Carrier, image: Image) -> None:
         """New motion may be a named thing: one that stood and sets off, or one that leaves a group."""
@@ -183,14 +150,26 @@ def _fits(box: Box, carrier: Box) -> bool:
 
 def _match(known: dict[Thing, Box], detections: Sequence[Detection]) -> dict[int, Thing]:
     """Best overlaps first. A thing may change its label only where the boxes agree closely."""
-    pairs = []
-    for thing, box in known.items():
-        for index, detection in enumerate(detections):
-            fit = iou(box, detection.box)
-            if fit > (SAME_THING if detection.label in thing.votes else 0.6):
-                pairs.append((fit + 0.3 * thing.shown + 0.3 * detection.score, index, thing))
+    pairs = [
+        (fit, index, thing)
+        for thing, box in known.items()
+        for index, detection in enumerate(detections)
+        if (fit := _likeness(thing, box, detection))
+    ]
     matched: dict[int, Thing] = {}
     for _, index, thing in sorted(pairs, key=lambda pair: -pair[0]):
         if index not in matched and thing not in matched.values():
             matched[index] = thing
     return matched
+
+
+def _likeness(thing: Thing, box: Box, detection: Detection) -> float:
+    fit = iou(box, detection.box)
+    if fit > (SAME_THING if detection.label in thing.votes else 0.6):
+        return 1 + fit + 0.3 * thing.shown + 0.3 * detection.score
+    if detection.label != thing.label or detection.score < NAMING_SCORE:
+        return 0.0
+    # Cheap evidence drifts, so a near miss beats a new name.
+    width, height = sides(box)
+    near = share_in(detection.box, grown(box, width, height / 2))
+    return near if near > 0.5 else 0.0

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import IntEnum
 
-from percept.geometry import WHOLE_PICTURE, Box, area, bounds, overlap
+from percept.geometry import WHOLE_PICTURE, Box, area, bounds, iou, overlap
 from percept.plan import CameraPlan, GoalPlan
 from percept.vision.naming.boxes import grown, sides
 from percept.vision.naming.carriers import Carrier
-from percept.vision.naming.roster import Roster, Thing
+from percept.vision.naming.roster import Roster
+from percept.vision.naming.thing import Thing
 
 BURST = 2.0
 """The most looks that can be saved up. No look is ever borrowed, so a burst leaves no blind spell."""
@@ -97,7 +98,7 @@ def _carrier_want(carrier: Carrier, riders: list[Thing]) -> Want:
         wait = _backed_off(RETRY, min(carrier.fruitless - 1, 2) if changed else carrier.fruitless - 1)
         urgency = Urgency.UNEXPLAINED if carrier.fruitless < 3 else Urgency.DOUBTFUL
         return Want(urgency, carrier.looked_at + wait, carrier.box)
-    if carrier.standing and not riders[0].misses:
+    if carrier.standing and not riders[0].misses and iou(carrier.box, carrier.looked_box) > 0.5:
         return Want(Urgency.ROUTINE, carrier.looked_at + LONGEST_WAIT, carrier.box)
     if len(riders) > 1 or riders[0].misses or not 1 / CHANGED_SIZE < ratio < CHANGED_SIZE:
         return Want(

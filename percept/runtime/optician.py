@@ -1,0 +1,70 @@
+"""Chooses each camera's eyes. Cameras with the same neural detector share one loaded model."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from percept.config import Config
+from percept.eyes import CallerEyes, Detector, Eyes, MotionEyes
+from percept.inputs import MOTION_LABEL
+from percept.sources.base import Image, SourceInfo
+
+if TYPE_CHECKING:
+    from percept.vision.detectors import Found, Model, ModelPool
+
+DEFAULT_MODEL = "detr"
+
+
+def detector_of(config: Config, camera: str) -> str:
+    """The camera's detector, with `auto` resolved."""
+    chosen = config.cameras[camera].detector
+    if chosen != "auto":
+        return chosen
+    labels = {label for goal in config.plan(camera).goals for _, label in goal.named_labels()}
+    return DEFAULT_MODEL if labels - {MOTION_LABEL} else "motion"
+
+
+class Optician:
+    def __init__(self, own: Detector | None = None) -> None:
+        """`own` is a caller's detector, which takes the place of every configured one."""
+        self._own = own
+        self._pool: ModelPool | None = None
+
+    def fit(self, config: Config, camera: str, source: SourceInfo) -> tuple[Eyes | None, str]:
+        """The eyes, and a name for what they see with. Refuses a label that they can't produce."""
+        if not source.pixels:
+            return None, ""
+        if self._own is not None:
+            return CallerEyes(self._own), "caller"
+        if detector_of(config, camera) == "motion":
+            config.check_labels(camera, MotionEyes.labels, "the motion detector")
+            return MotionEyes(config.plan(camera)), "motion"
+        from percept.vision.naming import NeuralEyes
+
+        model, budget = self.model(config, camera), config.cameras[camera].budget
+
+        def ask(image: Image, pixels: int) -> Future[Found]:
+            assert self._pool is not None
+            if source.live:
+                return self._pool.submit(camera, model, image, pixels)
+            answer: Future[Found] = Future()
+            answer.set_result(self._pool.run(camera, model, image, pixels))
+            return answer
+
+        return NeuralEyes(config.plan(camera), ask, budget), f"{model.name} at {budget:g}"
+
+    def model(self, config: Config, camera: str) -> Model:
+        from percept.vision.detectors import ModelPool, known_labels
+
+        spec, labels = detector_of(config, camera), config.cameras[camera].labels
+        if labels is None and (known := known_labels(spec)):
+            config.check_labels(camera, known, f"the detector {spec}")
+        self._pool = self._pool or ModelPool(config.inference)
+        model = self._pool.model(spec, labels)
+        config.check_labels(camera, model.labels, f"the detector {model.name}")
+        return model
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()
