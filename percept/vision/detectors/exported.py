@@ -26,7 +26,7 @@ from percept.vision.detectors.layouts import IMAGENET_MEAN, IMAGENET_SPREAD, Fit
 from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
 from percept.vision.detectors.pictures import check_picture, input_size, resized
 from percept.vision.detectors.session import Port, Session, Tensors, choose_provider
-from percept.vision.detectors.sidecars import CONFIG, PREPROCESSOR, beside, read_sidecar
+from percept.vision.detectors.sidecars import CONFIG, LABELS, PREPROCESSOR, beside, read_sidecar
 
 _GREY = 114
 _USUAL_SIZE = (640, 640)
@@ -159,7 +159,7 @@ def _names(
         tables = [parse_table(metadata[key]) for key in ("names", "class_names", "labels") if key in metadata]
         if own := next(filter(None, map(names_of, [*tables, config.get("id2label")])), None):
             return own
-        file = next(filter(Path.is_file, (path.with_suffix(".txt"), beside(path, "labels.txt"))), None)
+        file = next(filter(Path.is_file, (path.with_suffix(".txt"), beside(path, LABELS))), None)
     if file is not None:
         names = read_labels(file)
         if layout.classes == 91 and len(names) == 80 and max(names) == 79:

@@ -27,7 +27,7 @@ class Repository:
     def __post_init__(self) -> None:
         require("neural", "a model from the hub", "huggingface_hub")
 
-    def snapshot(self) -> Path | None:
+    def _snapshot(self) -> Path | None:
         """The folder of the files that were downloaded before, if there are any."""
         from huggingface_hub import constants
 
@@ -36,6 +36,12 @@ class Repository:
         commit = reference.read_text().strip() if reference.is_file() else self.revision
         folder = root / "snapshots" / str(commit)
         return folder if folder.is_dir() else None
+
+    def held(self) -> list[str]:
+        """The files that were downloaded before."""
+        if (folder := self._snapshot()) is None:
+            return []
+        return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
     def files(self) -> list[str]:
         from huggingface_hub import HfApi
@@ -46,11 +52,11 @@ class Repository:
 
     def fetch(self, file: str, expected: str | None = None) -> Path:
         """Downloads the file unless a sound copy is at hand. `expected` is its SHA-256."""
-        folder = self.snapshot()
+        folder = self._snapshot()
         held = folder is not None and (folder / file).is_file()
         if folder and held and _is_sound(folder / file, expected):
             return folder / file
-        path = self._download(file, again=held)
+        path = self.download(file, again=held)
         if not _is_sound(path, expected):
             path.resolve().unlink()
             path.unlink(missing_ok=True)
@@ -60,7 +66,7 @@ class Repository:
             )
         return path
 
-    def _download(self, file: str, again: bool) -> Path:
+    def download(self, file: str, again: bool = False) -> Path:
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         with self._explained(file):

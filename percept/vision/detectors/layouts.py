@@ -166,8 +166,9 @@ def _from_table(table: Floats, size: Size, kind: str) -> Layout | None:
     if columns < 5 or rows > _MOST_QUERIES:
         return None
     numbered = columns == 6 and _are_scores(table[:, 4]) and bool((table[:, 5] % 1 == 0).all())
-    # A blank picture leaves a graph with its own NMS only rows of zeros, or none.
-    in_fractions = kind == "rtdetr" or (bool(table.any()) and _are_scores(table[:, :4]))
+    # Every query has a box. A graph with its own NMS fills up with zeros, or gives no rows at all.
+    all_boxes = rows > 0 and bool((table[:, 2:4] > 0).all())
+    in_fractions = kind == "rtdetr" or (all_boxes and _are_scores(table[:, :4]))
     if numbered:
         return replace(QUERIES, read=_ranked_queries) if in_fractions else END_TO_END
     return replace(QUERIES, classes=columns - 4) if in_fractions and _are_scores(table[:, 4:]) else None

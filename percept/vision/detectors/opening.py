@@ -15,9 +15,10 @@ from percept.vision.detectors.hub import Repository
 from percept.vision.detectors.labels import COCO_91
 from percept.vision.detectors.model import DetectorError, Model, ModelOptions
 from percept.vision.detectors.session import runtime
-from percept.vision.detectors.sidecars import CONFIG, PREPROCESSOR
+from percept.vision.detectors.sidecars import CONFIG, LABELS, PREPROCESSOR
 
 _HUB_SPEC = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(?:/(?P<file>[^@]+))?(?:@(?P<revision>\S+))?")
+_USUAL_FILES = ("model.onnx", "onnx/model.onnx")
 _EXPORT = "Export the model to ONNX, and name that file"
 
 
@@ -100,29 +101,32 @@ def _from_hub(typed: str, options: ModelOptions) -> Model:
 
 
 def _fetch_model(repository: Repository, file: str | None) -> Path:
-    """The model comes after the files that it needs, so once it is here the network is not asked again."""
-    folder = repository.snapshot()
-    held = _listing(folder) if folder else []
-    # Another file of the repository may be here for another camera, so only a usual name counts unasked.
-    usual = ("model.onnx", "onnx/model.onnx")
-    if folder and (here := next((n for n in ([file] if file else usual) if (folder / n).is_file()), None)):
-        return repository.fetch(here)
+    """The model comes after the files that it needs, so once it is here nothing more is downloaded."""
     place = f"hf:{repository.name}"
+    held = repository.held()
+    file = file or next((usual for usual in _USUAL_FILES if usual in held), None)
+    if file is not None and file in held:
+        return repository.fetch(file)
     try:
         files = repository.files()
     except DetectorError:
-        if file or not (file := _choose(held, place) or (detr.WEIGHTS in held and detr.WEIGHTS) or None):
+        files = held
+        if (file or _choose(files, place) or detr.WEIGHTS) not in held:
             raise
-        return repository.fetch(file)
     file = file or _choose(files, place) or detr.WEIGHTS
     if file not in files:
         graphs = [name for name in files if name.endswith(".onnx")]
         missing = "ONNX file" if file == detr.WEIGHTS else file
         raise InputError(f"{place} has no {missing}", hint=suggest(file, graphs) or _EXPORT)
-    siblings = [str(PurePosixPath(file).with_name(name)) for name in (CONFIG, PREPROCESSOR)]
-    for name in dict.fromkeys([CONFIG, PREPROCESSOR, *siblings, f"{file}_data", f"{file}.data"]):
+    for name in [] if file in held else _companions(file):
         if name in files:
-            fetched = repository.fetch(name)
+            folder = repository.download(name).parent
             if name == CONFIG and file == detr.WEIGHTS:
-                detr.check_architecture(fetched.parent)
+                detr.check_architecture(folder)
     return repository.fetch(file)
+
+
+def _companions(file: str) -> list[str]:
+    sidecars = [CONFIG, PREPROCESSOR, LABELS]
+    siblings = [str(PurePosixPath(file).with_name(name)) for name in sidecars]
+    return list(dict.fromkeys([*sidecars, *siblings, f"{file}_data", f"{file}.data"]))

@@ -12,6 +12,7 @@ from percept.vision.detectors.model import DEFAULT_PIXELS
 
 STRIDE = 32
 MOST_PIXELS = 1344 * 800
+_LEAST_SIDE = 256
 _MOST_ELONGATED = 3.0
 
 
@@ -24,7 +25,7 @@ def input_size(image: Image, pixels: int | None, least: int) -> tuple[int, int]:
     """A width and height in whole strides, near the picture's shape and the area wished for."""
     cells = min(max(pixels or DEFAULT_PIXELS, least), MOST_PIXELS) / STRIDE**2
     aspect = min(max(image.shape[1] / image.shape[0], 1 / _MOST_ELONGATED), _MOST_ELONGATED)
-    short = round(math.sqrt(cells / max(aspect, 1 / aspect)))
+    short = max(round(math.sqrt(cells / max(aspect, 1 / aspect))), _LEAST_SIDE // STRIDE)
     long = max(round(cells / short), math.ceil(least / STRIDE**2 / short))
     return (long * STRIDE, short * STRIDE) if aspect >= 1 else (short * STRIDE, long * STRIDE)
 

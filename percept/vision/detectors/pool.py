@@ -115,11 +115,11 @@ class ModelPool:
                     self._changed.wait()
                 elif (early := self._next_call - self._clock.now()) > 0:
                     self._clock.wait(self._changed, early)
-                elif (
-                    request := self._waiting.pop(next(iter(self._waiting)))
-                ).future.set_running_or_notify_cancel():
-                    self._next_call = self._clock.now() + 1 / self._settings.max_calls
-                    return request
+                else:
+                    request = self._waiting.pop(next(iter(self._waiting)))
+                    if request.future.set_running_or_notify_cancel():
+                        self._next_call = self._clock.now() + 1 / self._settings.max_calls
+                        return request
             return None
 
 

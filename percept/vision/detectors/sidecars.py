@@ -1,4 +1,4 @@
-"""The JSON files that come with a model from the hub."""
+"""The small files that come with a model from the hub."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from percept.config.text import decode
 from percept.errors import InputError
 
 CONFIG = "config.json"
+LABELS = "labels.txt"
 PREPROCESSOR = "preprocessor_config.json"
 
 

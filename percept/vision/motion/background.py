@@ -18,6 +18,7 @@ LEARN_SECONDS = 4.0
 NOISE_SECONDS = 15.0
 SHORTEST_STEP = 0.35
 """Learning from frames closer in time than this costs more and teaches little."""
+FIRST_GUESS_SECONDS = 0.45
 YOUNG_SECONDS = 2.5
 """For how long a new background gets every frame, to learn its noise."""
 LONGEST_STEP = 1.0
@@ -123,8 +124,9 @@ class Background:
         self._planes = None
 
     def _learn_noise(self, difference: Pixels, rate: float) -> None:
-        # One wild frame counts for no more than twice the tolerance.
-        stray = cv2.min(difference, cv2.add(self.tolerance, self.tolerance)).astype(np.float32)
+        # Only frequent strays may raise the tolerance, or traffic too far off to follow would blind a road.
+        most = cv2.add(self.tolerance, self.tolerance) if self.age < FIRST_GUESS_SECONDS else self.tolerance
+        stray = cv2.min(difference, most).astype(np.float32)
         cv2.accumulateWeighted(stray * stray, self._variance, rate, self._free)
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
         self.tolerance = cv2.max(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))

@@ -15,7 +15,7 @@ from percept.sources.base import Frame
 from percept.vision.motion.background import YOUNG_SECONDS, Background, Comparison
 from percept.vision.motion.blobs import LARGE, Blob, Kind
 from percept.vision.motion.canvas import LONGEST, Pixels, Rect, fit, square, to_planes, watched_mask
-from percept.vision.motion.following import Follower, Thing
+from percept.vision.motion.following import Follower
 from percept.vision.motion.ghosts import Removals, find_ghosts
 from percept.vision.motion.judging import find_blobs
 from percept.vision.motion.reporting import Reporter
@@ -23,6 +23,7 @@ from percept.vision.motion.scene import Relearning, scene_changed
 from percept.vision.motion.shadows import between
 from percept.vision.motion.standing import Standing
 from percept.vision.motion.stillness import Stillness
+from percept.vision.motion.thing import Thing
 
 WARM_UP_SECONDS = 0.25
 """Until the background is this old, nothing is known of what sways, and nothing starts an entity."""
@@ -131,7 +132,7 @@ class MotionDetector:
         self, seen: Comparison, background: Background, blobs: list[Blob], moving: list[Thing]
     ) -> None:
         covered = np.zeros_like(seen.changed)
-        followed = [thing.rect for thing in moving if thing.score >= 0.5]
+        followed = [thing.rect for thing in moving if thing.believed]
         for blob in blobs:
             if _believed(blob, followed):
                 whole = blob.halo or blob
@@ -139,7 +140,7 @@ class MotionDetector:
                 large = whole.area > LARGE * covered.size
                 whole.rect.crop(covered)[:] |= between(whole.mask.T).T if large else whole.mask
         young = background.age < YOUNG_SECONDS
-        self._unsettled = bool(young or moving or covered.any() or self._removals.pending)
+        self._unsettled = bool(young or followed or covered.any() or self._removals.pending)
         background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0), self._skipped)
         self._skipped = False
         self._standing.settle(seen, background, moving)
@@ -148,7 +149,7 @@ class MotionDetector:
 
 def _believed(blob: Blob, things: list[Rect]) -> bool:
     """Whether the background must not learn it."""
-    if blob.kind in (Kind.THING, Kind.GHOST) and blob.clarity >= (0.7 if blob.restless else 0.5):
+    if blob.kind is Kind.GHOST and blob.clarity >= (0.7 if blob.restless else 0.5):
         return True
     return blob.kind is not Kind.LIGHT and any(blob.rect.shared(rect) for rect in things)
 

@@ -10,24 +10,16 @@ import numpy as np
 from percept.entities.entity import Entity
 from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import SMALLEST_THING, Blob, components, join, part_company, side_by_side
-from percept.vision.motion.canvas import Pixels, Rect
+from percept.vision.motion.canvas import Rect
 from percept.vision.motion.newcomers import Newcomers
 from percept.vision.motion.template import Template
+from percept.vision.motion.thing import Thing
 
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
 PROVEN_SECONDS = 0.4
 LOST_SECONDS = 2.0
 """An entity unseen for longer is left to the graph: its predicted place says too little."""
-
-
-@dataclass(slots=True)
-class Thing:
-    rect: Rect
-    score: float
-    follows: int | None = None
-    blob: Blob | None = None
-    """Its pixels, where it shares them with nothing else."""
 
 
 @dataclass(slots=True, eq=False)
@@ -73,10 +65,7 @@ class Follower:
             if thing.follows in self._templates:
                 self._templates[thing.follows].move(thing.rect, seen.t, alone=thing.blob is not None)
         loose = [blob for blob in loose if blob.area >= SMALLEST_THING / 2]
-        scores = self._newcomers.score(seen, loose, [thing.rect for thing in things])
-        return things + [
-            Thing(blob.rect, score, None, blob) for blob, score in zip(loose, scores, strict=True)
-        ]
+        return things + self._newcomers.judge(seen, loose, [thing.rect for thing in things])
 
     def _claim(self, entity: Entity, seen: Comparison) -> _Claim:
         template = self._templates.get(entity.number)

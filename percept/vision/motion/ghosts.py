@@ -82,4 +82,4 @@ class Removals:
         for place in ripe:
             place.reported = True
         self._places = [place for place in self._places if t - place.t < QUIET_SECONDS]
-        return [place.rect for place in ripe if place.area >= SMALLEST_THING]
+        return [place.rect for place in ripe if place.area >= 2 * SMALLEST_THING]

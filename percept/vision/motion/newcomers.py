@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
+
+import cv2
 
 from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import LARGE, SMALLEST_THING, Blob
-from percept.vision.motion.canvas import Rect
+from percept.vision.motion.canvas import Rect, square
+from percept.vision.motion.thing import WEAK, Thing
 
-WEAK = 0.4
-"""The score of what may keep an entity going but not start one."""
 PARTED_SECONDS = 0.5
 """For how long a piece that touches a known thing must stay distinct from it."""
 ENTERING_SECONDS = 0.45
 """For how long a thing that the picture's edge cuts is given to come in, so that it is first shown whole."""
-UNMISTAKABLE = 0.9
+BENEFIT_SECONDS = 1.0
+"""For how long a clear blob that has proved nothing yet is kept out of the background."""
+CLEAR, UNMISTAKABLE = 0.75, 0.9
+"""The clarity that a blob among leaves needs, at rest and while it stirs."""
+SHIFT = 3
+BOLD = 10_000
+"""The area times the contrast from which a blob counts even if it comes from nowhere and stays put."""
+TRAIL_SECONDS = 20.0
+"""For how long a place that an entity has passed may hold something that it left."""
+_TRAIL_STEPS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +40,44 @@ class Newcomers:
 
     def __init__(self) -> None:
         self._sightings: list[_Sighting] = []
+        self._trail: deque[tuple[float, list[Rect]]] = deque(maxlen=_TRAIL_STEPS)
 
-    def score(self, seen: Comparison, blobs: list[Blob], followed: list[Rect]) -> list[float]:
+    def judge(self, seen: Comparison, blobs: list[Blob], followed: list[Rect]) -> list[Thing]:
+        if followed and (not self._trail or seen.t - self._trail[-1][0] >= TRAIL_SECONDS / _TRAIL_STEPS):
+            self._trail.append((seen.t, followed))
         self._sightings = [self._continued(blob.rect, seen.t) for blob in blobs]
         others = followed + [blob.rect for blob in blobs]
-        scores = []
+        things = []
         for blob, sighting in zip(blobs, self._sightings, strict=True):
             age = seen.t - sighting.since
+            score = self._own_score(blob, sighting, seen)
+            believed = score >= 0.5 or (
+                age < BENEFIT_SECONDS and blob.clarity >= (0.6 if blob.restless else 0.4)
+            )
             parting = age < PARTED_SECONDS and any(rect.gap(blob.rect) <= 0 for rect in followed)
             entering = age < ENTERING_SECONDS and _is_sliver(blob, seen)
-            score = _own_score(blob, sighting, seen)
             weak = parting or entering or blob.area < SMALLEST_THING or _dwarfed(blob.rect, others)
-            scores.append(min(score, WEAK) if weak else score)
-        return scores
+            things.append(Thing(blob.rect, min(score, WEAK) if weak else score, None, blob, believed))
+        return things
+
+    def _own_score(self, blob: Blob, sighting: _Sighting, seen: Comparison) -> float:
+        """Leaves and flaws of the picture keep to one place. A thing travels, is brought, or is plain."""
+        first, rect = sighting.first_rect, blob.rect
+        if blob.clarity > 0.2 and first.gap(rect) > 0:
+            return max(blob.clarity, 0.6)
+        if blob.area > LARGE * seen.changed.size:
+            return blob.clarity
+        if blob.restless and blob.clarity < (CLEAR if blob.still_share(seen, 2.0) > 0.9 else UNMISTAKABLE):
+            return min(blob.clarity, WEAK)
+        if _has_shifted(first, rect) or (
+            _is_thick(blob) and (_is_bold(blob, seen) or self._on_trail(rect, seen.t))
+        ):
+            return blob.clarity
+        return min(blob.clarity, WEAK)
+
+    def _on_trail(self, rect: Rect, t: float) -> bool:
+        recent = (other for when, rects in self._trail if t - when < TRAIL_SECONDS for other in rects)
+        return any(other.gap(rect) <= 2 for other in recent)
 
     def _continued(self, rect: Rect, t: float) -> _Sighting:
         earlier = max(self._sightings, key=lambda sighting: sighting.rect.iou(rect), default=None)
@@ -50,14 +86,20 @@ class Newcomers:
         return _Sighting(rect, earlier.first_rect, earlier.since)
 
 
-def _own_score(blob: Blob, sighting: _Sighting, seen: Comparison) -> float:
-    """Leaves swing about one place. A thing among them travels, or comes to rest."""
-    if blob.clarity > 0.2 and sighting.first_rect.gap(blob.rect) > blob.rect.longest / 2:
-        return max(blob.clarity, 0.6)
-    plain = blob.clarity > UNMISTAKABLE or blob.area > LARGE * seen.changed.size
-    if blob.restless and not plain and blob.still_share(seen, 2.0) < 0.9:
-        return min(blob.clarity, WEAK)
-    return blob.clarity
+def _has_shifted(first: Rect, rect: Rect) -> bool:
+    """Both sides have moved the same way, which growing or fraying does not do."""
+    left, top, right, bottom = (now - then for now, then in zip(rect, first, strict=True))
+    return max(min(left, right), min(top, bottom), -max(left, right), -max(top, bottom)) >= SHIFT
+
+
+def _is_thick(blob: Blob) -> bool:
+    inner = cv2.erode(blob.mask, square(5), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return cv2.countNonZero(inner) > 0.15 * blob.area
+
+
+def _is_bold(blob: Blob, seen: Comparison) -> bool:
+    contrast = cv2.mean(blob.rect.crop(seen.difference), blob.mask)[0]
+    return blob.area * contrast > BOLD
 
 
 def _is_sliver(blob: Blob, seen: Comparison) -> bool:

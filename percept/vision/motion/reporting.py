@@ -6,8 +6,7 @@ from percept.inputs import MOTION_LABEL, Detection
 from percept.vision.appearance import describe
 from percept.vision.motion.background import Comparison
 from percept.vision.motion.canvas import Pixels
-from percept.vision.motion.following import Thing
-from percept.vision.motion.newcomers import WEAK
+from percept.vision.motion.thing import WEAK, Thing
 
 DESCRIBE_SECONDS = 0.45
 

@@ -8,7 +8,7 @@ import numpy as np
 from percept.vision.motion.background import CONTRAST, Background, Comparison
 from percept.vision.motion.blobs import Blob, Kind
 from percept.vision.motion.canvas import Pixels, distance
-from percept.vision.motion.following import Thing
+from percept.vision.motion.thing import Thing
 
 SUDDEN = 0.4
 """The share of the picture that must change with no thing to explain it."""

@@ -17,8 +17,8 @@ from percept.entities.entity import Entity
 from percept.vision.motion.background import CONTRAST, Background, Comparison
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect, distance, square
-from percept.vision.motion.following import Thing
 from percept.vision.motion.judging import edges
+from percept.vision.motion.thing import Thing
 
 SETTLE_SECONDS = 3.0
 MOST_STANDING = 64

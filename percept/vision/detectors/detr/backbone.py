@@ -9,7 +9,7 @@ import numpy as np
 from onnx import TensorProto
 
 from percept.vision.detectors.detr.graph import RUNTIME_OPS, Array, Graph, Weights, count, quantise
-from percept.vision.detectors.detr.inputs import MEAN, SPREAD
+from percept.vision.detectors.detr.inputs import MEAN, SPREAD, TILE_BYTES
 
 _PREFIX = "model.backbone.conv_encoder.model."
 _POOLING = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
@@ -98,7 +98,7 @@ class IntegerOps:
 
 
 def backbone(ops: FloatOps | IntegerOps, weights: Weights, picture: str) -> str:
-    """From a framed BGR picture of bytes, channels last, to features at a stride of 32, channels first."""
+    """From a framed picture in tiles of BGR bytes to features at a stride of 32, channels first."""
     x = ops.enter(ops.graph.add("Transpose", picture, perm=[0, 3, 1, 2]))
     x = ops.pool(ops.convolve(x, _stem(weights)))
     for stage in range(1, 5):
@@ -128,4 +128,7 @@ def _stem(weights: Weights) -> Layer:
     layer = _layer(weights, "conv1", "bn1")
     weight = layer.weight[:, ::-1] / SPREAD[:, None, None]
     bias = layer.bias - (weight * MEAN[:, None, None]).sum(axis=(1, 2, 3))
-    return Layer(layer.name, weight, bias, stride=2, padding=0, rectified=True)
+    # 7x7 pixels at a stride of 2 become 4x4 tiles at a stride of 1.
+    tiles = np.pad(weight, ((0, 0), (0, 0), (0, 1), (0, 1))).reshape(-1, 3, 4, 2, 4, 2)
+    weight = tiles.transpose(0, 3, 5, 1, 2, 4).reshape(-1, TILE_BYTES, 4, 4)
+    return Layer(layer.name, weight, bias, stride=1, padding=0, rectified=True)

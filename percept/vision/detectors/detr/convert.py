@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from percept.errors import InputError
 from percept.vision.detectors.detr.backbone import FloatOps, IntegerOps, backbone
 from percept.vision.detectors.detr.graph import Graph, Weights
-from percept.vision.detectors.detr.inputs import WIDTH
+from percept.vision.detectors.detr.inputs import TILE_BYTES, WIDTH
 from percept.vision.detectors.detr.transformer import Transformer
 
 
@@ -25,7 +25,7 @@ def read_weights(path: Path) -> Weights:
 
 
 def picture_input(graph: Graph) -> str:
-    return graph.input("picture", np.uint8, [1, "height", "width", 3])
+    return graph.input("picture", np.uint8, [1, "height", "width", TILE_BYTES])
 
 
 def convert(path: Path, bits: int | None) -> bytes:

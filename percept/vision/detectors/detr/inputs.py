@@ -16,6 +16,8 @@ from percept.vision.detectors.session import Tensors
 MEAN = np.array([0.406, 0.456, 0.485], np.float32) * 255
 SPREAD = np.array([0.225, 0.224, 0.229], np.float32) * 255
 WIDTH = 256
+TILE_BYTES = 2 * 2 * 3
+"""Tiles of 2x2 pixels are fed as channels: integer kernels take three times as long over only three."""
 _FRAME = 3
 
 
@@ -24,7 +26,9 @@ def feed(image: Image, size: tuple[int, int]) -> Tensors:
     framed = cv2.copyMakeBorder(
         resized(image, size), _FRAME, _FRAME, _FRAME, _FRAME, cv2.BORDER_CONSTANT, value=MEAN.tolist()
     )
-    return {"picture": framed[None], "positions": _positions(size[0] // STRIDE, size[1] // STRIDE)}
+    rows, columns = framed.shape[0] // 2, framed.shape[1] // 2
+    tiles = framed.reshape(rows, 2, columns, -1).swapaxes(1, 2).reshape(1, rows, columns, TILE_BYTES)
+    return {"picture": tiles, "positions": _positions(size[0] // STRIDE, size[1] // STRIDE)}
 
 
 @lru_cache(maxsize=8)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from percept.config.inference import Precision
 from percept.errors import InputError
@@ -16,6 +15,7 @@ from percept.vision.detectors.cache import cached, digest, sha256
 from percept.vision.detectors.candidates import select
 from percept.vision.detectors.detr import scores
 from percept.vision.detectors.detr.inputs import WIDTH, feed
+from percept.vision.detectors.detr.overflow import weight_bits
 from percept.vision.detectors.hub import Repository
 from percept.vision.detectors.labels import COCO_91, Names, check_count, names_of, read_labels
 from percept.vision.detectors.model import Found, Model, ModelOptions
@@ -27,9 +27,9 @@ REPOSITORY = "facebook/detr-resnet-50"
 REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 WEIGHTS = "model.safetensors"
 WEIGHTS_SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
-LEAST_PIXELS = 448 * 320
+LEAST_PIXELS = 384 * 288
 # Raise this with any change to the graph or its ranges, so that cached graphs are left behind.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 _ARCHITECTURE = {
     "model_type": "detr",
     "d_model": WIDTH,
@@ -52,7 +52,7 @@ class Detr(Model):
         check_picture(image)
         width, height = input_size(image, pixels, LEAST_PIXELS)
         outputs = self._session.run(feed(image, (width, height)))
-        found = scores.candidates(outputs["logits"], outputs["boxes"])
+        found = scores.lifted(scores.candidates(outputs["logits"], outputs["boxes"]), height)
         return Found(select(found, self._names, scores.OVERLAP), width * height)
 
 
@@ -98,32 +98,21 @@ def _names(own: Names, options: ModelOptions) -> Names:
 def _open(
     name: str, weights: Callable[[], Path], checksum: str, names: Names, options: ModelOptions
 ) -> Model:
-    provider = choose_provider(options.provider)
-    integers = options.precision is Precision.INT8 or (
-        options.precision is Precision.AUTO and provider == CPU
-    )
-    if options.precision is Precision.INT8 and checksum != WEIGHTS_SHA256:
+    provider, precision = choose_provider(options.provider), options.precision
+    calibrated = checksum == WEIGHTS_SHA256
+    if precision is Precision.INT8 and not calibrated:
         _log.warning("int8 is calibrated only for the weights of %s, so %s runs in fp32", REPOSITORY, name)
-    bits = _weight_bits() if integers and checksum == WEIGHTS_SHA256 else None
-
-    def build() -> bytes:
-        require("neural", "converting DETR", "onnx", "safetensors")
-        from percept.vision.detectors.detr.convert import convert
-
-        return convert(weights(), bits)
-
+    integers = precision is Precision.INT8 or (precision is Precision.AUTO and provider == CPU)
+    bits = weight_bits() if integers and calibrated else None
     graph = f"detr-{checksum[:12]}-{f'int{bits}' if bits else 'fp32'}-v{_GRAPH_VERSION}.onnx"
-    return Detr(name, Session(cached(graph, build), provider, options.threads), names, graph)
+    session = Session(cached(graph, lambda: _converted(weights, bits)), provider, options.threads)
+    if session.provider != provider and precision is Precision.AUTO and calibrated:
+        return _open(name, weights, checksum, names, replace(options, provider=CPU))
+    return Detr(name, session, names, graph)
 
 
-def _weight_bits() -> int:
-    """8, or 7 where the CPU adds pairs of byte products in 16 bits, which overflows: x86 without VNNI."""
-    require("neural", "converting DETR", "onnx")
-    from percept.vision.detectors.detr.graph import Graph
+def _converted(weights: Callable[[], Path], bits: int | None) -> bytes:
+    require("neural", "converting DETR", "onnx", "safetensors")
+    from percept.vision.detectors.detr.convert import convert
 
-    graph, terms = Graph(), 64
-    weight = np.full((terms, terms), 127, np.int8)
-    product = graph.add("MatMulInteger", graph.input("x", np.uint8, [terms, terms]), weight)
-    graph.output("y", graph.add("DequantizeLinear", product, np.float32(1)))
-    sums = Session(graph.serialise()).run({"x": np.full((terms, terms), 255, np.uint8)})["y"]
-    return 8 if (sums == terms * 255 * 127).all() else 7
+    return convert(weights(), bits)

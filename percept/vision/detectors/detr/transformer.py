@@ -8,11 +8,13 @@ from percept.vision.detectors.detr.graph import RUNTIME_OPS, Graph, Weights, cou
 from percept.vision.detectors.detr.inputs import WIDTH
 
 HEADS = 8
+# They cost little, and rounding in them would go straight into the boxes.
+_FLOAT_LAYERS = ("bbox_predictor", "class_labels_classifier")
 
 
 class Transformer:
     def __init__(self, graph: Graph, weights: Weights, bits: int | None) -> None:
-        """With `bits`, the wide layers multiply integers, and scale their input anew at each call."""
+        """With `bits`, the layers multiply integers, and scale their input anew at each call."""
         self._graph, self._add, self._weights, self._bits = graph, graph.add, weights, bits
 
     def build(self, features: str, positions: str) -> tuple[str, str]:
@@ -60,8 +62,8 @@ class Transformer:
         return self._add("Transpose", heads, perm=order)
 
     def _feed_forward(self, x: str, layer: str) -> str:
-        wide = self._add("Relu", self._wide(x, f"{layer}.fc1"))
-        y = self._add("Add", x, self._wide(wide, f"{layer}.fc2"))
+        wide = self._add("Relu", self._linear(x, f"{layer}.fc1"))
+        y = self._add("Add", x, self._linear(wide, f"{layer}.fc2"))
         return self._normalise(y, f"{layer}.final_layer_norm")
 
     def _normalise(self, x: str, name: str) -> str:
@@ -71,11 +73,9 @@ class Transformer:
 
     def _linear(self, x: str, name: str, gain: float = 1.0) -> str:
         weight, bias = self._weights[f"{name}.weight"] * gain, self._weights[f"{name}.bias"] * gain
-        return self._add("Gemm", x, weight.reshape(len(weight), -1), bias, transB=1)
-
-    def _wide(self, x: str, name: str) -> str:
-        if self._bits is None:
-            return self._linear(x, name)
-        weight, scales = quantise(self._weights[f"{name}.weight"], self._bits)
-        zeros, bias = np.zeros(len(scales), np.int8), self._weights[f"{name}.bias"]
+        weight = weight.reshape(len(weight), -1)
+        if self._bits is None or name.startswith(_FLOAT_LAYERS):
+            return self._add("Gemm", x, weight, bias, transB=1)
+        weight, scales = quantise(weight, self._bits)
+        zeros = np.zeros(len(scales), np.int8)
         return self._add("DynamicQuantizeMatMul", x, weight.T, scales, zeros, bias, domain=RUNTIME_OPS)
