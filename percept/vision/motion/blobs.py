@@ -53,7 +53,7 @@ class Blob:
         )
 
     def mask_in(self, rect: Rect) -> Pixels:
-        mask = np.zeros((rect.height, rect.width), np.uint8)
+        mask: Pixels = np.zeros((rect.height, rect.width), np.uint8)
         both = rect.within(self.rect)
         if both.area:
             own = both.moved(-self.rect.left, -self.rect.top).crop(self.mask)

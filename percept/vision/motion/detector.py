@@ -113,10 +113,9 @@ class MotionDetector:
             if not self._standing.forget(ghost.rect):
                 self._removals.note(seen.t, ghost, background.confirmed_for(ghost.rect, ghost.mask))
             rect = ghost.rect.grown(3).inside(seen.planes.shape)
-            still = seen.still_for(rect) > 0
-            background.replace(
-                seen, rect, cv2.dilate(ghost.mask_in(rect), square(7)) & still, rect.crop(seen.planes)
-            )
+            mask = cv2.dilate(ghost.mask_in(rect), square(7))
+            mask[seen.still_for(rect) <= 0] = 0
+            background.replace(seen, rect, mask, rect.crop(seen.planes))
         return bool(ghosts)
 
     def _follow(self, seen: Comparison, blobs: list[Blob], expected: Sequence[Entity]) -> list[Thing]:

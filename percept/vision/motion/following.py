@@ -17,7 +17,10 @@ from percept.vision.motion.thing import Thing
 
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
+GLIMPSED, RECOGNISED = 0.22, 0.4
+"""The fit that takes up an unseen entity again. Any foreground at all fits by 0.3."""
 PROVEN_SECONDS = 0.4
+"""An entity that was on its own for less may be a piece of the one that it lies in."""
 LOST_SECONDS = 2.0
 """An entity unseen for longer is left to the graph: its predicted place says too little."""
 
@@ -109,8 +112,8 @@ def _stack(blobs: list[Blob], seen: Comparison) -> list[Blob]:
 def _parts(blob: Blob, claims: list[_Claim], shape: Sequence[int]) -> list[Blob]:
     """A blob is not cut up where the picture's side hides its shape, or where it is one slim entity."""
     inside = [claim for claim in claims if claim.rect.shared(blob.rect) > 0.3 * claim.rect.area]
-    slim = len(inside) == 1 and blob.area < 1.4 * (usual.area if (usual := inside[0].template) else 0)
-    slim = slim and usual is not None and usual.width < 0.5 * usual.height
+    usual = inside[0].template if len(inside) == 1 else None
+    slim = usual is not None and blob.area < 1.4 * usual.area and usual.width < 0.5 * usual.height
     return [blob] if slim or blob.rect.left == 0 or blob.rect.right == shape[-1] else part_company(blob)
 
 
@@ -157,7 +160,9 @@ def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]
             continue
         main = max(inside, key=inside.__getitem__)
         usual = claim.template.area if claim.template else claim.rect.area / 2
-        enough = inside[main] > 0.08 * usual if claim.entity.seen else claim.fit > 0.22
+        # What stood and has gone unseen must look the same, or any passer-by would take its place.
+        needed = GLIMPSED if claim.entity.still_since is None else RECOGNISED
+        enough = inside[main] > 0.08 * usual if claim.entity.seen else claim.fit > needed
         if enough:
             owners.setdefault(main, []).append(claim)
     for piece, sharers in owners.items():

@@ -18,8 +18,8 @@ ENTERING_SECONDS = 0.45
 """For how long a thing that the picture's edge cuts is given to come in, so that it is first shown whole."""
 BENEFIT_SECONDS = 1.0
 """For how long a clear blob that has proved nothing yet is kept out of the background."""
-CLEAR, UNMISTAKABLE = 0.75, 0.9
-"""The clarity that a blob among leaves needs, at rest and while it stirs."""
+CLEAR, UNMISTAKABLE = 0.7, 0.9
+"""The clarity that a blob needs if it has not travelled: at rest, and while it stirs among leaves."""
 SHIFT = 3
 BOLD = 10_000
 """The area times the contrast from which a blob counts even if it comes from nowhere and stays put."""
@@ -69,9 +69,10 @@ class Newcomers:
             return blob.clarity
         if blob.restless and blob.clarity < (CLEAR if blob.still_share(seen, 2.0) > 0.9 else UNMISTAKABLE):
             return min(blob.clarity, WEAK)
-        if _has_shifted(first, rect) or (
-            _is_thick(blob) and (_is_bold(blob, seen) or self._on_trail(rect, seen.t))
-        ):
+        if _has_shifted(first, rect):
+            return blob.clarity
+        plain = blob.clarity >= CLEAR and _is_thick(blob)
+        if plain and (_is_bold(blob, seen) or self._on_trail(rect, seen.t)):
             return blob.clarity
         return min(blob.clarity, WEAK)
 

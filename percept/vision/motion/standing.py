@@ -123,7 +123,7 @@ class Standing:
 def _layer(number: int, body: Blob, background: Pixels) -> _Layer:
     whole = body.halo or body
     rect = Rect.around((whole.rect, body.rect)).grown(_RING).inside(background.shape)
-    mask = cv2.dilate(whole.mask_in(rect) | body.mask_in(rect), square(7))
+    mask = cv2.dilate(cv2.max(whole.mask_in(rect), body.mask_in(rect)), square(7))
     return _Layer(number, body, rect, mask, rect.crop(background).copy())
 
 
@@ -132,7 +132,8 @@ def _has_moved(layer: _Layer, seen: Comparison) -> bool:
     if layer.share_of(seen.changed) <= REVEALED:
         return False
     ground = distance(layer.rect.crop(seen.planes), layer.hidden(seen)) <= CONTRAST
-    return cv2.mean(layer.rect.crop(seen.changed) & ground, layer.body.mask_in(layer.rect))[0] > REVEALED
+    revealed: Pixels = layer.rect.crop(seen.changed) & ground
+    return cv2.mean(revealed, layer.body.mask_in(layer.rect))[0] > REVEALED
 
 
 def _has_faded(layer: _Layer, seen: Comparison) -> bool:
