@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import sqrt
 
 from percept.entities.entity import Departure
-from percept.entities.kalman import Floats
-from percept.entities.sightings import areas, overlaps
 from percept.entities.track import Track, at_edge
 from percept.geometry import WHOLE_PICTURE, Box, area, overlap
 
@@ -26,6 +25,8 @@ FOREGROUND_MEMORY = 5.0
 """The same where motion found it, since foreground does not flicker as a detector's score does."""
 STANDING_HIDDEN_MEMORY = (30.0, 86400.0)
 """The least and most seconds for which it may be hidden: four times as long as it has stood."""
+FLICKER = 2.5
+"""The evidence that a candidate loses in a second of being missed. Real things are seen steadily."""
 OUTSIDE = 0.5
 DRAW_MOVING, DRAW_STANDING = 0.5, 2.0
 """Seconds missed in the open for which a thing's box is still reported."""
@@ -33,24 +34,27 @@ DRAW_DOUBT = 0.4
 """The most doubt about its place, in its own width, with which it is."""
 
 
-def cover(boxes: Floats, others: Floats) -> list[float]:
-    """The fraction of each box that is behind the others. What stands lower in the picture is nearer."""
-    nearer = others[:, 3] > boxes[:, 3:] - IN_FRONT * (boxes[:, 3:] - boxes[:, 1:2])
-    covered: list[float] = ((overlaps(boxes, others) * nearer).sum(1) / areas(boxes)).tolist()
-    return covered
+def cover(box: Box, others: Sequence[Box]) -> float:
+    """The fraction of the box that is behind the others. What stands lower in the picture is nearer."""
+    x1, y1, x2, y2 = box
+    feet = y2 - IN_FRONT * (y2 - y1)
+    shared = [overlap(box, b) for b in others if b[0] < x2 and x1 < b[2] and b[3] > feet and b[1] < y2]
+    return min(sum(shared) / max(area(box), 1e-12), 1.0)
 
 
-def age(track: Track, t: float, dt: float, expected: Box) -> Departure | None:
+def age(track: Track, t: float, dt: float) -> Departure | None:
     """Count `dt` watched seconds against an unseen track, and say if it is now gone."""
     track.missed += dt
     track.misses += 1
     if track.cover < HIDDEN:
         track.exposed += dt
     if not track.number:
+        if track.hits > 1:
+            track.evidence = max(track.evidence - FLICKER * dt, 0.0)
         return Departure.LOST if track.missed > BRIEF else None
     if track.misses < 2:
         return None
-    return _standing(track) if track.standing else _moving(track, t, expected)
+    return _standing(track) if track.standing else _moving(track, t)
 
 
 def _standing(track: Track) -> Departure | None:
@@ -63,7 +67,8 @@ def _standing(track: Track) -> Departure | None:
     return Departure.LOST if track.missed - track.exposed > min(max(4 * stood, least), most) else None
 
 
-def _moving(track: Track, t: float, expected: Box) -> Departure | None:
+def _moving(track: Track, t: float) -> Departure | None:
+    expected = track.expected
     outside = _outside(expected)
     if track.missed > BRIEF and outside > OUTSIDE and outside > _outside(track.box):
         return Departure.LEFT_VIEW
@@ -73,11 +78,14 @@ def _moving(track: Track, t: float, expected: Box) -> Departure | None:
 
 
 def _outside(box: Box) -> float:
+    if not at_edge(box):
+        return 0.0
     return 1 - overlap(box, WHOLE_PICTURE) / max(area(box), 1e-12)
 
 
-def drawable(track: Track, expected: Box, doubt: float) -> bool:
+def drawable(track: Track, doubt: float) -> bool:
     """Whether an unseen entity is probably where it is expected, to within `doubt` across."""
+    expected = track.expected
     if doubt > DRAW_DOUBT * (expected[2] - expected[0]) or track.missed > track.last_seen - track.first_seen:
         return False
     if track.standing:

@@ -13,18 +13,18 @@ from math import inf
 
 def assign(pairs: Mapping[tuple[int, int], float]) -> dict[int, int]:
     """The column of each row in the matching of greatest total gain. Each (row, column) gains over 0."""
-    options: dict[int, dict[int, float]] = {}
+    favourites: dict[int, int] = {}
     for (row, column), gain in pairs.items():
-        if row in options:
-            options[row][column] = gain
-        else:
-            # Each row has a negative column of its own, which stands for staying unmatched.
-            options[row] = {column: gain, ~row: 0.0}
+        if row not in favourites or gain > pairs[row, favourites[row]]:
+            favourites[row] = column
     owners: dict[int, int] = {}
-    contested = []
-    for row, gains in options.items():
-        if owners.setdefault(max(gains, key=gains.__getitem__), row) != row:
-            contested.append(row)
+    contested = [row for row, column in favourites.items() if owners.setdefault(column, row) != row]
+    if not contested:
+        return favourites
+    # Each row has a negative column of its own, which stands for staying unmatched.
+    options = {row: {~row: 0.0} for row in favourites}
+    for (row, column), gain in pairs.items():
+        options[row][column] = gain
     prices: dict[int, float] = {}
     for row in contested:
         _augment(row, options, owners, prices)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import log1p
 
 import numpy as np
@@ -28,6 +28,7 @@ CANDIDATE = 0.5
 """What a candidate's claim to a detection is worth beside an entity's."""
 OWN_SCORE = 0.7
 """How far the score expected of a detection is its track's own rather than 1. Detectors' scales differ."""
+HANDOVER = 0.0
 STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
 LONGEST_TURN = 2.0
@@ -51,7 +52,7 @@ FROM_OUTSIDE = 5.0
 """Against that, where the new one came in over an edge."""
 TURN = 3.0
 """Against that, where it must have started, stopped or turned while unseen."""
-_HOPELESS = -4.0
+_HOPELESS = -2.0
 _POSITION = np.array([1.0, 1.0, 0.0, 0.0])
 
 
@@ -61,8 +62,8 @@ def match(tracks: Sequence[Track], state: Floats, found: Sightings) -> Matches:
         return {}
     values, size = state[VALUE], kalman.sizes(state[VALUE])
     reach = GATE * np.sqrt(state[VARIANCE, :, :2]) + size * 0.5
-    close = np.abs(values[:, :1] - found.measured[:, 0]) < reach[:, :1]
-    close &= np.abs(values[:, 1:2] - found.measured[:, 1]) < reach[:, 1:]
+    low, high, (x, y) = values[:, :2] - reach, values[:, :2] + reach, found.measured.T[:2]
+    close = (low[:, :1] < x) & (x < high[:, :1]) & (low[:, 1:] < y) & (y < high[:, 1:])
     if found.followed:
         for row, track in enumerate(tracks):
             if track.number in found.followed:
@@ -73,24 +74,34 @@ def match(tracks: Sequence[Track], state: Floats, found: Sightings) -> Matches:
         state[VARIANCE].take(rows, 0) + found.noise.take(columns, 0),
         size.take(rows, 0),
     )
+    odds = _weigh(tracks, found, zip(rows.tolist(), columns.tolist(), fits.tolist(), strict=True))
+    return {
+        row: (column, odds[row, column] / (1.0 if tracks[row].number else CANDIDATE))
+        for row, column in assign(odds).items()
+    }
+
+
+def _weigh(
+    tracks: Sequence[Track], found: Sightings, fits: Iterable[tuple[int, int, float]]
+) -> dict[tuple[int, int], float]:
+    """Add to the fit of the boxes all else that is known. Keeps the pairs that beat a new thing."""
     odds = {}
-    for row, column, fit in zip(rows.tolist(), columns.tolist(), fits.tolist(), strict=True):
-        track, detection = tracks[row], found.detections[column]
-        if track.number and detection.follows == track.number:
+    for row, column, fit in fits:
+        if found.followed and found.detections[column].follows == (tracks[row].number or -1):
             fit = max(fit, 0.0) + FOLLOWED
         elif fit < _HOPELESS:
             continue
-        fit -= WEAK * max(OWN_SCORE * track.score + 1 - OWN_SCORE - detection.score, 0.0)
+        track, detection = tracks[row], found.detections[column]
+        shortfall = 1 - OWN_SCORE * (1 - track.score) - detection.score
+        if shortfall > 0:
+            fit -= WEAK * shortfall
         if not track.seen:
-            fit += (0.0 if track.standing else EXCUSED * min(track.cover, 1.0)) - FADING * log1p(
-                track.exposed
-            )
+            fit += (0.0 if track.standing else EXCUSED * track.cover) - FADING * log1p(track.exposed)
         if detection.label != track.label or track.embedding:
             fit += _likeness(track, detection.label, found.embeddings[column])
         if fit > 0:
-            odds[row, column] = fit
-    claims = {pair: fit if tracks[pair[0]].number else fit * CANDIDATE for pair, fit in odds.items()}
-    return {row: (column, odds[row, column]) for row, column in assign(claims).items()}
+            odds[row, column] = fit if track.number else fit * CANDIDATE
+    return odds
 
 
 def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict[int, int]:
@@ -103,7 +114,7 @@ def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict
         for old, track in enumerate(tracks)
         if track.number and not track.seen
         for new in ripe
-        if track.last_seen < tracks[new].first_seen
+        if track.last_seen < tracks[new].first_seen + HANDOVER
     ]
     if not pairs:
         return {}

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from math import log1p
+from math import log, log1p
 
 import numpy as np
 
 from percept.entities import kalman
 from percept.entities.kalman import VALUE, Floats
-from percept.entities.sightings import INDEPENDENT, Sightings, areas, overlaps
+from percept.entities.sightings import INDEPENDENT, Sightings
 from percept.entities.track import Track
+from percept.geometry import area, iou, overlap
+from percept.inputs import Detection
 
 CREATE_SCORE = 0.5
 """Detections below this score keep an entity alive, but don't make one."""
-SURE_SCORE = 0.9
-LEAST_WEIGHT = 0.3
-"""What a sighting at `CREATE_SCORE` is worth, where one from `SURE_SCORE` up is worth 1."""
+FAINT = 0.4
+"""What a sighting, which is worth 1, loses for each unit of log odds that it scores below the usual."""
+LEAST_WEIGHT = 0.25
 PROOF = 1.45
 """The evidence that makes an entity, in sure sightings. Raising it gives fewer false ones, later."""
 GOOD_FIT = 6.0
@@ -35,11 +37,17 @@ LONGEST_LEAP = 4.0
 """The furthest that it may move between two looks, in its own size."""
 
 
-def support(score: float, interval: float, fit: float = GOOD_FIT) -> float:
-    """The evidence that one sighting adds to a candidate."""
-    sureness = min((score - CREATE_SCORE) / (SURE_SCORE - CREATE_SCORE), 1.0)
-    weight = LEAST_WEIGHT + (1 - LEAST_WEIGHT) * sureness if sureness >= 0 else 0.0
+def support(score: float, usual: float, interval: float, fit: float = GOOD_FIT) -> float:
+    """The evidence that one sighting adds to a candidate, where entities score `usual`."""
+    if score < CREATE_SCORE:
+        return 0.0
+    weight = min(max(1 - FAINT * (_log_odds(usual) - _log_odds(score)), LEAST_WEIGHT), 1.0)
     return weight * min(fit / GOOD_FIT, 1.0) * min(interval / INDEPENDENT, 1.0)
+
+
+def _log_odds(score: float) -> float:
+    score = min(max(score, 0.01), 0.98)
+    return log(score / (1 - score))
 
 
 def proof(ghosts: float) -> float:
@@ -49,27 +57,31 @@ def proof(ghosts: float) -> float:
 
 def novelties(found: Sightings, taken: Collection[int]) -> dict[int, float]:
     """For each strong detection that no entity took: 1, less if it may be a part, or 0 for a double."""
-    columns = [c for c, d in enumerate(found.detections) if d.score >= CREATE_SCORE and c not in taken]
-    novelty = dict.fromkeys(columns, 1.0)
-    if not columns or len(found.detections) == 1:
-        return novelty
-    shared, area = overlaps(found.boxes.take(columns, 0), found.boxes), areas(found.boxes)
-    rows, others = (shared > DOUBLE * area.take(columns)[:, None]).nonzero()
-    for row, other in zip(rows.tolist(), others.tolist(), strict=True):
-        column = columns[row]
-        own, rival = found.detections[column], found.detections[other]
-        outranked = other in taken or (rival.score, column) > (own.score, other)
-        if outranked and shared[row, other] > DOUBLE * (area[column] + area[other] - shared[row, other]):
-            novelty[column] = 0.0
-        elif rival.label == own.label and other in taken:
-            novelty[column] = min(novelty[column], PART_WEIGHT)
+    return {
+        column: _novelty(column, found.detections, taken)
+        for column, detection in enumerate(found.detections)
+        if column not in taken and detection.score >= CREATE_SCORE
+    }
+
+
+def _novelty(column: int, detections: Sequence[Detection], taken: Collection[int]) -> float:
+    own, novelty = detections[column], 1.0
+    x, y = (own.box[0] + own.box[2]) / 2, (own.box[1] + own.box[3]) / 2
+    for other, rival in enumerate(detections):
+        box = rival.box
+        if box[0] < x < box[2] and box[1] < y < box[3] and other != column:
+            outranked = other in taken or (rival.score, column) > (own.score, other)
+            if outranked and iou(own.box, box) > DOUBLE:
+                return 0.0
+            if other in taken and rival.label == own.label and overlap(own.box, box) > DOUBLE * area(own.box):
+                novelty = PART_WEIGHT
     return novelty
 
 
-def candidate(t: float, found: Sightings, column: int, novelty: float) -> Track:
+def candidate(t: float, found: Sightings, column: int, novelty: float, usual: float) -> Track:
     detection = found.detections[column]
     track = Track.at(t, detection.label, detection.score, detection.box)
-    track.evidence = novelty * support(detection.score, found.interval)
+    track.evidence = novelty * support(detection.score, usual, found.interval)
     track.embedding = found.embeddings[column]
     return track
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from percept.entities import appearance, relations
 from percept.entities.appearance import Gallery
 from percept.entities.entity import Departed, Departure, Entity, Relation
-from percept.entities.kalman import RATE, Floats
+from percept.entities.kalman import RATE
 from percept.entities.track import TRAVELLED, Track, at_edge
 from percept.entities.tracker import Camera, Tracker
 from percept.errors import InputError
@@ -63,12 +63,17 @@ class EntityGraph:
     def entities(self) -> Sequence[Entity]:
         """The confirmed things, seen or not, in order of number."""
         if self._entities is None:
-            self._entities = self._describe_all(self._tracker.state)
+            self._entities = _in_order(
+                [self._describe(k, k.expected) for k in self._tracker.tracks if k.number]
+            )
         return self._entities
 
     def expected(self, t: float) -> Sequence[Entity]:
         """The entities with their boxes predicted to `t`. Changes nothing."""
-        return self._describe_all(self._tracker.predicted(t))
+        if not self._tracker.tracks:
+            return ()
+        pairs = zip(self._tracker.tracks, self._tracker.boxes(self._tracker.predicted(t)), strict=True)
+        return _in_order([self._describe(track, box) for track, box in pairs if track.number])
 
     def relations(self, number: int) -> tuple[Relation, ...]:
         """How that entity stands to the others, nearest first within each kind."""
@@ -213,13 +218,6 @@ class EntityGraph:
     def _departure(self, t: float, track: Track, reason: Departure) -> Departed:
         return Departed(t, self._describe(track, track.box), reason)
 
-    def _describe_all(self, state: Floats) -> tuple[Entity, ...]:
-        if not self._tracker.tracks:
-            return ()
-        pairs = zip(self._tracker.tracks, self._tracker.boxes(state), strict=True)
-        entities = [self._describe(track, box) for track, box in pairs if track.number]
-        return tuple(sorted(entities, key=attrgetter("number")))
-
     def _describe(self, track: Track, box: Box) -> Entity:
         attributes = track.attributes
         if track.look and (shared := self._gallery.inherited(track)):
@@ -243,6 +241,10 @@ class EntityGraph:
             track.journey >= TRAVELLED,
             track.reported,
         )
+
+
+def _in_order(entities: list[Entity]) -> tuple[Entity, ...]:
+    return tuple(sorted(entities, key=attrgetter("number")))
 
 
 def _put(attributes: dict[str, _Value], name: str, value: _Value | None) -> bool:

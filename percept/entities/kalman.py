@@ -7,11 +7,14 @@ Every noise is in units of the thing's own size, so near and far things behave a
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import exp
 
 import numpy as np
 from numpy.typing import NDArray
+
+from percept.geometry import Box
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -32,10 +35,7 @@ SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 CUT = 0.3
 """How much, in its own size, the picture's edge reveals or cuts off of a thing in a second."""
-
-_OUTWARD = np.array([-1.0, -1.0, 1.0, 1.0])
-_MARGIN = np.array([-0.015, -0.015, 0.985, 0.985])
-_CUT_AXES = np.array([[0.25, 0, 1, 0], [0, 0.25, 0, 1]] * 2)
+_MARGIN = 0.025
 
 
 @lru_cache(maxsize=8)
@@ -77,14 +77,21 @@ def launch(started: Floats, move: Floats, seconds: float) -> Floats:
     return state
 
 
-def allow_for_edges(state: Floats, aspect: float, dt: float) -> None:
+def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float) -> None:
     """Add doubt in place where the picture's edge cuts a box, which moves its centre and changes its size."""
-    cut = corners(state[VALUE], aspect) * _OUTWARD > _MARGIN
-    state[VARIANCE] += (cut @ _CUT_AXES) * sizes(state[VALUE]) ** 2 * (CUT * CUT * min(dt, 1.0))
+    far, share = 1 - _MARGIN, CUT * CUT * min(dt, 1.0)
+    for row, (x1, y1, x2, y2) in enumerate(boxes):
+        across, down = x1 < _MARGIN or x2 > far, y1 < _MARGIN or y2 > far
+        if across or down:
+            doubt = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
+            for axis in (0,) * across + (1,) * down:
+                state[VARIANCE, row, axis] += doubt / 4
+                state[VARIANCE, row, axis + 2] += doubt
 
 
+@lru_cache(maxsize=64)
 def _transition(dt: float) -> tuple[Floats, Floats]:
-    """The linear step of (value, rate, three covariances), and the noise of a unit acceleration."""
+    """The linear step of (value, rate, three covariances), and the noise for a thing of size 1."""
     kept = exp(-dt / MOMENTUM)
     reach = MOMENTUM * (1 - kept)
     step = [
@@ -96,7 +103,7 @@ def _transition(dt: float) -> tuple[Floats, Floats]:
     ]
     rate_noise = MOMENTUM * (1 - kept * kept) / 2
     noise = [MOMENTUM**2 * max(dt - 2 * reach + rate_noise, 0.0), reach * reach / 2, rate_noise]
-    return np.array(step), np.array(noise)[:, None, None]
+    return np.array(step), np.array(noise)[:, None, None] * ACCELERATION**2
 
 
 def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Floats:
@@ -105,19 +112,17 @@ def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Fl
     `wander` is how much each value changes in a second apart from its rate. The `standing` rows
     come to rest, and the doubt about them stays bounded.
     """
-    step, noise = _transition(dt)
+    step, noise = _transition(round(dt, 9))
     size = sizes(state[VALUE])
     speed = np.hypot(state[RATE, :, :1], state[RATE, :, 1:2])
     ahead: Floats = (step @ state.reshape(5, -1)).reshape(state.shape)
-    ahead[VARIANCE:] += noise * ((size + AGILITY * speed) * ACCELERATION) ** 2
+    ahead[VARIANCE:] += noise * (size + AGILITY * speed) ** 2
     ahead[VARIANCE] += dt * (size * wander) ** 2
     if standing:
-        rows = np.array(standing)
-        after = ahead.take(rows, 1)
-        after[:VARIANCE] = state[:VARIANCE].take(rows, 1)
-        kept = exp(-dt / SETTLING)
-        after[VALUE] += after[RATE] * (SETTLING * (1 - kept))
-        after[RATE] *= kept
+        rows, kept = np.array(standing), exp(-dt / SETTLING)
+        before, after = state.take(rows, 1), ahead.take(rows, 1)
+        after[VALUE] = before[VALUE] + before[RATE] * (SETTLING * (1 - kept))
+        after[RATE] = before[RATE] * kept
         after[VARIANCE:] *= np.minimum((STANDING_SPREAD * size.take(rows, 0)) ** 2 / after[VARIANCE], 1.0)
         ahead[:, rows] = after
     # A shrinking box must not turn inside out while it is unseen.

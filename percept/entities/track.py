@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import sqrt
+from math import hypot
 
 from msgspec import Struct
 
@@ -30,6 +30,8 @@ class Track(Struct):
     score: float
     box: Box
     """Where it was last seen."""
+    expected: Box
+    """Where the filter has it now."""
     first_seen: float
     first_box: Box
     last_seen: float
@@ -69,13 +71,13 @@ class Track(Struct):
 
     @classmethod
     def at(cls, t: float, label: str, score: float, box: Box) -> Track:
-        return cls(label, score, box, first_seen=t, first_box=box, last_seen=t, anchor=box, anchored=t)
+        return cls(label, score, box, box, first_seen=t, first_box=box, last_seen=t, anchor=box, anchored=t)
 
-    def sight(self, t: float, box: Box, detection: Detection) -> None:
-        """Take in the detection that showed it, at the filtered `box`."""
+    def sight(self, t: float, detection: Detection) -> None:
+        """Take in the detection that showed it, once the filter has."""
         elapsed = t - self.last_seen
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
-        self.box, self.last_seen = box, t
+        self.box, self.last_seen = self.expected, t
         self.hits += 1
         if not self.seen:
             self._reappear()
@@ -84,7 +86,7 @@ class Track(Struct):
 
     def resume(self, candidate: Track) -> None:
         """Carry on as the candidate, which turned out to be this thing come back."""
-        self.box, self.last_seen = candidate.box, candidate.last_seen
+        self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
         self.hits += candidate.hits
         self._reappear()
 
@@ -111,12 +113,14 @@ class Track(Struct):
         """Note whether it still stands at its anchor. Returns how far it has left it, in its own size."""
         x1, y1, x2, y2 = self.box
         a1, b1, a2, b2 = self.anchor
-        # Only what both sides moved counts, so that a box cut short by something in front stands still.
-        across, down = _shared(x1 - a1, x2 - a2) * aspect, _shared(y1 - b1, y2 - b2)
-        moved = sqrt(across * across + down * down) / max((x2 - x1) * aspect, y2 - y1, 1e-6)
-        if moved > STILL_RADIUS:
-            self.anchor, self.anchored, self.standing = self.box, self.last_seen, False
-            return moved
+        height = y2 - y1
+        if abs(x1 - a1) * aspect + abs(y1 - b1) > STILL_RADIUS * height:
+            # Only what both sides moved counts, so that a box cut short by something in front stands still.
+            moved = hypot(_shared(x1 - a1, x2 - a2) * aspect, _shared(y1 - b1, y2 - b2))
+            moved /= max((x2 - x1) * aspect, height, 1e-6)
+            if moved > STILL_RADIUS:
+                self.anchor, self.anchored, self.standing = self.box, self.last_seen, False
+                return moved
         self.standing = self.last_seen - self.anchored >= STILL_AFTER
         return 0.0
 

@@ -14,7 +14,7 @@ from percept.entities.entity import Departure
 from percept.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.entities.sightings import INDEPENDENT, Precision, Sightings, usable
 from percept.entities.track import TRAVELLED, Track
-from percept.geometry import Box
+from percept.geometry import Box, area
 from percept.inputs import MOTION_LABEL, Observation
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
@@ -60,7 +60,7 @@ class Tracker:
         if not self.tracks or t <= self.camera.filtered:
             return self.state
         standing = [row for row, track in enumerate(self.tracks) if track.standing]
-        wander = WANDER * self.camera.precision.current()
+        wander = WANDER * self.camera.precision.jitter
         return kalman.predict(self.state, t - self.camera.filtered, wander, standing)
 
     def boxes(self, state: Floats) -> list[Box]:
@@ -77,17 +77,19 @@ class Tracker:
         self.state, camera.filtered = self.predicted(t), t
         detections = usable(observation.detections)
         if not detections:
+            self._place()
             for track in self.tracks:
                 track.seen, track.cover = False, 0.0
             return
         if observation.from_motion:
             detections = foreground.mend(detections, self.tracks, self.boxes(self.state))
-        found = Sightings(detections, camera.aspect, camera.precision.current(), interval)
-        kalman.allow_for_edges(self.state, camera.aspect, interval)
+        found = Sightings(detections, camera.aspect, camera.precision.jitter, interval)
+        kalman.allow_for_edges(self.state, [track.expected for track in self.tracks], interval)
         matches = association.match(self.tracks, self.state, found)
         if matches:
             self._correct(matches, found)
-            self._sight(matches, found, t)
+        self._place()
+        self._sight(matches, found, t)
         self._miss(matches, found)
         self._start(matches, found, t, room)
 
@@ -98,7 +100,7 @@ class Tracker:
                 track.last_seen = t
                 track.settle(self.camera.aspect)
                 if not track.number:
-                    track.evidence += births.support(track.score, dt)
+                    track.evidence += births.support(track.score, self.camera.precision.score, dt)
         if t - self.camera.filtered >= PAUSE:
             seen = [row for row, track in enumerate(self.tracks) if track.seen]
             resting = self.state.take(seen, 1)
@@ -106,6 +108,7 @@ class Tracker:
             if len(seen) < len(self.tracks):
                 self.state = self.predicted(t)
             self.state[:, seen], self.camera.filtered = resting, t
+            self._place()
 
     def ripen(self) -> list[Track]:
         """The candidates that have proved to be new things. Those that are missing entities rejoin them."""
@@ -124,19 +127,17 @@ class Tracker:
 
     def age(self, t: float, dt: float) -> list[tuple[Track, Departure]]:
         """Count the time against the unseen tracks. Removes and returns those that are gone."""
-        unseen = [row for row, track in enumerate(self.tracks) if not track.seen]
-        if not unseen:
-            return []
-        state = self.state.take(unseen, 1)
         gone = {}
-        for row, box, variance in zip(unseen, self.boxes(state), state[VARIANCE, :, 0].tolist(), strict=True):
-            track = self.tracks[row]
-            if reason := absence.age(track, t, dt, box):
+        for row, track in enumerate(self.tracks):
+            if track.seen:
+                continue
+            if reason := absence.age(track, t, dt):
                 gone[row] = track, reason
                 if track.hits == 1:
                     self.camera.ghosts += track.evidence
             elif track.number and track.reported:
-                track.reported = absence.drawable(track, box, variance**0.5 / self.camera.aspect)
+                doubt = self.state.item(VARIANCE, row, 0) ** 0.5 / self.camera.aspect
+                track.reported = absence.drawable(track, doubt)
         self.remove(list(gone))
         return list(gone.values())
 
@@ -145,12 +146,19 @@ class Tracker:
             kept = sorted(set(range(len(self.tracks))).difference(rows))
             self.tracks, self.state = [self.tracks[row] for row in kept], self.state.take(kept, 1)
 
+    def _place(self) -> None:
+        if self.tracks:
+            for track, box in zip(self.tracks, self.boxes(self.state), strict=True):
+                track.expected = box
+
     def _correct(self, matches: Matches, found: Sightings) -> None:
         rows, columns = np.array(list(matches)), np.array([column for column, _ in matches.values()])
         measured, noise = found.measured.take(columns, 0), found.noise.take(columns, 0)
         spread = self.state[VARIANCE].take(rows, 0) + noise
         errors = (measured - self.state[VALUE].take(rows, 0)) ** 2 / spread
-        self.camera.precision.learn(errors)
+        self.camera.precision.learn(
+            errors, [found.detections[column].score for column, _ in matches.values()]
+        )
         # Frames close in time share their errors, so many of them must not make the filter sure.
         # Candidates are exempt, since they must find their speed before they outrun their gate.
         repeats = INDEPENDENT / max(found.interval, 0.01)
@@ -159,38 +167,41 @@ class Tracker:
         kalman.correct(self.state, rows, measured, noise * np.maximum(errors / OUTLIER, 1.0))
 
     def _sight(self, matches: Matches, found: Sightings, t: float) -> None:
-        boxes, aspect, from_motion = self.boxes(self.state), self.camera.aspect, self.camera.from_motion
+        aspect, from_motion = self.camera.aspect, self.camera.from_motion
         for row, (column, _) in matches.items():
             track = self.tracks[row]
-            track.sight(t, boxes[row], found.detections[column])
+            track.sight(t, found.detections[column])
             track.from_motion = from_motion and track.label == MOTION_LABEL
             moved = track.settle(aspect)
-            if moved and track.journey < TRAVELLED and not self._carried(row, boxes):
+            if moved and track.journey < TRAVELLED and not self._carried(row):
                 track.journey += moved
             if found.embeddings[column]:
                 appearance.refresh(track, found.embeddings[column])
 
-    def _carried(self, row: int, boxes: list[Box]) -> bool:
-        box, rates = boxes[row], self.state[RATE, :, :2]
-        return any(
-            relations.carries(other, rates[index].tolist(), box, rates[row].tolist(), self.camera.aspect)
-            for index, other in enumerate(boxes)
-            if 2 * other[0] - other[2] < box[2] and box[0] < 2 * other[2] - other[0]
-            if other[1] < box[3] and box[1] < other[3] and index != row
-        )
+    def _carried(self, row: int) -> bool:
+        box, rates = self.tracks[row].expected, self.state[RATE, :, :2]
+        least = area(box) / relations.CARRIED_AREA
+        for index, track in enumerate(self.tracks):
+            x1, y1, x2, y2 = track.expected
+            if y1 < box[3] and box[1] < y2 and (x2 - x1) * (y2 - y1) >= least:
+                velocities = rates[index].tolist(), rates[row].tolist()
+                if relations.carries(track.expected, velocities[0], box, velocities[1], self.camera.aspect):
+                    return True
+        return False
 
     def _miss(self, matches: Matches, found: Sightings) -> None:
-        missed = [row for row in range(len(self.tracks)) if row not in matches]
-        if missed:
-            expected = kalman.corners(self.state[VALUE].take(missed, 0), self.camera.aspect)
-            shown = found.boxes.take([column for column, _ in matches.values()], 0)
-            for row, cover in zip(missed, absence.cover(expected, shown), strict=True):
-                self.tracks[row].seen, self.tracks[row].cover = False, cover
+        if len(matches) < len(self.tracks):
+            shown = [found.detections[column].box for column, _ in matches.values()]
+            for row, track in enumerate(self.tracks):
+                if row not in matches:
+                    track.seen = False
+                    track.cover = absence.cover(track.expected, shown) if track.number else 0.0
 
     def _start(self, matches: Matches, found: Sightings, t: float, room: int) -> None:
         """Credit the candidates that were seen again, and make new ones of what nothing explains."""
         young = {column: (row, fit) for row, (column, fit) in matches.items() if not self.tracks[row].number}
         taken = {column for column, _ in matches.values()}.difference(young)
+        usual = self.camera.precision.score
         fresh: list[int] = []
         born: list[Track] = []
         for column, novelty in births.novelties(found, taken).items():
@@ -199,10 +210,10 @@ class Tracker:
                 row, fit = young[column]
                 track = self.tracks[row]
                 fit += births.STREAK * (track.hits - 2)
-                track.evidence += novelty * births.support(detection.score, found.interval, fit)
+                track.evidence += novelty * births.support(detection.score, usual, found.interval, fit)
             elif novelty and len(born) < room:
                 fresh.append(column)
-                born.append(births.candidate(t, found, column, novelty))
+                born.append(births.candidate(t, found, column, novelty, usual))
         if born:
             started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
             rivals, states = births.leaps(t, self.tracks, self.state, born, started)
