@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 
 from percept.inputs import Blind, Drop, Dropped
-from percept.sources.base import Detected, Frame, Packet, Source
+from percept.sources.base import Detected, Frame, Packet, Source, Undecoded
 
 QUEUE_SIZE = 4
 IDLE_AFTER = 0.2
 
-Arrival = Frame | Detected | Dropped | Blind
+Arrival = Frame | Undecoded | Detected | Dropped | Blind
 
 
 class FrameQueue:

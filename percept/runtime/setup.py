@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from percept.config import Config
+from percept.config.camera import Decode
 from percept.eyes import Eyes
 from percept.plan import CameraPlan
 from percept.runtime.optician import Optician
@@ -41,4 +42,5 @@ def open_camera(
 
 def _open_source(config: Config, name: str, packets: bool) -> Source:
     settings = config.cameras[name]
-    return open_source(settings.source, fps=settings.fps, packets=packets)
+    lazy, ignore = settings.decode is Decode.AUTO, config.plan(name).ignore
+    return open_source(settings.source, fps=settings.fps, packets=packets, lazy=lazy, ignore=ignore)

@@ -1,7 +1,7 @@
 """Where frames and detections come from. Decoders are imported only by the sources that need them."""
 
 from percept.sources.arrays import ArrayFrame
-from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo
+from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo, Undecoded
 from percept.sources.checks import check_detections
 from percept.sources.iterable import IterableSource
 from percept.sources.opening import open_source
@@ -17,6 +17,7 @@ __all__ = [
     "Packet",
     "Source",
     "SourceInfo",
+    "Undecoded",
     "check_detections",
     "open_source",
 ]

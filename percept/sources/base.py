@@ -28,6 +28,18 @@ class Frame(ABC):
     def bgr(self, longest: int | None = None) -> Image:
         """The upright picture, shrunk if need be so that neither side exceeds `longest`. Read-only."""
 
+    def report(self, *, unchanged: bool) -> None:  # noqa: B027
+        """Tell the source whether a look was needed. While none is, it may leave frames undecoded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undecoded:
+    """A frame that is known to show no change, although it was never decoded."""
+
+    t: float
+    index: int
+    size: tuple[int, int]
+
 
 @dataclass(frozen=True, slots=True)
 class Detected:
@@ -72,7 +84,7 @@ class Packet:
     encoding: Encoding
 
 
-Item = Frame | Detected | Packet | Dropped | Blind
+Item = Frame | Undecoded | Detected | Packet | Dropped | Blind
 
 
 @dataclass(frozen=True, slots=True)

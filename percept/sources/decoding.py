@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import chain, pairwise
 from typing import cast
 
 import av
 from av.video.stream import VideoStream
 
+from percept.geometry import Polygon
 from percept.inputs import Drop, Dropped
-from percept.sources.base import Encoding, Item
+from percept.sources.base import Encoding, Item, Undecoded
 from percept.sources.checks import check_size
 from percept.sources.frames import DecodedFrame
+from percept.sources.lazy import Late, LazyDecoder, Pictures, Unchanged
 from percept.sources.orientation import Orientation, orientation_of
 from percept.sources.pacing import Pacer
 from percept.sources.packets import PacketLine, encoding_of, restrain
@@ -47,9 +50,21 @@ def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
 
 
 class Decoding:
-    """One pass over a stream, with its first picture at t = 0. Damage is counted and passed over."""
+    """One pass over a stream, with its first picture at t = 0. Damage is counted and passed over.
 
-    def __init__(self, stream: VideoStream, name: str, *, fps: float | None, packets: bool) -> None:
+    If it is `lazy`, frames may stay undecoded while nothing changes outside the areas to `ignore`.
+    """
+
+    def __init__(
+        self,
+        stream: VideoStream,
+        name: str,
+        *,
+        fps: float | None,
+        packets: bool,
+        lazy: bool = False,
+        ignore: Sequence[Polygon] = (),
+    ) -> None:
         self.frames = 0
         """Source frames so far, with the damaged ones."""
         self.damaged = 0
@@ -76,29 +91,55 @@ class Decoding:
         self._first_aspect = self._decoder.sample_aspect_ratio
         self._line = PacketLine()
         self._lost: list[int] = []
+        self._size = 0, 0
+        self._lazy = LazyDecoder(self._decoder, self._decode, self._time_base, ignore) if lazy else None
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         for packet, following in pairwise(chain((p for p in packets if p.size), [None])):
             assert packet is not None
-            self._feed(packet, _timestamp(following))
-            # A packet's time is known only once the first picture's is.
-            if self._origin is not None:
-                wait = self._decoder.has_b_frames and not self._timeline.stamps_reordered
-                yield from self._line.release(self._seconds, wait=wait)
-        self._show(self._decode(None) or [])
+            given, after = _timestamp(packet), _timestamp(following)
+            packet.pts = stamp = self._timeline.stamp(given, after, packet.duration, packet.is_keyframe)
+            if self._lazy:
+                next_stamp = None if given is None or after is None else stamp + after - given
+                yield from self._settle(self._lazy.settle(packet, next_stamp, timed=self._is_timed()))
+            self._feed(packet, stamp)
+            yield from self._release()
+        if self._lazy:
+            yield from self._settle(self._lazy.catch_up())
+        self._show(self._due(None) or [])
         self._drop_lost(before=math.inf)
         self._describe()
         yield from self._line.release(self._seconds, wait=False)
 
-    def _feed(self, packet: av.Packet[VideoStream], following: int | None) -> None:
-        stamp = self._timeline.stamp(_timestamp(packet), following, packet.duration, packet.is_keyframe)
-        packet.pts = stamp
+    def _is_timed(self) -> bool:
+        """Whether a packet's stamp says when its picture is shown."""
+        return self._timeline.stamps_reordered or not self._decoder.has_b_frames
+
+    def _release(self) -> Iterator[Item]:
+        # A packet's time is known only once the first picture's is.
+        if self._origin is not None:
+            yield from self._line.release(self._seconds, wait=not self._is_timed())
+
+    def _settle(self, outcomes: Iterable[Late | Unchanged]) -> Iterator[Item]:
+        for outcome in outcomes:
+            if isinstance(outcome, Late):
+                self._take(outcome.stamp, outcome.pictures)
+            else:
+                stamp = self._timeline.show(outcome.stamp, keyframe=False, decoder_reorders=False)
+                self._drop_lost(before=stamp)
+                self._add_frame(stamp, outcome)
+            yield from self._release()
+
+    def _feed(self, packet: av.Packet[VideoStream], stamp: int) -> None:
         if self._wants_packets:
             if packet.has_sidedata("new_extradata"):
                 self._extradata = bytes(packet.get_sidedata("new_extradata"))
             self._line.add_packet(stamp, bytes(packet), packet.is_keyframe)
-        pictures = self._decode(packet)
-        if pictures is None or packet.is_discard:
+        self._take(stamp, self._due(packet), discard=packet.is_discard)
+        self._describe(renew=packet.is_keyframe)
+
+    def _take(self, stamp: int, pictures: Pictures, *, discard: bool = False) -> None:
+        if pictures is None or discard:
             self._timeline.forget(stamp)
             self._line.settle(stamp, stamp)
         if pictures is None:
@@ -106,9 +147,11 @@ class Decoding:
         if len(self._lost) > _MAX_LOST:
             self._drop_lost(before=self._lost[_MAX_LOST // 2] + 1)
         self._show(pictures or [])
-        self._describe(renew=packet.is_keyframe)
 
-    def _decode(self, packet: av.Packet[VideoStream] | None) -> list[av.VideoFrame] | None:
+    def _due(self, packet: av.Packet[VideoStream] | None) -> Pictures:
+        return self._lazy.decode(packet) if self._lazy else self._decode(packet)
+
+    def _decode(self, packet: av.Packet[VideoStream] | None) -> Pictures:
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:
@@ -133,7 +176,7 @@ class Decoding:
         while self._lost and self._lost[0] < before:
             self._add_frame(self._lost.pop(0), None)
 
-    def _add_frame(self, stamp: int, picture: av.VideoFrame | None) -> None:
+    def _add_frame(self, stamp: int, picture: av.VideoFrame | Unchanged | None) -> None:
         if self._origin is None:
             self._origin = stamp
         t = max(self.t, self._seconds(stamp))
@@ -144,9 +187,19 @@ class Decoding:
             self._line.add(blind)
         if taken and picture is None:
             self._line.add(Dropped(t, Drop.DAMAGED))
-        elif taken and picture is not None:
-            self._line.add(DecodedFrame(t, self.frames, picture, self._orientation, self._pixel_aspect()))
+        elif taken and isinstance(picture, Unchanged):
+            self._line.add(Undecoded(t, self.frames, self._size))
+        elif taken and isinstance(picture, av.VideoFrame):
+            self._line.add(self._frame(t, stamp, picture))
         self.t, self.frames, self.damaged = t, self.frames + 1, self.damaged + (picture is None)
+
+    def _frame(self, t: float, stamp: int, picture: av.VideoFrame) -> DecodedFrame:
+        heed = partial(self._lazy.heed, stamp, picture) if self._lazy else None
+        frame = DecodedFrame(t, self.frames, picture, self._orientation, self._pixel_aspect(), heed)
+        self._size = frame.size
+        if self._lazy:
+            self._lazy.glance.orientation = self._orientation
+        return frame
 
     def _describe(self, *, renew: bool = False) -> None:
         if not (self._wants_packets and self._has_shown):

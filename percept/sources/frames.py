@@ -37,10 +37,11 @@ class DecodedFrame(Frame):
         picture: VideoFrame,
         orientation: Orientation = _UPRIGHT,
         pixel_aspect: float = 1.0,
+        on_report: Callable[[bool], None] | None = None,
     ) -> None:
         self.t, self.index = t, index
         self.size = orientation.turned((max(round(picture.width * pixel_aspect), 1), picture.height))
-        self._picture, self._orientation = picture, orientation
+        self._picture, self._orientation, self._on_report = picture, orientation, on_report
         self._recent: list[Image] = []
         # PyAV changes a frame's colour tags while it converts it.
         self._lock = threading.Lock()
@@ -55,6 +56,10 @@ class DecodedFrame(Frame):
             image.flags.writeable = False
             self._recent = [image, *self._recent[:1]]
             return image
+
+    def report(self, *, unchanged: bool) -> None:
+        if self._on_report:
+            self._on_report(unchanged)
 
     def _convert(self, width: int, height: int) -> Image:
         picture = self._picture

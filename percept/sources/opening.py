@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from percept.errors import InputError, suggest
+from percept.geometry import Polygon
 from percept.sources.base import Source
 from percept.sources.files import IMAGE_SUFFIXES, reading
 from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
@@ -18,10 +20,18 @@ _URL = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
-def open_source(spec: str | os.PathLike[str], *, fps: float | None = None, packets: bool = False) -> Source:
+def open_source(
+    spec: str | os.PathLike[str],
+    *,
+    fps: float | None = None,
+    packets: bool = False,
+    lazy: bool = False,
+    ignore: Sequence[Polygon] = (),
+) -> Source:
     """Open a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for standard input.
 
     `fps` is the most frames taken a second. With `packets`, a video also yields its compressed frames.
+    A `lazy` video leaves frames undecoded while nothing changes outside the areas to `ignore`.
     """
     check_fps(fps)
     text = os.fspath(spec)
@@ -35,7 +45,7 @@ def open_source(spec: str | os.PathLike[str], *, fps: float | None = None, packe
     with reading(path):
         if not path.exists():
             raise InputError("no such file or folder", file=path, hint=_near_name(path))
-        return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps, packets)
+        return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps, packets, lazy, ignore)
 
 
 def _open_url(url: str, scheme: str, fps: float | None, packets: bool) -> Source:
@@ -59,7 +69,7 @@ def _open_folder(folder: Path, fps: float | None) -> Source:
     return open_folder(folder, fps=fps)
 
 
-def _open_file(path: Path, fps: float | None, packets: bool) -> Source:
+def _open_file(path: Path, fps: float | None, packets: bool, lazy: bool, ignore: Sequence[Polygon]) -> Source:
     suffix = path.suffix.lower()
     if path.is_fifo() and suffix in (*_JSON_SUFFIXES, ""):
         return JsonLinesPipe(path, fps=fps)
@@ -78,7 +88,7 @@ def _open_file(path: Path, fps: float | None, packets: bool) -> Source:
         return ImageSource(path, [path], fps=fps)
     from percept.sources.video import VideoSource
 
-    return VideoSource(path, fps=fps, packets=packets)
+    return VideoSource(path, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
 
 
 def _near_name(path: Path) -> str | None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import av
@@ -15,6 +15,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from percept.errors import InputError
+from percept.geometry import Polygon
 from percept.sources.base import Frame, Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.decoding import Decoding, constant_rate
@@ -31,8 +32,17 @@ _MAX_READ_FAILURES = 100
 class VideoSource(Source):
     """A recording in any format that FFmpeg reads from a single file."""
 
-    def __init__(self, path: Path, *, fps: float | None = None, packets: bool = False) -> None:
-        self._path, self._fps, self._packets = path, fps, packets
+    def __init__(
+        self,
+        path: Path,
+        *,
+        fps: float | None = None,
+        packets: bool = False,
+        lazy: bool = False,
+        ignore: Sequence[Polygon] = (),
+    ) -> None:
+        self._path = path
+        self._decoding = partial(Decoding, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
         self._warnings: list[str] = []
         self._read_failures = self._count = 0
         self._last_cut = False
@@ -56,7 +66,7 @@ class VideoSource(Source):
     def __iter__(self) -> Iterator[Item]:
         self._read_failures = 0
         with _opened(self._path) as (container, stream), closing(self._read(container, stream)) as packets:
-            decoding = Decoding(stream, self.info.name, fps=self._fps, packets=self._packets)
+            decoding = self._decoding(stream, self.info.name)
             yield from decoding.items(packets)
             self._warnings = [f"{self.info.name}: {text}" for text in self._damage(decoding, stream)]
 
