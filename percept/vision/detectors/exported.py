@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from percept.errors import InputError
 from percept.sources.base import Image
@@ -72,13 +73,13 @@ class Exported(Model):
         )
         planes *= (layout.scale / np.array(layout.spread, np.float32))[:, None, None]
         planes -= (np.array(layout.mean, np.float32) / layout.spread)[:, None, None]
-        found = layout.read(self._run(planes), size)
+        found = layout.read(_unbatched(self._run(planes)), size)
         boxes = (found.boxes * np.array(size * 2) - origin * 2) / (extent * 2)
         return Found(select(replace(found, boxes=boxes), self._names, layout.overlap), size[0] * size[1])
 
-    def _run(self, planes: np.ndarray[Any, Any]) -> Tensors:
+    def _run(self, planes: NDArray[Any]) -> Tensors:
         _, height, width = planes.shape
-        feed = {}
+        feed: dict[str, NDArray[Any]] = {}
         for port in self._session.inputs:
             if port is self._picture:
                 value = planes
@@ -87,8 +88,7 @@ class Exported(Model):
             else:
                 value = np.array([width, height])
             feed[port.name] = value[None].astype(_TYPES[port.type], copy=False)
-        outputs = self._session.run(feed)
-        return {name: np.asarray(np.atleast_1d(each)[0], np.float32) for name, each in outputs.items()}
+        return self._session.run(feed)
 
     def _recognise(self, path: Path, config: dict[str, Any]) -> Layout:
         """Runs the graph once, since exports often leave the sizes of their outputs open."""
@@ -100,11 +100,21 @@ class Exported(Model):
         except DetectorError as error:
             raise InputError(error.message, file=path, hint="Export it with a fixed input size") from None
         rt_detr = "rtdetr" in metadata.get("description", "").casefold().replace("-", "")
-        layout = recognise(outputs, self._size, "rtdetr" if rt_detr else str(config.get("model_type", "")))
+        kind = "rtdetr" if rt_detr else str(config.get("model_type", ""))
+        layout = recognise(_unbatched(outputs), self._size, kind)
         if layout is None:
-            shapes = ", ".join(f"{name} {[1, *tensor.shape]}" for name, tensor in outputs.items())
+            shapes = ", ".join(f"{name} {list(np.shape(tensor))}" for name, tensor in outputs.items())
             raise InputError(f"the layout of its outputs is unknown: {shapes}", file=path, hint=_FAMILIES)
         return layout
+
+
+def _unbatched(outputs: Tensors) -> Tensors:
+    """The outputs that are numbers for one picture."""
+    return {
+        name: tensor[0].astype(np.float32, copy=False)
+        for name, tensor in outputs.items()
+        if isinstance(tensor, np.ndarray) and tensor.shape[:1] == (1,) and tensor.dtype.kind in "fiu"
+    }
 
 
 def _picture_port(session: Session, path: Path) -> Port:
@@ -139,7 +149,7 @@ def _native_size(port: Port, metadata: dict[str, str], processor: dict[str, Any]
 
 def _as_processed(layout: Layout, processor: dict[str, Any]) -> Layout:
     """What a Hugging Face export's own files say outranks its family's habits."""
-    if "Hugging Face" not in layout.name:
+    if not layout.from_hub:
         return layout
     layout = replace(layout, scale=float(processor.get("rescale_factor", layout.scale)))
     if "do_normalize" not in processor:

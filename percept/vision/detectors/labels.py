@@ -46,7 +46,8 @@ def names_of(table: object) -> Names | None:
 
 def parse_table(text: str) -> object:
     """Reads JSON, YAML or a Python literal, with every value as text. None if it is none of them."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="base").load(text.replace("\t", " "))

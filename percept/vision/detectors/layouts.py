@@ -42,6 +42,7 @@ class Layout:
     overlap: float = 0.7
     any_size: bool = False
     """It was trained on many sizes, so a graph whose input is flexible may be sent any."""
+    from_hub: bool = False
     classes: int | None = None
     """None where the graph gives only the number of each box's class."""
 
@@ -51,7 +52,7 @@ def _only(outputs: Tensors) -> Floats:
 
 
 def _fractions(boxes: Floats, size: Size) -> Floats:
-    return boxes / np.array(size * 2, np.float32)
+    return np.asarray(boxes / (size * 2))
 
 
 def _yolo(outputs: Tensors, size: Size) -> Candidates:
@@ -138,7 +139,7 @@ def recognise(outputs: Tensors, size: Size, kind: str) -> Layout | None:
     if _has_boxes(shapes, "dets", "labels", rank=2):
         return replace(RF_DETR, classes=shapes["labels"][1])
     if _has_boxes(shapes, "pred_boxes", "logits", rank=2):
-        return _from_hub(*shapes["logits"], kind)
+        return _from_hub(shapes["logits"][0], shapes["logits"][1], kind)
     if len(outputs) == 1 and _only(outputs).ndim == 2:
         return _from_table(_only(outputs), size, kind)
     return None
@@ -150,9 +151,9 @@ def _has_boxes(shapes: dict[str, tuple[int, ...]], boxes: str, scores: str, rank
 
 def _from_hub(queries: int, classes: int, kind: str) -> Layout:
     if kind in ("detr", "yolos", "table-transformer") or (not kind and queries == 100):
-        return replace(HUB_DETR, classes=classes - 1)
+        return replace(HUB_DETR, classes=classes - 1, from_hub=True)
     plain = kind.startswith(("rt_detr", "d_fine")) if kind else classes != 91
-    return replace(HUB_RT_DETR if plain else HUB_RF_DETR, classes=classes)
+    return replace(HUB_RT_DETR if plain else HUB_RF_DETR, classes=classes, from_hub=True)
 
 
 def _from_table(table: Floats, size: Size, kind: str) -> Layout | None:
@@ -167,8 +168,8 @@ def _from_table(table: Floats, size: Size, kind: str) -> Layout | None:
         return None
     numbered = columns == 6 and _are_scores(table[:, 4]) and bool((table[:, 5] % 1 == 0).all())
     # Every query has a box. A graph with its own NMS fills up with zeros, or gives no rows at all.
-    all_boxes = rows > 0 and bool((table[:, 2:4] > 0).all())
-    in_fractions = kind == "rtdetr" or (all_boxes and _are_scores(table[:, :4]))
+    filled = np.count_nonzero(table[:, 2]) > rows / 2
+    in_fractions = kind == "rtdetr" or (filled and _are_scores(table[:, :4]))
     if numbered:
         return replace(QUERIES, read=_ranked_queries) if in_fractions else END_TO_END
     return replace(QUERIES, classes=columns - 4) if in_fractions and _are_scores(table[:, 4:]) else None
