@@ -37,7 +37,7 @@ def watch(
     epoch = moment(start)
     began = None if epoch is None else datetime.fromtimestamp(epoch, UTC)
     latest = follow(open_watch(config, source=source, fps=fps, start=began, state=state), as_json)
-    if latest:
+    if latest and not as_json:
         suggest_next(latest, state)
 
 

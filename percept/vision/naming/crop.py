@@ -12,8 +12,8 @@ from percept.inputs import Detection
 from percept.sources.base import Frame, Image
 from percept.vision.naming.boxes import absolute, sides, union
 
-MOST_PIXELS, LEAST_PIXELS = 512 * 384, 384 * 288
-LEGIBLE, AMPLE = 48, 80
+MOST_PIXELS, LEAST_PIXELS = 640 * 480, 448 * 320
+LEGIBLE, AMPLE = 56, 110
 """A thing's longer side in the model's input, in pixels: the least that will do, and all that helps."""
 CONTEXT = 0.5
 """What is shown around a thing, in its own size. Motion is often only a part of it."""
@@ -56,7 +56,7 @@ def choose_crop(targets: Sequence[Box], size: tuple[int, int]) -> Crop:
         if _pixels_for(LEGIBLE, wider, size) <= max(MOST_PIXELS, _pixels_for(LEGIBLE, chosen, size)):
             chosen = wider
     region = _region(chosen, size)
-    pixels = MOST_PIXELS if region == WHOLE_PICTURE else _pixels_for(AMPLE, chosen, size)
+    pixels = MOST_PIXELS if WHOLE_PICTURE in chosen else _pixels_for(AMPLE, chosen, size)
     return Crop(region, round(min(max(pixels, LEAST_PIXELS), MOST_PIXELS)))
 
 

@@ -90,6 +90,8 @@ class NeuralEyes:
 
     def _finish_look(self, look: _Look) -> None:
         self._look = None
+        if look.answer.cancelled():
+            return
         if error := look.answer.exception():
             if self._unsure is not Drop.DETECTOR_FAILED:
                 log.warning("%s: the detector failed: %s", self._plan.name, error)
@@ -124,7 +126,7 @@ class NeuralEyes:
                 max(things, key=lambda thing: iou(thing.box, entity.box)).entity = entity.number
 
     def _report(self, frame: Frame) -> Observation | Dropped:
-        detections = tuple(_detection(thing) for thing in self._roster.things if thing.shown)
+        detections = tuple(_detection(thing) for thing in self._roster.things if thing.shown and thing.proven)
         unexplained = tuple(
             carrier.box
             for carrier in self._carriers.seen

@@ -16,6 +16,7 @@ from percept.vision.naming.thing import Thing
 
 MAX_THINGS = 128
 NAMING_SCORE = 0.5
+SURE_SCORE = 0.75
 SAME_THING = 0.25
 """The IoU from which a detection is a thing that is named already."""
 UNMOVED = 0.75
@@ -74,6 +75,10 @@ class Roster:
 
     def _confirm(self, thing: Thing, detection: Detection, moment: Moment) -> None:
         thing.votes[detection.label] += 1
+        if not thing.proven and detection.score < NAMING_SCORE:
+            self.things.remove(thing)
+            return
+        thing.proven = True
         thing.score, thing.misses, thing.looked_at = max(thing.score, detection.score), 0, moment.t
         if thing.carrier is None and iou(thing.box, detection.box) > UNMOVED:
             thing.patch, thing.shown = Patch(moment.image, thing.box), True
@@ -89,6 +94,7 @@ class Roster:
                 thing.origin = thing.carrier.first_seen, thing.carrier.first_box
         elif not self._matters(thing.label):
             return
+        thing.proven = thing.origin is not None or detection.score >= SURE_SCORE
         self.things.append(thing)
 
     def _place(self, thing: Thing, box: Box, moment: Moment) -> None:
@@ -109,7 +115,7 @@ class Roster:
             thing.misses += not (hidden or (thing.patch is not None and thing.patch.still_in(moment.image)))
         else:
             thing.misses += not hidden or (thing.carrier.seen and not alone)
-        if thing.misses >= (4 if alone else 2):
+        if thing.misses >= (4 if alone else 2) or not thing.proven:
             self.things.remove(thing)
             if thing.entity and not any(share_in(box, other) > 0.3 for other in moment.carriers.values()):
                 self.refuted.append(thing.entity)

@@ -60,7 +60,7 @@ class Scheduler:
         if self._saved < 1:
             return []
         wants = [_carrier_want(carrier, roster.riders(carrier)) for carrier in carriers]
-        wants += [_thing_want(thing) for thing in roster.things if not thing.shown and thing.misses < 2]
+        wants += [_thing_want(thing) for thing in roster.things if not (thing.shown and thing.proven)]
         wants = [want for want in wants if want.due <= t and self.near_goal(want.box)]
         if self._survey_due <= t:
             first = self._survey_due == float("-inf")
@@ -113,6 +113,8 @@ def _carrier_want(carrier: Carrier, riders: list[Thing]) -> Want:
 
 def _thing_want(thing: Thing) -> Want:
     """Nothing vouches for it. One that was on the move has more likely passed behind something."""
+    if not thing.proven:
+        return Want(Urgency.DOUBTFUL, thing.looked_at + RETRY, thing.box)
     if thing.carrier is not None and not thing.carrier.standing:
         return Want(Urgency.ROUTINE, float("inf"), thing.box)
     hidden_for = max(thing.looked_at - thing.shown_at, 0.0)

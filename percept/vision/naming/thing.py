@@ -33,6 +33,8 @@ class Thing:
     embedding: tuple[float, ...] | None = None
     shown: bool = True
     """Cheap evidence vouches for it in the latest frame."""
+    proven: bool = False
+    """One unsure look with nothing else to back it is a ghost until a second look agrees."""
     misses: int = 0
     looked_at: float = float("-inf")
     origin: tuple[float, Box] | None = None
