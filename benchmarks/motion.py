@@ -73,11 +73,11 @@ def watch(bench: ModuleType, folder: Path, source: Path, clips: bool) -> tuple[i
     return tally["missed"] + tally["duplicate"] + tally["false"], cpu, peak
 
 
-def detector_costs(video: Path, fps: float | None = None) -> dict[type, list[float]]:
+def detector_costs(video: Path) -> dict[type, list[float]]:
     """The CPU milliseconds of each `see`, scaling included, by what it returned."""
     detector, graph = MotionDetector(), EntityGraph()
     costs: dict[type, list[float]] = {}
-    for frame in open_source(str(video), fps=fps):
+    for frame in open_source(str(video)):
         if not isinstance(frame, Frame):
             continue
         expected, began = graph.expected(frame.t), time.thread_time()

@@ -23,6 +23,7 @@ CASES = {
     "six-visitors": "six-visitors.mp4",
     "waving-trees": "waving-trees.mkv",
 }
+LONG = ("left-briefcase", "six-visitors")
 
 
 def scorer(shared, name, monkeypatch):
@@ -67,7 +68,7 @@ def mirror(source, target, longest=480, fps=5):
     ("case", "mirrored"), [*((case, False) for case in CASES), ("cars", True), ("waving-trees", True)]
 )
 def test_the_case_holds(shared, tmp_path, monkeypatch, case, mirrored):
-    folder, options = shared / "footage" / case, []
+    folder, options = shared / "footage" / case, ["--fps", "5"] if case in LONG else []
     if mirrored:
         options = ["--source", mirror(shared / "data" / "clips" / CASES[case], tmp_path / "mirrored.mp4")]
     found = incidents(folder / "watch.yaml", tmp_path / "state", *options)

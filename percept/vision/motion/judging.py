@@ -28,11 +28,13 @@ SAME_PALE_SURFACE = 0.35
 def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
     """Every patch of change, judged. A thing's shadow is left out of it.
 
-    `known` holds the boxes of entities on the move. What fills one of them needs no judging.
+    `known` holds the boxes of entities on the move. What fills one, or lies in one, needs no judging.
     """
     solid = tidy(seen.solid)
     blobs = []
     for patch in components(tidy(seen.changed) | solid):
+        if patch.area < SMALLEST_THING / 2 and not any(rect.shared(patch.rect) for rect in known):
+            continue
         core = solid_part(patch, solid, seen)
         share = cv2.countNonZero(core) / patch.area
         # What is mostly as pale as a shadow, or lies still with nothing to cast it, is judged whole.
@@ -46,10 +48,15 @@ def find_blobs(seen: Comparison, known: Sequence[Rect]) -> list[Blob]:
             core = patch.mask & between(core)
         for blob in components(core, patch.rect.left, patch.rect.top):
             blob.halo = patch
-            if not any(rect.iou(blob.rect) > 0.4 for rect in known):
+            if not any(_belongs(blob.rect, rect) for rect in known):
                 _judge(blob, seen, SAME_SURFACE)
             blobs.append(blob)
     return blobs
+
+
+def _belongs(blob: Rect, entity: Rect) -> bool:
+    shared = entity.shared(blob)
+    return shared > 0.8 * blob.area or shared > 0.6 * entity.area > 0.2 * blob.area
 
 
 def edges(planes: Pixels) -> Pixels:

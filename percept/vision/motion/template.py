@@ -11,8 +11,8 @@ from percept.vision.motion.background import Comparison
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect
 
-POINTS = 80
-STEPS = 5
+POINTS = 64
+STEPS = 4
 """Shifts tried on each side of where it is expected."""
 SIZE_SECONDS = 0.5
 SAMPLE_SECONDS = 0.25
@@ -25,7 +25,7 @@ _FIT = (0.3 + 0.7 * np.exp(-0.5 * (np.arange(256) / 22) ** 2)).astype(np.float32
 _EVENLY = np.full(POINTS, 1 / (255 * POINTS), np.float32)
 _SHIFTS = np.arange(-STEPS, STEPS + 1)
 _ACROSS, _DOWN = (axis.ravel() for axis in np.meshgrid(_SHIFTS, _SHIFTS))
-_PULL = 0.12 * (_ACROSS**2 + _DOWN**2) / STEPS**2
+_PULL = 0.09 * (_ACROSS**2 + _DOWN**2) / STEPS**2
 
 
 class Template:
@@ -99,7 +99,7 @@ class Template:
     def find(self, near: Rect, planes: Pixels, worth: Pixels) -> tuple[Rect, float]:
         """Where it fits best, and how well, from 0 to 1. `worth` weighs each pixel, up to 255."""
         rect = self.at(near)
-        step = max(round(math.sqrt(rect.area) / 22), 1)
+        step = max(round(math.sqrt(rect.area) / 19), 1)
         height, width = worth.shape
         columns = (rect.left + self._across * rect.width).astype(np.intp) + step * _SHIFTS[:, None]
         rows = (rect.top + self._down * rect.height).astype(np.intp) + step * _SHIFTS[:, None]
