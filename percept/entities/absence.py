@@ -49,6 +49,7 @@ def age(track: Track, t: float, dt: float) -> Departure | None:
     if track.cover < HIDDEN:
         track.exposed += dt
     if not track.number:
+        # What was seen once keeps its evidence, by which the ghosts are counted.
         if track.hits > 1:
             track.evidence = max(track.evidence - FLICKER * dt, 0.0)
         return Departure.LOST if track.missed > BRIEF else None

@@ -20,7 +20,7 @@ REFRESH = 0.5
 """Seconds between updates of how an entity looks."""
 BLEND = 0.25
 """How far each update moves it."""
-SAME, UNLIKE, MOST_AGAINST = 2.0, 3.0, 6.0
+SAME, UNLIKE, MOST_AGAINST = 3.0, 3.0, 6.0
 """Log odds: for an identical sample, against by the logarithm of its distance, and the most against."""
 LEAST_VARIETY = 0.02
 

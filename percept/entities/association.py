@@ -28,7 +28,6 @@ CANDIDATE = 0.5
 """What a candidate's claim to a detection is worth beside an entity's."""
 OWN_SCORE = 0.7
 """How far the score expected of a detection is its track's own rather than 1. Detectors' scales differ."""
-HANDOVER = 0.0
 STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
 LONGEST_TURN = 2.0
@@ -114,7 +113,7 @@ def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict
         for old, track in enumerate(tracks)
         if track.number and not track.seen
         for new in ripe
-        if track.last_seen < tracks[new].first_seen + HANDOVER
+        if track.last_seen < tracks[new].first_seen
     ]
     if not pairs:
         return {}

@@ -21,6 +21,8 @@ FAINT = 0.4
 LEAST_WEIGHT = 0.25
 PROOF = 1.45
 """The evidence that makes an entity, in sure sightings. Raising it gives fewer false ones, later."""
+EVIDENCE_MEMORY = 10.0
+"""Seconds over which evidence fades, so that a bush's rare high scores don't add up."""
 GOOD_FIT = 6.0
 """The log odds from which a sighting counts in full."""
 STREAK = 1.5

@@ -29,7 +29,7 @@ _SMALLEST, _LARGEST = 1e-5, 10.0
 
 
 class Precision(Struct):
-    """A detector's error on each axis. Detectors differ tenfold, so it is learned while watching."""
+    """A detector's error on each axis, and its usual score. Detectors differ, so both are learned."""
 
     jitter: tuple[float, ...] = FIRST_JITTER
     score: float = 0.9
@@ -56,7 +56,7 @@ class Precision(Struct):
 
 
 class Sightings:
-    """The detections worth tracking, with a row for each in every array."""
+    """The detections worth tracking, with a row for each in `measured` and `noise`."""
 
     def __init__(
         self, detections: Sequence[Detection], aspect: float, jitter: Sequence[float], interval: float

@@ -129,6 +129,8 @@ class Tracker:
         """Count the time against the unseen tracks. Removes and returns those that are gone."""
         gone = {}
         for row, track in enumerate(self.tracks):
+            if not track.number and track.hits > 1:
+                track.evidence *= exp(-dt / births.EVIDENCE_MEMORY)
             if track.seen:
                 continue
             if reason := absence.age(track, t, dt):

@@ -139,3 +139,16 @@ def test_repeated_frames_do_not_stop_a_moving_thing():
         stage.play(0.1, lambda s, step=step: [thing("person", 0.1 + 0.02 * step)]).hold(0.1, step=0.1)
     (later,) = stage.graph.expected(stage.t + 0.9)
     assert later.box[0] - stage["person-1"].box[0] == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_bush_with_a_rare_high_score_never_becomes_an_entity():
+    stage = Stage()
+    for _ in range(10):
+        stage.play(20, lambda s: [thing("person", 0.8, score=0.6 if s == 10 else 0.3)])
+    assert stage.symbols == set()
+
+
+@pytest.mark.parametrize("fps", [2, 5, 30])
+def test_a_detector_with_low_scores_still_makes_entities(fps):
+    stage = Stage(fps).play(3, lambda s: [thing("person", 0.1 + 0.06 * s, score=0.55)])
+    assert stage.symbols == {"person-1"}
