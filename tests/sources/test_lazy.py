@@ -84,7 +84,7 @@ def undecoded_without_loss(path, **settings):
     (full, none), (lazily, undecoded) = watch(path, "all", **settings), watch(path, "auto", **settings)
     assert not none
     assert lazily == full
-    assert full.incidents
+    assert any(look.detections for look in full.looks)
     return undecoded
 
 
