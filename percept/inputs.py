@@ -43,12 +43,27 @@ class Drop(StrEnum):
     DETECTOR_FAILED = "detector_failed"
     OVER_BUDGET = "over_budget"
     AWAITING_LOOK = "awaiting_look"
+    FROZEN = "frozen"
+    COVERED = "covered"
 
 
 class Blindness(StrEnum):
     """Why a camera did not look."""
 
     NO_INPUT = "no_input"
+    LINK_LOST = "link_lost"
+    WATCH_DOWN = "watch_down"
+    FROZEN = "frozen"
+    COVERED = "covered"
+
+
+class Fault(StrEnum):
+    """What can be wrong with a camera. The values are the goal names of its incidents."""
+
+    LOST = "camera_lost"
+    FROZEN = "camera_frozen"
+    COVERED = "camera_covered"
+    MOVED = "camera_moved"
 
 
 class _Input(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -84,6 +99,15 @@ class Blind(_Input, frozen=True):
     """The camera did not look between the previous input and `t`."""
 
     cause: Blindness
+    detail: str = ""
+
+
+class Health(_Input, frozen=True):
+    """A fault of the picture has begun or ended."""
+
+    fault: Fault
+    present: bool
+    detail: str = ""
 
 
 class Clock(_Input, frozen=True):
@@ -113,4 +137,4 @@ class End(_Input, frozen=True):
 
 
 FrameInput = Observation | Skipped | Dropped
-Input = FrameInput | Blind | Clock | Assertion | Reconfigure | End
+Input = FrameInput | Blind | Health | Clock | Assertion | Reconfigure | End

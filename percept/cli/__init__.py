@@ -7,8 +7,9 @@ import sys
 
 
 def main() -> None:
-    # The matrices are tiny: a pool of maths threads would only spin.
+    # Matrices and pictures are small and cameras have their own threads, so thread pools would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     from percept.cli.app import make_app
     from percept.cli.output import complain
     from percept.errors import PerceptError

@@ -85,6 +85,10 @@ def candidate(t: float, found: Sightings, column: int, novelty: float, usual: fl
     track = Track.at(t, detection.label, detection.score, detection.box)
     track.evidence = novelty * support(detection.score, usual, found.interval)
     track.embedding = found.embeddings[column]
+    if detection.origin:
+        # Motion has followed it since then, which is most of the proof.
+        track.first_seen, track.first_box = detection.origin
+        track.evidence += novelty * PROOF * 0.8
     return track
 
 

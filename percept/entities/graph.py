@@ -89,7 +89,8 @@ class EntityGraph:
         t, dt = self._tick(observation.t)
         room = max(3 * self._max_entities - len(self._tracker.tracks), 0)
         self._tracker.look(observation, t, room)
-        return self._conclude(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
+        departed = self._conclude(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
+        return departed + self._refuted(t, observation.gone) if observation.gone else departed
 
     def hold(self, t: float) -> list[Departed]:
         """A frame in which nothing changed: what was seen stands still, and what was missed ages."""
@@ -167,6 +168,12 @@ class EntityGraph:
         for track in new:
             track.resumes = self._resumed(track)
         return departed
+
+    def _refuted(self, t: float, numbers: Sequence[int]) -> list[Departed]:
+        tracks = self._tracker.tracks
+        gone = {row: track for row, track in enumerate(tracks) if track.number in numbers and not track.seen}
+        self._tracker.remove(list(gone))
+        return [self._departure(t, track, Departure.VANISHED) for track in gone.values()]
 
     def _make_room(self, new: list[Track], t: float) -> tuple[list[Track], list[Departed]]:
         """The new things that fit, and the evictions. What has been unseen longest goes first.

@@ -16,6 +16,8 @@ from percept.goals.zone import JITTER_X, JITTER_Y
 from percept.plan import Direction, GoalPlan
 from percept.surroundings import Surroundings
 
+NAMED_WITHIN = 5.0
+"""A crossing counts although the entity was confirmed or named only this long after it came into view."""
 _AT_THE_END = 1e-6
 
 
@@ -56,7 +58,7 @@ class Crosses(Goal):
     def _follow(self, entity: Entity, t: float) -> Iterator[Finding]:
         passage = self.state.of.get(entity.symbol)
         if passage is None:
-            first = entity.first_box if t - entity.first_seen <= self.plan.gap else entity.box
+            first = entity.first_box if t - entity.first_seen <= NAMED_WITHIN else entity.box
             passage = self.state.of[entity.symbol] = _Passage(foot(first), self._side(first), t)
         point = foot(entity.box)
         before, now = self._offset(passage.point), self._offset(point)

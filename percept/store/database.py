@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from percept.errors import InputError, PerceptError
 from percept.store.schema import MIGRATIONS
-
-FORMAT_VERSION = len(MIGRATIONS)
 
 
 class StoreError(PerceptError):
@@ -26,42 +24,42 @@ def explained(path: Path) -> Iterator[None]:
         raise StoreError(f"the database cannot be used: {error}", file=path) from error
 
 
-def _version(db: sqlite3.Connection, path: Path) -> int:
+def _version(db: sqlite3.Connection, path: Path, newest: int) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    if version > newest:
         db.close()
         raise InputError(
-            f"a newer Percept wrote this state (format {version}; this one reads up to {FORMAT_VERSION})",
+            f"a newer Percept wrote this state (format {version}; this one reads up to {newest})",
             file=path,
             hint="Upgrade Percept",
         )
     return version
 
 
-def _migrate(db: sqlite3.Connection, version: int) -> None:
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+def _migrate(db: sqlite3.Connection, version: int, migrations: Sequence[str]) -> None:
+    for number, script in enumerate(migrations[version:], version + 1):
         db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
+def open_for_writing(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     with explained(path):
         db = sqlite3.connect(path, check_same_thread=False, timeout=30)
-        version = _version(db, path)
+        version = _version(db, path, len(migrations))
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA journal_size_limit = 16000000")
-        _migrate(db, version)
+        _migrate(db, version, migrations)
     return db
 
 
-def open_for_reading(path: Path) -> sqlite3.Connection:
+def open_for_reading(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     """Works while a watch writes. Where no watch has run, this is an empty database."""
     with explained(path):
         if path.exists():
             db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
-            if _version(db, path):
+            if _version(db, path, len(migrations)):
                 return db
             db.close()
         db = sqlite3.connect(":memory:")
-        _migrate(db, 0)
+        _migrate(db, 0, migrations)
     return db
