@@ -12,7 +12,7 @@ from percept.gate import Answer, Refusal
 from percept.goals.base import Finding, Goal, Scene
 from percept.inputs import MOTION_LABEL
 
-STOOD = 3.0
+STOOD = 2.0
 """How long a thing must have stood still for its going to be a removal."""
 PARKED = 60.0
 """The same for motion that came by itself, which until then may be someone pausing."""

@@ -57,7 +57,7 @@ class Roster:
         """Take in a look, by matching it against its own frame."""
         known = {thing: box for thing, box in moment.things.items() if thing in self.things}
         before = {carrier: self.riders(carrier) for carrier in moment.carriers}
-        matched = _match(known, detections)
+        matched = _match(known, detections, moment.region)
         for thing, box in known.items():
             if thing not in matched.values() and share_in(clamp(box), moment.region) > IN_LOOK:
                 self._missed(thing, box, moment, detections)
@@ -80,6 +80,8 @@ class Roster:
             return
         thing.proven = True
         thing.score, thing.misses, thing.looked_at = max(thing.score, detection.score), 0, moment.t
+        if thing.carrier is None and share_in(clamp(thing.box), moment.region) < 0.95:
+            return  # The crop shows only a part of it.
         if thing.carrier is None and iou(thing.box, detection.box) > UNMOVED:
             thing.patch, thing.shown = Patch(moment.image, thing.box), True
         else:
@@ -103,7 +105,7 @@ class Roster:
             thing.carrier = max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
         if thing.carrier is not None:
             thing.seat = relative(box, moment.carriers[thing.carrier])
-        thing.box, thing.shown, thing.shown_at = box, True, moment.t
+        thing.box, thing.looked_box, thing.shown, thing.shown_at = box, box, True, moment.t
         thing.patch, thing.embedding = Patch(moment.image, box), describe(moment.image, box)
 
     def _missed(self, thing: Thing, box: Box, moment: Moment, detections: Sequence[Detection]) -> None:
@@ -154,13 +156,13 @@ def _fits(box: Box, carrier: Box) -> bool:
     return iou(box, carrier) > 0.25 or (share_in(box, carrier) > 0.6 and area(box) > 0.15 * area(carrier))
 
 
-def _match(known: dict[Thing, Box], detections: Sequence[Detection]) -> dict[int, Thing]:
+def _match(known: dict[Thing, Box], detections: Sequence[Detection], region: Box) -> dict[int, Thing]:
     """Best overlaps first. A thing may change its label only where the boxes agree closely."""
     pairs = [
         (fit, index, thing)
         for thing, box in known.items()
         for index, detection in enumerate(detections)
-        if (fit := _likeness(thing, box, detection))
+        if (fit := _likeness(thing, box, detection, region))
     ]
     matched: dict[int, Thing] = {}
     for _, index, thing in sorted(pairs, key=lambda pair: -pair[0]):
@@ -169,13 +171,21 @@ def _match(known: dict[Thing, Box], detections: Sequence[Detection]) -> dict[int
     return matched
 
 
-def _likeness(thing: Thing, box: Box, detection: Detection) -> float:
+def _likeness(thing: Thing, box: Box, detection: Detection, region: Box) -> float:
     fit = iou(box, detection.box)
     if fit > (SAME_THING if detection.label in thing.votes else 0.6):
-        return 1 + fit + 0.3 * thing.shown + 0.3 * detection.score
+        return 1 + fit + 0.3 * thing.shown if detection.score >= NAMING_SCORE else fit / 5
     if detection.label != thing.label or detection.score < NAMING_SCORE:
         return 0.0
     # Cheap evidence drifts, so a near miss beats a new name.
-    width, height = sides(box)
-    near = share_in(detection.box, grown(box, width, height / 2))
-    return near if near > 0.5 else 0.0
+    if near := _near(detection.box, box):
+        return near
+    # Where it was carried to shows nothing, so it may have stayed behind, as a cup does when the hand goes.
+    shown_empty = share_in(clamp(box), region) > IN_LOOK
+    return _near(detection.box, thing.looked_box) / 2 if shown_empty and thing.looked_box else 0.0
+
+
+def _near(box: Box, other: Box) -> float:
+    width, height = sides(other)
+    share = share_in(box, grown(other, width, height / 2))
+    return share if share > 0.5 else 0.0

@@ -37,6 +37,7 @@ class Thing:
     """One unsure look with nothing else to back it is a ghost until a second look agrees."""
     misses: int = 0
     looked_at: float = float("-inf")
+    looked_box: Box | None = None
     origin: tuple[float, Box] | None = None
     entity: int | None = None
 
@@ -45,6 +46,8 @@ class Thing:
         return self.votes.most_common(1)[0][0]
 
     def carry(self, t: float, image: Image, unnamed: Sequence[Carrier]) -> None:
+        if self.shown:  # Frames that were skipped since have vouched for it too.
+            self.shown_at = t
         in_place = self.patch is not None and self.patch.still_in(image)
         if self.carrier is not None and self.patch is not None:
             if not in_place:
@@ -60,8 +63,6 @@ class Thing:
             # The core can't know of unnamed motion in front of a thing, and would think the thing gone.
             covered = self.shown and any(share_in(self.box, other.box) > 0.3 for other in unnamed)
             self.shown = in_place or covered
-        if self.shown:
-            self.shown_at = t
 
     def forgotten(self, t: float) -> bool:
         left = self.carrier is not None and self.carrier.gone and not self.carrier.standing

@@ -1,0 +1,42 @@
+"""The real model on real footage, through the commands."""
+
+import json
+
+from tests.support import json_lines, percept
+
+
+def test_six_visitors_are_each_named_once_with_few_looks(shared, tmp_path):
+    case = shared / "footage/six-visitors-neural"
+    found = json_lines(percept("watch", case / "watch.yaml", "--state", tmp_path, "--json"))
+    expected = [json.loads(line) for line in (case / "expected.jsonl").read_text().splitlines()]
+    assert [i["goal"] for i in found] == [row["goal"] for row in expected]
+    assert all(row["from"] <= i["t"] <= row["to"] for i, row in zip(found, expected, strict=True))
+    assert len({i["subject"] for i in found}) == 6
+
+    options = "--label", "person", "--budget", 0.5, "--out", tmp_path / "tracks.txt", "--json"
+    cost = json.loads(percept("track", shared / "data/clips/six-visitors.mp4", *options).stdout)
+    assert 6 <= cost["detector_calls"] <= 35
+
+
+def test_three_bottles_share_an_appearance_and_differ_in_continuity(shared, tmp_path):
+    goals = {"here": {"when": "appears", "label": "bottle"}, "taken": {"when": "removed", "label": "bottle"}}
+    config = {"cameras": {"cam": {"source": str(shared / "data/clips/three-bottles.mp4")}}, "goals": goals}
+    (tmp_path / "watch.yaml").write_text(json.dumps(config))
+    found = json_lines(percept("watch", tmp_path / "watch.yaml", "--state", tmp_path, "--json"))
+    here, taken = ([i for i in found if i["goal"] == goal] for goal in goals)
+    left, middle, right = sorted(here[:3], key=lambda i: i["box"][0])
+
+    assert left["appearance"] == middle["appearance"] == right["appearance"] is not None
+    # Each return is a new continuity: the left one's two, the middle one's and the right one's.
+    assert len({i["subject"] for i in here}) == len(here) == 7
+    assert here[3]["appearance"] == left["appearance"]
+    gone_at = {i["subject"]: i["t"] for i in taken}
+    assert 7 < gone_at[left["subject"]] < 11
+    assert 18 < gone_at[middle["subject"]] < 22
+    assert 32 < gone_at[right["subject"]] < 36
+
+
+def test_a_label_that_the_model_lacks_is_refused_before_any_download(shared, tmp_path):
+    video = shared / "data/clips/cars.mp4"
+    done = percept("track", video, "--label", "persn", "--out", tmp_path / "tracks.txt", status=2)
+    assert "'person'" in done.stderr
