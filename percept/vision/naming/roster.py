@@ -174,7 +174,8 @@ def _match(known: dict[Thing, Box], detections: Sequence[Detection], region: Box
 def _likeness(thing: Thing, box: Box, detection: Detection, region: Box) -> float:
     fit = iou(box, detection.box)
     if fit > (SAME_THING if detection.label in thing.votes else 0.6):
-        return 1 + fit + 0.3 * thing.shown if detection.score >= NAMING_SCORE else fit / 5
+        sure = detection.score >= NAMING_SCORE and detection.label in thing.votes
+        return 1 + fit + 0.3 * thing.shown if sure else fit / 5
     if detection.label != thing.label or detection.score < NAMING_SCORE:
         return 0.0
     # Cheap evidence drifts, so a near miss beats a new name.
