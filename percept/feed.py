@@ -1,13 +1,13 @@
-"""How a source's items reach the frame loop: pulled from a recording, queued from anything else."""
+"""How a source's items reach the frame loop: pulled where it can wait or shed by itself, else queued."""
 
 from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 from percept.inputs import Blind, Drop, Dropped
-from percept.sources.base import Detected, Frame, Packet, Source, Undecoded
+from percept.sources.base import Detected, Frame, Item, Packet, PolledSource, Source, Undecoded
 
 QUEUE_SIZE = 4
 IDLE_AFTER = 0.2
@@ -64,19 +64,21 @@ def feed(
 ) -> Generator[Arrival | None, None, None]:
     """The source's frames, with a None now and then while none comes, so that the loop can stop."""
 
-    def arrivals() -> Generator[Arrival, None, None]:
-        for item in source:
+    def arrivals(items: Iterable[Item | None]) -> Generator[Arrival | None, None, None]:
+        for item in items:
             if not isinstance(item, Packet):
                 yield item
             elif on_packet:
                 on_packet(item)
 
+    if isinstance(source, PolledSource):
+        return arrivals(source.poll(IDLE_AFTER))
     if source.info.fingerprint is not None:
-        return arrivals()
-    return _queued(arrivals(), FrameQueue(sheds=source.info.live))
+        return arrivals(source)
+    return _queued(arrivals(source), FrameQueue(sheds=source.info.live))
 
 
-def _queued(arrivals: Iterator[Arrival], queue: FrameQueue) -> Generator[Arrival | None, None, None]:
+def _queued(arrivals: Iterator[Arrival | None], queue: FrameQueue) -> Generator[Arrival | None, None, None]:
     failures: list[Exception] = []
 
     def read() -> None:
@@ -84,7 +86,8 @@ def _queued(arrivals: Iterator[Arrival], queue: FrameQueue) -> Generator[Arrival
             for item in arrivals:
                 if queue.closed:
                     break
-                queue.put(item)
+                if item is not None:
+                    queue.put(item)
         except Exception as error:
             failures.append(error)
         finally:

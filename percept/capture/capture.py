@@ -51,7 +51,7 @@ class Capture:
     def incident(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> tuple[EvidenceHandle, ...]:
         """Put this moment's picture and crop, or the path, on disk, and order the episode's clip."""
         self._held.pop(episode, None)
-        items = self._items(self._moment(t, frame, mark), opening=False)
+        items = self._items(self._moment(t, frame and frame.for_evidence(t), mark), opening=False)
         handles = self._store.put_all(episode, items, incident=True)
         if self._clips and (frame is not None or self._clips.has_footage):
             self._clips.order(episode, t)

@@ -16,9 +16,12 @@ from percept.config.section import Section, named
 from percept.config.shapes import Area, Areas, Segment
 from percept.config.values import Rate, choice, text
 from percept.errors import suggest
+from percept.sources.live.address import Transport
+from percept.sources.opening import is_live
 
 STDIN = "-"
 _DETECTORS = ("auto", "motion", "detr")
+_HARDWARE = ("auto", "amf", "cuda", "d3d11va", "d3d12va", "drm", "dxva2", "qsv", "vaapi", "videotoolbox")
 
 
 def is_url(source: str) -> bool:
@@ -65,6 +68,27 @@ def _source(value: object, info: ValidationInfo) -> str:
     return resolve_source(typed, base_of(info))
 
 
+def _main_stream(value: object, info: ValidationInfo) -> str:
+    stream = _source(value, info)
+    if not re.match(r"(rtsps?|https?)://", stream, re.IGNORECASE):
+        raise ConfigError("expected the address of a live stream", "Start it like rtsp:// or http://")
+    if "source" in info.data and not is_live(info.data["source"]):
+        raise ConfigError("only a live camera has a main stream", "Put the sub-stream's address in 'source'")
+    return stream
+
+
+def _hardware(value: object) -> str | None:
+    kind, colon, device = text(value).partition(":")
+    kind = kind.casefold()
+    if kind in ("none", "off", "no", "false", "software", "cpu"):
+        return None
+    if kind in ("on", "yes", "true"):
+        return "auto"
+    if kind not in _HARDWARE:
+        raise ConfigError(f"'{kind}' is not a kind of hardware decoder", suggest(kind, _HARDWARE))
+    return kind + colon + device.strip()
+
+
 def _plugins() -> set[str]:
     from importlib.metadata import entry_points
 
@@ -107,6 +131,8 @@ class CameraConfig(Section):
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("url", "path", "file", "input", "video", "stream"), "Did you mean 'source'?"),
         **dict.fromkeys(("mask", "masks", "exclude"), "Did you mean 'ignore'?"),
+        **dict.fromkeys(("hwaccel", "hwaccel_args", "gpu"), "Did you mean 'hardware'?"),
+        **dict.fromkeys(("sub_stream", "substream"), "Put it in 'source', and the other in 'main_stream'"),
         "model": "Did you mean 'detector'?",
         "goals": "'goals' belongs at the top level, with no indentation",
     }
@@ -114,6 +140,9 @@ class CameraConfig(Section):
     source: Annotated[str, BeforeValidator(_source)] = Field(
         repr=False, description="Give a video file, a folder or a URL, as in 'source: yard.mp4'"
     )
+    main_stream: Annotated[str, BeforeValidator(_main_stream)] | None = Field(None, repr=False)
+    transport: Annotated[Transport, BeforeValidator(choice(Transport))] = Transport.TCP
+    hardware: Annotated[str | None, BeforeValidator(_hardware)] = None
     fps: Rate | None = None
     detector: Annotated[str, BeforeValidator(_detector)] = "auto"
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None

@@ -43,4 +43,13 @@ def open_camera(
 def _open_source(config: Config, name: str, packets: bool) -> Source:
     settings = config.cameras[name]
     lazy, ignore = settings.decode is Decode.AUTO, config.plan(name).ignore
-    return open_source(settings.source, fps=settings.fps, packets=packets, lazy=lazy, ignore=ignore)
+    return open_source(
+        settings.source,
+        fps=settings.fps,
+        packets=packets,
+        lazy=lazy,
+        ignore=ignore,
+        transport=settings.transport,
+        main_stream=settings.main_stream,
+        hardware=settings.hardware,
+    )

@@ -4,7 +4,8 @@ from percept.sources.arrays import ArrayFrame
 from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo, Undecoded
 from percept.sources.checks import check_detections
 from percept.sources.iterable import IterableSource
-from percept.sources.opening import open_source
+from percept.sources.opening import is_live, open_source
+from percept.sources.probing import Probe, probe
 
 __all__ = [
     "ArrayFrame",
@@ -15,9 +16,12 @@ __all__ = [
     "Item",
     "IterableSource",
     "Packet",
+    "Probe",
     "Source",
     "SourceInfo",
     "Undecoded",
     "check_detections",
+    "is_live",
     "open_source",
+    "probe",
 ]

@@ -31,6 +31,10 @@ class Frame(ABC):
     def report(self, *, unchanged: bool) -> None:  # noqa: B027
         """Tell the source whether a look was needed. While none is, it may leave frames undecoded."""
 
+    def for_evidence(self, t: float) -> Frame:
+        """The best picture of the moment `t`: this one, unless the camera has a finer stream."""
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Undecoded:
@@ -115,9 +119,23 @@ class Source(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator[Item]: ...
 
+    def resume(self, t: float) -> None:  # noqa: B027
+        """Before iterating, tell a live camera that now is `t` on its steady count."""
+
     def warnings(self) -> list[str]:
         """What could not be read, with counts. Complete once the items have ended."""
         return []
 
     def close(self) -> None:  # noqa: B027
         """Release files and sockets."""
+
+
+class PolledSource(Source):
+    """A source that queues and sheds by itself, so that the frame loop can read it directly."""
+
+    @abstractmethod
+    def poll(self, every: float) -> Iterator[Item | None]:
+        """The items, with a None at least each `every` seconds in which there is none."""
+
+    def __iter__(self) -> Iterator[Item]:
+        return (item for item in self.poll(0.2) if item is not None)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from itertools import chain, pairwise
 from typing import cast
 
 import av
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from percept.geometry import Polygon
@@ -49,15 +51,42 @@ def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
     return None if packet is None else packet.dts if packet.pts is None else packet.pts
 
 
+@dataclass(frozen=True, slots=True)
+class Track:
+    """A decoder, and what is known of its stream beforehand."""
+
+    decoder: VideoCodecContext
+    time_base: Fraction
+    nominal_rate: float
+    constant_rate: float | None = None
+    may_restart: bool = False
+    pixel_aspect: Fraction | None = None
+    origin: int | None = None
+    """The stamp at which t is 0. By default, the first picture's."""
+    hold: float | None = None
+    """See `LazyDecoder`."""
+
+
+def track_of(stream: VideoStream) -> Track:
+    return Track(
+        stream.codec_context,
+        Fraction(stream.time_base or Fraction(1, 90_000)),
+        float(stream.guessed_rate or ASSUMED_RATE),
+        constant_rate(stream),
+        _has_flag(stream, av.format.Flags.ts_discont),
+        stream.sample_aspect_ratio,
+    )
+
+
 class Decoding:
-    """One pass over a stream, with its first picture at t = 0. Damage is counted and passed over.
+    """One pass over a stream. Damage is counted and passed over.
 
     If it is `lazy`, frames may stay undecoded while nothing changes outside the areas to `ignore`.
     """
 
     def __init__(
         self,
-        stream: VideoStream,
+        track: Track,
         name: str,
         *,
         fps: float | None,
@@ -71,39 +100,60 @@ class Decoding:
         self.holes = self.missing = 0
         """Places where a constant-rate stream lacks frames, and how many frames that is in all."""
         self.t = 0.0
-        self._stream, self._name, self._wants_packets = stream, name, packets
-        self._decoder = stream.codec_context
+        self._name, self._wants_packets = name, packets
+        self._decoder = track.decoder
         restrain(self._decoder)
-        self._time_base = Fraction(stream.time_base or Fraction(1, 90_000))
-        self._timeline = Timeline(
-            self._time_base,
-            float(stream.guessed_rate or ASSUMED_RATE),
-            may_restart=_has_flag(stream, av.format.Flags.ts_discont),
-        )
-        self._rate = constant_rate(stream)
+        self._time_base = track.time_base
+        self._timeline = Timeline(track.time_base, track.nominal_rate, may_restart=track.may_restart)
+        self._rate = track.constant_rate
         self._pacer = Pacer(fps, self._rate)
         self._has_shown = False
-        self._origin: int | None = None
-        self._orientation = Orientation()
+        self._origin = track.origin
+        self.orientation = Orientation()
         self._extradata = self._decoder.extradata
         self._encoding: Encoding | None = None
-        self._declared_aspect = stream.sample_aspect_ratio
+        self._declared_aspect = track.pixel_aspect
         self._first_aspect = self._decoder.sample_aspect_ratio
         self._line = PacketLine()
         self._lost: list[int] = []
         self._size = 0, 0
-        self._lazy = LazyDecoder(self._decoder, self._decode, self._time_base, ignore) if lazy else None
+        self._lazy = (
+            LazyDecoder(self._decoder, self._decode, track.time_base, ignore, track.hold) if lazy else None
+        )
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         for packet, following in pairwise(chain((p for p in packets if p.size), [None])):
             assert packet is not None
-            given, after = _timestamp(packet), _timestamp(following)
-            packet.pts = stamp = self._timeline.stamp(given, after, packet.duration, packet.is_keyframe)
-            if self._lazy:
-                next_stamp = None if given is None or after is None else stamp + after - given
-                yield from self._settle(self._lazy.settle(packet, next_stamp, timed=self._is_timed()))
-            self._feed(packet, stamp)
-            yield from self._release()
+            yield from self.push(packet, _timestamp(following))
+        yield from self._drain()
+
+    def push(self, packet: av.Packet[VideoStream], after: int | None = None) -> Iterator[Item]:
+        """What one packet leads to. `after` is the next one's timestamp, where that is known."""
+        given = _timestamp(packet)
+        packet.pts = stamp = self._timeline.stamp(given, after, packet.duration, packet.is_keyframe)
+        if self._lazy:
+            next_stamp = None if given is None or after is None else stamp + after - given
+            yield from self._settle(self._lazy.settle(packet, next_stamp, timed=self._is_timed()))
+        self._feed(packet, stamp)
+        yield from self._release()
+
+    def interrupt(self) -> Iterator[Item]:
+        """All that is held back. The next packet to be pushed must be a keyframe."""
+        yield from self._drain()
+        self._decoder.flush_buffers()
+        if self._lazy:
+            self._lazy.forget()
+
+    def pass_over(self, stamp: int, reason: Drop) -> Iterator[Item]:
+        """Count a frame whose packet will not be pushed."""
+        self.t, self.frames = max(self.t, self._seconds(stamp)), self.frames + 1
+        blind, taken = self._pacer.step(self.t)
+        if blind:
+            yield blind
+        if taken:
+            yield Dropped(self.t, reason)
+
+    def _drain(self) -> Iterator[Item]:
         if self._lazy:
             yield from self._settle(self._lazy.catch_up())
         self._show(self._due(None) or [])
@@ -162,7 +212,7 @@ class Decoding:
         for picture in pictures:
             check_size(picture.width, picture.height, file=self._name)
             if picture.key_frame or not self._has_shown:
-                self._orientation = orientation_of(picture) or self._orientation
+                self.orientation = orientation_of(picture) or self.orientation
             self._has_shown = True
             stamp = self._timeline.show(
                 picture.pts, keyframe=picture.key_frame, decoder_reorders=self._decoder.has_b_frames
@@ -195,10 +245,10 @@ class Decoding:
 
     def _frame(self, t: float, stamp: int, picture: av.VideoFrame) -> DecodedFrame:
         heed = partial(self._lazy.heed, stamp, picture) if self._lazy else None
-        frame = DecodedFrame(t, self.frames, picture, self._orientation, self._pixel_aspect(), heed)
+        frame = DecodedFrame(t, self.frames, picture, self.orientation, self._pixel_aspect(), heed)
         self._size = frame.size
         if self._lazy:
-            self._lazy.glance.orientation = self._orientation
+            self._lazy.glance.orientation = self.orientation
         return frame
 
     def _describe(self, *, renew: bool = False) -> None:
@@ -206,7 +256,7 @@ class Decoding:
             return
         if renew or self._encoding is None:
             self._encoding = encoding_of(
-                self._decoder, self._extradata, self._time_base, self._orientation, self._pixel_aspect()
+                self._decoder, self._extradata, self._time_base, self.orientation, self._pixel_aspect()
             )
         self._line.describe(self._encoding)
 

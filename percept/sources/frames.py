@@ -43,6 +43,7 @@ class DecodedFrame(Frame):
         self.size = orientation.turned((max(round(picture.width * pixel_aspect), 1), picture.height))
         self._picture, self._orientation, self._on_report = picture, orientation, on_report
         self._recent: list[Image] = []
+        self.finer: Callable[[float], Frame | None] | None = None
         # PyAV changes a frame's colour tags while it converts it.
         self._lock = threading.Lock()
 
@@ -60,6 +61,9 @@ class DecodedFrame(Frame):
     def report(self, *, unchanged: bool) -> None:
         if self._on_report:
             self._on_report(unchanged)
+
+    def for_evidence(self, t: float) -> Frame:
+        return (self.finer(t) if self.finer else None) or self
 
     def _convert(self, width: int, height: int) -> Image:
         picture = self._picture

@@ -52,7 +52,8 @@ class Unchanged:
 class LazyDecoder:
     """For each packet, use up `settle`, then call `decode`. A packet's `pts` is its stamp, in ticks.
 
-    Nothing is put aside until `heed` says that the frames handed on show no change.
+    Nothing is put aside until `heed` says that the frames handed on show no change. With `hold`,
+    a packet that has lain aside for that many seconds is called unchanged without waiting for a keyframe.
     """
 
     def __init__(
@@ -61,7 +62,9 @@ class LazyDecoder:
         decode: Callable[[av.Packet[VideoStream] | None], Pictures],
         time_base: Fraction,
         ignore: Sequence[Polygon],
+        hold: float | None = None,
     ) -> None:
+        self._hold = hold
         self.glance = Glance(ignore)
         self._decoder, self._decode, self._second = decoder, decode, float(1 / time_base)
         self._units, self._empty = UnitReader(decoder.name, decoder.extradata), EmptySize()
@@ -103,6 +106,7 @@ class LazyDecoder:
                 self._doubt = max(self._doubt, stamp)
             if self._is_still():
                 self._ready = []
+                yield from self._overdue(stamp)
             else:
                 yield from self.catch_up()
             self._run[stamp] = packet
@@ -125,11 +129,23 @@ class LazyDecoder:
         """Decode all that was put aside. Call it when the stream ends, too."""
         if self._fed == len(self._run):
             return
-        if not self._fed:
+        if not self._fed or self._hold is not None:
             self._repeats = {stamp for stamp in self._run if stamp <= self._shown}
         for stamp, packet in list(self._run.items())[self._fed :]:
             yield Late(stamp, self._hand_on(self._decode(packet)))
         self._fed = len(self._run)
+
+    def forget(self) -> None:
+        """The decoder was emptied, and starts again at a keyframe."""
+        self._run, self._fed = {}, 0
+        self._repeats.clear()
+
+    def _overdue(self, stamp: int) -> Iterator[Unchanged]:
+        if self._hold is not None:
+            due = stamp - self._hold * self._second
+            for aside in sorted(one for one in self._run if self._shown < one <= due):
+                self._shown = aside
+                yield Unchanged(aside)
 
     def _is_still(self) -> bool:
         heeded = self._heeded[0]

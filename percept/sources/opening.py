@@ -12,6 +12,7 @@ from percept.geometry import Polygon
 from percept.sources.base import Source
 from percept.sources.files import IMAGE_SUFFIXES, reading
 from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
+from percept.sources.live.address import SCHEMES, Transport, address_of, is_device
 from percept.sources.mot import MotSource
 from percept.sources.pacing import check_fps
 
@@ -27,11 +28,15 @@ def open_source(
     packets: bool = False,
     lazy: bool = False,
     ignore: Sequence[Polygon] = (),
+    transport: str = Transport.TCP,
+    main_stream: str | None = None,
+    hardware: str | None = None,
 ) -> Source:
-    """Open a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for standard input.
+    """Open a live camera, a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for stdin.
 
     `fps` is the most frames taken a second. With `packets`, a video also yields its compressed frames.
     A `lazy` video leaves frames undecoded while nothing changes outside the areas to `ignore`.
+    A live camera is not contacted until it is iterated over. The rest are the camera keys of the same names.
     """
     check_fps(fps)
     text = os.fspath(spec)
@@ -39,13 +44,34 @@ def open_source(
         return JsonLinesPipe(None, fps=fps)
     if not text.strip() or "\0" in text:
         raise InputError("the source has no usable name", hint="Name a video, a folder or a .jsonl file.")
+    if is_live(text):
+        from percept.sources.live.connection import Dial
+        from percept.sources.live.source import LiveSource
+
+        dial = Dial(address_of(text), Transport(transport))
+        main = Dial(address_of(main_stream), dial.transport) if main_stream else None
+        return LiveSource(
+            dial, fps=fps, packets=packets, lazy=lazy, ignore=ignore, main=main, hardware=hardware
+        )
     if url := _URL.match(text):
         return _open_url(text, url[1].lower(), fps, packets)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a file named "~draft"
     with reading(path):
         if not path.exists():
             raise InputError("no such file or folder", file=path, hint=_near_name(path))
-        return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps, packets, lazy, ignore)
+        if path.is_dir():
+            return _open_folder(path, fps)
+        if (source := _open_other_file(path, fps)) is not None:
+            return source
+        from percept.sources.video import VideoSource
+
+        return VideoSource(path, fps=fps, packets=packets, lazy=lazy, ignore=ignore, hardware=hardware)
+
+
+def is_live(spec: str) -> bool:
+    """Whether it names a stream or a local camera that Percept reads by itself."""
+    url = _URL.match(spec)
+    return url[1].lower() in SCHEMES if url else is_device(spec)
 
 
 def _open_url(url: str, scheme: str, fps: float | None, packets: bool) -> Source:
@@ -57,7 +83,7 @@ def _open_url(url: str, scheme: str, fps: float | None, packets: bool) -> Source
     # Only the scheme is shown, because the rest may hold a password.
     raise InputError(
         f"{scheme}:// sources are not supported",
-        hint="Give the path of a video, a folder of images, a MOTChallenge folder or a .jsonl file.",
+        hint="Give an rtsp:// or http:// address, or the path of a video, a folder or a .jsonl file.",
     )
 
 
@@ -69,7 +95,8 @@ def _open_folder(folder: Path, fps: float | None) -> Source:
     return open_folder(folder, fps=fps)
 
 
-def _open_file(path: Path, fps: float | None, packets: bool, lazy: bool, ignore: Sequence[Polygon]) -> Source:
+def _open_other_file(path: Path, fps: float | None) -> Source | None:
+    """None for what may be a video."""
     suffix = path.suffix.lower()
     if path.is_fifo() and suffix in (*_JSON_SUFFIXES, ""):
         return JsonLinesPipe(path, fps=fps)
@@ -86,9 +113,7 @@ def _open_file(path: Path, fps: float | None, packets: bool, lazy: bool, ignore:
         from percept.sources.images import ImageSource
 
         return ImageSource(path, [path], fps=fps)
-    from percept.sources.video import VideoSource
-
-    return VideoSource(path, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
+    return None
 
 
 def _near_name(path: Path) -> str | None:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import cast
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
@@ -108,14 +109,14 @@ def encoding_of(
     )
 
 
-def new_decoder(encoding: Encoding) -> VideoCodecContext:
+def new_decoder(encoding: Encoding, hardware: HWAccel | None = None) -> VideoCodecContext:
     """A decoder that can start at any keyframe among the packets of this encoding."""
-    decoder = cast(VideoCodecContext, av.CodecContext.create(encoding.codec, "r"))
+    decoder = cast(VideoCodecContext, av.CodecContext.create(encoding.codec, "r", hardware))
     restrain(decoder)
     decoder.width, decoder.height = encoding.size
     decoder.extradata = encoding.extradata
     decoder.bits_per_coded_sample = encoding.bits_per_pixel
-    if encoding.pixel_format:
+    if encoding.pixel_format and not hardware:
         decoder.pix_fmt = encoding.pixel_format
     if encoding.tag:
         decoder.codec_tag = encoding.tag

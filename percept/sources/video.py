@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
@@ -18,8 +19,11 @@ from percept.errors import InputError
 from percept.geometry import Polygon
 from percept.sources.base import Frame, Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
-from percept.sources.decoding import Decoding, constant_rate
+from percept.sources.decoding import Decoding, Track, constant_rate, track_of
 from percept.sources.files import counted, hash_file, reading
+from percept.sources.hardware import Hardware
+from percept.sources.orientation import Orientation
+from percept.sources.packets import encoding_of
 
 _OPEN_OTHERS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
 _DRAW_TEXT = {"adf", "bin", "idf", "tty", "xbin"}
@@ -40,7 +44,9 @@ class VideoSource(Source):
         packets: bool = False,
         lazy: bool = False,
         ignore: Sequence[Polygon] = (),
+        hardware: str | None = None,
     ) -> None:
+        self._hardware = Hardware(hardware, str(path)) if hardware else None
         self._path = path
         self._decoding = partial(Decoding, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
         self._warnings: list[str] = []
@@ -49,10 +55,12 @@ class VideoSource(Source):
         with _opened(path) as (container, stream):
             self._rate, self._duration = constant_rate(stream), _duration(container, stream)
             self._interval = 1 / float(self._rate or stream.average_rate or 1)
-            items = Decoding(stream, str(path), fps=None, packets=False).items(self._read(container, stream))
+            decoding = Decoding(track_of(stream), str(path), fps=None, packets=False)
+            items = decoding.items(self._read(container, stream))
             first = next((item for item in items if isinstance(item, Frame)), None)
             if first is None:
                 raise InputError("no frame of this video can be decoded", file=path)
+            self._turned = decoding.orientation != Orientation()
             self.info = SourceInfo(
                 str(path),
                 pixels=True,
@@ -66,12 +74,22 @@ class VideoSource(Source):
     def __iter__(self) -> Iterator[Item]:
         self._read_failures = 0
         with _opened(self._path) as (container, stream), closing(self._read(container, stream)) as packets:
-            decoding = self._decoding(stream, self.info.name)
+            decoding = self._decoding(self._track(stream), self.info.name)
             yield from decoding.items(packets)
             self._warnings = [f"{self.info.name}: {text}" for text in self._damage(decoding, stream)]
 
     def warnings(self) -> list[str]:
         return self._warnings
+
+    def _track(self, stream: VideoStream) -> Track:
+        track = track_of(stream)
+        if self._hardware is None:
+            return track
+        encoding = encoding_of(track.decoder, track.decoder.extradata, track.time_base, Orientation(), 1.0)
+        # The container's own decoder is the one that knows how the picture is turned.
+        if self._turned or (decoder := self._hardware.decoder(encoding)) is None:
+            return track
+        return replace(track, decoder=decoder)
 
     def _read(
         self, container: InputContainer, stream: VideoStream

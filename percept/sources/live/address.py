@@ -1,0 +1,79 @@
+"""Where a live camera is, with its secrets kept apart from its name."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+from urllib.parse import quote
+
+from percept.errors import InputError
+
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+DEVICE = "device"
+_HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::(\d{1,5})?)?(?=[/?]|$)", re.IGNORECASE)
+_SECRET_IN_PATH = re.compile(r"(pass(word|wd)?|pwd|token|key|auth)=.*", re.IGNORECASE)
+_PLAIN = "!$&'()*+,;=:"
+"""Left as they are, since FFmpeg has room for only 127 characters of a login."""
+
+
+class Transport(StrEnum):
+    TCP = "tcp"
+    UDP = "udp"
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    scheme: str
+    name: str
+    """Without login and query."""
+    spellings: tuple[str, ...] = field(repr=False)
+    """What FFmpeg opens. There are two where `%41` in a password may mean either `A` or itself."""
+    has_login: bool = False
+
+
+def is_device(spec: str) -> bool:
+    if re.fullmatch(r"[0-9]{1,3}", spec):
+        return not os.path.lexists(spec)
+    return re.fullmatch(r"/dev/(video\d+|v4l/.+)", spec) is not None
+
+
+def address_of(spec: str) -> Address:
+    if is_device(spec):
+        return Address(DEVICE, f"camera {spec}" if spec.isdecimal() else spec, (spec,))
+    scheme, _, rest = spec.strip().partition("://")
+    scheme = scheme.lower()
+    if scheme not in SCHEMES:
+        raise InputError("this is not a live stream's address", hint="Start it like rtsp:// or http://")
+    login, place = _split_login(rest)
+    host = _HOST.match(place)
+    if host is None or not 0 < int(host[2] or 1) < 65536:
+        # Nothing of it is shown: with the @ left out, the password stands where the port should.
+        hint = f"Write it like {scheme}://user:password@192.168.1.20:554/path"
+        raise InputError(f"the {scheme}:// address has no usable host and port", hint=hint)
+    name = _SECRET_IN_PATH.sub(r"\1=***", re.split(r"[?#]", place)[0])
+    place = re.sub(r"[\x00-\x20]", lambda space: quote(space[0]), place)
+    if login is None:
+        return Address(scheme, f"{scheme}://{name}", (f"{scheme}://{place}",))
+    literal = quote(login if ":" in login else f"{login}:", safe=_PLAIN, errors="surrogateescape")
+    escaped = re.sub(r"%25(?=[0-9A-Fa-f]{2})", "%", literal)
+    spellings = tuple(f"{scheme}://{one}@{place}" for one in dict.fromkeys((escaped, literal)))
+    return Address(scheme, f"{scheme}://{name}", spellings, has_login=True)
+
+
+def _split_login(rest: str) -> tuple[str | None, str]:
+    """A password may hold any character, and a path or a query may hold an @."""
+    start = _HOST.match(rest)
+    if "@" not in rest or (start and (":" not in start[0] or _is_surely_host(start[1]))):
+        return None, rest
+    ats = [at.start() for at in re.finditer("@", rest)]
+    hosts = (
+        at for at in ats if (host := _HOST.match(rest, at + 1)) and (host[2] or _is_surely_host(host[1]))
+    )
+    at = next(hosts, ats[-1])
+    return rest[:at], rest[at + 1 :]
+
+
+def _is_surely_host(word: str) -> bool:
+    return "." in word or word.startswith("[") or word == "localhost"

@@ -1,0 +1,108 @@
+"""A camera's main stream, held as packets and decoded only for evidence."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import av
+
+from percept.sources.base import Frame, Packet
+from percept.sources.frames import DecodedFrame
+from percept.sources.live.backlog import Backlog
+from percept.sources.live.connection import Dial, Received
+from percept.sources.live.link import Link
+from percept.sources.live.playback import ticks
+from percept.sources.orientation import Orientation
+from percept.sources.packets import new_decoder, padded
+
+PICTURE_WITHIN = 0.3
+"""The most seconds spent on decoding a picture. After that, the sub-stream's is used."""
+_NEAR = 0.3
+"""How far from the moment asked for a picture may be, in seconds."""
+_QUIET_AFTER = 1.5
+_KEPT_SECONDS = 3.0
+_MOST_BYTES = 32_000_000
+
+
+class MainStream:
+    """Apart from `close`, it is used on the frame loop's thread only."""
+
+    def __init__(self, dial: Dial, now: Callable[[], float]) -> None:
+        self._backlog = Backlog()
+        self._link = Link(dial, now, self._backlog.put)
+        self._runs: deque[list[Packet]] = deque()
+        """Each starts with a keyframe, and is whole."""
+        self._bytes = 0
+        self._unbroken = self._standing_in = False
+        self._latest = -math.inf
+        self._made: tuple[float, Frame | None] | None = None
+
+    def packets(self) -> Iterator[Packet]:
+        """Those that have come since the last call. Call it often."""
+        self._link.tend()
+        while (entry := self._backlog.get(0)) is not None:
+            if not isinstance(entry, Received) or entry.damaged:
+                self._unbroken = False
+            elif self._unbroken or entry.packet.keyframe:
+                self._standing_in &= not entry.packet.keyframe
+                self._keep(entry.packet)
+                if not self._standing_in:
+                    yield entry.packet
+
+    def needs(self, substitute: Packet) -> bool:
+        """Whether a packet of the sub-stream has to go into clips."""
+        if substitute.keyframe and (not self._unbroken or substitute.t - self._latest > _QUIET_AFTER):
+            self._standing_in = True
+        return self._standing_in
+
+    def picture(self, t: float) -> Frame | None:
+        """None if there is none near `t`, or if it takes too long to decode."""
+        if self._made is None or self._made[0] != t:
+            self._made = t, self._decode(t)
+        return self._made[1]
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _keep(self, packet: Packet) -> None:
+        if packet.keyframe:
+            self._runs.append([])
+        self._runs[-1].append(packet)
+        self._bytes, self._latest, runs = self._bytes + len(packet.data), packet.t, self._runs
+        while self._bytes > _MOST_BYTES or (len(runs) > 1 and runs[1][0].t < packet.t - _KEPT_SECONDS):
+            self._bytes -= sum(len(old.data) for old in runs.popleft())
+        self._unbroken = bool(runs)
+        if self._made and packet.t - self._made[0] > _KEPT_SECONDS:
+            self._made = None
+
+    def _decode(self, t: float) -> Frame | None:
+        places = ((run, number) for run in self._runs for number in range(len(run)))
+        run, number = min(places, key=lambda place: abs(place[0][place[1]].t - t), default=([], 0))
+        if not run or abs(run[number].t - t) > _NEAR:
+            return None
+        encoding, picture = run[0].encoding, _last_picture(run[: number + 1])
+        if picture is None:
+            return None
+        orientation = Orientation(encoding.quarter_turns, encoding.mirrored)
+        return DecodedFrame(t, 0, picture, orientation, encoding.pixel_aspect)
+
+
+def _last_picture(packets: list[Packet]) -> av.VideoFrame | None:
+    decoder, deadline = new_decoder(packets[0].encoding), time.monotonic() + PICTURE_WITHIN
+    pictures: list[av.VideoFrame] = []
+    try:
+        for packet in packets:
+            if time.monotonic() > deadline:
+                return None
+            coded = padded(packet.data)
+            coded.pts = ticks(packet.t)
+            pictures = decoder.decode(coded)
+            if any(picture.is_corrupt for picture in pictures):
+                return None
+        pictures += decoder.decode(None)
+    except av.FFmpegError:
+        return None
+    return next((one for one in pictures if one.pts == ticks(packets[-1].t) and not one.is_corrupt), None)

@@ -1,0 +1,155 @@
+"""A brief look at a source: what it sends, and what decoding that costs."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from percept.errors import InputError
+from percept.sources.base import Detected, Frame, Packet, Source
+from percept.sources.live.address import Transport, address_of
+from percept.sources.opening import is_live, open_source
+
+if TYPE_CHECKING:
+    from percept.sources.live.connection import Dial
+
+_KEYFRAME_WITHIN = 12.0
+_MOST_BYTES = 128_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    name: str
+    live: bool
+    seconds: float
+    """How much of the source this is based on."""
+    codec: str | None
+    """None for images and detections."""
+    size: tuple[int, int] | None
+    """Upright."""
+    rate: float | None
+    """Frames a second, as measured. None for a single frame."""
+    keyframe_interval: float | None
+    """Seconds. With a codec, None means longer than `seconds`."""
+    decode_cost: float | None
+    """CPU seconds to decode every frame of one second."""
+    frame: Frame | None
+    """None for detections."""
+
+
+def probe(
+    spec: str | os.PathLike[str],
+    *,
+    seconds: float = 4.0,
+    transport: str = Transport.TCP,
+    hardware: str | None = None,
+    timeout: float = 5.0,
+) -> Probe:
+    """Read `seconds` of a source. A live camera is tried once, and an `InputError` says why that failed."""
+    text = os.fspath(spec)
+    if is_live(text):
+        from percept.sources.live.connection import Dial
+
+        dial = Dial(address_of(text), Transport(transport), timeout)
+        return _of_packets(dial.address.name, _listen(dial, seconds), hardware, live=True)
+    if text == "-" or _is_pipe(text):
+        raise InputError("a pipe can't be examined without using up its lines", file=text)
+    with closing(open_source(text, packets=True)) as source:
+        return _of_source(source, seconds, hardware)
+
+
+def _is_pipe(path: str) -> bool:
+    try:
+        return Path(path).is_fifo()
+    except OSError:
+        return False
+
+
+def _listen(dial: Dial, seconds: float) -> list[Packet]:
+    from percept.sources.live.clock import SteadyCount
+    from percept.sources.live.connection import receive
+    from percept.sources.live.trouble import LinkError, Trouble
+
+    now, trouble, size = SteadyCount(), Trouble.NO_KEYFRAME, 0
+    packets: list[Packet] = []
+    try:
+        with closing(receive(dial, now, strict=True)) as stream:
+            for received in stream:
+                if received is not None:
+                    packets.append(received.packet)
+                    size += len(received.packet.data)
+                    if received.packet.t - packets[0].t >= seconds or size > _MOST_BYTES:
+                        return packets
+                elif now() > _KEYFRAME_WITHIN:
+                    break
+    except LinkError as error:
+        trouble = error.trouble
+    raise InputError(trouble.words, file=dial.address.name, hint=trouble.hint)
+
+
+def _of_source(source: Source, seconds: float, hardware: str | None) -> Probe:
+    info, started = source.info, time.thread_time()
+    packets: list[Packet] = []
+    times: list[float] = []
+    frame: Frame | None = None
+    for item in source:
+        if isinstance(item, Packet):
+            packets.append(item)
+        elif isinstance(item, Frame | Detected):
+            frame = item if isinstance(item, Frame) else None
+            times.append(item.t)
+            if item.t - times[0] >= seconds:
+                break
+    if packets:
+        return _of_packets(info.name, packets, hardware, live=info.live)
+    span = times[-1] - times[0] if times else 0.0
+    rate = (len(times) - 1) / span if span else None
+    cost = (time.thread_time() - started) / span if span and frame else None
+    return Probe(
+        info.name, info.live, span, None, frame.size if frame else info.size, rate, None, cost, frame
+    )
+
+
+def _of_packets(name: str, packets: list[Packet], hardware: str | None, *, live: bool) -> Probe:
+    times, keys = sorted(packet.t for packet in packets), [packet.t for packet in packets if packet.keyframe]
+    span = times[-1] - times[0]
+    frame, cost = _decode(name, packets, hardware)
+    # The ends are left out: a connection starts with a burst, and reordered frames leave holes at the end.
+    middle = times[len(times) // 4 : -len(times) // 8] if len(times) >= 16 else times
+    rate = (len(middle) - 1) / (middle[-1] - middle[0]) if middle[-1] > middle[0] else None
+    interval = len(keys) > 1 and (keys[-1] - keys[0]) / (len(keys) - 1)
+    codec = "av1" if packets[0].encoding.codec == "libdav1d" else packets[0].encoding.codec
+    each_second = cost / len(packets) * rate if rate else None
+    return Probe(name, live, span, codec, frame.size, rate, interval or None, each_second, frame)
+
+
+def _decode(name: str, packets: list[Packet], hardware: str | None) -> tuple[Frame, float]:
+    """The last whole picture, and the CPU seconds that decoding all took."""
+    import av
+
+    from percept.sources.frames import DecodedFrame
+    from percept.sources.hardware import Hardware
+    from percept.sources.orientation import Orientation
+    from percept.sources.packets import new_decoder, padded
+
+    frame, cost, device = None, 0.0, Hardware(hardware, name) if hardware else None
+    for encoding, run in groupby(packets, key=lambda packet: packet.encoding):
+        decoder = (device and device.decoder(encoding)) or new_decoder(encoding)
+        orientation, started = Orientation(encoding.quarter_turns, encoding.mirrored), time.thread_time()
+        for packet in (*run, None):
+            try:
+                pictures = decoder.decode(packet and padded(packet.data))
+            except av.FFmpegError:
+                continue
+            for picture in pictures:
+                if not picture.is_corrupt:
+                    frame = DecodedFrame(0.0, 0, picture, orientation, encoding.pixel_aspect)
+        cost += time.thread_time() - started
+    if frame is None:
+        raise InputError("no frame can be decoded", file=name, hint="On a camera, try 'transport: tcp'.")
+    return frame, cost

@@ -1,0 +1,196 @@
+"""Real cameras on loopback: a MediaMTX server, and footage published to it in real time.
+
+with Server(folder) as server, Publisher(server.url("yard"), encode(video)):
+    server.wait_for("yard")
+    ...  # watch server.url("yard"); server.kill() and server.start() make an outage
+"""
+
+import base64
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count, islice
+
+import av
+
+HOST = "127.0.0.1"
+MISSING = None if shutil.which("mediamtx") else "mediamtx is not on the PATH; install it from conda-forge"
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind((HOST, 0))
+        return probe.getsockname()[1]
+
+
+def free_udp_pair():
+    """An even port whose successor is free too, as RTP wants."""
+    while True:
+        port = free_port(socket.SOCK_DGRAM) & ~1
+        with (
+            suppress(OSError),
+            socket.socket(type=socket.SOCK_DGRAM) as rtp,
+            socket.socket(type=socket.SOCK_DGRAM) as rtcp,
+        ):
+            rtp.bind((HOST, port))
+            rtcp.bind((HOST, port + 1))
+            return port
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Server:
+    """Anyone may publish and read, except that paths starting with `locked` are read with `logins`."""
+
+    def __init__(self, folder, logins=None):
+        self.port, rtp = free_port(), free_udp_pair()
+        anyone = [{"action": "publish"}, {"action": "read", "path": "~^([^l]|l[^o])"}]
+        users = [{"user": "any", "permissions": anyone}]
+        for user, password in (logins or {}).items():
+            digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+            users.append({"user": user, "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]})
+        settings = {
+            **dict.fromkeys(("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"), False),
+            "rtspTransports": ["tcp", "udp"],
+            "rtspAddress": f"{HOST}:{self.port}",
+            "rtpAddress": f"{HOST}:{rtp}",
+            "rtcpAddress": f"{HOST}:{rtp + 1}",
+            "writeQueueSize": 4096,
+            "authInternalUsers": users,
+            "paths": {"all_others": {}},
+        }
+        if b'json:"moq"' in _binary():
+            settings["moq"] = False
+        self._config, self.log = folder / f"mediamtx-{self.port}.yml", folder / f"mediamtx-{self.port}.log"
+        self._config.write_text(json.dumps(settings))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def url(self, path, login=""):
+        return f"rtsp://{login}{'@' if login else ''}{HOST}:{self.port}/{path}"
+
+    def start(self):
+        with self.log.open("wb") as log:
+            command = [shutil.which("mediamtx"), self._config]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self._config.parent)
+        until(lambda: "[RTSP]" in self.log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def wait_for(self, path):
+        until(lambda: f"is publishing to path '{path}'" in self.log.read_text())
+
+
+def _binary():
+    """Newer servers have more protocols to turn off, and older ones refuse their keys."""
+    with open(shutil.which("mediamtx"), "rb") as file:  # noqa: PTH123
+        return file.read()
+
+
+@dataclass(frozen=True)
+class Footage:
+    codec: str
+    size: tuple[int, int]
+    rate: int
+    packets: list[tuple[bytes, int, int, bool]]
+    """Data, pts and dts in frames, and whether it is a keyframe."""
+
+
+def pictures_of(video, start=0, step=1):
+    with av.open(str(video)) as container:
+        yield from islice(container.decode(video=0), start, None, step)
+
+
+def encode(pictures, *, frames=60, size=(384, 288), rate=15, gop=15, codec="h264", bframes=0, crf=23):
+    """Footage as a camera would code it, from a video's path or from frames."""
+    if not hasattr(pictures, "__iter__") or isinstance(pictures, str):
+        pictures = pictures_of(pictures)
+    encoder = av.CodecContext.create({"h264": "libx264", "hevc": "libx265"}[codec], "w")
+    encoder.width, encoder.height = size
+    encoder.pix_fmt, encoder.time_base, encoder.framerate = "yuv420p", Fraction(1, rate), rate
+    shape = f"keyint={gop}:min-keyint={gop}:scenecut=0:bframes={bframes}:repeat-headers=1:open-gop=0"
+    private = {"x264-params": shape} if codec == "h264" else {"x265-params": f"{shape}:log-level=none"}
+    encoder.options = {"preset": "veryfast", "crf": str(crf), **private}
+    encoder.thread_count = 1
+    coded = []
+    for number, picture in enumerate(islice(pictures, frames)):
+        frame = av.VideoFrame.from_ndarray(picture.reformat(*size, "yuv420p").to_ndarray(), "yuv420p")
+        frame.pts = number
+        coded += encoder.encode(frame)
+    coded += encoder.encode(None)
+    return Footage(codec, size, rate, [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in coded])
+
+
+class Publisher:
+    """Plays footage in a loop, as a camera does: time goes on while the server is away.
+
+    `on_sent(number)` is called after each packet, with its place in the footage.
+    """
+
+    def __init__(self, url, footage, *, start=0, on_sent=None):
+        self._url, self._footage, self._start, self._on_sent = url, footage, start, on_sent
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+
+    def _run(self):
+        footage, began, output = self._footage, time.monotonic(), None
+        for sent in count():
+            if self._stop.wait(max(began + sent / footage.rate - time.monotonic(), 0)):
+                break
+            laps, number = divmod(self._start + sent, len(footage.packets))
+            data, pts, dts, keyframe = footage.packets[number]
+            try:
+                if output is None and keyframe:
+                    output = self._open()
+                if output is not None:
+                    packet, shift = av.Packet(data), laps * len(footage.packets) + 8
+                    packet.pts, packet.dts, packet.is_keyframe = pts + shift, dts + shift, keyframe
+                    packet.time_base, packet.stream = Fraction(1, footage.rate), output.streams[0]
+                    output.mux(packet)
+                    if self._on_sent:
+                        self._on_sent(number)
+            except (av.FFmpegError, OSError):
+                output = _closed(output)
+        _closed(output)
+
+    def _open(self):
+        options = {"rtsp_transport": "tcp", "timeout": "5000000"}
+        output = av.open(self._url, "w", format="rtsp", container_options=options)
+        width, height = self._footage.size
+        output.add_mux_stream(self._footage.codec, rate=self._footage.rate, width=width, height=height)
+        return output
+
+
+def _closed(output):
+    if output is not None:
+        with suppress(av.FFmpegError, OSError):
+            output.close()
