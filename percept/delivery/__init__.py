@@ -1,0 +1,1 @@
+"""Telling people: the attention policy, a durable outbox, and one module a channel."""
