@@ -10,16 +10,19 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from percept.config import limits
+from percept.config.attention import AttentionConfig
 from percept.config.camera import STDIN, CameraConfig, resolve_source
 from percept.config.document import Document
-from percept.config.goal import GoalConfig
+from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, schedule_of
 from percept.config.inference import InferenceConfig
+from percept.config.notify import ChannelConfig, Channels, resolve_channels
 from percept.config.problem import ConfigError, KeyPath
 from percept.config.section import Section, named
 from percept.config.values import AboveZero, Duration, Flag, Size
 from percept.errors import InputError, suggest
 from percept.plan import CameraPlan, GoalPlan
+from percept.schedule import Schedule
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
 # Words that people try first, which spelling does not lead to the usual label from.
@@ -43,6 +46,8 @@ class Config(Section):
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(CameraConfig.model_fields, "It belongs to a camera, indented under its name"),
         **dict.fromkeys(EvidenceConfig.model_fields, "It belongs under 'evidence'"),
+        **dict.fromkeys(AttentionConfig.model_fields, "It belongs under 'attention'"),
+        **dict.fromkeys(("webhook", "mqtt", "apprise"), "It belongs under 'notify', after a dash"),
         **dict.fromkeys(InferenceConfig.model_fields, "It belongs under 'inference'"),
     }
 
@@ -54,10 +59,14 @@ class Config(Section):
     )
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     inference: InferenceConfig = Field(default_factory=InferenceConfig)
+    attention: AttentionConfig = Field(default_factory=AttentionConfig)
+    notify: Channels = ()
     timezone: Timezone | None = None
 
     _document: Document = PrivateAttr(default_factory=Document)
     _goal_plans: dict[str, list[GoalPlan]] = PrivateAttr(default_factory=dict)
+    _channels: dict[str, ChannelConfig] = PrivateAttr(default_factory=dict)
+    _quiet_hours: dict[str | None, Schedule | None] = PrivateAttr(default_factory=dict)
     _overridden: frozenset[KeyPath] = PrivateAttr(frozenset())
 
     @model_validator(mode="after")
@@ -80,6 +89,27 @@ class Config(Section):
             except ConfigError as error:
                 raise ConfigError(error.message, error.hint, at=at + error.at) from None
         return self
+
+    @model_validator(mode="after")
+    def _resolve_delivery(self) -> Self:
+        self._channels = resolve_channels(self.notify, self.cameras, (*self.goals, *HEALTH_GOALS))
+        own = {name: goal.quiet_hours for name, goal in self.goals.items()}
+        for name, periods in ((None, self.attention.quiet_hours), *own.items()):
+            try:
+                self._quiet_hours[name] = schedule_of(periods, self.timezone)
+            except ConfigError as error:
+                at = ("goals", name, "quiet_hours") if name else ("attention", "quiet_hours")
+                raise ConfigError(error.message, error.hint, at=at) from None
+        return self
+
+    @property
+    def channels(self) -> dict[str, ChannelConfig]:
+        """What `notify` lists, by name."""
+        return self._channels
+
+    def quiet_hours(self, goal: str | None = None) -> Schedule | None:
+        """A goal's own, or the overall ones."""
+        return self._quiet_hours.get(goal)
 
     @property
     def path(self) -> Path | None:

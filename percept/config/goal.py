@@ -8,13 +8,14 @@ from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from percept.config.attention import Priority, PriorityValue
 from percept.config.camera import CameraConfig
 from percept.config.hours import Periods
 from percept.config.problem import ConfigError
 from percept.config.section import Section, find
 from percept.config.shapes import sides
 from percept.config.ties import Attributes, Relations, ties
-from percept.config.values import Count, Duration, Fraction, PictureFraction, Text, Words, choice, text
+from percept.config.values import Count, Duration, Fraction, PictureFraction, Rate, Text, Words, choice, text
 from percept.errors import suggest
 from percept.plan import Direction, GoalPlan, When
 from percept.schedule import Schedule
@@ -75,6 +76,10 @@ class GoalConfig(Section):
     unless: Attributes = Field(default_factory=dict)
     with_all: Relations = Field(default_factory=dict, alias="with")
     without: Relations = Field(default_factory=dict)
+    # Attention's keys stay out of the plan, so that changing them changes no id.
+    priority: PriorityValue = Priority.NORMAL
+    per_minute: Rate | None = None
+    quiet_hours: Periods = ()
 
     @model_validator(mode="after")
     def _keys_fit_kind(self) -> Self:

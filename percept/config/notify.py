@@ -1,0 +1,183 @@
+"""The `notify` section: a list of channels. No message here repeats a URL or a secret."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from percept.config.problem import ConfigError
+from percept.config.section import Section, find, folded, key_of
+from percept.config.values import AboveZero, Duration, Flag, Text, Words, text
+from percept.errors import suggest
+from percept.ids import derive
+
+ENTRY_POINTS = "percept.channels"
+MAX_CHANNELS = 50
+_SCHEMES = {"webhook": ("https", "http"), "mqtt": ("mqtt", "mqtts")}
+_OWN_KEYS = {
+    "webhook": ("secret", "headers", "ca_file"),
+    "mqtt": ("username", "password", "topic", "discovery", "discovery_prefix", "commands", "ca_file"),
+    "apprise": (),
+}
+_EXAMPLE = "Start it with webhook, mqtt or apprise, as in '- webhook: https://example.com'"
+
+
+def _topic(value: object) -> str:
+    typed = text(value).strip("/")
+    if not typed or re.search(r"^\$|[+#\x00-\x1f]", typed):
+        raise ConfigError("this cannot start a topic", "Leave out '+', '#' and a leading '$'")
+    return typed
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]+", value):
+            raise ConfigError("a header takes one line of ASCII, and its name no spaces", at=(name,))
+        if name.casefold().startswith(("webhook-", "content-", "transfer-")):
+            raise ConfigError("Percept sets this header itself", at=(name,))
+    return headers
+
+
+def _file(value: object, info: ValidationInfo) -> Path:
+    base: Path = info.context["base"] if info.context else Path.cwd()
+    return base / Path(text(value).replace("\\", "/")).expanduser()
+
+
+class ChannelConfig(Section):
+    """`- webhook: URL` is read as `kind: webhook` and `target: URL`."""
+
+    hints: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("images", "image", "snapshot", "attach"), "Did you mean 'pictures'?"),
+        **dict.fromkeys(("retries", "attempts"), "Did you mean 'retry_for'?"),
+        "prefix": "Did you mean 'topic'?",
+    }
+
+    kind: str
+    target: str = Field(repr=False)
+    name: Text = ""
+    cameras: Words = ()
+    goals: Words = ()
+    ends: Flag = False
+    pictures: Flag = False
+    timeout: Annotated[Duration, AboveZero] = 10.0
+    retry_for: Duration = 86400.0
+    secret: Text | None = Field(None, repr=False)
+    headers: Annotated[dict[str, Text], AfterValidator(_headers)] = Field(default_factory=dict, repr=False)
+    ca_file: Annotated[Path, BeforeValidator(_file)] | None = None
+    username: Text | None = Field(None, repr=False)
+    password: Text | None = Field(None, repr=False)
+    topic: Annotated[str, BeforeValidator(_topic)] = "percept"
+    discovery: Flag = True
+    discovery_prefix: Annotated[str, BeforeValidator(_topic)] = "homeassistant"
+    commands: Flag = True
+    options: dict[str, Text] = Field(default_factory=dict, repr=False)
+    """For a channel from another package."""
+
+    @classmethod
+    def _as_mapping(cls, data: object) -> dict[str, object]:
+        if not isinstance(data, dict) or not data:
+            raise ConfigError("this names no kind of channel", _EXAMPLE)
+        kinds = list(_OWN_KEYS)
+        if not any(key_of(key) in kinds for key in data):
+            kinds += entry_points(group=ENTRY_POINTS).names
+        named = [key for key in data if key_of(key) in kinds]
+        if not named:
+            hint = suggest(next(iter(data)), kinds) or _EXAMPLE
+            raise ConfigError("this names no kind of channel", hint)
+        if len(named) > 1:
+            raise ConfigError("this is a second channel", "Start it with a dash", at=(named[1],))
+        try:
+            target = _target(key_of(named[0]), text(data[named[0]]))
+        except ConfigError as error:
+            raise ConfigError(error.message, error.hint, at=(named[0],)) from None
+        plural = {"camera": "cameras", "goal": "goals"}
+        rest = {plural.get(key_of(key), key): value for key, value in data.items() if key != named[0]}
+        return {"kind": key_of(named[0]), "target": target} | rest
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        special = {"options"}.union(*_OWN_KEYS.values())
+        for key in sorted(self.model_fields_set & special - set(_OWN_KEYS.get(self.kind, special))):
+            raise ConfigError(f"'{key}' means nothing to a {self.kind} channel", "Remove it", at=(key,))
+        if self.secret and self.secret.startswith("whsec_"):
+            encoded = self.secret.removeprefix("whsec_").rstrip("=")
+            if not re.fullmatch(r"[A-Za-z0-9+/]+", encoded) or len(encoded) % 4 == 1:
+                raise ConfigError("what follows 'whsec_' is not base64", "Copy it again", at=("secret",))
+        return self
+
+    def covers(self, camera: str, goal: str) -> bool:
+        return (not self.cameras or camera in self.cameras) and (not self.goals or goal in self.goals)
+
+
+def _target(kind: str, url: str) -> str:
+    if kind not in _SCHEMES:
+        return url
+    if kind == "mqtt" and "://" not in url:
+        url = f"mqtt://{url}"
+    try:
+        parts = urlsplit(url)
+        sound = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc)
+    except ValueError:
+        sound = False
+    if not sound or parts.scheme not in _SCHEMES[kind] or re.search(r"[\x00-\x1f]", url):
+        hint = "Percent-encode a password, or put it in a variable" if "@" in url else None
+        raise ConfigError(f"this is not a URL that starts with {' or '.join(_SCHEMES[kind])}", hint)
+    if kind == "mqtt" and (parts.path.strip("/") or parts.query or parts.fragment):
+        raise ConfigError("a broker's URL ends at its port", "Set a prefix for topics with 'topic'")
+    return url
+
+
+def _as_list(value: object) -> object:
+    channels = value if isinstance(value, list) else [value]
+    if len(channels) > MAX_CHANNELS:
+        raise ConfigError(f"{len(channels)} channels are more than the limit of {MAX_CHANNELS}")
+    return channels
+
+
+Channels = Annotated[tuple[ChannelConfig, ...], BeforeValidator(_as_list)]
+
+
+def _usual_name(channel: ChannelConfig) -> str:
+    if channel.kind in _SCHEMES:
+        return f"{channel.kind}-{urlsplit(channel.target).hostname}"
+    # In other URLs, what stands in the host's place is often a token.
+    scheme = re.match(r"(\w+)://", channel.target)
+    return f"{channel.kind}-{scheme[1]}" if scheme else channel.kind
+
+
+def _known(typed: Sequence[str], names: Collection[str], what: str, index: int) -> tuple[str, ...]:
+    for word in typed:
+        if find(word, names) is None:
+            at = ("notify", index, f"{what}s")
+            raise ConfigError(f"there is no {what} '{word}'", suggest(word, names), at=at)
+    return tuple(find(word, names) or word for word in typed)
+
+
+def resolve_channels(
+    channels: Sequence[ChannelConfig], cameras: Collection[str], goals: Collection[str]
+) -> dict[str, ChannelConfig]:
+    """By name, with references spelled as their owners are. A name never depends on the list's order."""
+    shared = Counter(channel.name or _usual_name(channel) for channel in channels)
+    resolved: dict[str, ChannelConfig] = {}
+    for index, channel in enumerate(channels):
+        name = channel.name or _usual_name(channel)
+        if not channel.name and shared[name] > 1:
+            name += f"-{derive('', channel.target, channel.cameras, channel.goals, channel.topic)[1:6]}"
+        if folded(name) in map(folded, resolved):
+            hint = "Remove one, or give each its own 'name'"
+            raise ConfigError("this channel is listed twice", hint, at=("notify", index))
+        resolved[name] = channel.model_copy(
+            update={
+                "name": name,
+                "cameras": _known(channel.cameras, cameras, "camera", index),
+                "goals": _known(channel.goals, goals, "goal", index),
+            }
+        )
+    return resolved

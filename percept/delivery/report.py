@@ -1,0 +1,134 @@
+"""How delivery stands, for `percept outbox` and the doctor. It works while a watch runs."""
+
+from __future__ import annotations
+
+import time
+from contextlib import closing
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from percept.errors import InputError
+from percept.store.database import explained, open_for_reading
+from percept.store.site import Site
+from percept.times import rfc3339
+
+if TYPE_CHECKING:
+    from percept.config import Config
+    from percept.config.notify import ChannelConfig
+    from percept.store.state import State
+
+
+class ChannelReport(msgspec.Struct, frozen=True):
+    name: str
+    configured: bool
+    """False once it has left the config. Its messages then wait."""
+    pending: int
+    oldest_age: float | None
+    """Seconds that the oldest pending message has waited."""
+    dead: int
+    delivered: int
+    overflowed: int
+    """Messages that became dead letters because too many were pending."""
+    discarded: int
+    """Dead letters that were deleted because there were too many."""
+    last_delivered: str | None
+    last_error: str | None
+    last_failed: str | None
+
+
+class OutboxReport(msgspec.Struct, frozen=True):
+    channels: list[ChannelReport]
+    held: dict[str, int]
+    """Messages that wait for a digest, by reason."""
+    mode: str
+    """`armed`, `snoozed` or `disarmed`."""
+    snoozed_until: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        document: dict[str, Any] = msgspec.to_builtins(self)
+        return document
+
+
+class Letter(msgspec.Struct, frozen=True):
+    channel: str
+    id: str
+    type: str
+    queued: float
+    attempts: int
+    error: str | None
+    dead: str | None
+    died: float | None
+
+
+class Trial(msgspec.Struct, frozen=True):
+    channel: str
+    ok: bool
+    error: str | None
+    seconds: float
+
+
+def channel_reports(db: Connection, now: float | None = None) -> list[ChannelReport]:
+    now = time.time() if now is None else now
+    counted = "SELECT count(*), count(dead) FROM outbox WHERE channel = ?"
+    oldest = "SELECT queued FROM outbox WHERE channel = ? AND dead IS NULL ORDER BY seq LIMIT 1"
+    reports = []
+    for row in db.execute(
+        "SELECT name, coalesce(configured, 1), coalesce(delivered, 0), coalesce(overflowed, 0),"
+        " coalesce(discarded, 0), last_delivered, last_error, last_failed"
+        " FROM (SELECT name FROM channels UNION SELECT channel FROM outbox) LEFT JOIN channels USING (name)"
+    ).fetchall():
+        name, configured, delivered, overflowed, discarded, succeeded, error, failed = row
+        total, dead = db.execute(counted, (name,)).fetchone()
+        first = db.execute(oldest, (name,)).fetchone()
+        age = round(max(0.0, now - first[0]), 1) if first else None
+        counts = total - dead, age, dead, delivered, overflowed, discarded
+        latest = succeeded and rfc3339(succeeded), error, failed and rfc3339(failed)
+        reports.append(ChannelReport(name, bool(configured), *counts, *latest))
+    return reports
+
+
+def outbox_report(state: State, now: float | None = None) -> OutboxReport:
+    now = time.time() if now is None else now
+    every = "SELECT reason, 1 AS n FROM held UNION ALL SELECT reason, n FROM unlisted"
+    with explained(state.database), closing(open_for_reading(state.database)) as db:
+        channels = channel_reports(db, now)
+        held = dict(db.execute(f"SELECT reason, sum(n) FROM ({every}) GROUP BY reason"))
+    arming = Site(state).arming()
+    mode = arming.mode(now)
+    return OutboxReport(channels, held, mode, rfc3339(arming.snoozed_until) if mode == "snoozed" else None)
+
+
+def letters(state: State) -> list[Letter]:
+    """Pending messages and dead letters, oldest first."""
+    with explained(state.database), closing(open_for_reading(state.database)) as db:
+        query = f"SELECT {', '.join(Letter.__struct_fields__)} FROM outbox ORDER BY seq"
+        return [Letter(*row) for row in db.execute(query)]
+
+
+def send_test(config: Config) -> list[Trial]:
+    """Sends each channel one message of type `test`, past attention and the outbox."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(lambda settings: _trial(settings, config), config.channels.values()))
+
+
+def _trial(settings: ChannelConfig, config: Config) -> Trial:
+    from percept.delivery.channel import attempt, cause_of, make_channel
+    from percept.delivery.messages import Message, Type
+    from percept.ids import derive
+
+    began, test_id = time.monotonic(), derive("test", time.time(), settings.name)
+    data = {"id": test_id, "camera": next(iter(settings.cameras or config.cameras)), "channel": settings.name}
+    try:
+        with closing(make_channel(settings, config)) as channel:
+            channel.start(None)
+            failure = attempt(channel, Message(test_id, Type.TEST, rfc3339(time.time()), data), None)
+        error = str(failure) if failure else None
+    except InputError as fault:
+        error = str(fault)
+    except Exception as fault:
+        error = f"the channel failed: {cause_of(fault)}"
+    return Trial(settings.name, error is None, error, round(time.monotonic() - began, 3))

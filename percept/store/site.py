@@ -1,0 +1,99 @@
+"""The second database, for what people write: a watch only takes it as input, so nobody waits on the other."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+
+import msgspec
+
+from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
+from percept.store.state import State
+
+# Several processes may migrate at once, so each step must be safe to repeat.
+MIGRATIONS = (
+    """
+    CREATE TABLE IF NOT EXISTS arming (
+        only INTEGER PRIMARY KEY CHECK (only = 1), armed INTEGER NOT NULL, snoozed_until REAL NOT NULL,
+        changed REAL NOT NULL, actor TEXT NOT NULL
+    );
+    CREATE TABLE IF NOT EXISTS outbox_orders (
+        channel TEXT NOT NULL, id TEXT NOT NULL, died REAL, destination TEXT, PRIMARY KEY (channel, id)
+    );
+    """,
+)
+
+
+class Arming(msgspec.Struct, frozen=True):
+    armed: bool = True
+    snoozed_until: float = 0.0
+
+    def mode(self, now: float) -> str:
+        """`armed`, `snoozed` or `disarmed`."""
+        if not self.armed:
+            return "disarmed"
+        return "snoozed" if now < self.snoozed_until else "armed"
+
+
+class OutboxOrder(msgspec.Struct, frozen=True):
+    """Asks the watch, which alone writes the outbox, to resend or discard a message."""
+
+    channel: str
+    id: str
+    died: float | None
+    """Which death is meant, so that an order read twice acts once."""
+    destination: str | None
+    """The channel to send it to. None discards it."""
+
+
+class Site:
+    """Holds no connection, so any thread or process may use it."""
+
+    def __init__(self, state: State) -> None:
+        self.path = state.folder / "site.db"
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with explained(self.path), closing(open_for_reading(self.path, MIGRATIONS)) as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot keep the state here: {error.strerror}", file=self.path.parent) from None
+        with explained(self.path), closing(open_for_writing(self.path, MIGRATIONS)) as db, db:
+            yield db
+
+    def arming(self) -> Arming:
+        if not self.path.exists():
+            return Arming()
+        with self.reading() as db:
+            row = db.execute("SELECT armed, snoozed_until FROM arming").fetchone()
+        return Arming(bool(row[0]), row[1]) if row else Arming()
+
+    def set_arming(self, arming: Arming, actor: str) -> None:
+        with self.writing() as db:
+            values = arming.armed, arming.snoozed_until, time.time(), actor
+            db.execute("INSERT OR REPLACE INTO arming VALUES (1, ?, ?, ?, ?)", values)
+
+    def orders(self) -> list[OutboxOrder]:
+        if not self.path.exists():
+            return []
+        with self.reading() as db:
+            return [OutboxOrder(*row) for row in db.execute("SELECT * FROM outbox_orders ORDER BY rowid")]
+
+    def place(self, orders: Iterable[OutboxOrder]) -> None:
+        with self.writing() as db:
+            rows = map(msgspec.structs.astuple, orders)
+            db.executemany("INSERT OR REPLACE INTO outbox_orders VALUES (?, ?, ?, ?)", rows)
+
+    def withdraw(self, orders: Iterable[OutboxOrder]) -> None:
+        with self.writing() as db:
+            db.executemany(
+                "DELETE FROM outbox_orders WHERE channel = ? AND id = ? AND died IS ? AND destination IS ?",
+                map(msgspec.structs.astuple, orders),
+            )
