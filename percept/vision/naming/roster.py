@@ -173,6 +173,8 @@ def _match(known: dict[Thing, Box], detections: Sequence[Detection], region: Box
 
 def _likeness(thing: Thing, box: Box, detection: Detection, region: Box) -> float:
     fit = iou(box, detection.box)
+    if thing.carrier is None and thing.misses and fit < UNMOVED:
+        return 0.0  # Its place was found empty, so nobody can say that what is near it now is the same.
     if fit > (SAME_THING if detection.label in thing.votes else 0.6):
         sure = detection.score >= NAMING_SCORE and detection.label in thing.votes
         return 1 + fit + 0.3 * thing.shown if sure else fit / 5
