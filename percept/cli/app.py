@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from percept.cli import doctor, evidence, listing, track, watch
-from percept.cli.logs import show_logs
+from percept.cli import arming, backup, doctor, evidence, listing, outbox, track, watch
 
 
 def _print_version(wanted: bool) -> None:
@@ -23,7 +22,6 @@ def _root(
     ] = False,
 ) -> None:
     """Watches fixed cameras and tells you once when something you care about happens."""
-    show_logs()
 
 
 def make_app() -> typer.Typer:
@@ -44,6 +42,8 @@ def make_app() -> typer.Typer:
         evidence.evidence,
         doctor.doctor,
         track.track,
+        *(outbox.outbox, arming.arm, arming.disarm, arming.snooze),
+        backup.backup,
     ):
         app.command()(command)
     return app

@@ -47,8 +47,9 @@ class Courier:
 
     def finish_by(self, deadline: float) -> None:
         """Keeps trying until nothing waits, or nothing more is due before the deadline."""
-        self._deadline = deadline
         self.sender.try_now()
+        self._deadline = deadline
+        self.sender.wake()
 
     def join(self, grace: float) -> None:
         if self._background:

@@ -1,4 +1,4 @@
-"""The second database, for what people write: a watch only takes it as input, so nobody waits on the other."""
+"""The second database, for what people write: the watch takes it as input, so neither waits."""
 
 from __future__ import annotations
 

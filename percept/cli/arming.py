@@ -1,0 +1,57 @@
+"""`percept arm`, `percept disarm` and `percept snooze`."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from percept.cli.options import JsonOption, StateOption
+from percept.cli.output import note, say, say_json
+from percept.errors import InputError
+
+
+def arm(state: StateOption = None, as_json: JsonOption = False) -> None:
+    """Send alarms again, starting with a digest of what was held."""
+    _set(state, as_json, armed=True)
+
+
+def disarm(state: StateOption = None, as_json: JsonOption = False) -> None:
+    """Hold alarms until `percept arm`. Incidents are still recorded."""
+    _set(state, as_json, armed=False)
+
+
+def snooze(
+    duration: Annotated[list[str], typer.Argument(metavar="DURATION", help="How long, such as 30m or 2h.")],
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hold alarms for a while, and then be armed."""
+    from percept.units import parse_duration
+
+    try:
+        seconds = parse_duration(" ".join(duration))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    _set(state, as_json, armed=True, until=time.time() + seconds)
+
+
+def _set(state: Path | None, as_json: bool, *, armed: bool, until: float = 0.0) -> None:
+    from percept.store.site import Arming, Site
+    from percept.store.state import State
+    from percept.times import local, rfc3339
+
+    place, arming = State.at(state), Arming(armed, until)
+    Site(place).set_arming(arming, actor="cli")
+    mode = arming.mode(time.time())
+    if as_json:
+        say_json({"mode": mode, "snoozed_until": rfc3339(until) if mode == "snoozed" else None})
+    elif mode == "armed":
+        say("Armed")
+    else:
+        lead = f"Snoozed until {local(until)}" if armed else "Disarmed"
+        say(f"{lead}. Incidents are still recorded, and go out as a digest afterwards")
+    if not place.database.exists():
+        note(f"No watch has used {place.folder} yet. If yours runs elsewhere, give its --state")

@@ -1,0 +1,134 @@
+"""`percept outbox`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from percept.cli.options import JsonOption, StateOption
+from percept.cli.output import counted, note, say, say_json, say_table, state_flag
+from percept.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from percept.delivery.report import Letter, OutboxReport
+
+_MOST_SHOWN = 50
+
+
+def outbox(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these messages.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="NAME", help="Only this channel.")] = None,
+    resend: Annotated[bool, typer.Option("--resend", help="Try the dead letters again.")] = False,
+    to: Annotated[str | None, typer.Option(metavar="NAME", help="Resend to this channel instead.")] = None,
+    discard: Annotated[bool, typer.Option("--discard", help="Delete the dead letters.")] = False,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what waits to be delivered and what could not be, and resend it."""
+    from percept.delivery.report import letters, outbox_report
+    from percept.store.site import OutboxOrder, Site
+    from percept.store.state import State
+
+    if resend and discard:
+        raise InputError("--resend and --discard cannot both be given")
+    if to and not resend:
+        raise InputError("--to needs --resend")
+    place = State.at(state)
+    report = outbox_report(place)
+    present = [each.name for each in report.channels if each.configured]
+    channel, to = _named(channel, [each.name for each in report.channels]), _named(to, present)
+    chosen = _chosen(letters(place), ids, channel)
+    if not resend and not discard:
+        _list(report, chosen, state, as_json)
+        return
+    stuck = [letter for letter in chosen if letter.dead or letter.channel not in present]
+    if resend and not to and (gone := [each.channel for each in stuck if each.channel not in present]):
+        hint = "Name another with --to, or pick one with --channel"
+        raise InputError(f"the channel '{gone[0]}' is no longer in the config", hint=hint)
+    if stuck:
+        Site(place).place(
+            OutboxOrder(each.channel, each.id, each.died, (to or each.channel) if resend else None)
+            for each in stuck
+        )
+    if as_json:
+        say_json({"resend" if resend else "discard": len(stuck)})
+    elif stuck:
+        what = f"{'resend' if resend else 'discard'} {counted(len(stuck), 'message')}"
+        say(f"The watch will {what}: now if it is running, else when it next starts")
+    else:
+        say("There are no dead letters")
+
+
+def _named(typed: str | None, names: list[str]) -> str | None:
+    if typed is None:
+        return None
+    for name in names:
+        if name.casefold() == typed.casefold():
+            return name
+    raise InputError(f"there is no channel '{typed}'", hint=suggest(typed, names))
+
+
+def _chosen(letters: list[Letter], ids: list[str] | None, channel: str | None) -> list[Letter]:
+    chosen = [each for each in letters if channel in (None, each.channel) and (not ids or each.id in ids)]
+    if unknown := sorted(set(ids or ()) - {each.id for each in chosen}):
+        raise InputError(f"'{unknown[0]}' is not in the outbox", hint="Delivered messages are not kept")
+    return chosen
+
+
+def _list(report: OutboxReport, letters: list[Letter], state: Path | None, as_json: bool) -> None:
+    import msgspec
+
+    from percept.times import local, rfc3339
+
+    if as_json:
+        messages = [
+            msgspec.structs.asdict(each)
+            | {"queued": rfc3339(each.queued), "died": each.died and rfc3339(each.died)}
+            for each in letters
+        ]
+        say_json(report.to_json() | {"messages": messages})
+        return
+    _summarize(report)
+    if letters:
+        say()
+        say_table(
+            ("queued", "channel", "id", "type", "tries", "state", "error"),
+            (
+                (local(m.queued), m.channel, m.id, m.type, m.attempts, m.dead or "pending", m.error)
+                for m in letters[-_MOST_SHOWN:]
+            ),
+        )
+    if len(letters) > _MOST_SHOWN:
+        note(f"These are the newest {_MOST_SHOWN} of {len(letters):,}; --json lists them all")
+    if any(each.dead for each in letters):
+        note(f"Try the dead letters again with: percept outbox --resend{state_flag(state)}")
+
+
+def _summarize(report: OutboxReport) -> None:
+    from percept.times import local, parse_time
+    from percept.units import format_duration
+
+    until = f" until {local(parse_time(report.snoozed_until))}" if report.snoozed_until else ""
+    held = ", ".join(f"{count:,} ({reason.replace('_', ' ')})" for reason, count in report.held.items())
+    say(f"{report.mode.capitalize()}{until}. Held for a digest: {held or 'nothing'}")
+    if not report.channels:
+        say("No channel has been used. List some under 'notify' in the config")
+        return
+    say()
+    say_table(
+        ("channel", "delivered", "pending", "oldest", "dead", "last error"),
+        (
+            (
+                each.name if each.configured else f"{each.name} (not in the config)",
+                *(each.delivered, each.pending),
+                None if each.oldest_age is None else format_duration(each.oldest_age),
+                *(each.dead, each.last_error if each.pending or each.dead else None),
+            )
+            for each in report.channels
+        ),
+    )
+    for each in report.channels:
+        if each.overflowed or each.discarded:
+            say(f"{each.name} was full: {each.overflowed:,} overflowed, {each.discarded:,} discarded")

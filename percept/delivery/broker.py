@@ -1,0 +1,123 @@
+"""A connection to an MQTT broker that comes back by itself."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from percept.delivery.channel import DeliveryError, UnreachableError, cause_of, trust
+from percept.delivery.sender import backoff
+
+if TYPE_CHECKING:
+    from percept.config.notify import ChannelConfig
+
+KEEPALIVE = 30
+LONGEST_PAUSE = 10.0
+_GLANCE = 0.05
+
+
+class Broker:
+    """Each connection gets a new client: an old one would resend by itself what the outbox also retries."""
+
+    def __init__(
+        self,
+        settings: ChannelConfig,
+        on_connect: Callable[[Client], None],
+        on_message: Callable[[MQTTMessage], None],
+    ) -> None:
+        self._settings, self._url = settings, urlsplit(settings.target)
+        self._tls = trust(settings) if self._url.scheme == "mqtts" else None
+        self._on_connect, self._on_message = on_connect, on_message
+        self.client: Client | None = None
+        """Set while connected."""
+        self.error: str | None = None
+        self._tried, self._closing, self._lost = threading.Event(), threading.Event(), threading.Event()
+        self._failures = 0
+        self._thread: threading.Thread | None = None
+
+    def open(self, client_id: str, will: tuple[str, str] | None) -> None:
+        self._thread = threading.Thread(
+            target=self._run, args=(client_id, will), name="percept-broker", daemon=True
+        )
+        self._thread.start()
+
+    def connected(self, wait: float) -> Client | None:
+        """Waits only for the very first connection."""
+        self._tried.wait(wait)
+        return self.client
+
+    def deliver(self, topic: str, payload: bytes, wait: float, *, retain: bool = False) -> None:
+        """At QoS 1. Returns once the broker has acknowledged it."""
+        if (client := self.connected(wait)) is None:
+            raise UnreachableError(self.error or "cannot connect: no answer in time")
+        deadline = time.monotonic() + wait
+        receipt = client.publish(topic, payload, qos=1, retain=retain)
+        with suppress(RuntimeError, ValueError):
+            while not receipt.is_published() and self.client is client and time.monotonic() < deadline:
+                receipt.wait_for_publish(_GLANCE)
+            if receipt.is_published():
+                return
+        # Not unreachable: brokers hang up on a message that they dislike, and others must get past it.
+        raise DeliveryError("the broker did not acknowledge it")
+
+    def close(self) -> None:
+        self._closing.set()
+        self._lost.set()
+        if self._thread:
+            self._thread.join(1)
+
+    def _run(self, client_id: str, will: tuple[str, str] | None) -> None:
+        while not self._closing.is_set():
+            try:
+                self._stay_connected(self._new_client(client_id, will))
+            except (OSError, ValueError) as error:
+                self.error = f"cannot connect: {cause_of(error)}"
+            self._tried.set()
+            self._failures += 1
+            self._closing.wait(backoff(self._failures, LONGEST_PAUSE))
+
+    def _new_client(self, client_id: str, will: tuple[str, str] | None) -> Client:
+        client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
+        client.connect_timeout, client.suppress_exceptions = self._settings.timeout, True
+        if user := self._settings.username or unquote(self._url.username or ""):
+            client.username_pw_set(user, self._settings.password or unquote(self._url.password or "") or None)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        return client
+
+    def _stay_connected(self, client: Client) -> None:
+        lost = self._lost = threading.Event()
+        refusals = []
+
+        def answered(_client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+            if reason.is_failure:
+                refusals.append(f"the broker refused the connection: {str(reason).lower()}")
+                lost.set()
+                return
+            self.client, self.error, self._failures = client, None, 0
+            try:
+                self._on_connect(client)
+            finally:
+                self._tried.set()
+
+        client.on_connect = answered
+        client.on_disconnect = lambda *_: lost.set()
+        client.on_message = lambda _client, _data, message: self._on_message(message)
+        client.connect(self._url.hostname or "", self._url.port or (8883 if self._tls else 1883), KEEPALIVE)
+        client.loop_start()
+        while not self._closing.is_set() and not lost.wait(KEEPALIVE) and client.is_connected():
+            pass
+        self.error, self.client = refusals[0] if refusals else "the broker closed the connection", None
+        client.disconnect()
+        client.loop_stop()
+        # Without its cycle through these, the client closes its sockets now and not at some collection.
+        client.on_connect = client.on_disconnect = client.on_message = None

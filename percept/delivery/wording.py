@@ -1,0 +1,63 @@
+"""Messages as a title and a few lines, for people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from percept.delivery.messages import Message, Type, is_health
+from percept.units import format_duration
+
+MAX_LINES = 15
+_HELD = {
+    "rate": "over the rate",
+    "quiet_hours": "in quiet hours",
+    "snoozed": "while snoozed",
+    "disarmed": "while disarmed",
+}
+
+
+def in_words(message: Message, timezone: str | None) -> tuple[str, str]:
+    def when(at: str) -> str:
+        moment = datetime.fromisoformat(at).astimezone(ZoneInfo(timezone) if timezone else None)
+        return f"{moment:%a} {moment.day} {moment:%b %H:%M:%S}"
+
+    data = message.data
+    if message.type is Type.FIRED:
+        what = f"{data['subject']}: " if data["subject"] else ""
+        return _headline(data), f"{what}{data['verdict']['reason']}\n{when(data['at'])}"
+    if message.type is Type.ENDED:
+        return _ending(data), f"It lasted {format_duration(data['duration'])}\n{when(message.timestamp)}"
+    if message.type is Type.TEST:
+        return "Percept test", "This channel works."
+    lines = [f"{when(each['at'])}  {_headline(each)}" for each in data["incidents"]]
+    if len(lines) > MAX_LINES or data["unlisted"]:
+        lines = _tally(data)
+    lines += dict.fromkeys(_ending(each) for each in data["ended"])
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more lines; see 'percept incidents'"]
+    count, reasons = data["count"], ", ".join(f"{n} {_HELD[why]}" for why, n in data["held"].items())
+    if not count:
+        return "Percept digest", "\n".join(lines)
+    return f"{count} incident{'s' * (count != 1)} held back", "\n".join([reasons, *lines])
+
+
+def _headline(data: dict[str, Any]) -> str:
+    goal = data["goal"].replace("_", " ")
+    label = f" ({data['label']})" if data.get("label") not in (None, "object", goal) else ""
+    return f"{data['camera']}: {goal}{label}"
+
+
+def _ending(data: dict[str, Any]) -> str:
+    if is_health(data["goal"]):
+        return f"{data['camera']}: camera no longer {data['goal'].removeprefix('camera_')}"
+    return f"{_headline(data)} ended"
+
+
+def _tally(data: dict[str, Any]) -> list[str]:
+    counts: Counter[str] = Counter()
+    for part in (*data["incidents"], *data["unlisted"]):
+        counts[_headline(part | {"label": None})] += part.get("count", 1)
+    return [f"{headline}, {n} time{'s' * (n != 1)}" for headline, n in counts.most_common()]
