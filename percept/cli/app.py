@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from percept.cli import arming, backup, doctor, evidence, listing, outbox, track, watch
+from percept.cli import arming, backup, doctor, evidence, init, listing, outbox, schema, track, watch
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,6 +41,8 @@ def make_app() -> typer.Typer:
         listing.episodes,
         evidence.evidence,
         doctor.doctor,
+        init.init,
+        schema.schema,
         track.track,
         *(outbox.outbox, arming.arm, arming.disarm, arming.snooze),
         backup.backup,

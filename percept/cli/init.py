@@ -1,0 +1,71 @@
+"""`percept init`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from percept.cli.options import JsonOption
+from percept.cli.output import note, say, say_json
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from percept.starter import Draft
+
+
+def init(
+    source: Annotated[
+        str | None, typer.Argument(metavar="[SOURCE]", help="A camera's address, a video or a folder.")
+    ] = None,
+    frigate: Annotated[
+        Path | None, typer.Option("--from-frigate", metavar="FILE", help="Start from this Frigate config.")
+    ] = None,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where it goes; - is stdout.")] = Path(
+        "watch.yaml"
+    ),
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a commented config to start from."""
+    from dataclasses import asdict
+
+    from percept.starter import from_frigate, from_source, save
+
+    piped = str(out) == "-"
+    if piped and as_json:
+        raise InputError("--json and --out - cannot share stdout")
+    if source is not None and frigate is None:
+        draft = from_source(source, out.parent)
+    elif source is None and frigate is not None:
+        draft = from_frigate(frigate)
+    else:
+        raise InputError("give either a source or --from-frigate", hint="For example: percept init yard.mp4")
+    read = frigate or source or ""
+    if os.path.exists(out) and os.path.exists(read) and out.samefile(read):  # noqa: PTH110 - never raises
+        raise InputError("--out would overwrite what it is made from", file=out)
+    if piped:
+        say(draft.text.rstrip("\n"))
+    else:
+        save(draft, out, replace=force)
+    if as_json:
+        left_out = [asdict(each) for each in draft.left_out]
+        say_json({"config": str(out), "variables": list(draft.variables), "left_out": left_out})
+    elif not piped:
+        _explain(draft, out)
+
+
+def _explain(draft: Draft, out: Path) -> None:
+    say(f"Wrote {out}")
+    if draft.left_out:
+        say("Not carried over as it was:")
+    for each in draft.left_out:
+        say(f"  line {each.line}: {each.key}: {each.why}")
+    note("Next:")
+    for name, holds in draft.variables.items():
+        note(f"  export {name}='...'    # {holds}")
+    note(f"  percept doctor {shlex.quote(str(out))} --snapshots .")
+    note(f"  percept watch {shlex.quote(str(out))}")
