@@ -86,9 +86,9 @@ class Run:
         return sorted((e for e in self.entities[index] if e.seen), key=lambda e: e.box[0])
 
 
-def watch(draw, times, size=SIZE, noise=1.5, ignore=()):
+def watch(draw, times, size=SIZE, noise=1.5, ignore=(), detector=None, graph=None):
     """`draw(image, t)` paints on the ground, or returns another picture."""
-    detector, graph, run = MotionDetector(ignore), EntityGraph(), Run()
+    detector, graph, run = detector or MotionDetector(ignore), graph or EntityGraph(), Run()
     empty = ground(size)
     random = np.random.default_rng(1)
     grain = noise * random.standard_normal((size[1] + 64, size[0] + 64, 3), np.float32)

@@ -73,6 +73,11 @@ class Background:
             self._planes = cv2.convertScaleAbs(flat(self._mean)).reshape(self._mean.shape)
         return self._planes.copy()
 
+    def resume(self, tolerance: Pixels) -> None:
+        """Take on the noise that was learnt before a restart."""
+        self.tolerance, self.age = tolerance, 2 * YOUNG_SECONDS
+        self._variance = (tolerance.astype(np.float32) / NOISE_SIGMAS) ** 2
+
     def compare(self, t: float, planes: Pixels) -> Comparison:
         expected, shift = relight(self.planes, planes, self._free)
         self._time_stillness(t, planes)

@@ -18,6 +18,7 @@ from percept.vision.motion.canvas import LONGEST, Pixels, Rect, fit, square, to_
 from percept.vision.motion.following import Follower
 from percept.vision.motion.ghosts import Removals, find_ghosts
 from percept.vision.motion.judging import find_blobs
+from percept.vision.motion.memory import FRESH_SECONDS, Memory
 from percept.vision.motion.reporting import Reporter
 from percept.vision.motion.scene import Relearning, scene_changed
 from percept.vision.motion.shadows import between
@@ -29,6 +30,8 @@ WARM_UP_SECONDS = 0.25
 """Until the background is this old, nothing is known of what sways, and nothing starts an entity."""
 HEAL_SECONDS = 0.19
 """How often ghosts are looked for."""
+STOPPED_SECONDS = 0.3
+"""What has been still for this long is remembered as standing."""
 
 
 class MotionDetector:
@@ -45,18 +48,31 @@ class MotionDetector:
         self._reporter = Reporter()
         self._things: list[Thing] = []
         self._unsettled = True
-        self._skipped = False
-        self._t, self._healed = 0.0, -math.inf
-        self._planes: Pixels = np.empty(0, np.uint8)
+        self._t, self._healed, self._skipped_at = 0.0, -math.inf, -math.inf
+        self._seen: Comparison | None = None
+        self._recalled: Memory | None = None
+        self._at_rest: set[int] = set()
+        self.memory_changes = 0
+        """Goes up when something settles or leaves, so that `memory` is worth saving again."""
+
+    def memory(self) -> bytes:
+        """The scene and what stands in it, for `recall` after a restart. Empty before the first frame."""
+        memory = self._recalled or (self._remember(self._background) if self._background else None)
+        return memory.to_bytes() if memory else b""
+
+    def recall(self, data: bytes) -> None:
+        """Take up a `memory` at the next frame. One that is damaged, foreign or newer is ignored."""
+        self._recalled = Memory.from_bytes(data)
 
     def see(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
         """Look at the next frame. `expected` holds the graph's entities, predicted to its time."""
         if self._can_skip(frame, expected):
-            self._skipped = True
+            self._skipped_at = frame.t
             return Skipped(frame.t)
         t, image = frame.t, fit(frame.bgr(longest=LONGEST))
-        if self._background is None:
-            self._background = self._begin(t, to_planes(image))
+        self._bridge_gap(t, image)
+        if self._recalled or self._background is None:
+            self._background = self._start(t, to_planes(image), expected)
         if self._relearning or self._background.watched.shape != image.shape[:2]:
             return self._relearn(t, to_planes(image), self._background.planes)
         background = self._background
@@ -73,15 +89,58 @@ class MotionDetector:
         detections = self._reporter.report(self._things, image, seen, background.age >= WARM_UP_SECONDS)
         self._learn(seen, background, blobs, moving)
         uncovered = tuple(rect.box(seen.planes.shape) for rect in self._removals.due(t))
+        self.memory_changes += len(uncovered)
         aspect = frame.size[0] / frame.size[1]
         return Observation(t, detections, aspect=aspect, from_motion=True, uncovered=uncovered)
 
     def _can_skip(self, frame: Frame, expected: Sequence[Entity]) -> bool:
-        if self._background is None or self._relearning or any(map(_travels, expected)):
+        if self._background is None or self._recalled or self._relearning or any(map(_travels, expected)):
             self._stillness.reset()
             return False
         unsettled = self._unsettled or not all(entity.seen for entity in expected)
         return self._stillness.holds(frame, self._background, unsettled)
+
+    def _remember(self, background: Background) -> Memory:
+        standing, seen = Standing(self._standing.layers), self._seen
+        if self._relearning:
+            return Memory(self._t, self._relearning.before, None, standing.layers)
+        planes = background.planes
+        for thing in self._things:
+            if seen and thing.blob and thing.blob.still_share(seen, STOPPED_SECONDS) > 0.8:
+                standing.hold_on(thing, seen.t, planes, seen.planes)
+        tolerance = background.tolerance if background.age >= YOUNG_SECONDS else None
+        return Memory(max(self._t, self._skipped_at), planes, tolerance, standing.layers)
+
+    def _bridge_gap(self, t: float, image: Pixels) -> None:
+        """A long gap that ends in another light is like a restart."""
+        if self._recalled or self._relearning or self._background is None:
+            return
+        if t - max(self._t, self._skipped_at) > FRESH_SECONDS:
+            memory = self._remember(self._background)
+            if memory.tolerance is not None and not memory.fits(to_planes(image), self._background.watched):
+                self._recalled = memory
+
+    def _start(self, t: float, planes: Pixels, expected: Sequence[Entity]) -> Background:
+        """The first background: the remembered one if it still holds, or else this frame."""
+        memory, self._recalled, self._relearning = self._recalled, None, None
+        fresh = self._begin(t, planes)
+        if memory is None or memory.planes.shape != planes.shape:
+            self._standing = Standing()
+            return fresh
+        self._standing = Standing(memory.layers)
+        self._standing.carry_over(memory.planes, planes)
+        all_there = len(self._standing.layers) == len(memory.layers)
+        if (
+            all_there
+            and memory.tolerance is not None
+            and memory.still_holds(t, planes, fresh.watched, expected)
+        ):
+            former = self._begin(t, memory.planes)
+            former.resume(memory.tolerance)
+            return former
+        self._standing.keep_known(expected)
+        self._standing.add(memory.latecomers(t, planes, fresh.watched, expected))
+        return fresh
 
     def _begin(self, t: float, planes: Pixels) -> Background:
         self._follower, self._removals = Follower(), Removals()
@@ -92,8 +151,8 @@ class MotionDetector:
         """The scene as it last was, with the entities that stand in it."""
         still = {entity.number for entity in expected if entity.still_since is not None}
         for thing in self._things:
-            if thing.follows in still:
-                self._standing.hold_on(thing, background, self._planes)
+            if self._seen and thing.follows in still:
+                self._standing.hold_on(thing, self._t, background, self._seen.planes)
         return background
 
     def _relearn(self, t: float, planes: Pixels, before: Pixels) -> Dropped:
@@ -140,10 +199,13 @@ class MotionDetector:
                 whole.rect.crop(covered)[:] |= between(whole.mask.T).T if large else whole.mask
         young = background.age < YOUNG_SECONDS
         self._unsettled = bool(young or followed or covered.any() or self._removals.pending)
-        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0), self._skipped)
-        self._skipped = False
+        after_skips = self._skipped_at > self._t
+        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0), after_skips)
         self._standing.settle(seen, background, moving)
-        self._t, self._planes = seen.t, seen.planes
+        self._t, self._seen = seen.t, seen
+        if (at_rest := self._standing.numbers) != self._at_rest:
+            self._at_rest = at_rest
+            self.memory_changes += 1
 
 
 def _believed(blob: Blob, things: list[Rect]) -> bool:

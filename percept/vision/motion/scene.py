@@ -19,12 +19,16 @@ NOISE_KNOWN_SECONDS = 0.6
 """A younger background would take a noisy picture for one change after another."""
 STEADY_SECONDS = 0.4
 LONGEST_SECONDS = 2.0
+BLANK_SECONDS = 10.0
+"""A blank picture shows no absence, so it is waited out until a covered lens would have been reported."""
 
 
 def scene_changed(seen: Comparison, blobs: list[Blob], things: list[Thing], background: Background) -> bool:
     """`things` are those of the previous look: one that comes close may fill much of the picture."""
     if background.age < NOISE_KNOWN_SECONDS:
         return False
+    if seen.shift > CONTRAST and _is_blank(seen.planes) and not _is_blank(background.planes):
+        return True
     watched = background.watched
     area = max(cv2.countNonZero(watched), watched.size // 4)
     changed, solid = cv2.countNonZero(seen.changed) / area, cv2.countNonZero(seen.solid) / area
@@ -47,7 +51,14 @@ class Relearning:
         sample = np.ascontiguousarray(planes[:, ::8, ::8])
         if self._steady is None or self._steady.shape != sample.shape or _differ(sample, self._steady):
             self._steady, self._steady_since = sample, t
+        if t - self._began < BLANK_SECONDS and _is_blank(planes) and not _is_blank(self.before):
+            return False
         return t - self._steady_since >= STEADY_SECONDS or t - self._began >= LONGEST_SECONDS
+
+
+def _is_blank(planes: Pixels) -> bool:
+    low, high = np.percentile(cv2.resize(planes[1], (32, 24), interpolation=cv2.INTER_AREA), (3, 97))
+    return bool(high - low < 3)
 
 
 def _differ(a: Pixels, b: Pixels) -> bool:

@@ -7,7 +7,7 @@ passes in front of it is a blob of its own. What it hides is kept, and put back 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -32,14 +32,22 @@ _RING = 6
 
 
 @dataclass(slots=True, eq=False)
-class _Layer:
+class Layer:
     number: int
+    since: float
     body: Blob
     rect: Rect
     """The body, its shadow and a ring of ground around them."""
     mask: Pixels
     beneath: Pixels
     checked: float = -math.inf
+
+    @classmethod
+    def around(cls, number: int, t: float, body: Blob, background: Pixels) -> Layer:
+        whole = body.halo or body
+        rect = Rect.around((whole.rect, body.rect)).grown(_RING).inside(background.shape)
+        mask = cv2.dilate(cv2.max(whole.mask_in(rect), body.mask_in(rect)), square(7))
+        return cls(number, t, body, rect, mask, rect.crop(background).copy())
 
     def share_of(self, mask: Pixels) -> float:
         return cv2.mean(self.body.rect.crop(mask), self.body.mask)[0]
@@ -57,8 +65,14 @@ class _Layer:
 
 
 class Standing:
-    def __init__(self) -> None:
-        self._layers: list[_Layer] = []
+    def __init__(self, layers: Iterable[Layer] = ()) -> None:
+        self._layers = list(layers)
+        self._missing: list[tuple[Layer, Pixels]] = []
+        """Those that a change of scene hid, and how they looked."""
+
+    @property
+    def layers(self) -> list[Layer]:
+        return list(self._layers)
 
     @property
     def numbers(self) -> set[int]:
@@ -70,13 +84,14 @@ class Standing:
             if thing.follows is None or thing.blob is None or len(self._layers) >= MOST_STANDING:
                 continue
             if thing.blob.still_share(seen, SETTLE_SECONDS) >= 0.95:
-                layer = _layer(thing.follows, thing.blob, seen.expected)
+                layer = Layer.around(thing.follows, seen.t, thing.blob, seen.expected)
                 background.replace(seen, layer.rect, layer.mask, layer.rect.crop(seen.planes))
                 self._layers.append(layer)
 
     def lift(self, seen: Comparison, background: Background, expected: Sequence[Entity]) -> bool:
         """Put back what was hidden by the things that have moved or gone. True if there was one."""
         known = {entity.number for entity in expected}
+        self._missing = [pair for pair in self._missing if pair[0].number in known - self.numbers]
         lifted = [
             layer
             for layer in self._layers[::-1]
@@ -107,27 +122,37 @@ class Standing:
         return bool(touched)
 
     def carry_over(self, before: Pixels, after: Pixels) -> None:
-        """After a change of scene, keep the things whose shape is still in its place."""
-        if before.shape != after.shape:
-            self._layers = []
-        self._layers = [layer for layer in self._layers if _same_shape(layer, before, after)]
+        """After a change of scene, keep the things whose shape is still in its place.
 
-    def hold_on(self, thing: Thing, background: Pixels, planes: Pixels) -> None:
+        The others get another chance at the next change, which may be the light coming back.
+        """
+        looks = [(layer, layer.rect.crop(before).copy()) for layer in self._layers] + self._missing
+        self._layers, self._missing = [], []
+        for layer, look in looks if before.shape == after.shape else ():
+            if _is_there(layer, look, layer.rect.crop(after)):
+                self._layers.append(layer)
+            else:
+                self._missing.append((layer, look))
+
+    def hold_on(self, thing: Thing, t: float, background: Pixels, planes: Pixels) -> None:
         """Keep an entity that stands, but has not settled, through a change of scene, by painting it in."""
         if thing.follows is not None and thing.blob and thing.follows not in self.numbers:
-            layer = _layer(thing.follows, thing.blob, background)
+            layer = Layer.around(thing.follows, t, thing.blob, background)
             np.copyto(layer.rect.crop(background), layer.rect.crop(planes), where=layer.mask > 0)
             self._layers.append(layer)
 
+    def keep_known(self, expected: Sequence[Entity]) -> None:
+        """Leave what the graph does not know of as part of the scene."""
+        known = {entity.number for entity in expected}
+        self._layers = [layer for layer in self._layers if layer.number in known]
 
-def _layer(number: int, body: Blob, background: Pixels) -> _Layer:
-    whole = body.halo or body
-    rect = Rect.around((whole.rect, body.rect)).grown(_RING).inside(background.shape)
-    mask = cv2.dilate(cv2.max(whole.mask_in(rect), body.mask_in(rect)), square(7))
-    return _Layer(number, body, rect, mask, rect.crop(background).copy())
+    def add(self, layers: Iterable[Layer]) -> None:
+        """Take on things that are in the background already."""
+        self._layers += [layer for layer in layers if layer.number not in self.numbers]
+        del self._layers[MOST_STANDING:]
 
 
-def _has_moved(layer: _Layer, seen: Comparison) -> bool:
+def _has_moved(layer: Layer, seen: Comparison) -> bool:
     """Whether the ground shows where it stood. Something that passes in front shows no ground."""
     if layer.share_of(seen.changed) <= REVEALED:
         return False
@@ -136,7 +161,7 @@ def _has_moved(layer: _Layer, seen: Comparison) -> bool:
     return cv2.mean(revealed, layer.body.mask_in(layer.rect))[0] > REVEALED
 
 
-def _has_faded(layer: _Layer, seen: Comparison) -> bool:
+def _has_faded(layer: Layer, seen: Comparison) -> bool:
     """Whether it has slowly come to look like the ground, as a puddle or a patch of sun does."""
     if seen.t - layer.checked < FADE_SECONDS:
         return False
@@ -146,8 +171,25 @@ def _has_faded(layer: _Layer, seen: Comparison) -> bool:
     return bool(ground.mean() > TOO_DARK) and cv2.mean(differs, layer.body.mask_in(layer.rect))[0] < 0.2
 
 
-def _same_shape(layer: _Layer, before: Pixels, after: Pixels) -> bool:
+def _is_there(layer: Layer, look: Pixels, now: Pixels) -> bool:
+    """Whether its place looks more like it than like the ground that it hid."""
+    own = _alike(look, now)
+    return own > 0.4 and own > _alike(layer.beneath, now) and not _repainted(layer, look, now)
+
+
+def _alike(one: Pixels, other: Pixels) -> float:
     """Edges are compared, since under infrared a dark thing may turn light."""
-    a, b = (np.sqrt(edges(layer.rect.crop(planes).copy()), dtype=np.float32) for planes in (before, after))
+    a, b = (np.sqrt(edges(planes.copy()), dtype=np.float32) for planes in (one, other))
     a, b = a - a.mean(), b - b.mean()
-    return bool((a * b).sum() > 0.4 * np.sqrt((a * a).sum() * (b * b).sum()))
+    return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-6))
+
+
+def _repainted(layer: Layer, look: Pixels, now: Pixels) -> bool:
+    """Whether it has turned from one strong colour to the opposite, so that it is another thing."""
+    body = layer.body.mask_in(layer.rect) > 0
+    a, b = (planes[:, body].mean(axis=1) for planes in (look, now))
+    ring = layer.mask == 0
+    if ring.any():
+        b -= now[:, ring].mean(axis=1) - look[:, ring].mean(axis=1)
+    a, b = a - a.mean(), b - b.mean()
+    return bool(min(np.ptp(a), np.ptp(b)) > 3 * CONTRAST and a @ b < 0)

@@ -1,0 +1,79 @@
+"""Frames in, the beginnings and ends of faults out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from percept.geometry import Polygon
+from percept.inputs import Fault, Health
+from percept.sources.base import Frame
+from percept.vision.health.freezing import FROZEN_SECONDS, Freezing
+from percept.vision.health.reference import Reference
+from percept.vision.health.tampering import Tampering
+from percept.vision.health.view import View, watched_part
+from percept.vision.motion.canvas import Pixels
+from percept.vision.motion.stillness import THUMBNAIL
+
+LOOK_SECONDS = 0.49
+LONGEST_STEP = 5.0
+"""One look stands for no more than this, however long the gap before it."""
+BREAK_SECONDS = 60.0
+"""After a longer gap, a loss of the view is not known to be sudden."""
+
+_FREEZING = {
+    True: f"the picture has been exactly the same for {FROZEN_SECONDS:.0f} s",
+    False: "the picture is changing again",
+}
+
+
+class PictureHealth:
+    """Checks one fixed camera's frames, given in order of time.
+
+    `faults` are those still open from before a restart. They end once they no longer hold.
+    """
+
+    def __init__(self, *, live: bool, ignore: Sequence[Polygon] = (), faults: Collection[Fault] = ()) -> None:
+        self._live, self._ignore = live, tuple(ignore)
+        self._faults = frozenset(faults) - {Fault.LOST}
+        self._freezing = Freezing(live and Fault.FROZEN in faults)
+        self._tampering = Tampering({Fault.COVERED, Fault.MOVED}.intersection(faults))
+        self._looked: float | None = None
+        self._watched: tuple[tuple[int, ...], Pixels] | None = None
+
+    @property
+    def faults(self) -> frozenset[Fault]:
+        return self._faults
+
+    def check(self, frame: Frame) -> list[Health]:
+        """The faults that end or begin with this frame."""
+        gap = 0.0 if self._looked is None else frame.t - self._looked
+        if self._looked is not None and 0 <= gap < LOOK_SECONDS:
+            return []
+        self._looked = frame.t
+        if gap > BREAK_SECONDS:
+            self._tampering.interrupt()
+        self._look(frame.bgr(longest=THUMBNAIL), min(max(gap, 0.0), LONGEST_STEP))
+        before = self._faults
+        now = self._faults = frozenset(
+            self._tampering.faults | ({Fault.FROZEN} if self._freezing.frozen else set())
+        )
+        details = self._tampering.details | {Fault.FROZEN: _FREEZING[self._freezing.frozen]}
+        changed = [*sorted(before - now), *sorted(now - before)]
+        return [Health(frame.t, fault, fault in now, details[fault]) for fault in changed]
+
+    def memory(self) -> bytes:
+        """The usual view, for `recall` after a restart. Empty while there is none."""
+        reference = self._tampering.reference
+        return reference.to_bytes() if reference and reference.established else b""
+
+    def recall(self, data: bytes) -> None:
+        """Take up a `memory`. One that is damaged, foreign or newer is ignored."""
+        self._tampering.reference = Reference.from_bytes(data) or self._tampering.reference
+
+    def _look(self, image: Pixels, seconds: float) -> None:
+        if self._watched is None or self._watched[0] != image.shape:
+            self._watched = image.shape, watched_part(self._ignore, image.shape[:2])
+        view = View.of(image, self._watched[1])
+        self._tampering.look(view, seconds)
+        if self._live:
+            self._freezing.look(image, seconds, view.blank or Fault.COVERED in self._tampering.faults)
