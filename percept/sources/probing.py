@@ -143,7 +143,7 @@ def _decode(name: str, packets: list[Packet], hardware: str | None) -> tuple[Fra
         orientation, started = Orientation(encoding.quarter_turns, encoding.mirrored), time.thread_time()
         for packet in (*run, None):
             try:
-                pictures = decoder.decode(packet and padded(packet.data))
+                pictures = decoder.decode(padded(packet.data) if packet else None)
             except av.FFmpegError:
                 continue
             for picture in pictures:

@@ -8,15 +8,18 @@ with Server(folder) as server, Publisher(server.url("yard"), encode(video)):
 import base64
 import hashlib
 import json
+import os
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count, islice
+from pathlib import Path
 
 import av
 
@@ -72,7 +75,8 @@ class Server:
             "authInternalUsers": users,
             "paths": {"all_others": {}},
         }
-        if b'json:"moq"' in _binary():
+        # Newer servers have one more protocol to turn off, and older ones refuse its key.
+        if b'json:"moq"' in Path(shutil.which("mediamtx")).read_bytes():
             settings["moq"] = False
         self._config, self.log = folder / f"mediamtx-{self.port}.yml", folder / f"mediamtx-{self.port}.log"
         self._config.write_text(json.dumps(settings))
@@ -100,12 +104,6 @@ class Server:
 
     def wait_for(self, path):
         until(lambda: f"is publishing to path '{path}'" in self.log.read_text())
-
-
-def _binary():
-    """Newer servers have more protocols to turn off, and older ones refuse their keys."""
-    with open(shutil.which("mediamtx"), "rb") as file:  # noqa: PTH123
-        return file.read()
 
 
 @dataclass(frozen=True)
@@ -194,3 +192,45 @@ def _closed(output):
     if output is not None:
         with suppress(av.FFmpegError, OSError):
             output.close()
+
+
+class Watcher:
+    """`percept watch` in a process of its own. Its figures come from /proc, so they need Linux."""
+
+    def __init__(self, folder, config):
+        self.folder, self._config = folder, folder / "percept.yaml"
+        self._config.write_text(json.dumps(config))
+        self._percept = [sys.executable, "-m", "percept"]
+
+    def __enter__(self):
+        command = [*self._percept, "watch", self._config, "--state", self.folder / "state", "--json"]
+        with (self.folder / "out").open("wb") as out, (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=out, stderr=log, stdin=subprocess.DEVNULL)
+        self._proc = Path(f"/proc/{self.process.pid}")
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(30)
+        finally:
+            self.process.kill()
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def incidents(self):
+        return [json.loads(line) for line in (self.folder / "out").read_text().split("\n")[:-1]]
+
+    def funnel(self, goal):
+        command = [*self._percept, "doctor", "--state", self.folder / "state", "--json"]
+        report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+        return [row for row in report["funnel"] if row["goal"] == goal]
+
+    def usage(self):
+        """CPU seconds, resident megabytes, threads and file handles."""
+        assert self.process.poll() is None, self.log()
+        stat = (self._proc / "stat").read_text().rpartition(")")[2].split()
+        cpu = (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")
+        megabytes = int(stat[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        return cpu, megabytes, int(stat[17]), len(list((self._proc / "fd").iterdir()))

@@ -23,6 +23,8 @@ from percept.sources.orientation import Orientation, orientation_of
 from percept.sources.packets import encoding_of, new_decoder, padded
 
 TIMEOUT = 5.0
+KEYFRAME_WITHIN = 30.0
+_NEARLY = 0.95
 TIME_BASE = Fraction(1, 90_000)
 _UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 """Formats whose timestamps FFmpeg makes up."""
@@ -72,7 +74,7 @@ def receive(dial: Dial, now: Callable[[], float], *, strict: bool) -> Generator[
             trouble = Trouble.UNKNOWN_HOST
         elif trouble in (Trouble.ENDED, Trouble.NOT_VIDEO, Trouble.FAILED):
             # FFmpeg reports some timeouts as bad data, or as the end.
-            trouble = Trouble.TIMED_OUT if time.monotonic() - heard >= 0.95 * dial.timeout else trouble
+            trouble = Trouble.TIMED_OUT if time.monotonic() - heard >= _NEARLY * dial.timeout else trouble
     raise LinkError(trouble)
 
 
@@ -136,22 +138,26 @@ def _packets(
 ) -> Iterator[Received | None]:
     stream = _video_of(container, dial.address)
     tick = None if container.format.name in _UNTIMED else stream.time_base
-    clock, encoding, suspects, heard = StreamClock(), None, 0, now()
+    clock, encoding, suspects = StreamClock(), None, 0
+    opened = heard = now()
     for coded in container.demux():
         arrival = now()
         if any(message.startswith("RTP: missed") for _, _, message in logs):
             # The parser holds one frame back, so the loss is in this packet or in the next.
             suspects = 2
         logs.clear()
+        if arrival - heard >= _NEARLY * dial.timeout:
+            # On a timeout FFmpeg first hands over the stale frame that its parser held.
+            raise LinkError(Trouble.TIMED_OUT)
         if not coded.size or coded.stream_index != stream.index:
-            if arrival - heard > dial.timeout:
-                raise LinkError(Trouble.TIMED_OUT)
             continue
         heard, damaged, suspects = arrival, coded.is_corrupt or suspects > 0, max(suspects - 1, 0)
         data, first = bytes(coded), encoding is None
         if encoding is None and coded.is_keyframe:
             encoding = _examine(stream, data)
         if encoding is None:
+            if arrival - opened > KEYFRAME_WITHIN:
+                raise LinkError(Trouble.NO_KEYFRAME)
             yield None
             continue
         stamp = None if coded.pts is None or tick is None else float(coded.pts * tick)

@@ -22,8 +22,11 @@ class Trouble(Enum):
     FORBIDDEN = "access denied", "Give this account the right to view the stream."
     NO_PATH = "no such path", "Look up the stream's path in the camera's manual."
     REJECTED = "the request was rejected", "Check the path, 'transport', and the camera's limit on viewers."
-    ENDED = "the connection was closed", "Check that the address is that of a stream, not of a snapshot."
-    NOT_VIDEO = "the answer is not a video stream", "Use the address of the stream, not of a web page."
+    ENDED = "the connection was closed", "The camera may have restarted, or have too many viewers."
+    NOT_VIDEO = (
+        "the answer is not a video stream",
+        "Use the address of the stream, not of a page or a snapshot.",
+    )
     RECORDING = "this is a recording, not a live stream", "Download it, and watch the file."
     NO_DECODER = "there is no decoder for its codec", "Set the camera to H.264 or H.265."
     TOO_LARGE = "the picture is too large", "Lower the camera's resolution."
