@@ -43,9 +43,13 @@ def watch(
     """
     place = State.at(state)
     path, pairs = (os.fspath(source), None) if isinstance(source, str | os.PathLike) else (None, source)
-    settings = _settings(config, source is not None, path).override(
-        source=path if pairs is None else "-", fps=fps
-    )
+
+    def load() -> Config:
+        return _settings(config, source is not None, path).override(
+            source=path if pairs is None else "-", fps=fps
+        )
+
+    settings = load()
     with ExitStack() as opened:
         optician, cameras = Optician(detector), []
         for name, camera in settings.cameras.items():
@@ -53,7 +57,7 @@ def watch(
             cameras.append(open_camera(settings, name, optician, packets=settings.evidence.clips, source=own))
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
-    return Watch(settings, cameras, optician, place, start.timestamp() if start else None)
+    return Watch(settings, load, cameras, optician, place, start.timestamp() if start else None)
 
 
 def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:

@@ -9,17 +9,36 @@ import msgspec
 from percept.entities import EntityGraph, GraphState
 from percept.entities.entity import Departed
 from percept.episodes import Break, EpisodeEnded, EpisodeLog, LogState
-from percept.errors import PerceptError
+from percept.errors import InputError, PerceptError
 from percept.geometry import Box
 from percept.goals.base import Scene
+from percept.health import CameraHealth
 from percept.ids import derive
-from percept.inputs import Assertion, Blind, Clock, Dropped, End, Input, Observation, Reconfigure, Skipped
+from percept.inputs import (
+    Assertion,
+    Blind,
+    Blindness,
+    Clock,
+    Drop,
+    Dropped,
+    End,
+    Health,
+    Input,
+    Observation,
+    Reconfigure,
+    Skipped,
+)
 from percept.plan import CameraPlan, GoalPlan
 from percept.records import Asserted, BlindSpell, FramesTaken, Record
 from percept.sentry import Sentry, SentryState
 from percept.surroundings import Surroundings
 
 SNAPSHOT_VERSION = 1
+_BLINDING = {Drop.FROZEN: Blindness.FROZEN, Drop.COVERED: Blindness.COVERED}
+
+
+class NewerSnapshotError(InputError):
+    pass
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -32,6 +51,7 @@ class _Snapshot(_Versioned, frozen=True):
     t: float | None
     origin: float
     watched: float
+    down_since: float | None
     graph: GraphState
     log: LogState
     sentries: dict[str, SentryState]
@@ -44,6 +64,7 @@ class Core:
         self.graph = graph or EntityGraph()
         self.surroundings = Surroundings(self.graph, plan.zones)
         self.log = EpisodeLog(derive("scope", run, plan.name))
+        self.health = CameraHealth(plan.name, self.log)
         self.t: float | None = None
         """The time of the latest frame or blind spell."""
         self.origin = 0.0
@@ -58,12 +79,13 @@ class Core:
             case Skipped():
                 return self._judge(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
             case Dropped():
-                self._unwatched(given.t)
-                return [FramesTaken(given.t, dropped=given.reason, frames=given.frames)]
+                return self._dropped(given)
             case Blind():
-                since = given.t if self.t is None else self.t
-                self._unwatched(given.t)
-                return [BlindSpell(given.t, since, given.cause)]
+                since = self._unwatched(given.t, given.since)
+                lost = self.health.blind(given, since, self.origin)
+                return [BlindSpell(given.t, since, given.cause), *self._around(lost)]
+            case Health():
+                return self._around(self.health.change(given, self.origin))
             case Clock():
                 self.origin = given.epoch - given.t
                 return []
@@ -76,7 +98,7 @@ class Core:
 
     def snapshot(self) -> bytes:
         sentries = {name: sentry.snapshot() for name, sentry in self._sentries.items()}
-        clocks = self.t, self.origin, self._watched
+        clocks = self.t, self.origin, self._watched, self.health.down_since
         parts = self.graph.snapshot(), self.log.snapshot(), sentries
         return msgspec.msgpack.encode(_Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
 
@@ -86,7 +108,7 @@ class Core:
         try:
             version = msgspec.msgpack.decode(snapshot, type=_Versioned).version
             if version > SNAPSHOT_VERSION:
-                raise PerceptError(
+                raise NewerSnapshotError(
                     f"the snapshot has format {version}, and this Percept reads up to {SNAPSHOT_VERSION}",
                     hint="Upgrade Percept",
                 )
@@ -95,6 +117,7 @@ class Core:
             raise PerceptError(f"the snapshot is damaged: {error}") from None
         core = cls(state.run, state.plan, EntityGraph.restore(state.graph))
         core.t, core.origin, core._watched = state.t, state.origin, state.watched
+        core.health.down_since = state.down_since
         core.log.restore(state.log)
         for name, sentry in core._sentries.items():
             sentry.restore(state.sentries[name])
@@ -103,9 +126,20 @@ class Core:
     def _sentry(self, goal: GoalPlan) -> Sentry:
         return Sentry(self.plan.name, goal, self.log, self.surroundings)
 
-    def _unwatched(self, t: float) -> None:
-        self.t = t if self.t is None else max(t, self.t)
+    def _unwatched(self, t: float, since: float | None = None) -> float:
+        """Returns when the stretch began."""
+        before = t if self.t is None else self.t
+        self.t = max(t, before)
         self.graph.blind(self.t)
+        return before if since is None else since
+
+    def _dropped(self, dropped: Dropped) -> list[Record]:
+        since = self._unwatched(dropped.t)
+        self.health.frame_came(dropped.t)
+        records: list[Record] = [FramesTaken(dropped.t, dropped=dropped.reason, frames=dropped.frames)]
+        if cause := _BLINDING.get(dropped.reason):
+            records.append(BlindSpell(dropped.t, since, cause))
+        return records + self._around(())
 
     def _judge(
         self, frame: FramesTaken, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
@@ -113,6 +147,7 @@ class Core:
         if self.t is not None:
             self._watched += max(frame.t - self.t, 0.0)
         self.t = frame.t
+        self.health.frame_came(frame.t)
         scene = Scene(frame.t, self._watched, self.graph.entities, departed, unexplained)
         edges: list[Record] = []
         for sentry in self._sentries.values():
@@ -127,8 +162,10 @@ class Core:
         for change in self.log.drain():
             if isinstance(change, EpisodeEnded):
                 ended.append(change)
-                if change.episode.ending is Break.EVICTED:
-                    self._sentries[change.episode.condition].release(change.episode.subject)
+                if change.episode.ending is Break.EVICTED and (
+                    sentry := self._sentries.get(change.episode.condition)
+                ):
+                    sentry.release(change.episode.subject)
             else:
                 opened.append(change)
         return [*opened, *edges, *ended]

@@ -22,6 +22,7 @@ class Break(StrEnum):
     RETRACTED = "retracted"
     SUBJECT_GONE = "subject_gone"
     COMPLETED = "completed"
+    RECOVERED = "recovered"
     RECONFIGURED = "reconfigured"
     SCHEDULE_OPENED = "schedule_opened"
     WATCH_ENDED = "watch_ended"
@@ -96,7 +97,7 @@ _Key = tuple[str, str | None]
 class EpisodeLog:
     """Keeps each open episode, and the latest closed one of each condition and subject."""
 
-    def __init__(self, scope: str = "", *, max_open: int = 8192, max_closed: int = 1024) -> None:
+    def __init__(self, scope: str = "", *, max_open: int = 8192, max_closed: int = 256) -> None:
         self._scope, self._max_open, self._max_closed = scope, max_open, max_closed
         self._open: dict[_Key, Span] = {}
         self._closed: dict[_Key, Span] = {}

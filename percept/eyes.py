@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable
+
+from msgspec.structs import replace
 
 from percept.entities import EntityGraph
-from percept.inputs import MOTION_LABEL, Detection, Input, Observation
+from percept.inputs import MOTION_LABEL, Detection, Fault, Input, Observation
 from percept.plan import CameraPlan
 from percept.sources import check_detections
 from percept.sources.base import Frame, Image
@@ -15,19 +17,33 @@ Detector = Callable[[Image], Iterable[Detection]]
 """A caller's own detector. It gets the upright picture in BGR, and gives boxes in fractions of it."""
 
 
-class Eyes(Protocol):
-    calls: int
-    """How often a detector other than motion has run."""
-    pixels: int
-    """How many it was given."""
-
+class Eyes(ABC):
+    @abstractmethod
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
-        """The frame's own input, after any that belong to earlier frames."""
+        """The frame's own input comes last."""
+
+    def spent(self) -> tuple[int, int]:
+        """How often a detector other than motion has run, and on how many pixels in all."""
+        return 0, 0
+
+    def replan(self, plan: CameraPlan) -> None:  # noqa: B027
+        """The camera has other zones or goals from now on."""
+
+    @property
+    def memory_changes(self) -> int:
+        """Goes up whenever `memory` has something new that matters."""
+        return 0
+
+    def memory(self) -> bytes:
+        """What it needs after a restart, to see a restored core's entities as before."""
+        return b""
+
+    def recall(self, memory: bytes, faults: Collection[Fault]) -> None:  # noqa: B027
+        """Take up an earlier `memory`, which may be empty or damaged. `faults` are those still open."""
 
 
-class MotionEyes:
+class MotionEyes(Eyes):
     labels = frozenset([MOTION_LABEL])
-    calls = pixels = 0
 
     def __init__(self, plan: CameraPlan) -> None:
         from percept.vision.motion import MotionDetector
@@ -38,22 +54,23 @@ class MotionEyes:
         return [self._motion.see(frame, graph.expected(frame.t))]
 
 
-class CallerEyes:
+class CallerEyes(Eyes):
     """Runs a caller's detector on every frame taken."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
-        self.calls = self.pixels = 0
+        self._calls = self._pixels = 0
 
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
-        from msgspec.structs import replace
-
         from percept.vision.appearance import describe
 
         image = frame.bgr()
-        self.calls, self.pixels = self.calls + 1, self.pixels + frame.size[0] * frame.size[1]
+        self._calls, self._pixels = self._calls + 1, self._pixels + frame.size[0] * frame.size[1]
         found = [
             found if found.embedding else replace(found, embedding=describe(image, found.box))
             for found in check_detections(self._detector(image))
         ]
         return [Observation(frame.t, tuple(found), frame.size[0] / frame.size[1])]
+
+    def spent(self) -> tuple[int, int]:
+        return self._calls, self._pixels

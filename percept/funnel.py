@@ -33,6 +33,8 @@ class Bound(StrEnum):
 
     ENTITIES = "entity_evicted"
     EPISODES = "episode_evicted"
+    HISTORY = "history_forgotten"
+    BACKLOG = "backlog_shed"
 
 
 class Cell(NamedTuple):

@@ -81,7 +81,7 @@ class Observation(_Input, frozen=True):
     uncovered: tuple[Box, ...] = ()
     """Places where a piece of the background itself was taken away."""
     unexplained: tuple[Box, ...] = ()
-    """Motion that no detector has looked at yet. It may be anything, so its place is not known to be empty."""
+    """Motion that no detector has looked at yet. Its place is not known to be empty."""
     gone: tuple[int, ...] = ()
     """Entities whose place has changed, and in which a detector has looked for them in vain."""
 
@@ -100,6 +100,8 @@ class Blind(_Input, frozen=True):
 
     cause: Blindness
     detail: str = ""
+    since: float | None = None
+    """Its start, where a restored core does not know of the last frames before it."""
 
 
 class Health(_Input, frozen=True):

@@ -14,6 +14,11 @@ class Surroundings:
         point = foot(entity.box)
         return [name for name, polygon in self.zones.items() if contains(polygon, point)]
 
+    def occupancy(self) -> dict[str, int]:
+        """How many entities each zone holds, hidden ones included."""
+        zones = [zone for entity in self._graph.entities for zone in self.zones_of(entity)]
+        return {zone: zones.count(zone) for zone in self.zones}
+
     def related(self, entity: Entity, kind: RelationKind) -> list[Entity]:
         symbols = {
             relation.other for relation in self._graph.relations(entity.number) if relation.kind is kind

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 
@@ -11,11 +12,12 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     from percept.cli.app import make_app
-    from percept.cli.output import complain
+    from percept.cli.logs import show_logs
     from percept.errors import PerceptError
 
+    show_logs()
     try:
         make_app()(prog_name="percept")
     except PerceptError as error:
-        complain(error)
+        logging.getLogger("percept").error("%s", error)
         sys.exit(error.status)

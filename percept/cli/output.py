@@ -27,10 +27,6 @@ def note(text: str = "") -> None:
     print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
-def complain(error: Exception) -> None:
-    note(f"error: {error}")
-
-
 def say_json(document: object) -> None:
     print(json.dumps(document), flush=True)
 

@@ -32,6 +32,20 @@ def stopping(stop: Callable[[], None]) -> Iterator[list[int]]:
 
 
 @contextmanager
+def hangups() -> Iterator[Callable[[], bool]]:
+    """Yields a function that says whether a SIGHUP came since it was last asked."""
+    received: list[int] = []
+    if not hasattr(signal, "SIGHUP"):
+        yield lambda: False
+        return
+    before = signal.signal(signal.SIGHUP, lambda number, _: received.append(number))
+    try:
+        yield lambda: bool(received and received.pop())
+    finally:
+        signal.signal(signal.SIGHUP, before)
+
+
+@contextmanager
 def progress_bars(sources: dict[str, SourceInfo]) -> Iterator[Callable[[str, float | None], None]]:
     """A bar for each recording, on a terminal only. Yields a function that takes a camera and its `t`."""
     recordings = {name: info.span for name, info in sources.items() if info.fingerprint}

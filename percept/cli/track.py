@@ -57,7 +57,7 @@ def track(
     for warning in camera.source.warnings():
         note(f"warning: {warning}")
     if as_json:
-        calls, pixels = (camera.eyes.calls, camera.eyes.pixels) if camera.eyes else (0, 0)
+        calls, pixels = camera.eyes.spent() if camera.eyes else (0, 0)
         cpu = round(time.process_time(), 3)
         say_json({"frames": frames, "detector_calls": calls, "detector_pixels": pixels, "cpu_seconds": cpu})
     else:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from percept.cli.logs import show_logs
 from percept.cli.options import FpsOption, JsonOption, StateOption, moment
 from percept.cli.output import counted, note, say, say_json, state_flag
+from percept.errors import PerceptError
 
 if TYPE_CHECKING:
     from percept.incidents import Incident
     from percept.runtime.watch import Watch
+
+log = logging.getLogger(__name__)
 
 
 def watch(
@@ -28,38 +34,69 @@ def watch(
     start: Annotated[
         str | None, typer.Option("--start", metavar="TIME", help="When the recording began.")
     ] = None,
+    metrics: Annotated[
+        str | None, typer.Option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /healthz here.")
+    ] = None,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Write stderr as JSON Lines.")] = False,
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Watch cameras or recordings, and print each new incident."""
     from percept.api import watch as open_watch
 
+    show_logs(as_json=log_json)
     epoch = moment(start)
     began = None if epoch is None else datetime.fromtimestamp(epoch, UTC)
-    latest = follow(open_watch(config, source=source, fps=fps, start=began, state=state), as_json)
-    if latest and not as_json:
+    with ExitStack() as stack:
+        running = stack.enter_context(open_watch(config, source=source, fps=fps, start=began, state=state))
+        if metrics:
+            from percept.monitoring import serve_metrics
+
+            stack.enter_context(serve_metrics(metrics, running.state, running.problems))
+        latest = follow(running, as_json)
+    if latest and not (as_json or log_json):
         suggest_next(latest, state)
 
 
 def follow(running: Watch, as_json: bool) -> Incident | None:
     """Run a watch to its end, printing as it goes. Returns the last incident."""
-    from percept.cli.running import progress_bars, stopping
+    from percept.cli.running import hangups, progress_bars, stopping
+    from percept.monitoring import Systemd
 
-    began, fired, latest = time.monotonic(), 0, None
-    runs = {run.camera.plan.name: run for run in running.runs}
-    sources = {name: run.info for name, run in runs.items()}
-    with running, stopping(running.stop) as signals, progress_bars(sources) as advance:
+    began, fired, latest, systemd = time.monotonic(), 0, None, Systemd()
+    sources = {run.camera.plan.name: run.info for run in running.runs}
+    recordings = {name for name, info in sources.items() if info.fingerprint}
+    with running, stopping(running.stop) as signals, hangups() as hung_up, progress_bars(sources) as advance:
+        if len(recordings) < len(sources):
+            log.info("Watching %s. Ctrl-C stops it.", ", ".join(sources))
+        systemd.ready()
         for incident in running.poll():
             if incident is not None:
                 fired, latest = fired + 1, incident
                 if as_json:
                     say_json(incident.to_json())
                 else:
-                    say(_line(incident, recorded=bool(sources[incident.camera].fingerprint)))
-            for name, run in runs.items():
-                advance(name, run.core.t)
+                    say(_line(incident, recorded=incident.camera in recordings))
+            for run in running.runs:
+                advance(run.camera.plan.name, run.core.t)
+            if hung_up():
+                systemd.reloading()
+                _reload(running)
+                systemd.ready()
+            if running.is_turning():
+                systemd.alive()
+        systemd.stopping()
     _summarise(running, fired, time.monotonic() - began, stopped=bool(signals))
     return latest
+
+
+def _reload(running: Watch) -> None:
+    try:
+        running.reload()
+    except PerceptError as error:
+        log.error("the config was not reloaded, and the old one keeps running: %s", error)
+    else:
+        log.info("reloaded the config")
 
 
 def suggest_next(incident: Incident, state: Path | None) -> None:
@@ -85,13 +122,14 @@ def _summarise(running: Watch, fired: int, seconds: float, *, stopped: bool) -> 
 
     for run in running.runs:
         for warning in run.camera.source.warnings():
-            note(f"warning: {warning}")
-        if run.watched_before:
-            note(f"{run.info.name} was watched into this state before, so it adds nothing.")
+            log.warning("%s", warning)
+        if run.run.watched_before:
+            log.info("%s was watched into this state before, so it adds nothing.", run.info.name)
     frames = sum(run.frames for run in running.runs)
     footage = sum((run.core.t or 0.0) - (run.first_t or 0.0) for run in running.runs)
-    note(
+    log.info(
+        "%s",
         f"{'Stopped after' if stopped else 'Watched'} {counted(frames, 'frame')}"
         f" ({format_duration(round(footage, 1))}) in {format_duration(round(seconds, 1))}:"
-        f" {counted(fired, 'new incident')}. Stored in {running.state.folder}"
+        f" {counted(fired, 'new incident')}. Stored in {running.state.folder}",
     )

@@ -42,6 +42,10 @@ class EvidenceConfig(Section):
     clips: Flag = True
 
 
+class HistoryConfig(Section):
+    max_size: Size = 500_000_000
+
+
 class Config(Section):
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(CameraConfig.model_fields, "It belongs to a camera, indented under its name"),
@@ -61,6 +65,7 @@ class Config(Section):
     inference: InferenceConfig = Field(default_factory=InferenceConfig)
     attention: AttentionConfig = Field(default_factory=AttentionConfig)
     notify: Channels = ()
+    history: HistoryConfig = Field(default_factory=HistoryConfig)
     timezone: Timezone | None = None
 
     _document: Document = PrivateAttr(default_factory=Document)

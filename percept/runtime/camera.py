@@ -2,56 +2,63 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
 from percept.capture import Capture
 from percept.core import Core
+from percept.episodes import Break, EpisodeEnded
+from percept.errors import InputError
 from percept.feed import Arrival, feed
-from percept.ids import derive
-from percept.inputs import Assertion, Clock, End
+from percept.inputs import Assertion, Input, Reconfigure
 from percept.loop import Step, give, take
-from percept.records import Asserted, Fired, FramesTaken, Record, goal_of
+from percept.records import Asserted, Fired, FramesTaken, Record
+from percept.runtime.memories import Memories
+from percept.runtime.runs import Run, StreamRun
 from percept.runtime.setup import Camera
 from percept.runtime.witness import Witness
 from percept.runtime.writer import Writer
-from percept.store.ledger import Batch, Ledger
+from percept.store.history import CameraStatus
+from percept.units import format_duration
+
+log = logging.getLogger(__name__)
 
 FLUSH_EVERY = 1.0
-MAX_BATCH = 5000
-UNIX_TIME = 1e9
-"""A source's `t` beyond this is no offset but a date."""
+MAX_BATCH = 2000
+
+Occupancy = Callable[[str, dict[str, int]], None]
 
 
 class CameraRun:
-    def __init__(self, camera: Camera, capture: Capture, ledger: Ledger, start: float | None) -> None:
-        self.camera, self.info = camera, camera.source.info
-        self.core = Core(self.info.fingerprint or uuid.uuid4().hex, camera.plan)
+    def __init__(
+        self, run: Run, capture: Capture, writer: Writer, memories: Memories, occupancy: Occupancy
+    ) -> None:
+        self.run, self.info = run, run.camera.source.info
         self.frames = 0
         self.first_t: float | None = None
-        self._capture, self._witness = capture, Witness(capture, self.core)
-        self._start, self._stored_origin = start, ledger.origin_of(self.core.run, camera.plan.name)
-        self._keys = {
-            goal.name: derive("pass", self.core.run, camera.plan.name, camera.settings, goal.definition())
-            for goal in camera.plan.goals
-        }
-        self._on_record = {goal: ledger.progress_of(key) for goal, key in self._keys.items()}
-        self._steps = 0
-        self._goals: tuple[str, ...] = ()
+        self.ran_out = False
+        self.stop = threading.Event()
+        self.turned_at = time.monotonic()
+        """When the loop last came round. It does so several times a second, with frames or without."""
+        self._capture, self._writer, self._memories, self._occupancy = capture, writer, memories, occupancy
+        self._witness = Witness(capture, run.core)
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
         self._lock = threading.Lock()
         self._unsettled = self._ended = False
 
     @property
-    def watched_before(self) -> bool:
-        """All that was read was on record already."""
-        return bool(self._on_record) and 0 < self._steps <= min(self._on_record.values())
+    def camera(self) -> Camera:
+        return self.run.camera
+
+    @property
+    def core(self) -> Core:
+        return self.run.core
 
     @contextmanager
     def paused(self) -> Iterator[Core]:
@@ -68,82 +75,119 @@ class CameraRun:
             self._keep(step)
             return any(isinstance(record, Asserted) for record in step.records)
 
-    def run(self, writer: Writer, stop: threading.Event) -> None:
-        self._writer = writer
+    def replan(self, camera: Camera) -> None:
+        """From any thread: other zones and goals, on the same source with the same eyes."""
+        with self._lock:
+            self._flush()
+            self.run.camera = camera
+            if camera.eyes is not None:
+                camera.eyes.replan(camera.plan)
+            self._give([Reconfigure(self.core.t or 0.0, camera.plan)])
+            self._flush(last=True)
+
+    def watch(self) -> None:
+        """Returns when the source has run out, or on `stop`."""
+        if isinstance(self.run, StreamRun):
+            self.run.wind()
         try:
             with closing(feed(self.camera.source, self._capture.add_packet)) as arrivals:
                 for arrival in arrivals:
-                    if stop.is_set():
+                    if self.stop.is_set():
                         break
                     with self._lock:
                         self._turn(arrival)
                     if self._unsettled:
                         self._unsettled = False
-                        writer.settle()
+                        self._writer.settle()
+                else:
+                    self.ran_out = True
+        except InputError:
+            self._finish()
+            raise
+        else:
+            # After any other error the core may be in mid-step, so its last checkpoint stands.
+            self._finish()
         finally:
-            with self._lock:
-                self._ended = True
-                if self.core.t is not None:
-                    # Not a step: if the recording is run again, its episodes go on from here.
-                    self._keep(give(End(self.core.t), self.core))
-                self._flush()
-            self._capture.close(wait=not stop.is_set())
+            self._ended = True
+            self._capture.close(wait=self.ran_out)
             self.camera.source.close()
 
     def _turn(self, arrival: Arrival | None) -> None:
         if arrival is not None:
             if self.first_t is None:
-                self.first_t = arrival.t
-                self._keep(give(Clock(0.0, self._origin(arrival.t)), self.core))
-            step = take(arrival, self.camera.eyes, self.core)
-            self._count_step()
-            self._keep(step)
-        if len(self._records) >= MAX_BATCH or time.monotonic() - self._flushed_at >= FLUSH_EVERY:
+                self._begin(arrival.t)
+            if not self.run.covers(arrival.t):
+                self._advance()
+                self._keep(take(arrival, self.camera.eyes, self.core))
+        self.turned_at = time.monotonic()
+        if len(self._records) >= MAX_BATCH or self.turned_at - self._flushed_at >= FLUSH_EVERY:
+            self._flush()
+            self._give(self.run.corrections())
+            self._housekeep()
+
+    def _begin(self, first_t: float) -> None:
+        self.first_t, fresh = first_t, self.core
+        inputs = self.run.begin(first_t)
+        self._witness = Witness(self._capture, self.core)
+        if self.core is not fresh and self.camera.eyes is not None:
+            self._memories.recall(self.camera.eyes, self.core.health.faults)
+        self._give(inputs)
+
+    def _finish(self) -> None:
+        with self._lock:
+            self._ended = True
+            if self.ran_out and (inputs := self.run.ending()):
+                self._advance()
+                self._give(inputs)
+            self._flush(last=True)
+            self._housekeep(last=True)
+
+    def _advance(self) -> None:
+        if self.run.advance():
             self._flush()
 
-    def _origin(self, first_t: float) -> float:
-        if self._stored_origin is not None:
-            return self._stored_origin
-        dated = first_t >= UNIX_TIME
-        if self._start is not None:
-            return self._start - first_t if dated else self._start
-        if dated:
-            return 0.0
-        if self.info.started is not None:
-            return self.info.started
-        return time.time() - (0.0 if self.info.fingerprint else first_t)
-
-    def _count_step(self) -> None:
-        """A goal's records are kept from the step at which an earlier watch of this recording stopped."""
-        if len(self._goals) < len(self._keys):
-            goals = tuple(goal for goal, steps in self._on_record.items() if self._steps >= steps)
-            if goals != self._goals:
-                self._flush()
-                self._goals = goals
-        self._steps += 1
+    def _give(self, inputs: Iterable[Input]) -> None:
+        for given in inputs:
+            self._keep(give(given, self.core))
 
     def _keep(self, step: Step) -> None:
-        records = step.records
-        self.frames += sum(record.frames for record in records if isinstance(record, FramesTaken))
-        if len(self._goals) < len(self._keys):
-            records = [record for record in records if self._is_new(record)]
-        self._records += self._witness.attach(records, step.frame)
+        self.frames += sum(record.frames for record in step.records if isinstance(record, FramesTaken))
+        records = self._witness.attach(self.run.admit(step.records), step.frame)
+        self._records += records
+        for record in records:
+            if isinstance(record, Fired):
+                self._unsettled = not self.info.live
+            elif isinstance(record, EpisodeEnded) and record.episode.ending is Break.RECOVERED:
+                lasted = format_duration(round(record.episode.duration))
+                log.info(
+                    "%s: recovered from %s after %s", self.core.plan.name, record.episode.condition, lasted
+                )
         if any(isinstance(record, Fired) for record in records):
             self._flush()
-            self._unsettled = not self.info.live
 
-    def _is_new(self, record: Record) -> bool:
-        goal = goal_of(record)
-        if goal is not None:
-            return goal in self._goals
-        return isinstance(record, FramesTaken) or self._steps > max(self._on_record.values())
-
-    def _flush(self) -> None:
+    def _flush(self, *, last: bool = False) -> None:
         self._flushed_at = time.monotonic()
-        records, self._records = self._records, []
-        if records and (self._goals or not self._keys):
-            progress = (
-                {self._keys[goal]: self._steps for goal in self._goals} if self.info.fingerprint else {}
-            )
-            about = self.camera.plan.name, self.core.run, self.info.name, self.core.origin
-            self._writer.submit(Batch(*about, self._goals, records, progress))
+        records, self._records, core = self._records, [], self.core
+        status = CameraStatus(
+            camera=core.plan.name,
+            source=self.info.name,
+            detector=self.camera.detector,
+            live=self.info.live,
+            resumable=self.run.resumable,
+            run=core.run,
+            t=core.t or 0.0,
+            origin=core.origin,
+            at=time.time(),
+            faults=core.health.faults,
+        )
+        if batch := self.run.batch(status, records, last=last):
+            self._writer.submit(batch)
+
+    def _housekeep(self, *, last: bool = False) -> None:
+        core = self.core
+        if core.t is None:
+            return
+        if core.plan.zones:
+            self._occupancy(core.plan.name, core.surroundings.occupancy())
+        if self.run.resumable and self.camera.eyes is not None:
+            self._memories.keep(self.camera.eyes, core.t, now=last)

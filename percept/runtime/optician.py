@@ -52,7 +52,7 @@ class Optician:
             answer.set_result(self._pool.run(camera, model, image, pixels))
             return answer
 
-        return NeuralEyes(config.plan(camera), ask, budget), f"{model.name} at {budget:g}"
+        return NeuralEyes(config.plan(camera), ask, budget), f"{model.name} on {model.provider}"
 
     def model(self, config: Config, camera: str) -> Model:
         from percept.vision.detectors import ModelPool, known_labels

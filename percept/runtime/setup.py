@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from percept.config import Config
-from percept.config.camera import Decode
+from percept.config.camera import STDIN, Decode
 from percept.eyes import Eyes
+from percept.inputs import Fault
 from percept.plan import CameraPlan
 from percept.runtime.optician import Optician
 from percept.sources import open_source
@@ -18,8 +19,25 @@ class Camera:
     plan: CameraPlan
     source: Source
     eyes: Eyes | None
+    detector: str
     settings: tuple[object, ...]
     """Whatever else than the plan changes what is seen."""
+    resumable: bool
+    """A later watch carries on from where this one stops."""
+    reopenable: bool
+    """The config alone can open its source again. Stdin and a caller's own frames come only once."""
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        """The names of all that can fire on it, camera health included."""
+        info = self.source.info
+        possible = {
+            Fault.LOST: info.live and self.reopenable,
+            Fault.FROZEN: info.live and info.pixels,
+            Fault.COVERED: info.pixels,
+            Fault.MOVED: info.pixels,
+        }
+        return *(goal.name for goal in self.plan.goals), *(fault.value for fault in Fault if possible[fault])
 
 
 def open_camera(
@@ -31,13 +49,16 @@ def open_camera(
     source: Source | None = None,
 ) -> Camera:
     settings = config.cameras[name]
+    own = source is not None
     source = source or _open_source(config, name, packets)
     try:
         eyes, kind = optician.fit(config, name, source.info)
     except BaseException:
         source.close()
         raise
-    return Camera(config.plan(name), source, eyes, (settings.fps, kind, settings.ignore))
+    piped = not own and settings.source == STDIN
+    sight = settings.fps, settings.ignore, kind.partition(" on ")[0], settings.budget
+    return Camera(config.plan(name), source, eyes, kind, sight, source.info.live or piped, not (own or piped))
 
 
 def _open_source(config: Config, name: str, packets: bool) -> Source:

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import logging
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from typing import Self
 
 from evidence import EvidenceError, EvidenceStore
 from percept.capture import Capture
 from percept.config import Config
+from percept.delivery.post import Post
 from percept.entities import Entity, Relation
 from percept.errors import InputError, PerceptError, suggest
 from percept.incidents import Incident
 from percept.inputs import Assertion
 from percept.runtime.camera import CameraRun
+from percept.runtime.crew import Crew
+from percept.runtime.memories import Memories
 from percept.runtime.optician import Optician
 from percept.runtime.outlet import Outlet
+from percept.runtime.runs import run_of
 from percept.runtime.setup import Camera
 from percept.runtime.writer import Writer
 from percept.store.ledger import Ledger
 from percept.store.state import State
+
+log = logging.getLogger(__name__)
+
+DELIVERY_WAIT, DELIVERY_WAIT_ON_STOP = 15.0, 2.0
+"""Seconds for which the end of a watch waits for its deliveries. The next start sends what is left."""
 
 
 class Watch:
@@ -30,31 +40,37 @@ class Watch:
     """
 
     def __init__(
-        self, config: Config, cameras: Sequence[Camera], optician: Optician, state: State, start: float | None
+        self,
+        config: Config,
+        load: Callable[[], Config],
+        cameras: Sequence[Camera],
+        optician: Optician,
+        state: State,
+        start: float | None,
     ) -> None:
         self.state = state
-        self._stop, self._outlet = threading.Event(), Outlet()
+        self._config, self._load, self._start = config, load, start
+        self._outlet, self._stopped = Outlet(), False
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
+        self._crew = Crew(config, optician, self._hire, self._failures.append)
         with ExitStack() as stack:
             stack.callback(optician.close)
             for camera in cameras:
                 stack.callback(camera.source.close)
             stack.callback(state.claim().release)
-            self._ledger = Ledger(state.database)
-            stack.callback(self._ledger.close)
-            store = _open_evidence(config, state)
-            stack.callback(store.close)
-            self.runs = [
-                CameraRun(
-                    camera,
-                    Capture(store, clips=config.evidence.clips, live=camera.source.info.live),
-                    self._ledger,
-                    start,
-                )
-                for camera in cameras
-            ]
+            self._ledger = stack.enter_context(closing(Ledger(state.database)))
+            self._evidence = stack.enter_context(closing(_open_evidence(config, state)))
+            self._post = Post(config, state, self._evidence, self._ledger.transaction)
+            stack.callback(self._post.close, 0)
+            writer = Writer(self._ledger, self._outlet, self._post, self._chores, self._fail)
+            self._writer = stack.enter_context(closing(writer))
+            self._crew.enlist(cameras)
             self._resources = stack.pop_all()
+
+    @property
+    def runs(self) -> list[CameraRun]:
+        return list(self._crew.runs.values())
 
     def __enter__(self) -> Self:
         return self
@@ -81,11 +97,33 @@ class Watch:
 
     def stop(self) -> None:
         """Ask the watch to end. Safe in any thread and in a signal handler; iterating then ends by itself."""
-        self._stop.set()
+        self._stopped = True
+        self._crew.stop()
+
+    def reload(self) -> None:
+        """Read the config again. If it is wrong, this raises and the old one keeps running."""
+        config = self._load()
+        self._crew.reconfigure(config, also=lambda: self._post.reconfigure(config))
+        for section in "evidence", "inference":
+            if getattr(config, section) != getattr(self._config, section):
+                log.warning("the changes to '%s' take effect at the next start", section)
+        self._config = config
+
+    def problems(self) -> list[str]:
+        """What is wrong at present, in words. Empty while all is well."""
+        found = [f"{run.core.plan.name}: {fault}" for run in self.runs for fault in run.core.health.faults]
+        found += [f"{name}: the frame loop has stalled" for name in self._crew.stalled()]
+        if problem := self._writer.problem:
+            found.append(problem.message)
+        return found + self._post.problems()
+
+    def is_turning(self) -> bool:
+        """Whether every live camera's loop still comes round. A restart may help if not."""
+        return not self._crew.stalled()
 
     def close(self) -> None:
         """Stop, and wait until everything is stored."""
-        self._stop.set()
+        self.stop()
         self._outlet.close()
         if self._thread is not None:
             self._thread.join()
@@ -122,7 +160,7 @@ class Watch:
         return self._run_of(camera).tell(Assertion(0.0, subject, attribute.casefold(), text, floor))
 
     def _run_of(self, camera: str | None) -> CameraRun:
-        runs = {run.camera.plan.name: run for run in self.runs}
+        runs = self._crew.runs
         if camera is None and len(runs) == 1:
             return self.runs[0]
         if camera not in runs:
@@ -132,24 +170,26 @@ class Watch:
             raise InputError(problem, hint=suggest(camera or "", runs))
         return runs[camera]
 
-    def _run(self) -> None:
-        writer = Writer(self._ledger, self._outlet, self._fail)
-        threads = [
-            threading.Thread(target=self._watch, args=(run, writer), name="percept-camera", daemon=True)
-            for run in self.runs
-        ]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-        writer.close()
-        self._outlet.close()
+    def _hire(self, camera: Camera) -> CameraRun:
+        self._writer.settle(until_read=False)
+        run = run_of(camera, self._start, self._ledger)
+        capture = Capture(self._evidence, clips=self._config.evidence.clips, live=camera.source.info.live)
+        memories = Memories(self.state.memories, camera.plan.name)
+        return CameraRun(run, capture, self._writer, memories, self._post.occupancy)
 
-    def _watch(self, run: CameraRun, writer: Writer) -> None:
+    def _run(self) -> None:
         try:
-            run.run(writer, self._stop)
-        except Exception as error:
-            self._failures.append(error)
+            self._crew.start()
+            self._crew.wait()
+            self._writer.close()
+            if left := self._post.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
+                log.warning("deliveries left for the next start: %d. See them with: percept outbox", left)
+        finally:
+            self._outlet.close()
+
+    def _chores(self) -> None:
+        self._evidence.sweep()
+        self._ledger.prune(self._config.history.max_size)
 
     def _fail(self, error: Exception) -> None:
         self._failures.append(error)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,8 @@ import msgspec
 
 from percept.funnel import BUCKET, Cell, Funnel, Outcome
 from percept.incidents import Incident
+from percept.inputs import Fault
+from percept.store.damage import flaw
 from percept.store.database import explained, open_for_reading
 from percept.store.state import State
 from percept.times import rfc3339
@@ -47,6 +49,32 @@ class StoredEpisode(msgspec.Struct, frozen=True):
     refusal: str | None
 
 
+EPISODE_COLUMNS = "id, camera, goal, subject, value, t, epoch, duration, ending, incident, refusal"
+
+
+def stored_episode(row: Sequence[Any]) -> StoredEpisode:
+    cells = list(row)
+    cells[5:8] = round(row[5], 3), rfc3339(row[6]), round(row[7], 3)
+    return StoredEpisode(*cells)
+
+
+class CameraStatus(msgspec.Struct, frozen=True):
+    """A camera's latest heartbeat. A running watch writes one each second."""
+
+    camera: str
+    source: str
+    detector: str
+    live: bool
+    resumable: bool
+    run: str
+    t: float
+    origin: float
+    """The wall-clock time at which `t` was 0."""
+    at: float
+    """When it was written, in seconds past 1970."""
+    faults: tuple[Fault, ...]
+
+
 class BlindInterval(msgspec.Struct, frozen=True):
     camera: str
     since: float
@@ -77,11 +105,16 @@ class History:
         return None
 
     def episodes(self, wanted: Filter = EVERYTHING) -> Iterator[StoredEpisode]:
-        columns = "id, camera, goal, subject, value, t, epoch, duration, ending, incident, refusal"
-        for row in self._select("episodes", columns, wanted):
-            cells = list(row)
-            cells[5:8] = round(row[5], 3), rfc3339(row[6]), round(row[7], 3)
-            yield StoredEpisode(*cells)
+        return map(stored_episode, self._select("episodes", EPISODE_COLUMNS, wanted))
+
+    def cameras(self) -> list[CameraStatus]:
+        rows = self._rows("SELECT status FROM cameras ORDER BY camera")
+        return [msgspec.json.decode(status, type=CameraStatus) for (status,) in rows]
+
+    def check(self) -> str | None:
+        """What is wrong with the database, if anything."""
+        with explained(self._path):
+            return flaw(self._db)
 
     def funnel(self, since: float | None = None, until: float | None = None) -> Funnel:
         """The counts of every minute that the range touches."""

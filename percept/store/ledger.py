@@ -2,106 +2,186 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from percept.episodes import EpisodeEnded, EpisodeOpened
-from percept.funnel import Funnel
+from percept.episodes import Break, EpisodeEnded, EpisodeOpened
+from percept.funnel import Bound, Funnel
 from percept.incidents import Incident
 from percept.records import BlindSpell, Fired, Record, Refused
-from percept.store.database import explained, open_for_writing
+from percept.store import pruning
+from percept.store.damage import is_damage, open_sound, set_aside
+from percept.store.database import StoreError, explained
+from percept.store.history import EPISODE_COLUMNS, CameraStatus, StoredEpisode, stored_episode
+
+Event = Incident | StoredEpisode
+"""What there is to tell: a new incident, or the end of an episode that fired."""
 
 
 class Batch(msgspec.Struct, frozen=True):
     """A stretch of one camera's records. It is committed whole or not at all."""
 
-    camera: str
-    run: str
-    source: str
-    origin: float
-    """The wall-clock time at which `t` was 0."""
+    status: CameraStatus
     goals: tuple[str, ...]
     """The goals for which its frames count."""
     records: list[Record]
     progress: dict[str, int] = {}
+    snapshot: bytes | None = None
+    """The core just after these records, so that a restart neither loses nor repeats one."""
 
 
 class Ledger:
     def __init__(self, path: Path) -> None:
-        self._path, self._db = path, open_for_writing(path)
+        self._path, self._lock = path, threading.RLock()
+        self._db: sqlite3.Connection | None = open_sound(path)
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
+        """Any thread may. What is not `durable` survives a crash, but perhaps not a power cut."""
+        with self._lock:
+            db = self._db = self._db or open_sound(self._path)
+            try:
+                with explained(self._path):
+                    db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                    with db:
+                        yield db
+            except StoreError as error:
+                if is_damage(error):
+                    self.close()
+                    set_aside(self._path, str(error.__cause__))
+                raise
 
     def origin_of(self, run: str, camera: str) -> float | None:
-        with explained(self._path):
-            query = "SELECT origin FROM runs WHERE run = ? AND camera = ?"
-            row = self._db.execute(query, (run, camera)).fetchone()
+        with self.transaction() as db:
+            row = db.execute("SELECT origin FROM runs WHERE run = ? AND camera = ?", (run, camera)).fetchone()
         return row[0] if row else None
 
     def progress_of(self, key: str) -> int:
-        with explained(self._path):
-            row = self._db.execute("SELECT frames FROM progress WHERE key = ?", (key,)).fetchone()
+        with self.transaction() as db:
+            row = db.execute("SELECT frames FROM progress WHERE key = ?", (key,)).fetchone()
         return row[0] if row else 0
 
-    def commit(self, batches: Sequence[Batch]) -> list[Incident]:
-        """Returns the incidents that are new."""
-        funnel = Funnel()
-        new: list[Incident] = []
-        with explained(self._path), self._db:
+    def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None:
+        """The camera's last heartbeat as a stream, and the latest snapshot of its core."""
+        with self.transaction() as db:
+            row = db.execute(
+                "SELECT status, snapshot FROM heartbeats JOIN snapshots USING (camera) WHERE camera = ?",
+                (camera,),
+            ).fetchone()
+        return (msgspec.json.decode(row[0], type=CameraStatus), row[1]) if row else None
+
+    def commit(
+        self,
+        batches: Sequence[Batch],
+        tell: Callable[[sqlite3.Connection, Sequence[Event]], None],
+        counted: Funnel | None = None,
+    ) -> list[Incident]:
+        """Returns the incidents that are new. `tell` puts events in the outbox, in the same transaction."""
+        funnel = Funnel(counted.cells() if counted else ())
+        events: list[Event] = []
+        durable = any(isinstance(record, Fired) for batch in batches for record in batch.records)
+        with self.transaction(durable=durable) as db:
             for batch in batches:
-                fresh = [record for record in batch.records if self._write(batch, record)]
-                funnel.count(batch.camera, batch.goals, batch.origin, fresh)
-                new += [record.incident for record in fresh if isinstance(record, Fired)]
-                self._note_progress(batch)
-            self._db.executemany(
-                "INSERT INTO funnel VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
-                [(*cell, number) for cell, number in funnel.cells()],
-            )
-        return new
+                _note_camera(db, batch)
+                fresh = [record for record in batch.records if _write(db, batch.status, record, events)]
+                funnel.count(batch.status.camera, batch.goals, batch.status.origin, fresh)
+            _add_counts(db, funnel)
+            if events:
+                tell(db, events)
+        return [event for event in events if isinstance(event, Incident)]
+
+    def prune(self, max_size: int) -> None:
+        funnel = Funnel()
+        with self.transaction(durable=False) as db:
+            pruning.merge_old_counts(db)
+            for camera, rows in pruning.forget_oldest(db, max_size).items():
+                funnel.reached(camera, Bound.HISTORY, time.time(), rows)
+            _add_counts(db, funnel)
 
     def close(self) -> None:
-        self._db.close()
+        with self._lock:
+            if self._db is not None:
+                self._db.close()
+                self._db = None
 
-    def _note_progress(self, batch: Batch) -> None:
-        self._db.execute(
-            "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
-            (batch.run, batch.camera, batch.source, batch.origin),
-        )
-        self._db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", batch.progress.items())
 
-    def _write(self, batch: Batch, record: Record) -> bool:
-        """False for an incident that is on record already."""
-        match record:
-            case Fired():
-                return self._write_incident(record.incident)
-            case EpisodeOpened(episode=episode) | EpisodeEnded(episode=episode):
-                self._db.execute(
-                    "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)"
-                    " ON CONFLICT DO UPDATE SET duration = excluded.duration, ending = excluded.ending",
-                    (
-                        *(episode.id, batch.camera, episode.condition, episode.subject, episode.value),
-                        *(episode.began, batch.origin + episode.began, episode.duration, episode.ending),
-                    ),
-                )
-            case Refused():
-                self._db.execute(
-                    "UPDATE episodes SET refusal = ? WHERE id = ?", (record.reason, record.episode)
-                )
-            case BlindSpell():
-                span = batch.origin + record.since, batch.origin + record.t
-                self._db.execute("INSERT INTO blind VALUES (?, ?, ?, ?)", (batch.camera, *span, record.cause))
-        return True
+def _add_counts(db: sqlite3.Connection, funnel: Funnel) -> None:
+    db.executemany(pruning.ADD_COUNTS, [(*cell, number) for cell, number in funnel.cells()])
 
-    def _write_incident(self, incident: Incident) -> bool:
-        written = self._db.execute(
-            "INSERT OR IGNORE INTO incidents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *(incident.id, incident.camera, incident.goal, incident.subject, incident.label),
-                *(incident.epoch, msgspec.json.encode(incident)),
-            ),
-        )
-        self._db.execute(
-            "UPDATE episodes SET incident = ?, duration = max(duration, ? - t) WHERE id = ?",
-            (incident.id, incident.t, incident.episode),
-        )
-        return written.rowcount == 1
+
+def _note_camera(db: sqlite3.Connection, batch: Batch) -> None:
+    status, body = batch.status, msgspec.json.encode(batch.status)
+    db.execute("INSERT OR REPLACE INTO cameras VALUES (?, ?)", (status.camera, body))
+    db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", batch.progress.items())
+    new_run = db.execute(
+        "INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)",
+        (status.run, status.camera, status.source, status.origin),
+    ).rowcount
+    if batch.snapshot is not None:
+        if new_run:  # The stream that this one replaces will never come back to end its episodes.
+            db.execute(
+                "UPDATE episodes SET ending = ? WHERE camera = ? AND ending IS NULL",
+                (Break.WATCH_ENDED, status.camera),
+            )
+        db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?)", (status.camera, batch.snapshot))
+    if status.resumable:
+        db.execute("INSERT OR REPLACE INTO heartbeats VALUES (?, ?)", (status.camera, body))
+
+
+def _write(db: sqlite3.Connection, status: CameraStatus, record: Record, events: list[Event]) -> bool:
+    """False for an incident that is on record already."""
+    match record:
+        case Fired():
+            if not _write_incident(db, record.incident):
+                return False
+            events.append(record.incident)
+        case EpisodeOpened(episode=episode) | EpisodeEnded(episode=episode):
+            (row,) = db.execute(
+                "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL) ON CONFLICT DO UPDATE"
+                f" SET duration = excluded.duration, ending = excluded.ending RETURNING {EPISODE_COLUMNS}",
+                (
+                    *(episode.id, status.camera, episode.condition, episode.subject, episode.value),
+                    *(episode.began, status.origin + episode.began, episode.duration, episode.ending),
+                ),
+            ).fetchall()
+            if episode.ending and (stored := stored_episode(row)).incident:
+                events.append(stored)
+        case Refused():
+            db.execute("UPDATE episodes SET refusal = ? WHERE id = ?", (record.reason, record.episode))
+        case BlindSpell():
+            _write_blind(
+                db, status.camera, status.origin + record.since, status.origin + record.t, record.cause
+            )
+    return True
+
+
+def _write_incident(db: sqlite3.Connection, incident: Incident) -> bool:
+    written = db.execute(
+        "INSERT OR IGNORE INTO incidents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(incident.id, incident.camera, incident.goal, incident.subject, incident.label),
+            *(incident.epoch, msgspec.json.encode(incident)),
+        ),
+    )
+    db.execute(
+        "UPDATE episodes SET incident = ?, duration = max(duration, ? - t) WHERE id = ?",
+        (incident.id, incident.t, incident.episode),
+    )
+    return written.rowcount == 1
+
+
+def _write_blind(db: sqlite3.Connection, camera: str, since: float, until: float, cause: str) -> None:
+    """An outage is reported second by second, and is one row."""
+    extended = db.execute(
+        "UPDATE blind SET until = ?3"
+        " WHERE until BETWEEN ?2 - 0.01 AND ?2 + 0.01 AND camera = ?1 AND cause = ?4",
+        (camera, since, until, cause),
+    )
+    if not extended.rowcount and until > since:
+        db.execute("INSERT INTO blind VALUES (?, ?, ?, ?)", (camera, since, until, cause))

@@ -1,7 +1,17 @@
 """The tables. Step n of `MIGRATIONS` takes a database from format n to n + 1; released steps never change."""
 
+from percept.delivery.schema import TABLES as OUTBOX
+
 MIGRATIONS = (
-    """
+    OUTBOX
+    + """
+    ;
+    CREATE TABLE cameras (camera TEXT PRIMARY KEY, status BLOB NOT NULL) WITHOUT ROWID;
+
+    -- A stream's checkpoint. Its parts are apart, since only the small one is written each second.
+    CREATE TABLE heartbeats (camera TEXT PRIMARY KEY, status BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE snapshots (camera TEXT PRIMARY KEY, snapshot BLOB NOT NULL);
+
     CREATE TABLE runs (
         run TEXT NOT NULL, camera TEXT NOT NULL, source TEXT NOT NULL, origin REAL NOT NULL,
         PRIMARY KEY (run, camera)

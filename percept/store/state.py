@@ -38,6 +38,27 @@ class State:
     def evidence(self) -> Path:
         return self.folder / "evidence"
 
+    @property
+    def memories(self) -> Path:
+        return self.folder / "cameras"
+
+    def set_aside(self) -> list[Path]:
+        """The damaged databases that were moved out of the way."""
+        return sorted(self.folder.glob("*.damaged-*.db"))
+
+    def is_watched(self) -> bool:
+        from filelock import FileLock, Timeout
+
+        if not (self.folder / "watch.lock").exists():
+            return False
+        try:
+            with FileLock(self.folder / "watch.lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False
+
     def read_evidence(self) -> EvidenceReader:
         from evidence import EvidenceError, EvidenceStore
 

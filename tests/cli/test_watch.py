@@ -56,7 +56,8 @@ def test_a_signal_stops_it_cleanly_while_stdin_is_open(number, tmp_path):
         assert process.wait(30) == 0
         assert process.stderr.read().count("Stopped after") == 1
     (episode,) = json_lines(percept("episodes", "--state", tmp_path, "--json"))
-    assert (episode["incident"], episode["ending"]) == (incident["id"], "watch_ended")
+    # A stream may carry on after a restart, so its episode stays open.
+    assert (episode["incident"], episode["ending"]) == (incident["id"], None)
 
 
 def test_a_broken_line_on_stdin_keeps_what_came_before(tmp_path):

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from percept.entities import Entity, EntityGraph
+from percept.eyes import Eyes
 from percept.geometry import contains, foot, iou
 from percept.inputs import Detection, Drop, Dropped, Input, Observation, Skipped
 from percept.plan import CameraPlan
@@ -33,17 +34,24 @@ class _Look:
     answer: Future[Found]
 
 
-class NeuralEyes:
+class NeuralEyes(Eyes):
     def __init__(self, plan: CameraPlan, ask: Ask, budget: float) -> None:
-        self.calls = self.pixels = 0
-        self._plan, self._ask = plan, ask
-        self._labels = {"person", *(label for goal in plan.goals for _, label in goal.named_labels())}
-        self._any_label = not all(goal.labels for goal in plan.goals)
-        self._carriers, self._scheduler = Carriers(plan.ignore), Scheduler(plan, budget)
+        self._calls = self._pixels = 0
+        self._ask, self._carriers, self._scheduler = ask, Carriers(plan.ignore), Scheduler(budget)
+        self.replan(plan)
         self._roster = Roster(lambda label: self._any_label or label in self._labels)
         self._look: _Look | None = None
         self._unsure: Drop | None = Drop.AWAITING_LOOK
         """Why nothing can be said of the scene, until a look comes back."""
+
+    def replan(self, plan: CameraPlan) -> None:
+        self._plan = plan
+        self._labels = {"person", *(label for goal in plan.goals for _, label in goal.named_labels())}
+        self._any_label = not all(goal.labels for goal in plan.goals)
+        self._scheduler.aim(plan)
+
+    def spent(self) -> tuple[int, int]:
+        return self._calls, self._pixels
 
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         motion = self._carriers.see(frame)
@@ -85,7 +93,7 @@ class NeuralEyes:
         things = {thing: thing.box for thing in self._roster.things}
         places = {carrier: carrier.box for carrier in carriers}
         moment = Moment(frame.t, crop.region, frame.bgr(longest=LONGEST), places, things)
-        self.calls += 1
+        self._calls += 1
         return _Look(moment, crop, self._ask(crop.cut(frame), crop.pixels))
 
     def _finish_look(self, look: _Look) -> None:
@@ -99,7 +107,7 @@ class NeuralEyes:
             self._scheduler.survey_soon()
             return
         found, self._unsure = look.answer.result(), None
-        self.pixels += found.pixels
+        self._pixels += found.pixels
         self._scheduler.looked(look.moment.t, look.crop.region)
         watched = [
             detection

@@ -38,11 +38,15 @@ class Want:
 
 
 class Scheduler:
-    def __init__(self, plan: CameraPlan, budget: float) -> None:
+    def __init__(self, budget: float) -> None:
         self._budget, self._saved = budget, BURST
-        self._places = {_place(goal) for goal in plan.goals}
+        self._places: set[Box] = set()
         self._t: float | None = None
         self._survey_due = float("-inf")
+
+    def aim(self, plan: CameraPlan) -> None:
+        self._places = {_place(goal) for goal in plan.goals}
+        self.survey_soon()
 
     def survey_soon(self) -> None:
         """The whole picture needs a look, as after a change of scene."""

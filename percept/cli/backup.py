@@ -1,0 +1,30 @@
+"""`percept backup`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from percept.cli.options import JsonOption, StateOption
+from percept.cli.output import say, say_json, state_flag
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new folder for the copy.")],
+    evidence: Annotated[bool, typer.Option(help="Whether pictures and clips are copied too.")] = True,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Copy the state consistently, also while a watch runs."""
+    from percept.store.backup import back_up
+    from percept.store.state import State
+    from percept.units import format_size
+
+    back_up(State.at(state), folder.absolute(), evidence=evidence)
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    if as_json:
+        say_json({"folder": str(folder.absolute()), "bytes": size})
+    else:
+        say(f"Copied {format_size(size)}. To use the copy, give any command{state_flag(folder)}")

@@ -1,0 +1,134 @@
+"""The cameras of a watch: a thread for each, replaced when the config changes or the thread fails."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+
+from percept.config import Config
+from percept.runtime.camera import CameraRun
+from percept.runtime.optician import Optician, detector_of
+from percept.runtime.setup import Camera, open_camera
+
+log = logging.getLogger(__name__)
+
+RESTART_AFTER = 5.0
+STALLED_AFTER = 60.0
+
+
+class Crew:
+    def __init__(
+        self,
+        config: Config,
+        optician: Optician,
+        hire: Callable[[Camera], CameraRun],
+        on_failure: Callable[[Exception], None],
+    ) -> None:
+        """`hire` makes a camera's run, from all that is stored by then."""
+        self.runs: dict[str, CameraRun] = {}
+        self._config, self._optician, self._hire, self._on_failure = config, optician, hire, on_failure
+        self._threads: dict[str, threading.Thread] = {}
+        self._changing = threading.Lock()
+        self._stopped = False
+
+    def enlist(self, cameras: Iterable[Camera]) -> None:
+        self.runs = self.runs | {camera.plan.name: self._hire(camera) for camera in cameras}
+
+    def start(self) -> None:
+        for name in self.runs.keys() - self._threads.keys():
+            self._threads[name] = threading.Thread(
+                target=self._work, args=(name,), name="percept-camera", daemon=True
+            )
+            self._threads[name].start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        for run in self.runs.values():
+            run.stop.set()
+
+    def wait(self) -> None:
+        """Until every camera has ended."""
+        while True:
+            with self._changing:
+                working = [thread for thread in self._threads.values() if thread.is_alive()]
+                if not working:
+                    self._stopped = True
+                    return
+            working[0].join()
+
+    def stalled(self) -> list[str]:
+        now = time.monotonic()
+        return [
+            name
+            for name, run in self.runs.items()
+            if run.info.live and not run.ran_out and now - run.turned_at > STALLED_AFTER
+        ]
+
+    def reconfigure(self, config: Config, also: Callable[[], None]) -> None:
+        """Everything that can fail, `also` included, is tried before any camera is touched."""
+        with self._changing, ExitStack() as opened:
+            if self._stopped:
+                return
+            replanned, started = [], []
+            for name in config.cameras:
+                if name in self.runs and not self._must_restart(name, config):
+                    replanned.append(self._replanned(self.runs[name], config))
+                else:
+                    started.append(self._open(config, name))
+                    opened.callback(started[-1].source.close)
+            also()
+            opened.pop_all()
+            for name in self.runs.keys() - {camera.plan.name for camera in replanned}:
+                self._dismiss(name)
+            for camera in replanned:
+                if camera.plan != self.runs[camera.plan.name].camera.plan:
+                    self.runs[camera.plan.name].replan(camera)
+            self._config = config
+            self.enlist(started)
+            self.start()
+            if self._stopped:
+                self.stop()
+
+    def _must_restart(self, name: str, config: Config) -> bool:
+        if not self.runs[name].camera.reopenable:
+            return False
+        shapes = {"zones", "lines"}
+        before, after = (each.cameras[name].model_dump(exclude=shapes) for each in (self._config, config))
+        return before != after or detector_of(self._config, name) != detector_of(config, name)
+
+    def _replanned(self, run: CameraRun, config: Config) -> Camera:
+        """A recording keeps the config that it began with, since its ids and progress depend on that."""
+        name = run.camera.plan.name
+        if run.info.fingerprint:
+            return run.camera
+        self._optician.fit(config, name, run.info)
+        return replace(run.camera, plan=config.plan(name))
+
+    def _open(self, config: Config, name: str) -> Camera:
+        return open_camera(config, name, self._optician, packets=config.evidence.clips)
+
+    def _dismiss(self, name: str) -> None:
+        self.runs[name].stop.set()
+        self._threads.pop(name).join()
+        self.runs = {other: run for other, run in self.runs.items() if other != name}
+
+    def _work(self, name: str) -> None:
+        run = self.runs[name]
+        while True:
+            try:
+                return run.watch()
+            except Exception as error:
+                if not (run.info.live and run.camera.reopenable):
+                    return self._on_failure(error)
+                log.error("%s failed (%r), and starts again from its checkpoint", name, error)
+            if run.stop.wait(RESTART_AFTER):
+                return None
+            try:
+                stop, run = run.stop, self._hire(self._open(self._config, name))
+            except Exception as error:
+                return self._on_failure(error)
+            run.stop, self.runs[name] = stop, run
