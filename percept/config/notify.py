@@ -97,8 +97,8 @@ class ChannelConfig(Section):
             target = _target(key_of(named[0]), text(data[named[0]]))
         except ConfigError as error:
             raise ConfigError(error.message, error.hint, at=(named[0],)) from None
-        plural = {"camera": "cameras", "goal": "goals"}
-        rest = {plural.get(key_of(key), key): value for key, value in data.items() if key != named[0]}
+        plural: dict[str, str] = {"camera": "cameras", "goal": "goals"}
+        rest = {plural.get(key_of(key), str(key)): value for key, value in data.items() if key != named[0]}
         return {"kind": key_of(named[0]), "target": target} | rest
 
     @model_validator(mode="after")

@@ -44,7 +44,7 @@ class Apprise(Channel):
         attachment = None
         if picture and self._service.attachment_support:
             name = f"{message.id}{mimetypes.guess_extension(picture.media_type) or ''}"
-            attachment = AttachMemory(content=picture.data, name=name, mimetype=picture.media_type)
+            attachment = AttachMemory(picture.data, name, picture.media_type)  # type: ignore[no-untyped-call]
         # Saying that it is text makes Apprise escape it for services that take markup.
         if not self._services.notify(
             body=body,

@@ -44,7 +44,7 @@ def _wants(channel: ChannelConfig, kind: str, data: dict[str, Any]) -> bool:
 class Attention:
     def __init__(self, config: Config) -> None:
         self._config, self._overall, self._channels = config, config.attention, config.channels
-        self._has_rates = any(part.per_minute for part in (config.attention, *config.goals.values()))
+        self._has_rates = self._overall.per_minute or any(goal.per_minute for goal in config.goals.values())
 
     def admit(self, db: Connection, messages: Iterable[Message], moment: Moment) -> None:
         """Puts each message in the outbox of every channel that wants it, or holds it."""

@@ -156,20 +156,26 @@ def trust(settings: ChannelConfig) -> ssl.SSLContext:
     return context
 
 
-_sending = threading.local()
+class _Hush(logging.Filter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.threads: set[int] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        # Apprise sends on threads of its own, so for it the thread says nothing.
+        return record.thread not in self.threads if record.name == "httpx" else not self.threads
 
 
-def _not_ours(_: logging.LogRecord) -> bool:
-    return not getattr(_sending, "active", False)
+_HUSH = _Hush()
 
 
 @contextmanager
 def hushed() -> Iterator[None]:
-    """These libraries log whole URLs, tokens included. Their other users in the process still hear them."""
+    """These libraries log whole URLs, tokens included, so they are not heard while a channel works."""
     for name in ("httpx", "apprise", "urllib3.connectionpool"):
-        logging.getLogger(name).addFilter(_not_ours)
-    _sending.active = True
+        logging.getLogger(name).addFilter(_HUSH)
+    _HUSH.threads.add(threading.get_ident())
     try:
         yield
     finally:
-        _sending.active = False
+        _HUSH.threads.discard(threading.get_ident())

@@ -96,6 +96,7 @@ def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) 
 
 def register(db: Connection, channels: Collection[str]) -> None:
     """Messages for a channel that left the config wait for its return, or for an order."""
+    db.execute("INSERT OR IGNORE INTO channels (name) SELECT DISTINCT channel FROM outbox")
     db.execute("UPDATE channels SET configured = 0")
     db.executemany(
         "INSERT INTO channels (name) VALUES (?) ON CONFLICT DO UPDATE SET configured = 1",

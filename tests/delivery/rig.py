@@ -1,0 +1,150 @@
+"""A real ledger, a clock that tests move, and receivers on this machine."""
+
+import json
+import threading
+from collections import namedtuple
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from evidence import EvidenceStore
+from percept.config import parse_config
+from percept.delivery.post import Post
+from percept.delivery.report import letters, outbox_report
+from percept.delivery.sender import Clocks
+from percept.gate import Answer, Verdict
+from percept.incidents import Incident
+from percept.store.history import StoredEpisode
+from percept.store.ledger import Ledger
+from percept.store.site import Arming, Site
+from percept.store.state import State
+from percept.times import rfc3339
+
+NOON = 1772366400.0  # 2026-03-01 12:00 UTC
+HOUR = 3600
+PORCH = [[0.1, 0.5], [0.5, 0.5], [0.5, 1.0]]
+Request = namedtuple("Request", "id headers body path")
+
+
+def incident(n, at=None, goal="visitor", camera="yard", evidence=()):
+    at = rfc3339(NOON + n if at is None else at)
+    verdict = Verdict(Answer.YES, 0.9, "in porch for 0.5 s")
+    return Incident(f"inc_{n}", camera, goal, "person-1", "person", n, at, None, f"ep_{n}", verdict, evidence)
+
+
+def end_of(fired):
+    names = fired.episode, fired.camera, fired.goal, fired.subject
+    return StoredEpisode(*names, "in", fired.t, fired.at, 5.0, "ended", fired.id, None)
+
+
+def config_of(notify, goals=None, **more):
+    cameras = {name: {"source": "x.mp4", "zones": {"porch": PORCH}} for name in ("yard", "drive")}
+    goals = {
+        name: {"when": "appears"} | keys
+        for name, keys in ({"visitor": {}, "cat": {}} | (goals or {})).items()
+    }
+    return parse_config({"cameras": cameras, "goals": goals, "notify": notify, "timezone": "UTC"} | more)
+
+
+class Inbox:
+    """`answer` takes a request and returns a status, or a status with headers."""
+
+    def __init__(self, port=0):
+        self.requests, self.answer, self.changed = [], lambda request: 204, threading.Condition()
+        inbox = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["content-length"]))
+                request = Request(self.headers["webhook-id"], dict(self.headers), body, self.path)
+                with inbox.changed:
+                    inbox.requests.append(request)
+                    inbox.changed.notify_all()
+                answer = inbox.answer(request)
+                if callable(answer):
+                    return answer(self)
+                status, headers = answer if isinstance(answer, tuple) else (answer, {})
+                self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
+                return self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+        self.port = self.server.server_port
+        self.url = f"http://127.0.0.1:{self.port}/hook"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def ids(self):
+        return [request.id for request in self.requests]
+
+    @property
+    def bodies(self):
+        return [json.loads(request.body) for request in self.requests]
+
+    @property
+    def digests(self):
+        return [body["data"] for body in self.bodies if body["type"] == "digest"]
+
+    def wait_for(self, count):
+        with self.changed:
+            assert self.changed.wait_for(lambda: len(self.requests) >= count, 30)
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class Rig:
+    def __init__(self, folder):
+        self.state, self.now, self.post = State.at(folder), NOON, None
+        self.ledger = Ledger(self.state.database)
+        self.evidence = EvidenceStore(
+            self.state.evidence, max_size=10**7, keep_for=10**6, episode_budget=10**6
+        )
+
+    def start(self, config, background=False):
+        """Starting again without closing is what a kill leaves."""
+        clocks = None if background else Clocks(lambda: self.now, lambda: self.now)
+        self.background = background
+        self.post = Post(
+            config, self.state, self.evidence, self.ledger.transaction, clocks=clocks, background=background
+        )
+        return self.post
+
+    def store(self, *events):
+        with self.ledger.transaction() as db:
+            self.post.enqueue(db, events)
+        self.post.wake()
+
+    def fire(self, *events):
+        self.store(*events)
+        if not self.background:
+            self.post.pump()
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.post.pump()
+
+    def writable(self, yes):
+        with self.ledger.transaction() as db:
+            db.execute(f"PRAGMA query_only = {not yes}")
+
+    def arm(self, *values):
+        Site(self.state).set_arming(Arming(*values), "test")
+
+    @property
+    def report(self):
+        return outbox_report(self.state, self.now)
+
+    @property
+    def letters(self):
+        return [(letter.id, letter.dead) for letter in letters(self.state)]
+
+    def close(self):
+        self.writable(True)
+        if self.post:
+            self.post.close(0)
+        self.evidence.close()
+        self.ledger.close()
