@@ -2,57 +2,111 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import logging
+import os
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from percept.cli.options import JsonOption, SinceOption, StateOption, UntilOption, moment
-from percept.cli.output import note, say, say_json, say_table
+from percept.cli.output import counted, say, say_json, say_table
+from percept.errors import InputError
+
+if TYPE_CHECKING:
+    from percept.config import Config
+    from percept.doctor import Finding, Report
+
+_WIDEST_NAME = 30
 
 
 def doctor(
-    config: Annotated[str | None, typer.Argument(metavar="[CONFIG]", help="A config to check.")] = None,
+    config: Annotated[
+        str | None, typer.Argument(metavar="[CONFIG]", help="A config to check, or a bare source.")
+    ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
+    send_test: Annotated[bool, typer.Option("--send-test", help="Send each channel a message.")] = False,
+    snapshots: Annotated[
+        Path | None,
+        typer.Option("--snapshots", metavar="DIR", help="Save each camera's picture with its zones here."),
+    ] = None,
+    download: Annotated[bool, typer.Option("--download", help="Fetch models that are missing.")] = False,
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check the set-up, and show what became of every frame."""
-    from percept.config import load_config
-    from percept.store.history import History
+    """Say whether it is working, and what to do if not."""
+    from percept.doctor import Finding, Level, Options, Report, Topic, examine
+    from percept.doctor.findings import redact
     from percept.store.state import State
 
-    if config:
-        load_config(config)
-    place = State.at(state)
-    with History(place) as history:
-        funnel = history.funnel(moment(since), moment(until))
-    rows = funnel.rows()
+    # What the parts would log is in the report.
+    logging.getLogger("percept").setLevel(logging.WARNING)
+    try:
+        if config is None and (send_test or snapshots or download):
+            raise InputError("--send-test, --snapshots and --download need a config")
+        options = Options(moment(since), moment(until), snapshots, send_test, download)
+        if options.since is not None and options.until is not None and options.since > options.until:
+            raise InputError("--since is later than --until")
+        report = examine(State.at(state), None if config is None else _load(config), options)
+    except InputError as error:
+        if as_json:
+            say_json(Report([Finding(Level.FAULT, Topic.CONFIG, None, redact(str(error)))]).to_json())
+        raise InputError(redact(str(error))) from None
     if as_json:
-        say_json({"funnel": [row.to_json() for row in rows], "bounds": funnel.bounds()})
-        return
-    if not rows:
-        note(f"Nothing was watched into {place.folder}. Try: percept demo")
-        return
-    say_table(
-        ("camera", "goal", "seen", "gated", "judged", "refused", "fired", "why"),
-        [
-            (
-                r.camera,
-                r.goal,
-                r.seen,
-                r.gated,
-                r.judged,
-                r.refused,
-                r.fired,
-                _reasons(r.skipped | r.dropped | r.refusals),
-            )
-            for r in rows
-        ],
-    )
-    for camera, reached in funnel.bounds().items():
-        say(f"{camera} reached limits: {_reasons(reached)}")
+        say_json(report.to_json())
+    else:
+        _show(report)
+    raise typer.Exit(report.status)
 
 
-def _reasons(counts: dict[str, int]) -> str:
-    return ", ".join(f"{reason} {number}" for reason, number in counts.items())
+def _load(name: str) -> Config:
+    from percept.config import config_for_source, is_config, load_config
+    from percept.sources.opening import is_live
+
+    is_source = "://" in name or is_live(name) or (os.path.lexists(name) and not is_config(name))
+    return config_for_source(name) if is_source else load_config(name)
+
+
+def _show(report: Report) -> None:
+    from percept.doctor import Level
+    from percept.doctor.findings import listed
+    from percept.inputs import Fault
+
+    names = [" ".join(filter(None, (finding.topic, finding.subject))) for finding in report.findings]
+    width = max(len(name) for name in names if len(name) <= _WIDEST_NAME)
+    for name, finding in zip(names, report.findings, strict=True):
+        _show_finding(finding, name, width)
+    if rows := [row for row in report.funnel.rows() if row.fired or row.goal not in list(Fault)]:
+        say()
+        stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
+        reasons = [listed(row.skipped | row.dropped | row.refusals) for row in rows]
+        cells = [[getattr(row, stage) for stage in stages] for row in rows]
+        say_table((*stages, "why"), [(*row, why) for row, why in zip(cells, reasons, strict=True)])
+    levels = [finding.level for finding in report.findings]
+    faults, warnings = levels.count(Level.FAULT), levels.count(Level.WARNING)
+    say()
+    verdict = counted(faults, "fault") if faults else "No faults"
+    say(f"{verdict}, {counted(warnings, 'warning')}." if warnings else f"{verdict}.")
+
+
+def _show_finding(finding: Finding, name: str, width: int) -> None:
+    level = finding.level.upper() if finding.level == "fault" else finding.level
+    margin = " " * (width + 11)
+    lines = _wrapped(finding.message, len(margin))
+    if finding.advice:
+        lines += _wrapped(f"> {finding.advice.rstrip('.')}", len(margin))
+    say(f"{level:7}  {name:{width}}  {lines[0]}")
+    for line in lines[1:]:
+        say(margin + line)
+
+
+def _wrapped(text: str, margin: int) -> list[str]:
+    """Only for a terminal, so that a line in a file or a pipe can be searched for whole."""
+    if not sys.stdout.isatty():
+        return [text]
+    room = max(shutil.get_terminal_size().columns - margin, 40)
+    return textwrap.wrap(text, room, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)

@@ -9,9 +9,10 @@ from contextlib import closing
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from percept.delivery.report import outbox_report
 from percept.errors import PerceptError
 from percept.funnel import Funnel
-from percept.monitoring.totals import Totals
+from percept.inputs import Fault
 from percept.store.history import History
 from percept.store.state import State
 
@@ -34,7 +35,7 @@ _Samples = Iterable[tuple[tuple[str, ...], float]]
 class Metrics:
     def __init__(self, state: State, problems: Callable[[], list[str]]) -> None:
         self._state, self._problems = state, problems
-        self._totals, self._lock = Totals(), threading.Lock()
+        self._lock = threading.Lock()
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -46,7 +47,8 @@ class Metrics:
     def collect(self) -> Iterator[Metric]:
         yield _gauge("problems", "Problems that /healthz lists.", "", [((), len(self._problems()))])
         readable = {}
-        for part, read in {"database": self._records, "evidence": self._evidence}.items():
+        parts = {"database": self._records, "evidence": self._evidence, "outbox": self._outbox}
+        for part, read in parts.items():
             # One part that can't be read must not hide the others.
             try:
                 yield from list(read())
@@ -57,9 +59,32 @@ class Metrics:
 
     def _records(self) -> Iterator[Metric]:
         with History(self._state) as history:
-            funnel, blind = self._totals.read(history)
+            funnel, spells, cameras = history.funnel(), history.blind(), history.cameras()
+        blind: dict[tuple[str, ...], float] = {}
+        for spell in spells:
+            key = spell.camera, spell.cause
+            blind[key] = blind.get(key, 0.0) + spell.until - spell.since
         yield from _funnel(funnel)
         yield _counter("blind_seconds", "Time that a camera did not look.", "camera cause", blind.items())
+        beats = [((it.camera,), it.at) for it in cameras]
+        yield _gauge("heartbeat_timestamp_seconds", "When a camera's loop last wrote.", "camera", beats)
+        faults = [((it.camera, fault.value), fault in it.faults) for it in cameras for fault in Fault]
+        yield _gauge("camera_fault", "Whether a camera has a fault.", "camera fault", faults)
+
+    def _outbox(self) -> Iterator[Metric]:
+        report = outbox_report(self._state)
+        for family, name, about, field in (
+            (_counter, "deliveries", "Messages delivered.", "delivered"),
+            (_gauge, "outbox_pending", "Messages that wait to be delivered.", "pending"),
+            (_gauge, "outbox_dead", "Dead letters.", "dead"),
+            (_gauge, "outbox_oldest_seconds", "How long the oldest message has waited.", "oldest_age"),
+        ):
+            yield family(
+                name, about, "channel", [((c.name,), getattr(c, field) or 0) for c in report.channels]
+            )
+        held = [((reason,), number) for reason, number in report.held.items()]
+        yield _gauge("held", "Messages that wait for a digest.", "reason", held)
+        yield _gauge("armed", "0 while snoozed or disarmed.", "", [((), report.mode == "armed")])
 
     def _evidence(self) -> Iterator[Metric]:
         with closing(self._state.read_evidence()) as store:

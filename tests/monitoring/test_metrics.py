@@ -1,21 +1,14 @@
 import json
-import time
 from http.client import HTTPConnection
-from itertools import count
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from percept.errors import InputError
-from percept.inputs import Blindness
 from percept.monitoring import serve_metrics
 from percept.monitoring.server import parse_listen
-from percept.monitoring.totals import Totals
-from percept.records import BlindSpell, FramesTaken
-from percept.store.history import History
-from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
-from tests.support import actor, funnel_of, percept, write_watch
+from tests.support import actor, as_line, funnel_of, looks, percept, write_watch
 
 
 def get(url, path):
@@ -47,6 +40,7 @@ def test_metrics_agree_with_the_doctor(tmp_path):
     assert samples["percept_incidents_total", "cam", goal] == row["fired"] == 1
     assert samples["percept_refusals_total", "cam", "slow", "too_brief"] == 1
     assert samples["percept_evidence_bytes",] > 0
+    assert (samples["percept_armed",], samples["percept_camera_fault", "cam", "camera_lost"]) == (1, 0)
 
 
 def test_health_follows_the_problems(tmp_path):
@@ -68,21 +62,13 @@ def test_a_damaged_database_is_a_metric(tmp_path):
     assert samples["percept_state_readable", "evidence"] == 1
 
 
-def test_a_large_state_is_summed_once_and_stays_current(tmp_path):
-    state, now = State(tmp_path), time.time()
-    ledger, totals = Ledger(state.database), Totals(cost_clock=count(step=100).__next__)
-
-    def add_and_read(origin, *records):
-        ledger.commit([Batch("cam", "run", "source", origin, ("goal",), list(records))])
-        with History(state) as history:
-            funnel, blind = totals.read(history)
-        return funnel.rows()[0].seen, round(blind["cam", "link_lost"])
-
-    old = FramesTaken(0, frames=100), BlindSpell(30, 0, Blindness.LINK_LOST)
-    assert add_and_read(now - 86400, *old) == (100, 30)
-    assert add_and_read(now, FramesTaken(0), BlindSpell(0, -3600, Blindness.LINK_LOST)) == (101, 3630)
-    assert add_and_read(now - 86400, FramesTaken(0)) == (101, 3630)
-    ledger.close()
+def test_blind_time_adds_up(tmp_path):
+    config, someone = write_watch(tmp_path, [], 1), [actor((0, 0.1), (99, 0.9))]
+    stretches = [look for start in (0, 30, 60) for look in looks(someone, start + 10, start)]
+    (tmp_path / "looks.jsonl").write_text("".join(map(as_line, stretches)))
+    percept("watch", config, "--state", tmp_path)
+    with serve_metrics("0", State(tmp_path), list) as url:
+        assert scrape(url)["percept_blind_seconds_total", "cam", "no_input"] == pytest.approx(40, abs=1)
 
 
 def test_a_busy_port_is_refused(tmp_path):

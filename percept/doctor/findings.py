@@ -1,0 +1,102 @@
+"""What the doctor has to say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from percept.delivery.report import OutboxReport
+from percept.errors import PerceptError
+from percept.funnel import Funnel
+from percept.store.history import BlindInterval
+from percept.times import rfc3339
+
+
+class Level(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+    """Something is broken now."""
+
+
+class Topic(StrEnum):
+    """In the order of the report."""
+
+    CONFIG = "config"
+    SOURCE = "source"
+    SNAPSHOT = "snapshot"
+    MODEL = "model"
+    LOAD = "load"
+    DISK = "disk"
+    DATABASE = "database"
+    EVIDENCE = "evidence"
+    CLOCK = "clock"
+    WATCH = "watch"
+    CAMERA = "camera"
+    BLIND = "blind"
+    LIMIT = "limit"
+    GOAL = "goal"
+    DELIVERY = "delivery"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    level: Level
+    topic: Topic
+    subject: str | None
+    """A camera, a model, a channel, or `camera/goal`."""
+    message: str
+    advice: str | None = None
+    details: dict[str, Any] = {}
+    """The figures behind the message."""
+
+
+def failed(topic: Topic, subject: str | None, error: PerceptError, advice: str) -> Finding:
+    """`advice` is for an error that brings none."""
+    message = f"{error.file}: {error.message}" if error.file else error.message
+    return Finding(Level.FAULT, topic, subject, redact(message), redact(error.hint or advice))
+
+
+def redact(text: str) -> str:
+    """An address that was mistaken for a path has passed no other guard."""
+    return re.sub(r"[^\s/:]+:(?!/)\S*@", "***@", text)
+
+
+def listed(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{name} {number:,}" for name, number in sorted(counts.items(), key=lambda it: -it[1]))
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    funnel: Funnel = field(default_factory=Funnel)
+    blind: list[BlindInterval] = field(default_factory=list)
+    """The latest intervals."""
+    outbox: OutboxReport | None = None
+
+    @property
+    def status(self) -> int:
+        faults = {finding.topic for finding in self.findings if finding.level is Level.FAULT}
+        return 2 if Topic.CONFIG in faults else 1 if faults else 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.status == 0,
+            "findings": msgspec.to_builtins(self.findings),
+            "funnel": [row.to_json() for row in self.funnel.rows()],
+            "bounds": self.funnel.bounds(),
+            "blind": [
+                {
+                    "camera": it.camera,
+                    "since": rfc3339(it.since),
+                    "until": rfc3339(it.until),
+                    "cause": it.cause,
+                }
+                for it in self.blind
+            ],
+            "outbox": self.outbox and self.outbox.to_json(),
+        }
