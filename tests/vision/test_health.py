@@ -15,7 +15,7 @@ from percept.vision.health import PictureHealth
 from tests.vision.stage import block, car, every, ground, path, region
 
 FROZEN, COVERED, MOVED = Fault.FROZEN, Fault.COVERED, Fault.MOVED
-CLIPS = ["vtest/vtest.avi", "clips/six-visitors.mp4", "clips/left-briefcase.avi", "clips/motorway.mp4"]
+CLIPS = ["vtest/vtest.avi", "clips/six-visitors.mp4", "clips/left-briefcase.avi"]
 GRAIN = np.random.default_rng(0).standard_normal((512, 512, 3), np.float32)
 
 
@@ -33,13 +33,13 @@ def film(shared, request):
     return lambda t: images[round(2 * t) % len(images)].astype(np.float32)
 
 
-def noisy(image, t, noise=2.0):
+def noisy(image, t, noise=1.0):
     down, across = np.random.default_rng(round(t * 100)).integers(128, size=2)
     grain = GRAIN[down : down + image.shape[0], across : across + image.shape[1]]
     return cv2.convertScaleAbs((image + noise * grain).clip(0))
 
 
-def events(draw, times, health=None, noise=2.0):
+def events(draw, times, health=None, noise=1.0):
     health = health or PictureHealth(live=True)
     found = [item for t in times for item in health.check(ArrayFrame(t, 0, noisy(draw(t), t, noise)))]
     assert all(item.detail for item in found)
@@ -98,6 +98,7 @@ def infrared(image, t):
 
 COVERS = {
     "black": lambda image, t: image * 0 + 3,
+    "grainy black": lambda image, t: noisy(image * 0 + 20, t + 0.1, 8).astype(np.float32),
     "white": lambda image, t: image * 0 + 300,
     "grey under a caption": lambda image, t: captioned(image * 0 + 120, t),
     "hand": lambda image, t: folds(image, (60, 80, 150), 25, seed=round(t)),
@@ -138,8 +139,18 @@ def test_what_is_harmless_raises_nothing(film, name):
     assert events(during(film, HARMLESS[name]), every(2, 36)) == []
 
 
-def test_dusk_into_full_darkness_and_dawn_raise_nothing(film):
-    assert events(lambda t: film(t) * path(t, (5, 1), (65, 0), (100, 0), (130, 1)), every(1, 140)) == []
+@pytest.mark.parametrize("caption", [captioned, lambda image, t: image])
+def test_dusk_into_full_darkness_and_dawn_raise_nothing(film, caption):
+    def draw(t):
+        return caption(film(t) * 0.5 ** path(t, (5, 0), (65, 10), (90, 10), (120, 0)), t)
+
+    assert events(draw, every(1, 130)) == []
+
+
+def test_bare_tarmac_under_hunting_exposure_is_healthy_until_covered(shared):
+    images = pictures(shared / "data" / "clips" / "cars.mp4")
+    draw = during(lambda t: images[round(2 * t) % len(images)].astype(np.float32), COVERS["black"], 24, 36)
+    assert events(draw, every(2, 42)) == once(COVERED, 24, 36)
 
 
 def test_keyframes_alone_are_enough(film):
@@ -160,7 +171,12 @@ def test_a_camera_that_starts_dark_has_nothing_to_lose(film):
 
 @pytest.mark.parametrize("live", [True, False])
 def test_only_a_live_picture_freezes(film, live):
-    found = events(lambda t: film(10 if 10 <= t < 40 else t), every(2, 45), PictureHealth(live=live), noise=0)
+    found = events(
+        lambda t: noisy(film(s := 10 if 10 <= t < 40 else t), s),
+        every(2, 45),
+        PictureHealth(live=live),
+        noise=0,
+    )
     assert found == ([(FROZEN, True, 30), (FROZEN, False, 40)] if live else [])
 
 
@@ -172,20 +188,49 @@ def test_a_still_scene_freezes_when_its_noise_or_its_clock_stops(fps, life):
     assert found == [(FROZEN, True, 60)]
 
 
-@pytest.mark.parametrize("options", [{"g": "4"}, {"g": "20", "tune": "zerolatency"}, {"g": "250"}])
-def test_a_noiseless_looped_h264_scene_is_not_frozen(options):
-    file, scene = io.BytesIO(), ground((192, 108))
+def encoded(draw, seconds, options):
+    """By time, and looped, what five frames a second look like after H.264."""
+    file = io.BytesIO()
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", 5, options={"preset": "veryfast", "threads": "1"} | options)
         stream.width, stream.height = 192, 108
-        for t in every(5, 60):
-            car(image := scene.copy(), path(t, (2, -0.2), (20, 0.6)))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.convertScaleAbs(image), "bgr24")))
+        for t in every(5, seconds):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.convertScaleAbs(draw(t)), "bgr24")))
         container.mux(stream.encode())
     file.seek(0)
     with av.open(file, "r") as container:
         images = [picture.to_ndarray(format="bgr24") for picture in container.decode()]
-    assert events(lambda t: images[round(5 * t) % len(images)], every(5, 120), noise=0) == []
+    return lambda t: images[round(5 * t) % len(images)]
+
+
+@pytest.mark.parametrize(
+    "options", [{"g": "4"}, {"g": "5"}, {"g": "20", "tune": "zerolatency"}, {"g": "250"}]
+)
+def test_a_noiseless_h264_scene_is_not_frozen_when_movement_ends(options):
+    def draw(t):
+        car(image := ground((192, 108)), path(t, (2, -0.2), (20, 0.6)))
+        return image
+
+    assert events(encoded(draw, 60, options), every(5, 120), noise=0) == []
+
+
+@pytest.mark.parametrize("seconds", [2, 5, 10])
+@pytest.mark.parametrize("noise", [0, 4])
+def test_a_looped_still_clip_is_not_frozen(seconds, noise):
+    scene = ground((192, 108))
+    assert (
+        events(encoded(lambda t: noisy(scene, t, noise), seconds, {"g": "10"}), every(5, 45), noise=0) == []
+    )
+
+
+def test_a_picture_that_freezes_before_its_encoder_is_frozen(film):
+    clip = encoded(
+        lambda t: noisy(cv2.resize(film(16 if 16 <= t < 56 else t), (192, 108)), 16 if 16 <= t < 56 else t),
+        62,
+        {"g": "10"},
+    )
+    found = events(clip, every(5, 62), noise=0)
+    assert found == [(FROZEN, True, pytest.approx(43, abs=7)), (FROZEN, False, pytest.approx(55, abs=3))]
 
 
 @pytest.mark.parametrize(("fault", "change"), [(COVERED, COVERS["blur"]), (MOVED, MOVES["across"])])

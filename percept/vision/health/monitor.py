@@ -47,7 +47,10 @@ class PictureHealth:
     def check(self, frame: Frame) -> list[Health]:
         """The faults that end or begin with this frame."""
         gap = 0.0 if self._looked is None else frame.t - self._looked
-        if self._looked is not None and 0 <= gap < LOOK_SECONDS:
+        due = self._looked is None or not 0 <= gap < LOOK_SECONDS
+        if self._live and (due or self._freezing.calm):
+            self._freezing.note(frame.t, frame.bgr(longest=THUMBNAIL))
+        if not due:
             return []
         self._looked = frame.t
         if gap > BREAK_SECONDS:

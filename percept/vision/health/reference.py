@@ -21,6 +21,8 @@ GLIMPSE, PLAIN, WHOLE = 0.15, 0.4, 0.75
 LEAST_MOVE = 0.035
 BLURRED = 0.45
 """The share of the usual sharpness under which the lens is smeared or out of focus."""
+NOISY = 2.5
+"""The sharpness of a picture that is all grain, as a camera makes of darkness."""
 
 
 class Verdict(Enum):
@@ -48,11 +50,13 @@ class Reference:
         self.established = False
         self._contrast = float(np.median(view.strength[view.marked])) if view.marked.any() else 0.0
         """How strong the pattern has lately been, where it was found."""
+        self._clearest = self._contrast
+        """The same for its clearest fifth, which is more than a caption that never fades."""
 
     @property
     def trusted(self) -> bool:
         """It was there a moment ago. At dusk or in thickening fog it fades, and so can't be lost."""
-        return self.seen_for >= TRUST_SECONDS and self._contrast > 1.5 * FAINT and not self.view.blank
+        return self.seen_for >= TRUST_SECONDS and self._clearest > 2 * FAINT and not self.view.blank
 
     def judge(self, now: View) -> Verdict:
         share = self.view.share_in(now)
@@ -66,13 +70,16 @@ class Reference:
                 return Verdict.SHIFTED if moved >= LEAST_MOVE else Verdict.SAME
         if share >= GLIMPSE:
             return Verdict.SAME if share >= PLAIN else Verdict.GLIMPSED
-        return Verdict.BLANK if now.blank or blurred or self._kept(now, 0.25) < PLAIN else Verdict.OTHER
+        only_noise = now.sharpness > max(NOISY, 1.5 * self.view.sharpness)
+        lost = now.blank or blurred or only_noise or self._kept(now, 0.25) < PLAIN
+        return Verdict.BLANK if lost else Verdict.OTHER
 
     def learn(self, now: View, seconds: float) -> None:
         found = self.view.found_in(now)
+        fading = -math.expm1(-seconds / FADE_SECONDS)
         if found.any():
-            contrast = float(np.median(now.strength[found]))
-            self._contrast += (contrast - self._contrast) * -math.expm1(-seconds / FADE_SECONDS)
+            self._contrast += fading * (float(np.median(now.strength[found])) - self._contrast)
+        self._clearest += fading * (float(np.quantile(now.strength * found, 0.8)) - self._clearest)
         self.seen_for += seconds
         self.established |= self.seen_for >= TRUST_SECONDS
         # At first a plain mean, which soon forgets whoever was passing.

@@ -31,7 +31,7 @@ class View:
 
     @classmethod
     def of(cls, image: Pixels, watched: Pixels) -> View:
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        grey: Pixels = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
         grey = (
             cv2.resize(grey, watched.shape[::-1], interpolation=cv2.INTER_LINEAR)
             if grey.shape != watched.shape
@@ -56,7 +56,10 @@ class View:
         return bool(self.marked.mean() < 0.2)
 
     def toward(self, other: View, rate: float) -> View:
-        pattern = cv2.addWeighted(self.pattern, 1 - rate, other.pattern, rate, 0)
+        # A bold passer-by would drown a faint ground at once.
+        damping = np.minimum((self.strength + FAINT) / (other.strength + FAINT), 1)
+        rates = rate * cv2.resize(damping, self.pattern.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        pattern = self.pattern + rates * (other.pattern - self.pattern)
         return View.having(pattern, self.sharpness + rate * (other.sharpness - self.sharpness))
 
     def found_in(self, other: View) -> Pixels:
@@ -80,7 +83,7 @@ class View:
         (across, down), _ = cv2.phaseCorrelate(np.tanh(self.pattern / 2), np.tanh(upright / 2))
         if not math.isfinite(across + down):
             return 0.0, 0.0
-        move[:, 2] -= across, down
+        move[:, 2] -= np.array([across, down])
         back = View.having(cv2.warpAffine(other.pattern, move, (width, height)), other.sharpness)
         return self.share_in(back), max(
             math.hypot(across / width, down / height), abs(math.radians(degrees)) / 1.5

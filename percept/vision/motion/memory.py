@@ -80,7 +80,7 @@ class Memory:
         if self.tolerance is None or planes.shape != self.planes.shape:
             return False
         relit, shift = relight(self.planes, planes, watched)
-        changed = (distance(planes, relit) > self.tolerance) & watched
+        changed: Pixels = (distance(planes, relit) > self.tolerance) & watched
         return shift < CONTRAST and cv2.mean(changed, watched)[0] < MOST_CHANGED
 
     def latecomers(
