@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from percept.config import Config, config_for_source, is_config, load_config, parse_config
@@ -29,6 +30,8 @@ def watch(
     live: bool = False,
     start: datetime | None = None,
     state: PathLike | None = None,
+    record: PathLike | None = None,
+    with_media: bool = False,
 ) -> Watch:
     """Open a watch. Iterate over it to run it, and to get each new incident.
 
@@ -40,8 +43,11 @@ def watch(
     live: your pairs do not wait, so shed the oldest when the watch falls behind.
     start: when the recording began.
     state: the folder that holds everything stored; by default as for the command line.
+    record: a file to write the trace to. It holds no pixels, unless `with_media`.
     """
     place = State.at(state)
+    if with_media and not record:
+        raise InputError("media can only be added to a trace", hint="Name one with --record")
     path, pairs = (os.fspath(source), None) if isinstance(source, str | os.PathLike) else (None, source)
 
     def load() -> Config:
@@ -57,7 +63,10 @@ def watch(
             cameras.append(open_camera(settings, name, optician, packets=settings.evidence.clips, source=own))
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
-    return Watch(settings, load, cameras, optician, place, start.timestamp() if start else None)
+    began = start.timestamp() if start else None
+    return Watch(
+        settings, load, cameras, optician, place, began, Path(record) if record else None, with_media
+    )
 
 
 def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:

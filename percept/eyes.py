@@ -53,6 +53,16 @@ class MotionEyes(Eyes):
     def see(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         return [self._motion.see(frame, graph.expected(frame.t))]
 
+    @property
+    def memory_changes(self) -> int:
+        return self._motion.memory_changes
+
+    def memory(self) -> bytes:
+        return self._motion.memory()
+
+    def recall(self, memory: bytes, faults: Collection[Fault]) -> None:
+        self._motion.recall(memory)
+
 
 class CallerEyes(Eyes):
     """Runs a caller's detector on every frame taken."""

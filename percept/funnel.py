@@ -34,6 +34,8 @@ class Bound(StrEnum):
     ENTITIES = "entity_evicted"
     EPISODES = "episode_evicted"
     HISTORY = "history_forgotten"
+    TRACE = "trace_evicted"
+    TRACE_UNWRITTEN = "trace_unwritten"
     BACKLOG = "backlog_shed"
 
 

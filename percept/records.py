@@ -58,3 +58,15 @@ def goal_of(record: Record) -> str | None:
         case Fired():
             return record.incident.goal
     return None
+
+
+def episode_of(record: Record) -> str | None:
+    """The id of the episode that a record belongs to."""
+    match record:
+        case EpisodeOpened() | EpisodeEnded():
+            return record.episode.id
+        case Refused():
+            return record.episode
+        case Fired():
+            return record.incident.episode
+    return None

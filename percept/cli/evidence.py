@@ -27,6 +27,9 @@ def evidence(
     ] = None,
     clip: Annotated[bool, typer.Option("--clip", help="The clip of that incident or episode.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Delete it for good.")] = False,
+    trace: Annotated[
+        Path | None, typer.Option("--trace", metavar="TRACE", help="Look in this trace, not in the state.")
+    ] = None,
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,15 +40,22 @@ def evidence(
 
     if as_json and str(out) == "-":
         raise InputError("--json and --out - cannot share stdout")
-    place = State.at(state)
-    with closing(place.read_evidence()) as store:
-        name = _resolve(handle.strip(), clip, place, store)
-        found = store.get(name)
-        if erase and not isinstance(found, Failure):
-            if out:
-                _save(found, out)
-            _erase(store, name, as_json)
-            return
+    if trace:
+        from percept.trace import Trace
+        from percept.trace.media import dereference
+
+        if clip or erase:
+            raise InputError("--clip and --erase work on a state, not on a trace")
+        found = dereference(Trace(trace), handle.strip())
+    else:
+        place = State.at(state)
+        with closing(place.read_evidence()) as store:
+            found = store.get(_resolve(handle.strip(), clip, place, store))
+            if erase and not isinstance(found, Failure):
+                if out:
+                    _save(found, out)
+                _erase(store, found.handle, as_json)
+                return
     if isinstance(found, Failure):
         if as_json:
             say_json(found.to_json())

@@ -33,6 +33,7 @@ SinceOption = Annotated[
     typer.Option("--since", metavar="TIME", help="From this time: '2026-03-01 08:00', or 2h for ago."),
 ]
 UntilOption = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to this time.")]
+MediaOption = Annotated[bool, typer.Option("--with-media", help="Put pictures and clips in it too.")]
 CameraOption = Annotated[str | None, typer.Option("--camera", metavar="NAME", help="Only this camera.")]
 GoalOption = Annotated[str | None, typer.Option("--goal", metavar="NAME", help="Only this goal.")]
 

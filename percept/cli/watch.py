@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.logs import show_logs
-from percept.cli.options import FpsOption, JsonOption, StateOption, moment
+from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption, moment
 from percept.cli.output import counted, note, say, say_json, state_flag
 from percept.errors import PerceptError
 
@@ -34,6 +34,10 @@ def watch(
     start: Annotated[
         str | None, typer.Option("--start", metavar="TIME", help="When the recording began.")
     ] = None,
+    record: Annotated[
+        Path | None, typer.Option("--record", metavar="TRACE", help="Write a trace for replay and eval.")
+    ] = None,
+    with_media: MediaOption = False,
     metrics: Annotated[
         str | None, typer.Option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /healthz here.")
     ] = None,
@@ -48,7 +52,11 @@ def watch(
     epoch = moment(start)
     began = None if epoch is None else datetime.fromtimestamp(epoch, UTC)
     with ExitStack() as stack:
-        running = stack.enter_context(open_watch(config, source=source, fps=fps, start=began, state=state))
+        running = stack.enter_context(
+            open_watch(
+                config, source=source, fps=fps, start=began, state=state, record=record, with_media=with_media
+            )
+        )
         if metrics:
             from percept.monitoring import serve_metrics
 
@@ -76,7 +84,7 @@ def follow(running: Watch, as_json: bool) -> Incident | None:
                 if as_json:
                     say_json(incident.to_json())
                 else:
-                    say(_line(incident, recorded=incident.camera in recordings))
+                    say(incident_line(incident, recorded=incident.camera in recordings))
             for run in running.runs:
                 advance(run.camera.plan.name, run.core.t)
             if hung_up():
@@ -108,7 +116,7 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
     note(f"  percept doctor{flag}")
 
 
-def _line(incident: Incident, *, recorded: bool) -> str:
+def incident_line(incident: Incident, *, recorded: bool) -> str:
     from percept.times import local
 
     minutes, tenths = divmod(round(incident.t * 10), 600)

@@ -44,6 +44,8 @@ class EvidenceConfig(Section):
 
 class HistoryConfig(Section):
     max_size: Size = 500_000_000
+    trace: Flag = True
+    trace_size: Size = 500_000_000
 
 
 class Config(Section):

@@ -21,6 +21,7 @@ from percept.records import Asserted, Fired, FramesTaken, Record
 from percept.runtime.memories import Memories
 from percept.runtime.runs import Run, StreamRun
 from percept.runtime.setup import Camera
+from percept.runtime.tracing import Tracing
 from percept.runtime.witness import Witness
 from percept.runtime.writer import Writer
 from percept.store.history import CameraStatus
@@ -36,7 +37,13 @@ Occupancy = Callable[[str, dict[str, int]], None]
 
 class CameraRun:
     def __init__(
-        self, run: Run, capture: Capture, writer: Writer, memories: Memories, occupancy: Occupancy
+        self,
+        run: Run,
+        capture: Capture,
+        writer: Writer,
+        memories: Memories,
+        tracing: Tracing,
+        occupancy: Occupancy,
     ) -> None:
         self.run, self.info = run, run.camera.source.info
         self.frames = 0
@@ -46,7 +53,7 @@ class CameraRun:
         self.turned_at = time.monotonic()
         """When the loop last came round. It does so several times a second, with frames or without."""
         self._capture, self._writer, self._memories, self._occupancy = capture, writer, memories, occupancy
-        self._witness = Witness(capture, run.core)
+        self._witness, self._tracing = Witness(capture, run.core), tracing
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
         self._lock = threading.Lock()
@@ -82,8 +89,11 @@ class CameraRun:
             self.run.camera = camera
             if camera.eyes is not None:
                 camera.eyes.replan(camera.plan)
-            self._give([Reconfigure(self.core.t or 0.0, camera.plan)])
-            self._flush(last=True)
+            if self.core.t is None:
+                self.core.step(Reconfigure(0.0, camera.plan))
+            else:
+                self._give([Reconfigure(self.core.t, camera.plan)])
+                self._flush(last=True)
 
     def watch(self) -> None:
         """Returns when the source has run out, or on `stop`."""
@@ -109,6 +119,7 @@ class CameraRun:
             self._finish()
         finally:
             self._ended = True
+            self._tracing.close(self.core.plan.name)
             self._capture.close(wait=self.ran_out)
             self.camera.source.close()
 
@@ -117,6 +128,8 @@ class CameraRun:
             if self.first_t is None:
                 self._begin(arrival.t)
             if not self.run.covers(arrival.t):
+                if self._tracing.is_due(arrival.t):
+                    self._flush()
                 self._advance()
                 self._keep(take(arrival, self.camera.eyes, self.core))
         self.turned_at = time.monotonic()
@@ -129,6 +142,7 @@ class CameraRun:
         self.first_t, fresh = first_t, self.core
         inputs = self.run.begin(first_t)
         self._witness = Witness(self._capture, self.core)
+        self._tracing.mark(self.core)
         if self.core is not fresh and self.camera.eyes is not None:
             self._memories.recall(self.camera.eyes, self.core.health.faults)
         self._give(inputs)
@@ -154,6 +168,7 @@ class CameraRun:
         self.frames += sum(record.frames for record in step.records if isinstance(record, FramesTaken))
         records = self._witness.attach(self.run.admit(step.records), step.frame)
         self._records += records
+        self._tracing.add(step, records)
         for record in records:
             if isinstance(record, Fired):
                 self._unsettled = not self.info.live
@@ -180,6 +195,7 @@ class CameraRun:
             at=time.time(),
             faults=core.health.faults,
         )
+        self._tracing.flush(self.camera, core, self.run.counting)
         if batch := self.run.batch(status, records, last=last):
             self._writer.submit(batch)
 

@@ -35,6 +35,12 @@ class Optician:
         """The eyes, and a name for what they see with. Refuses a label that they can't produce."""
         if not source.pixels:
             return None, ""
+        from percept.vision.guarded import GuardedEyes
+
+        eyes, name = self._unguarded(config, camera, source)
+        return GuardedEyes(eyes, config.plan(camera), live=source.live), name
+
+    def _unguarded(self, config: Config, camera: str, source: SourceInfo) -> tuple[Eyes, str]:
         if self._own is not None:
             return CallerEyes(self._own), "caller"
         if detector_of(config, camera) == "motion":

@@ -41,6 +41,11 @@ class Run(ABC):
     @abstractmethod
     def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None: ...
 
+    @property
+    def counting(self) -> tuple[str, ...]:
+        """The goals for which the next batch is new."""
+        return self.camera.goals
+
     def covers(self, t: float) -> bool:
         """Whether an arrival at this time was taken before a restart."""
         return False
@@ -86,7 +91,11 @@ class RecordingRun(Run):
 
     def begin(self, first_t: float) -> list[Input]:
         known = self._stored_origin, self._given_origin(first_t), time.time()
-        return [Clock(0.0, next(origin for origin in known if origin is not None))]
+        return [Clock(first_t, first_t + next(origin for origin in known if origin is not None))]
+
+    @property
+    def counting(self) -> tuple[str, ...]:
+        return self._batched[0] if self._batched else self._goals
 
     def advance(self) -> bool:
         before = self._goals, self._steps
@@ -94,7 +103,7 @@ class RecordingRun(Run):
             self._goals = tuple(goal for goal, steps in self._on_record.items() if self._steps >= steps)
             self.watched_before = not self._goals
         self._steps += 1
-        self._batched = before if self._goals != before[0] else None
+        self._batched = before if self._goals != before[0] and before[1] else None
         return self._batched is not None
 
     def admit(self, records: list[Record]) -> list[Record]:
@@ -131,15 +140,16 @@ class StreamRun(Run):
         self.camera.source.resume(t)
 
     def begin(self, first_t: float) -> list[Input]:
+        t = first_t
         inputs: list[Input] = []
         if self._last:
             status, core = self._last
             if first_t >= status.t - (OVERLAP if first_t >= UNIX_TIME else 0.0):
                 self.core, self._covered = core, status.t
-                down = Blind(max(first_t, status.t), Blindness.WATCH_DOWN, since=status.t)
-                inputs = [Reconfigure(status.t, self.camera.plan), down]
+                t = max(first_t, status.t)
+                inputs = [Reconfigure(t, self.camera.plan), Blind(t, Blindness.WATCH_DOWN, since=status.t)]
         self._last = None
-        return [Clock(0.0, self._origin(first_t)), *inputs]
+        return [Clock(t, t + self._origin(first_t)), *inputs]
 
     def covers(self, t: float) -> bool:
         return t <= self._covered
@@ -150,7 +160,8 @@ class StreamRun(Run):
         if abs(step) < CLOCK_STEP or not self.camera.source.info.live or not self.core.origin:
             return []
         self._clock_offset += step
-        return [Clock(0.0, self.core.origin + step)]
+        t = self.core.t or 0.0
+        return [Clock(t, t + self.core.origin + step)]
 
     def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
         if not (records or (last and self.core.t is not None)):

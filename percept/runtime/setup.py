@@ -20,6 +20,7 @@ class Camera:
     source: Source
     eyes: Eyes | None
     detector: str
+    fps: float | None
     settings: tuple[object, ...]
     """Whatever else than the plan changes what is seen."""
     resumable: bool
@@ -58,7 +59,16 @@ def open_camera(
         raise
     piped = not own and settings.source == STDIN
     sight = settings.fps, settings.ignore, kind.partition(" on ")[0], settings.budget
-    return Camera(config.plan(name), source, eyes, kind, sight, source.info.live or piped, not (own or piped))
+    return Camera(
+        config.plan(name),
+        source,
+        eyes,
+        kind,
+        settings.fps,
+        sight,
+        source.info.live or piped,
+        not (own or piped),
+    )
 
 
 def _open_source(config: Config, name: str, packets: bool) -> Source:

@@ -6,6 +6,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Self
 
 from evidence import EvidenceError, EvidenceStore
@@ -23,9 +24,12 @@ from percept.runtime.optician import Optician
 from percept.runtime.outlet import Outlet
 from percept.runtime.runs import run_of
 from percept.runtime.setup import Camera
+from percept.runtime.tracing import Tracing
 from percept.runtime.writer import Writer
 from percept.store.ledger import Ledger
 from percept.store.state import State
+from percept.trace.rolling import Shelf
+from percept.trace.writing import TraceFile
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +51,11 @@ class Watch:
         optician: Optician,
         state: State,
         start: float | None,
+        record: Path | None = None,
+        with_media: bool = False,
     ) -> None:
         self.state = state
-        self._config, self._load, self._start = config, load, start
+        self._config, self._load, self._start, self._with_media = config, load, start, with_media
         self._outlet, self._stopped = Outlet(), False
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
@@ -65,6 +71,8 @@ class Watch:
             stack.callback(self._post.close, 0)
             writer = Writer(self._ledger, self._outlet, self._post, self._chores, self._fail)
             self._writer = stack.enter_context(closing(writer))
+            self._shelf = Shelf(state.trace, config.history.trace_size) if config.history.trace else None
+            self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             self._crew.enlist(cameras)
             self._resources = stack.pop_all()
 
@@ -175,15 +183,20 @@ class Watch:
         run = run_of(camera, self._start, self._ledger)
         capture = Capture(self._evidence, clips=self._config.evidence.clips, live=camera.source.info.live)
         memories = Memories(self.state.memories, camera.plan.name)
-        return CameraRun(run, capture, self._writer, memories, self._post.occupancy)
+        tracing = Tracing(self._shelf, self._record, self._writer.reached)
+        return CameraRun(run, capture, self._writer, memories, tracing, self._post.occupancy)
 
     def _run(self) -> None:
         try:
             self._crew.start()
             self._crew.wait()
             self._writer.close()
+            if self._record and self._with_media:
+                self._record.add_media(self._evidence)
             if left := self._post.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
                 log.warning("deliveries left for the next start: %d. See them with: percept outbox", left)
+        except Exception as error:
+            self._failures.append(error)
         finally:
             self._outlet.close()
 

@@ -42,7 +42,7 @@ class Writer:
         """Why the database cannot be written at present."""
         self._ledger, self._outlet, self._post = ledger, outlet, post
         self._chores, self._on_failure = chores, on_failure
-        self._queue: queue.Queue[Batch | threading.Event | None] = queue.Queue(QUEUE_SIZE)
+        self._queue: queue.Queue[Batch | Funnel | threading.Event | None] = queue.Queue(QUEUE_SIZE)
         self._backlog: list[Batch] = []
         self._rushed: set[str] = set()
         self._counted = Funnel()
@@ -54,6 +54,12 @@ class Writer:
 
     def submit(self, batch: Batch) -> None:
         self._queue.put(batch)
+
+    def reached(self, camera: str, bound: Bound, times: int) -> None:
+        """Count a limit that was reached outside the core."""
+        reached = Funnel()
+        reached.reached(camera, bound, time.time(), times)
+        self._queue.put(reached)
 
     def settle(self, *, until_read: bool = True) -> None:
         """Wait until what was submitted is dealt with, and its incidents are read."""
@@ -78,6 +84,7 @@ class Writer:
                 taken.append(self._queue.get(timeout=RETRY_EVERY))
             taken += [self._queue.get() for _ in range(self._queue.qsize())]
             last = any(item is None for item in taken)
+            self._counted.merge(cell for item in taken if isinstance(item, Funnel) for cell in item.cells())
             try:
                 if not self._broken:
                     self._write([item for item in taken if isinstance(item, Batch)], last)
@@ -93,7 +100,7 @@ class Writer:
         self._backlog += batches
         self._since_chores += sum(len(batch.records) for batch in batches)
         now = time.monotonic()
-        if self._backlog and (last or not self.problem or now - self._tried_at >= RETRY_EVERY):
+        if last or (self._backlog and (not self.problem or now - self._tried_at >= RETRY_EVERY)):
             self._tried_at = now
             self._commit()
         if self.problem:

@@ -42,6 +42,10 @@ class State:
     def memories(self) -> Path:
         return self.folder / "cameras"
 
+    @property
+    def trace(self) -> Path:
+        return self.folder / "trace"
+
     def set_aside(self) -> list[Path]:
         """The damaged databases that were moved out of the way."""
         return sorted(self.folder.glob("*.damaged-*.db"))

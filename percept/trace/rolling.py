@@ -1,0 +1,103 @@
+"""The trace that a watch always keeps: files of one camera each, of which the oldest go under a size cap."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from percept.ids import derive
+from percept.times import local
+from percept.trace.entries import Stretch
+from percept.trace.reading import Trace, TraceError
+from percept.trace.writing import TraceFile
+
+SEGMENT_SECONDS = 900.0
+"""Each file begins with a snapshot, so this is the most that must be replayed to reach any moment."""
+_SEGMENTS_IN_CAP = 20
+
+
+def _segments(folder: Path, camera: str | None = None) -> list[Path]:
+    """In the order of writing. A name is that order, the wall-clock start, and the camera."""
+    return sorted(folder.glob(f"*_*_{derive('cam', camera) if camera else '*'}.trace"))
+
+
+def _start_of(segment: Path) -> float:
+    return float(segment.name.split("_")[1])
+
+
+class Shelf:
+    """All cameras' files. Open ones count towards the cap, and are never deleted."""
+
+    def __init__(self, folder: Path, max_size: int) -> None:
+        self.max_size, self._folder = max_size, folder
+        self._lock = threading.Lock()
+        self._closed = {path: path.stat().st_size for path in _segments(folder)}
+        self._open: list[TraceFile] = []
+        self._number = max((int(path.name.split("_")[0]) for path in self._closed), default=0)
+
+    def is_full(self, segment: TraceFile) -> bool:
+        return segment.size > self.max_size / _SEGMENTS_IN_CAP / max(len(self._open), 1)
+
+    def begin(self, camera: str, epoch: float) -> TraceFile:
+        with self._lock:
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            self._number += 1
+            name = f"{self._number:010}_{epoch:.3f}_{derive('cam', camera)}.trace"
+            self._open.append(TraceFile(self._folder / name))
+            return self._open[-1]
+
+    def end(self, segment: TraceFile) -> int:
+        """Returns how many old files had to go."""
+        segment.close()
+        with self._lock:
+            self._open.remove(segment)
+            self._closed[segment.path] = segment.size
+            # Room is left for the open files to grow to their share.
+            excess = sum(map(_on_disk, self._closed.values())) - self.max_size * (1 - 2 / _SEGMENTS_IN_CAP)
+            evicted = 0
+            for path in sorted(self._closed):
+                if excess <= 0:
+                    break
+                excess, evicted = excess - _on_disk(self._closed.pop(path)), evicted + 1
+                with suppress(OSError):
+                    path.unlink()
+            return evicted
+
+
+def _on_disk(size: int) -> int:
+    return -(-size // 4096) * 4096
+
+
+class RollingTrace:
+    """Reads a state's rolling trace, also while the watch writes to it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.warnings: list[str] = []
+
+    def coverage(self) -> str:
+        """In words, for messages."""
+        starts = [_start_of(path) for path in _segments(self._folder)]
+        return f"It goes back to {local(min(starts))}" if starts else "No watch has kept a trace here"
+
+    def stretches(
+        self, camera: str | None = None, since: float | None = None, until: float | None = None
+    ) -> Iterator[Stretch]:
+        """All that touch the range of wall-clock time, with the run-up from the snapshot before it."""
+        for path in _segments(self._folder, camera):
+            start = _start_of(path)
+            if until is not None and start > until:
+                continue
+            if since is not None and start + SEGMENT_SECONDS < since:
+                continue
+            try:
+                for stretch in Trace(path).stretches():
+                    if until is not None and stretch.origin + stretch.began > until:
+                        break
+                    yield stretch
+            except TraceError as error:
+                # A file that was evicted meanwhile, or never got its header, is no fault.
+                if path.exists() and path.stat().st_size:
+                    self.warnings.append(str(error))

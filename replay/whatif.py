@@ -1,0 +1,105 @@
+"""Trying another config on a trace, and saying where the trace cannot tell what that would have done."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from percept.config import Config
+from percept.config.section import find
+from percept.errors import suggest
+from percept.geometry import Box, bounds
+from percept.goals.zone import Zone
+from percept.inputs import MOTION_LABEL, Observation
+from percept.plan import CameraPlan, GoalPlan
+from percept.trace import Played, Sight
+
+
+class WhatIf:
+    """Give `replan` to the player, show it each `Played`, and ask for `caveats` at the end."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._traced: dict[str, CameraPlan] = {}
+        self._tried: dict[str, CameraPlan] = {}
+        self._sights: dict[str, Sight] = {}
+        self._unnamed: Counter[tuple[str, str]] = Counter()
+
+    def replan(self, traced: CameraPlan) -> CameraPlan | None:
+        """A config with one camera fits a trace's camera of any name, unless that has been used."""
+        self._traced[traced.name] = traced
+        name, cameras = find(traced.name, self._config.cameras), self._config.cameras
+        if name is None and len(cameras) == 1 and set(self._tried) <= {traced.name}:
+            name = next(iter(cameras))
+        if name is not None:
+            self._tried[traced.name] = self._config.plan(name)
+        return self._tried.get(traced.name)
+
+    def note(self, played: Played) -> None:
+        camera = played.stretch.camera
+        self._sights[camera] = played.stretch.sight
+        if isinstance(played.given, Observation) and played.given.unexplained:
+            for goal in self._new_goals(camera):
+                self._unnamed[camera, goal.name] += any(
+                    _concerns(goal, box) for box in played.given.unexplained
+                )
+
+    def caveats(self) -> list[str]:
+        """Raises InputError if the config fits no camera of the trace."""
+        if self._traced and not self._tried:
+            hint = suggest(next(iter(self._config.cameras)), self._traced)
+            raise self._config.error(("cameras",), "the trace has none of these cameras", hint)
+        found = [
+            f"{camera}: the config has no such camera, so it is left out"
+            for camera in self._traced
+            if camera not in self._tried
+        ]
+        tried = {plan.name for plan in self._tried.values()}
+        found += [
+            f"{camera}: the trace has no such camera"
+            for camera in self._config.cameras
+            if camera not in tried
+        ]
+        for camera, sight in self._sights.items():
+            found += [f"{camera}: {caveat}" for caveat in self._of_camera(camera, sight)]
+        return found
+
+    def _new_goals(self, camera: str) -> list[GoalPlan]:
+        return [goal for goal in self._tried[camera].goals if goal not in self._traced[camera].goals]
+
+    def _of_camera(self, camera: str, sight: Sight) -> list[str]:
+        traced, tried = self._traced[camera], self._tried[camera]
+        settings, found = self._config.cameras[tried.name], []
+        if settings.fps != sight.fps and settings.fps is not None:
+            found.append("the trace holds only the frames that were taken, so another 'fps' has no effect")
+        if sight.detector and tried.ignore != traced.ignore:
+            found.append("the trace holds no pixels, so another 'ignore' has no effect")
+        if (
+            sight.detector
+            and settings.detector != "auto"
+            and (settings.detector == "motion") != (sight.detector == "motion")
+        ):
+            found.append(f"the trace was made with {sight.detector}, so another 'detector' has no effect")
+        sought = {"person", *(label for goal in traced.goals for _, label in goal.named_labels())}
+        for goal in self._new_goals(camera):
+            labels = {label for _, label in goal.named_labels()} - {MOTION_LABEL}
+            if labels and sight.detector == "motion":
+                found.append(
+                    f"'{goal.name}' needs labels, and the trace lacks those looks: it has only motion"
+                )
+            elif " on " in sight.detector and labels - sought and all(goal.labels for goal in traced.goals):
+                missing = ", ".join(sorted(labels - sought))
+                found.append(
+                    f"'{goal.name}' may miss a {missing} that stood still: the trace lacks looks for one"
+                )
+            if frames := self._unnamed[camera, goal.name]:
+                found.append(
+                    f"'{goal.name}' may miss things: the trace lacks looks there in {frames:,} frames"
+                )
+        return found
+
+
+def _concerns(goal: GoalPlan, box: Box) -> bool:
+    if goal.segment is None:
+        return not Zone(goal.polygon).clear_of(box)
+    x1, y1, x2, y2 = bounds(goal.segment)
+    return box[0] <= x2 and x1 <= box[2] and box[1] <= y2 and y1 <= box[3]
