@@ -22,6 +22,10 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS outbox_orders (
         channel TEXT NOT NULL, id TEXT NOT NULL, died REAL, destination TEXT, PRIMARY KEY (channel, id)
     );
+    CREATE TABLE IF NOT EXISTS marks (
+        id TEXT PRIMARY KEY, mark TEXT NOT NULL, camera TEXT NOT NULL, goal TEXT NOT NULL,
+        t REAL NOT NULL, at TEXT NOT NULL, box TEXT NOT NULL
+    );
     """,
 )
 

@@ -1,0 +1,85 @@
+"""What people thought of their incidents. A mark outlives its incident, so it can serve as a label."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+
+from percept.geometry import Box
+from percept.incidents import Incident
+from percept.store.database import StoreError
+from percept.store.site import Site
+from percept.store.state import State
+
+MAX_MARKS = 100_000
+
+
+class Mark(StrEnum):
+    USEFUL = "useful"
+    FALSE_ALARM = "false_alarm"
+
+
+class Marked(msgspec.Struct, frozen=True):
+    """A mark, with as much of its incident as a label needs."""
+
+    id: str
+    mark: Mark
+    camera: str
+    goal: str
+    t: float
+    at: str
+    box: Box | None
+
+
+class MarksFullError(StoreError):
+    """A new mark was refused: people made the old ones, so none is dropped for it."""
+
+
+class Marks:
+    """Holds no connection and never writes the watch's database, so it is safe while a watch runs."""
+
+    def __init__(self, state: State, *, limit: int = MAX_MARKS) -> None:
+        self._site = Site(state)
+        self._limit = limit
+
+    def put(self, incident: Incident, mark: Mark | None) -> None:
+        """Sets or changes the incident's mark. None takes it back."""
+        with self._site.writing() as db:
+            db.execute("DELETE FROM marks WHERE id = ?", (incident.id,))
+            if mark is None:
+                return
+            self._require_room(db)
+            box = msgspec.json.encode(incident.box).decode()
+            row = incident.id, Mark(mark).value, incident.camera, incident.goal, incident.t, incident.at, box
+            db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def of(self, ids: Iterable[str]) -> dict[str, Mark]:
+        """The marks of those incidents that have one."""
+        if not self._site.path.exists():
+            return {}
+        query = "SELECT id, mark FROM marks WHERE id IN (SELECT value FROM json_each(?))"
+        with self._site.reading() as db:
+            rows = db.execute(query, (msgspec.json.encode(list(ids)).decode(),))
+            return {id: Mark(mark) for id, mark in rows}
+
+    def all(self) -> list[Marked]:
+        """Every mark, oldest incident first."""
+        if not self._site.path.exists():
+            return []
+        with self._site.reading() as db:
+            rows = db.execute("SELECT id, mark, camera, goal, t, at, box FROM marks ORDER BY at, id")
+            return [
+                Marked(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
+                for id, mark, camera, goal, t, at, box in rows
+            ]
+
+    def _require_room(self, db: sqlite3.Connection) -> None:
+        if db.execute("SELECT count(*) FROM marks").fetchone()[0] >= self._limit:
+            raise MarksFullError(
+                f"{self._limit:,} incidents are marked, which is the most that is kept",
+                file=self._site.path,
+                hint="take back a mark that you no longer need",
+            )
