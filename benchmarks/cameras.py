@@ -166,7 +166,7 @@ def main() -> None:
     if options.only != "overloaded":
         run(options.cameras, options.seconds, options.noise, overloaded=False)
     if options.only != "usual":
-        run(options.cameras, options.seconds, 4, overloaded=True)
+        run(options.cameras, options.seconds, 3, overloaded=True)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ from percept.sources.packets import PacketLine, encoding_of, restrain
 from percept.sources.timeline import Timeline
 
 ASSUMED_RATE = 25.0
+_EACH_ALONE = ("mjpeg", "rawvideo")
 _MAX_LOST = 64
 _LEAST_HOLE = 2
 """Frames. Recorders often slip by one."""
@@ -143,6 +144,10 @@ class Decoding:
         self._decoder.flush_buffers()
         if self._lazy:
             self._lazy.forget()
+
+    def can_spare(self, stamp: int) -> bool:
+        """Whether `fps` will throw this frame away, and no other builds on it."""
+        return self._decoder.name in _EACH_ALONE and self._pacer.spares(self._seconds(stamp))
 
     def pass_over(self, stamp: int, reason: Drop) -> Iterator[Item]:
         """Count a frame whose packet will not be pushed."""

@@ -58,6 +58,12 @@ class Pacer:
             self._intervals.append(interval)
         return blind, not self._period or self._take(t)
 
+    def spares(self, t: float) -> bool:
+        """Whether the next frame, at `t`, is sure not to be taken."""
+        interval = t - self._last
+        early = 0.5 / self._rate if self._rate else _ROUNDING + max(self._jitter, interval / 2)
+        return 0 < interval <= GAP_SECONDS and t < self._due - early
+
     def _longest_usual(self) -> float:
         return GAP_INTERVALS * median_low(self._intervals) if self._intervals else _FIRST_GAP
 

@@ -4,6 +4,7 @@ import random
 from itertools import pairwise
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -138,6 +139,16 @@ def test_a_still_scene_is_reported_on_time_without_decoding_and_an_event_is_seen
         for run in (lazy, eager)
     ]
     assert dark[0] == dark[1] != []
+
+
+def test_jpegs_that_fps_throws_away_are_not_decoded():
+    whole = cv2.imencode(".jpg", np.full((48, 64, 3), 99, np.uint8))[1].tobytes()
+    encoding = Encoding("mjpeg", None, (64, 48), None, TIME_BASE)
+    packets = [Packet(n / 30, b"decoding this fails" if n % 6 else whole, True, encoding) for n in range(60)]
+    decoding = Decoding(Track(new_decoder(encoding), TIME_BASE, 25, origin=0), "a", fps=5, packets=False)
+    playback = Playback(decoding, lambda: 0.0)
+    items = [item for packet in packets for item in playback.take(Received(packet, 0.0))]
+    assert ([item.index for item in items], decoding.damaged) == (list(range(0, 60, 6)), 0)
 
 
 def test_a_full_backlog_counts_what_it_lost(footage):

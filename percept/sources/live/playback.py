@@ -40,8 +40,8 @@ class Playback:
             yield from self._skip(Drop.SHED)
         elif self._skipping and packet.keyframe and waited <= DECODE_WITHIN / 2:
             self._skipping, self._damaged = None, self._decoding.damaged
-        if self._skipping:
-            yield from self._decoding.pass_over(ticks(packet.t), self._skipping)
+        if self._skipping or self._decoding.can_spare(ticks(packet.t)):
+            yield from self._decoding.pass_over(ticks(packet.t), self._skipping or Drop.SHED)
             return
         coded = padded(packet.data)
         coded.pts, coded.is_keyframe = ticks(packet.t), packet.keyframe
