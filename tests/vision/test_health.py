@@ -223,6 +223,7 @@ def test_a_looped_still_clip_is_not_frozen(seconds, noise):
     )
 
 
+@pytest.mark.parametrize("film", CLIPS[:2], indirect=True)
 def test_a_picture_that_freezes_before_its_encoder_is_frozen(film):
     clip = encoded(
         lambda t: noisy(cv2.resize(film(16 if 16 <= t < 56 else t), (192, 108)), 16 if 16 <= t < 56 else t),
