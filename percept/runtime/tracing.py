@@ -32,6 +32,7 @@ class Tracing:
         self._shelf, self._record, self._reached = shelf, record, reached
         self._step = Step([], [])
         self._start: bytes | None = None
+        self._calls = 0
         self._segment: TraceFile | None = None
         self._segment_began = self._next_t = 0.0
 
@@ -58,7 +59,8 @@ class Tracing:
         stretch = Stretch(
             core.plan.name, core.run, core.origin, sight, camera.goals, step.inputs, step.records, self._start
         )
-        self._start = None
+        calls = camera.eyes.spent()[0] if camera.eyes else 0
+        stretch, self._calls, self._start = replace(stretch, calls=calls - self._calls), calls, None
         self._to_record(stretch)
         if self._shelf is not None:
             if counted:

@@ -51,6 +51,8 @@ class Stretch(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     """Edges, episodes, evictions and blind spells. Replay makes them anew, apart from evidence handles."""
     start: bytes | None = None
     """The core's snapshot from just before. None where it follows on from the camera's previous stretch."""
+    calls: int = 0
+    """How often the neural detector ran in it."""
 
     @property
     def began(self) -> float:
