@@ -30,21 +30,22 @@ def check_models(
             if not (probes[camera].frame if camera in probes else is_live(settings.source)):
                 continue
             spec = detector_of(config, camera)
+            _check_known_labels(config, camera, spec)
+            if spec == "motion":
+                continue
             try:
-                _check_known_labels(config, camera, spec)
-                if spec == "motion":
-                    continue
-                if not download and not _is_at_hand(spec):
+                if download or _is_at_hand(spec):
+                    findings[spec] = _tried(optician, config, camera, findings.get(spec))
+                else:
                     advice = "The first watch downloads it. To fetch and time it now, add --download"
                     findings[spec] = Finding(Level.WARNING, Topic.MODEL, spec, "not downloaded yet", advice)
-                    continue
-                findings[spec] = _tried(optician, config, camera, findings.get(spec))
-                if cost := findings[spec].details.get("call_cost"):
-                    costs[camera] = cost
             except PerceptError as error:
+                # A label that the model lacks is the config's fault.
                 if config.path is not None and error.file == config.path:
                     raise
                 findings[spec] = failed(Topic.MODEL, spec, error, "Check the camera's 'detector'")
+            if cost := findings[spec].details.get("call_cost"):
+                costs[camera] = cost
     return costs, list(findings.values())
 
 

@@ -22,7 +22,7 @@ LONGEST = 1280
 _Colour = tuple[int, int, int]
 _ZONES = (255, 210, 70), (120, 230, 120), (230, 140, 255), (255, 160, 150)
 _LINE, _IGNORED, _INK, _PAPER = (40, 200, 255), (90, 90, 255), (24, 20, 16), (235, 235, 235)
-_TEXT = 16
+_TEXT, _WEIGHT = 16, 500
 
 
 def save_snapshots(config: Config, probes: Mapping[str, Probe], folder: Path) -> Iterator[Finding]:
@@ -37,10 +37,10 @@ def save_snapshots(config: Config, probes: Mapping[str, Probe], folder: Path) ->
         picture = found.frame.bgr(LONGEST) if found.frame else np.full((2, 2, 3), 70, np.uint8)
         canvas = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_CUBIC), np.uint8)
         draw_plan(canvas, config.plan(camera))
-        path = folder / f"{stem}-zones.jpg"
+        path = folder / f"{stem}-zones.png"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(cv2.imencode(".jpg", canvas)[1].tobytes())
+            path.write_bytes(cv2.imencode(".png", canvas)[1].tobytes())
         except OSError as error:
             raise InputError(f"cannot write a snapshot here: {error.strerror}", file=folder) from None
         yield Finding(Level.OK, Topic.SNAPSHOT, camera, str(path), None, {"path": str(path)})
@@ -82,8 +82,8 @@ def _pixels(canvas: Image, points: Sequence[Point]) -> cv2.typing.MatLike:
 
 def _tag(canvas: Image, text: str, centre: Point, colour: _Colour) -> None:
     font, (height, width) = cv2.FontFace("sans"), canvas.shape[:2]
-    wide, high = cv2.getTextSize((0, 0), text or " ", (0, 0), font, _TEXT)[2] + 10, _TEXT + 7
+    wide, high = cv2.getTextSize((0, 0), text or " ", (0, 0), font, _TEXT, _WEIGHT)[2] + 10, _TEXT + 7
     left = max(min(round(centre[0] * width - wide / 2), width - wide), 0)
     top = max(min(round(centre[1] * height - high / 2), height - high), 0)
     canvas[top : top + high, left : left + wide] = colour
-    cv2.putText(canvas, text or " ", (left + 5, top + _TEXT + 1), _INK, font, _TEXT)
+    cv2.putText(canvas, text or " ", (left + 5, top + _TEXT + 1), _INK, font, _TEXT, _WEIGHT)

@@ -1,0 +1,26 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t percept .
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE ./
+COPY evidence evidence
+COPY percept percept
+COPY replay replay
+COPY fixtures/demo fixtures/demo
+ARG EXTRAS=all
+RUN python -m venv /opt/percept && /opt/percept/bin/pip install --no-cache-dir ".[${EXTRAS}]"
+
+FROM python:3.11-slim
+COPY --from=build /opt/percept /opt/percept
+RUN useradd --uid 10001 --home-dir /data percept && install -d -o percept -g percept /data
+ENV PATH=/opt/percept/bin:$PATH \
+    PERCEPT_STATE=/data/state \
+    PERCEPT_CACHE=/data/cache \
+    HF_HOME=/data/cache/hub
+USER percept
+WORKDIR /data
+VOLUME /data
+EXPOSE 9464
+# The first start may download and convert a model.
+HEALTHCHECK --start-period=15m CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:9464/healthz', timeout=10)"]
+ENTRYPOINT ["percept"]
+CMD ["watch", "/config/watch.yaml", "--metrics", "0.0.0.0:9464"]
