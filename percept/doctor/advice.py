@@ -31,6 +31,8 @@ BOUNDS: dict[str, str] = {
     Bound.ENTITIES: "Too many things were in view at once. Put busy areas under 'ignore'",
     Bound.EPISODES: "Too many episodes were open at once. Narrow the goals with 'zone' and 'label'",
     Bound.HISTORY: "To keep more, raise 'history.max_size'",
+    Bound.TRACE: "To replay further back, raise 'history.trace_size'",
+    Bound.TRACE_UNWRITTEN: "Parts of the trace could not be written, so replays have gaps. Check the disk",
     Bound.BACKLOG: "The database could not be written for a long time. Check the disk",
 }
 DROPS: dict[str, Remedy] = {

@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,10 +48,19 @@ def check_database(state: State, flaw: str | StoreError | None) -> Iterator[Find
             Level.FAULT, Topic.DATABASE, None, f"{state.database} is damaged: {why}", _DAMAGE_ADVICE
         )
     elif state.database.exists():
-        yield Finding(Level.OK, Topic.DATABASE, None, f"sound, {format_size(state.database.stat().st_size)}")
+        yield Finding(Level.OK, Topic.DATABASE, None, f"sound, {format_size(_size(state.database))}")
     for path in state.set_aside():
         advice = "Its history is not in the new one. Salvage it with sqlite3's .recover, then move it away"
         yield Finding(Level.WARNING, Topic.DATABASE, None, f"a damaged one was set aside as {path}", advice)
+
+
+def _size(database: Path) -> int:
+    """With its write-ahead log, which comes and goes."""
+    size = 0
+    for suffix in "", "-wal":
+        with suppress(OSError):
+            size += Path(f"{database}{suffix}").stat().st_size
+    return size
 
 
 def check_storage(state: State, config: Config | None) -> Iterator[Finding]:

@@ -41,7 +41,7 @@ def about(report, topic):
 def record(state, at, *records, faults=()):
     status = CameraStatus("yard", "rtsp://yard.example", "motion", True, True, "run", 0, at, at, faults)
     ledger = Ledger(state.database)
-    ledger.commit([Batch(status, ("goal",), [FramesTaken(0), *records])])
+    ledger.commit([Batch(status, ("goal",), [FramesTaken(0), *records])], lambda db, events: None)
     ledger.close()
 
 
