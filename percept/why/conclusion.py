@@ -1,0 +1,183 @@
+"""From the facts to one answer: that of whatever came nearest to firing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from percept.episodes import Break, Episode
+from percept.errors import suggest
+from percept.gate import Answer, Verdict
+from percept.geometry import clamp
+from percept.plan import When
+from percept.why import candidates, silences
+from percept.why.explanation import Explanation, Reason, Stage
+from percept.why.facts import Case, Facts
+from percept.why.words import MAX_NAMED, Finding, clock, frames, lasting, listed
+
+MOSTLY = 0.5
+_ENDINGS = {
+    Break.GAP_EXCEEDED: "it no longer held",
+    Break.CONTRADICTED: "it no longer held",
+    Break.SUBJECT_GONE: "its subject was gone",
+    Break.RETRACTED: "an assertion changed the label",
+    Break.RECOVERED: "the camera recovered",
+    Break.RECONFIGURED: "the goal was changed",
+    Break.SCHEDULE_OPENED: "the schedule opened",
+    Break.WATCH_ENDED: "the watch ended",
+    Break.EVICTED: "the limit on open episodes was reached",
+}
+
+
+def conclude(facts: Facts, case: Case | None = None) -> Explanation:
+    """With `case`, the answer is about that episode alone."""
+    first, *rest = [candidates.about(facts, case)] if case else _findings(facts)
+    case, figure = first.case, first.figure
+    incident = case.incident if case else None
+    verdict = _verdict(first)
+    details = [*_looks(facts, first), *_sightings(facts, first)]
+    if case:
+        details += [_episode(facts, case.episode), *_outcome(facts, case, verdict)]
+    elif first.reason is not Reason.NO_TRACE:
+        details += _neighbours(facts)
+    others = [finding.clause for finding in rest if finding.case or finding.figure]
+    details += [f"Also, {clause}." for clause in others[: MAX_NAMED - 1]]
+    box = incident.box if incident and first.reason is Reason.FIRED else figure and clamp(figure.entity.box)
+    return Explanation(
+        facts.camera,
+        facts.goal,
+        first.reason.stage,
+        first.reason,
+        f"{_opening(first)}: {first.clause}.",
+        tuple(details),
+        first.setting,
+        first.advice,
+        case.episode.subject if case else figure.entity.symbol if figure else None,
+        box,
+        case.episode if case else None,
+        verdict,
+        incident.id if incident else None,
+    )
+
+
+def _opening(finding: Finding) -> str:
+    if finding.reason is Reason.NO_TRACE:
+        return "Unknown"
+    if finding.reason is Reason.FIRED:
+        return "Fired"
+    return "Refused" if finding.case and finding.case.refusal else "Silent"
+
+
+def _findings(facts: Facts) -> list[Finding]:
+    """The best first. What was decided earlier, or only stands there, gives way to anything new."""
+    if not facts.frames and not facts.blind:
+        return [_unknown(facts)]
+    news = [candidates.about(facts, case) for case in facts.cases.values() if candidates.is_news(facts, case)]
+    news.sort(key=lambda found: (found.reason.stage is not Stage.FIRED, found.reason is Reason.WAITING))
+    old = [
+        candidates.about(facts, case) for case in facts.cases.values() if not candidates.is_news(facts, case)
+    ]
+    plan = facts.plan
+    if plan is None:
+        health = Finding(Reason.HEALTHY, "the camera did not have that fault")
+        return news + old or [silences.unwatched(facts, MOSTLY) or health]
+    subjects = {case.episode.subject for case in facts.cases.values()}
+    figures = [figure for symbol, figure in facts.figures.items() if symbol not in subjects]
+    figures.sort(key=lambda figure: silences.nearness(figure, plan), reverse=True)
+    stirring = [found for found in old if found.figure is None or found.figure.moved]
+    standing = [found for found in old if found.figure and not found.figure.moved]
+    about_place = plan.when in (When.COUNT, When.ABSENT)
+    if about_place:
+        figures = [figure for figure in figures if not (figure.wanted and figure.inside)]
+    if plan.when is When.ABSENT:
+        figures = []
+    ordered = [
+        *news,
+        silences.unwatched(facts, MOSTLY),
+        *stirring,
+        silences.of_place(facts, plan) if about_place and not facts.cases else None,
+        *(silences.of_figure(facts, plan, figure) for figure in figures if figure.moved),
+        None if any(figure.moved for figure in facts.figures.values()) else silences.unrecognised(facts),
+        *standing,
+        silences.unwatched(facts, 0.0) if _hid_something(facts) else None,
+        *(silences.of_figure(facts, plan, figure) for figure in figures if not figure.moved),
+        silences.empty(facts),
+    ]
+    return [finding for finding in ordered if finding]
+
+
+def _hid_something(facts: Facts) -> bool:
+    """Whether a lesser loss of frames may still be why nothing was seen."""
+    return (
+        Reason.OVER_BUDGET in facts.dropped
+        or facts.dropped.total() >= 0.1 * facts.frames
+        or bool(facts.blind)
+    )
+
+
+def _unknown(facts: Facts) -> Finding:
+    if facts.other_goals is None:
+        return Finding(Reason.NO_TRACE, f"the trace holds nothing of camera '{facts.camera}' at that time")
+    clause = f"camera '{facts.camera}' had no goal '{facts.goal}' at that time"
+    return Finding(Reason.NO_SUCH_GOAL, clause, None, suggest(facts.goal, facts.other_goals))
+
+
+def _verdict(finding: Finding) -> Verdict | None:
+    case, score = finding.case, round(finding.figure.entity.score, 2) if finding.figure else 0.0
+    if case is None or (case.risen and case.decided is None):
+        return None
+    if case.incident and finding.reason in (Reason.FIRED, Reason.ALREADY_FIRED):
+        return case.incident.verdict
+    overruled = Reason.SILENCED, Reason.SILENCED_LOOKALIKE, Reason.OFF_SCHEDULE, Reason.COOLDOWN
+    answer = Answer.YES if finding.reason in overruled else Answer.NO if case.refusal else Answer.UNKNOWN
+    return Verdict(answer, score, finding.reason.value)
+
+
+def _looks(facts: Facts, finding: Finding) -> Iterator[str]:
+    if facts.frames > 1:
+        parts = [f"{facts.judged:,} judged"] if facts.judged else []
+        parts += [f"{facts.skipped:,} skipped as unchanged"] if facts.skipped else []
+        parts += [f"{number:,} dropped ({reason})" for reason, number in facts.dropped.most_common()]
+        span = f"{clock(facts, facts.since - facts.shift)} to {clock(facts, facts.until - facts.shift)}"
+        yield f"From {span} the watch took {frames(facts.frames)}: {', '.join(parts)}."
+    for reason, seconds in facts.blind.items():
+        if reason is not finding.reason:
+            yield f"For {lasting(seconds)} of that time {silences.UNWATCHED[reason][0]}."
+
+
+def _sightings(facts: Facts, finding: Finding) -> Iterator[str]:
+    if finding.figure:
+        entity = finding.figure.entity
+        first = clock(facts, entity.first_seen)
+        yield f"{entity.symbol} came into view at {first}, and was seen as '{entity.label}' with a score of {entity.score:.2f}."
+    if others := [symbol for symbol, figure in facts.figures.items() if figure is not finding.figure]:
+        yield f"{'Also in' if finding.figure else 'In'} view: {listed(others)}."
+
+
+def _episode(facts: Facts, episode: Episode) -> str:
+    began = f"Episode {episode.id} held from {clock(facts, episode.began)}"
+    if episode.ending is None:
+        return f"{began}, and was still open at {clock(facts, episode.last_held)}."
+    ending = f", and ended when {_ENDINGS[episode.ending]}" if episode.ending in _ENDINGS else ""
+    return f"{began} for {lasting(episode.duration)}{ending}."
+
+
+def _outcome(facts: Facts, case: Case, verdict: Verdict | None) -> Iterator[str]:
+    if case.incident:
+        said = case.incident.verdict
+        yield (
+            f"The verdict turned to yes at {clock(facts, case.incident.t)} ({said.reason}, "
+            f"confidence {said.confidence:.2f}), which fired {case.incident.id}."
+        )
+    elif case.refusal and case.decided is not None and verdict:
+        said_so = "was yes, but" if verdict.answer is Answer.YES else "never became yes, so"
+        when = clock(facts, case.decided - facts.shift)
+        yield f"The verdict {said_so} it was refused as {case.refusal} at {when}."
+    elif verdict:
+        yield "The verdict was unknown, which does not fire."
+
+
+def _neighbours(facts: Facts) -> Iterator[str]:
+    for word, incident in ("last", facts.earlier), ("next", facts.later):
+        if incident:
+            whom = f" for {incident.subject}" if incident.subject else ""
+            yield f"The goal {word} fired at {clock(facts, incident.t)}{whom}, as {incident.id}."

@@ -1,0 +1,229 @@
+"""Gathers the facts on one question while a trace is played. Many can share one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from percept.core import Core
+from percept.entities import Departed, Entity
+from percept.episodes import EpisodeEnded, EpisodeLog, EpisodeOpened
+from percept.gate import Gate
+from percept.geometry import Box, area, foot, overlap
+from percept.goals import make_goal
+from percept.goals.base import Goal
+from percept.inputs import Observation
+from percept.records import BlindSpell, Fired, FramesTaken, Record, Refused, goal_of
+from percept.runtime.runs import UNIX_TIME
+from percept.sentry import SentryState
+from percept.trace import Played
+from percept.why.conclusion import conclude
+from percept.why.explanation import Explanation, Reason
+from percept.why.facts import Case, Facts, Figure
+
+MAX_KEPT = 2000
+"""Of entities and of episodes. An answer names only a few."""
+_SAME_THING = 0.3
+"""The share of the smaller of two boxes that lies in the other."""
+
+
+class Inquiry:
+    """Show it all that is played, in order. What comes before and after the span tells how episodes ended up.
+
+    `since` and `until` are on the source's clock, or with `wall` in seconds past 1970. With `box`, only what
+    was at that place counts. Where the trace goes over the span twice, the last pass counts.
+    """
+
+    def __init__(
+        self,
+        camera: str,
+        goal: str,
+        since: float,
+        until: float,
+        box: Box | None = None,
+        *,
+        wall: bool = False,
+    ) -> None:
+        self.facts = Facts(camera, goal, since, until)
+        self._box, self._wall = box, wall
+        self._open: dict[str, Case] = {}
+        self._goal: Goal | None = None
+        self._core: Core | None = None
+        """The core, for as long as it is within the span."""
+        self._now = float("-inf")
+        self._went_back = False
+
+    @property
+    def is_settled(self) -> bool:
+        """The span is over, and so are its episodes."""
+        return self._now > self.facts.until and all(case.episode.ending for case in self.facts.cases.values())
+
+    def note(self, played: Played) -> None:
+        facts = self.facts
+        if played.stretch.camera != facts.camera:
+            return
+        shift = played.core.origin if self._wall else 0.0
+        now = played.given.t + shift
+        if facts.goal not in played.goals:
+            if facts.since <= now <= facts.until:
+                facts.other_goals = tuple(goal.name for goal in played.core.plan.goals)
+            return
+        self._went_back |= now < self._now - 1 and bool(facts.frames)
+        self._now = now
+        within = facts.since <= now <= facts.until
+        if within and self._core is not played.core:
+            self._enter(played, shift)
+        elif self._core and not within:
+            self._leave()
+        for record in played.records:
+            if not isinstance(record, FramesTaken):
+                self._record(record, played, shift, within)
+            elif within:
+                self._frame(record, played)
+
+    def explanation(self) -> Explanation:
+        self._leave()
+        facts = self.facts
+        if self._box:
+            facts.cases = {
+                name: case
+                for name, case in facts.cases.items()
+                if case.episode.subject is None or case.episode.subject in facts.figures
+            }
+        return conclude(facts)
+
+    def _enter(self, played: Played, shift: float) -> None:
+        if self._went_back:
+            old, self._went_back = self.facts, False
+            self.facts = Facts(old.camera, old.goal, old.since, old.until)
+        self._core, self._goal = played.core, None
+        self._place(played, shift)
+        for span in played.core.log.open_spans():
+            if span.condition == self.facts.goal:
+                self._keep(self._open.setdefault(span.id, Case(span.episode())))
+
+    def _place(self, played: Played, shift: float) -> None:
+        facts, sight = self.facts, played.stretch.sight
+        facts.shift, facts.origin, facts.detector = shift, played.core.origin, sight.detector
+        facts.recorded = not sight.live and played.given.t < UNIX_TIME
+
+    def _leave(self) -> None:
+        core, self._core = self._core, None
+        if core is None:
+            return
+        spans = [span for span in core.log.open_spans() if span.id in self.facts.cases]
+        gate = _gate_of(core, self.facts.goal) if spans else None
+        for span in spans:
+            case, subject = self.facts.cases[span.id], span.subject or ""
+            case.episode = span.episode()
+            case.risen = gate is None or subject in gate.risen
+            case.doubt = gate.doubts.get(subject) if gate else None
+
+    def _keep(self, case: Case) -> None:
+        if len(self.facts.cases) < MAX_KEPT:
+            self.facts.cases[case.episode.id] = case
+
+    def _record(self, record: Record, played: Played, shift: float, within: bool) -> None:
+        facts = self.facts
+        if isinstance(record, BlindSpell):
+            seconds = min(record.t + shift, facts.until) - max(record.since + shift, facts.since)
+            if seconds > 0 and not self._went_back:
+                cause = Reason(record.cause.value)
+                facts.blind[cause] = facts.blind.get(cause, 0.0) + seconds
+                self._place(played, shift)
+        elif isinstance(record, Departed):
+            if within and self._goal:
+                self._figure(record.entity, self._goal)
+        elif goal_of(record) == facts.goal:
+            self._edge(record, shift, within)
+
+    def _edge(self, record: Record, shift: float, within: bool) -> None:
+        facts = self.facts
+        match record:
+            case EpisodeOpened(episode=episode):
+                case = self._open.setdefault(episode.id, Case(episode))
+                # An episode may be known only after it began, as when an entity is confirmed.
+                if within or (episode.began + shift <= facts.until < record.t + shift and facts.frames):
+                    self._keep(case)
+            case EpisodeEnded(episode=episode):
+                ended = self._open.pop(episode.id, None) or Case(episode)
+                ended.episode = episode
+                if within and (episode.last_held + shift >= facts.since or ended.decided == record.t + shift):
+                    self._keep(ended)
+            case Refused():
+                if refused := self._open.get(record.episode):
+                    refused.refusal, refused.decided = record.reason, record.t + shift
+            case Fired(incident=incident):
+                if fired := self._open.get(incident.episode):
+                    fired.incident, fired.decided = incident, record.t + shift
+                if record.t + shift < facts.since:
+                    facts.earlier = incident
+                elif not within:
+                    facts.later = facts.later or incident
+
+    def _frame(self, frame: FramesTaken, played: Played) -> None:
+        facts, goal = self.facts, self._goal_in(played.core)
+        if frame.dropped:
+            facts.dropped[Reason(frame.dropped.value)] += frame.frames
+            return
+        if frame.skipped:
+            facts.skipped += 1
+        else:
+            facts.judged += 1
+        if goal is None:
+            return
+        seen = [entity for entity in played.core.graph.entities if entity.seen]
+        for entity in seen:
+            self._figure(entity, goal)
+        if goal.about_place:
+            facts.most = max(facts.most, sum(goal.zone.holds(e.box) and goal.counts(e) for e in seen))
+        if isinstance(played.given, Observation):
+            self._leftovers(played.given, seen, goal)
+
+    def _goal_in(self, core: Core) -> Goal | None:
+        """A copy of the goal, to put questions to. It judges nothing."""
+        plan = next((plan for plan in core.plan.goals if plan.name == self.facts.goal), None)
+        if plan and (self._goal is None or self._goal.plan is not plan):
+            self._goal = make_goal(plan, EpisodeLog(), core.surroundings)
+            self.facts.plan, self.facts.hold = plan, self._goal.hold
+        return self._goal
+
+    def _figure(self, entity: Entity, goal: Goal) -> None:
+        figures = self.facts.figures
+        if entity.symbol not in figures:
+            if len(figures) >= MAX_KEPT or not (goal.about_place or self._is_meant(entity.box)):
+                return
+            figures[entity.symbol] = Figure(entity, foot(entity.box))
+        figures[entity.symbol].see(entity, goal)
+
+    def _leftovers(self, look: Observation, seen: Sequence[Entity], goal: Goal) -> None:
+        facts = self.facts
+        facts.unnamed += any(self._is_meant(box) and goal.zone.holds(box) for box in look.unexplained)
+        strays = [
+            found
+            for found in look.detections
+            if self._is_meant(found.box) and not any(_same_thing(found.box, entity.box) for entity in seen)
+        ]
+        if strays:
+            best = max(strays, key=lambda found: found.score)
+            facts.strays.frames += 1
+            if best.score >= facts.strays.score:
+                facts.strays.label, facts.strays.score = best.label, best.score
+
+    def _is_meant(self, box: Box) -> bool:
+        return self._box is None or _same_thing(self._box, box)
+
+
+def _same_thing(a: Box, b: Box) -> bool:
+    return overlap(a, b) > _SAME_THING * min(area(a), area(b))
+
+
+class _Sentries(msgspec.Struct):
+    sentries: dict[str, SentryState]
+
+
+def _gate_of(core: Core, goal: str) -> Gate | None:
+    """A core shows its gates only in its snapshot. Camera health has none."""
+    sentry = msgspec.msgpack.decode(core.snapshot(), type=_Sentries).sentries.get(goal)
+    return msgspec.msgpack.decode(sentry.gate, type=Gate) if sentry else None

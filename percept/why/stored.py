@@ -1,0 +1,124 @@
+"""Questions to a state folder: to its rolling trace, and to its records where that does not reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from percept.incidents import Incident
+from percept.store.history import BlindInterval, Filter, History, StoredEpisode
+from percept.store.state import State
+from percept.times import local
+from percept.trace import RollingTrace, Stretch
+from percept.why.asking import AFTERMATH, explain_incident, explain_range
+from percept.why.explanation import Explanation, Reason
+from percept.why.silences import UNWATCHED
+from percept.why.words import MAX_NAMED, lasting
+
+_LOOK_BACK = 500
+"""How many earlier episodes are searched for one that lasted into the span."""
+
+
+def explain_kept_incident(state: State, incident: Incident) -> Explanation:
+    kept = RollingTrace(state.trace)
+    return explain_incident(
+        kept.stretches(incident.camera, incident.epoch, incident.epoch + AFTERMATH), incident
+    )
+
+
+def explain_kept(
+    state: State, camera: str, goal: str, since: float, until: float, run: str | None = None
+) -> Explanation:
+    """`run` picks one of several recordings whose dates overlap."""
+    kept = RollingTrace(state.trace)
+    stretches: Iterator[Stretch] = kept.stretches(camera, since, until + AFTERMATH)
+    told = explain_range((s for s in stretches if run in (None, s.run)), camera, goal, since, until)
+    if told.reason is Reason.NO_TRACE:
+        told = replace(told, details=(f"{kept.coverage().replace('It goes', 'The kept trace goes')}.",))
+        if state.database.exists():
+            with History(state) as history:
+                told = _from_records(told, history, since, until)
+    elif told.reason is Reason.ALREADY_FIRED and told.episode and not told.incident:
+        with History(state) as history:
+            episodes = history.episodes(Filter(camera, goal, told.subject, until=until, last=_LOOK_BACK))
+            if known := next((episode for episode in episodes if episode.id == told.episode.id), None):
+                told = _about(told, known, history, until)
+    return replace(told, details=(*told.details, *kept.warnings))
+
+
+def _from_records(told: Explanation, history: History, since: float, until: float) -> Explanation:
+    episodes = [
+        episode
+        for episode in history.episodes(Filter(told.camera, told.goal, until=until, last=_LOOK_BACK))
+        if episode.ending is None or _began(episode) + episode.duration >= since
+    ]
+    blind = [spell for spell in history.blind(since, until) if spell.camera == told.camera]
+    rows = [
+        row
+        for row in history.funnel(since, until).rows()
+        if (row.camera, row.goal) == (told.camera, told.goal)
+    ]
+    details = [*map(_episode_line, episodes[-MAX_NAMED:]), *map(_blind_line, blind[:MAX_NAMED])]
+    details += [
+        f"In the minutes round it the funnel counts {row.seen:,} frames seen, {row.judged:,} judged, "
+        f"{row.refused:,} refused and {row.fired:,} fired."
+        for row in rows
+    ]
+    told = replace(told, details=(*told.details, *details))
+    if incident := next(history.incidents(Filter(told.camera, told.goal, since=since, until=until)), None):
+        return replace(explain_incident((), incident), details=told.details)
+    if (
+        blind
+        and sum(min(spell.until, until) - max(spell.since, since) for spell in blind) >= (until - since) / 2
+    ):
+        reason = Reason(max(blind, key=lambda spell: spell.until - spell.since).cause)
+        clause, _, advice = UNWATCHED[reason]
+        return replace(_answered(told, reason, f"Silent: {clause}."), advice=advice)
+    last = next((status for status in history.cameras() if status.camera == told.camera), None)
+    if last and last.live and last.origin + last.t < since:
+        stopped = (
+            f"Silent: the watch was not running; it last saw this camera at {local(last.origin + last.t)}."
+        )
+        return replace(_answered(told, Reason.WATCH_DOWN, stopped), advice=UNWATCHED[Reason.WATCH_DOWN][2])
+    if decided := [episode for episode in episodes if episode.incident or episode.refusal]:
+        return _about(told, decided[-1], history, until)
+    if not rows:
+        return told
+    advice = "Raise it to keep the trace for longer, and see that 'history.trace' is on."
+    return replace(told, setting="history.trace_size", advice=advice)
+
+
+def _about(told: Explanation, episode: StoredEpisode, history: History, until: float) -> Explanation:
+    told = replace(told, subject=episode.subject, incident=episode.incident)
+    what = f"this visit of {episode.subject}" if episode.subject else "this episode"
+    if episode.refusal:
+        return _answered(told, Reason(episode.refusal), f"Refused: {what} was refused as {episode.refusal}.")
+    incident = history.incident(episode.incident) if episode.incident else None
+    if incident is None:
+        return told
+    if incident.epoch >= until:
+        return _answered(told, Reason.WAITING, f"Silent: {what} fired only at {local(incident.epoch)}.")
+    answer = f"Silent: it had already fired for {what}, at {local(incident.epoch)}."
+    return replace(_answered(told, Reason.ALREADY_FIRED, answer), verdict=incident.verdict)
+
+
+def _answered(told: Explanation, reason: Reason, answer: str) -> Explanation:
+    return replace(told, stage=reason.stage, reason=reason, answer=answer)
+
+
+def _began(episode: StoredEpisode) -> float:
+    return datetime.fromisoformat(episode.at).timestamp()
+
+
+def _episode_line(episode: StoredEpisode) -> str:
+    whose = f" of {episode.subject}" if episode.subject else ""
+    length = f"for {lasting(episode.duration)}" if episode.ending else "with no end on record"
+    refused = f"was refused as {episode.refusal}" if episode.refusal else "did not fire"
+    outcome = f"fired {episode.incident}" if episode.incident else refused
+    return f"Episode {episode.id}{whose} held from {local(_began(episode))} {length}, and {outcome}."
+
+
+def _blind_line(spell: BlindInterval) -> str:
+    return f"From {local(spell.since)} to {local(spell.until)} {UNWATCHED[Reason(spell.cause)][0]}."
