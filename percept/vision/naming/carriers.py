@@ -32,7 +32,7 @@ class Carriers:
         self._motion, self._graph = MotionDetector(ignore), EntityGraph()
         self._by_number: dict[int, Carrier] = {}
         self.new: list[Carrier] = []
-        """Those that the latest frame brought."""
+        """Those that the latest frame brought, or brought back."""
 
     @property
     def seen(self) -> list[Carrier]:
@@ -56,6 +56,8 @@ class Carriers:
             carrier = before.pop(entity.number, None)
             if carrier is None:
                 self.new.append(carrier := Carrier(entity.first_seen, entity.first_box, entity.box))
+            elif entity.seen and not carrier.seen:
+                self.new.append(carrier)
             carrier.seen, carrier.standing = entity.seen, entity.still_since is not None
             # The core filters what it is given, so it gets the box as measured where there is one.
             if detection := followed.get(entity.number):

@@ -47,7 +47,8 @@ class Roster:
 
     def carry(self, t: float, image: Image, seen: Sequence[Carrier], new: Sequence[Carrier]) -> None:
         for carrier in new:
-            self._board(carrier, image)
+            if not self.riders(carrier):
+                self._board(carrier, image)
         unnamed = [carrier for carrier in seen if not self.riders(carrier) and not carrier.standing]
         for thing in self.things:
             thing.carry(t, image, unnamed)
@@ -57,14 +58,14 @@ class Roster:
         """Take in a look, by matching it against its own frame."""
         known = {thing: box for thing, box in moment.things.items() if thing in self.things}
         before = {carrier: self.riders(carrier) for carrier in moment.carriers}
-        matched = _match(known, detections, moment.region)
+        matched = _match(known, detections, moment)
         for thing, box in known.items():
             if thing not in matched.values() and share_in(clamp(box), moment.region) > IN_LOOK:
                 self._missed(thing, box, moment, detections)
         for index, detection in enumerate(detections):
             if index in matched:
                 self._confirm(matched[index], detection, moment)
-            elif detection.score >= NAMING_SCORE and len(self.things) < MAX_THINGS:
+            elif _is_whole(detection, detections) and len(self.things) < MAX_THINGS:
                 self._name(detection, moment)
         for carrier, riders in before.items():
             if share_in(clamp(moment.carriers[carrier]), moment.region) > IN_LOOK:
@@ -80,6 +81,8 @@ class Roster:
             return
         thing.proven = True
         thing.score, thing.misses, thing.looked_at = max(thing.score, detection.score), 0, moment.t
+        if thing.carrier is not None and detection.score < NAMING_SCORE:
+            return  # Too unsure a box to move it by.
         if thing.carrier is None and share_in(clamp(thing.box), moment.region) < 0.95:
             return  # The crop shows only a part of it.
         if thing.carrier is None and iou(thing.box, detection.box) > UNMOVED:
@@ -100,9 +103,8 @@ class Roster:
         self.things.append(thing)
 
     def _place(self, thing: Thing, box: Box, moment: Moment) -> None:
-        fitting = [carrier for carrier, at in moment.carriers.items() if _fits(box, at)]
-        if thing.carrier not in fitting:
-            thing.carrier = max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
+        if thing.carrier not in moment.carriers or not _fits(box, moment.carriers[thing.carrier]):
+            thing.carrier = _home(box, moment)
         if thing.carrier is not None:
             thing.seat = relative(box, moment.carriers[thing.carrier])
         thing.box, thing.looked_box, thing.shown, thing.shown_at = box, box, True, moment.t
@@ -124,17 +126,17 @@ class Roster:
 
     def _board(self, carrier: Carrier, image: Image) -> None:
         """New motion may be a named thing: one that stood and sets off, or one that leaves a group."""
-        options = []
+        options, start = [], carrier.box if carrier.looks else carrier.first_box
         for thing in self.things:
-            fit = max(iou(thing.box, carrier.first_box), iou(thing.box, carrier.box))
+            fit = max(iou(thing.box, start), iou(thing.box, carrier.box))
             if thing.carrier is None:
                 free = thing.patch is not None and not thing.patch.still_in(image)
             elif not thing.carrier.seen:
                 free = True
             else:
-                free = len(self.riders(thing.carrier)) > 1
+                free = sum(rider.proven for rider in self.riders(thing.carrier)) > 1 and thing.proven
                 width, height = sides(thing.box)
-                fit = share_in(carrier.first_box, grown(thing.box, width, height / 4)) / 2
+                fit = share_in(start, grown(thing.box, width, height / 4)) / 2
                 fit *= min(height, sides(carrier.box)[1]) / max(height, sides(carrier.box)[1])
             if free and fit > 0.3:
                 options.append((fit, thing))
@@ -151,18 +153,32 @@ class Roster:
             riders[0].seat = blend(riders[0].seat, WHOLE_PICTURE, 0.5)
 
 
+def _is_whole(detection: Detection, others: Sequence[Detection]) -> bool:
+    """Whether it is worth a name. An unsure box within a better one of its kind is a part, such as a head."""
+    if detection.score >= SURE_SCORE or detection.score < NAMING_SCORE:
+        return detection.score >= SURE_SCORE
+    rivals = (other for other in others if other.label == detection.label and other.score > detection.score)
+    return not any(share_in(detection.box, other.box) > 0.7 for other in rivals)
+
+
+def _home(box: Box, moment: Moment) -> Carrier | None:
+    fitting = [carrier for carrier, at in moment.carriers.items() if _fits(box, at)]
+    return max(fitting, key=lambda carrier: iou(box, moment.carriers[carrier]), default=None)
+
+
 def _fits(box: Box, carrier: Box) -> bool:
     """Whether motion there can be this thing, and not something that passes in front of it."""
     return iou(box, carrier) > 0.25 or (share_in(box, carrier) > 0.6 and area(box) > 0.15 * area(carrier))
 
 
-def _match(known: dict[Thing, Box], detections: Sequence[Detection], region: Box) -> dict[int, Thing]:
+def _match(known: dict[Thing, Box], detections: Sequence[Detection], moment: Moment) -> dict[int, Thing]:
     """Best overlaps first. A thing may change its label only where the boxes agree closely."""
+    homes = [_home(detection.box, moment) for detection in detections]
     pairs = [
         (fit, index, thing)
         for thing, box in known.items()
         for index, detection in enumerate(detections)
-        if (fit := _likeness(thing, box, detection, region))
+        if (fit := _likeness(thing, box, detection, homes[index], moment.region))
     ]
     matched: dict[int, Thing] = {}
     for _, index, thing in sorted(pairs, key=lambda pair: -pair[0]):
@@ -171,14 +187,16 @@ def _match(known: dict[Thing, Box], detections: Sequence[Detection], region: Box
     return matched
 
 
-def _likeness(thing: Thing, box: Box, detection: Detection, region: Box) -> float:
+def _likeness(thing: Thing, box: Box, detection: Detection, home: Carrier | None, region: Box) -> float:
     fit = iou(box, detection.box)
     if thing.carrier is None and thing.misses and fit < UNMOVED:
         return 0.0  # Its place was found empty, so nobody can say that what is near it now is the same.
+    sure = detection.score >= NAMING_SCORE and detection.label in thing.votes
+    if sure and home is not None and home is thing.carrier:
+        return 2 + fit  # Motion has followed it through every frame, which says more than two boxes do.
     if fit > (SAME_THING if detection.label in thing.votes else 0.6):
-        sure = detection.score >= NAMING_SCORE and detection.label in thing.votes
         return 1 + fit + 0.3 * thing.shown if sure else fit / 5
-    if detection.label != thing.label or detection.score < NAMING_SCORE:
+    if detection.label != thing.label or detection.score < SURE_SCORE:
         return 0.0
     # Cheap evidence drifts, so a near miss beats a new name.
     if near := _near(detection.box, box):
