@@ -45,7 +45,6 @@ def doctor(
 
     # What the parts would log is in the report.
     logging.getLogger("percept").setLevel(logging.WARNING)
-    logging.getLogger("libav").addHandler(logging.NullHandler())
     try:
         if config is None and (send_test or snapshots or download):
             raise InputError("--send-test, --snapshots and --download need a config")

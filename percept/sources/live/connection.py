@@ -83,6 +83,7 @@ def _hear_warnings() -> None:
     level = av.logging.get_level()
     if level is None:
         logging.getLogger("libav").propagate = False
+        logging.getLogger("libav").addHandler(logging.NullHandler())
     if level is None or level < av.logging.WARNING:
         av.logging.set_level(av.logging.WARNING)
     av.logging.set_skip_repeated(False)
