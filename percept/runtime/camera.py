@@ -17,6 +17,7 @@ from percept.errors import InputError
 from percept.feed import Arrival, feed
 from percept.inputs import Assertion, Input, Reconfigure
 from percept.loop import Step, give, take
+from percept.preview import Previewer
 from percept.records import Asserted, Fired, FramesTaken, Record
 from percept.runtime.memories import Memories
 from percept.runtime.runs import Run, StreamRun
@@ -44,6 +45,7 @@ class CameraRun:
         memories: Memories,
         tracing: Tracing,
         occupancy: Occupancy,
+        previewer: Previewer,
     ) -> None:
         self.run, self.info = run, run.camera.source.info
         self.frames = 0
@@ -54,6 +56,7 @@ class CameraRun:
         """When the loop last came round. It does so several times a second, with frames or without."""
         self._capture, self._writer, self._memories, self._occupancy = capture, writer, memories, occupancy
         self._witness, self._tracing = Witness(capture, run.core), tracing
+        self._previewer = previewer
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
         self._lock = threading.Lock()
@@ -133,6 +136,7 @@ class CameraRun:
                 self._advance()
                 self._keep(take(arrival, self.camera.eyes, self.core))
         self.turned_at = time.monotonic()
+        self._previewer.turn(self.core, self.turned_at)
         if len(self._records) >= MAX_BATCH or self.turned_at - self._flushed_at >= FLUSH_EVERY:
             self._flush()
             self._give(self.run.corrections())
@@ -155,6 +159,7 @@ class CameraRun:
                 self._give(inputs)
             self._flush(last=True)
             self._housekeep(last=True)
+            self._previewer.end(self.core)
 
     def _advance(self) -> None:
         if self.run.advance():
@@ -169,6 +174,7 @@ class CameraRun:
         records = self._witness.attach(self.run.admit(step.records), step.frame)
         self._records += records
         self._tracing.add(step, records)
+        self._previewer.see(step.frame)
         for record in records:
             if isinstance(record, Fired):
                 self._unsettled = not self.info.live

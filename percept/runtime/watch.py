@@ -17,6 +17,7 @@ from percept.entities import Entity, Relation
 from percept.errors import InputError, PerceptError, suggest
 from percept.incidents import Incident
 from percept.inputs import Assertion
+from percept.preview import Previewer, Previews
 from percept.runtime.camera import CameraRun
 from percept.runtime.crew import Crew
 from percept.runtime.memories import Memories
@@ -73,6 +74,7 @@ class Watch:
             self._writer = stack.enter_context(closing(writer))
             self._shelf = Shelf(state.trace, config.history.trace_size) if config.history.trace else None
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
+            Previews(state).begin(config.path, config.cameras)
             self._crew.enlist(cameras)
             self._resources = stack.pop_all()
 
@@ -184,7 +186,8 @@ class Watch:
         capture = Capture(self._evidence, clips=self._config.evidence.clips, live=camera.source.info.live)
         memories = Memories(self.state.memories, camera.plan.name)
         tracing = Tracing(self._shelf, self._record, self._writer.reached)
-        return CameraRun(run, capture, self._writer, memories, tracing, self._post.occupancy)
+        previewer = Previewer(Previews(self.state), live=camera.source.info.live)
+        return CameraRun(run, capture, self._writer, memories, tracing, self._post.occupancy, previewer)
 
     def _run(self) -> None:
         try:

@@ -73,7 +73,7 @@ def _from_record(incident: Incident) -> Explanation:
         f"Fired: {who}{verdict.reason}, at {local(incident.epoch)}.",
         (
             "The trace does not reach that time, so this is what the incident itself records.",
-            f"In episode {incident.episode} the verdict turned to yes, with confidence {verdict.confidence:.2f}.",
+            f"In episode {incident.episode} the verdict was yes, with confidence {verdict.confidence:.2f}.",
         ),
         subject=incident.subject,
         box=incident.box,

@@ -146,7 +146,8 @@ def _shortfall(facts: Facts, plan: GoalPlan, who: str, refusal: Refusal) -> str:
             return f"{who} scored {score}, and the goal needs {plan.min_score:g}"
         case Refusal.TOO_SMALL if entity:
             x1, y1, x2, y2 = clamp(entity.box)
-            return f"{who} measured {max(x2 - x1, y2 - y1):.2f} of the picture, and the goal needs {plan.min_size:g}"
+            size = max(x2 - x1, y2 - y1)
+            return f"{who} measured {size:.2f} of the picture, and the goal needs {plan.min_size:g}"
         case Refusal.TOO_SMALL:
             return f"{who} was smaller than {plan.min_size:g} of the picture"
         case Refusal.WRONG_COMPANY:

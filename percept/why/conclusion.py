@@ -148,7 +148,7 @@ def _sightings(facts: Facts, finding: Finding) -> Iterator[str]:
     if finding.figure:
         entity = finding.figure.entity
         first = clock(facts, entity.first_seen)
-        yield f"{entity.symbol} came into view at {first}, and was seen as '{entity.label}' with a score of {entity.score:.2f}."
+        yield f"{entity.symbol} came into view at {first}, as '{entity.label}' scoring {entity.score:.2f}."
     if others := [symbol for symbol, figure in facts.figures.items() if figure is not finding.figure]:
         yield f"{'Also in' if finding.figure else 'In'} view: {listed(others)}."
 

@@ -1,4 +1,4 @@
-"""Answers where the goal had no episode: nobody looked, nothing was there, or it was not what was asked for."""
+"""Answers where the goal had no episode: nobody looked, nothing was there, or it was the wrong thing."""
 
 from __future__ import annotations
 

@@ -1,0 +1,300 @@
+"""A camera's trace laid out in time. Every time here is in seconds past 1970."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from math import inf
+
+from msgspec import Struct
+
+from percept.core import Core
+from percept.entities import Departed, Entity
+from percept.episodes import Episode, EpisodeEnded, EpisodeOpened
+from percept.geometry import Box, clamp
+from percept.plan import CameraPlan
+from percept.records import BlindSpell, Fired, FramesTaken, Record, Refused
+from percept.trace import Played, Stretch, play
+
+MAX_ENTITIES = 300
+MAX_MARKS = 2000
+"""Of episodes, of incidents, of refusals, and of spans."""
+MAX_SAMPLES, MAX_BOXES = 3000, 20_000
+FINEST_STEP = 0.2
+JOIN = 1.0
+"""Spans of one cause that are closer than this many seconds are one."""
+
+
+class Part(StrEnum):
+    ENTITIES = "entities"
+    EPISODES = "episodes"
+    INCIDENTS = "incidents"
+    REFUSALS = "refusals"
+    SPANS = "spans"
+
+
+class Cut(Struct):
+    """A part that reached its limit. It is whole up to `since`, so ask again from there for the rest."""
+
+    part: Part
+    since: float
+    left_out: int = 0
+
+
+class EntityLane(Struct):
+    symbol: str
+    label: str
+    since: float
+    until: float
+    departure: str | None = None
+
+
+class EpisodeBar(Struct):
+    id: str
+    subject: str | None
+    value: str
+    since: float
+    until: float
+    ending: str | None = None
+    incident: str | None = None
+    refusal: str | None = None
+
+
+class IncidentMark(Struct, frozen=True):
+    id: str
+    epoch: float
+    subject: str | None
+    episode: str
+    reason: str
+
+
+class RefusalMark(Struct, frozen=True):
+    epoch: float
+    subject: str | None
+    episode: str
+    reason: str
+
+
+class GoalLane(Struct):
+    goal: str
+    episodes: list[EpisodeBar] = []
+    incidents: list[IncidentMark] = []
+    refusals: list[RefusalMark] = []
+
+
+class Span(Struct):
+    since: float
+    until: float
+    cause: str
+
+
+class SampledBox(Struct, frozen=True):
+    symbol: str
+    box: Box
+    seen: bool
+
+
+class Sample(Struct, frozen=True):
+    """It holds until the next. A scene that stays the same gets no new one."""
+
+    epoch: float
+    boxes: tuple[SampledBox, ...]
+
+
+class Timeline(Struct):
+    camera: str
+    since: float | None = None
+    until: float | None = None
+    """What the trace covers of the range. Both are None where that is nothing."""
+    origin: float = 0.0
+    """When `t` was 0, in the latest run."""
+    live: bool = False
+    plan: CameraPlan | None = None
+    """As of the end."""
+    entities: list[EntityLane] = []
+    goals: list[GoalLane] = []
+    blind: list[Span] = []
+    dropped: list[Span] = []
+    samples: list[Sample] = []
+    step: float = FINEST_STEP
+    """Seconds between samples. It grows until they fit."""
+    cuts: list[Cut] = []
+
+
+def timeline(
+    stretches: Iterable[Stretch], camera: str, since: float | None = None, until: float | None = None
+) -> Timeline:
+    """Where the trace goes over a recording twice, each goal and each moment is shown once."""
+    layout = _Layout(camera, -inf if since is None else since, inf if until is None else until)
+    for played in play(_up_to(stretches, camera, layout.until)):
+        layout.note(played)
+    return layout.finish()
+
+
+def _up_to(stretches: Iterable[Stretch], camera: str, until: float) -> Iterator[Stretch]:
+    following = False
+    for stretch in stretches:
+        if stretch.camera == camera and (following or stretch.start):
+            spells = (record.since for record in stretch.records if isinstance(record, BlindSpell))
+            if following := stretch.origin + min([stretch.began, *spells]) <= until:
+                yield stretch
+
+
+class _Layout:
+    def __init__(self, camera: str, since: float, until: float) -> None:
+        self.since, self.until = since, until
+        self._out = Timeline(camera)
+        self._entities: dict[tuple[str, str], EntityLane] = {}
+        self._goals: dict[str, GoalLane] = {}
+        self._bars: dict[str, EpisodeBar] = {}
+        self._counts = dict.fromkeys(Part, 0)
+        self._cuts: dict[Part, Cut] = {}
+        self._unlisted: set[str] = set()
+        """The entities in view that got no lane."""
+        self._core: Core | None = None
+        self._reached = self._sampled_at = -inf
+        self._run, self._boxes = "", 0
+
+    def note(self, played: Played) -> None:
+        now, core = played.epoch, played.core
+        if core.run != self._run:
+            self._run, self._reached, self._sampled_at = core.run, -inf, -inf
+        within, new = self.since <= now <= self.until, now >= self._reached
+        if within and core is not self._core:
+            self._enter(played)
+        elif not within:
+            self._leave()
+        for record in played.records:
+            if isinstance(record, BlindSpell) and new:
+                self._span(self._out.blind, core.origin + record.since, now, record.cause)
+            elif within:
+                self._record(record, core, new=new)
+        if within:
+            self._cover(now, now)
+            self._out.origin, self._out.plan = core.origin, core.plan
+            if new:
+                self._scene(core, now)
+        self._reached = max(self._reached, min(now, self.until))
+
+    def finish(self) -> Timeline:
+        self._leave()
+        out = self._out
+        for goal in out.plan.goals if out.plan else ():
+            self._lane(goal.name)
+        out.entities, out.goals = list(self._entities.values()), list(self._goals.values())
+        out.samples.sort(key=lambda sample: sample.epoch)
+        out.cuts = list(self._cuts.values())
+        return out
+
+    def _cover(self, since: float, until: float) -> None:
+        out = self._out
+        out.since = since if out.since is None else min(out.since, since)
+        out.until = until if out.until is None else max(out.until, until)
+
+    def _enter(self, played: Played) -> None:
+        self._leave()
+        core = self._core = played.core
+        self._out.live = played.stretch.sight.live
+        for goal in core.plan.goals:
+            self._lane(goal.name)
+        opened = {record.episode.id for record in played.records if isinstance(record, EpisodeOpened)}
+        for span in core.log.open_spans():
+            if span.condition in played.goals and span.id not in opened:
+                self._bar(span.episode(), core.origin, played.epoch)
+
+    def _leave(self) -> None:
+        """Episodes that are still open reach as far as they have held."""
+        core, self._core = self._core, None
+        for span in core.log.open_spans() if core else ():
+            if core and (bar := self._bars.get(span.id)):
+                bar.until = max(bar.until, min(core.origin + span.last_held, self.until))
+
+    def _fits(self, part: Part, epoch: float) -> bool:
+        self._counts[part] += 1
+        if self._counts[part] <= (MAX_ENTITIES if part is Part.ENTITIES else MAX_MARKS):
+            return True
+        self._cuts.setdefault(part, Cut(part, epoch)).left_out += 1
+        return False
+
+    def _lane(self, goal: str) -> GoalLane:
+        return self._goals.setdefault(goal, GoalLane(goal))
+
+    def _record(self, record: Record, core: Core, *, new: bool) -> None:
+        now = core.origin + record.t
+        match record:
+            case FramesTaken(dropped=reason) if reason and new:
+                self._span(self._out.dropped, max(self._reached, now - JOIN), now, reason)
+            case EpisodeOpened():
+                self._bar(record.episode, core.origin, now)
+            case EpisodeEnded(episode=episode) if bar := self._bars.get(episode.id):
+                bar.until, bar.ending = core.origin + episode.last_held, episode.ending
+            case Fired(incident=fired):
+                bar = self._bars.get(fired.episode)
+                if not (bar and bar.incident) and self._fits(Part.INCIDENTS, now):
+                    mark = IncidentMark(fired.id, now, fired.subject, fired.episode, fired.verdict.reason)
+                    self._lane(fired.goal).incidents.append(mark)
+                if bar:
+                    bar.incident = fired.id
+            case Refused():
+                bar = self._bars.get(record.episode)
+                if not (bar and bar.refusal) and self._fits(Part.REFUSALS, now):
+                    refusal = RefusalMark(now, record.subject, record.episode, record.reason)
+                    self._lane(record.goal).refusals.append(refusal)
+                if bar:
+                    bar.refusal = record.reason
+            case Departed() if new:
+                if lane := self._entity(record.entity, core, now):
+                    lane.departure = record.reason
+                self._unlisted.discard(record.entity.symbol)
+
+    def _bar(self, episode: Episode, origin: float, now: float) -> None:
+        if episode.id not in self._bars and self._fits(Part.EPISODES, now):
+            times = origin + episode.began, origin + episode.last_held
+            self._bars[episode.id] = EpisodeBar(episode.id, episode.subject, episode.value, *times)
+            self._lane(episode.condition).episodes.append(self._bars[episode.id])
+
+    def _span(self, spans: list[Span], since: float, until: float, cause: str) -> None:
+        since, until = max(since, self.since), min(until, self.until)
+        if since > until:
+            return
+        self._cover(since, until)
+        if spans and spans[-1].cause == cause and spans[-1].since <= since < spans[-1].until + JOIN:
+            spans[-1].until = max(spans[-1].until, until)
+        elif self._fits(Part.SPANS, since):
+            spans.append(Span(since, until, cause))
+
+    def _entity(self, entity: Entity, core: Core, now: float) -> EntityLane | None:
+        key = core.run, entity.symbol
+        if (lane := self._entities.get(key)) is None:
+            if entity.symbol in self._unlisted or not self._fits(Part.ENTITIES, now):
+                self._unlisted.add(entity.symbol)
+                return None
+            lane = self._entities[key] = EntityLane(entity.symbol, "", core.origin + entity.first_seen, now)
+        lane.label, lane.until = entity.label, core.origin + entity.last_seen
+        return lane
+
+    def _scene(self, core: Core, now: float) -> None:
+        out, entities = self._out, core.graph.entities
+        for entity in entities:
+            self._entity(entity, core, now)
+        if now - self._sampled_at < out.step - 1e-3:
+            return
+        self._sampled_at = now
+        boxes = tuple(SampledBox(e.symbol, _rounded(e.box), e.seen) for e in entities if e.reported)
+        if not out.samples or boxes != out.samples[-1].boxes:
+            out.samples.append(Sample(now, boxes))
+            self._boxes += len(boxes)
+        while len(out.samples) > MAX_SAMPLES or self._boxes > MAX_BOXES:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Keeps the last sample of each step, since that is the one that goes on holding."""
+        out = self._out
+        out.step *= 2
+        out.samples = list({sample.epoch // out.step: sample for sample in out.samples}.values())
+        self._boxes = sum(len(sample.boxes) for sample in out.samples)
+
+
+def _rounded(box: Box) -> Box:
+    x1, y1, x2, y2 = clamp(box)
+    return round(x1, 3), round(y1, 3), round(x2, 3), round(y2, 3)
