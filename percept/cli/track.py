@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from contextlib import closing
@@ -44,8 +45,13 @@ def track(
 
     settings = {"source": "-", "detector": detector} | ({"budget": budget} if budget else {})
     goal = {"when": "appears"} | ({"label": label} if label else {})
-    config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
-    camera = open_camera(config.override(source=source, fps=fps), "camera", Optician())
+    try:
+        config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
+        camera = open_camera(config.override(source=source, fps=fps), "camera", Optician())
+    except InputError as error:
+        # The user typed flags, and has never seen the config that stands for them.
+        error.message = re.sub(r"^(cameras\.camera|goals\.track)\.", "--", error.message)
+        raise
     with closing(camera.source):
         if out.exists() and Path(source).exists() and out.samefile(source):
             raise InputError("--out would overwrite the source", file=out)

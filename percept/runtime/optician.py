@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from percept.config import Config
+from percept.errors import suggest
 from percept.eyes import CallerEyes, Detector, Eyes, MotionEyes
 from percept.inputs import MOTION_LABEL
 from percept.sources.base import Image, SourceInfo
 
 if TYPE_CHECKING:
     from percept.vision.detectors import Found, Model, ModelPool
+
+log = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "detr"
 
@@ -25,6 +29,17 @@ def detector_of(config: Config, camera: str) -> str:
     return DEFAULT_MODEL if labels - {MOTION_LABEL} else "motion"
 
 
+def _check_given_labels(config: Config, camera: str, source: SourceInfo) -> None:
+    if source.labels_fixed and source.labels:
+        config.check_labels(camera, source.labels, "this source")
+    for goal in config.plan(camera).goals:
+        if source.labels and goal.labels and source.labels.isdisjoint(goal.labels):
+            hint = suggest(goal.labels[0], sorted(source.labels)) or ""
+            log.warning(
+                "%s has no '%s', which '%s' asks for. %s", source.name, goal.labels[0], goal.name, hint
+            )
+
+
 class Optician:
     def __init__(self, own: Detector | None = None) -> None:
         """`own` is a caller's detector, which takes the place of every configured one."""
@@ -34,6 +49,7 @@ class Optician:
     def fit(self, config: Config, camera: str, source: SourceInfo) -> tuple[Eyes | None, str]:
         """The eyes, and a name for what they see with. Refuses a label that they can't produce."""
         if not source.pixels:
+            _check_given_labels(config, camera, source)
             return None, ""
         from percept.vision.guarded import GuardedEyes
 

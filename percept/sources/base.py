@@ -109,6 +109,8 @@ class SourceInfo:
     """When `t` was 0, in seconds past 1970, where the container says."""
     labels: frozenset[str] | None = None
     """All labels that a source of detections can produce, where known."""
+    labels_fixed: bool = False
+    """Its format has no others, so asking for another is a mistake and not just in vain."""
 
 
 class Source(ABC):

@@ -53,6 +53,7 @@ class MotSource(Source):
             rate=self._rate,
             span=(0.0, (self._length - 1) / self._rate),
             labels=frozenset({LABEL}),
+            labels_fixed=True,
         )
 
     def __iter__(self) -> Iterator[Item]:

@@ -98,3 +98,12 @@ def test_track_numbers_rows_by_source_frame(shared, tmp_path):
     rows = [[float(cell) for cell in line.split(",")] for line in out.read_text().splitlines()]
     assert {row[0] % 5 for row in rows} == {1}
     assert 100 < max(row[5] for row in rows) < 480
+
+
+def test_a_label_that_detections_lack_is_a_warning_and_one_that_they_cannot_have_an_error(shared, tmp_path):
+    config = write_watch(tmp_path, WALKERS, 5, {"any": {"when": "appears", "label": "persn"}})
+    assert "Did you mean 'person'" in percept("watch", config, "--state", tmp_path).stderr
+    done = percept(
+        "watch", config, "--source", shared / "data/mot/TUD-Stadtmitte", "--state", tmp_path, status=2
+    )
+    assert "can't produce the label 'persn'" in done.stderr
