@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable
+from contextlib import closing
 from enum import StrEnum
 
 import msgspec
 
 from percept.geometry import Box
 from percept.incidents import Incident
-from percept.store.database import StoreError
+from percept.store.database import StoreError, explained, open_for_reading
 from percept.store.site import Site
 from percept.store.state import State
 
@@ -42,7 +43,7 @@ class Marks:
     """Holds no connection and never writes the watch's database, so it is safe while a watch runs."""
 
     def __init__(self, state: State, *, limit: int = MAX_MARKS) -> None:
-        self._site = Site(state)
+        self._site, self._database = Site(state), state.database
         self._limit = limit
 
     def put(self, incident: Incident, mark: Mark | None) -> None:
@@ -75,6 +76,12 @@ class Marks:
                 Marked(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
                 for id, mark, camera, goal, t, at, box in rows
             ]
+
+    def origins(self) -> dict[tuple[str, str], float]:
+        """When each recording began, by camera and run. That tells which one a mark is about."""
+        with explained(self._database), closing(open_for_reading(self._database)) as db:
+            rows = db.execute("SELECT camera, run, origin FROM runs")
+            return {(camera, run): origin for camera, run, origin in rows}
 
     def _require_room(self, db: sqlite3.Connection) -> None:
         if db.execute("SELECT count(*) FROM marks").fetchone()[0] >= self._limit:

@@ -1,0 +1,1 @@
+"""`percept eval`: scores incidents against labels, and says where each miss was lost."""

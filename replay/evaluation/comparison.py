@@ -1,0 +1,141 @@
+"""Two configs on the same data: a paired bootstrap over blocks of time.
+
+Events that lie close together are not independent, so whole blocks are drawn, the same for both configs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from replay.evaluation.matching import Result, Ruling
+from replay.evaluation.survey import SLICE, Survey
+
+CONFIDENCE = 0.95
+DRAWS = 4000
+SHORTEST_BLOCK = 30.0
+MOST_BLOCKS = 200
+FEWEST_BLOCKS = 10
+"""With events in them. From fewer, an interval comes out too narrow."""
+FEWEST_DIFFERING = 6
+"""With fewer, even all of them leaning one way happens by chance more than one time in twenty."""
+
+_COUNTED = Result.RIGHT, Result.MISSED, Result.DUPLICATE, Result.FALSE_ALARM
+_DELAY, _SECONDS = 4, 5
+_HIGHER_IS_BETTER = "precision", "recall", "f1"
+_Table = NDArray[np.float64]
+_Block = tuple[str, str, int]
+
+
+class Verdict(StrEnum):
+    """Of the other config."""
+
+    BETTER = "better"
+    WORSE = "worse"
+    SAME = "same"
+    UNCLEAR = "unclear"
+    TOO_LITTLE_DATA = "too_little_data"
+
+
+class Difference(Struct, frozen=True):
+    this: float | None
+    other: float | None
+    difference: float | None
+    """The other's figure less this one's."""
+    interval: tuple[float, float] | None
+    differing_blocks: int
+    verdict: Verdict
+
+
+class Comparison(Struct, frozen=True):
+    confidence: float
+    block_seconds: float
+    blocks: int
+    blocks_with_events: int
+    differences: dict[str, Difference]
+
+
+Side = tuple[Sequence[Ruling], Survey]
+
+
+def compare(this: Side, other: Side, cameras: Collection[str], seed: int = 0) -> Comparison:
+    seconds = sum(map(this[1].watched, cameras))
+    slices = math.ceil(max(SHORTEST_BLOCK, seconds / MOST_BLOCKS) / SLICE)
+    tallies = [_tally(side, this[1], cameras, slices) for side in (this, other)]
+    blocks = sorted(tallies[0].keys() | tallies[1].keys()) or [("", "", 0)]
+    ours, theirs = (np.array([tally.get(block, [0.0] * 6) for block in blocks]) for tally in tallies)
+    eventful = int((ours + theirs)[:, :_DELAY].any(axis=1).sum())
+    draws = np.random.default_rng(seed).multinomial(len(blocks), [1 / len(blocks)] * len(blocks), DRAWS)
+    differences = {
+        name: _difference(name, ours, theirs, draws.astype(np.float64), enough=eventful >= FEWEST_BLOCKS)
+        for name in _ratios(ours)
+    }
+    return Comparison(CONFIDENCE, slices * SLICE, len(blocks), eventful, differences)
+
+
+def _tally(side: Side, reference: Survey, cameras: Collection[str], slices: int) -> dict[_Block, list[float]]:
+    """For each block: a count of each result, the sum of the delays, and the seconds watched."""
+    (rulings, survey), tally = side, dict[_Block, list[float]]()
+    for footage in survey.footage.values():
+        for number, seconds in footage.watched.items() if footage.camera in cameras else ():
+            tally.setdefault((footage.camera, footage.run, number // slices), [0.0] * 6)[_SECONDS] += seconds
+    for ruling in rulings:
+        if ruling.result in _COUNTED:
+            row = tally.setdefault(_block_of(ruling, reference, slices * SLICE), [0.0] * 6)
+            row[_COUNTED.index(ruling.result)] += 1
+            row[_DELAY] += ruling.delay if ruling.result is Result.RIGHT else 0.0
+    return tally
+
+
+def _block_of(ruling: Ruling, reference: Survey, length: float) -> _Block:
+    """A label lies in the same block for both configs, wherever each fired for it."""
+    if ruling.label is None:
+        assert ruling.firing
+        return ruling.firing.incident.camera, ruling.firing.run, int(ruling.firing.incident.t // length)
+    for footage in reference.footage_for(ruling.label):
+        t = min(max(footage.t_of(ruling.label), footage.first), footage.last)
+        return footage.camera, footage.run, int(t // length)
+    return "", "", int(ruling.label.since // length)
+
+
+def _ratios(table: _Table) -> dict[str, tuple[_Table, _Table]]:
+    """Each figure's numerator and denominator, for each row."""
+    right, missed, duplicates, false_alarms, delay, seconds = table.T
+    return {
+        "precision": (right, right + duplicates + false_alarms),
+        "recall": (right, right + missed),
+        "f1": (2 * right, 2 * right + missed + duplicates + false_alarms),
+        "false_alarms_per_hour": (3600 * false_alarms, seconds),
+        "duplicates_per_hour": (3600 * duplicates, seconds),
+        "delay_mean": (delay, right),
+    }
+
+
+def _figure(name: str, table: _Table) -> _Table:
+    part, whole = _ratios(table)[name]
+    figure: _Table = np.divide(part, whole, out=np.full_like(part, np.nan), where=whole > 0)
+    return figure
+
+
+def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> Difference:
+    this, other = (float(_figure(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
+    # Watched time differs by a frame or so between two rates, which is no event.
+    sides = 1 if name.endswith("_per_hour") else 2
+    parts = [np.array(_ratios(table)[name][:sides]) for table in (ours, theirs)]
+    differing = int((abs(parts[0] - parts[1]) > 1e-6).any(axis=0).sum())
+    known = [None if math.isnan(value) else value for value in (this, other, other - this)]
+    interval, verdict = None, Verdict.TOO_LITTLE_DATA
+    if known[2] is not None and not differing:
+        verdict = Verdict.SAME
+    elif known[2] is not None and enough and differing >= FEWEST_DIFFERING:
+        drawn = _figure(name, draws @ theirs) - _figure(name, draws @ ours)
+        low, high = np.nanquantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+        interval, verdict = (float(low), float(high)), Verdict.UNCLEAR
+        if low > 0 or high < 0:
+            verdict = Verdict.BETTER if (low > 0) == (name in _HIGHER_IS_BETTER) else Verdict.WORSE
+    return Difference(known[0], known[1], known[2], interval, differing, verdict)

@@ -1,0 +1,62 @@
+"""An outcome as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import to_builtins
+
+from percept.times import rfc3339
+from replay.evaluation.evaluation import Outcome, Scored
+from replay.evaluation.labels import Label
+from replay.evaluation.matching import Result, Ruling
+from replay.evaluation.misses import Miss
+from replay.evaluation.thresholds import Breach
+
+
+def document_of(outcome: Outcome, breaches: Sequence[Breach]) -> dict[str, Any]:
+    document = _in_full(outcome.scored)
+    if outcome.against:
+        other, comparison = outcome.against
+        document["against"] = _in_full(other) | {"comparison": to_builtins(comparison)}
+    if outcome.sweep:
+        document["sweep"] = [{"setting": setting} | _figures(scored) for setting, scored in outcome.sweep]
+    return document | {"warnings": outcome.warnings, "failed": to_builtins(list(breaches))}
+
+
+def _figures(scored: Scored) -> dict[str, Any]:
+    figures: dict[str, Any] = to_builtins(scored.total)
+    trial = scored.trial
+    return figures | {"goals": to_builtins(scored.goals), "method": trial.method, "caveats": trial.caveats}
+
+
+def _in_full(scored: Scored) -> dict[str, Any]:
+    return _figures(scored) | {
+        "misses": [_miss(miss) for miss in scored.misses],
+        "wrong": [_wrong(ruling) for ruling in wrong_in(scored)],
+        "funnel": [row.to_json() for row in scored.trial.survey.funnel.rows()],
+    }
+
+
+def wrong_in(scored: Scored) -> list[Ruling]:
+    """Duplicates and false alarms, oldest first."""
+    wrong = [each for each in scored.rulings if each.result in (Result.DUPLICATE, Result.FALSE_ALARM)]
+    return sorted(wrong, key=lambda each: each.firing.epoch if each.firing else 0.0)
+
+
+def _when(label: Label) -> dict[str, Any]:
+    return {"t": None, "at": rfc3339(label.since)} if label.dated else {"t": label.since, "at": None}
+
+
+def _miss(miss: Miss) -> dict[str, Any]:
+    label = miss.label
+    why = {"stage": miss.stage, "reason": miss.reason, "answer": miss.answer, "advice": miss.advice}
+    return {"goal": label.goal, "camera": miss.camera, "line": label.line} | _when(label) | why
+
+
+def _wrong(ruling: Ruling) -> dict[str, Any]:
+    assert ruling.firing
+    incident = ruling.firing.incident
+    fields = {name: getattr(incident, name) for name in ("id", "goal", "camera", "subject", "t", "at", "box")}
+    return {"result": ruling.result} | fields

@@ -1,0 +1,241 @@
+"""From a request to its outcome: opens the data, reads the labels, and scores each config."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from percept.cli.output import counted
+from percept.config import Config, is_config
+from percept.config.section import find, key_of
+from percept.errors import InputError
+from percept.funnel import FunnelRow
+from percept.store.marks import Marks
+from percept.store.state import State
+from percept.trace import is_trace
+from replay.evaluation.comparison import Comparison, compare
+from replay.evaluation.drafts import NO_SOURCE, Draft, Setting, settings_of
+from replay.evaluation.labels import HEALTH, Label, Roster, Scope, read_labels, with_known_names
+from replay.evaluation.marked import label_of, labels_in
+from replay.evaluation.matching import Rules, Ruling, match
+from replay.evaluation.misses import Miss, explain_misses
+from replay.evaluation.scores import Score, score
+from replay.evaluation.trials import Recordings, Tape, Trial
+
+_REPLAYABLE = "zones", "lines"
+
+
+@dataclass(frozen=True)
+class Request:
+    subject: Path | None
+    """A trace or a config. None is the trace that the state has kept."""
+    labels: Path | None
+    """None is the state's marks."""
+    state: Path | None = None
+    config: Path | None = None
+    against: Path | None = None
+    sweeps: Sequence[str] = ()
+    source: str | None = None
+    start: float | None = None
+    goals: Sequence[str] = ()
+    cameras: Sequence[str] = ()
+    rules: Rules = field(default_factory=Rules)
+    seed: int = 0
+
+
+@dataclass
+class Scored:
+    trial: Trial
+    rulings: list[Ruling]
+    rows: list[FunnelRow]
+    """The part of the funnel that was scored."""
+    misses: list[Miss] = field(default_factory=list)
+
+    @cached_property
+    def total(self) -> Score:
+        return score(self.rulings, self.trial.survey, self.rows, self.trial.cpu_seconds)
+
+    @cached_property
+    def goals(self) -> dict[str, Score]:
+        names = sorted({row.goal for row in self.rows} | {ruling.goal for ruling in self.rulings})
+        return {
+            name: score(
+                [ruling for ruling in self.rulings if ruling.goal == name],
+                self.trial.survey,
+                [row for row in self.rows if row.goal == name],
+            )
+            for name in names
+        }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scored: Scored
+    against: tuple[Scored, Comparison] | None
+    sweep: list[tuple[Setting, Scored]]
+    warnings: list[str]
+
+
+class _Data:
+    """What is scored, and the config that goes with it, if any."""
+
+    def __init__(self, request: Request, scratch: Path) -> None:
+        self._recordings: Recordings | None = None
+        self._draft: Draft | None = None
+        path = request.subject
+        if path and is_config(path) and not is_trace(path):
+            if request.config:
+                raise InputError("--config goes with a trace", hint="To compare two configs, use --against")
+            self._draft = Draft.read(path)
+            if request.source is not None:
+                self._draft = self._draft.seeing(lambda _: NO_SOURCE)
+            config = self._draft.build().override(source=request.source)
+            self._recordings = Recordings(config, scratch, request.start)
+            self.config: Config | None = config
+        else:
+            if request.source is not None or request.start is not None:
+                raise InputError("--source and --start go with a config, and this is a trace", file=path)
+            self._tape = Tape.of_file(path) if path else Tape.kept_in(State.at(request.state))
+            self._draft = Draft.read(request.config) if request.config else None
+            self.config = self._built(self._draft) if self._draft else None
+
+    @property
+    def needs_watching(self) -> bool:
+        return self._recordings is not None
+
+    def own(self, labels: Sequence[Label]) -> Trial:
+        if self._recordings:
+            return self._recordings.own(labels)
+        return Trial(self._tape, self.config).surveyed(labels)
+
+    def other(self, config: Config, labels: Sequence[Label]) -> Trial:
+        if self._recordings:
+            return self._recordings.other(config, labels)
+        return Trial(self._tape, config).surveyed(labels)
+
+    def rival(self, path: Path) -> Config:
+        config = self._built(Draft.read(path))
+        if self._recordings and set(config.cameras) != set(ours := self._recordings.config.cameras):
+            hint = f"Both must have the same: {', '.join(ours)}"
+            raise config.error(("cameras",), "the two configs name different cameras", hint)
+        return config
+
+    def variant(self, setting: Setting) -> Config:
+        self._draft = self._draft or Draft.of_plans(self._tape.plans())
+        if self._draft is None:
+            raise InputError("to sweep this trace, name its config with --config")
+        draft = self._draft.changed(setting)
+        for key in setting if not self._recordings else ():
+            section, *rest = map(key_of, key.split("."))
+            if section == "inference" or (section == "cameras" and not set(rest[1:]) & set(_REPLAYABLE)):
+                hint = "Give a config with its recordings in place of the trace"
+                raise InputError(f"--sweep {key}: a trace cannot tell what that would change", hint=hint)
+        try:
+            return self._built(draft)
+        except InputError as error:
+            tried = " ".join(f"{key}={value}" for key, value in setting.items())
+            raise InputError(f"--sweep {tried}: {error.message}", hint=error.hint) from None
+
+    def _built(self, draft: Draft) -> Config:
+        """Every config sees the same data, whatever sources it names."""
+        cameras = self._recordings.config.cameras if self._recordings else {}
+        return draft.seeing(
+            lambda name: cameras[own].source if (own := find(name, cameras)) else NO_SOURCE
+        ).build()
+
+
+def evaluate(request: Request, scratch: Path) -> Outcome:
+    """All that can be checked without watching is checked first."""
+    data, file = _Data(request, scratch), request.labels
+    rival = data.rival(request.against) if request.against else None
+    variants = [(setting, data.variant(setting)) for setting in settings_of(request.sweeps)]
+    marks = [] if file else Marks(State.at(request.state)).all()
+    if not file and not marks:
+        folder = State.at(request.state).folder
+        raise InputError("no incident is marked", file=folder, hint="Mark some in 'percept view'")
+    typed = read_labels(file) if file else [label_of(marked) for marked in marks]
+    if file and data.config and data.needs_watching:
+        roster = _joined(*(_roster_of(config) for config in (data.config, rival) if config))
+        with_known_names(typed, roster, Scope.of(request.goals, request.cameras, roster), file)
+
+    own = data.own(typed)
+    other = data.other(rival, typed) if rival else None
+    roster = _joined(*(trial.survey.roster for trial in (own, other) if trial))
+    scope, warnings = Scope.of(request.goals, request.cameras, roster), own.tape.warnings() + own.caveats
+    if not file:
+        about = labels_in(own.survey, marks, Marks(State.at(request.state)).origins())
+        typed = [label for label in about if label.goal in HEALTH or label.goal in roster[label.camera or ""]]
+        warnings += _about_marks(len(marks), len(typed))
+    labels = with_known_names(typed, roster, scope, file)
+    _require_one_footage(labels, own, file)
+    rules = request.rules._replace(complete=file is not None)
+
+    def scored(trial: Trial, *, explained: bool = False) -> Scored:
+        rulings, labelled = match(labels, trial.survey, rules, scope), {label.goal for label in labels}
+        rows = [
+            row
+            for row in trial.survey.funnel.rows()
+            if scope.holds(row.goal, row.camera) and (row.goal in labelled or row.goal not in HEALTH)
+        ]
+        return Scored(trial, rulings, rows, explain_misses(rulings, trial, rules) if explained else [])
+
+    first, against = scored(own, explained=True), None
+    if other:
+        second = scored(other, explained=True)
+        cameras = {row.camera for row in first.rows + second.rows}
+        sides = (first.rulings, own.survey), (second.rulings, other.survey)
+        against = second, compare(*sides, cameras, request.seed)
+    sweep = [(setting, scored(data.other(config, labels))) for setting, config in variants]
+    return Outcome(first, against, sweep, warnings + (_about_labels(labels, first, rules) if file else []))
+
+
+def _roster_of(config: Config) -> Roster:
+    return {name: [goal.name for goal in config.plan(name).goals] for name in config.cameras}
+
+
+def _joined(*rosters: Roster) -> Roster:
+    joined: dict[str, list[str]] = {}
+    for roster in rosters:
+        for camera, goals in roster.items():
+            joined.setdefault(camera, []).extend(goals)
+    return joined
+
+
+def _require_one_footage(labels: Sequence[Label], trial: Trial, file: Path | None) -> None:
+    for label in labels:
+        cameras = [each.camera for each in trial.survey.footage_for(label) if not each.distance(label)]
+        if not label.dated and len(set(cameras)) < len(cameras):
+            problem = "this 't' lies in several recordings on one camera"
+            hint = "Give 'at' instead, or score a trace of one recording"
+            raise InputError(problem, file=file, line=label.line, hint=hint)
+
+
+def _about_marks(given: int, used: int) -> list[str]:
+    if not used:
+        raise InputError(f"none of the {given:,} marked incidents is about this footage and these goals")
+    left = given - used
+    return [f"left out {counted(left, 'mark')} about other footage or other goals"] if left > 0 else []
+
+
+def _about_labels(labels: Sequence[Label], scored: Scored, rules: Rules) -> list[str]:
+    """What makes a score look worse than it is."""
+    found, labelled = [], {label.goal for label in labels}
+    outside = [
+        label
+        for label in labels
+        if all(each.distance(label) > max(rules[:2]) for each in scored.trial.survey.footage_for(label))
+    ]
+    if outside:
+        hint = (
+            "Check --start and the time zone"
+            if outside[0].dated
+            else "A spreadsheet may save 1:23 as 1:23:00"
+        )
+        which = f"{counted(len(outside), 'label')}, the first on line {outside[0].line}"
+        found.append(f"outside the footage: {which}. {hint}")
+    if bare := [goal for goal, each in scored.goals.items() if each.false_alarms and goal not in labelled]:
+        names = ", ".join(bare)
+        found.append(f"no label names {names}, so each incident there is a false alarm. Narrow with --goal")
+    return found

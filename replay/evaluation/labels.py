@@ -1,0 +1,159 @@
+"""Labels: what should have fired, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from percept.config.section import folded
+from percept.errors import InputError, suggest
+from percept.geometry import Box
+from percept.inputs import Fault
+from replay.evaluation import cells
+from replay.evaluation.cells import Habits, is_date, text_of
+from replay.evaluation.sheets import CORNERS, Row, read_rows
+
+HEALTH = frozenset(fault.value for fault in Fault)
+MAX_LABELS = 200_000
+
+Roster = Mapping[str, Collection[str]]
+"""The goals of each camera."""
+_Value = TypeVar("_Value")
+
+
+class Kind(StrEnum):
+    REQUIRED = "required"
+    OPTIONAL = "optional"
+    """Neither a miss if it does not fire, nor a false alarm if it does."""
+    UNWANTED = "unwanted"
+    """It was marked as a false alarm."""
+
+
+class Label(Struct, frozen=True):
+    goal: str
+    since: float
+    until: float
+    dated: bool = False
+    """Its times are seconds past 1970, and not on the source's clock."""
+    camera: str | None = None
+    box: Box | None = None
+    kind: Kind = Kind.REQUIRED
+    line: int | None = None
+    run: str | None = None
+    """The recording that it is about, where that is known."""
+
+
+def read_labels(path: Path) -> list[Label]:
+    """Goals and cameras are as they were typed, until `with_known_names`."""
+    try:
+        rows = [row for row in read_rows(path) if any(map(text_of, row.cells.values()))]
+        if len(rows) > MAX_LABELS:
+            raise InputError(f"{len(rows):,} labels are more than the limit of {MAX_LABELS:,}")
+        habits = Habits.of(cell for row in rows for cell in row.cells.values())
+        return [_label(row, habits) for row in rows]
+    except InputError as error:
+        raise InputError(error.message, file=path, line=error.line, hint=error.hint) from None
+
+
+def _label(row: Row, habits: Habits) -> Label:
+    given = {column: cell for column, cell in row.cells.items() if text_of(cell)}
+    if "box" not in given and any(corner in given for corner in CORNERS):
+        given["box"] = [given.get(corner, "") for corner in CORNERS]
+
+    def read(column: str, parse: Callable[[object], _Value]) -> _Value:
+        try:
+            return parse(given.get(column))
+        except ValueError as error:
+            raise InputError(f"{column}: {error}", line=row.line) from None
+
+    if not (goal := _name(row.cells.get("goal"))):
+        raise InputError("this label has no goal", line=row.line)
+    if "t" not in given and "at" not in given:
+        raise InputError(
+            f"'{goal}' has no time", line=row.line, hint="Give 't' in seconds, or 'at' as a date"
+        )
+    start = "at" if "at" in given and ("t" not in given or is_date(given.get("until"))) else "t"
+    dated = is_date(given[start]) or start == "at"
+
+    def time(cell: object) -> tuple[float, float]:
+        return cells.wall_clock(cell, habits) if dated else (cells.seconds(cell, habits), 0.0)
+
+    since, vagueness = read(start, time)
+    until = sum(read("until", time)) if "until" in given else since + vagueness
+    if until < since:
+        raise InputError(f"'until' is before '{start}'", line=row.line, hint="It is a time, not a length")
+    box = read("box", cells.box) if "box" in given else None
+    kind = Kind.OPTIONAL if read("optional", cells.flag) else Kind.REQUIRED
+    return Label(goal, since, until, dated, _name(given.get("camera")) or None, box, kind, row.line)
+
+
+def _name(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+class Names:
+    """Finds the name that a person meant, in whatever letter case and spacing."""
+
+    def __init__(self, thing: str, names: Iterable[str]) -> None:
+        self._thing, self._names = thing, {_key(name): name for name in names}
+
+    def find(self, typed: str, file: Path | None = None, line: int | None = None) -> str:
+        # `percept incidents --csv` puts an apostrophe before a name that looks like a formula.
+        name = self._names.get(_key(typed)) or self._names.get(_key(typed.removeprefix("'")))
+        if name is None:
+            hint = suggest(typed, self._names.values())
+            raise InputError(f"there is no {self._thing} '{typed}'", file=file, line=line, hint=hint)
+        return name
+
+
+def _key(name: str) -> str:
+    return " ".join(folded(name).split())
+
+
+class Scope(Struct, frozen=True):
+    """The goals and cameras that are scored. Empty means all."""
+
+    goals: frozenset[str] = frozenset()
+    cameras: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, goals: Iterable[str], cameras: Iterable[str], roster: Roster) -> Scope:
+        known_goals, known_cameras = _names_in(roster)
+        return cls(frozenset(map(known_goals.find, goals)), frozenset(map(known_cameras.find, cameras)))
+
+    def holds(self, goal: str, camera: str | None) -> bool:
+        return _among(goal, self.goals) and (camera is None or _among(camera, self.cameras))
+
+
+def _among(typed: str, names: frozenset[str]) -> bool:
+    return not names or typed in names or _key(typed) in map(_key, names)
+
+
+def _names_in(roster: Roster) -> tuple[Names, Names]:
+    goals = [goal for goals in roster.values() for goal in goals]
+    return Names("goal", [*goals, *sorted(HEALTH)]), Names("camera", roster)
+
+
+def with_known_names(labels: Iterable[Label], roster: Roster, scope: Scope, file: Path | None) -> list[Label]:
+    """Those in scope, spelled as the roster spells them. A goal on just one camera implies that camera."""
+    (goals, cameras), known = _names_in(roster), []
+    for label in labels:
+        if not scope.holds(label.goal, label.camera):
+            continue
+        goal = goals.find(label.goal, file, label.line)
+        having = [name for name in roster if goal in roster[name] or goal in HEALTH]
+        camera = having[0] if len(having) == 1 else None
+        if (
+            label.camera is not None
+            and (camera := cameras.find(label.camera, file, label.line)) not in having
+        ):
+            hint = f"It is on: {', '.join(having)}"
+            raise InputError(f"camera '{camera}' has no goal '{goal}'", file=file, line=label.line, hint=hint)
+        if scope.holds(goal, camera):
+            known.append(replace(label, goal=goal, camera=camera))
+    return known

@@ -1,0 +1,139 @@
+"""Pairs incidents with labels, one to one."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from percept.entities.assignment import assign
+from percept.episodes import EPSILON
+from percept.errors import InputError
+from percept.geometry import iou
+from replay.evaluation.labels import HEALTH, Kind, Label, Scope
+from replay.evaluation.survey import Firing, Survey
+
+MAX_PAIRS = 2_000_000
+_ROUNDING = 0.001
+"""An incident's `at` is rounded to this many seconds."""
+
+
+class Rules(NamedTuple):
+    before: float = 2.0
+    after: float = 2.0
+    overlap: float = 0.1
+    """The least IoU with a label's box."""
+    complete: bool = True
+    """Everything that should fire is labelled. Marks are not complete."""
+
+
+class Result(StrEnum):
+    RIGHT = "right"
+    MISSED = "missed"
+    DUPLICATE = "duplicate"
+    FALSE_ALARM = "false_alarm"
+    UNCOUNTED = "uncounted"
+
+
+class Ruling(NamedTuple):
+    """On an incident, on a label, or on the two as a pair."""
+
+    result: Result
+    goal: str
+    label: Label | None = None
+    firing: Firing | None = None
+
+    @property
+    def delay(self) -> float:
+        assert self.label and self.firing
+        return self.firing.time_for(self.label) - self.label.since
+
+
+_MATCHED = {Kind.REQUIRED: Result.RIGHT, Kind.OPTIONAL: Result.UNCOUNTED, Kind.UNWANTED: Result.FALSE_ALARM}
+
+
+def match(labels: Sequence[Label], survey: Survey, rules: Rules, scope: Scope) -> list[Ruling]:
+    """A ruling on each incident in scope, and on each required label that got none."""
+    goals: defaultdict[str, tuple[list[Label], list[Firing]]] = defaultdict(lambda: ([], []))
+    for label in labels:
+        goals[label.goal][0].append(label)
+    for firing in survey.firings.values():
+        goal = firing.incident.goal
+        if scope.holds(goal, firing.incident.camera) and (goal in goals or goal not in HEALTH):
+            goals[goal][1].append(firing)
+    return [
+        ruling
+        for goal, (wanted, got) in goals.items()
+        for ruling in _rule(goal, wanted, sorted(got, key=lambda each: each.incident.id), survey, rules)
+    ]
+
+
+def _rule(
+    goal: str, labels: list[Label], firings: list[Firing], survey: Survey, rules: Rules
+) -> Iterator[Ruling]:
+    fits = _fits(labels, firings, survey, rules)
+    pairs = assign(_gains(fits, labels, firings))
+    owners = {column: row for row, column in pairs.items()}
+    # In an optimal matching, any label that a spare incident fits is taken.
+    repeated = {column: row for row, column in fits} if rules.complete else {}
+    for row, label in enumerate(labels):
+        if row not in pairs and label.kind is Kind.REQUIRED:
+            yield Ruling(Result.MISSED, goal, label)
+    for column, firing in enumerate(firings):
+        if column in owners:
+            yield Ruling(_MATCHED[labels[owners[column]].kind], goal, labels[owners[column]], firing)
+        elif column in repeated:
+            yield Ruling(Result.DUPLICATE, goal, labels[repeated[column]], firing)
+        else:
+            yield Ruling(Result.FALSE_ALARM if rules.complete else Result.UNCOUNTED, goal, None, firing)
+
+
+def _fits(
+    labels: list[Label], firings: list[Firing], survey: Survey, rules: Rules
+) -> dict[tuple[int, int], float]:
+    """The overlap of each label and incident that may be paired."""
+    timelines = {
+        False: sorted((firing.incident.t, column) for column, firing in enumerate(firings)),
+        True: sorted((firing.epoch, column) for column, firing in enumerate(firings)),
+    }
+    fits: dict[tuple[int, int], float] = {}
+    for row, label in enumerate(labels):
+        timeline, slack = timelines[label.dated], _ROUNDING if label.dated else EPSILON
+        first = bisect_left(timeline, (label.since - rules.before - slack, 0))
+        last = bisect_right(timeline, (label.until + rules.after + slack, len(firings)))
+        for _, column in timeline[first:last]:
+            firing = firings[column]
+            if label.camera in (None, firing.incident.camera) and label.run in (None, firing.run):
+                overlap = _overlap(label, firing, survey)
+                if overlap >= rules.overlap:
+                    fits[row, column] = overlap
+        if len(fits) > MAX_PAIRS:
+            problem = f"the labels of '{label.goal}' fit incidents in more than {MAX_PAIRS:,} ways"
+            raise InputError(problem, hint="Narrow the window or 'until'")
+    return fits
+
+
+def _overlap(label: Label, firing: Firing, survey: Survey) -> float:
+    if label.box is None or firing.incident.box is None:
+        return 1.0
+    # A subject has moved on by the time that it fires, so its place at the label's time counts too.
+    then = survey.place_of(firing, label)
+    return max(iou(label.box, firing.incident.box), iou(label.box, then) if then else 0.0)
+
+
+def _gains(
+    fits: dict[tuple[int, int], float], labels: list[Label], firings: list[Firing]
+) -> dict[tuple[int, int], float]:
+    """As many required labels as can be, then optional ones. Closeness in time and place only breaks ties."""
+    offsets = {
+        (row, column): firings[column].time_for(labels[row]) - labels[row].since for row, column in fits
+    }
+    widest = max(map(abs, offsets.values()), default=0.0) or 1.0
+    tie = 0.25 / (len(labels) + 1)
+    return {
+        pair: (1 if labels[pair[0]].kind is Kind.OPTIONAL else 2)
+        + tie * (overlap - (offsets[pair] / widest) ** 2)
+        for pair, overlap in fits.items()
+    }

@@ -1,0 +1,179 @@
+"""Getting a config's incidents from the data: by replay where the trace can tell, else by watching."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from tempfile import mkdtemp
+
+from percept.config import Config
+from percept.config.camera import STDIN
+from percept.errors import InputError, PerceptError
+from percept.plan import CameraPlan
+from percept.runtime.optician import Optician, detector_of
+from percept.sources.opening import is_live
+from percept.store.state import State
+from percept.trace import Played, RollingTrace, Stretch, Trace, play
+from replay.evaluation.labels import Label
+from replay.evaluation.survey import Survey
+from replay.whatif import WhatIf
+
+log = logging.getLogger("percept.eval")
+
+_SETTLED = 3.0
+"""Seconds after which a running watch has written what it saw."""
+
+
+class Method(StrEnum):
+    WATCHED = "watched"
+    REPLAYED = "replayed"
+
+
+@dataclass(frozen=True)
+class Tape:
+    """A trace that gives the same stretches each time that it is read."""
+
+    stretches: Callable[[], Iterable[Stretch]]
+    warnings: Callable[[], list[str]]
+
+    @classmethod
+    def of_file(cls, path: Path) -> Tape:
+        trace = Trace(path)
+        return cls(trace.stretches, lambda: trace.warnings)
+
+    @classmethod
+    def kept_in(cls, state: State) -> Tape:
+        kept, end = RollingTrace(state.trace), time.time() - _SETTLED
+        if next(kept.stretches(), None) is None:
+            raise InputError(
+                "no watch has kept a trace here", file=state.folder, hint="Name a trace or a config"
+            )
+
+        def stretches() -> Iterator[Stretch]:
+            return (
+                each for each in kept.stretches() if not each.sight.live or each.origin + each.began < end
+            )
+
+        return cls(stretches, lambda: kept.warnings)
+
+    def plans(self) -> list[CameraPlan]:
+        """Each camera's latest."""
+        return list({played.stretch.camera: played.core.plan for played in play(self.stretches())}.values())
+
+
+@dataclass
+class Trial:
+    """One config on the data."""
+
+    tape: Tape
+    config: Config | None = None
+    """Tried in place of the one that the tape was made with."""
+    cpu_seconds: float | None = None
+    caveats: list[str] = field(default_factory=list)
+    survey: Survey = field(default_factory=Survey)
+
+    @property
+    def method(self) -> Method:
+        return Method.REPLAYED if self.cpu_seconds is None else Method.WATCHED
+
+    def play(self) -> Iterator[Played]:
+        whatif = WhatIf(self.config) if self.config else None
+        for played in play(self.tape.stretches(), whatif.replan if whatif else None):
+            if whatif:
+                whatif.note(played)
+            yield played
+        self.caveats = whatif.caveats() if whatif else []
+
+    def surveyed(self, labels: Sequence[Label]) -> Trial:
+        self.survey = Survey(labels)
+        for played in self.play():
+            self.survey.note(played)
+        return self
+
+
+class Recordings:
+    """A config's recordings. They are watched into a scratch folder, which the caller removes."""
+
+    def __init__(self, config: Config, scratch: Path, start: float | None) -> None:
+        for name, camera in config.cameras.items():
+            if camera.source == STDIN or is_live(camera.source):
+                raise _not_a_recording(config, name)
+        self.config, self._scratch, self._start = config, scratch, start
+        self._first: Trial | None = None
+
+    def own(self, labels: Sequence[Label]) -> Trial:
+        self._first = self._first or self._watch(self.config).surveyed(labels)
+        return self._first
+
+    def other(self, config: Config, labels: Sequence[Label]) -> Trial:
+        own = self.own(labels)
+        if _eyes_of(config) == _eyes_of(self.config):
+            trial = Trial(own.tape, config).surveyed(labels)
+            if not trial.caveats:
+                return trial
+        # Schedules and dated labels need each watch to start when the first did.
+        origins = [footage.origin for footage in own.survey.footage.values()]
+        if self._start is None and origins and max(origins) - min(origins) < _SETTLED:
+            self._start = origins[0]
+        return self._watch(config).surveyed(labels)
+
+    def _watch(self, config: Config) -> Trial:
+        folder = Path(mkdtemp(dir=self._scratch))
+        cpu_seconds = _record(config, State(folder / "state"), folder / "trace", self._start)
+        shutil.rmtree(folder / "state", ignore_errors=True)
+        return Trial(Tape.of_file(folder / "trace"), cpu_seconds=cpu_seconds)
+
+
+def _eyes_of(config: Config) -> object:
+    """All that decides what a trace holds."""
+    cameras = {
+        name: dict(camera) | {"zones": None, "lines": None, "detector": detector_of(config, name)}
+        for name, camera in config.cameras.items()
+    }
+    return cameras, dict(config.inference)
+
+
+def _not_a_recording(config: Config, camera: str) -> InputError:
+    hint = "Give a recording with --source, or score a trace from 'percept export'"
+    return config.error(("cameras", camera, "source"), "eval needs a recording, and this is live", hint)
+
+
+def _record(config: Config, state: State, trace: Path, start: float | None) -> float:
+    """Returns the CPU time of the watch, without that of loading its models."""
+    from percept.cli.running import progress_bars, stopping
+    from percept.runtime.setup import open_camera
+    from percept.runtime.watch import Watch
+
+    evidence = config.evidence.model_copy(update={"clips": False})
+    history = config.history.model_copy(update={"trace": False})
+    lean = config.model_copy(update={"evidence": evidence, "history": history})
+    with ExitStack() as opened:
+        optician, cameras = Optician(), []
+        opened.callback(optician.close)
+        for name in lean.cameras:
+            cameras.append(open_camera(lean, name, optician))
+            opened.callback(cameras[-1].source.close)
+            if not cameras[-1].source.info.fingerprint:
+                raise _not_a_recording(config, name)
+        opened.pop_all()
+    sources, began = {camera.plan.name: camera.source.info for camera in cameras}, time.process_time()
+    with (
+        Watch(lean, lambda: lean, cameras, optician, state, start, trace) as running,
+        stopping(running.stop) as signals,
+        progress_bars(sources) as advance,
+    ):
+        for _ in running.poll():
+            for run in running.runs:
+                advance(run.camera.plan.name, run.core.t)
+    if signals:
+        raise PerceptError("stopped before the recordings ended, so nothing was scored")
+    for camera in cameras:
+        for warning in camera.source.warnings():
+            log.warning("%s", warning)
+    return round(time.process_time() - began, 2)
