@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from percept.cli import arming, backup, doctor, evidence, init, listing, outbox, schema, track, watch
+from percept.cli import arming, backup, doctor, evidence, init, listing, outbox, schema, track, watch, why
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,6 +40,7 @@ def make_app() -> typer.Typer:
         listing.incidents,
         listing.episodes,
         evidence.evidence,
+        why.why,
         doctor.doctor,
         init.init,
         schema.schema,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from percept.config import limits
 from percept.config.attention import AttentionConfig
@@ -19,7 +20,7 @@ from percept.config.inference import InferenceConfig
 from percept.config.notify import ChannelConfig, Channels, resolve_channels
 from percept.config.problem import ConfigError, KeyPath
 from percept.config.section import Section, named
-from percept.config.values import AboveZero, Duration, Flag, Size
+from percept.config.values import AboveZero, Duration, Flag, Size, text
 from percept.errors import InputError, suggest
 from percept.plan import CameraPlan, GoalPlan
 from percept.schedule import Schedule
@@ -33,6 +34,15 @@ _USUAL_LABELS = {
     "bike": "bicycle",
     "bag": "backpack",
 }
+
+
+def _public_url(value: object) -> str:
+    # An address copied from the browser ends in the page that was open.
+    url = text(value).partition("#")[0].rstrip("/")
+    if not re.fullmatch(r"https?://[^\s/?@]+(/[^\s?]*)?", url, re.IGNORECASE):
+        hint = "Write it like https://percept.example.com, with no password and no '?'"
+        raise ConfigError("expected the address at which people reach 'percept view'", hint)
+    return url
 
 
 class EvidenceConfig(Section):
@@ -69,6 +79,7 @@ class Config(Section):
     notify: Channels = ()
     history: HistoryConfig = Field(default_factory=HistoryConfig)
     timezone: Timezone | None = None
+    public_url: Annotated[str, BeforeValidator(_public_url)] | None = None
 
     _document: Document = PrivateAttr(default_factory=Document)
     _goal_plans: dict[str, list[GoalPlan]] = PrivateAttr(default_factory=dict)

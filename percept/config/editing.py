@@ -139,7 +139,7 @@ def _lacks(node: Node) -> bool:
 
 
 def _standing_in(tree: Node, *, keep_goals: bool) -> Node:
-    """What bears on shapes, without the unset variables. `keep_goals` keeps the place of goals that need one."""
+    """What bears on shapes, without the unset variables. `keep_goals` keeps the place of any goal."""
     cameras = {name: _camera(node) for name, node in entries_of(child(tree, "cameras")).items()}
     goals = {
         name: _place_of(node) if _lacks(node) else node

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from percept.config.notify import ENTRY_POINTS
+from percept.delivery.links import linked
 from percept.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class Link:
 class Channel:
     """The constructor checks the settings, raises InputError, and connects to nothing. Only `send` waits."""
 
+    public_url: str | None = None
+
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         self.settings = settings
 
@@ -96,6 +99,7 @@ def make_channel(settings: ChannelConfig, config: Config) -> Channel:
         if isinstance(error, InputError):
             raise config.error(key, without_secrets(error.message, settings), error.hint) from None
         raise config.error(key, f"the channel cannot be set up: {cause_of(error)}") from None
+    channel.public_url = config.public_url
     return channel
 
 
@@ -103,7 +107,7 @@ def attempt(channel: Channel, message: Message, picture: Artifact | None) -> Del
     """Sends once. The failure that it returns is fit to store and show."""
     try:
         with hushed():
-            channel.send(message, picture)
+            channel.send(linked(message, channel.public_url), picture)
     except DeliveryError as error:
         error.args = (without_secrets(str(error), channel.settings)[:300],)
         return error

@@ -84,4 +84,6 @@ def by_camera(message: Message) -> dict[str, Message]:
     for camera in dict.fromkeys(part["camera"] for parts in lists for part in parts):
         incidents, ended, unlisted = ([part for part in parts if part["camera"] == camera] for parts in lists)
         split[camera] = digest_of(incidents, ended, unlisted, message.timestamp)
+        if "url" in message.data:
+            split[camera].data["url"] = message.data["url"]
     return split

@@ -102,7 +102,7 @@ class Post:
 
     def reconfigure(self, config: Config) -> None:
         """Raises InputError before anything changes. A channel that is as it was keeps its connection."""
-        layout = config.timezone, [config.plan(camera) for camera in config.cameras]
+        layout = config.timezone, config.public_url, [config.plan(camera) for camera in config.cameras]
         blueprints: dict[str, object] = {name: (each, layout) for name, each in config.channels.items()}
         changed = {
             name: make_channel(settings, config)

@@ -20,6 +20,11 @@ _HELD = {
 
 
 def in_words(message: Message, timezone: str | None) -> tuple[str, str]:
+    title, body = _text(message, timezone)
+    return title, "\n".join(filter(None, (body, message.data.get("url"))))
+
+
+def _text(message: Message, timezone: str | None) -> tuple[str, str]:
     def when(at: str) -> str:
         moment = datetime.fromisoformat(at).astimezone(ZoneInfo(timezone) if timezone else None)
         return f"{moment:%a} {moment.day} {moment:%b %H:%M:%S}"
@@ -32,7 +37,9 @@ def in_words(message: Message, timezone: str | None) -> tuple[str, str]:
         return _ending(data), f"It lasted {format_duration(data['duration'])}\n{when(message.timestamp)}"
     if message.type is Type.TEST:
         return "Percept test", "This channel works."
-    lines = [f"{when(each['at'])}  {_headline(each)}" for each in data["incidents"]]
+    lines = [
+        f"{when(each['at'])}  {_headline(each)}  {each.get('url', '')}".rstrip() for each in data["incidents"]
+    ]
     if len(lines) > MAX_LINES or data["unlisted"]:
         lines = _tally(data)
     lines += dict.fromkeys(_ending(each) for each in data["ended"])
