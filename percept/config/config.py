@@ -17,6 +17,7 @@ from percept.config.document import Document
 from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, schedule_of
 from percept.config.inference import InferenceConfig
+from percept.config.judge import JudgeConfig
 from percept.config.notify import ChannelConfig, Channels, resolve_channels
 from percept.config.problem import ConfigError, KeyPath
 from percept.config.section import Section, named
@@ -75,6 +76,7 @@ class Config(Section):
     )
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     inference: InferenceConfig = Field(default_factory=InferenceConfig)
+    judge: JudgeConfig | None = None
     attention: AttentionConfig = Field(default_factory=AttentionConfig)
     notify: Channels = ()
     history: HistoryConfig = Field(default_factory=HistoryConfig)

@@ -26,6 +26,13 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY, mark TEXT NOT NULL, camera TEXT NOT NULL, goal TEXT NOT NULL,
         t REAL NOT NULL, at TEXT NOT NULL, box TEXT NOT NULL
     );
+    CREATE TABLE IF NOT EXISTS judge_days (
+        day TEXT PRIMARY KEY, calls INTEGER NOT NULL, failed INTEGER NOT NULL, input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL, spend REAL NOT NULL
+    );
+    CREATE TABLE IF NOT EXISTS judge_caps (
+        cap TEXT PRIMARY KEY, used REAL NOT NULL, at REAL NOT NULL, usual REAL NOT NULL
+    );
     """,
 )
 

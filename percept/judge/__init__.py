@@ -1,0 +1,1 @@
+"""Asking a vision model. The core imports `answers`, so nothing is imported here."""

@@ -1,0 +1,137 @@
+"""The two wire formats: OpenAI's Chat Completions, which local servers share, and Anthropic's Messages."""
+
+from __future__ import annotations
+
+import base64
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import msgspec
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from percept.config.judge import JudgeConfig
+
+
+class Token(Struct, frozen=True):
+    token: str
+    logprob: float
+    top_logprobs: tuple[Token, ...] | None = None
+
+
+class Completion(Struct, frozen=True):
+    text: str
+    tokens: tuple[Token, ...] = ()
+    usage: tuple[int, int] | None = None
+    """Tokens in and out."""
+    refused: bool = False
+    cut_short: bool = False
+
+
+class Dialect:
+    """`completion` raises ValueError, LookupError, TypeError or AttributeError for another shape."""
+
+    path: ClassVar[str]
+
+    def __init__(self, config: JudgeConfig) -> None:
+        self._config = config
+
+    def headers(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def request(self, jpeg: bytes, words: str, room: int) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def completion(self, body: Any) -> Completion:
+        raise NotImplementedError
+
+    def adapt(self, request: dict[str, Any], complaint: str) -> bool:
+        """Leaves out from now on what the server complained of. True if the request would now differ."""
+        return False
+
+
+class OpenAi(Dialect):
+    path = "chat/completions"
+
+    def __init__(self, config: JudgeConfig) -> None:
+        super().__init__(config)
+        self._unwanted: set[str] = set()
+
+    def headers(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self._config.api_key}"} if self._config.api_key else {}
+
+    def request(self, jpeg: bytes, words: str, room: int) -> dict[str, Any]:
+        url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+        content = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": words}]
+        # Local servers may ignore the newer name, and OpenAI's reasoning models refuse the older.
+        limit = "max_completion_tokens" if "max_tokens" in self._unwanted else "max_tokens"
+        options = {limit: room, "temperature": 0, "logprobs": True, "top_logprobs": 5}
+        return {
+            "model": self._config.model,
+            "messages": [{"role": "user", "content": content}],
+            "stream": False,
+        } | {key: value for key, value in options.items() if key not in self._unwanted}
+
+    def adapt(self, request: dict[str, Any], complaint: str) -> bool:
+        named = {key for key in ("temperature", "max_tokens") if key in complaint}
+        if re.search(r"log[ _]?prob", complaint, re.IGNORECASE):
+            named |= {"logprobs", "top_logprobs"}
+        # A limit that is too large is no reason to send one that the server may ignore.
+        if re.search(r"too large|context (?:length|window)", complaint):
+            named.discard("max_tokens")
+        self._unwanted |= named
+        return not named.isdisjoint(request)
+
+    def completion(self, body: Any) -> Completion:
+        choice = body["choices"][0]
+        message, ending = choice["message"], choice.get("finish_reason")
+        tokens: tuple[Token, ...] = ()
+        with suppress(ValueError, LookupError, TypeError):
+            tokens = msgspec.convert(choice["logprobs"]["content"], tuple[Token, ...])
+        return Completion(
+            _text(message.get("refusal") or message.get("content") or ""),
+            tokens,
+            _usage(body, "prompt_tokens", "completion_tokens"),
+            refused=bool(message.get("refusal")) or ending == "content_filter",
+            cut_short=ending == "length",
+        )
+
+
+class Anthropic(Dialect):
+    """It gives no token probabilities, and its newer models refuse a temperature."""
+
+    path = "messages"
+
+    def headers(self) -> dict[str, str]:
+        key = {"x-api-key": self._config.api_key} if self._config.api_key else {}
+        return {"anthropic-version": "2023-06-01"} | key
+
+    def request(self, jpeg: bytes, words: str, room: int) -> dict[str, Any]:
+        source = {"type": "base64", "media_type": "image/jpeg", "data": base64.b64encode(jpeg).decode()}
+        content = [{"type": "image", "source": source}, {"type": "text", "text": words}]
+        messages = [{"role": "user", "content": content}]
+        return {"model": self._config.model, "max_tokens": room, "messages": messages}
+
+    def completion(self, body: Any) -> Completion:
+        return Completion(
+            _text(body["content"]),
+            usage=_usage(body, "input_tokens", "output_tokens"),
+            refused=body.get("stop_reason") == "refusal",
+            cut_short=body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded"),
+        )
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(block["text"] for block in content if block["type"] == "text")
+
+
+def _usage(body: Any, *keys: str) -> tuple[int, int] | None:
+    """A server that reports nothing, or nonsense, must not lift the caps."""
+    with suppress(LookupError, TypeError):
+        read, written = (body["usage"][key] for key in keys)
+        if type(read) is type(written) is int and 0 < read < 10**7 and 0 <= written < 10**7:
+            return read, written
+    return None

@@ -1,0 +1,143 @@
+"""The one door to a vision model."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from percept.config.judge import Api, JudgeConfig
+from percept.judge import prompt, reading
+from percept.judge.answers import MAX_QUESTIONS, Doubt, Marked, Replies, Reply, one_line
+from percept.judge.apis import Anthropic, Completion, OpenAi
+from percept.judge.budget import FIRST_GUESS, Budget, Usage
+from percept.judge.wire import CallError, Wire
+
+if TYPE_CHECKING:
+    from percept.sources.base import Image
+    from percept.store.state import State
+
+__all__ = ["Judge", "Marked"]
+
+ROOM = 192
+"""Tokens for a reply: enough for every answer, and an end to a small model's rambling."""
+ROOM_TO_THINK = 4096
+FIRST_PAUSE = 5.0
+"""After a rate limit that names no time. It doubles while they keep coming."""
+LONGEST_GUESSED_PAUSE = 300.0
+LONGEST_PAUSE = 3600.0
+_log = logging.getLogger("percept.judge")
+
+
+class Judge:
+    """One for all cameras. `clock` times the caps and pauses, in seconds since 1970, but not `timeout`."""
+
+    def __init__(
+        self, config: JudgeConfig, state: State | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.config, self._clock = config, clock
+        self._dialect = Anthropic(config) if config.spoken_api is Api.ANTHROPIC else OpenAi(config)
+        self._wire = Wire(config, self._dialect.headers())
+        self._budget = Budget(config, state, clock)
+        self._room, self._usual = ROOM, FIRST_GUESS
+        self._pause, self._next_pause = (0.0, 0.0), FIRST_PAUSE
+
+    @property
+    def usage(self) -> Usage:
+        """Since this was made."""
+        return self._budget.total
+
+    def allowed(self) -> bool:
+        """Whether `ask` would make a call now. It takes nothing, and does no I/O."""
+        return self.wait() == 0
+
+    def wait(self) -> float:
+        """The seconds until a call is allowed."""
+        return max(self._budget.wait()[0], self._paused())
+
+    def ask(self, image: Image, questions: Sequence[str], entities: Sequence[Marked] = ()) -> Replies:
+        """Blocks for at most `timeout`, and never raises. `image` is BGR, and is left as it is."""
+        if not questions:
+            return Replies(())
+        asked, spent = questions[:MAX_QUESTIONS], list[Usage]()
+        try:
+            completion = self._complete(prompt.picture(image, entities), prompt.words(asked, entities), spent)
+            replies = reading.read(replace(completion, text=self._wire.scrub(completion.text)), len(asked))
+        except CallError as error:
+            replies = (Reply.unknown(error.doubt, str(error)),) * len(asked)
+        except Exception as error:
+            _log.error("The judge could not be asked: %s", type(error).__name__)
+            text = f"the request could not be made: {type(error).__name__}"
+            replies = (Reply.unknown(Doubt.REJECTED, text),) * len(asked)
+        beyond = Reply.unknown(Doubt.OVER_BUDGET, f"a call takes at most {MAX_QUESTIONS} questions")
+        total = sum(spent, Usage())
+        replies += (beyond,) * (len(questions) - len(asked))
+        return Replies(replies, total.input_tokens, total.output_tokens)
+
+    def models(self, timeout: float) -> list[str]:
+        """What the server lists. This costs nothing, sends no picture, and raises CallError."""
+        listing = self._wire.exchange("models", None, time.monotonic() + timeout)
+        try:
+            return [one_line(self._wire.scrub(model["id"])) for model in listing["data"] or ()]
+        except (LookupError, TypeError, AttributeError):
+            raise CallError(Doubt.UNREADABLE, "the reply was not a list of models") from None
+
+    def _paused(self) -> float:
+        """A clock that was set back ends the pause, where it would have stretched it."""
+        (since, until), now = self._pause, self._clock()
+        return until - now if since <= now < until else 0.0
+
+    def _complete(self, jpeg: bytes, words: str, spent: list[Usage]) -> Completion:
+        deadline, room = time.monotonic() + self.config.timeout, self._room
+        completion = self._call(jpeg, words, room, deadline, spent)
+        if completion.cut_short and room < ROOM_TO_THINK:
+            self._room = ROOM_TO_THINK
+            return self._call(jpeg, words, ROOM_TO_THINK, deadline, spent)
+        return completion
+
+    def _call(self, jpeg: bytes, words: str, room: int, deadline: float, spent: list[Usage]) -> Completion:
+        if paused := self._paused():
+            raise CallError(Doubt.RATE_LIMITED, f"the server is left alone for {paused:.0f} s more")
+        if (charged := self._budget.reserve()) is None:
+            wait, cap = self._budget.wait()
+            raise CallError(Doubt.OVER_BUDGET, f"'{cap}' allows the next call in {wait:.0f} s")
+        # A call that timed out, or came back uncounted, may still be billed.
+        tokens, failed = self._usual, True
+        try:
+            completion = self._request(jpeg, words, room, deadline)
+            tokens = self._usual = completion.usage or self._usual
+            failed, self._next_pause = False, FIRST_PAUSE
+            return completion
+        except CallError as error:
+            tokens = tokens if error.doubt in (Doubt.TIMEOUT, Doubt.UNREADABLE) else (0, 0)
+            self._back_off(error)
+            raise
+        finally:
+            spent.append(Usage(1, int(failed), *tokens, self.config.cost(*tokens)))
+            self._budget.settle(charged, spent[-1])
+
+    def _request(self, jpeg: bytes, words: str, room: int, deadline: float) -> Completion:
+        while True:
+            request = self._dialect.request(jpeg, words, room)
+            try:
+                body = self._wire.exchange(self._dialect.path, request, deadline)
+                break
+            except CallError as error:
+                if error.status not in (400, 403, 422, 501) or not self._dialect.adapt(request, str(error)):
+                    raise
+        try:
+            return self._dialect.completion(body)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            text = f"the reply was not in the form of the {self.config.spoken_api} API"
+            raise CallError(Doubt.UNREADABLE, text) from None
+
+    def _back_off(self, error: CallError) -> None:
+        pause = error.pause
+        if pause is None and (error.doubt is Doubt.RATE_LIMITED or error.status == 529):
+            pause, self._next_pause = self._next_pause, min(self._next_pause * 2, LONGEST_GUESSED_PAUSE)
+        if pause:
+            now = self._clock()
+            self._pause = now, now + min(pause, LONGEST_PAUSE)
