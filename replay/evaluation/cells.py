@@ -21,6 +21,14 @@ _NO |= {"nein", "nee", "non", "não", "falsch", "onwaar", "faux", "falso"}
 _DATE = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})(?:(?:t|,?\s+)(.*))?")
 _TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(:\d\d(?:[.,]\d+)?)?\s*([ap]m)?\s*(z|utc|[-+]\d\d(?::?\d\d)?)?")
 _COULD_BE_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"([1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
+_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_YEAR = r",?[- ](?P<year>\d{4}|\d\d)(?P<time>,? .*)?"
+_NAMED_MONTHS = (
+    re.compile(rf"(?P<day>\d\d?)\.?[- ]{_MONTH}{_YEAR}"),
+    re.compile(rf"{_MONTH} (?P<day>\d\d?){_YEAR}"),
+)
 _LAST_TIME = 2e11
 _OVERHANG = 0.5
 _DATE_ADVICE = "Write it like 2026-03-01 08:15:12"
@@ -33,8 +41,17 @@ def text_of(cell: object) -> str:
     return "" if text in _BLANKS else text
 
 
+def _date_in(cell: object) -> re.Match[str] | None:
+    text = text_of(cell)
+    for form in _NAMED_MONTHS:
+        if named := form.fullmatch(text):
+            year, month = f"20{named['year']}"[-4:], _MONTHS.index(named["month"]) + 1
+            text = f"{year}-{month}-{named['day']}{named['time'] or ''}"
+    return _DATE.fullmatch(text)
+
+
 def is_date(cell: object) -> bool:
-    found = _DATE.fullmatch(text_of(cell))
+    found = _date_in(cell)
     return found is not None and len(found[4]) != 3
 
 
@@ -42,18 +59,22 @@ class Habits(NamedTuple):
     """What a file's clear values show about its unclear ones."""
 
     decimal_marks: frozenset[str]
+    grouping_marks: frozenset[str]
     day_first: bool | None
 
     @classmethod
     def of(cls, cells: Iterable[object]) -> Habits:
-        marks, orders = set(), set()
+        marks, groupers, orders = set(), set(), set()
         for text in (text_of(cell) for cell in cells if isinstance(cell, str)):
             if (date := _DATE.fullmatch(text)) and len(date[1]) < 3:
                 if max(int(date[1]), int(date[3])) > 12:
                     orders.add(int(date[1]) > 12)
             elif (number := re.fullmatch(r"[\d:]*([.,])\d+", text)) and not _COULD_BE_GROUPED.fullmatch(text):
                 marks.add(number[1])
-        return cls(frozenset(marks), orders.pop() if len(orders) == 1 else None)
+            elif (grouped := _GROUPED.fullmatch(text)) and grouped[3]:
+                groupers.add(grouped[2])
+                marks.add(grouped[3][0])
+        return cls(frozenset(marks), frozenset(groupers - marks), orders.pop() if len(orders) == 1 else None)
 
 
 def seconds(cell: object, habits: Habits) -> float:
@@ -72,20 +93,20 @@ def seconds(cell: object, habits: Habits) -> float:
 
 
 def _with_decimal_point(text: str, habits: Habits) -> str:
-    if _COULD_BE_GROUPED.fullmatch(text):
+    if _COULD_BE_GROUPED.fullmatch(text) and text[-4] not in habits.grouping_marks:
         mark, marks = text[-4], habits.decimal_marks or {"."}
         if mark not in marks:
             whole, part = text.replace(mark, ""), text.replace(mark, ".")
             advice = f"Write {whole} or {part.replace('.', min(marks))}0"
             raise ValueError(f"'{text}' could be {whole} or {part} seconds. {advice}")
-    elif grouped := re.fullmatch(r"([1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text):
+    elif grouped := _GROUPED.fullmatch(text):
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
     return text.replace(",", ".")
 
 
 def wall_clock(cell: object, habits: Habits) -> tuple[float, float]:
     """Seconds past 1970, and how much later it may be: a time without seconds covers its minute."""
-    date = _DATE.fullmatch(text_of(cell))
+    date = _date_in(cell)
     time = date and _TIME_OF_DAY.fullmatch(date[5] or "")
     if not date or not time:
         raise ValueError(f"'{cell}' is not a date with a time. {_DATE_ADVICE}")

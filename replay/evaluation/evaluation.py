@@ -221,6 +221,8 @@ def _about_marks(given: int, used: int) -> list[str]:
 
 def _about_labels(labels: Sequence[Label], scored: Scored, rules: Rules) -> list[str]:
     """What makes a score look worse than it is."""
+    if not labels:
+        return ["there are no labels, so each incident is a false alarm"]
     found, labelled = [], {label.goal for label in labels}
     outside = [
         label

@@ -51,7 +51,7 @@ class Label(Struct, frozen=True):
 def read_labels(path: Path) -> list[Label]:
     """Goals and cameras are as they were typed, until `with_known_names`."""
     try:
-        rows = [row for row in read_rows(path) if any(map(text_of, row.cells.values()))]
+        rows = read_rows(path)
         if len(rows) > MAX_LABELS:
             raise InputError(f"{len(rows):,} labels are more than the limit of {MAX_LABELS:,}")
         habits = Habits.of(cell for row in rows for cell in row.cells.values())

@@ -66,7 +66,8 @@ def _text_of(path: Path) -> str:
     text = decode(raw)
     if "\x00" in text:
         raise InputError("this is not a text file", hint="Labels are JSON Lines or CSV")
-    return text
+    # Labels copied from Markdown may come with their code fence. Blank lines keep the numbering.
+    return re.sub(r"^```\w*[ \t]*$", "", text, flags=re.MULTILINE)
 
 
 def _bare(name: str) -> str:
@@ -157,7 +158,10 @@ def _table_rows(text: str, ignored: set[str]) -> Iterator[Row]:
             raise InputError("this row has more cells than the header", line=line, hint=hint)
         if any("\n" in cell for cell in cells):
             _require_closed_quotes(text, line, cells)
-        yield Row(line, {column: cells[place] for column, place in columns.items() if place < len(cells)})
+        known = {column: cells[place] for column, place in columns.items() if place < len(cells)}
+        # A column of tick boxes is saved as FALSE in rows that are otherwise empty.
+        if any(cell.strip() for column, cell in known.items() if column != "optional"):
+            yield Row(line, dict(known))
 
 
 def _require_closed_quotes(text: str, line: int, cells: list[str]) -> None:

@@ -55,3 +55,7 @@ def test_marks_from_several_threads_are_all_kept(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: marks.put(incident(number), Mark.USEFUL), range(1, 20)))
     assert len(marks.all()) == 20
+
+
+def test_no_recording_has_an_origin_before_a_watch(tmp_path):
+    assert Marks(State(tmp_path)).origins() == {}
