@@ -130,7 +130,8 @@ def _extent(watched: Watched) -> str:
     from percept.why.words import on_recording
 
     if watched.recorded:
-        return f"The camera's latest recording is dated {local(watched.origin)}, and ends at {on_recording(watched.t)}."
+        dated, end = local(watched.origin), on_recording(watched.t)
+        return f"The camera's latest recording is dated {dated}, and was watched up to {end}."
     return f"The camera was last watched at {local(watched.origin + watched.t)}."
 
 

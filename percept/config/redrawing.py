@@ -127,13 +127,17 @@ class Redrawing:
         if self._shapes() is None:
             self._append(camera, self._kind, " {}" if camera.flow else "")
         key, value = _must(self._shapes())
-        if camera.flow or not shapes:
-            script.splice(script.after_colon(key), value.end, f" {self._flow(shapes)}")
+        start, end = script.after_colon(key), script.line_end(value.end)
+        if camera.flow:
+            script.splice(start, value.end, f" {self._flow(shapes)}")
             return
         indent = self._deeper(key)
         lines = "".join(f"\n{indent}{self._name(name)}: {self._flow(shapes[name])}" for name in shapes)
-        comment = script.text[value.end : script.line_end(value.end)]
-        script.splice(script.after_colon(key), script.line_end(value.end), comment + lines)
+        on_one_line = script.line_end(start) == end
+        comment = re.search(
+            r"\s+#.*", script.text[value.end if on_one_line else start : script.line_end(start)]
+        )
+        script.splice(start, end, (comment[0] if comment else "") + lines)
 
     def _set(self, name: str, points: object) -> None:
         self._unshare_shape(name)

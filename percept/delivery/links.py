@@ -1,4 +1,4 @@
-"""Links from a message to the visualizer. They are added when it is sent, so a new address applies at once."""
+"""Links from a message to the visualizer. They are added on sending, so a new address applies at once."""
 
 from __future__ import annotations
 

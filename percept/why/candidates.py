@@ -72,6 +72,8 @@ def _undecided(facts: Facts, plan: GoalPlan, case: Case) -> Finding:
         clause = f"{_CUTS[ending]} when {_holding(facts, plan, case, 'had been')}"
         return Finding(Reason.CUT_SHORT, f"{clause} for {lasting(case.episode.duration)}, and {needs}")
     so_far = min(facts.until - facts.shift, case.episode.last_held) - case.episode.began
+    if plan.when is When.CROSSES:
+        return Finding(Reason.WAITING, f"{who} was at line '{plan.line}', and not yet clear of it{then}")
     if not facts.hold:
         return Finding(Reason.WAITING, f"{who} was not yet confirmed{then}")
     if so_far >= facts.hold:

@@ -8,13 +8,16 @@ from percept.episodes import Break, Episode
 from percept.errors import suggest
 from percept.gate import Answer, Verdict
 from percept.geometry import clamp
-from percept.plan import When
+from percept.plan import GoalPlan, When
 from percept.why import candidates, silences
-from percept.why.explanation import Explanation, Reason, Stage
-from percept.why.facts import Case, Facts
-from percept.why.words import MAX_NAMED, Finding, clock, frames, lasting, listed
+from percept.why.explanation import Explanation, Reason
+from percept.why.facts import Case, Facts, Figure
+from percept.why.words import MAX_NAMED, Finding, camera_key, clock, frames, lasting, listed
 
 MOSTLY = 0.5
+FRESH = 60.0
+"""Seconds for which something that fired, and now stands still, is still the likeliest thing meant."""
+_UNRECOGNISED = Reason.WEAK_DETECTIONS, Reason.BRIEF_DETECTIONS, Reason.UNNAMED_MOTION
 _ENDINGS = {
     Break.GAP_EXCEEDED: "it no longer held",
     Break.CONTRADICTED: "it no longer held",
@@ -39,7 +42,11 @@ def conclude(facts: Facts, case: Case | None = None) -> Explanation:
         details += [_episode(facts, case.episode), *_outcome(facts, case, verdict)]
     elif first.reason is not Reason.NO_TRACE:
         details += _neighbours(facts)
-    others = [finding.clause for finding in rest if finding.case or finding.figure]
+    others = [
+        finding.clause
+        for finding in rest
+        if finding.case or finding.figure or finding.reason in _UNRECOGNISED
+    ]
     details += [f"Also, {clause}." for clause in others[: MAX_NAMED - 1]]
     box = incident.box if incident and first.reason is Reason.FIRED else figure and clamp(figure.entity.box)
     return Explanation(
@@ -68,41 +75,57 @@ def _opening(finding: Finding) -> str:
 
 
 def _findings(facts: Facts) -> list[Finding]:
-    """The best first. What was decided earlier, or only stands there, gives way to anything new."""
+    """The best first. What was decided long ago, or only stands there, gives way to anything new."""
     if not facts.frames and not facts.blind:
         return [_unknown(facts)]
-    news = [candidates.about(facts, case) for case in facts.cases.values() if candidates.is_news(facts, case)]
-    news.sort(key=lambda found: (found.reason.stage is not Stage.FIRED, found.reason is Reason.WAITING))
-    old = [
-        candidates.about(facts, case) for case in facts.cases.values() if not candidates.is_news(facts, case)
-    ]
-    plan = facts.plan
-    if plan is None:
-        health = Finding(Reason.HEALTHY, "the camera did not have that fault")
-        return news + old or [silences.unwatched(facts, MOSTLY) or health]
-    subjects = {case.episode.subject for case in facts.cases.values()}
-    figures = [figure for symbol, figure in facts.figures.items() if symbol not in subjects]
-    figures.sort(key=lambda figure: silences.nearness(figure, plan), reverse=True)
-    stirring = [found for found in old if found.figure is None or found.figure.moved]
-    standing = [found for found in old if found.figure and not found.figure.moved]
-    about_place = plan.when in (When.COUNT, When.ABSENT)
-    if about_place:
-        figures = [figure for figure in figures if not (figure.wanted and figure.inside)]
-    if plan.when is When.ABSENT:
-        figures = []
+    news: list[Finding] = []
+    old: list[Finding] = []
+    for case in facts.cases.values():
+        (news if candidates.is_news(facts, case) else old).append(candidates.about(facts, case))
     ordered = [
-        *news,
-        silences.unwatched(facts, MOSTLY),
-        *stirring,
-        silences.of_place(facts, plan) if about_place and not facts.cases else None,
-        *(silences.of_figure(facts, plan, figure) for figure in figures if figure.moved),
-        None if any(figure.moved for figure in facts.figures.values()) else silences.unrecognised(facts),
-        *standing,
-        silences.unwatched(facts, 0.0) if _hid_something(facts) else None,
-        *(silences.of_figure(facts, plan, figure) for figure in figures if not figure.moved),
-        silences.empty(facts),
+        *(found for found in news if found.reason is Reason.FIRED),
+        *(found for found in news if found.reason not in (Reason.FIRED, Reason.WAITING)),
+        silences.unwatched(facts, MOSTLY) if facts.plan or not old else None,
+        *(found for found in news if found.reason is Reason.WAITING),
+        *(_lesser(facts, facts.plan, old) if facts.plan else old),
+        silences.empty(facts)
+        if facts.plan
+        else Finding(Reason.HEALTHY, "the camera did not have that fault"),
     ]
     return [finding for finding in ordered if finding]
+
+
+def _lesser(facts: Facts, plan: GoalPlan, old: list[Finding]) -> Iterator[Finding | None]:
+    figures = _bystanders(facts, plan)
+    yield from (found for found in old if _is_fresh(facts, plan, found))
+    if plan.when in (When.COUNT, When.ABSENT) and not facts.cases:
+        yield silences.of_place(facts, plan)
+    yield from (silences.of_figure(facts, plan, figure) for figure in figures if figure.moved)
+    # Whatever became an entity was a stray detection first.
+    if not any(figure.entity.first_seen + facts.shift >= facts.since for figure in facts.figures.values()):
+        yield silences.unrecognised(facts)
+    yield from (found for found in old if not _is_fresh(facts, plan, found))
+    if _hid_something(facts):
+        yield silences.unwatched(facts, 0.0)
+    yield from (silences.of_figure(facts, plan, figure) for figure in figures if not figure.moved)
+
+
+def _is_fresh(facts: Facts, plan: GoalPlan, found: Finding) -> bool:
+    if found.figure is None or found.figure.moved or plan.when in (When.LEFT_BEHIND, When.REMOVED):
+        return True
+    return bool(found.case and found.case.decided is not None and facts.since - found.case.decided < FRESH)
+
+
+def _bystanders(facts: Facts, plan: GoalPlan) -> list[Figure]:
+    """Entities that had no episode and were not counted, the nearest to firing first."""
+    subjects = {case.episode.subject for case in facts.cases.values()}
+    figures = [
+        figure
+        for symbol, figure in facts.figures.items()
+        if symbol not in subjects and not (plan.when is When.COUNT and figure.wanted and figure.inside)
+    ]
+    figures.sort(key=lambda figure: silences.nearness(figure, plan), reverse=True)
+    return [] if plan.when is When.ABSENT else figures
 
 
 def _hid_something(facts: Facts) -> bool:
@@ -115,6 +138,11 @@ def _hid_something(facts: Facts) -> bool:
 
 
 def _unknown(facts: Facts) -> Finding:
+    if facts.gap is not None:
+        clause = f"that time fell between two frames, which were {lasting(facts.gap)} apart"
+        return Finding(
+            Reason.BETWEEN_FRAMES, clause, camera_key(facts, "fps"), "Raise it to look more often."
+        )
     if facts.other_goals is None:
         return Finding(Reason.NO_TRACE, f"the trace holds nothing of camera '{facts.camera}' at that time")
     clause = f"camera '{facts.camera}' had no goal '{facts.goal}' at that time"

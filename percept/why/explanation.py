@@ -29,6 +29,7 @@ class Reason(StrEnum):
     WATCH_DOWN = "watch_down"
     LINK_LOST = "link_lost"
     NO_INPUT = "no_input"
+    BETWEEN_FRAMES = "between_frames"
 
     NO_CHANGE = "no_change"
 
@@ -69,6 +70,8 @@ class Reason(StrEnum):
     SILENCED_LOOKALIKE = "silenced_lookalike"
     OFF_SCHEDULE = "off_schedule"
     COOLDOWN = "cooldown"
+    JUDGED_NO = "judged_no"
+    UNCONFIRMED = "unconfirmed"
 
     FIRED = "fired"
 

@@ -106,6 +106,8 @@ class Facts:
     """Frames with motion that no detector had looked at."""
     most: int = 0
     """The most entities that counted for the goal at once."""
+    gap: float | None = None
+    """Seconds between two frames, where the whole span lay between them."""
     earlier: Incident | None = None
     later: Incident | None = None
     other_goals: tuple[str, ...] | None = None

@@ -51,6 +51,7 @@ class Inquiry:
         self._goal: Goal | None = None
         self._core: Core | None = None
         """The core, for as long as it is within the span."""
+        self._previous: Core | None = None
         self._now = float("-inf")
         self._went_back = False
 
@@ -70,7 +71,9 @@ class Inquiry:
                 facts.other_goals = tuple(goal.name for goal in played.core.plan.goals)
             return
         self._went_back |= now < self._now - 1 and bool(facts.frames)
-        self._now = now
+        if self._now < facts.since and now > facts.until and played.core is self._previous:
+            facts.gap = now - self._now
+        self._now, self._previous = now, played.core
         within = facts.since <= now <= facts.until
         if within and self._core is not played.core:
             self._enter(played, shift)
@@ -203,7 +206,9 @@ class Inquiry:
         strays = [
             found
             for found in look.detections
-            if self._is_meant(found.box) and not any(_same_thing(found.box, entity.box) for entity in seen)
+            if self._is_meant(found.box)
+            and goal.zone.holds(found.box)
+            and not any(_same_thing(found.box, entity.box) for entity in seen)
         ]
         if strays:
             best = max(strays, key=lambda found: found.score)

@@ -86,7 +86,7 @@ def _one(kind: str, typed: str | None, names: Collection[str]) -> str:
 
 
 def span_of(typed: str, camera: Watched, now: float) -> Span:
-    """A minute is the whole minute, and anything finer is a moment. A time of day is the latest up to `now`."""
+    """A minute is all of it, and anything finer is a moment. A time of day is the latest up to `now`."""
     text = typed.strip()
     if re.fullmatch(_SECONDS, text):
         return _on_source_clock(float(text.replace(",", ".")), camera)

@@ -8,7 +8,7 @@ from percept.plan import GoalPlan, When
 from percept.why.candidates import short_of
 from percept.why.explanation import Reason
 from percept.why.facts import Facts, Figure
-from percept.why.words import Finding, camera_key, frames, goal_key, lasting, listed, place
+from percept.why.words import Finding, camera_key, clock, frames, goal_key, lasting, listed, place
 
 _MORE_LOOKS = "Raise it to give the detector more looks."
 UNWATCHED: dict[Reason, tuple[str, str | None, str | None]] = {
@@ -109,7 +109,7 @@ def _of_figure(facts: Facts, plan: GoalPlan, figure: Figure) -> Finding:
     if not figure.inside:
         x, y = figure.point
         clause = f"{who} stayed outside {place(facts)}, standing last at [{x:.2f}, {y:.2f}]"
-        advice = "Draw it round the ground: a thing stands at the bottom centre of its box."
+        advice = "To include it, widen the zone. A thing stands at the bottom centre of its box."
         return Finding(Reason.OUTSIDE_ZONE, clause, camera_key(facts, f"zones.{plan.zone}"), advice)
     if figure.doubt:
         return short_of(facts, plan, who, figure.doubt)
@@ -128,4 +128,7 @@ def _of_line(facts: Facts, plan: GoalPlan, figure: Figure) -> Finding:
     if figure.met_line:
         clause = f"{who} reached {line}, but had not got from clear on one side to clear on the other"
         return Finding(Reason.NOT_CROSSED, clause, key, "Put it where people are in view on both sides.")
+    if (fired := facts.earlier) and fired.subject == who:
+        clause = f"it had already fired when {who} crossed {line}, at {clock(facts, fired.t)}"
+        return Finding(Reason.ALREADY_FIRED, clause)
     return Finding(Reason.NOT_CROSSED, f"{who} stayed on one side of {line}")

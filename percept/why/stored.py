@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import time
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -11,12 +11,15 @@ from percept.incidents import Incident
 from percept.store.history import BlindInterval, Filter, History, StoredEpisode
 from percept.store.state import State
 from percept.times import local
-from percept.trace import RollingTrace, Stretch
+from percept.trace import RollingTrace
 from percept.why.asking import AFTERMATH, explain_incident, explain_range
+from percept.why.conclusion import MOSTLY
 from percept.why.explanation import Explanation, Reason
 from percept.why.silences import UNWATCHED
 from percept.why.words import MAX_NAMED, lasting
 
+_SILENT_FOR = 10.0
+"""Seconds without a heartbeat after which a live camera's watch is down."""
 _LOOK_BACK = 500
 """How many earlier episodes are searched for one that lasted into the span."""
 
@@ -33,61 +36,78 @@ def explain_kept(
 ) -> Explanation:
     """`run` picks one of several recordings whose dates overlap."""
     kept = RollingTrace(state.trace)
-    stretches: Iterator[Stretch] = kept.stretches(camera, since, until + AFTERMATH)
-    told = explain_range((s for s in stretches if run in (None, s.run)), camera, goal, since, until)
+    stretches = (s for s in kept.stretches(camera, since, until + AFTERMATH) if run in (None, s.run))
+    told = explain_range(stretches, camera, goal, since, until)
     if told.reason is Reason.NO_TRACE:
         told = replace(told, details=(f"{kept.coverage().replace('It goes', 'The kept trace goes')}.",))
-        if state.database.exists():
-            with History(state) as history:
-                told = _from_records(told, history, since, until)
-    elif told.reason is Reason.ALREADY_FIRED and told.episode and not told.incident:
+    if state.database.exists():
         with History(state) as history:
-            episodes = history.episodes(Filter(camera, goal, told.subject, until=until, last=_LOOK_BACK))
-            if known := next((episode for episode in episodes if episode.id == told.episode.id), None):
-                told = _about(told, known, history, until)
+            told = _with_records(told, history, since, until)
     return replace(told, details=(*told.details, *kept.warnings))
 
 
+def _with_records(told: Explanation, history: History, since: float, until: float) -> Explanation:
+    if told.reason is Reason.NO_TRACE:
+        return _from_records(told, history, since, until)
+    if told.reason in (Reason.NO_CHANGE, Reason.NOTHING_DETECTED):
+        # A trace tells of downtime only once the watch is back, which may be long after.
+        return _unwatched(told, history, since, until) or told
+    if told.reason is Reason.ALREADY_FIRED and told.episode and not told.incident:
+        for episode in list(history.episodes(Filter(told.camera, told.goal, until=until, last=_LOOK_BACK))):
+            if episode.id == told.episode.id:
+                return _about(told, episode, history, until)
+    return told
+
+
 def _from_records(told: Explanation, history: History, since: float, until: float) -> Explanation:
+    about = told.camera, told.goal
     episodes = [
         episode
-        for episode in history.episodes(Filter(told.camera, told.goal, until=until, last=_LOOK_BACK))
+        for episode in history.episodes(Filter(*about, until=until, last=_LOOK_BACK))
         if episode.ending is None or _began(episode) + episode.duration >= since
     ]
-    blind = [spell for spell in history.blind(since, until) if spell.camera == told.camera]
-    rows = [
-        row
-        for row in history.funnel(since, until).rows()
-        if (row.camera, row.goal) == (told.camera, told.goal)
-    ]
-    details = [*map(_episode_line, episodes[-MAX_NAMED:]), *map(_blind_line, blind[:MAX_NAMED])]
+    rows = [row for row in history.funnel(since, until).rows() if (row.camera, row.goal) == about]
+    details = [*told.details, *map(_episode_line, episodes[-MAX_NAMED:])]
     details += [
         f"In the minutes round it the funnel counts {row.seen:,} frames seen, {row.judged:,} judged, "
         f"{row.refused:,} refused and {row.fired:,} fired."
         for row in rows
     ]
-    told = replace(told, details=(*told.details, *details))
-    if incident := next(history.incidents(Filter(told.camera, told.goal, since=since, until=until)), None):
-        return replace(explain_incident((), incident), details=told.details)
-    if (
-        blind
-        and sum(min(spell.until, until) - max(spell.since, since) for spell in blind) >= (until - since) / 2
-    ):
-        reason = Reason(max(blind, key=lambda spell: spell.until - spell.since).cause)
-        clause, _, advice = UNWATCHED[reason]
-        return replace(_answered(told, reason, f"Silent: {clause}."), advice=advice)
-    last = next((status for status in history.cameras() if status.camera == told.camera), None)
-    if last and last.live and last.origin + last.t < since:
-        stopped = (
-            f"Silent: the watch was not running; it last saw this camera at {local(last.origin + last.t)}."
-        )
-        return replace(_answered(told, Reason.WATCH_DOWN, stopped), advice=UNWATCHED[Reason.WATCH_DOWN][2])
+    told = replace(told, details=tuple(details))
+    if incidents := list(history.incidents(Filter(*about, since=since, until=until, last=1))):
+        return replace(explain_incident((), incidents[0]), details=told.details)
+    if blind := _unwatched(told, history, since, until):
+        return blind
+    told = replace(
+        told, details=(*details, *map(_blind_line, _blind(told, history, since, until)[:MAX_NAMED]))
+    )
     if decided := [episode for episode in episodes if episode.incident or episode.refusal]:
         return _about(told, decided[-1], history, until)
     if not rows:
         return told
     advice = "Raise it to keep the trace for longer, and see that 'history.trace' is on."
     return replace(told, setting="history.trace_size", advice=advice)
+
+
+def _blind(told: Explanation, history: History, since: float, until: float) -> list[BlindInterval]:
+    spells = [spell for spell in history.blind(since, until) if spell.camera == told.camera]
+    for last in history.cameras():
+        stopped, now = last.origin + last.t, time.time()
+        if last.camera == told.camera and last.live and stopped < until and now - last.at > _SILENT_FOR:
+            spells.append(BlindInterval(told.camera, stopped, now, Reason.WATCH_DOWN.value))
+    return spells
+
+
+def _unwatched(told: Explanation, history: History, since: float, until: float) -> Explanation | None:
+    spells = _blind(told, history, since, until)
+    if sum(min(spell.until, until) - max(spell.since, since) for spell in spells) <= MOSTLY * (until - since):
+        return None
+    reason = Reason(max(spells, key=lambda spell: spell.until - spell.since).cause)
+    clause, _, advice = UNWATCHED[reason]
+    details = *map(_blind_line, spells[:MAX_NAMED]), *told.details
+    return replace(
+        _answered(told, reason, f"Silent: {clause}."), details=details, setting=None, advice=advice
+    )
 
 
 def _about(told: Explanation, episode: StoredEpisode, history: History, until: float) -> Explanation:

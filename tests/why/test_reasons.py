@@ -1,0 +1,170 @@
+import json
+
+import msgspec
+import pytest
+
+from percept.core import Core
+from percept.gate import Refusal
+from percept.inputs import Assertion, Blind, Blindness, Clock, Drop, Dropped, End, Observation, Skipped
+from percept.plan import CameraPlan, Direction, GoalPlan, Tie, When
+from percept.records import Fired
+from percept.trace import Sight, Stretch, play
+from percept.trace.bundle import cut
+from percept.why import Inquiry, Reason, Stage, explain_incident, explain_moment, explain_range
+from tests.support import MIDDLE, actor, looks
+
+ORIGIN = 1_772_366_400.0
+ZONE = {"zone": "middle", "polygon": MIDDLE}
+LINE = {"line": "gate", "segment": ((0.5, 0.5), (0.5, 1.0))}
+ACROSS = (0, 0.1), (20, 0.9)
+"""In the zone from 7.5 s to 12.5 s, and on the line at 10 s."""
+STANDS = (0, 0.5), (30, 0.5)
+
+
+def traced(inputs, when=When.ENTERS, live=False, **keys):
+    core = Core("run", CameraPlan("cam", (GoalPlan("goal", when, **keys),)))
+    start, inputs = core.snapshot(), [Clock(0, ORIGIN), *inputs]
+    records = [record for given in inputs for record in core.step(given)]
+    sight = Sight("yard.mp4", "detr", live)
+    return [Stretch("cam", "run", ORIGIN, sight, ("goal", "camera_lost"), inputs, records, start)]
+
+
+def ask(stretches, t, goal="goal"):
+    return explain_moment(stretches, "cam", goal, ORIGIN + t)
+
+
+def incidents_of(stretches):
+    return [record.incident for s in stretches for record in s.records if isinstance(record, Fired)]
+
+
+@pytest.mark.parametrize(
+    ("who", "keys", "t", "reason", "setting"),
+    [
+        (actor(*ACROSS), ZONE, 8, "fired", None),
+        (actor(*ACROSS), ZONE, 11, "already_fired", None),
+        (actor(*ACROSS), ZONE, 3, "outside_zone", "cameras.cam.zones.middle"),
+        (actor(*ACROSS), ZONE, 27, "nothing_detected", "cameras.cam.detector"),
+        (actor(*ACROSS), ZONE | {"labels": ("car",)}, 10, "wrong_label", "goals.goal.label"),
+        (actor(*ACROSS), ZONE | {"hold": 8}, 10, "too_brief", "goals.goal.for"),
+        (actor(*STANDS), ZONE | {"hold": 20}, 10, "waiting", "goals.goal.for"),
+        (actor(*STANDS), ZONE | {"hold": 60}, 28, "cut_short", None),
+        (actor(*ACROSS), ZONE | {"min_score": 0.95}, 10, "low_score", "goals.goal.min_score"),
+        (actor(*ACROSS), ZONE | {"min_size": 0.5}, 10, "too_small", "goals.goal.min_size"),
+        (actor(*ACROSS), ZONE | {"with_all": (Tie("near"),)}, 10, "wrong_company", "goals.goal.with"),
+        (actor(*ACROSS, score=0.3), ZONE, 10, "weak_detections", "cameras.cam.detector"),
+        (actor((10, 0.5), (10.1, 0.5)), ZONE, 10, "brief_detections", "cameras.cam.fps"),
+        (
+            actor(*ACROSS, y=0.3),
+            LINE | {"when": When.CROSSES},
+            10,
+            "round_the_line",
+            "cameras.cam.lines.gate",
+        ),
+        (actor(*ACROSS), LINE | {"when": When.CROSSES}, 4, "not_crossed", None),
+        (actor(*ACROSS), LINE | {"when": When.CROSSES}, 14, "already_fired", None),
+        (
+            actor(*ACROSS),
+            LINE | {"when": When.CROSSES, "direction": Direction.LEFT},
+            10,
+            "wrong_direction",
+            "goals.goal.direction",
+        ),
+        (actor(*STANDS), ZONE | {"when": When.COUNT, "at_least": 2}, 10, "too_few", "goals.goal.at_least"),
+        (actor(*STANDS), ZONE | {"when": When.ABSENT, "hold": 5}, 10, "occupied", None),
+        (actor(*STANDS), ZONE | {"when": When.LEAVES}, 10, "still_there", None),
+        (actor(*STANDS, label="bag"), {"when": When.LEFT_BEHIND, "hold": 5}, 10, "not_new", None),
+        (actor(*ACROSS, label="bag"), {"when": When.LEFT_BEHIND, "hold": 5}, 10, "not_still", None),
+    ],
+)
+def test_what_was_in_view_is_told_apart(who, keys, t, reason, setting):
+    told = ask(traced([*looks([who], 30), End(30)], **keys), t)
+    assert (told.reason, told.setting) == (reason, setting)
+    assert json.loads(json.dumps(msgspec.to_builtins(told)))["reason"] == reason
+    assert "None" not in " ".join((told.answer, *told.details))
+
+
+@pytest.mark.parametrize(
+    ("frame", "reason", "stage"),
+    [
+        (Skipped, "no_change", Stage.GATED),
+        (lambda t: Observation(t, (), unexplained=((0.4, 0.4, 0.5, 0.6),)), "unnamed_motion", Stage.JUDGED),
+        *((lambda t, drop=drop: Dropped(t, drop), drop, Stage.JUDGED) for drop in Drop),
+    ],
+)
+def test_frames_without_a_verdict(frame, reason, stage):
+    told = ask(traced([*looks([], 5), *(frame(n / 5) for n in range(25, 100))]), 10)
+    assert (told.reason, told.stage) == (reason, stage)
+
+
+@pytest.mark.parametrize("cause", Blindness)
+def test_blind_time_is_known_from_what_comes_after(cause):
+    assert ask(traced([*looks([], 5), Blind(900, cause), *looks([], 905, 900)]), 100).reason == cause
+
+
+def test_every_refusal_has_its_reason():
+    assert {Reason(refusal).stage for refusal in Refusal} == {Stage.REFUSED}
+
+
+def test_what_the_trace_cannot_tell():
+    stretches = traced([*looks([], 5), Skipped(20)])
+    assert ask(stretches, 100).reason == "no_trace"
+    assert ask(stretches, 12).reason == "between_frames"
+    unknown = ask(stretches, 3, "gaol")
+    assert (unknown.reason, unknown.advice) == ("no_such_goal", "Did you mean 'goal'?")
+
+
+def test_a_yes_that_was_overruled():
+    people = [actor(*ACROSS), actor((10, 0.1), (30, 0.9))]
+    told = ask(traced(looks(people, 30), cooldown=60, **ZONE), 18)
+    assert (told.reason, told.subject, told.verdict.answer) == ("cooldown", "person-2", "yes")
+    inputs = [*looks(people, 3), Assertion(3, "person-1", "ours", "yes"), *looks(people, 30, 3)]
+    told = ask(traced(inputs, unless={"ours": ()}, **ZONE), 8)
+    assert told.answer == "Refused: person-1 was asserted to be 'ours'."
+
+
+def test_an_incident_is_told_from_its_own_episode():
+    stretches = traced(looks([actor(*ACROSS), actor(*ACROSS, y=0.3)], 30), **ZONE)
+    first, second = incidents_of(stretches)
+    assert first.t == second.t
+    for incident in first, second:
+        told = explain_incident(stretches, incident)
+        assert (told.incident, told.episode.id, told.verdict) == (
+            incident.id,
+            incident.episode,
+            incident.verdict,
+        )
+        assert told.episode.duration == pytest.approx(5, abs=0.5)
+    alone = explain_incident([], first)
+    assert (alone.reason, alone.episode, alone.verdict) == ("fired", None, first.verdict)
+
+
+def test_a_camera_fault_is_explained_too():
+    stretches = traced(
+        [*looks([], 5), Blind(20, Blindness.LINK_LOST, "refused"), *looks([], 30, 21)], live=True
+    )
+    (incident,) = incidents_of(stretches)
+    assert explain_incident(stretches, incident).episode.ending == "recovered"
+    assert ask(stretches, 26, "camera_lost").reason == "healthy"
+
+
+def test_a_visit_that_fired_before_the_trace_begins():
+    late = list(cut(traced(looks([actor(*STANDS)], 30), **ZONE), ORIGIN + 10, None))
+    assert ask(late, 20).reason == "already_fired"
+
+
+def test_the_last_pass_over_a_recording_counts():
+    inputs = list(looks([actor(*ACROSS)], 30))
+    first, second = traced(inputs, **ZONE), traced(inputs, hold=8, **ZONE)
+    told = explain_range(first + second, "cam", "goal", ORIGIN, ORIGIN + 30)
+    assert (told.reason, told.incident) == ("too_brief", None)
+    assert explain_incident(first + second, incidents_of(first)[0]).episode is not None
+
+
+def test_inquiries_share_a_pass_and_a_box_picks_the_thing():
+    things = [actor(*ACROSS), actor(*ACROSS, y=0.3, label="cat")]
+    boxes = (0.4, 0.5, 0.5, 0.7), (0.4, 0.1, 0.5, 0.3), (0.8, 0.8, 0.9, 0.9)
+    inquiries = [Inquiry("cam", "goal", 7, 10, box) for box in boxes]
+    for played in play(traced(looks(things, 30), labels=("person",), **ZONE)):
+        for inquiry in inquiries:
+            inquiry.note(played)
+    assert [each.explanation().reason for each in inquiries] == ["fired", "wrong_label", "nothing_detected"]
