@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from percept import watch
-from percept.cli.output import note
+from percept.cli.output import note, state_flag
 from percept.cli.watch import follow, suggest_next
 from percept.errors import InputError
 from percept.store.state import State
@@ -35,3 +35,4 @@ def run_demo(state: Path | None, as_json: bool) -> None:
     if latest:
         suggest_next(latest, state)
     note("  percept watch YOUR_VIDEO")
+    note(f"See it all in your browser:\n  percept view{state_flag(state)}")

@@ -82,6 +82,14 @@ class BlindInterval(msgspec.Struct, frozen=True):
     cause: str
 
 
+class Page(msgspec.Struct, frozen=True):
+    incidents: list[Incident]
+    total: int
+    """Of all pages."""
+    next: str | None
+    """What to give as `before` for the page after this one."""
+
+
 class History:
     def __init__(self, state: State) -> None:
         self._path, self._db = state.database, open_for_reading(state.database)
@@ -103,6 +111,40 @@ class History:
         for (body,) in self._rows("SELECT body FROM incidents WHERE id = ?", incident_id):
             return msgspec.json.decode(body, type=Incident)
         return None
+
+    def page(
+        self,
+        wanted: Filter,
+        size: int,
+        before: str | None = None,
+        *,
+        only: Sequence[str] | None = None,
+        but: Sequence[str] | None = None,
+    ) -> Page:
+        """Newest first. Names match exactly, so that the index alone answers. `only` and `but` are ids."""
+        tests: dict[str, object] = {
+            f"{name} = ?": getattr(wanted, name) for name in ("camera", "goal", "subject", "label")
+        }
+        tests |= {"epoch >= ?": wanted.since, "epoch < ?": wanted.until}
+        listed = "(SELECT seq FROM incidents WHERE id IN (SELECT value FROM json_each(?)))"
+        for test, ids in (("IN", only), ("NOT IN", but)):
+            tests[f"seq {test} {listed}"] = None if ids is None else msgspec.json.encode(ids).decode()
+        tests = {test: value for test, value in tests.items() if value is not None}
+        matching, values = f"FROM incidents WHERE {' AND '.join(tests) or 1}", list(tests.values())
+        ((total,),) = self._rows(f"SELECT count(*) {matching}", *values)
+        if before is not None:
+            matching += " AND (epoch, seq) < (SELECT epoch, seq FROM incidents WHERE id = ?)"
+            values.append(before)
+        rows = self._rows(f"SELECT body {matching} ORDER BY epoch DESC, seq DESC LIMIT ?", *values, size + 1)
+        found = [msgspec.json.decode(body, type=Incident) for (body,) in rows]
+        return Page(found[:size], total, found[size - 1].id if len(found) > size else None)
+
+    def goals(self) -> list[str]:
+        """Every goal that was counted for."""
+        return sorted(goal for (goal,) in self._rows("SELECT DISTINCT goal FROM funnel") if goal)
+
+    def labels(self) -> list[str]:
+        return sorted(label for (label,) in self._rows("SELECT DISTINCT label FROM incidents") if label)
 
     def episodes(self, wanted: Filter = EVERYTHING) -> Iterator[StoredEpisode]:
         return map(stored_episode, self._select("episodes", EPISODE_COLUMNS, wanted))

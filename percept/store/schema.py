@@ -24,7 +24,8 @@ MIGRATIONS = (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, camera TEXT NOT NULL,
         goal TEXT NOT NULL, subject TEXT, label TEXT, epoch REAL NOT NULL, body BLOB NOT NULL
     );
-    CREATE INDEX incidents_by_time ON incidents (epoch);
+    -- With the names in it, a filtered page is found and counted without reading any body.
+    CREATE INDEX incidents_by_time ON incidents (epoch, seq, camera, goal, label);
 
     CREATE TABLE episodes (
         id TEXT PRIMARY KEY, camera TEXT NOT NULL, goal TEXT NOT NULL, subject TEXT, value TEXT NOT NULL,

@@ -1,0 +1,1 @@
+"""`percept view`: the web pages and their API."""

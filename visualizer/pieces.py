@@ -1,0 +1,51 @@
+"""An incident's evidence, as the pages and the report describe it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from evidence import Artifact, Failure
+from evidence.handles import handle_for
+from percept.capture.mark import Kind
+from percept.geometry import Box, Line, Polygon
+from percept.incidents import Incident
+from visualizer.archive import Evidence
+
+MEDIA_TYPES = {"image/jpeg": "jpg", "video/mp4": "mp4", "application/json": "json"}
+"""With their suffixes. A trace can claim any type, and a browser would run some."""
+_ORDER = (Kind.PICTURE, Kind.PATH, Kind.CLIP, Kind.CROP, Kind.OPENING_PICTURE, Kind.OPENING_PATH)
+
+
+class Step(msgspec.Struct, frozen=True):
+    box: Box
+
+
+class Drawing(msgspec.Struct, frozen=True):
+    """The path that stands in for a picture where the source has no pixels."""
+
+    box: Box | None = None
+    zone: Polygon | None = None
+    line: Line | None = None
+    path: tuple[Step, ...] = ()
+
+
+def handles(evidence: Evidence, incident: Incident) -> Iterator[tuple[Kind, str]]:
+    """The most telling first."""
+    known = {*incident.evidence, *evidence.of_episode(incident.episode).values()}
+    return ((kind, handle) for kind in _ORDER if (handle := handle_for(incident.episode, kind)) in known)
+
+
+def drawing_of(found: Artifact | Failure) -> Drawing | None:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        if isinstance(found, Artifact) and found.media_type == "application/json":
+            return msgspec.json.decode(found.data, type=Drawing)
+    return None
+
+
+def pieces(evidence: Evidence, incident: Incident) -> Iterator[dict[str, object]]:
+    for kind, handle in handles(evidence, incident):
+        found = evidence.get(handle)
+        yield {"kind": kind, **found.to_json(), "drawing": drawing_of(found)}

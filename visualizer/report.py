@@ -1,0 +1,179 @@
+"""One HTML file that needs no server, script or network."""
+
+from __future__ import annotations
+
+import time
+from base64 import b64encode
+from datetime import datetime
+from pathlib import Path
+
+from evidence import Artifact, Failure
+from percept.capture.mark import Kind
+from percept.cli.output import counted
+from percept.errors import InputError
+from percept.geometry import Point, foot
+from percept.incidents import Incident
+from percept.store.history import EVERYTHING, Filter
+from percept.store.marks import Mark
+from percept.times import local
+from percept.units import format_size
+from visualizer.archive import Archive, Evidence
+from visualizer.markup import Markup, tag
+from visualizer.pieces import Drawing, drawing_of, handles
+from visualizer.stages import Stage, Told, told_funnel
+
+MAX_INCIDENTS = 1000
+MAX_MEDIA = 50_000_000
+_STYLES = ("tokens", "base", "stage", "incidents", "funnel")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
+_MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
+
+
+def write_report(archive: Archive, file: Path, *, with_media: bool) -> None:
+    # A slip such as `--report watch.trace` must not cost the trace.
+    if file.is_file() and file.suffix.casefold() not in (".html", ".htm") and file.stat().st_size:
+        raise InputError("this file exists and is not HTML, so it is left alone", file=file)
+    try:
+        file.write_text(report(archive, with_media=with_media), encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot write the report: {error.strerror}", file=file) from None
+
+
+def report(archive: Archive, wanted: Filter = EVERYTHING, *, with_media: bool = False) -> str:
+    with archive.history() as history:
+        page, rows = history.page(wanted, MAX_INCIDENTS), told_funnel(history, wanted)
+    marks = archive.marks.of(incident.id for incident in page.incidents)
+    media = _Media(archive.evidence, with_media)
+    cards = [_card(incident, marks.get(incident.id), media) for incident in page.incidents]
+    notices = [f"Only the newest {len(cards):,} incidents are listed."] if page.next else []
+    if media.left_out:
+        notices.append(
+            f"{media.left_out:,} pictures and clips are left out, to stay under {format_size(MAX_MEDIA)}."
+        )
+    about = tag("p", _scope(page.total, wanted, with_media))
+    body = tag(
+        "main",
+        tag(".heading", tag("", tag("h1", "Percept report"), about)),
+        tag(
+            ".stack",
+            *(tag("p.notice", notice) for notice in notices),
+            tag("h3", "Incidents"),
+            tag(".feed", *cards) if cards else tag("p.soft", "None."),
+            tag("h3", "Funnel"),
+            *(_funnel(row) for row in rows if not row.quiet_health),
+            None if rows else tag("p.soft", "Nothing was counted."),
+        ),
+    )
+    return "<!doctype html>" + tag("html", _head(), tag("body", body), lang="en")
+
+
+def _head() -> Markup:
+    folder = Path(__file__).parent / "static" / "css"
+    styles = "".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES)
+    return tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", content=_POLICY, **{"http-equiv": "Content-Security-Policy"}),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", "Percept report"),
+        tag("style", Markup(styles)),
+    )
+
+
+def _scope(total: int, wanted: Filter, with_media: bool) -> str:
+    parts = (
+        counted(total, "incident"),
+        *(wanted.camera, wanted.goal, wanted.label),
+        wanted.since is not None and f"from {local(wanted.since)}",
+        wanted.until is not None and f"until {local(wanted.until)}",
+        "with pictures" if with_media else "without pictures",
+        f"made {local(time.time())} {datetime.now().astimezone().tzname()}",
+    )
+    return " · ".join(part for part in parts if part)
+
+
+class _Media:
+    def __init__(self, evidence: Evidence, pixels: bool) -> None:
+        self._evidence, self._pixels, self._room = evidence, pixels, MAX_MEDIA
+        self.left_out = 0
+
+    def of(self, incident: Incident) -> Markup | None:
+        known = dict(handles(self._evidence, incident))
+        handle = known.get(Kind.PATH) or (self._pixels and known.get(Kind.PICTURE))
+        if not handle:
+            return None
+        found = self._evidence.get(handle, pixels=self._pixels)
+        if isinstance(found, Failure):
+            return tag(".stage", tag("p.caption", tag("strong", found.failure), found.detail))
+        if drawing := drawing_of(found):
+            return _drawn(drawing)
+        if (picture := self._inline(found, "image/jpeg")) is None:
+            return None
+        clip = Kind.CLIP in known and self._inline(self._evidence.get(known[Kind.CLIP]), "video/mp4")
+        if clip:
+            return tag("video", src=clip, poster=picture, controls="", preload="none")
+        return tag("img", src=picture, alt=incident.goal)
+
+    def _inline(self, found: Artifact | Failure, media_type: str) -> str | None:
+        if isinstance(found, Failure):
+            return None
+        data = b64encode(found.data).decode()
+        if len(data) > self._room:
+            self.left_out += 1
+            return None
+        self._room -= len(data)
+        return f"data:{media_type};base64,{data}"
+
+
+def _drawn(drawing: Drawing) -> Markup:
+    outlines: dict[str, tuple[Point, ...] | None] = {
+        "polygon.zone": drawing.zone,
+        "polyline.line": drawing.line,
+        "polyline.trail": tuple(foot(step.box) for step in drawing.path),
+    }
+    if drawing.box:
+        x1, y1, x2, y2 = drawing.box
+        outlines["polygon.outline"] = (x1, y1), (x2, y1), (x2, y2), (x1, y2)
+    shapes = (
+        tag(selector, points=" ".join(f"{x},{y}" for x, y in points))
+        for selector, points in outlines.items()
+        if points
+    )
+    return tag(".stage", tag("svg", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"))
+
+
+def _card(incident: Incident, mark: Mark | None, media: _Media) -> Markup:
+    shown = media.of(incident)
+    badge = tag(f"span.badge.{_MARKS[mark][0]}", _MARKS[mark][1]) if mark else None
+    return tag(
+        "article.card.incident",
+        shown and tag(".thumb", shown),
+        tag(
+            ".about",
+            tag(".row.spread", tag("h2", incident.goal), badge),
+            tag("p.small", " ".join(filter(None, (incident.subject, incident.verdict.reason)))),
+            tag(
+                "p.soft.small",
+                f"{incident.camera} · ",
+                tag("time", local(incident.epoch), datetime=incident.at),
+            ),
+        ),
+        id=incident.id,
+    )
+
+
+def _funnel(row: Told) -> Markup:
+    title = tag(".row", tag("h2", row.goal), tag("span.badge", row.camera))
+    return tag("section.card.padded.funnel", title, tag("ol.stages", *map(_stage, row.stages)))
+
+
+def _stage(stage: Stage) -> Markup:
+    reasons = (tag("li", tag("strong", f"{each.count:,}"), f" {each.words}") for each in stage.reasons)
+    return tag(
+        f"li.{stage.name}" if stage.count else f"li.{stage.name}.none",
+        tag("h3", stage.name),
+        tag("p.count", f"{stage.count:,}"),
+        tag(".meter", style=f"--share: {stage.share:.0%}"),
+        tag("p.soft.small", stage.meaning),
+        tag("ul.reasons", *reasons),
+    )

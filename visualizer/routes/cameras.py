@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, HTTPException, Response
+
+from percept.doctor.advice import FAULTS
+from percept.plan import CameraPlan
+from percept.preview import Preview
+from percept.store.history import CameraStatus
+from visualizer.archive import Archive
+from visualizer.web import Shown, as_json
+
+router = APIRouter()
+
+
+def status_of(archive: Archive, camera: str) -> CameraStatus:
+    with archive.history() as history:
+        status = next((each for each in history.cameras() if each.camera == camera), None)
+    if status is None:
+        raise HTTPException(404, f"There is no camera '{camera}' here")
+    return status
+
+
+def picture_address(preview: Preview | None) -> str | None:
+    """It changes with the picture, which is what makes a browser fetch it again."""
+    if preview is None or preview.jpeg is None:
+        return None
+    return f"api/cameras/picture?{urlencode({'camera': preview.camera, 'written': preview.written})}"
+
+
+def shapes_of(plan: CameraPlan | None) -> dict[str, object]:
+    plan = plan or CameraPlan("", ())
+    return {"zones": plan.zones, "lines": plan.lines, "ignore": plan.ignore}
+
+
+def _described(archive: Archive, status: CameraStatus, watching: bool) -> dict[str, object]:
+    preview = archive.previews.latest(status.camera)
+    watched = watching and not (preview and preview.ended)
+    entities = preview.entities if preview else ()
+    return {
+        "camera": status.camera,
+        "source": status.source,
+        "detector": status.detector,
+        "live": status.live,
+        "watched": watched,
+        "pixels": bool(status.detector),
+        "epoch": preview.epoch if preview else status.origin + status.t,
+        "faults": [{"fault": fault, "advice": FAULTS[fault]} for fault in status.faults if watched],
+        "picture": picture_address(preview),
+        "shapes": shapes_of(preview.plan if preview else archive.plans.get(status.camera)),
+        "things": [{"name": e.symbol, "box": e.box, "seen": e.seen, "trail": e.trail} for e in entities],
+    }
+
+
+@router.get("/cameras")
+def cameras(archive: Shown) -> Response:
+    archive.previews.want()
+    with archive.history() as history:
+        statuses = history.cameras()
+    watching = archive.is_watched()
+    return as_json({"cameras": [_described(archive, status, watching) for status in statuses]})
+
+
+@router.get("/cameras/picture")
+def picture(archive: Shown, camera: str) -> Response:
+    preview = archive.previews.latest(camera)
+    if preview is None or preview.jpeg is None:
+        raise HTTPException(404, "There is no picture of that camera")
+    return Response(preview.jpeg, media_type="image/jpeg")

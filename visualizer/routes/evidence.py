@@ -1,0 +1,52 @@
+"""Evidence by its handle: the bytes, or one of the four failures."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+
+from evidence import Failure, FailureKind
+from evidence.handles import is_handle
+from visualizer.pieces import MEDIA_TYPES
+from visualizer.web import Shown, as_json, refusal
+
+router = APIRouter()
+
+_STATUS = {
+    FailureKind.EXPIRED: 410,
+    FailureKind.UNAVAILABLE: 404,
+    FailureKind.DENIED: 403,
+    FailureKind.CORRUPT: 500,
+}
+
+
+@router.api_route("/evidence/{handle}", methods=["GET", "HEAD"])
+def artifact(archive: Shown, handle: str, part: Annotated[str, Header(alias="Range")] = "") -> Response:
+    found = archive.evidence.get(handle)
+    if isinstance(found, Failure):
+        return as_json(found.to_json(), _STATUS[found.failure])
+    media_type = found.media_type if found.media_type in MEDIA_TYPES else "application/octet-stream"
+    name = f"{handle if is_handle(handle) else 'evidence'}.{MEDIA_TYPES.get(media_type, 'bin')}"
+    headers = {"Accept-Ranges": "bytes", "Content-Disposition": f'inline; filename="{name}"'}
+    size = len(found.data)
+    if (span := _span(part, size)) is None:
+        return Response(found.data, 200, headers, media_type)
+    if not span:
+        return refusal(416, "That range lies beyond the end", {"Content-Range": f"bytes */{size}"})
+    headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    return Response(found.data[span.start : span.stop], 206, headers, media_type)
+
+
+def _span(header: str, size: int) -> range | None:
+    """None asks for the whole, as anything but one well-formed range does."""
+    found = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
+    if not found or not any(found.groups()):
+        return None
+    first, last = found.groups()
+    if not first:
+        return range(max(size - int(last), 0), size)
+    if last and int(last) < int(first):
+        return None
+    return range(int(first), min(int(last) + 1, size) if last else size)

@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from percept.times import parse_time
+from percept.trace import RollingTrace
+from percept.why import explain_kept
+from percept.why.asking import AROUND
+from replay.timeline import GoalLane, Timeline, timeline
+from visualizer.archive import Archive
+from visualizer.routes.cameras import picture_address, shapes_of, status_of
+from visualizer.web import Shown, as_json
+
+router = APIRouter()
+
+MAX_SPAN = 6 * 3600
+
+
+def _start(end: float, span: float, since: float | None, at: float | None) -> float:
+    """`end` is the last that the camera saw."""
+    if since is not None:
+        return since
+    if at is None:
+        return end - span
+    return at - span / 2 if at > end else min(at - span / 2, end - span)
+
+
+def _from_records(archive: Archive, camera: str, since: float, until: float) -> Timeline:
+    """Where the trace does not reach, the lanes are empty, and a click on one still gets its why."""
+    with archive.history() as history:
+        goals = [GoalLane(row.goal) for row in history.funnel().rows() if row.camera == camera]
+    return Timeline(camera, since, until, goals=goals)
+
+
+@router.get("/timeline")
+def lanes(
+    archive: Shown,
+    camera: str,
+    span: Annotated[float, Query(ge=1, le=MAX_SPAN)] = 600,
+    since: str = "",
+    at: str = "",
+) -> Response:
+    status, kept = status_of(archive, camera), RollingTrace(archive.state.trace)
+    first, moment = (parse_time(text) if text else None for text in (since, at))
+    first = _start(status.origin + status.t + 1e-3, span, first, moment)
+    laid = timeline(kept.stretches(camera, first, first + span), camera, first, first + span)
+    notes = [f"{cut.left_out:,} {cut.part} are left out. Choose less time to see them." for cut in laid.cuts]
+    if laid.since is None or laid.until is None:
+        laid = _from_records(archive, camera, first, first + span)
+        notes.append(f"The trace holds nothing of this time. {kept.coverage()}.")
+    else:
+        if moment is not None and first <= moment <= first + span:
+            laid.since, laid.until = min(laid.since, moment), max(laid.until, moment)
+        laid.until = max(laid.until, laid.since + 1)
+    picture = picture_address(archive.previews.latest(camera))
+    return as_json(
+        {"timeline": laid, "shapes": shapes_of(laid.plan), "picture": picture, "notes": notes + kept.warnings}
+    )
+
+
+@router.get("/why")
+def why(archive: Shown, camera: str, goal: str, at: str) -> Response:
+    moment = parse_time(at)
+    return as_json(explain_kept(archive.state, camera, goal, moment - AROUND, moment + AROUND))

@@ -1,0 +1,51 @@
+// Shows the page that the address names.
+
+import { get } from "./api.js";
+import { h, put } from "./dom.js";
+import { PAGES } from "./pages/index.js";
+import { signIn } from "./pages/sign-in.js";
+import { icon } from "./parts/icons.js";
+import { showTools } from "./parts/tools.js";
+import { empty, failure } from "./parts/widgets.js";
+import { current, link } from "./route.js";
+
+const main = document.getElementById("main");
+const links = PAGES.map(({ path, title }) => h("a", { href: link([path]) }, icon(path), title));
+let visit;
+let mayLeave = () => true;
+let shown = location.hash;
+
+async function show() {
+  visit?.abort();
+  const { signal } = (visit = new AbortController());
+  const { parts: [path = "incidents", ...parts], query } = current();
+  const page = PAGES.find((each) => each.path === path);
+  links.forEach((each, index) => (each.ariaCurrent = PAGES[index] === page ? "page" : null));
+  document.title = `${page?.title ?? "Not found"} · Percept`;
+  main.ariaBusy = "true";
+  mayLeave = () => true;
+  shown = location.hash;
+  let content;
+  try {
+    const overview = await get("overview", {}, signal);
+    showTools(overview);
+    content = page
+      ? await page.show({ parts, query, overview, signal, guard: (test) => (mayLeave = test) })
+      : empty("There is no such page", "Choose one from the menu.");
+  } catch (error) {
+    content = error.status === 401 ? signIn(show) : failure(error, show);
+  }
+  if (signal.aborted) return;
+  put(main, content).ariaBusy = null;
+}
+
+addEventListener("hashchange", async () => {
+  if (!mayLeave() && !confirm("Leave without saving?")) return history.pushState(null, "", shown);
+  await show();
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
+addEventListener("beforeunload", (event) => mayLeave() || event.preventDefault());
+document.getElementById("skip").addEventListener("click", () => main.focus());
+put(document.getElementById("pages"), links);
+show();

@@ -1,0 +1,74 @@
+// Each camera's picture, with what is in view and how the camera is.
+
+import { get, poll } from "../api.js";
+import { h, put } from "../dom.js";
+import { counted, dateTime, joined, spoken } from "../format.js";
+import { icon } from "../parts/icons.js";
+import { Stage } from "../parts/stage.js";
+import { heading, nothingWatched } from "../parts/widgets.js";
+import { link } from "../route.js";
+
+const POLL_SECONDS = 0.4;
+
+function badges({ watched, live, faults }) {
+  if (!watched) return h("span.badge", live ? "Not being watched" : "Recording");
+  return faults.length ? faults.map(({ fault }) => h("span.badge.bad", spoken(fault))) : h("span.badge.good", "Live");
+}
+
+function caption({ watched, picture, pixels, epoch }) {
+  if (!pixels) return "This source gives detections, and no pixels.";
+  if (!watched) return picture ? `Last picture, ${dateTime(epoch)}` : "No picture was kept.";
+  return picture ? "" : "Waiting for a picture…";
+}
+
+/** Links stay in place between updates, so that they keep the keyboard's focus. */
+function cameraCard({ camera }) {
+  const stage = new Stage();
+  const [status, about, advice] = [h(".row"), h("p.soft.small"), h(".stack.tight")];
+  const element = h("section.card",
+    h(".screen", stage.element),
+    h(".padded.stack.tight",
+      h(".row.spread",
+        h("div", h(".row", h("h2", camera), status), about),
+        h(".row",
+          h("a.button", { href: link(["timeline"], { camera }) }, icon("timeline"), "Timeline"),
+          h("a.button", { href: link(["cameras", camera, "draw"]) }, icon("draw"), "Zones and lines"))),
+      advice));
+
+  function update(now) {
+    // On a slow link, a picture that is still coming is not given up for a newer one.
+    if (stage.picture.complete) stage.show(now.picture, `The picture of ${camera}`);
+    stage.draw(now.shapes, now.things);
+    put(stage.caption, caption(now));
+    put(status, badges(now));
+    put(about, joined(now.source, now.detector, now.watched && `${counted(now.things.length, "thing")} in view`));
+    put(advice, now.faults.map((fault) => h("p.notice.bad", fault.advice))).hidden = !now.faults.length;
+  }
+
+  return { element, update };
+}
+
+export async function camerasPage({ signal }) {
+  const grid = h(".cameras", nothingWatched("No cameras yet"));
+  const cards = new Map();
+
+  async function refresh() {
+    const { cameras } = await get("cameras", {}, signal).catch((error) => {
+      grid.ariaBusy = "true";
+      throw error;
+    });
+    grid.ariaBusy = null;
+    for (const now of cameras) {
+      if (!cards.size) put(grid);
+      if (!cards.has(now.camera)) {
+        cards.set(now.camera, cameraCard(now));
+        grid.append(cards.get(now.camera).element);
+      }
+      cards.get(now.camera).update(now);
+    }
+  }
+
+  await refresh();
+  poll(POLL_SECONDS, signal, refresh);
+  return [heading("Cameras", "What each camera sees, and what Percept makes of it."), grid];
+}

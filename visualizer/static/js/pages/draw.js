@@ -1,0 +1,120 @@
+// Draw zones and lines, see what they would have fired, and save them to the config.
+
+import { get, latestOnly, send, withQuery } from "../api.js";
+import { h, put } from "../dom.js";
+import { clock, number } from "../format.js";
+import { Editor } from "../parts/editor.js";
+import { hint, shapePanel } from "../parts/shape-panel.js";
+import { at, outline, Stage } from "../parts/stage.js";
+import { choice, heading, load, notices, problem } from "../parts/widgets.js";
+
+const WINDOWS = [["300", "Last 5 minutes"], ["900", "Last 15 minutes"], ["3600", "Last hour"]];
+const SETTLE_MS = 150;
+
+const listed = ({ shapes, users }) =>
+  ["zone", "line"].flatMap((kind) => Object.entries(shapes[`${kind}s`]).map(([name, points]) =>
+    ({ kind, name, points: structuredClone(points), goals: users.filter((user) => user[kind] === name).map((user) => user.goal) })));
+
+function drawn(editor) {
+  const finished = editor.shapes.filter((shape) => !(editor.drawing && shape === editor.chosen));
+  const named = (kind) => {
+    const pairs = finished.filter((shape) => shape.kind === kind).map(({ name, points }) => [name, points]);
+    if (new Map(pairs).size < pairs.length) throw new Error(`Two ${kind}s have the same name.`);
+    return Object.fromEntries(pairs);
+  };
+  return { zones: named("zone"), lines: named("line") };
+}
+
+function outcomeTable({ outcomes, caveats, since, until }) {
+  if (until == null) return h("p.soft.small", "No trace was kept of this camera, so there is nothing to try shapes on.");
+  if (!outcomes.length) return h("p.soft.small", "Add a zone or a line to try it.");
+  const row = ({ goal, when, shape, before, after }) => h("tr",
+    h("td", goal || h("span.soft", "No goal yet"), h("br"), h("span.soft", `${when} ${shape}`)),
+    h("td.number", before == null ? "–" : number(before)),
+    h("td.number", { class: before !== after && "changed" }, number(after)));
+  return [
+    h("table", h("thead", h("tr", h("th", "Goal"), h("th.number", "As saved"), h("th.number", "As drawn"))), h("tbody", outcomes.map(row))),
+    h("p.soft.small", `Replayed from ${clock(since)} to ${clock(until)}. Diamonds show where.`),
+    notices(caveats),
+  ];
+}
+
+export async function drawPage({ parts: [camera], signal, guard }) {
+  let saved = await get("drawing", { camera }, signal);
+  let seconds = "900", edited = false, trails = [], waiting;
+  const stage = new Stage().show(saved.picture, `The picture of ${camera}`);
+  const [spots, help, outcome, message] = [h(".layer"), h("p.soft.small"), h(".stack.tight", { "aria-live": "polite" }), h("div")];
+  const saveButton = h("button.primary", { onclick: save }, "Save to the config");
+  const discardButton = h("button", { onclick: reset }, "Discard");
+  const fresh = latestOnly(signal);
+  stage.element.append(spots);
+
+  const editor = new Editor(stage, {
+    underlay: () => [
+      saved.shapes.ignore.map((points) => outline("polygon.ignored", points)),
+      trails.map((points) => outline("polyline.trail.faint", points)),
+    ],
+    changed() {
+      edited = true;
+      showControls();
+      clearTimeout(waiting);
+      waiting = setTimeout(tryOut, SETTLE_MS);
+    },
+    chose: showControls,
+  });
+  const panel = shapePanel(editor);
+  let panelShows;
+
+  function showControls() {
+    saveButton.disabled = !edited || editor.drawing || Boolean(saved.unsavable);
+    discardButton.disabled = !edited;
+    put(help, hint(editor));
+    // Drawing the panel again on each keystroke would take the focus from the name.
+    const now = [editor.chosen, editor.drawing && editor.chosen.points.length + 1, editor.shapes];
+    if (now.some((part, index) => part !== panelShows?.[index])) panel.update();
+    panelShows = now;
+  }
+
+  function tryOut() {
+    return load(outcome, async () => {
+      put(spots);
+      const trial = await send("POST", withQuery("api/drawing/trial", { camera, seconds }), drawn(editor), fresh());
+      put(spots, trial.spots.map((point) => h(".dot", { style: at(point) })));
+      trails = trial.trails;
+      editor.paint();
+      return outcomeTable(trial);
+    });
+  }
+
+  function reset() {
+    edited = false;
+    editor.shapes = listed(saved);
+    editor.choose(null);
+    put(message, saved.unsavable ? h("p.notice", saved.unsavable) : h("p.soft.small", `Saves to ${saved.config}`));
+    tryOut();
+  }
+
+  async function save() {
+    try {
+      const { zones, lines } = saved.shapes;
+      saved = await send("PUT", withQuery("api/drawing", { camera }), { ...drawn(editor), replaces: { zones, lines } });
+      reset();
+      put(message, h("p.small", { role: "status" }, `Saved to ${saved.config}. A running watch takes it up on SIGHUP, or when it restarts.`));
+    } catch (error) {
+      put(message, problem(error));
+    }
+  }
+
+  guard(() => !edited);
+  reset();
+  const windows = choice("How much to replay", WINDOWS, seconds, (value) => {
+    seconds = value;
+    tryOut();
+  });
+  return [
+    heading("Zones and lines", camera, discardButton, saveButton),
+    h(".split",
+      h(".stack.tight", h(".screen.editor", stage.element), help, message),
+      h(".stack", panel.element, h("section.card.padded.stack.tight", h(".row.spread", h("h3", "Would have fired"), windows), outcome))),
+  ];
+}

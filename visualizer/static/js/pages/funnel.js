@@ -1,0 +1,61 @@
+// What became of every frame and candidate, for each camera and goal.
+
+import { get, latestOnly } from "../api.js";
+import { h, percent } from "../dom.js";
+import { number } from "../format.js";
+import { rangeChoice } from "../parts/range.js";
+import { choice, empty, heading, load, named, nothingWatched } from "../parts/widgets.js";
+import { link, remember } from "../route.js";
+
+function stage({ name, count, share, meaning, reasons }) {
+  return h("li", { class: count ? name : `${name} none` },
+    h("h3", name),
+    h("p.count", number(count)),
+    h(".meter", { style: { "--share": percent(share) } }),
+    h("p.soft.small", meaning),
+    h("ul.reasons", reasons.map((reason) =>
+      h("li", { title: reason.code }, h("strong", number(reason.count)), ` ${reason.words}`, reason.advice && h("span", reason.advice)))));
+}
+
+function card({ camera, goal, fired, stages }, { since, until }) {
+  return h("section.card.padded.funnel",
+    h(".row.spread",
+      h(".row", h("h2", goal), h("span.badge", camera)),
+      fired
+        ? h("a.small", { href: link(["incidents"], { camera, goal, since, until }) }, "See the incidents")
+        : h("a.small", { href: link(["timeline"], { camera, goal }) }, "Silent. See the timeline")),
+    h("ol.stages", stages.map(stage)));
+}
+
+function cards(rows, query) {
+  const quiet = rows.filter((row) => row.quiet_health);
+  return [
+    rows.filter((row) => !row.quiet_health).map((row) => card(row, query)),
+    quiet.length > 0 && h("details", { open: quiet.length === rows.length },
+      h("summary.soft.small", `Camera health: ${quiet.length} checks that found nothing`),
+      h(".stack", quiet.map((row) => card(row, query)))),
+  ];
+}
+
+export async function funnelPage({ query, overview, signal }) {
+  const body = h(".stack");
+  const fresh = latestOnly(signal);
+
+  function change(filters) {
+    remember(Object.assign(query, filters));
+    return load(body, async () => {
+      const { rows } = await get("funnel/stages", query, fresh());
+      if (rows.length) return cards(rows, query);
+      return overview.cameras.length ? empty("Nothing was counted", "No frame was seen then. Widen the time.") : nothingWatched("Nothing was counted yet");
+    });
+  }
+
+  const filter = (key, label, names) => (names.length > 1 || query[key]) &&
+    choice(label, [["", `All ${key}s`], ...named(names)], query[key], (value) => change({ [key]: value }));
+  await change({});
+  return [
+    heading("Funnel", "What became of every frame, and of every candidate for an incident.",
+      filter("camera", "Camera", overview.cameras), filter("goal", "Goal", overview.goals), rangeChoice(query, change)),
+    body,
+  ];
+}

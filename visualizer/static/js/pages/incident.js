@@ -1,0 +1,54 @@
+// One incident, with all of its evidence and why it fired. Notifications link here.
+
+import { get } from "../api.js";
+import { h, put } from "../dom.js";
+import { dateTime, epochOf, joined, spoken } from "../format.js";
+import { evidenceAddress, evidenceView } from "../parts/evidence.js";
+import { icon } from "../parts/icons.js";
+import { markButtons } from "../parts/marks.js";
+import { story } from "../parts/story.js";
+import { facts, heading, load } from "../parts/widgets.js";
+import { link } from "../route.js";
+
+function gallery(incident) {
+  const screen = h(".screen");
+  const download = h("a.small.last", { download: "" }, "Download");
+  const buttons = incident.pieces.map((piece, index) => h("button", { onclick: () => choose(index) }, spoken(piece.kind)));
+
+  function choose(chosen) {
+    const piece = incident.pieces[chosen];
+    put(screen, evidenceView(piece, incident));
+    buttons.forEach((button, index) => (button.ariaPressed = index === chosen));
+    download.hidden = !piece || Boolean(piece.failure);
+    if (piece) download.href = evidenceAddress(piece);
+  }
+
+  choose(0);
+  return h(".stack.tight", screen, h(".row", { role: "group", "aria-label": "Evidence" }, buttons, download));
+}
+
+export async function incidentPage({ parts: [id], signal }) {
+  const path = `incidents/${encodeURIComponent(id)}`;
+  const incident = await get(path, {}, signal);
+  const { camera, goal, subject, verdict } = incident;
+  const why = h(".stack.tight", h("p.soft", "Replaying the trace…"));
+  load(why, async () => story(await get(`${path}/why`, {}, signal)));
+  return [
+    heading(goal, joined(camera, dateTime(epochOf(incident.at))),
+      h("a.button", { href: link(["incidents"]) }, icon("earlier"), "All incidents"),
+      h("a.button", { href: link(["timeline"], { camera, goal, at: incident.at }) }, icon("timeline"), "On the timeline")),
+    h(".split",
+      gallery(incident),
+      h(".stack",
+        markButtons(incident),
+        h("section.card.padded.stack.tight", h("h3", "Why it fired"), why),
+        h("section.card.padded", facts([
+          ["Subject", subject],
+          ["Label", incident.label],
+          ["Verdict", `${verdict.answer}, ${Math.round(verdict.confidence * 100)}% sure: ${verdict.reason}`],
+          ["Looks like", incident.appearance],
+          ["May be", incident.resumes],
+          ["Incident", incident.id],
+        ])))),
+  ];
+}

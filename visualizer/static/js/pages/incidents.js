@@ -1,0 +1,98 @@
+// The feed, newest first.
+
+import { get, latestOnly, poll } from "../api.js";
+import { h, put } from "../dom.js";
+import { clock, counted, day, epochOf, joined } from "../format.js";
+import { evidenceView } from "../parts/evidence.js";
+import { markButtons } from "../parts/marks.js";
+import { rangeChoice } from "../parts/range.js";
+import { choice, empty, heading, load, named, nothingWatched, notices, toast } from "../parts/widgets.js";
+import { link, remember } from "../route.js";
+
+const MARKS = [["", "Any mark"], ["useful", "Useful"], ["false_alarm", "False alarm"], ["none", "Not marked"]];
+
+function card(incident) {
+  return h("article.card.incident",
+    h(".thumb", evidenceView(incident.shown, incident)),
+    h(".about",
+      h(".row.spread",
+        h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.goal)),
+        h("time.soft.small", { datetime: incident.at }, clock(epochOf(incident.at)))),
+      h("p.small", [incident.subject, incident.verdict.reason].filter(Boolean).join(" ")),
+      h("p.soft.small", joined(incident.camera, incident.label))),
+    markButtons(incident));
+}
+
+function feed(first, query, signal) {
+  const list = h(".feed");
+  const more = h("button.centred", { onclick: () => older().catch((error) => signal.aborted || toast(error.message)) }, "Show older");
+  let lastDay, next;
+
+  function add(page) {
+    const cards = page.incidents.map((incident) => {
+      const today = day(epochOf(incident.at));
+      if (today !== lastDay) list.append(h("h3", (lastDay = today)));
+      return list.appendChild(card(incident));
+    });
+    next = page.next;
+    more.hidden = !next;
+    return cards;
+  }
+
+  async function older() {
+    more.disabled = true;
+    const page = await get("incidents", { ...query, before: next }, signal).finally(() => (more.disabled = false));
+    add(page)[0]?.querySelector("a").focus();
+  }
+
+  add(first);
+  return [list, more];
+}
+
+function nothing(query, cameras) {
+  if (Object.values(query).some(Boolean)) {
+    return empty("No incident matches", "Widen the time, or clear the filters.", h("a.button", { href: link(["incidents"]) }, "Clear the filters"));
+  }
+  if (!cameras.length) return nothingWatched("No incidents yet");
+  return empty("No incidents yet", "No goal has fired. The funnel shows what became of each frame and candidate.",
+    h("a.button", { href: link(["funnel"]) }, "Open the funnel"));
+}
+
+export async function incidentsPage({ query, overview, signal }) {
+  const body = h(".stack");
+  const total = h("span");
+  const news = h("button.primary", { hidden: true, onclick: () => change({}) });
+  const fresh = latestOnly(signal);
+  let shown = 0;
+
+  function change(filters) {
+    remember(Object.assign(query, filters));
+    const asking = fresh();
+    return load(body, async () => {
+      const page = await get("incidents", query, asking);
+      put(total, counted((shown = page.total), "incident"));
+      news.hidden = true;
+      return [notices(overview.warnings), shown ? feed(page, { ...query }, asking) : nothing(query, overview.cameras)];
+    });
+  }
+
+  // New incidents wait behind a button, so that no card moves from under a finger.
+  poll(3, signal, async () => {
+    const added = (await get("incidents", { ...query, limit: 1 }, signal)).total - shown;
+    if (added > 0 && !shown) return change({});
+    put(news, `Show ${counted(added, "new incident")}`).hidden = added <= 0;
+  });
+
+  const filter = (key, label, options) =>
+    (options.length > 2 || query[key]) && choice(label, options, query[key], (value) => change({ [key]: value }));
+  await change({});
+  return [
+    heading("Incidents", total, news,
+      filter("camera", "Camera", [["", "All cameras"], ...named(overview.cameras)]),
+      filter("goal", "Goal", [["", "All goals"], ...named(overview.goals)]),
+      filter("label", "Label", [["", "All labels"], ...named(overview.labels)]),
+      filter("mark", "Mark", MARKS),
+      rangeChoice(query, change)),
+    body,
+  ];
+}

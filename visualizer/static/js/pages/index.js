@@ -1,0 +1,15 @@
+// The menu. `show({parts, query, overview, signal, guard})` returns the page's elements; `signal` aborts on leaving.
+
+import { camerasPage } from "./cameras.js";
+import { drawPage } from "./draw.js";
+import { funnelPage } from "./funnel.js";
+import { incidentPage } from "./incident.js";
+import { incidentsPage } from "./incidents.js";
+import { timelinePage } from "./timeline.js";
+
+export const PAGES = [
+  { path: "cameras", title: "Cameras", show: (visit) => (visit.parts.length ? drawPage : camerasPage)(visit) },
+  { path: "incidents", title: "Incidents", show: (visit) => (visit.parts.length ? incidentPage : incidentsPage)(visit) },
+  { path: "timeline", title: "Timeline", show: timelinePage },
+  { path: "funnel", title: "Funnel", show: funnelPage },
+];

@@ -1,0 +1,18 @@
+import { send } from "../api.js";
+import { h, put } from "../dom.js";
+import { problem } from "../parts/widgets.js";
+
+export function signIn(then) {
+  const token = h("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });
+  const outcome = h("div");
+  const onsubmit = (event) => {
+    event.preventDefault();
+    send("POST", "session", { token: token.value }).then(then, (error) => put(outcome, problem(error)));
+  };
+  return h("form.card.padded.stack.tight.sign-in", { onsubmit },
+    h("h1", "Sign in"),
+    h("p.soft", "Give the token with which “percept view” was started."),
+    h("label.field", "Token", token),
+    outcome,
+    h("button.primary", "Sign in"));
+}

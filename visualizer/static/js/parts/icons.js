@@ -1,0 +1,21 @@
+import { svg } from "../dom.js";
+
+const PATHS = {
+  cameras: "M3 6h12v12H3zM15 10.500l6-3.500v10l-6-3.500",
+  incidents: "M12 3l9 9-9 9-9-9zM12 8.500v4M12 15.500v.01",
+  timeline: "M3 6h10M8 12h13M5 18h9",
+  funnel: "M3 5h18l-7 8v6l-4 2v-8z",
+  yes: "M5 12.500l4.500 4.500L19 7.500",
+  no: "M6 6l12 12M18 6L6 18",
+  add: "M12 5v14M5 12h14",
+  earlier: "M15 5l-7 7 7 7",
+  later: "M9 5l7 7-7 7",
+  play: "M7 5l12 7-12 7z",
+  pause: "M8 5v14M16 5v14",
+  draw: "M4 20l1-5L16 4l4 4L9 19z",
+  report: "M12 4v11M7 10.500l5 5 5-5M5 20h14",
+  theme: "M12 3a9 9 0 100 18 9 9 0 000-18zM12 3v18M12 9l4.500-4.500M12 15l8-8M13 20l8-8",
+};
+
+export const icon = (name) =>
+  svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: PATHS[name] ?? PATHS.incidents }));

@@ -1,0 +1,21 @@
+// Chooses a range of time, as `since` and `until` in a page's query.
+
+import { h } from "../dom.js";
+import { localInput } from "../format.js";
+import { choice } from "./widgets.js";
+
+const PRESETS = [["", "All time"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
+
+export function rangeChoice(query, changed) {
+  const preset = !query.until && PRESETS.some(([value]) => value === (query.since ?? ""));
+  const end = (key, label) => {
+    const onchange = ({ target }) => changed({ [key]: target.value && new Date(target.value).toISOString() });
+    return h("input", { type: "datetime-local", step: 1, "aria-label": label, value: localInput(query[key]), hidden: preset, onchange });
+  };
+  const ends = [end("since", "From"), end("until", "To")];
+  const menu = choice("Time", [...PRESETS, ["custom", "From … to …"]], preset ? query.since : "custom", (value) => {
+    for (const input of ends) Object.assign(input, { hidden: value !== "custom", value: "" });
+    changed({ since: value === "custom" ? "" : value, until: "" });
+  });
+  return [menu, ends];
+}

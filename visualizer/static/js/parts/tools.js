@@ -1,0 +1,49 @@
+// The right of the top bar: what is being shown, the report and the theme.
+
+import { get, poll, withQuery } from "../api.js";
+import { h, put } from "../dom.js";
+import { current } from "../route.js";
+import { icon } from "./icons.js";
+
+const root = document.documentElement;
+const status = h("span");
+
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const other = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  // Choosing the system's own theme goes back to following it.
+  root.dataset.theme = other === system ? "" : other;
+  localStorage.setItem("percept-theme", root.dataset.theme);
+}
+
+function offerReport() {
+  const { parts, query: { camera, goal, since, until } } = current();
+  const wanted = parts[0] === "timeline" ? { camera } : { camera, goal, since, until };
+  const address = (media) => withQuery("api/report", { ...wanted, media });
+  const download = h("a.button.primary", { href: address(), download: "", onclick: () => dialog.close() }, "Download");
+  const onchange = (event) => (download.href = address(event.target.checked || null));
+  const dialog = h("dialog.card", { "aria-label": "Export a report", onclose: () => dialog.remove() },
+    h(".stack.tight",
+      h("h2", "Export a report"),
+      h("p.soft", "One HTML file that opens anywhere, with the funnel and the incidents of the camera, goal and time chosen on this page."),
+      h("label.row", h("input", { type: "checkbox", onchange }), "Include pictures and clips"),
+      h(".row", download, h("button", { onclick: () => dialog.close() }, "Cancel"))));
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+export function showTools({ trace, watching }) {
+  put(status, h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+}
+
+try {
+  root.dataset.theme = localStorage.getItem("percept-theme") ?? "";
+} catch {
+  // A browser that blocks storage follows the system's theme.
+}
+put(document.getElementById("tools"),
+  status,
+  h("button.quiet", { onclick: offerReport }, icon("report"), "Report"),
+  h("button.quiet", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, icon("theme")));
+poll(5, null, () =>
+  get("status").then(showTools, (error) => put(status, error.status !== 401 && h("span.badge.bad", "Not connected"))));
