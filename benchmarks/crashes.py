@@ -72,12 +72,12 @@ def watch(folder: Path, kill_after: float | None) -> bool:
     with History(State(folder / "state")) as history:
         after = max((camera.t for camera in history.cameras()), default=0) - 20
     command = [sys.executable, "-m", "percept", "watch", folder / "watch.yaml", "--state", folder / "state"]
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, **quiet)
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log)
     threading.Thread(target=send, args=(process, after), daemon=True).start()
     try:
         if process.wait(kill_after):
-            sys.exit(f"the watch failed with status {process.returncode}")
+            sys.exit(f"the watch failed with status {process.returncode}: {(folder / 'log').read_text()}")
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from importlib.metadata import entry_points, version
 from typing import Annotated
 
@@ -34,7 +35,10 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for entry in entry_points(group="percept.commands"):
-        app.command(entry.name)(entry.load())
+        try:
+            app.command(entry.name)(entry.load())
+        except Exception as error:  # A broken plug-in must not keep a watch from starting.
+            logging.getLogger("percept").warning("the command '%s' cannot be loaded: %r", entry.name, error)
     for command in (
         watch.watch,
         listing.incidents,

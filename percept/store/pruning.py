@@ -9,6 +9,8 @@ MAX_FUNNEL_ROWS = 50_000
 _COARSER = (60, 24 * 60, 30 * 24 * 60, 10**8)
 """Old counts merge into hours, then days, then months, then one total. None is lost."""
 _SHARE = 20
+_FULL = 0.85
+"""The rest of the cap is for what is written between two checks."""
 
 
 def used_bytes(db: sqlite3.Connection) -> int:
@@ -21,7 +23,7 @@ def used_bytes(db: sqlite3.Connection) -> int:
 def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
     """Returns how many rows each camera lost. Episodes that never fired go before those that did."""
     lost: dict[str, int] = {}
-    while used_bytes(db) > max_size:
+    while used_bytes(db) > _FULL * max_size:
         plain = "episodes WHERE incident IS NULL AND ending IS NOT NULL"
         many_plain = _count(db, plain) > _count(db, "incidents") // 4
         cameras = (
