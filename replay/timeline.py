@@ -231,7 +231,9 @@ class _Layout:
             case Fired(incident=fired):
                 bar = self._bars.get(fired.episode)
                 if not (bar and bar.incident) and self._fits(Part.INCIDENTS, now):
-                    mark = IncidentMark(fired.id, now, fired.subject, fired.episode, fired.verdict.reason)
+                    mark = IncidentMark(
+                        fired.id, core.origin + fired.t, fired.subject, fired.episode, fired.verdict.reason
+                    )
                     self._lane(fired.goal).incidents.append(mark)
                 if bar:
                     bar.incident = fired.id

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from percept.episodes import Break
-from percept.gate import Refusal
+from percept.gate import Answer, Refusal
 from percept.geometry import clamp
 from percept.plan import GoalPlan, When
 from percept.why.explanation import Reason
@@ -20,6 +20,8 @@ _REMEDIES = {
     Refusal.SILENCED_LOOKALIKE: ("unless", "Assert on the entity rather than on its appearance."),
     Refusal.OFF_SCHEDULE: ("schedule", "Widen it to cover that time."),
     Refusal.COOLDOWN: ("cooldown", "Shorten it to be told of each one."),
+    Refusal.JUDGED_NO: ("confirm", "Reword or remove the question."),
+    Refusal.UNCONFIRMED: ("confirm", "See with 'percept doctor' why the judge does not answer."),
 }
 _CUTS = {
     Break.WATCH_ENDED: "the watch ended",
@@ -50,6 +52,11 @@ def _finding(facts: Facts, case: Case) -> Finding:
             return Finding(Reason.ALREADY_FIRED, f"it had already fired {what}, at {when}")
         if case.decided <= facts.until:
             return Finding(Reason.FIRED, f"{who}{case.incident.verdict.reason}, at {when}")
+    if facts.plan and facts.plan.when is When.ASK and case.episode.value == Answer.NO:
+        clause = f'the answer to "{facts.plan.question}" was no'
+        return Finding(Reason.JUDGED_NO, clause, goal_key(facts, "question"), "If that is wrong, reword it.")
+    if case.asked is not None and case.decided is None:
+        return Finding(Reason.WAITING, "the judge had been asked to confirm it, and had not answered yet")
     if facts.plan is None or (case.risen and case.decided is None):
         what = f"this visit of {who.strip()}" if who else "this episode"
         return Finding(Reason.ALREADY_FIRED, f"{what} had fired, or been refused, before the trace begins")
@@ -88,6 +95,8 @@ def _undecided(facts: Facts, plan: GoalPlan, case: Case) -> Finding:
 def _holding(facts: Facts, plan: GoalPlan, case: Case, verb: str) -> str:
     if plan.when is When.COUNT:
         return f"the count in {place(facts)} {verb} {plan.at_least} or more"
+    if plan.when is When.ASK:
+        return f'the answer to "{plan.question}" {verb} yes'
     if plan.when is When.ABSENT:
         return f"{place(facts)} {verb} empty"
     standing = " standing" if plan.when is When.LEFT_BEHIND else ""
@@ -133,6 +142,10 @@ def _objection(facts: Facts, plan: GoalPlan, case: Case, refusal: Refusal) -> st
             return f"{who} stood in {place(facts)}, but someone was with it"
         case Refusal.LOST_TRACK:
             return f"the track of {who} was lost, so nobody can say that it went"
+        case Refusal.JUDGED_NO:
+            return f'{edge}, but the answer to "{plan.question}" was no'
+        case Refusal.UNCONFIRMED:
+            return f'{edge}, but the judge could not answer "{plan.question}"'
         case Refusal.OFF_SCHEDULE:
             return f"{edge}, but that is outside the goal's schedule"
         case Refusal.COOLDOWN:

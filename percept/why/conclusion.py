@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from percept.episodes import Break, Episode
 from percept.errors import suggest
-from percept.gate import Answer, Verdict
+from percept.gate import Answer, Refusal, Verdict
 from percept.geometry import clamp
 from percept.plan import GoalPlan, When
 from percept.why import candidates, silences
@@ -48,7 +48,9 @@ def conclude(facts: Facts, case: Case | None = None) -> Explanation:
         if finding.case or finding.figure or finding.reason in _UNRECOGNISED
     ]
     details += [f"Also, {clause}." for clause in others[: MAX_NAMED - 1]]
-    box = incident.box if incident and first.reason is Reason.FIRED else figure and clamp(figure.entity.box)
+    box = clamp(figure.entity.box) if figure else None
+    if incident and first.reason is Reason.FIRED:
+        box = incident.box
     return Explanation(
         facts.camera,
         facts.goal,
@@ -96,6 +98,10 @@ def _findings(facts: Facts) -> list[Finding]:
 
 
 def _lesser(facts: Facts, plan: GoalPlan, old: list[Finding]) -> Iterator[Finding | None]:
+    if plan.when is When.ASK:
+        yield from old
+        yield Finding(Reason.UNANSWERED, f'there was no answer to "{plan.question}" for that time')
+        return
     figures = _bystanders(facts, plan)
     yield from (found for found in old if _is_fresh(facts, plan, found))
     if plan.when in (When.COUNT, When.ABSENT) and not facts.cases:
@@ -155,8 +161,9 @@ def _verdict(finding: Finding) -> Verdict | None:
         return None
     if case.incident and finding.reason in (Reason.FIRED, Reason.ALREADY_FIRED):
         return case.incident.verdict
+    denied = case.refusal not in (None, Refusal.UNCONFIRMED) or finding.reason is Reason.JUDGED_NO
     overruled = Reason.SILENCED, Reason.SILENCED_LOOKALIKE, Reason.OFF_SCHEDULE, Reason.COOLDOWN
-    answer = Answer.YES if finding.reason in overruled else Answer.NO if case.refusal else Answer.UNKNOWN
+    answer = Answer.YES if finding.reason in overruled else Answer.NO if denied else Answer.UNKNOWN
     return Verdict(answer, score, finding.reason.value)
 
 
@@ -201,7 +208,7 @@ def _outcome(facts: Facts, case: Case, verdict: Verdict | None) -> Iterator[str]
         when = clock(facts, case.decided - facts.shift)
         yield f"The verdict {said_so} it was refused as {case.refusal} at {when}."
     elif verdict:
-        yield "The verdict was unknown, which does not fire."
+        yield f"The verdict was {verdict.answer}, which does not fire."
 
 
 def _neighbours(facts: Facts) -> Iterator[str]:

@@ -54,6 +54,7 @@ class Reason(StrEnum):
     NOT_STILL = "not_still"
     NOT_NEW = "not_new"
     STILL_THERE = "still_there"
+    UNANSWERED = "unanswered"
     HEALTHY = "healthy"
 
     WAITING = "waiting"

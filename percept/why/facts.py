@@ -66,6 +66,8 @@ class Case:
     refusal: Refusal | None = None
     decided: float | None = None
     """When it fired or was refused."""
+    asked: float | None = None
+    """When its edge was put to the judge. The outcome counts as of then."""
     risen: bool = False
     """Its edge came, perhaps before the trace began."""
     doubt: Refusal | None = None

@@ -14,7 +14,8 @@ from percept.geometry import Box, area, foot, overlap
 from percept.goals import make_goal
 from percept.goals.base import Goal
 from percept.inputs import Observation
-from percept.records import BlindSpell, Fired, FramesTaken, Record, Refused, goal_of
+from percept.plan import When
+from percept.records import BlindSpell, Confirming, Fired, FramesTaken, Record, Refused, episode_of, goal_of
 from percept.runtime.runs import UNIX_TIME
 from percept.sentry import SentryState
 from percept.trace import Played
@@ -102,6 +103,7 @@ class Inquiry:
             self.facts = Facts(old.camera, old.goal, old.since, old.until)
         self._core, self._goal = played.core, None
         self._place(played, shift)
+        self._goal_in(played.core)
         for span in played.core.log.open_spans():
             if span.condition == self.facts.goal:
                 self._keep(self._open.setdefault(span.id, Case(span.episode())))
@@ -124,7 +126,10 @@ class Inquiry:
             case.doubt = gate.doubts.get(subject) if gate else None
 
     def _keep(self, case: Case) -> None:
-        if len(self.facts.cases) < MAX_KEPT:
+        plan = self.facts.plan
+        # An answer's episodes for the entities that were marked never fire.
+        attached = plan is not None and plan.when is When.ASK and case.episode.subject is not None
+        if len(self.facts.cases) < MAX_KEPT and not attached:
             self.facts.cases[case.episode.id] = case
 
     def _record(self, record: Record, played: Played, shift: float, within: bool) -> None:
@@ -139,9 +144,9 @@ class Inquiry:
             if within and self._goal:
                 self._figure(record.entity, self._goal)
         elif goal_of(record) == facts.goal:
-            self._edge(record, shift, within)
+            self._of_goal(record, shift, within)
 
-    def _edge(self, record: Record, shift: float, within: bool) -> None:
+    def _of_goal(self, record: Record, shift: float, within: bool) -> None:
         facts = self.facts
         match record:
             case EpisodeOpened(episode=episode):
@@ -154,16 +159,25 @@ class Inquiry:
                 ended.episode = episode
                 if within and (episode.last_held + shift >= facts.since or ended.decided == record.t + shift):
                     self._keep(ended)
+            case _ if known := self._open.get(episode_of(record) or ""):
+                self._edge(record, known, record.t + shift, within)
+        if isinstance(record, Fired) and not within:
+            if record.t + shift < facts.since:
+                facts.earlier = record.incident
+            else:
+                facts.later = facts.later or record.incident
+
+    def _edge(self, record: Record, case: Case, now: float, within: bool) -> None:
+        decided = now if case.asked is None else case.asked
+        match record:
+            case Confirming():
+                case.asked = now
+                if within:
+                    self._keep(case)
             case Refused():
-                if refused := self._open.get(record.episode):
-                    refused.refusal, refused.decided = record.reason, record.t + shift
-            case Fired(incident=incident):
-                if fired := self._open.get(incident.episode):
-                    fired.incident, fired.decided = incident, record.t + shift
-                if record.t + shift < facts.since:
-                    facts.earlier = incident
-                elif not within:
-                    facts.later = facts.later or incident
+                case.refusal, case.decided = record.reason, decided
+            case Fired():
+                case.incident, case.decided = record.incident, decided
 
     def _frame(self, frame: FramesTaken, played: Played) -> None:
         facts, goal = self.facts, self._goal_in(played.core)

@@ -4,10 +4,21 @@ import msgspec
 import pytest
 
 from percept.core import Core
-from percept.gate import Refusal
-from percept.inputs import Assertion, Blind, Blindness, Clock, Drop, Dropped, End, Observation, Skipped
+from percept.gate import Answer, Refusal
+from percept.inputs import (
+    Assertion,
+    Blind,
+    Blindness,
+    Clock,
+    Drop,
+    Dropped,
+    End,
+    Judged,
+    Observation,
+    Skipped,
+)
 from percept.plan import CameraPlan, Direction, GoalPlan, Tie, When
-from percept.records import Fired
+from percept.records import Confirming, Fired
 from percept.trace import Sight, Stretch, play
 from percept.trace.bundle import cut
 from percept.why import Inquiry, Reason, Stage, explain_incident, explain_moment, explain_range
@@ -168,3 +179,34 @@ def test_inquiries_share_a_pass_and_a_box_picks_the_thing():
         for inquiry in inquiries:
             inquiry.note(played)
     assert [each.explanation().reason for each in inquiries] == ["fired", "wrong_label", "nothing_detected"]
+
+
+@pytest.mark.parametrize("when", [When.ENTERS, When.LEAVES])
+def test_an_edge_that_the_judge_confirms(when):
+    def told_after(answer):
+        inputs = list(looks([actor(*ACROSS)], 15.5))
+        records = traced(inputs, when, question="Masked?", **ZONE)[0].records
+        (edge,) = (record for record in records if isinstance(record, Confirming))
+        inputs = list(looks([actor(*ACROSS)], edge.t + 3))
+        if answer:
+            inputs.append(Judged(edge.t + 3, "goal", "Masked?", edge.t, answer, 0.9, "person-1"))
+        stretches = traced(inputs, when, question="Masked?", **ZONE)
+        assert all(explain_incident(stretches, each).episode for each in incidents_of(stretches))
+        return ask(stretches, edge.t).reason
+
+    assert [told_after(answer) for answer in (Answer.YES, Answer.NO, None)] == [
+        "fired",
+        "judged_no",
+        "waiting",
+    ]
+
+
+def test_a_question_about_a_place():
+    def judged(t, answer):
+        return Judged(t, "goal", "Open?", t, answer, 0.9, marked=("person-1",))
+
+    there = [actor(*STANDS)]
+    inputs = [*looks(there, 8), judged(8, Answer.NO), *looks(there, 16, 8), judged(16, Answer.YES)]
+    stretches = traced([*inputs, *looks(there, 30, 16)], When.ASK, question="Open?")
+    reasons = [ask(stretches, t).reason for t in (3, 12, 16, 25)]
+    assert reasons == ["unanswered", "judged_no", "fired", "already_fired"]
