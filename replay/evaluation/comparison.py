@@ -122,12 +122,21 @@ def _figure(name: str, table: _Table) -> _Table:
     return figure
 
 
-def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> Difference:
-    this, other = (float(_figure(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
+def _differing_blocks(name: str, ours: _Table, theirs: _Table) -> int:
     # Watched time differs by a frame or so between two rates, which is no event.
     sides = 1 if name.endswith("_per_hour") else 2
     parts = [np.array(_ratios(table)[name][:sides]) for table in (ours, theirs)]
     differing = int((abs(parts[0] - parts[1]) > 1e-6).any(axis=0).sum())
+    if name != "precision":
+        return differing
+    # However many more are right, a difference in precision rests on those that are wrong.
+    right, fired = parts[0] + parts[1]
+    return min(differing, int((fired > right).sum()))
+
+
+def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> Difference:
+    this, other = (float(_figure(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
+    differing = _differing_blocks(name, ours, theirs)
     known = [None if math.isnan(value) else value for value in (this, other, other - this)]
     interval, verdict = None, Verdict.TOO_LITTLE_DATA
     if known[2] is not None and not differing:

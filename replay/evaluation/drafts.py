@@ -24,7 +24,7 @@ MAX_VARIANTS = 100
 NO_SOURCE = "recording"
 """Stands in where the frames come from a trace."""
 _SHORTHANDS = {"cameras": CameraConfig.shorthand, "goals": GoalConfig.shorthand}
-_SWEPT = "goals", "cameras", "inference", "timezone"
+_SWEPT = "goals", "cameras", "inference", "judge", "timezone"
 _EXAMPLE = "Write it like goals.visitor.for=0.5s,1s,2s"
 
 Setting = dict[str, str]

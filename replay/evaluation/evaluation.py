@@ -24,8 +24,6 @@ from replay.evaluation.misses import Miss, explain_misses
 from replay.evaluation.scores import Score, score
 from replay.evaluation.trials import Recordings, Tape, Trial
 
-_REPLAYABLE = "zones", "lines"
-
 
 @dataclass(frozen=True)
 class Request:
@@ -128,8 +126,7 @@ class _Data:
             raise InputError("to sweep this trace, name its config with --config")
         draft = self._draft.changed(setting)
         for key in setting if not self._recordings else ():
-            section, *rest = map(key_of, key.split("."))
-            if section == "inference" or (section == "cameras" and not set(rest[1:]) & set(_REPLAYABLE)):
+            if not _is_replayable(key):
                 hint = "Give a config with its recordings in place of the trace"
                 raise InputError(f"--sweep {key}: a trace cannot tell what that would change", hint=hint)
         try:
@@ -189,6 +186,13 @@ def evaluate(request: Request, scratch: Path) -> Outcome:
         against = second, compare(*sides, cameras, request.seed)
     sweep = [(setting, scored(data.other(config, labels))) for setting, config in variants]
     return Outcome(first, against, sweep, warnings + (_about_labels(labels, first, rules) if file else []))
+
+
+def _is_replayable(key: str) -> bool:
+    section, *rest = map(key_of, key.split("."))
+    return (
+        bool({"zones", "lines"} & set(rest[1:])) if section == "cameras" else section in ("goals", "timezone")
+    )
 
 
 def _roster_of(config: Config) -> Roster:

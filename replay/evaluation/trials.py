@@ -136,7 +136,9 @@ def _eyes_of(config: Config) -> object:
         name: dict(camera) | {"zones": None, "lines": None, "detector": detector_of(config, name)}
         for name, camera in config.cameras.items()
     }
-    return cameras, dict(config.inference)
+    # The judge was asked only about the candidates of the goals as they were.
+    asking = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
+    return cameras, asking, dict(config.inference), config.judge and dict(config.judge)
 
 
 def _not_a_recording(config: Config, camera: str) -> InputError:

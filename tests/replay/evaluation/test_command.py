@@ -223,3 +223,19 @@ def test_marks(tmp_path):
 def test_a_wrong_call_says_what_is_wrong(words, message):
     with pytest.raises(InputError, match=message):
         evaluate(*words.split())
+
+
+def test_two_cameras(tmp_path):
+    config = write_watch(tmp_path, [actor((10, 0), (20, 1))], 30.2)
+    settings = json.loads(config.read_text())
+    settings["cameras"]["gate"] = settings["cameras"]["cam"] | {"source": str(Path("looks.jsonl").absolute())}
+    config.write_text(json.dumps(settings))
+    labels = labels_in(tmp_path, "goal,t,camera\ncame,14,\ncame,4,cam\ncame,24,Gate\ncame,45,\ncame,45,")
+    document = evaluate(config, "--labels", labels)
+    assert [document[key] for key in ("right", "missed", "false_alarms", "watched_seconds")] == [3, 2, 1, 90]
+    assert [(miss["camera"], miss["reason"]) for miss in document["misses"]] == [
+        ("cam", "nothing_detected"),
+        ("gate", "matched_another_label"),
+    ]
+    narrowed = evaluate(config, "--labels", labels, "--camera", "GATE")
+    assert (narrowed["right"], narrowed["watched_seconds"], narrowed["funnel"]) == (2, 60, document["funnel"])

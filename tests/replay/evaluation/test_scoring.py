@@ -125,3 +125,10 @@ def test_equally_good_configs_are_seldom_told_apart(monkeypatch):
         for _ in range(100)
     ]
     assert verdicts.count("unclear") >= 90
+
+
+def test_precision_is_judged_on_the_wrong_incidents():
+    truth = list(range(15, 3600, 60))
+    assert compared(truth, truth[::2], truth)["precision"].verdict == "same"
+    few = [*truth, *range(45, 3600, 900)]
+    assert compared(truth, truth[::2], few)["precision"].verdict == "too_little_data"
