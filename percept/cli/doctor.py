@@ -29,7 +29,7 @@ def doctor(
     ] = None,
     since: SinceOption = None,
     until: UntilOption = None,
-    send_test: Annotated[bool, typer.Option("--send-test", help="Send each channel a message.")] = False,
+    send_test: Annotated[bool, typer.Option("--send-test", help="Try each channel, and the judge.")] = False,
     snapshots: Annotated[
         Path | None,
         typer.Option("--snapshots", metavar="DIR", help="Save each camera's picture with its zones here."),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from percept.delivery.report import outbox_report
-from percept.doctor import cameras, deliveries, machine, silence
+from percept.doctor import cameras, deliveries, judge, machine, silence
 from percept.doctor.findings import Finding, Level, Report, Topic, failed
 from percept.errors import PerceptError
 from percept.store.database import StoreError
@@ -38,6 +38,9 @@ def examine(state: State, config: Config | None = None, options: Options | None 
     statuses = _read_records(report, state, config, options, watched)
     report.findings += machine.check_storage(state, config)
     report.findings.append(machine.check_clock(statuses))
+    if config is not None and config.judge is not None:
+        report.findings += judge.check_judge(config.judge, state, send_test=options.send_test)
+    report.findings += judge.check_usage(state)
     if config is not None:
         seen_now = {it.source for it in statuses if watched and cameras.is_current(it) and not it.faults}
         report.findings += _check_setup(config, options, seen_now)

@@ -31,6 +31,7 @@ class Topic(StrEnum):
     SOURCE = "source"
     SNAPSHOT = "snapshot"
     MODEL = "model"
+    JUDGE = "judge"
     LOAD = "load"
     DISK = "disk"
     DATABASE = "database"

@@ -133,5 +133,7 @@ def _usage(body: Any, *keys: str) -> tuple[int, int] | None:
     with suppress(LookupError, TypeError):
         read, written = (body["usage"][key] for key in keys)
         if type(read) is type(written) is int and 0 < read < 10**7 and 0 <= written < 10**7:
-            return read, written
+            # Some servers count a model's thoughts only in the total.
+            total = body["usage"].get("total_tokens")
+            return read, max(written, total - read) if type(total) is int and total < 10**7 else written
     return None

@@ -113,6 +113,9 @@ class Judge:
             return completion
         except CallError as error:
             tokens = tokens if error.doubt in (Doubt.TIMEOUT, Doubt.UNREADABLE) else (0, 0)
+            if error.doubt is Doubt.REJECTED:
+                # The room to think may be more than this model's context.
+                self._room = ROOM
             self._back_off(error)
             raise
         finally:

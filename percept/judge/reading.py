@@ -37,7 +37,9 @@ _HEDGES = re.compile(
 )
 _THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK]|◁think▷", re.IGNORECASE)
 _THOUGHT_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK]|◁/think▷", re.IGNORECASE)
-_NUMBER = re.compile(r"(?im)(?:^[-+ ]*|(?<=[,;] ))(?:q|a|question|answer)?[ _]?(\d{1,2})(?: ?[.):-]+| )")
+_NUMBER = re.compile(r"(?im)(?:^[-+ ]*| (?=\S+[.):] ))(?:q|a|question|answer)?[ _]?(\d{1,2})(?: ?[.):-]+| )")
+_FENCED = re.compile(r"```\w*(.*?)```", re.DOTALL)
+_QUOTED = re.compile(r"""["\u201c][^"\u201d]*["\u201d]?|(?<!\w)'.*?'(?!\w)""")
 
 
 def read(completion: Completion, count: int) -> tuple[Reply, ...]:
@@ -62,13 +64,17 @@ def _after_thought(text: str) -> str:
 def _plain(text: str) -> str:
     text = re.sub(r"```\w*|</?answer>|<\|\w{1,30}\|>|\\boxed|[*_`#{}\[\]]", "", text.replace("\u2019", "'"))
     text = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", text).strip()
-    return re.sub(r"""^["'](\w+\.?)["']\.?$""", r"\1", text)
+    text = re.sub(r"""(?im)(\A|^\d+\. |answer(?: is)?:? )["'](\w+\.?)["'](?=\.?$)""", r"\1\2", text)
+    # What the model quotes may be writing in the picture.
+    return _QUOTED.sub("(quoted)", text)
 
 
 def _from_json(said: str, count: int) -> list[str] | None:
+    before, *fenced = _FENCED.split(said)
+    is_fenced = len(fenced) == 2 and not _STATED.search(_plain(f"{before}.\n{fenced[1]}").lower())
     try:
         # Pairs, so that a key given twice is not settled by its last value.
-        data = json.loads(re.sub(r"^```\w*|```$", "", said), object_pairs_hook=tuple)
+        data = json.loads(fenced[0] if is_fenced else said, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         return None
     if isinstance(data, tuple) and len(data) == 1 and isinstance(data[0][1], list):

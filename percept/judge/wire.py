@@ -41,7 +41,7 @@ class Wire:
         user, password = unquote(self._url.username or ""), unquote(self._url.password or "")
         basic = base64.b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
         secrets = [config.api_key or "", basic, password or user, self._url.password or "", self._url.query]
-        secrets += [value for _, value in parse_qsl(self._url.query)]
+        secrets += [value for _, value in parse_qsl(self._url.query) if len(value) >= 8]
         secrets += [part for part in self._url.path.split("/") if len(part) >= 16]
         self._secrets = sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
 

@@ -1,0 +1,53 @@
+from itertools import pairwise
+
+import pytest
+
+from percept.config.judge import JudgeConfig
+from percept.judge.budget import Budget, Usage
+
+HOUR, DAY = 3600, 86400
+
+
+def config(**caps):
+    return JudgeConfig.model_validate({"url": "http://judge.invalid", "model": "m"} | caps)
+
+
+def greedy(seconds, **caps):
+    """The times of the calls of one who asks whenever it may, at 500 tokens and 0.001 a call."""
+    now, calls = 1e9, []
+    budget = Budget(config(**caps), None, lambda: now)
+    while now < 1e9 + seconds:
+        if charged := budget.reserve():
+            budget.settle(charged, Usage(1, 0, 490, 10, 0.001))
+            calls.append(now)
+        else:
+            now += budget.wait()[0] + 0.001
+    return calls
+
+
+@pytest.mark.parametrize(
+    ("caps", "most", "period"),
+    [
+        *(({"per_hour": calls}, calls, HOUR) for calls in (1, 2, 7, 60, 240)),
+        ({"tokens_per_day": 50_000}, 100, DAY),
+        ({"spend_per_day": 0.2, "input_price": 2, "output_price": 2}, 200, DAY),
+    ],
+)
+def test_no_period_holds_more_than_the_cap_and_none_ends_blind(caps, most, period):
+    calls = greedy(3 * period, **caps)
+    assert all(last - first >= period for first, last in zip(calls, calls[most:], strict=False))
+    assert max(later - earlier for earlier, later in pairwise(calls)) <= period / most / 0.75 + 0.01
+    assert len(calls) >= 0.75 * 3 * most
+
+
+def test_a_call_larger_than_the_cap_is_paid_off_before_the_next():
+    first, second = greedy(6 * DAY, tokens_per_day=100)
+    assert second - first == pytest.approx(5 * DAY)
+
+
+def test_a_clock_that_is_set_back_does_not_blind():
+    now = 1e9
+    budget = Budget(config(per_hour=1), None, lambda: now)
+    assert budget.reserve()
+    now -= 365 * DAY
+    assert budget.wait() == (pytest.approx(HOUR), "per_hour")
