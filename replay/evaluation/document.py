@@ -51,7 +51,7 @@ def _when(label: Label) -> dict[str, Any]:
 
 def _miss(miss: Miss) -> dict[str, Any]:
     label = miss.label
-    why = {"stage": miss.stage, "reason": miss.reason, "answer": miss.answer, "advice": miss.advice}
+    why = {name: getattr(miss, name) for name in ("stage", "reason", "answer", "setting", "advice")}
     return {"goal": label.goal, "camera": miss.camera, "line": label.line} | _when(label) | why
 
 

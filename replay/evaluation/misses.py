@@ -34,6 +34,8 @@ class Miss(NamedTuple):
     stage: Stage
     reason: Reason | Mismatch
     answer: str
+    setting: str | None = None
+    """The config key that the advice is about."""
     advice: str | None = None
 
 
@@ -108,7 +110,7 @@ def _miss(label: Label, explanations: list[Explanation], paired: set[str]) -> Mi
     # A label without a camera is about the one that got furthest.
     best = max(explanations, key=lambda each: list(Stage).index(each.stage))
     if best.reason is not Reason.FIRED:
-        return Miss(label, best.camera, best.stage, best.reason, best.answer, best.advice)
+        return Miss(label, best.camera, best.stage, best.reason, best.answer, best.setting, best.advice)
     if label.box is None or best.incident in paired:
         answer = f"{best.answer} That incident counts for another label."
         return Miss(label, best.camera, best.stage, Mismatch.OTHER_LABEL, answer)

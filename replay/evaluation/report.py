@@ -102,7 +102,8 @@ def _show_misses(scored: Scored) -> None:
         label = miss.label
         where = f" (line {label.line})" if label.line else ""
         what = f"{_time(label.since, dated=label.dated)}  {miss.camera or '-'}  {label.goal}{where}"
-        lines.append(f"{what}: {miss.answer}" + (f"\n    > {miss.advice}" if miss.advice else ""))
+        advice = ": ".join(filter(None, (miss.setting, miss.advice)))
+        lines.append(f"{what}: {miss.answer}" + (f"\n    > {advice}" if advice else ""))
     _list(lines)
 
 
