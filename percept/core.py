@@ -24,6 +24,7 @@ from percept.inputs import (
     End,
     Health,
     Input,
+    Judged,
     Observation,
     Reconfigure,
     Skipped,
@@ -91,6 +92,8 @@ class Core:
                 return []
             case Assertion():
                 return self._assert(given)
+            case Judged():
+                return self._hear(given)
             case Reconfigure():
                 return self._reconfigure(given)
             case End():
@@ -123,8 +126,20 @@ class Core:
             sentry.restore(state.sentries[name])
         return core
 
+    def sentry(self, goal: str) -> Sentry:
+        """For reading only: whatever changes it must come as an input."""
+        return self._sentries[goal]
+
     def _sentry(self, goal: GoalPlan) -> Sentry:
-        return Sentry(self.plan.name, goal, self.log, self.surroundings)
+        sentry = Sentry(self.plan.name, goal, self.log, self.surroundings)
+        sentry.refuses_unconfirmed = self.plan.refuses_unconfirmed
+        return sentry
+
+    def _hear(self, verdict: Judged) -> list[Record]:
+        if verdict.goal not in self._sentries or self.t is None:
+            return []
+        scene = Scene(self.t, self._watched, self.graph.entities, ())
+        return self._around(list(self._sentries[verdict.goal].hear(verdict, scene, self.origin)))
 
     def _unwatched(self, t: float, since: float | None = None) -> float:
         """Returns when the stretch began."""
@@ -151,6 +166,8 @@ class Core:
         scene = Scene(frame.t, self._watched, self.graph.entities, departed, unexplained)
         edges: list[Record] = []
         for sentry in self._sentries.values():
+            if sentry.candidates.waiting:
+                edges += sentry.give_up(frame.t, self._watched)
             if scene.entities or departed or sentry.goal.needs_every_frame:
                 edges += sentry.judge(scene, self.origin)
         return [frame, *self._around(edges), *departed]
@@ -161,10 +178,10 @@ class Core:
         ended: list[Record] = []
         for change in self.log.drain():
             if isinstance(change, EpisodeEnded):
-                ended.append(change)
-                if change.episode.ending is Break.EVICTED and (
-                    sentry := self._sentries.get(change.episode.condition)
-                ):
+                sentry = self._sentries.get(change.episode.condition)
+                if not (sentry and sentry.candidates.holds_back(change)):
+                    ended.append(change)
+                if sentry and change.episode.ending is Break.EVICTED:
                     sentry.release(change.episode.subject)
             else:
                 opened.append(change)
@@ -189,12 +206,15 @@ class Core:
         )
         self.plan, self.surroundings.zones = change.plan, change.plan.zones
         self._sentries = {goal.name: kept.get(goal.name) or self._sentry(goal) for goal in self.plan.goals}
+        for sentry in kept.values():
+            sentry.refuses_unconfirmed = self.plan.refuses_unconfirmed
         return records
 
     def _close(self, goals: Sequence[str], t: float, reason: Break) -> list[Record]:
         """A candidate that is cut short by the watch itself was never decided, so it is no refusal."""
+        edges = [edge for goal in goals for edge in self._sentries[goal].give_up(t)]
         for span in self.log.open_spans():
             if span.condition in goals:
                 self.log.end(span.condition, span.subject, t, reason)
                 self._sentries[span.condition].release(span.subject)
-        return self._around(())
+        return self._around(edges)

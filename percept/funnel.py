@@ -37,6 +37,7 @@ class Bound(StrEnum):
     TRACE = "trace_evicted"
     TRACE_UNWRITTEN = "trace_unwritten"
     BACKLOG = "backlog_shed"
+    QUESTIONS = "question_evicted"
 
 
 class Cell(NamedTuple):

@@ -35,6 +35,8 @@ class Refusal(StrEnum):
     SILENCED_LOOKALIKE = "silenced_lookalike"
     OFF_SCHEDULE = "off_schedule"
     COOLDOWN = "cooldown"
+    JUDGED_NO = "judged_no"
+    UNCONFIRMED = "unconfirmed"
 
 
 class Gate(Struct):

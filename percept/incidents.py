@@ -9,6 +9,7 @@ import msgspec
 
 from percept.gate import Verdict
 from percept.geometry import Box
+from percept.judge.answers import Doubt
 
 
 class Incident(msgspec.Struct, frozen=True):
@@ -32,6 +33,8 @@ class Incident(msgspec.Struct, frozen=True):
     appearance_confidence: float | None = None
     resumes: str | None = None
     """The lost entity that the subject may be, where continuity was broken."""
+    unconfirmed: Doubt | None = None
+    """Why the judge gave no answer to the goal's `confirm`, where it was let through without one."""
 
     @property
     def epoch(self) -> float:

@@ -6,7 +6,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from percept.gate import Answer
 from percept.geometry import Box
+from percept.judge.answers import Doubt
 from percept.plan import CameraPlan
 
 MAX_DETECTIONS = 1000
@@ -130,6 +132,28 @@ class Assertion(_Input, frozen=True):
     """For an appearance: the confidence that an entity's link to it must reach."""
 
 
+class Judged(_Input, frozen=True):
+    """A verdict on a goal's question, from a model or a person. `t` is when it came."""
+
+    goal: str
+    question: str
+    asked: float
+    """The time of the picture, which for a confirmation is that of the edge."""
+    answer: Answer
+    confidence: float = 0.0
+    subject: str | None = None
+    """Whose candidate edge it decides. None for a question about a place."""
+    doubt: Doubt | None = None
+    changed: bool = True
+    """The zone had changed since the picture that was judged before."""
+    marked: tuple[str, ...] = ()
+    """The symbols of the entities that were marked in the picture."""
+    tokens: int = 0
+    called: bool = False
+    """It took a call, rather than being remembered or sharing one."""
+    by_person: bool = False
+
+
 class Reconfigure(_Input, frozen=True):
     plan: CameraPlan
 
@@ -139,4 +163,4 @@ class End(_Input, frozen=True):
 
 
 FrameInput = Observation | Skipped | Dropped
-Input = FrameInput | Blind | Health | Clock | Assertion | Reconfigure | End
+Input = FrameInput | Blind | Health | Clock | Assertion | Judged | Reconfigure | End

@@ -20,6 +20,7 @@ class When(StrEnum):
     ABSENT = "absent"
     LEFT_BEHIND = "left_behind"
     REMOVED = "removed"
+    ASK = "ask"
 
 
 class Direction(StrEnum):
@@ -63,6 +64,8 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     """Asserted attributes that silence the goal, each with its values. No values means any but a no."""
     with_all: tuple[Tie, ...] = ()
     without: tuple[Tie, ...] = ()
+    question: str | None = None
+    """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
 
     def named_labels(self) -> list[tuple[str, str]]:
         """Each label that a detector must be able to give, with the config key that names it."""
@@ -81,3 +84,5 @@ class CameraPlan(Struct, frozen=True, omit_defaults=True):
     zones: dict[str, Polygon] = {}
     lines: dict[str, Line] = {}
     ignore: tuple[Polygon, ...] = ()
+    refuses_unconfirmed: bool = False
+    """A candidate that the judge could not answer for is refused, rather than let through."""

@@ -32,6 +32,15 @@ class Fired(Struct, frozen=True, tag=True):
     incident: Incident
 
 
+class Confirming(Struct, frozen=True, tag=True):
+    """A candidate edge waits for a verdict."""
+
+    t: float
+    incident: Incident
+    """What it would fire as."""
+    question: str
+
+
 class BlindSpell(Struct, frozen=True, tag=True):
     t: float
     since: float
@@ -45,7 +54,8 @@ class Asserted(Struct, frozen=True, tag=True):
     assertion: Assertion
 
 
-Record = Asserted | FramesTaken | EpisodeOpened | EpisodeEnded | Refused | Fired | Departed | BlindSpell
+Edge = Refused | Fired | Confirming
+Record = Asserted | FramesTaken | EpisodeOpened | EpisodeEnded | Edge | Departed | BlindSpell
 
 
 def goal_of(record: Record) -> str | None:
@@ -55,7 +65,7 @@ def goal_of(record: Record) -> str | None:
             return record.episode.condition
         case Refused():
             return record.goal
-        case Fired():
+        case Fired() | Confirming():
             return record.incident.goal
     return None
 
@@ -67,6 +77,6 @@ def episode_of(record: Record) -> str | None:
             return record.episode.id
         case Refused():
             return record.episode
-        case Fired():
+        case Fired() | Confirming():
             return record.incident.episode
     return None

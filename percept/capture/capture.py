@@ -48,6 +48,12 @@ class Capture:
             self._store_opening(next(iter(self._held)))
         self._held[episode] = self._moment(t, frame, mark)
 
+    def candidate(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> None:
+        """Store the moment of an edge that waits to be confirmed. If it fires, this is its picture."""
+        self._held.pop(episode, None)
+        items = self._items(self._moment(t, frame and frame.for_evidence(t), mark), opening=False)
+        self._store.put_all(episode, items, incident=False)
+
     def incident(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> tuple[EvidenceHandle, ...]:
         """Put this moment's picture and crop, or the path, on disk, and order the episode's clip."""
         self._held.pop(episode, None)

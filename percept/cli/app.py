@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from percept.cli import arming, backup, doctor, evidence, init, listing, outbox, schema, track, watch, why
+from percept.cli import (
+    arming,
+    backup,
+    doctor,
+    evidence,
+    init,
+    listing,
+    outbox,
+    questions,
+    schema,
+    track,
+    watch,
+    why,
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,6 +63,7 @@ def make_app() -> typer.Typer:
         schema.schema,
         track.track,
         *(outbox.outbox, arming.arm, arming.disarm, arming.snooze),
+        *(questions.questions, questions.answer),
         backup.backup,
     ):
         app.command()(command)

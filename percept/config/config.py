@@ -17,7 +17,7 @@ from percept.config.document import Document
 from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, schedule_of
 from percept.config.inference import InferenceConfig
-from percept.config.judge import JudgeConfig
+from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.notify import ChannelConfig, Channels, resolve_channels
 from percept.config.problem import ConfigError, KeyPath
 from percept.config.section import Section, named
@@ -142,7 +142,8 @@ class Config(Section):
             raise self.error(("cameras",), f"there is no camera '{camera}'", suggest(camera, self.cameras))
         settings = self.cameras[camera]
         goals = tuple(self._goal_plans[camera])
-        return CameraPlan(camera, goals, dict(settings.zones), dict(settings.lines), settings.ignore)
+        refuses = self.judge is not None and self.judge.unreachable is Unreachable.REFUSE
+        return CameraPlan(camera, goals, dict(settings.zones), dict(settings.lines), settings.ignore, refuses)
 
     def override(self, source: str | None = None, fps: float | None = None) -> Config:
         """A one-camera config with another source, relative to the working directory, or another rate."""
@@ -163,6 +164,20 @@ class Config(Section):
         config = self.model_copy(update={"cameras": {name: camera.model_copy(update=changes)}})
         config._overridden = self._overridden | {("cameras", name, key) for key in changes}
         return config
+
+    def judge_for(self, camera: str, *, pixels: bool = True) -> JudgeConfig | None:
+        """None where no goal of the camera asks. Refuses a goal whose question could never be put."""
+        goal = next((goal for goal in self.plan(camera).goals if goal.question), None)
+        if goal is None:
+            return None
+        key = "goals", goal.name, "confirm" if self.goals[goal.name].confirm else "question"
+        if not pixels:
+            message = f"a question needs a picture, and camera '{camera}' gives only detections"
+            raise self.error(key, message, "Use a video source, or keep the goal to others with 'camera'")
+        if self.judge is None:
+            hint = "Add one, as in 'judge: {url: http://localhost:11434/v1, model: NAME}'"
+            raise self.error(key, "a question needs a vision model, and the config has no 'judge'", hint)
+        return self.judge
 
     def check_labels(self, camera: str, producible: Collection[str], producer: str) -> None:
         """Refuses a goal that could never fire. `producer` reads like 'the motion detector'."""

@@ -39,8 +39,10 @@ _KEYS = {
     When.ABSENT: _Keys(may=("zone",), must=("for",)),
     When.LEFT_BEHIND: _Keys(may=("zone",), must=("for",)),
     When.REMOVED: _Keys(may=("zone",)),
+    When.ASK: _Keys(may=("zone", "for"), must=("question",)),
 }
-_EXAMPLES = {"for": "30s", "line": "gate", "at_least": "3"}
+_EXAMPLES = {"for": "30s", "line": "gate", "at_least": "3", "question": "Is the gate open?"}
+MAX_QUESTION = 500
 
 
 def _direction(value: object) -> Direction | None:
@@ -56,6 +58,7 @@ class GoalConfig(Section):
         **dict.fromkeys(("class", "object", "objects"), "Did you mean 'label'?"),
         **dict.fromkeys(("days", "hours", "timezone"), "It belongs under 'schedule'"),
         "count": "Did you mean 'at_least'?",
+        **dict.fromkeys(("ask", "prompt", "query"), "Did you mean 'question'?"),
     }
 
     when: Annotated[When, BeforeValidator(choice(When))] = Field(
@@ -67,6 +70,8 @@ class GoalConfig(Section):
     direction: Annotated[Direction | None, BeforeValidator(_direction)] = None
     label: Words = ()
     hold: Duration | None = Field(None, alias="for")
+    question: Text | None = None
+    confirm: Text | None = None
     at_least: Count = 1
     gap: Duration = 2.0
     cooldown: Duration = 0.0
@@ -88,6 +93,8 @@ class GoalConfig(Section):
             kinds = [when for when, keys in _KEYS.items() if key in keys.may + keys.must]
             if kinds and self.when not in kinds:
                 hint = f"Remove it, or use one of: {', '.join(kinds)}"
+                if key == "question":
+                    hint = "Use 'when: ask', or rename it to 'confirm'"
                 raise ConfigError(f"'{key}' means nothing with 'when: {self.when}'", hint, at=(key,))
         for key in _KEYS[self.when].must:
             if key not in given:
@@ -95,6 +102,21 @@ class GoalConfig(Section):
                 raise ConfigError(f"'when: {self.when}' needs '{key}'", hint)
         if self.hold == 0 and "for" in _KEYS[self.when].must:
             raise ConfigError(f"this must be more than 0 with 'when: {self.when}'", at=("for",))
+        return self
+
+    @model_validator(mode="after")
+    def _question_is_fit(self) -> Self:
+        if self.when is When.ASK and self.confirm is not None:
+            hint = "Remove it, or make it a part of 'question'"
+            raise ConfigError("'confirm' means nothing with 'when: ask'", hint, at=("confirm",))
+        for key, question in (("question", self.question), ("confirm", self.confirm)):
+            if question is None:
+                continue
+            if question.casefold() in ("true", "false", "yes", "no", "on", "off") or not question.strip():
+                hint = f"Write it out, as in '{key}: Is this person carrying a parcel?'"
+                raise ConfigError("this must be a question", hint, at=(key,))
+            if len(question) > MAX_QUESTION:
+                raise ConfigError(f"a question may have up to {MAX_QUESTION} characters", at=(key,))
         return self
 
     def plans(
@@ -154,7 +176,8 @@ class GoalConfig(Section):
             labels=tuple(dict.fromkeys(normalize("NFC", label.casefold()) for label in self.label)),
             hold=self.hold,
             at_least=self.at_least,
-            gap=self.gap,
+            # A verdict does not flicker as a box does, so a no needs no gap unless one is given.
+            gap=0.0 if self.when is When.ASK and "gap" not in self.model_fields_set else self.gap,
             cooldown=self.cooldown,
             min_score=self.min_score,
             min_size=self.min_size,
@@ -162,4 +185,5 @@ class GoalConfig(Section):
             unless=self.unless,
             with_all=ties("with", self.with_all, camera.zones),
             without=ties("without", self.without, camera.zones),
+            question=normalize("NFC", " ".join((self.question or self.confirm or "").split())) or None,
         )

@@ -34,6 +34,7 @@ BOUNDS: dict[str, str] = {
     Bound.TRACE: "To replay further back, raise 'history.trace_size'",
     Bound.TRACE_UNWRITTEN: "Parts of the trace could not be written, so replays have gaps. Check the disk",
     Bound.BACKLOG: "The database could not be written for a long time. Check the disk",
+    Bound.QUESTIONS: "Too many questions were open, so the oldest went. See: percept questions",
 }
 DROPS: dict[str, Remedy] = {
     Drop.SHED: Remedy("fps", "The machine fell behind. Lower 'fps', or watch the camera's sub-stream"),
@@ -57,6 +58,8 @@ REFUSALS: dict[str, Remedy] = {
     Refusal.SILENCED_LOOKALIKE: Remedy("unless", "Remove 'unless', or raise the assertion's floor"),
     Refusal.OFF_SCHEDULE: Remedy("schedule", "Widen 'schedule', and check 'timezone'"),
     Refusal.COOLDOWN: Remedy("cooldown", "Lower 'cooldown'"),
+    Refusal.JUDGED_NO: Remedy("confirm", "The judge said no. Reword 'confirm', or try a stronger model"),
+    Refusal.UNCONFIRMED: Remedy("confirm", "The judge gave no answer. See why with: percept questions"),
 }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from percept.episodes import EpisodeLog
 from percept.goals.absent import Absent
 from percept.goals.appears import Appears
+from percept.goals.ask import Ask
 from percept.goals.base import Goal
 from percept.goals.count import Count
 from percept.goals.crosses import Crosses
@@ -24,6 +25,7 @@ _KINDS: dict[When, type[Goal]] = {
     When.ABSENT: Absent,
     When.LEFT_BEHIND: LeftBehind,
     When.REMOVED: Removed,
+    When.ASK: Ask,
 }
 
 

@@ -30,6 +30,12 @@ class Doubt(StrEnum):
     """The model, or a filter in front of it, declined to answer."""
     UNREADABLE = "unreadable"
     OVER_BUDGET = "over_budget"
+    TOO_MANY = "too_many_waiting"
+    OVERDUE = "overdue"
+    INTERRUPTED = "interrupted"
+    """The watch ended, or its goal was changed, before the answer came."""
+    NOT_ASKED = "not_asked"
+    """In a replay under another config: the trace holds no verdict on it."""
 
 
 class Marked(Struct, frozen=True):

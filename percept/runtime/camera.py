@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from percept.inputs import Assertion, Input, Reconfigure
 from percept.loop import Step, give, take
 from percept.preview import Previewer
 from percept.records import Asserted, Fired, FramesTaken, Record
+from percept.runtime.judges import Judges
 from percept.runtime.memories import Memories
 from percept.runtime.runs import Run, StreamRun
 from percept.runtime.setup import Camera
@@ -27,6 +29,9 @@ from percept.runtime.witness import Witness
 from percept.runtime.writer import Writer
 from percept.store.history import CameraStatus
 from percept.units import format_duration
+
+if TYPE_CHECKING:
+    from percept.judge.asking.asker import Asker
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +51,7 @@ class CameraRun:
         tracing: Tracing,
         occupancy: Occupancy,
         previewer: Previewer,
+        judges: Judges,
     ) -> None:
         self.run, self.info = run, run.camera.source.info
         self.frames = 0
@@ -56,7 +62,8 @@ class CameraRun:
         """When the loop last came round. It does so several times a second, with frames or without."""
         self._capture, self._writer, self._memories, self._occupancy = capture, writer, memories, occupancy
         self._witness, self._tracing = Witness(capture, run.core), tracing
-        self._previewer = previewer
+        self._previewer, self._judges = previewer, judges
+        self._asker: Asker | None = None
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
         self._lock = threading.Lock()
@@ -96,6 +103,7 @@ class CameraRun:
                 self.core.step(Reconfigure(0.0, camera.plan))
             else:
                 self._give([Reconfigure(self.core.t, camera.plan)])
+                self._asker = self._judges.fit(self.run, self._asker)
                 self._flush(last=True)
 
     def watch(self) -> None:
@@ -122,6 +130,8 @@ class CameraRun:
             self._finish()
         finally:
             self._ended = True
+            if self._asker:
+                self._asker.line.hang_up()
             self._tracing.close(self.core.plan.name)
             self._capture.close(wait=self.ran_out)
             self.camera.source.close()
@@ -134,7 +144,13 @@ class CameraRun:
                 if self._tracing.is_due(arrival.t):
                     self._flush()
                 self._advance()
-                self._keep(take(arrival, self.camera.eyes, self.core))
+                self._hear()
+                self._keep(step := take(arrival, self.camera.eyes, self.core))
+                if self._asker:
+                    self._asker.look(step, self.stop)
+        # A recording's verdict belongs to its next step, so one that is stopped while it waits loses none.
+        if not self.info.fingerprint:
+            self._hear()
         self.turned_at = time.monotonic()
         self._previewer.turn(self.core, self.turned_at)
         if len(self._records) >= MAX_BATCH or self.turned_at - self._flushed_at >= FLUSH_EVERY:
@@ -150,13 +166,23 @@ class CameraRun:
         if self.core is not fresh and self.camera.eyes is not None:
             self._memories.recall(self.camera.eyes, self.core.health.faults)
         self._give(inputs)
+        self._asker = self._judges.fit(self.run, None)
+
+    def _hear(self) -> None:
+        if self._asker:
+            self._give(self._asker.verdicts())
 
     def _finish(self) -> None:
         with self._lock:
             self._ended = True
+            if self._asker and self.ran_out:
+                self._asker.line.wait(self.stop)
             if self.ran_out and (inputs := self.run.ending()):
                 self._advance()
+                self._hear()
                 self._give(inputs)
+            elif self._asker and not self.info.fingerprint:
+                self._give(self._asker.last_verdicts())
             self._flush(last=True)
             self._housekeep(last=True)
             self._previewer.end(self.core)

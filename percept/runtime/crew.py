@@ -85,7 +85,8 @@ class Crew:
             for name in self.runs.keys() - {camera.plan.name for camera in replanned}:
                 self._dismiss(name)
             for camera in replanned:
-                if camera.plan != self.runs[camera.plan.name].camera.plan:
+                before = self.runs[camera.plan.name].camera
+                if (camera.plan, camera.judge) != (before.plan, before.judge):
                     self.runs[camera.plan.name].replan(camera)
             self._config = config
             self.enlist(started)
@@ -106,7 +107,8 @@ class Crew:
         if run.info.fingerprint:
             return run.camera
         self._optician.fit(config, name, run.info)
-        return replace(run.camera, plan=config.plan(name))
+        judge = config.judge_for(name, pixels=run.info.pixels)
+        return replace(run.camera, plan=config.plan(name), judge=judge)
 
     def _open(self, config: Config, name: str) -> Camera:
         return open_camera(config, name, self._optician, packets=config.evidence.clips)

@@ -11,7 +11,7 @@ from percept.core import Core, NewerSnapshotError
 from percept.errors import PerceptError
 from percept.ids import derive
 from percept.inputs import Blind, Blindness, Clock, End, Input, Reconfigure
-from percept.records import BlindSpell, FramesTaken, Record, goal_of
+from percept.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
 from percept.runtime.setup import Camera
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch, Ledger
@@ -58,6 +58,9 @@ class Run(ABC):
         """Those that are not on record already."""
         return records
 
+    def reopen(self, name: str) -> None:  # noqa: B027
+        """A person's answer makes what follows new, for the goal or the incident of this name."""
+
     def corrections(self) -> list[Input]:
         return []
 
@@ -88,6 +91,7 @@ class RecordingRun(Run):
         self._steps = 0
         self._goals: tuple[str, ...] = ()
         self._batched: tuple[tuple[str, ...], int] | None = None
+        self._reopened: set[str] = set()
 
     def begin(self, first_t: float) -> list[Input]:
         known = self._stored_origin, self._given_origin(first_t), time.time()
@@ -111,13 +115,17 @@ class RecordingRun(Run):
 
     def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
         (goals, steps), self._batched = self._batched or (self._goals, self._steps), None
-        if not (records and goals):
+        if not (records and (goals or self._reopened)):
             return None
         return Batch(status, goals, records, {self._keys[goal]: steps for goal in goals})
 
+    def reopen(self, name: str) -> None:
+        self._reopened.add(name)
+
     def _is_new(self, record: Record) -> bool:
         if (goal := goal_of(record)) is not None:
-            return goal in self._goals
+            reopened = self._reopened and self._reopened & {goal, derive("inc", episode_of(record))}
+            return goal in self._goals or bool(reopened)
         return isinstance(record, FramesTaken) or self._steps > max(self._on_record.values())
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from percept.config import Config
 from percept.config.camera import STDIN, Decode
+from percept.config.judge import JudgeConfig
 from percept.eyes import Eyes
 from percept.inputs import Fault
 from percept.plan import CameraPlan
@@ -27,6 +28,8 @@ class Camera:
     """A later watch carries on from where this one stops."""
     reopenable: bool
     """The config alone can open its source again. Stdin and a caller's own frames come only once."""
+    judge: JudgeConfig | None = None
+    """None where no goal asks."""
 
     @property
     def goals(self) -> tuple[str, ...]:
@@ -53,6 +56,7 @@ def open_camera(
     own = source is not None
     source = source or _open_source(config, name, packets)
     try:
+        judge = config.judge_for(name, pixels=source.info.pixels)
         eyes, kind = optician.fit(config, name, source.info)
     except BaseException:
         source.close()
@@ -68,6 +72,7 @@ def open_camera(
         sight,
         source.info.live or piped,
         not (own or piped),
+        judge,
     )
 
 

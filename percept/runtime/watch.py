@@ -20,6 +20,7 @@ from percept.inputs import Assertion
 from percept.preview import Previewer, Previews
 from percept.runtime.camera import CameraRun
 from percept.runtime.crew import Crew
+from percept.runtime.judges import Judges
 from percept.runtime.memories import Memories
 from percept.runtime.optician import Optician
 from percept.runtime.outlet import Outlet
@@ -75,6 +76,7 @@ class Watch:
             self._shelf = Shelf(state.trace, config.history.trace_size) if config.history.trace else None
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
+            self._judges = Judges(state, self._evidence, writer.reached)
             self._crew.enlist(cameras)
             self._resources = stack.pop_all()
 
@@ -187,7 +189,9 @@ class Watch:
         memories = Memories(self.state.memories, camera.plan.name)
         tracing = Tracing(self._shelf, self._record, self._writer.reached)
         previewer = Previewer(Previews(self.state), live=camera.source.info.live)
-        return CameraRun(run, capture, self._writer, memories, tracing, self._post.occupancy, previewer)
+        return CameraRun(
+            run, capture, self._writer, memories, tracing, self._post.occupancy, previewer, self._judges
+        )
 
     def _run(self) -> None:
         try:

@@ -11,7 +11,7 @@ from percept.core import Core
 from percept.entities import Departed
 from percept.episodes import EpisodeOpened
 from percept.geometry import Box, clamp
-from percept.records import Fired, Record
+from percept.records import Confirming, Fired, Record
 from percept.sources.base import Frame
 
 PATH_POINTS = 60
@@ -56,9 +56,13 @@ class Witness:
                 )
                 mark = self._mark(episode.condition, episode.subject, box, record.t)
                 self._capture.episode_opened(episode.id, record.t, self._frame, mark)
+            case Confirming(incident=incident):
+                mark = self._mark(incident.goal, incident.subject, incident.box, record.t)
+                self._capture.candidate(incident.episode, record.t, self._frame, mark)
             case Fired(incident=incident):
                 mark = self._mark(incident.goal, incident.subject, incident.box, record.t)
-                handles = self._capture.incident(incident.episode, record.t, self._frame, mark)
+                edge = incident.t if record.t - incident.t > PATH_STEP else record.t
+                handles = self._capture.incident(incident.episode, edge, self._frame, mark)
                 return Fired(record.t, replace(incident, evidence=tuple(map(str, handles))))
             case Departed():
                 self._paths.pop(record.entity.symbol, None)

@@ -33,6 +33,12 @@ MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS judge_caps (
         cap TEXT PRIMARY KEY, used REAL NOT NULL, at REAL NOT NULL, usual REAL NOT NULL
     );
+    CREATE TABLE IF NOT EXISTS questions (
+        id TEXT PRIMARY KEY, camera TEXT NOT NULL, goal TEXT NOT NULL, subject TEXT NOT NULL,
+        answered INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (camera, goal, subject)
+    );
+    -- What the judge said of recordings, so that watching one again does not pay again.
+    CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, model TEXT NOT NULL, body BLOB NOT NULL);
     """,
 )
 

@@ -1,0 +1,155 @@
+"""A camera's line to the judge: one that never waits for a live camera, and one that does for a recording."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from percept.config.judge import JudgeConfig
+from percept.errors import PerceptError
+from percept.gate import Answer
+from percept.ids import derive
+from percept.inputs import Judged
+from percept.judge.answers import Doubt, Replies, Reply
+from percept.judge.asking.pictures import Picture
+from percept.judge.budget import Budget, Usage
+from percept.judge.client import Judge
+from percept.store.site import Site
+
+log = logging.getLogger("percept.judge")
+
+MAX_KEPT = 20_000
+"""Calls about recordings whose replies are kept."""
+LONGEST_PAUSE, TRIES = 120.0, 3
+"""How long a recording waits out a server's rate limit, and how often."""
+
+
+@dataclass(eq=False)
+class Call:
+    picture: Picture
+    questions: Sequence[str]
+    key: str
+    """The same whenever a recording comes to the same call."""
+    hear: Callable[[Replies], list[Judged]]
+    """Called on the camera's thread."""
+    urgent: bool = False
+    on_record: bool = False
+    """An earlier watch of the recording has recorded what came of it."""
+
+
+class Line:
+    """Calls are made one at a time, on a thread that lives only while there are any."""
+
+    def __init__(self, camera: str, judge: Judge) -> None:
+        self.judge, self._camera = judge, camera
+        self._calls: deque[Call] = deque()
+        self._done: deque[tuple[Call, Replies]] = deque()
+        self._lock, self._idle = threading.Lock(), threading.Event()
+        self._idle.set()
+        self._failing: Doubt | None = None
+
+    def allowed(self, t: float) -> bool:
+        return self.judge.allowed()
+
+    def place(self, call: Call, t: float) -> None:
+        with self._lock:
+            self._calls.append(call)
+            if self._idle.is_set():
+                self._idle.clear()
+                threading.Thread(target=self._work, name="percept-judge", daemon=True).start()
+
+    def finished(self) -> Iterator[tuple[Call, Replies]]:
+        while self._done:
+            yield self._done.popleft()
+
+    def wait(self, stop: threading.Event) -> None:
+        while not self._idle.wait(0.05) and not stop.is_set():
+            pass
+
+    def hang_up(self) -> None:
+        with self._lock:
+            self._calls.clear()
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._calls:
+                    self._idle.set()
+                    return
+                call = max(self._calls, key=lambda each: each.urgent)
+                self._calls.remove(call)
+            self._finish(call, self._ask(call))
+
+    def _ask(self, call: Call) -> Replies:
+        return self.judge.ask(call.picture.image, call.questions, call.picture.marked)
+
+    def _finish(self, call: Call, replies: Replies) -> None:
+        first = replies.replies[0]
+        failing = None if first.doubt is Doubt.UNSURE else first.doubt
+        if failing and failing is not self._failing:
+            log.warning("%s: the judge gave no answer (%s): %s", self._camera, failing, first.text)
+        self._failing = failing
+        self._done.append((call, replies))
+
+
+class RecordingLine(Line):
+    """`per_hour` goes by the footage's time, and replies are kept, so each pass gives the same verdicts."""
+
+    def __init__(self, camera: str, judge: Judge, config: JudgeConfig, site: Site) -> None:
+        """`judge` has no cap on calls of its own."""
+        super().__init__(camera, judge)
+        self._site, self._t, self._closed = site, 0.0, threading.Event()
+        calls_only = config.model_copy(update={"tokens_per_day": None, "spend_per_day": None})
+        self._pace = Budget(calls_only, None, lambda: self._t)
+
+    def allowed(self, t: float) -> bool:
+        self._t = t
+        return not self._pace.wait()[0]
+
+    def place(self, call: Call, t: float) -> None:
+        self._t = t
+        if (charged := self._pace.reserve()) is None:
+            reply = Reply.unknown(Doubt.OVER_BUDGET, "'per_hour' is used up at this point of the recording")
+            self._finish(call, Replies((reply,) * len(call.questions)))
+        else:
+            self._pace.settle(charged, Usage())
+            super().place(call, t)
+
+    def hang_up(self) -> None:
+        super().hang_up()
+        self._closed.set()
+
+    def _ask(self, call: Call) -> Replies:
+        model = derive("judge", self.judge.config.host, self.judge.config.model)
+        if kept := self._recall(call, model):
+            return kept
+        for _ in range(TRIES):
+            replies = super()._ask(call)
+            limited, pause = replies.replies[0].doubt is Doubt.RATE_LIMITED, self.judge.wait()
+            if not limited or pause > LONGEST_PAUSE or self._closed.wait(pause):
+                break
+        if not self._closed.is_set():
+            self._keep(call, model, replies)
+        return replies
+
+    def _recall(self, call: Call, model: str) -> Replies | None:
+        """What is on record must repeat exactly. Otherwise only this model's yes or no is kept to."""
+        with suppress(PerceptError, msgspec.DecodeError), self._site.reading() as db:
+            for asked, body in db.execute("SELECT model, body FROM replies WHERE key = ?", (call.key,)):
+                replies = msgspec.json.decode(body, type=tuple[Reply, ...])
+                definite = all(reply.answer is not Answer.UNKNOWN for reply in replies)
+                if call.on_record or (definite and asked == model):
+                    return Replies(replies)
+        return None
+
+    def _keep(self, call: Call, model: str, replies: Replies) -> None:
+        row = call.key, model, msgspec.json.encode(replies.replies)
+        with suppress(PerceptError), self._site.writing() as db:
+            newest = db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", row).lastrowid
+            db.execute("DELETE FROM replies WHERE rowid <= ? - ?", (newest, MAX_KEPT))

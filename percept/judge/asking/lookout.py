@@ -1,0 +1,127 @@
+"""Watches one zone for the moments at which a question is worth its price."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from percept.entities.entity import Entity
+from percept.judge.answers import Reply
+from percept.judge.asking.likeness import Glimpse, Region
+from percept.judge.asking.passers import Passers
+from percept.sources.base import Frame
+
+SAME = 0.003
+"""Two pictures are the same while less than this share of the zone differs."""
+LARGE, DISTURBED = 0.05, 0.1
+SETTLES_IN, SMALL_SETTLES_IN = 0.6, 2.0
+SWAY = 0.15
+"""A zone has settled although this share of what is new in it still moves."""
+LONGEST_WAIT = 4.0
+FIRST_PATIENCE, MOST_PATIENCE = 10.0, 80.0
+"""The pause before a small or restless change is asked about. It doubles while the answers stay the same."""
+MAX_VIEWS = 8
+_GLIMPSE_EVERY, _GLIMPSE_WHILE_STILL = 0.19, 0.99
+
+
+@dataclass(eq=False)
+class View:
+    """One way that the zone has looked, and what was said of it."""
+
+    glimpse: Glimpse
+    known: str
+    """What the watch knew beside the pixels, such as asserted attributes."""
+    t: float
+    replies: dict[str, Reply] = field(default_factory=dict)
+    """By goal."""
+    by_person: set[str] = field(default_factory=set)
+
+
+class Lookout:
+    def __init__(self, region: Region) -> None:
+        self.region, self._passers = region, Passers(region.box)
+        self.views: list[View] = []
+        """The last is the current one."""
+        self._latest: Glimpse | None = None
+        self._anchor: Glimpse | None = None
+        self._match: View | None = None
+        self._known, self._novelty = "", 1.0
+        self._glimpsed = self._opened = -inf
+        self._quiet_since = self._matched_since = 0.0
+        self._differs_since: float | None = None
+        self._patience, self._disturbed, self._hidden = 0.0, False, False
+
+    def see(self, t: float, frame: Frame | None, entities: Sequence[Entity], known: str, still: bool) -> None:
+        """Without a `frame`, the picture is as it was."""
+        self._hidden = self._passers.hide(t, entities)
+        every = _GLIMPSE_WHILE_STILL if still and self._differs_since is None else _GLIMPSE_EVERY
+        if frame is not None and t - self._glimpsed >= every:
+            self._glimpsed, self._latest = t, self.region.glimpse(frame)
+        elif known == self._known:
+            return
+        self._known = known
+        if self._latest is not None:
+            self._compare(t, self._latest)
+
+    def lose_sight(self) -> None:
+        """The picture cannot be trusted. What comes after must settle anew."""
+        self._latest = self._anchor = self._match = self._differs_since = None
+
+    def view(self, t: float) -> View | None:
+        """How the zone looks, perhaps for the first time. None while that is not worth a question."""
+        if self._latest is None or self._hidden:
+            return None
+        if self._match is None:
+            return self._open(t, self._latest) if self._is_ripe(t) else None
+        if self._match is not self.views[-1]:
+            if t - self._matched_since < SETTLES_IN:
+                return None
+            self._make_current(self._match)
+        return self._match
+
+    def answered(self, *, news: bool) -> None:
+        """Take note of whether a new view was answered otherwise than the one before."""
+        self._patience = 0.0 if news else min(self._patience * 2, MOST_PATIENCE)
+        self._patience = max(self._patience, FIRST_PATIENCE)
+
+    def _compare(self, t: float, now: Glimpse) -> None:
+        match, self._novelty = None, 1.0
+        for view in reversed(self.views):
+            if view.known == self._known:
+                self._novelty = min(self._novelty, self.region.change(view.glimpse, now))
+                if self._novelty < SAME:
+                    match = view
+                    break
+        if match is not self._match:
+            self._match, self._matched_since = match, t
+        if self.views and match is self.views[-1]:
+            self._differs_since, self._anchor = None, None
+            return
+        # Someone who has fidgeted for long and then walks off starts the wait anew.
+        upheaval = not self._disturbed and self._novelty >= DISTURBED
+        if self._differs_since is None or upheaval:
+            self._differs_since, self._disturbed = t, self._disturbed or upheaval
+        sway = max(SWAY * min(self._novelty, 0.4), SAME)
+        if self._anchor is None or self.region.change(self._anchor, now) > sway:
+            self._anchor, self._quiet_since = now, t
+
+    def _is_ripe(self, t: float) -> bool:
+        quiet, patient = t - self._quiet_since, t - self._opened >= self._patience
+        if self._novelty >= LARGE and quiet >= SETTLES_IN:
+            return True
+        # A small thing that is left after a large disturbance, such as a parcel, waits for no patience.
+        if quiet >= SMALL_SETTLES_IN and (patient or self._disturbed):
+            return True
+        return patient and self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
+
+    def _open(self, t: float, glimpse: Glimpse) -> View:
+        self._match, self._opened = View(glimpse, self._known, t), t
+        self._make_current(self._match)
+        return self._match
+
+    def _make_current(self, view: View) -> None:
+        if self.views:
+            self.views[-1].by_person.clear()
+        self.views = [*(other for other in self.views if other is not view), view][-MAX_VIEWS:]
+        self._differs_since, self._anchor, self._disturbed = None, None, False

@@ -1,0 +1,55 @@
+"""Each zone's last judged view, kept so that a restart neither pays again nor overrules a person."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from percept.judge.answers import Reply
+from percept.judge.asking.likeness import Glimpse
+from percept.judge.asking.lookout import View
+
+
+class _Kept(msgspec.Struct):
+    version: Literal[1]
+    images: list[tuple[int, bytes]]
+    """Each with its height."""
+    known: str
+    t: float
+    replies: dict[str, Reply]
+    by_person: set[str]
+
+
+def save(file: Path, views: Mapping[str, View]) -> None:
+    """Losing it costs one call, so a disk that fails is no error here."""
+    kept = {
+        key: _Kept(
+            1,
+            [(len(image), image.tobytes()) for image in view.glimpse],
+            *(view.known, view.t, view.replies, view.by_person),
+        )
+        for key, view in views.items()
+    }
+    draft = file.with_suffix(".tmp")
+    with suppress(OSError):
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        draft.write_bytes(msgspec.msgpack.encode(kept))
+        draft.replace(file)
+
+
+def load(file: Path) -> dict[str, View]:
+    try:
+        kept = msgspec.msgpack.decode(file.read_bytes(), type=dict[str, _Kept])
+        return {key: _view(each) for key, each in kept.items()}
+    except (OSError, ValueError, msgspec.DecodeError):
+        return {}
+
+
+def _view(kept: _Kept) -> View:
+    zone, whole = (np.frombuffer(data, np.uint8).reshape(height, -1, 3) for height, data in kept.images)
+    return View(Glimpse(zone, whole), kept.known, kept.t, kept.replies, kept.by_person)

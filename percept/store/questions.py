@@ -1,0 +1,101 @@
+"""What the judge could not answer, and is put to a person. The watch takes their answers from here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import msgspec
+
+from percept.errors import InputError
+from percept.gate import Answer
+from percept.judge.answers import Doubt
+from percept.store.site import Site
+from percept.store.state import State
+
+MAX_QUESTIONS = 200
+
+
+class Question(msgspec.Struct, frozen=True):
+    id: str
+    camera: str
+    goal: str
+    subject: str | None
+    question: str
+    t: float
+    """The time of its picture, on the source's clock."""
+    at: str
+    doubt: Doubt
+    """Why the judge gave no answer."""
+    picture: str | None
+    """An evidence handle."""
+    run: str
+    incident: str | None = None
+    """For a confirmation: the id that its incident has, or would have."""
+    answer: Answer | None = None
+    """A person's, until the watch has taken it."""
+
+
+class Questions:
+    """One for each camera, goal and subject. Holds no connection, so any thread or process may use it."""
+
+    def __init__(self, state: State, *, limit: int = MAX_QUESTIONS) -> None:
+        self._state, self._site, self._limit = state, Site(state), limit
+
+    def all(self, camera: str | None = None) -> list[Question]:
+        """Oldest first, with those that are answered and wait for the watch."""
+        if not self._site.path.exists():
+            return []
+        with self._site.reading() as db:
+            query = "SELECT body FROM questions WHERE ?1 IS NULL OR camera = ?1 ORDER BY rowid"
+            return [msgspec.json.decode(body, type=Question) for (body,) in db.execute(query, (camera,))]
+
+    def open(self) -> list[Question]:
+        return [question for question in self.all() if question.answer is None]
+
+    def put(self, question: Question) -> int:
+        """Replaces the one of its goal and subject. Returns how many old ones had to make room."""
+        row = question.id, question.camera, question.goal, question.subject or ""
+        with self._site.writing() as db:
+            db.execute(
+                "INSERT OR REPLACE INTO questions VALUES (?, ?, ?, ?, 0, ?)",
+                (*row, msgspec.json.encode(question)),
+            )
+            return db.execute(
+                "DELETE FROM questions WHERE rowid IN"
+                " (SELECT rowid FROM questions ORDER BY answered DESC, rowid DESC LIMIT -1 OFFSET ?)",
+                (self._limit,),
+            ).rowcount
+
+    def close(self, ids: Iterable[str]) -> None:
+        with self._site.writing() as db:
+            db.executemany("DELETE FROM questions WHERE id = ?", [(id,) for id in ids])
+
+    def answer(self, id: str, answer: Answer) -> Question:
+        """It can be changed until the watch takes it. A no marks an unconfirmed incident a false alarm."""
+        question = next((each for each in self.all() if each.id == id), None)
+        if question is not None:
+            question = msgspec.structs.replace(question, answer=answer)
+            with self._site.writing() as db:
+                query = "UPDATE questions SET answered = 1, body = ? WHERE id = ?"
+                if db.execute(query, (msgspec.json.encode(question), id)).rowcount != 1:
+                    question = None
+        if question is None:
+            raise InputError(
+                f"there is no open question '{id}'",
+                hint="A later verdict may have settled it. See: percept questions",
+            )
+        if question.incident:
+            self._mark(question.incident, answer)
+        return question
+
+    def _mark(self, id: str, answer: Answer) -> None:
+        from percept.store.history import History
+        from percept.store.marks import Mark, Marks
+
+        with History(self._state) as history:
+            incident = history.incident(id)
+        marks = Marks(self._state)
+        if incident and answer is Answer.NO:
+            marks.put(incident, Mark.FALSE_ALARM)
+        elif incident and marks.of([id]).get(id) is Mark.FALSE_ALARM:
+            marks.put(incident, None)
