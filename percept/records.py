@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from percept.entities.entity import Departed
 from percept.episodes import EpisodeEnded, EpisodeOpened
-from percept.gate import Refusal
+from percept.gate import Answer, Refusal
 from percept.incidents import Incident
-from percept.inputs import Assertion, Blindness, Drop, Skip
+from percept.inputs import Assertion, Blindness, Drop, Judged, Skip
+from percept.judge.answers import Doubt
 
 
 class FramesTaken(Struct, frozen=True, tag=True):
@@ -39,6 +40,11 @@ class Confirming(Struct, frozen=True, tag=True):
     incident: Incident
     """What it would fire as."""
     question: str
+
+    def unknown(self, doubt: Doubt | None) -> Judged:
+        """The verdict on it, with no answer yet."""
+        goal, subject = self.incident.goal, self.incident.subject
+        return Judged(self.t, goal, self.question, self.t, Answer.UNKNOWN, subject=subject, doubt=doubt)
 
 
 class BlindSpell(Struct, frozen=True, tag=True):

@@ -9,8 +9,9 @@ from percept.config.section import find
 from percept.errors import suggest
 from percept.geometry import Box, bounds
 from percept.goals.zone import Zone
-from percept.inputs import MOTION_LABEL, Observation
-from percept.plan import CameraPlan, GoalPlan
+from percept.inputs import MOTION_LABEL, Judged, Observation
+from percept.judge.answers import Doubt
+from percept.plan import CameraPlan, GoalPlan, When
 from percept.trace import Played, Sight
 
 
@@ -23,6 +24,7 @@ class WhatIf:
         self._tried: dict[str, CameraPlan] = {}
         self._sights: dict[str, Sight] = {}
         self._unnamed: Counter[tuple[str, str]] = Counter()
+        self._unasked: Counter[tuple[str, str]] = Counter()
 
     def replan(self, traced: CameraPlan) -> CameraPlan | None:
         """A config with one camera fits a trace's camera of any name, unless that has been used."""
@@ -37,6 +39,8 @@ class WhatIf:
     def note(self, played: Played) -> None:
         camera = played.stretch.camera
         self._sights[camera] = played.stretch.sight
+        if isinstance(played.given, Judged) and played.given.doubt is Doubt.NOT_ASKED:
+            self._unasked[camera, played.given.goal] += 1
         if isinstance(played.given, Observation) and played.given.unexplained:
             for goal in self._new_goals(camera):
                 self._unnamed[camera, goal.name] += any(
@@ -95,6 +99,21 @@ class WhatIf:
                 found.append(
                     f"'{goal.name}' may miss things: the trace lacks looks there in {frames:,} frames"
                 )
+        return found + self._of_questions(camera)
+
+    def _of_questions(self, camera: str) -> list[str]:
+        asked, found = {(goal.name, goal.question): goal for goal in self._traced[camera].goals}, []
+        for goal in self._tried[camera].goals:
+            traced = asked.get((goal.name, goal.question))
+            if edges := self._unasked[camera, goal.name]:
+                found.append(
+                    f"the trace holds no verdict on {edges:,} of the candidates of '{goal.name}', "
+                    "so they count as unconfirmed"
+                )
+            elif goal.when is When.ASK and traced is None:
+                found.append(f"'{goal.name}' cannot fire: the trace holds no answers to its question")
+            elif goal.when is When.ASK and traced and traced.polygon != goal.polygon:
+                found.append(f"'{goal.name}' has the answers about its old zone: the trace holds no pixels")
         return found
 
 

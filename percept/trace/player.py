@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from percept.core import Core
 from percept.errors import InputError, PerceptError
 from percept.funnel import Funnel
-from percept.inputs import Fault, Input, Reconfigure
+from percept.inputs import Fault, Input, Judged, Reconfigure
+from percept.judge.answers import Doubt
 from percept.plan import CameraPlan
-from percept.records import Fired, Record, goal_of
+from percept.records import Confirming, Fired, Record, goal_of
 from percept.trace.entries import Stretch
 from percept.trace.reading import TraceError
 
@@ -100,6 +101,18 @@ def _play_stretch(stretch: Stretch, core: Core, *, replanned: bool) -> Iterator[
         if handles:
             records = [_with_handles(record, handles) for record in records]
         yield Played(stretch, core, given, records, goals)
+        if replanned:
+            for missing in _never_asked(stretch, records):
+                yield Played(stretch, core, missing, core.step(missing), goals)
+
+
+def _never_asked(stretch: Stretch, records: list[Record]) -> Iterator[Judged]:
+    """An unknown for each candidate that the watch itself did not put to the judge."""
+
+    def unknowns(among: list[Record]) -> Iterator[Judged]:
+        return (each.unknown(Doubt.NOT_ASKED) for each in among if isinstance(each, Confirming))
+
+    return (unknown for unknown in unknowns(records) if unknown not in unknowns(stretch.records))
 
 
 def _with_handles(record: Record, handles: dict[str, tuple[str, ...]]) -> Record:

@@ -17,7 +17,7 @@ from percept.goals.ask import Ask
 from percept.inputs import Assertion, Blind, Drop, Dropped, Input, Judged, Skipped
 from percept.judge.answers import Doubt
 from percept.judge.asking import memory
-from percept.judge.asking.confirmations import Confirmations, unanswered
+from percept.judge.asking.confirmations import Confirmations
 from percept.judge.asking.desk import Desk
 from percept.judge.asking.likeness import Region
 from percept.judge.asking.lines import Call, Line
@@ -101,7 +101,7 @@ class Asker:
         yield from self.verdicts()
         if not self._run.resumable:
             for wanted in self._confirmations.waiting():
-                yield replace(unanswered(wanted, Doubt.INTERRUPTED), t=self._core.t or 0.0)
+                yield replace(wanted.unknown(Doubt.INTERRUPTED), t=self._core.t or 0.0)
 
     def _attend(self, zone: ZoneQuestions, t: float, step: Step, frame: Frame) -> None:
         if view := zone.see(t, step.frame, still=isinstance(step.inputs[-1], Skipped)):

@@ -11,7 +11,6 @@ from evidence import Artifact, EvidenceStore
 from percept.capture.mark import Kind
 from percept.core import Core
 from percept.entities.entity import Entity
-from percept.gate import Answer
 from percept.geometry import WHOLE_PICTURE, bounds
 from percept.ids import derive
 from percept.incidents import Incident
@@ -80,7 +79,7 @@ class Confirmations:
             if isinstance(stored, Artifact) and (picture := Picture.decode(stored.data)):
                 yield self._call(wanted, picture)
             else:
-                yield unanswered(wanted, Doubt.INTERRUPTED)
+                yield wanted.unknown(Doubt.INTERRUPTED)
 
     def _handle(self, incident: Incident) -> str | None:
         return self._evidence.of_episode(incident.episode).get(Kind.PICTURE)
@@ -92,7 +91,7 @@ class Confirmations:
     def _hear(self, wanted: Confirming, heard: Replies) -> list[Judged]:
         (reply,), tokens = heard.replies, heard.input_tokens + heard.output_tokens
         verdict = replace(
-            unanswered(wanted, reply.doubt),
+            wanted.unknown(reply.doubt),
             answer=reply.answer,
             confidence=reply.confidence,
             tokens=tokens,
@@ -103,11 +102,6 @@ class Confirmations:
         elif verdict.subject:
             self._desk.close(verdict.goal, verdict.subject)
         return [verdict]
-
-
-def unanswered(wanted: Confirming, doubt: Doubt | None) -> Judged:
-    goal, subject = wanted.incident.goal, wanted.incident.subject
-    return Judged(wanted.t, goal, wanted.question, wanted.t, Answer.UNKNOWN, subject=subject, doubt=doubt)
 
 
 def _is_whole(entity: Entity) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -23,10 +24,20 @@ _DIFFERS = 0.22
 _TEXTURED = 0.08
 
 
-class Glimpse(NamedTuple):
+class _Levels(NamedTuple):
+    """Logarithms, with a row for each colour, so that a change of light is one number for each row."""
+
+    zone: NDArray[np.float32]
+    whole: NDArray[np.float32]
+    textured: bool
+
+
+@dataclass(eq=False)
+class Glimpse:
     zone: Image
     whole: Image
     """The whole picture, tiny. It shows how the light has changed where the zone itself cannot."""
+    levels: _Levels | None = None
 
 
 class Region:
@@ -51,14 +62,20 @@ class Region:
         """The share of the zone that differs."""
         if before.zone.shape != after.zone.shape:
             return 1.0
-        mask = self._mask_for(after.zone)
-        old, new = _LOG[before.zone[mask]], _LOG[after.zone[mask]]
-        overall = np.median((_LOG[after.whole] - _LOG[before.whole]).reshape(-1, 3), axis=0)
-        share = _differing(new - old - overall)
+        old, new = self._levels(before), self._levels(after)
+        steps = new.zone - old.zone
+        share = _differing(steps - _middle(new.whole - old.whole))
         # Light on the zone alone is told from a new surface only by the pattern that stays.
-        if share and min(old.std(axis=0).max(), new.std(axis=0).max()) > _TEXTURED:
-            share = min(share, _differing(new - old - np.median(new - old, axis=0)))
+        if share and old.textured and new.textured:
+            share = min(share, _differing(steps - _middle(steps[:, :: 1 + steps.shape[1] // 300])))
         return share
+
+    def _levels(self, glimpse: Glimpse) -> _Levels:
+        if glimpse.levels is None:
+            parts = glimpse.zone[self._mask_for(glimpse.zone)], glimpse.whole.reshape(-1, 3)
+            zone, whole = (_LOG.take(np.ascontiguousarray(part.T)) for part in parts)
+            glimpse.levels = _Levels(zone, whole, bool(zone.std(axis=1).max() > _TEXTURED))
+        return glimpse.levels
 
     def _mask_for(self, zone: Image) -> NDArray[np.bool_]:
         if self._mask.shape != zone.shape[:2]:
@@ -74,7 +91,12 @@ class Region:
 
 
 def _differing(steps: NDArray[np.float32]) -> float:
-    return float((np.abs(steps) > _DIFFERS).any(axis=1).mean())
+    return float(np.count_nonzero(np.abs(steps).max(axis=0) > _DIFFERS) / steps.shape[1])
+
+
+def _middle(steps: NDArray[np.float32]) -> NDArray[np.float32]:
+    half = steps.shape[1] // 2
+    return np.partition(steps, half, axis=1)[:, half : half + 1]
 
 
 def cut(image: Image, box: Box) -> Image:

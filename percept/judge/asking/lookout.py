@@ -16,7 +16,7 @@ SAME = 0.003
 """Two pictures are the same while less than this share of the zone differs."""
 LARGE, DISTURBED = 0.05, 0.1
 SETTLES_IN, SMALL_SETTLES_IN = 0.6, 2.0
-SWAY = 0.15
+SWAY = 0.25
 """A zone has settled although this share of what is new in it still moves."""
 LONGEST_WAIT = 4.0
 FIRST_PATIENCE, MOST_PATIENCE = 10.0, 80.0
@@ -50,7 +50,9 @@ class Lookout:
         self._glimpsed = self._opened = -inf
         self._quiet_since = self._matched_since = 0.0
         self._differs_since: float | None = None
-        self._patience, self._disturbed, self._hidden = 0.0, False, False
+        self._patience, self._hidden = 0.0, False
+        self._disturbed = self._restless = False
+        """Much of the zone has changed since the current view, and that view was taken before it settled."""
 
     def see(self, t: float, frame: Frame | None, entities: Sequence[Entity], known: str, still: bool) -> None:
         """Without a `frame`, the picture is as it was."""
@@ -113,10 +115,12 @@ class Lookout:
         # A small thing that is left after a large disturbance, such as a parcel, waits for no patience.
         if quiet >= SMALL_SETTLES_IN and (patient or self._disturbed):
             return True
-        return patient and self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
+        overdue = self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
+        return overdue and (patient or (self._disturbed and not self._restless))
 
     def _open(self, t: float, glimpse: Glimpse) -> View:
         self._match, self._opened = View(glimpse, self._known, t), t
+        self._restless = t - self._quiet_since < SETTLES_IN
         self._make_current(self._match)
         return self._match
 

@@ -30,7 +30,7 @@ def save(file: Path, views: Mapping[str, View]) -> None:
     kept = {
         key: _Kept(
             1,
-            [(len(image), image.tobytes()) for image in view.glimpse],
+            [(len(image), image.tobytes()) for image in (view.glimpse.zone, view.glimpse.whole)],
             *(view.known, view.t, view.replies, view.by_person),
         )
         for key, view in views.items()

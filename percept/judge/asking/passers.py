@@ -10,7 +10,7 @@ from percept.entities.entity import Entity
 from percept.geometry import Box, area, clamp, overlap
 
 HIDES = 0.2
-"""The share of a zone that those who pass must cover to hide it."""
+"""Those who pass hide a zone if they are as large as this share of it."""
 PASSES_WITHIN = 10.0
 """Whoever has been in front of the zone for longer is not passing, however they move."""
 _SPAN = 0.6
@@ -28,14 +28,14 @@ class Passers:
         paths, covered = {}, 0.0
         for entity in entities:
             box = clamp(entity.box)
-            if not (entity.seen and (shared := overlap(box, self._zone))):
+            if not (entity.seen and overlap(box, self._zone)):
                 continue
             came, path = paths[entity.symbol] = self._paths.get(entity.symbol) or (t, deque())
             path.append((t, box))
             while len(path) > 2 and t - path[1][0] >= _SPAN:
                 path.popleft()
             if entity.still_since is None and t - came < PASSES_WITHIN and _strides(path):
-                covered += shared
+                covered += area(box)
         self._paths = paths
         return covered > HIDES * area(self._zone)
 

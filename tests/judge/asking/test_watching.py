@@ -1,0 +1,254 @@
+"""Recordings, live cameras, restarts and people."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from itertools import count
+
+import cv2
+import numpy as np
+import pytest
+
+import percept as library
+from percept.config import parse_config
+from percept.gate import Answer
+from percept.judge.answers import Doubt
+from percept.store.marks import Mark, Marks
+from percept.store.questions import Question, Questions
+from percept.store.state import State
+from percept.trace import Trace, play
+from replay.whatif import WhatIf
+from tests.judge.asking.scenes import QUESTION, config, frames, opened, picture, watched, write_video
+from tests.judge.fake import Fault, Hang
+from tests.support import fired, json_lines, percept
+
+CONFIRMED = {"came": {"when": "enters", "zone": "gate", "confirm": "Is it green?"}}
+
+
+def two_walkers(t):
+    """A blue one, and then a green one."""
+    image = picture()
+    x, colour = round(64 * ((t - 1) % 6)), (200, 60, 20) if t < 7 else (20, 200, 20)
+    if t >= 1:
+        image[50:120, max(x - 40, 0) : x] = colour
+    return image
+
+
+def replayed(trace, settings=None):
+    whatif = settings and WhatIf(parse_config(settings))
+    records = []
+    for played in play(Trace(trace).stretches(), whatif and whatif.replan):
+        records += played.records
+        if whatif:
+            whatif.note(played)
+    return fired(records), whatif and whatif.caveats()
+
+
+def live(paint, until):
+    """Frames for as long as `until()` is false. The pause only spares the processor."""
+    for number in count():
+        if until():
+            return
+        yield number / 5, paint(number / 5)
+        time.sleep(0.01)
+
+
+def test_a_recording_replays_and_is_watched_again_without_the_judge(fake, tmp_path):
+    video = write_video(tmp_path / "gate.avi", opened((2, 5), (8, 11)), 11)
+    settings, state = config(fake, source=video), tmp_path / "state"
+    incidents = watched(settings, state, record=tmp_path / "trace")
+    assert (len(incidents), len(fake.calls)) == (2, 2)
+    assert replayed(tmp_path / "trace")[0] == incidents
+    assert not watched(settings, state)
+    settings["goals"]["open"]["for"] = "1s"
+    assert len(watched(settings, state)) == 2
+    assert len(fake.calls) == 2
+    later, caveats = replayed(tmp_path / "trace", settings)
+    assert ([round(incident.t) for incident in later], caveats) == ([4, 10], [])
+    settings["goals"]["open"]["question"] = "Is it shut?"
+    assert replayed(tmp_path / "trace", settings) == (
+        [],
+        ["cam: 'open' cannot fire: the trace holds no answers to its question"],
+    )
+
+
+def test_a_recording_that_is_stopped_while_it_waits_loses_nothing(fake, tmp_path):
+    settings = config(fake, source=write_video(tmp_path / "gate.avi", opened((2, 9)), 5))
+    fake.script("no", hang := Hang())
+    with library.watch(settings, state=tmp_path) as watch:
+        threading.Thread(target=lambda: hang.reached.wait(60) and watch.stop()).start()
+        assert not list(watch)
+    assert len(watched(settings, tmp_path)) == 1
+    assert len(fake.calls) == 3
+
+
+def test_confirm_asks_once_for_each_edge_with_its_subject_marked(fake, tmp_path):
+    fake.script("no", "yes")
+    settings = config(fake, CONFIRMED)
+    (incident,) = watched(settings, tmp_path, frames(two_walkers, 13), record=tmp_path / "trace")
+    assert (incident.t > 7, incident.unconfirmed, len(fake.calls)) == (True, None, 2)
+    assert incident.subject in fake.calls[1].prompt
+    assert replayed(tmp_path / "trace")[0] == [incident]
+    settings["goals"] = {"came": CONFIRMED["came"] | {"cooldown": 1}}
+    assert [each.t for each in replayed(tmp_path / "trace", settings)[0]] == [incident.t]
+    settings["goals"]["came"]["for"] = "0.1s"
+    others, (caveat,) = replayed(tmp_path / "trace", settings)
+    assert [each.unconfirmed for each in others] == [Doubt.NOT_ASKED] * 2
+    assert "unconfirmed" in caveat
+
+
+def test_leaving_is_confirmed_on_a_picture_that_still_shows_the_subject(fake, tmp_path):
+    fake.default = lambda call: "yes" if (np.ptp(call.image, axis=2) > 120).mean() > 0.1 else "no"
+    goals = {"went": {"when": "leaves", "confirm": "Is it colourful?"}}
+    assert len(watched(config(fake, goals), tmp_path, frames(lambda t: two_walkers(min(t, 6.9)), 12))) == 1
+
+
+def test_a_live_camera_goes_on_while_the_judge_thinks_and_keeps_the_edges_picture(fake, tmp_path):
+    fake.script(hang := Hang("yes"))
+    incidents = []
+
+    def paint(t):
+        if t > 8 and hang.reached.is_set():
+            hang.release.set()
+        return two_walkers(min(t, 6.9))
+
+    source = live(paint, lambda: incidents)
+    for incident in library.watch(config(fake, CONFIRMED), source=source, live=True, state=tmp_path):
+        incidents.append(incident)
+    assert [incident.unconfirmed for incident in incidents] == [None]
+    with State.at(tmp_path).read_evidence() as evidence:
+        crop = cv2.imdecode(np.frombuffer(evidence.get(incidents[0].evidence[1]).data, np.uint8), 1)
+    assert crop[..., 0].mean() > crop[..., 2].mean() + 40
+
+
+def test_a_confirmation_survives_a_restart(fake, tmp_path):
+    fake.script(hang := Hang(), "yes")
+    settings = config(fake, CONFIRMED)
+    with library.watch(settings, source=live(two_walkers, lambda: False), live=True, state=tmp_path) as watch:
+        threading.Thread(target=lambda: hang.reached.wait(60) and watch.stop()).start()
+        assert not list(watch)
+    for start, expected in ((1000, [None]), (2000, [])):
+        incidents = watched(settings, tmp_path, frames(opened(), start + 1, start), live=True)
+        assert [incident.unconfirmed for incident in incidents] == expected
+    assert len(fake.calls) == 2
+
+
+def test_a_person_answers_while_the_watch_runs_and_outranks_the_heartbeat(fake, tmp_path):
+    fake.script("unknown")
+    questions, incidents = Questions(State.at(tmp_path)), []
+
+    def paint(_):
+        for question in questions.open():
+            questions.answer(question.id, Answer.YES)
+        return picture()
+
+    source = live(paint, lambda: incidents)
+    for incident in library.watch(config(fake), source=source, live=True, state=tmp_path):
+        incidents.append(incident)
+    assert [incident.verdict.reason for incident in incidents] == [f'"{QUESTION}" yes, said a person']
+    assert not questions.all()
+    again = ((t + 1000, image) for t, image in live(opened(), iter([False] * 30 + [True]).__next__))
+    assert not watched(config(fake, heartbeat=1), tmp_path, again, live=True)
+    assert len(fake.calls) == 1
+
+
+def test_an_answer_waits_for_a_live_cameras_next_start(fake, tmp_path):
+    fake.script("unknown")
+    questions = Questions(State.at(tmp_path))
+    assert not watched(config(fake), tmp_path, live(opened(), questions.open), live=True)
+    questions.answer(questions.open()[0].id, Answer.YES)
+    assert len(watched(config(fake), tmp_path, frames(opened(), 1002, 1000), live=True)) == 1
+    assert (questions.all(), len(fake.calls)) == ([], 1)
+
+
+def test_a_later_verdict_closes_the_question(fake, tmp_path):
+    fake.script("unknown")
+    questions, seen = Questions(State.at(tmp_path)), set()
+
+    def paint(t):
+        seen.update(question.doubt for question in questions.open())
+        return picture(t >= 5)
+
+    assert len(watched(config(fake), tmp_path, frames(paint, 8))) == 1
+    assert (seen, questions.all()) == ({Doubt.UNSURE}, [])
+
+
+def test_questions_on_the_command_line(fake, tmp_path):
+    fake.script("no", "unknown")
+    file, state = tmp_path / "watch.yaml", ("--state", tmp_path / "state")
+    settings = config(fake, source=write_video(tmp_path / "gate.avi", opened((2, 9)), 5))
+    file.write_text(json.dumps(settings))
+    assert not watched(file, state[1])
+    (question,) = json_lines(percept("questions", *state, "--json"))
+    assert (question["goal"], question["doubt"]) == ("open", "unsure")
+    with State.at(state[1]).read_evidence() as evidence:
+        assert evidence.get(question["picture"]).media_type == "image/jpeg"
+    assert "Say yes or no" in percept("answer", question["id"], "maybe", *state, status=2).stderr
+    assert "next start" in percept("answer", question["id"], "Yes", *state).stdout
+    assert [incident.goal for incident in watched(file, state[1])] == ["open"]
+    assert not watched(file, state[1])
+    assert "no open question" in percept("answer", question["id"], "no", *state, status=2).stderr
+    assert len(fake.calls) == 2
+
+
+@pytest.mark.parametrize("unreachable", ["pass", "refuse"])
+def test_what_the_judge_could_not_confirm_is_put_to_a_person(fake, tmp_path, unreachable):
+    fake.default = Fault(500)
+    video = write_video(tmp_path / "walk.avi", two_walkers, 6)
+    settings, state = config(fake, CONFIRMED, video, unreachable=unreachable), State.at(tmp_path)
+    incidents = watched(settings, tmp_path)
+    (question,) = Questions(state).open()
+    if unreachable == "pass":
+        assert incidents[0].verdict.reason.endswith("unconfirmed (server error)")
+        assert question.picture == incidents[0].evidence[0]
+        Questions(state).answer(question.id, Answer.NO)
+        assert Marks(state).of([incidents[0].id]) == {incidents[0].id: Mark.FALSE_ALARM}
+    else:
+        assert not incidents
+        Questions(state).answer(question.id, Answer.YES)
+        assert [incident.id for incident in watched(settings, tmp_path)] == [question.incident]
+
+
+def test_questions_are_bounded_and_answers_go_last(tmp_path):
+    questions = Questions(State.at(tmp_path), limit=2)
+
+    def put(id, subject):
+        return questions.put(Question(id, "cam", "goal", subject, "?", 0.0, "", Doubt.UNSURE, None, "run"))
+
+    assert [put("a", None), put("b", None), put("c", "car-1")] == [0, 0, 0]
+    questions.answer("b", Answer.NO)
+    assert put("d", "car-2") == 1
+    assert [question.id for question in questions.all()] == ["b", "d"]
+
+
+@pytest.mark.parametrize(
+    ("source", "goal", "words"),
+    [
+        ("gate.avi", "when: ask\n    question: Open?", "no 'judge'"),
+        ("gate.avi", "when: appears\n    confirm: Red?", "no 'judge'"),
+        ("looks.jsonl", "when: ask\n    question: Open?", "needs a picture"),
+        ("gate.avi", "when: appears\n    confirm: true", "must be a question"),
+        ("gate.avi", "when: appears\n    question: Red?", "rename it to 'confirm'"),
+        ("gate.avi", "when: ask\n    confirm: Red?\n    question: Open?", "means nothing"),
+    ],
+)
+def test_a_question_that_cannot_be_put_is_refused_at_its_line(tmp_path, source, goal, words):
+    write_video(tmp_path / "gate.avi", opened(), 1)
+    (tmp_path / "looks.jsonl").write_text('{"t": 0, "detections": []}\n')
+    file = tmp_path / "watch.yaml"
+    file.write_text(f"cameras:\n  cam: {source}\ngoals:\n  it:\n    {goal}\n")
+    with pytest.raises(library.InputError, match=words) as caught:
+        library.watch(file, state=tmp_path)
+    assert caught.value.line == 6
+
+
+def test_nothing_of_the_judge_is_loaded_where_no_goal_asks(fake, tmp_path):
+    settings = config(fake, {"came": {"when": "appears"}}, write_video(tmp_path / "gate.avi", opened(), 1))
+    script = (
+        f"import percept, sys; list(percept.watch({settings!r}, state={str(tmp_path)!r}))\n"
+        "print(*sorted(name for name in sys.modules if name.startswith('percept.judge.')))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["percept.judge.answers"]
