@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import mimetypes
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -17,6 +19,7 @@ from percept.errors import InputError, PerceptError
 from visualizer.access import Access
 from visualizer.archive import Archive
 from visualizer.guard import Guard
+from visualizer.replays import AT_ONCE
 from visualizer.routes import ROUTERS
 from visualizer.web import Body, as_json, decoded, refusal
 
@@ -28,11 +31,12 @@ class _SignIn(msgspec.Struct, frozen=True):
     token: str
 
 
-def make_app(archive: Archive, access: Access) -> ASGIApp:
+def make_app(archive: Archive, access: Access, is_stopping: Callable[[], bool]) -> ASGIApp:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.archive = archive
+    app.state.archive, app.state.replays = archive, asyncio.Semaphore(AT_ONCE)
+    app.state.is_stopping = is_stopping
     for router in ROUTERS:
         app.include_router(router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -45,7 +45,7 @@ def url_of(listener: socket.socket) -> str:
 
 def make_server(archive: Archive, access: Access) -> uvicorn.Server:
     settings = uvicorn.Config(
-        make_app(archive, access),
+        make_app(archive, access, lambda: server.should_exit),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -53,9 +53,10 @@ def make_server(archive: Archive, access: Access) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         limit_concurrency=500,
-        timeout_graceful_shutdown=3,
+        timeout_graceful_shutdown=10,
     )
-    return uvicorn.Server(settings)
+    server: uvicorn.Server = uvicorn.Server(settings)
+    return server
 
 
 def serve(listener: socket.socket, archive: Archive, access: Access) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from percept.doctor.advice import DROPS, REFUSALS
+from percept.doctor.advice import DROPS, REFUSALS, Remedy
 from percept.funnel import FunnelRow
 from percept.gate import Refusal
 from percept.inputs import Drop, Fault, Skip
@@ -34,6 +34,8 @@ WORDS: dict[str, str] = {
     Refusal.SILENCED: "silenced by an assertion",
     Refusal.SILENCED_LOOKALIKE: "silenced as a look-alike",
     Refusal.OFF_SCHEDULE: "came outside the schedule",
+    Refusal.JUDGED_NO: "turned down by the model",
+    Refusal.UNCONFIRMED: "got no answer from the model",
     Refusal.COOLDOWN: "came too soon after the last",
 }
 
@@ -72,18 +74,27 @@ def told_funnel(history: History, wanted: Filter) -> list[Told]:
 
 def _told(row: FunnelRow) -> Told:
     candidates = row.refused + row.fired
+    # Refusing is what a goal is for, so there is advice on it only where the goal stays silent.
     stages = [
-        _stage("seen", row.seen, row.seen, "Frames taken", {}),
-        _stage("gated", row.gated, row.seen, "Frames worth a look", row.skipped),
-        _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped),
-        _stage("refused", row.refused, candidates, "Candidates held back", row.refusals),
-        _stage("fired", row.fired, candidates, "Incidents", {}),
+        _stage("seen", row.seen, row.seen, "Frames taken", {}, {}),
+        _stage("gated", row.gated, row.seen, "Frames worth a look", row.skipped, {}),
+        _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS),
+        _stage(
+            "refused",
+            row.refused,
+            candidates,
+            "Candidates held back",
+            row.refusals,
+            {} if row.fired else REFUSALS,
+        ),
+        _stage("fired", row.fired, candidates, "Incidents", {}, {}),
     ]
     return Told(row.camera, row.goal, row.fired, row.goal in list(Fault) and not candidates, stages)
 
 
-def _stage(name: str, count: int, whole: int, meaning: str, counts: Mapping[str, int]) -> Stage:
-    remedies = DROPS | REFUSALS
+def _stage(
+    name: str, count: int, whole: int, meaning: str, counts: Mapping[str, int], remedies: Mapping[str, Remedy]
+) -> Stage:
     reasons = [
         Reason(
             code,

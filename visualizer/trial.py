@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Struct
@@ -18,12 +18,14 @@ from percept.entities import Entity
 from percept.errors import InputError
 from percept.geometry import Line, Point, Polygon, bounds, foot, overlap
 from percept.inputs import Observation
-from percept.plan import CameraPlan, GoalPlan, When
+from percept.plan import CameraPlan, GoalPlan, Tie, When
 from percept.records import Fired
 from percept.trace import Stretch, play
 
 MAX_SPOTS, MAX_TRAILS = 200, 60
 _TRAIL_POINTS, _TRAIL_STEP = 200, 0.015
+_DRAWN = "\n"
+"""Starts the names of what is only being tried. No name in a config holds it."""
 Points = dict[str, list[list[float]]]
 _ZONES: TypeAdapter[dict[str, Polygon]] = TypeAdapter(
     Annotated[dict[str, Area], named("zones", limits.SHAPES)]
@@ -74,7 +76,7 @@ class Trial(Struct, frozen=True):
 
 class _Run(Struct):
     fired: Counter[str]
-    spots: list[Point] = []
+    spots: list[tuple[str, Point]] = []
     trails: dict[str, list[Point]] = {}
     unlooked: int = 0
     since: float | None = None
@@ -88,56 +90,74 @@ class _Run(Struct):
             del self.trails[next(iter(self.trails))]
 
 
-def try_shapes(
-    stretches: Callable[[], Iterable[Stretch]], since: float, saved: CameraPlan, shapes: Shapes
-) -> Trial:
-    kept = [goal for goal in saved.goals if goal.zone or goal.line]
-    moved = [_moved(goal, shapes) for goal in kept]
-    used = {(goal.zone, goal.line) for goal in kept}
-    # A config's names hold no line break, so these can't collide with its goals.
-    new = [GoalPlan(f"\nzone {n}", When.ENTERS, n, polygon) for n, polygon in shapes.zones.items()]
-    new += [GoalPlan(f"\nline {n}", When.CROSSES, line=n, segment=line) for n, line in shapes.lines.items()]
-    new = [goal for goal in new if (goal.zone, goal.line) not in used]
-    drawn = replace(saved, goals=(*moved, *new), zones=shapes.zones, lines=shapes.lines)
-    after = _run(stretches(), since, drawn, [goal for goal in drawn.goals if goal not in kept])
-    # One replay does for both, unless a saved shape has changed.
-    same = all(shapes.zones.get(name) == zone for name, zone in saved.zones.items()) and moved == kept
-    before = after if same else _run(stretches(), since, replace(saved, goals=tuple(kept)), [])
+def try_shapes(stretches: Iterable[Stretch], since: float, saved: CameraPlan, shapes: Shapes) -> Trial:
+    """Tracking is what takes time, so the saved goals and their redrawn copies share one replay."""
+    pairs = [(goal, _redrawn(goal, saved, shapes)) for goal in saved.goals]
+    pairs = [(goal, drawn) for goal, drawn in pairs if goal.zone or goal.line or drawn != goal]
+    stand_ins = _stand_ins(saved, shapes)
+    changed = [drawn for goal, drawn in pairs if drawn != goal]
+    zones = saved.zones | {_DRAWN + name: zone for name, zone in shapes.zones.items()}
+    both = replace(saved, goals=(*(goal for goal, _ in pairs), *changed, *stand_ins), zones=zones)
+    run = _run(stretches, since, both, changed + stand_ins)
     outcomes = [
         Outcome(
-            "" if goal in new else goal.name,
-            goal.when,
-            goal.zone or goal.line or "",
-            None if goal in new else before.fired[goal.name],
-            after.fired[goal.name],
+            goal.name, goal.when, goal.zone or goal.line or "", run.fired[goal.name], run.fired[drawn.name]
         )
-        for goal in drawn.goals
+        for goal, drawn in pairs
     ]
-    caveat = (
-        f"In {after.unlooked:,} frames something moved there that no detector looked at, so more may fire."
-    )
-    return Trial(
-        outcomes,
-        after.spots[-MAX_SPOTS:],
-        list(after.trails.values()),
-        after.since,
-        after.until,
-        [caveat] if after.unlooked else [],
-    )
+    outcomes += [
+        Outcome("", goal.when, goal.zone or goal.line or "", None, run.fired[goal.name]) for goal in stand_ins
+    ]
+    replaced = {goal.name for goal, drawn in pairs if drawn != goal}
+    spots = [point for goal, point in run.spots if goal not in replaced][-MAX_SPOTS:]
+    caveats = [
+        f"'{goal.name}' asks a model, and the trace holds no answers about the new shape."
+        for goal, drawn in pairs
+        if drawn != goal and goal.question
+    ]
+    if run.unlooked:
+        caveats.append(
+            f"In {run.unlooked:,} frames no detector looked at what moved there, so more may fire."
+        )
+    return Trial(outcomes, spots, list(run.trails.values()), run.since, run.until, caveats)
 
 
-def _moved(goal: GoalPlan, shapes: Shapes) -> GoalPlan:
-    if goal.zone in shapes.zones:
-        return replace(goal, polygon=shapes.zones[goal.zone])
-    if goal.line in shapes.lines:
-        return replace(goal, segment=shapes.lines[goal.line])
-    raise InputError(f"the goal '{goal.name}' needs '{goal.zone or goal.line}'", hint="Remove the goal first")
+def _stand_ins(saved: CameraPlan, shapes: Shapes) -> list[GoalPlan]:
+    used = {(goal.zone, goal.line) for goal in saved.goals}
+    zones = [GoalPlan(f"{_DRAWN * 2}{name}", When.ENTERS, name, zone) for name, zone in shapes.zones.items()]
+    lines = [
+        GoalPlan(f"{_DRAWN * 3}{name}", When.CROSSES, line=name, segment=line)
+        for name, line in shapes.lines.items()
+    ]
+    return [goal for goal in zones + lines if (goal.zone, goal.line) not in used]
+
+
+def _redrawn(goal: GoalPlan, saved: CameraPlan, shapes: Shapes) -> GoalPlan:
+    """The goal itself where none of its shapes has moved."""
+
+    def retied(tie: Tie) -> Tie:
+        others = (name if shapes.zones[name] == saved.zones[name] else _DRAWN + name for name in tie.others)
+        return replace(tie, others=tuple(others)) if tie.kind == "in" else tie
+
+    try:
+        drawn = replace(
+            goal,
+            polygon=shapes.zones[goal.zone] if goal.zone else None,
+            segment=shapes.lines[goal.line] if goal.line else None,
+            with_all=tuple(map(retied, goal.with_all)),
+            without=tuple(map(retied, goal.without)),
+        )
+    except KeyError as missing:
+        raise InputError(
+            f"the goal '{goal.name}' needs '{missing.args[0]}'", hint="Remove the goal first"
+        ) from None
+    return goal if drawn == goal else replace(drawn, name=_DRAWN + goal.name)
 
 
 def _run(stretches: Iterable[Stretch], since: float, plan: CameraPlan, changed: list[GoalPlan]) -> _Run:
     run = _Run(Counter())
     # Grown a little, since an upright line has no area.
-    corners = (bounds(goal.polygon or goal.segment or ()) for goal in changed)
+    corners = (bounds(goal.polygon or goal.segment or ((0, 0), (1, 1))) for goal in changed)
     places = [(x1, y1, x2 + 1e-3, y2 + 1e-3) for x1, y1, x2, y2 in corners]
     for played in play(stretches, lambda _: plan):
         if played.epoch < since:
@@ -150,5 +170,5 @@ def _run(stretches: Iterable[Stretch], since: float, plan: CameraPlan, changed: 
         for incident in (record.incident for record in played.records if isinstance(record, Fired)):
             run.fired[incident.goal] += 1
             if incident.box:
-                run.spots.append(foot(incident.box))
+                run.spots.append((incident.goal, foot(incident.box)))
     return run

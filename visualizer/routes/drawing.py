@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +17,9 @@ from percept.config.syntax import parse_text
 from percept.config.text import read_text
 from percept.errors import InputError
 from percept.plan import CameraPlan
-from percept.trace import RollingTrace, Stretch
+from percept.trace import RollingTrace
 from visualizer.archive import Archive
+from visualizer.replays import Turn
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
 from visualizer.trial import Points, Shapes, try_shapes
 from visualizer.web import Body, Shown, as_json, decoded
@@ -84,15 +84,12 @@ def drawing(archive: Shown, camera: str) -> Response:
 
 @router.post("/drawing/trial")
 def trial(
-    archive: Shown, camera: str, body: Body, seconds: Annotated[float, Query(ge=1, le=3600)] = 900
+    archive: Shown, camera: str, body: Body, turn: Turn, seconds: Annotated[float, Query(ge=1, le=3600)] = 900
 ) -> Response:
     drawn, status = decoded(body, _Drawn), status_of(archive, camera)
     until = status.origin + status.t
-
-    def recent() -> Iterator[Stretch]:
-        stretches = RollingTrace(archive.state.trace).stretches(camera, until - seconds, until)
-        return (stretch for stretch in stretches if stretch.run == status.run)
-
+    stretches = RollingTrace(archive.state.trace).stretches(camera, until - seconds, until)
+    recent = (stretch for stretch in turn.while_wanted(stretches) if stretch.run == status.run)
     shapes = Shapes.checked(drawn.zones, drawn.lines)
     return as_json(try_shapes(recent, until - seconds, _saved(archive, camera)[0], shapes))
 

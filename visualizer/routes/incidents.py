@@ -10,6 +10,7 @@ from percept.store.marks import Mark
 from percept.why import explain_kept_incident
 from visualizer.archive import Archive
 from visualizer.pieces import pieces
+from visualizer.replays import Turn
 from visualizer.web import Body, Shown, Wanted, as_json, decoded
 
 router = APIRouter()
@@ -55,7 +56,7 @@ def one(archive: Shown, incident_id: str) -> Response:
 
 
 @router.get("/incidents/{incident_id}/why")
-def why(archive: Shown, incident_id: str) -> Response:
+def why(archive: Shown, _: Turn, incident_id: str) -> Response:
     return as_json(explain_kept_incident(archive.state, _find(archive, incident_id)))
 
 

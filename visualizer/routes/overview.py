@@ -7,20 +7,10 @@ from datetime import date
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from visualizer.archive import Archive
 from visualizer.report import report
 from visualizer.web import Shown, Wanted, as_json
 
 router = APIRouter()
-
-
-def _status(archive: Archive) -> dict[str, object]:
-    return {"trace": archive.trace and archive.trace.name, "watching": archive.is_watched()}
-
-
-@router.get("/status")
-def status(archive: Shown) -> Response:
-    return as_json(_status(archive))
 
 
 @router.get("/overview")
@@ -29,7 +19,8 @@ def overview(archive: Shown) -> Response:
         cameras = [each.camera for each in history.cameras()]
         goals, labels = history.goals(), history.labels()
     names = {"cameras": cameras, "goals": goals, "labels": labels}
-    return as_json({**_status(archive), **names, "warnings": archive.warnings})
+    status = {"trace": archive.trace and archive.trace.name, "watching": archive.is_watched()}
+    return as_json({**status, **names, "warnings": archive.warnings})
 
 
 @router.get("/report")

@@ -4,12 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from percept.inputs import Fault
 from percept.times import parse_time
 from percept.trace import RollingTrace
 from percept.why import explain_kept
 from percept.why.asking import AROUND
 from replay.timeline import GoalLane, Timeline, timeline
 from visualizer.archive import Archive
+from visualizer.replays import Turn
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
 from visualizer.web import Shown, as_json
 
@@ -30,13 +32,14 @@ def _start(end: float, span: float, since: float | None, at: float | None) -> fl
 def _from_records(archive: Archive, camera: str, since: float, until: float) -> Timeline:
     """Where the trace does not reach, the lanes are empty, and a click on one still gets its why."""
     with archive.history() as history:
-        goals = [GoalLane(row.goal) for row in history.funnel().rows() if row.camera == camera]
-    return Timeline(camera, since, until, goals=goals)
+        goals = [row.goal for row in history.funnel().rows() if row.camera == camera]
+    return Timeline(camera, since, until, goals=[GoalLane(goal) for goal in goals if goal not in list(Fault)])
 
 
 @router.get("/timeline")
 def lanes(
     archive: Shown,
+    turn: Turn,
     camera: str,
     span: Annotated[float, Query(ge=1, le=MAX_SPAN)] = 600,
     since: str = "",
@@ -45,8 +48,11 @@ def lanes(
     status, kept = status_of(archive, camera), RollingTrace(archive.state.trace)
     first, moment = (parse_time(text) if text else None for text in (since, at))
     first = _start(status.origin + status.t + 1e-3, span, first, moment)
-    laid = timeline(kept.stretches(camera, first, first + span), camera, first, first + span)
+    laid = timeline(
+        turn.while_wanted(kept.stretches(camera, first, first + span)), camera, first, first + span
+    )
     notes = [f"{cut.left_out:,} {cut.part} are left out. Choose less time to see them." for cut in laid.cuts]
+    covered = None if laid.since is None else (laid.since, laid.until)
     if laid.since is None or laid.until is None:
         laid = _from_records(archive, camera, first, first + span)
         notes.append(f"The trace holds nothing of this time. {kept.coverage()}.")
@@ -56,11 +62,17 @@ def lanes(
         laid.until = max(laid.until, laid.since + 1)
     picture = picture_address(archive.previews.latest(camera))
     return as_json(
-        {"timeline": laid, "shapes": shapes_of(laid.plan), "picture": picture, "notes": notes + kept.warnings}
+        {
+            "timeline": laid,
+            "covered": covered,
+            "shapes": shapes_of(laid.plan),
+            "picture": picture,
+            "notes": notes + kept.warnings,
+        }
     )
 
 
 @router.get("/why")
-def why(archive: Shown, camera: str, goal: str, at: str) -> Response:
+def why(archive: Shown, _: Turn, camera: str, goal: str, at: str) -> Response:
     moment = parse_time(at)
     return as_json(explain_kept(archive.state, camera, goal, moment - AROUND, moment + AROUND))

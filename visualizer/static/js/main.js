@@ -1,11 +1,10 @@
 // Shows the page that the address names.
 
-import { get } from "./api.js";
 import { h, put } from "./dom.js";
+import { overview } from "./overview.js";
 import { PAGES } from "./pages/index.js";
 import { signIn } from "./pages/sign-in.js";
 import { icon } from "./parts/icons.js";
-import { showTools } from "./parts/tools.js";
 import { empty, failure } from "./parts/widgets.js";
 import { current, link } from "./route.js";
 
@@ -27,10 +26,10 @@ async function show() {
   shown = location.hash;
   let content;
   try {
-    const overview = await get("overview", {}, signal);
-    showTools(overview);
+    const names = await overview();
+    signal.throwIfAborted();
     content = page
-      ? await page.show({ parts, query, overview, signal, guard: (test) => (mayLeave = test) })
+      ? await page.show({ parts, query, overview: names, signal, guard: (test) => (mayLeave = test) })
       : empty("There is no such page", "Choose one from the menu.");
   } catch (error) {
     content = error.status === 401 ? signIn(show) : failure(error, show);

@@ -43,7 +43,7 @@ export async function drawPage({ parts: [camera], signal, guard }) {
   let saved = await get("drawing", { camera }, signal);
   let seconds = "900", edited = false, trails = [], waiting;
   const stage = new Stage().show(saved.picture, `The picture of ${camera}`);
-  const [spots, help, outcome, message] = [h(".layer"), h("p.soft.small"), h(".stack.tight", { "aria-live": "polite" }), h("div")];
+  const [spots, help, outcome, message] = [h(".layer"), h("p.soft.small"), h(".stack.tight", { "aria-live": "polite" }, h("p.soft.small", "Replaying the trace…")), h("div")];
   const saveButton = h("button.primary", { onclick: save }, "Save to the config");
   const discardButton = h("button", { onclick: reset }, "Discard");
   const fresh = latestOnly(signal);

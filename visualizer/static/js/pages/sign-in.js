@@ -12,6 +12,8 @@ export function signIn(then) {
   return h("form.card.padded.stack.tight.sign-in", { onsubmit },
     h("h1", "Sign in"),
     h("p.soft", "Give the token with which “percept view” was started."),
+    // Password managers file a secret under a user's name.
+    h("input", { hidden: true, autocomplete: "username", value: "percept" }),
     h("label.field", "Token", token),
     outcome,
     h("button.primary", "Sign in"));

@@ -15,33 +15,41 @@ const SPANS = [["30", "30 seconds"], ["120", "2 minutes"], ["600", "10 minutes"]
 const TRAIL_SECONDS = 4;
 const SETTLE_MS = 250;
 
-function thingsAt({ samples, blind }, epoch) {
+/** Why the boxes of a moment are not known, if so. That is not the same as an empty scene. */
+function unknownAt({ blind, dropped }, covered, epoch) {
+  const holds = (spell) => spell.since < epoch && epoch < spell.until;
+  if (!covered || epoch < covered[0] - 0.01 || epoch > covered[1] + 0.01) return "The trace does not hold this moment";
+  if (blind.some(holds)) return "The camera did not look";
+  return dropped.some(holds) && "These frames were dropped";
+}
+
+function thingsAt({ samples }, epoch) {
   const index = samples.findLastIndex((sample) => sample.epoch <= epoch + 0.01);
-  if (index < 0 || blind.some((spell) => spell.since < epoch && epoch < spell.until)) return [];
+  if (index < 0) return [];
   const recent = samples.slice(Math.max(index - 60, 0), index + 1).filter((sample) => sample.epoch > epoch - TRAIL_SECONDS);
   const trail = (name) => recent.flatMap(({ boxes }) => boxes.filter(({ symbol }) => symbol === name).map(({ box }) => foot(box)));
   return samples[index].boxes.map(({ symbol, box, seen }) => ({ name: symbol, box, seen, trail: trail(symbol) }));
 }
 
-function explorer({ timeline, shapes, picture, notes }, query, signal) {
+function explorer({ timeline, covered, shapes, picture, notes }, query, signal) {
   const { camera, since, until } = timeline;
   const goals = timeline.goals.map((lane) => lane.goal);
   const clock = clockOf(timeline);
   const stage = new Stage();
-  const why = h(".stack.tight", { "aria-live": "polite" });
+  const why = h(".stack.tight", { "aria-live": "polite" }, goals.length > 0 && h("p.soft", "Replaying the trace…"));
   const player = h("button.quiet", { onclick: () => (playing ? ask({ epoch: now }) : setPlaying(true)) });
   const chart = lanes(timeline, { asked: ask, scrubbed });
   const fresh = latestOnly(signal);
   let goal = goals.includes(query.goal) ? query.goal : goals[0], now, waiting, playing;
   const goalMenu = choice("The goal to ask about", named(goals), goal, (value) => ask({ goal: value, epoch: now }));
 
-  function moveTo(epoch) {
-    const things = thingsAt(timeline, (now = clamp(epoch, since, until)));
-    const blind = timeline.blind.some((spell) => spell.since < now && now < spell.until);
+  function moveTo(epoch, subject) {
+    const unknown = unknownAt(timeline, covered, (now = clamp(epoch, since, until)));
+    const things = unknown ? [] : thingsAt(timeline, now).map((thing) => ({ ...thing, subject: thing.name === subject }));
     chart.moveTo(now);
     stage.show(picture).draw(shapes, things).element.classList.add("backdrop");
-    put(stage.caption, h("strong", clock(now)), blind ? "The camera did not look" : `${counted(things.length, "thing")} in view`,
-      picture && ", on a still from another moment");
+    put(stage.caption, h("strong", clock(now)),
+      unknown || [`${counted(things.length, "thing")} in view`, picture && ", on a still from another moment"]);
   }
 
   /** An incident has a picture of its own moment, in which its subject is marked already. */
@@ -73,8 +81,9 @@ function explorer({ timeline, shapes, picture, notes }, query, signal) {
     if (!goal) return;
     load(why, async () => {
       if (incident) await showPicture(incident, asking);
-      const told = incident ? get(`${incident}/why`, {}, asking) : get("why", { camera, goal, at: iso(now) }, asking);
-      return story(await told, { linked: true });
+      const told = await (incident ? get(`${incident}/why`, {}, asking) : get("why", { camera, goal, at: iso(now) }, asking));
+      if (stage.element.classList.contains("backdrop")) moveTo(now, told.subject);
+      return story(told, { linked: true });
     });
   }
 

@@ -3,6 +3,7 @@ import { svg } from "../dom.js";
 const PATHS = {
   cameras: "M3 6h12v12H3zM15 10.500l6-3.500v10l-6-3.500",
   incidents: "M12 3l9 9-9 9-9-9zM12 8.500v4M12 15.500v.01",
+  questions: "M12 3a9 9 0 100 18 9 9 0 000-18zM9.500 9.500a2.500 2.500 0 114 2c-1 .700-1.500 1.200-1.500 2M12 16.500v.01",
   timeline: "M3 6h10M8 12h13M5 18h9",
   funnel: "M3 5h18l-7 8v6l-4 2v-8z",
   yes: "M5 12.500l4.500 4.500L19 7.500",

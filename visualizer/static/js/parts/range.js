@@ -13,7 +13,7 @@ export function rangeChoice(query, changed) {
     return h("input", { type: "datetime-local", step: 1, "aria-label": label, value: localInput(query[key]), hidden: preset, onchange });
   };
   const ends = [end("since", "From"), end("until", "To")];
-  const menu = choice("Time", [...PRESETS, ["custom", "From … to …"]], preset ? query.since : "custom", (value) => {
+  const menu = choice("Time", [...PRESETS, ["custom", "Custom"]], preset ? query.since : "custom", (value) => {
     for (const input of ends) Object.assign(input, { hidden: value !== "custom", value: "" });
     changed({ since: value === "custom" ? "" : value, until: "" });
   });

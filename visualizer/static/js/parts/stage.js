@@ -2,6 +2,9 @@
 
 import { clamp, h, percent, put, setStyle, svg } from "../dom.js";
 
+/** Above this many things, a name shows only under the pointer. */
+const CROWD = 12;
+
 export const foot = ([x1, , x2, y2]) => [(clamp(x1) + clamp(x2)) / 2, clamp(y2)];
 export const at = ([x, y]) => ({ left: percent(x), top: percent(y) });
 export const outline = (selector, points) => svg(selector, { points: points.join(" ") });
@@ -11,10 +14,10 @@ export function nameTag(name, points, ofLine) {
   return h(ofLine ? "span.tag.of-line" : "span.tag", { style: at([Math.min(x + 0.008, 0.9), Math.min(y + 0.012, 0.94)]) }, name);
 }
 
-function boxOf({ box, name, seen = true }) {
+function boxOf({ box, name, seen = true, subject }) {
   const [x1, y1, x2, y2] = box.map((side) => clamp(side));
   const style = { ...at([x1, y1]), width: percent(x2 - x1), height: percent(y2 - y1) };
-  const classes = [!seen && "unseen", y1 < 0.08 && "high", x1 > 0.8 && "right"].filter(Boolean).join(" ");
+  const classes = [subject && "subject", !seen && "unseen", y1 < 0.08 && "high", x1 > 0.8 && "right"].filter(Boolean).join(" ");
   return h(".box", { style, class: classes }, name && h("span.tag", name));
 }
 
@@ -38,8 +41,9 @@ export class Stage {
     return this;
   }
 
-  /** A thing is `{box, name, seen, trail}`, where a trail is a list of points. */
+  /** A thing is `{box, name, seen, subject, trail}`, where a trail is a list of points. */
   draw({ zones = {}, lines = {}, ignore = [] } = {}, things = []) {
+    this.element.classList.toggle("crowded", things.length > CROWD);
     put(this.shapes,
       ignore.map((points) => outline("polygon.ignored", points)),
       Object.values(zones).map((points) => outline("polygon.zone", points)),

@@ -1,6 +1,6 @@
 // The right of the top bar: what is being shown, the report and the theme.
 
-import { get, poll, withQuery } from "../api.js";
+import { withQuery } from "../api.js";
 import { h, put } from "../dom.js";
 import { current } from "../route.js";
 import { icon } from "./icons.js";
@@ -32,8 +32,9 @@ function offerReport() {
   dialog.showModal();
 }
 
-export function showTools({ trace, watching }) {
-  put(status, h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+export function showStatus({ trace, watching, lost, locked }) {
+  if (lost) put(status, h("span.badge.bad", "Not connected"));
+  else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
 }
 
 try {
@@ -45,5 +46,3 @@ put(document.getElementById("tools"),
   status,
   h("button.quiet", { onclick: offerReport }, icon("report"), "Report"),
   h("button.quiet", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, icon("theme")));
-poll(5, null, () =>
-  get("status").then(showTools, (error) => put(status, error.status !== 401 && h("span.badge.bad", "Not connected"))));

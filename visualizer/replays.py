@@ -1,0 +1,41 @@
+"""Keeps replays from piling up. Scrubbing and dragging ask often, and want only the last answer."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Annotated
+
+from anyio import from_thread
+from fastapi import Depends, HTTPException, Request
+
+from percept.trace import Stretch
+
+AT_ONCE = 2
+_GAVE_UP = 499
+
+
+class Replay:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    async def check(self) -> None:
+        if self._request.app.state.is_stopping():
+            raise HTTPException(503, "Percept is stopping")
+        if await self._request.is_disconnected():
+            raise HTTPException(_GAVE_UP, "The browser no longer waits for this")
+
+    def while_wanted(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+        for stretch in stretches:
+            from_thread.run(self.check)
+            yield stretch
+
+
+async def _turn(request: Request) -> AsyncIterator[Replay]:
+    async with request.app.state.replays:
+        replay = Replay(request)
+        await replay.check()
+        yield replay
+
+
+Turn = Annotated[Replay, Depends(_turn)]
+"""Name it after `Body`, since asking whether the browser still waits would use up the body."""

@@ -1,0 +1,36 @@
+"""What the judge could not answer, and people's answers."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+from fastapi import APIRouter, Response
+
+from percept.gate import Answer
+from percept.store.questions import Questions
+from visualizer.web import Body, Shown, as_json, decoded
+
+router = APIRouter()
+
+
+class _Answering(msgspec.Struct, frozen=True):
+    answer: Literal["yes", "no"]
+
+
+@router.get("/questions")
+def questions(archive: Shown) -> Response:
+    """With those that are answered, until the watch has taken them."""
+    found = [
+        {
+            **msgspec.to_builtins(question),
+            "shown": archive.evidence.get(question.picture).to_json() if question.picture else None,
+        }
+        for question in Questions(archive.state).all()
+    ]
+    return as_json({"questions": found})
+
+
+@router.put("/questions/{question_id}/answer")
+def put_answer(archive: Shown, question_id: str, body: Body) -> Response:
+    return as_json(Questions(archive.state).answer(question_id, Answer(decoded(body, _Answering).answer)))
