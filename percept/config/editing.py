@@ -13,7 +13,7 @@ from pathlib import Path
 from percept.config.config import Config
 from percept.config.document import Document
 from percept.config.environment import VARIABLE
-from percept.config.load import _build
+from percept.config.load import build_config
 from percept.config.manuscript import Manuscript
 from percept.config.problem import ConfigError
 from percept.config.redrawing import (
@@ -81,7 +81,7 @@ def _proposal(
         raise Document(file).error(error.at, error.message, error.hint, error.line) from None
 
     def load(root: Node) -> Config:
-        return _build(lambda: root, Document(file), file.absolute().parent)
+        return build_config(lambda: root, Document(file), file.absolute().parent)
 
     if not _lacks(tree):
         return load(tree), name, wanted

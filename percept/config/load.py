@@ -27,12 +27,12 @@ def load_config(path: str | PathLike[str]) -> Config:
     from percept.config.syntax import parse_text
 
     file = Path(path)
-    return _build(lambda: parse_text(read_text(file)), Document(file), file.absolute().parent)
+    return build_config(lambda: parse_text(read_text(file)), Document(file), file.absolute().parent)
 
 
 def parse_config(data: Mapping[str, Any], base: Path | None = None) -> Config:
     """Reads what a config file would hold. Paths are relative to `base`, else the working directory."""
-    return _build(lambda: tree_of(data, Allowance()), Document(), Path(base or ".").absolute())
+    return build_config(lambda: tree_of(data, Allowance()), Document(), Path(base or ".").absolute())
 
 
 def config_for_source(source: str) -> Config:
@@ -65,7 +65,7 @@ def is_config(path: str | PathLike[str]) -> bool:
     return "\x00" not in start and keys.search(start) is not None
 
 
-def _build(read: Callable[[], Node], document: Document, base: Path) -> Config:
+def build_config(read: Callable[[], Node], document: Document, base: Path) -> Config:
     try:
         data = document.fill(read())
         if data is None:

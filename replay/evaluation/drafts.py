@@ -11,7 +11,7 @@ from pathlib import Path
 
 from percept.config import CameraConfig, Config, GoalConfig
 from percept.config.document import Document
-from percept.config.load import _build
+from percept.config.load import build_config
 from percept.config.problem import ConfigError
 from percept.config.section import folded, key_of
 from percept.config.syntax import parse_text
@@ -68,7 +68,7 @@ class Draft:
 
     def build(self) -> Config:
         base = self.file.absolute().parent if self.file else Path.cwd()
-        return _build(lambda: self.root, Document(self.file), base)
+        return build_config(lambda: self.root, Document(self.file), base)
 
     def seeing(self, source_of: Callable[[str], str]) -> Draft:
         """With other sources, so that a live camera's config can be tried without its password."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from percept.entities import EntityGraph
+from percept.entities import Departed, Departure, EntityGraph
 from percept.geometry import Box, Polygon
 from percept.inputs import Dropped, Observation, Skipped
 from percept.sources.base import Frame
@@ -20,6 +20,7 @@ class Carrier:
     seen: bool = True
     standing: bool = False
     gone: bool = False
+    left_view: bool = False
     looks: int = 0
     fruitless: int = 0
     """Looks in a row that changed nothing about it. Each makes the next wait longer."""
@@ -40,12 +41,16 @@ class Carriers:
 
     def see(self, frame: Frame) -> Observation | Skipped | Dropped:
         found = self._motion.see(frame, self._graph.expected(frame.t))
+        departed: list[Departed] = []
         if isinstance(found, Observation):
-            self._graph.observe(found)
+            departed = self._graph.observe(found)
         elif isinstance(found, Skipped):
-            self._graph.hold(frame.t)
+            departed = self._graph.hold(frame.t)
         else:
             self._graph.blind(frame.t)
+        for gone in departed:
+            if carrier := self._by_number.get(gone.entity.number):
+                carrier.left_view = gone.reason is Departure.LEFT_VIEW
         self._update(found)
         return found
 

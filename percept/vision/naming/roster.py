@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from percept.geometry import WHOLE_PICTURE, Box, area, clamp, iou
 from percept.inputs import Detection
 from percept.sources.base import Image
@@ -16,6 +18,7 @@ from percept.vision.naming.thing import Thing
 
 MAX_THINGS = 128
 NAMING_SCORE = 0.5
+NEARLY = 0.8
 SURE_SCORE = 0.75
 SAME_THING = 0.25
 """The IoU from which a detection is a thing that is named already."""
@@ -40,7 +43,7 @@ class Roster:
         self._matters = matters
         self.things: list[Thing] = []
         self.refuted: list[int] = []
-        """Entities whose place has changed, and was looked at and found empty. The eyes take them."""
+        """Entities that rode out of view, or whose place was looked at and found empty. The eyes take them."""
 
     def riders(self, carrier: Carrier) -> list[Thing]:
         return [thing for thing in self.things if thing.carrier is carrier]
@@ -52,10 +55,14 @@ class Roster:
         unnamed = [carrier for carrier in seen if not self.riders(carrier) and not carrier.standing]
         for thing in self.things:
             thing.carry(t, image, unnamed)
-        self.things = [thing for thing in self.things if not thing.forgotten(t)]
+        for thing in [thing for thing in self.things if thing.forgotten(t)]:
+            self.things.remove(thing)
+            if thing.entity and thing.carrier and thing.carrier.left_view:
+                self.refuted.append(thing.entity)
 
     def merge(self, moment: Moment, detections: Sequence[Detection]) -> None:
         """Take in a look, by matching it against its own frame."""
+        detections = [_corroborated(detection, moment) for detection in detections]
         known = {thing: box for thing, box in moment.things.items() if thing in self.things}
         before = {carrier: self.riders(carrier) for carrier in moment.carriers}
         matched = _match(known, detections, moment)
@@ -151,6 +158,15 @@ class Roster:
         riders = self.riders(carrier)
         if len(riders) == 1 and iou(riders[0].seat, WHOLE_PICTURE) > 0.4:
             riders[0].seat = blend(riders[0].seat, WHOLE_PICTURE, 0.5)
+
+
+def _corroborated(detection: Detection, moment: Moment) -> Detection:
+    """A box that falls just short is believed where something of just that shape is on the move."""
+    if NEARLY * NAMING_SCORE <= detection.score < NAMING_SCORE and any(
+        not carrier.standing and iou(detection.box, box) > 0.6 for carrier, box in moment.carriers.items()
+    ):
+        return replace(detection, score=NAMING_SCORE)
+    return detection
 
 
 def _is_whole(detection: Detection, others: Sequence[Detection]) -> bool:
