@@ -20,6 +20,7 @@ class Break(StrEnum):
     GAP_EXCEEDED = "gap_exceeded"
     CONTRADICTED = "contradicted"
     RETRACTED = "retracted"
+    DOUBTED = "doubted"
     SUBJECT_GONE = "subject_gone"
     COMPLETED = "completed"
     RECOVERED = "recovered"

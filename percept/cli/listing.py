@@ -106,7 +106,7 @@ def episodes(
                 say_json(asdict(episode) | {"evidence": store.of_episode(episode.id)})
         elif rows := [
             (
-                *(local(datetime.fromisoformat(e.at).timestamp()), e.camera, e.goal, e.subject),
+                *(local(datetime.fromisoformat(e.at).timestamp()), e.camera, e.goal, e.subject, e.value),
                 *(
                     format_duration(round(e.duration, 1)),
                     e.ending or "open",
@@ -116,6 +116,7 @@ def episodes(
             )
             for e in found
         ]:
-            say_table(("began", "camera", "goal", "subject", "lasted", "ending", "outcome", "episode"), rows)
+            header = "began", "camera", "goal", "subject", "value", "lasted", "ending", "outcome", "episode"
+            say_table(header, rows)
         else:
             note(f"No such episodes in {place.folder}")

@@ -52,7 +52,13 @@ class Ask(Goal):
 
     def judge(self, scene: Scene) -> Iterator[Finding]:
         verdict = self.state.verdict
-        if verdict is None or self.state.unsure:
+        if verdict is None:
+            return
+        if self.state.unsure:
+            # A yes stays open, since ending it would re-arm the goal.
+            for subject in (None, *self.state.attached):
+                if (doubted := self.log.ongoing(self.name, subject)) and doubted.value == Answer.NO:
+                    self.log.end(self.name, subject, scene.t, Break.DOUBTED)
             return
         marked = [entity for entity in scene.entities if entity.symbol in verdict.marked]
         span = self.log.ongoing(self.name, None)

@@ -56,6 +56,8 @@ class Questions:
         """Replaces the one of its goal and subject. Returns how many old ones had to make room."""
         row = question.id, question.camera, question.goal, question.subject or ""
         with self._site.writing() as db:
+            if db.execute("SELECT 1 FROM questions WHERE id = ? AND answered", (question.id,)).fetchone():
+                return 0
             db.execute(
                 "INSERT OR REPLACE INTO questions VALUES (?, ?, ?, ?, 0, ?)",
                 (*row, msgspec.json.encode(question)),

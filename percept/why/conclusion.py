@@ -23,6 +23,7 @@ _ENDINGS = {
     Break.CONTRADICTED: "it no longer held",
     Break.SUBJECT_GONE: "its subject was gone",
     Break.RETRACTED: "an assertion changed the label",
+    Break.DOUBTED: "the judge could no longer tell",
     Break.RECOVERED: "the camera recovered",
     Break.RECONFIGURED: "the goal was changed",
     Break.SCHEDULE_OPENED: "the schedule opened",
@@ -100,7 +101,11 @@ def _findings(facts: Facts) -> list[Finding]:
 def _lesser(facts: Facts, plan: GoalPlan, old: list[Finding]) -> Iterator[Finding | None]:
     if plan.when is When.ASK:
         yield from old
-        yield Finding(Reason.UNANSWERED, f'there was no answer to "{plan.question}" for that time')
+        clause = f'there was no answer to "{plan.question}" for that time'
+        if facts.doubt:
+            yield Finding(Reason.UNANSWERED, f"{clause} ({facts.doubt})", None, "See: percept questions")
+        else:
+            yield Finding(Reason.UNANSWERED, clause)
         return
     figures = _bystanders(facts, plan)
     yield from (found for found in old if _is_fresh(facts, plan, found))

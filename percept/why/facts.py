@@ -11,6 +11,7 @@ from percept.gate import Refusal
 from percept.geometry import Line, Point, foot
 from percept.goals.base import Goal
 from percept.incidents import Incident
+from percept.judge.answers import Doubt
 from percept.plan import GoalPlan, When
 from percept.why.explanation import Reason
 
@@ -110,6 +111,8 @@ class Facts:
     """The most entities that counted for the goal at once."""
     gap: float | None = None
     """Seconds between two frames, where the whole span lay between them."""
+    doubt: Doubt | None = None
+    """Why the judge's latest verdict, up to the end of the span, was unknown."""
     earlier: Incident | None = None
     later: Incident | None = None
     other_goals: tuple[str, ...] | None = None

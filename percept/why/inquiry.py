@@ -13,7 +13,7 @@ from percept.gate import Gate
 from percept.geometry import Box, area, foot, overlap
 from percept.goals import make_goal
 from percept.goals.base import Goal
-from percept.inputs import Observation
+from percept.inputs import Judged, Observation
 from percept.plan import When
 from percept.records import BlindSpell, Confirming, Fired, FramesTaken, Record, Refused, episode_of, goal_of
 from percept.runtime.runs import UNIX_TIME
@@ -80,6 +80,8 @@ class Inquiry:
             self._enter(played, shift)
         elif self._core and not within:
             self._leave()
+        if isinstance(played.given, Judged) and played.given.goal == facts.goal and now <= facts.until:
+            self.facts.doubt = played.given.doubt
         for record in played.records:
             if not isinstance(record, FramesTaken):
                 self._record(record, played, shift, within)

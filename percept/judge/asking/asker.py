@@ -24,7 +24,7 @@ from percept.judge.asking.lines import Call, Line
 from percept.judge.asking.lookout import Lookout
 from percept.judge.asking.zones import ZoneQuestions
 from percept.loop import Step
-from percept.records import Confirming
+from percept.records import Confirming, Fired, Refused, episode_of
 from percept.runtime.runs import Run
 from percept.sources.base import Frame
 from percept.store.questions import Question
@@ -71,6 +71,8 @@ class Asker:
         for record in step.records:
             if isinstance(record, Confirming) and self._frame:
                 self._place(self._confirmations.call(record, self._frame), record.incident.goal)
+            elif isinstance(record, Fired | Refused):
+                self.line.cancel(str(episode_of(record)))
         if isinstance(last, Blind) or (isinstance(last, Dropped) and last.reason in _UNTRUSTED):
             for zone in self._zones:
                 zone.lookout.lose_sight()

@@ -86,7 +86,7 @@ class Confirmations:
 
     def _call(self, wanted: Confirming, picture: Picture) -> Call:
         key = derive("call", self._core.run, wanted.incident.box, wanted.t, wanted.question)
-        return Call(picture, [wanted.question], key, partial(self._hear, wanted), urgent=True)
+        return Call(picture, [wanted.question], key, partial(self._hear, wanted), wanted.incident.episode)
 
     def _hear(self, wanted: Confirming, heard: Replies) -> list[Judged]:
         (reply,), tokens = heard.replies, heard.input_tokens + heard.output_tokens

@@ -38,7 +38,8 @@ class Call:
     """The same whenever a recording comes to the same call."""
     hear: Callable[[Replies], list[Judged]]
     """Called on the camera's thread."""
-    urgent: bool = False
+    episode: str | None = None
+    """That of the candidate which it would confirm. Such calls go first."""
     on_record: bool = False
     """An earlier watch of the recording has recorded what came of it."""
 
@@ -72,6 +73,11 @@ class Line:
         while not self._idle.wait(0.05) and not stop.is_set():
             pass
 
+    def cancel(self, episode: str) -> None:
+        """Its candidate was decided without it. So no more calls wait than candidates do."""
+        with self._lock:
+            self._calls = deque(call for call in self._calls if call.episode != episode)
+
     def hang_up(self) -> None:
         with self._lock:
             self._calls.clear()
@@ -82,7 +88,7 @@ class Line:
                 if not self._calls:
                     self._idle.set()
                     return
-                call = max(self._calls, key=lambda each: each.urgent)
+                call = max(self._calls, key=lambda each: each.episode is not None)
                 self._calls.remove(call)
             self._finish(call, self._ask(call))
 

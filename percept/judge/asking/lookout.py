@@ -110,10 +110,9 @@ class Lookout:
 
     def _is_ripe(self, t: float) -> bool:
         quiet, patient = t - self._quiet_since, t - self._opened >= self._patience
-        if self._novelty >= LARGE and quiet >= SETTLES_IN:
-            return True
-        # A small thing that is left after a large disturbance, such as a parcel, waits for no patience.
-        if quiet >= SMALL_SETTLES_IN and (patient or self._disturbed):
+        settled = quiet >= (SETTLES_IN if self._novelty >= LARGE else SMALL_SETTLES_IN)
+        # Even a small thing that is left after a large disturbance, such as a parcel, waits for no patience.
+        if settled and (patient or self._disturbed):
             return True
         overdue = self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
         return overdue and (patient or (self._disturbed and not self._restless))

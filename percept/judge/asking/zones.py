@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from math import inf
 
 from msgspec.structs import replace
 
@@ -38,7 +37,7 @@ class ZoneQuestions:
         """The view that each goal's latest verdict was about."""
         self._present: list[Entity] = []
         self._active: list[Ask] = []
-        self._asked, self._retry, self._busy = -inf, 0.0, False
+        self._asked, self._retry, self._busy = core.t or 0.0, 0.0, False
 
     def see(self, t: float, frame: Frame | None, *, still: bool) -> View | None:
         epoch, entities = self._core.origin + t, self._core.graph.entities

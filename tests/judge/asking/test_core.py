@@ -4,7 +4,7 @@ import pytest
 
 from percept.confirming import LONGEST_WAIT, MAX_WAITING, attribute_of
 from percept.core import Core
-from percept.episodes import EpisodeEnded, EpisodeOpened
+from percept.episodes import Break, EpisodeEnded, EpisodeOpened
 from percept.gate import Answer, Refusal
 from percept.inputs import Assertion, Blind, Blindness, End, Judged, Reconfigure, Skipped
 from percept.judge.answers import Doubt
@@ -65,6 +65,11 @@ def test_when_answers_fire(script, keys, times, restore):
 
 def test_a_yes_that_ends_early_is_refused_as_too_brief():
     assert refusals(asked("y . n", hold=10.0)) == [Refusal.TOO_BRIEF]
+
+
+def test_a_no_ends_where_the_judge_can_no_longer_tell():
+    ended = [record.episode for record in asked("n . ? . y ?") if isinstance(record, EpisodeEnded)]
+    assert [(episode.value, episode.ending) for episode in ended] == [("no", Break.DOUBTED)]
 
 
 def test_blind_time_does_not_count_towards_for():

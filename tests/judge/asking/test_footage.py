@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.judge.asking.scenes import verdicts_in, watched
+from tests.judge.asking.scenes import watched
 from tests.judge.fake import FakeJudge
 
 TABLE = [[0.42, 0.1], [0.75, 0.1], [0.75, 0.85], [0.42, 0.85]]
@@ -31,12 +31,10 @@ def test_six_visitors_are_each_found_once_soon_and_cheaply(shared, tmp_path, zon
     with FakeJudge(ByDifference()) as fake:
         settings = {"cameras": {"cam": camera}, "goals": {"at_table": goal}, "evidence": {"clips": False}}
         settings["judge"] = {"url": fake.url, "model": "fake"}
-        incidents = watched(settings, tmp_path / "state", record=tmp_path / "trace")
-    print([(v.asked, str(v.answer), v.called) for v in verdicts_in(tmp_path / "trace")], len(fake.calls))
+        incidents = watched(settings, tmp_path / "state")
     assert len(incidents) == len(came) == 6
     # A label is the window in which the visitor comes into view, which is before they reach the table.
     delays = [one.t - (visit["from"] + visit["to"]) / 2 for one, visit in zip(incidents, came, strict=True)]
-    print(delays)
     assert all(-2 < delay < 6 for delay in delays)
     assert median(delays) < 3
     assert len(fake.calls) <= 20

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from itertools import count
 
 import cv2
@@ -47,12 +48,27 @@ def replayed(trace, settings=None):
 
 
 def live(paint, until):
-    """Frames for as long as `until()` is false. The pause only spares the processor."""
     for number in count():
         if until():
             return
         yield number / 5, paint(number / 5)
-        time.sleep(0.01)
+
+
+def live_watch(settings, state, source):
+    """The camera stays within three frames of the watch, so that none is shed on a busy machine."""
+
+    def paced():
+        sent = deque(maxlen=3)
+        for t, image in source:
+            while (
+                len(sent) == 3 and (watch.runs[0].core.t or 0) < sent[0] and not watch.runs[0].stop.is_set()
+            ):
+                time.sleep(0.002)
+            sent.append(t)
+            yield t, image
+
+    watch = library.watch(settings, source=paced(), live=True, state=state)
+    return watch
 
 
 def test_a_recording_replays_and_is_watched_again_without_the_judge(fake, tmp_path):
@@ -115,7 +131,7 @@ def test_a_live_camera_goes_on_while_the_judge_thinks_and_keeps_the_edges_pictur
         return two_walkers(min(t, 6.9))
 
     source = live(paint, lambda: incidents)
-    for incident in library.watch(config(fake, CONFIRMED), source=source, live=True, state=tmp_path):
+    for incident in live_watch(config(fake, CONFIRMED), tmp_path, source):
         incidents.append(incident)
     assert [incident.unconfirmed for incident in incidents] == [None]
     with State.at(tmp_path).read_evidence() as evidence:
@@ -126,13 +142,52 @@ def test_a_live_camera_goes_on_while_the_judge_thinks_and_keeps_the_edges_pictur
 def test_a_confirmation_survives_a_restart(fake, tmp_path):
     fake.script(hang := Hang(), "yes")
     settings = config(fake, CONFIRMED)
-    with library.watch(settings, source=live(two_walkers, lambda: False), live=True, state=tmp_path) as watch:
+    with live_watch(settings, tmp_path, live(two_walkers, lambda: False)) as watch:
         threading.Thread(target=lambda: hang.reached.wait(60) and watch.stop()).start()
         assert not list(watch)
     for start, expected in ((1000, [None]), (2000, [])):
-        incidents = watched(settings, tmp_path, frames(opened(), start + 1, start), live=True)
+        incidents = list(live_watch(settings, tmp_path, frames(opened(), start + 1, start)))
         assert [incident.unconfirmed for incident in incidents] == expected
     assert len(fake.calls) == 2
+
+
+def test_overdue_confirmations_are_let_through_and_never_sent(fake, tmp_path):
+    fake.script(hang := Hang("no"))
+    incidents = []
+
+    def source():
+        for t, image in live(two_walkers, lambda: len(fake.calls) and waiting() == 2):
+            yield t, image
+        for later, image in live(opened(), lambda: len(incidents) >= 2):
+            yield t + 1 + later * 50, image
+        assert not waiting()
+        hang.release.set()
+
+    def waiting():
+        with watch.runs[0].paused() as core:
+            return len(core.sentry("came").candidates.waiting)
+
+    watch = live_watch(config(fake, CONFIRMED), tmp_path, source())
+    for incident in watch:
+        incidents.append(incident)
+    assert {incident.unconfirmed for incident in incidents} == {Doubt.OVERDUE}
+    assert len(fake.calls) == 1
+
+
+def test_a_reload_brings_a_first_question_to_a_running_camera(fake, tmp_path):
+    file, incidents = tmp_path / "watch.yaml", []
+    file.write_text(json.dumps(config(fake, {"crowd": {"when": "count", "at_least": 9}})))
+
+    def paint(t):
+        if t == 2:
+            file.write_text(json.dumps(config(fake)))
+            watch.reload()
+        return picture(is_open=True)
+
+    watch = live_watch(file, tmp_path, live(paint, lambda: incidents))
+    for incident in watch:
+        incidents.append(incident)
+    assert ([incident.goal for incident in incidents], len(fake.calls)) == (["open"], 1)
 
 
 def test_a_person_answers_while_the_watch_runs_and_outranks_the_heartbeat(fake, tmp_path):
@@ -145,21 +200,21 @@ def test_a_person_answers_while_the_watch_runs_and_outranks_the_heartbeat(fake, 
         return picture()
 
     source = live(paint, lambda: incidents)
-    for incident in library.watch(config(fake), source=source, live=True, state=tmp_path):
+    for incident in live_watch(config(fake), tmp_path, source):
         incidents.append(incident)
     assert [incident.verdict.reason for incident in incidents] == [f'"{QUESTION}" yes, said a person']
     assert not questions.all()
     again = ((t + 1000, image) for t, image in live(opened(), iter([False] * 30 + [True]).__next__))
-    assert not watched(config(fake, heartbeat=1), tmp_path, again, live=True)
+    assert not list(live_watch(config(fake, heartbeat=1), tmp_path, again))
     assert len(fake.calls) == 1
 
 
 def test_an_answer_waits_for_a_live_cameras_next_start(fake, tmp_path):
     fake.script("unknown")
     questions = Questions(State.at(tmp_path))
-    assert not watched(config(fake), tmp_path, live(opened(), questions.open), live=True)
+    assert not list(live_watch(config(fake), tmp_path, live(opened(), questions.open)))
     questions.answer(questions.open()[0].id, Answer.YES)
-    assert len(watched(config(fake), tmp_path, frames(opened(), 1002, 1000), live=True)) == 1
+    assert len(list(live_watch(config(fake), tmp_path, frames(opened(), 1002, 1000)))) == 1
     assert (questions.all(), len(fake.calls)) == ([], 1)
 
 
@@ -178,13 +233,14 @@ def test_a_later_verdict_closes_the_question(fake, tmp_path):
 def test_questions_on_the_command_line(fake, tmp_path):
     fake.script("no", "unknown")
     file, state = tmp_path / "watch.yaml", ("--state", tmp_path / "state")
-    settings = config(fake, source=write_video(tmp_path / "gate.avi", opened((2, 9)), 5))
+    settings = config(fake, source=write_video(tmp_path / "gate.avi", opened((2, 9)), 8))
     file.write_text(json.dumps(settings))
     assert not watched(file, state[1])
     (question,) = json_lines(percept("questions", *state, "--json"))
     assert (question["goal"], question["doubt"]) == ("open", "unsure")
     with State.at(state[1]).read_evidence() as evidence:
         assert evidence.get(question["picture"]).media_type == "image/jpeg"
+    assert "(unsure)" in percept("why", "--goal", "open", "--at", "6", *state).stdout
     assert "Say yes or no" in percept("answer", question["id"], "maybe", *state, status=2).stderr
     assert "next start" in percept("answer", question["id"], "Yes", *state).stdout
     assert [incident.goal for incident in watched(file, state[1])] == ["open"]

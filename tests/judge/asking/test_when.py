@@ -1,7 +1,10 @@
 """When the judge is asked, through the whole watch."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 
+from percept import Detection
 from percept.judge.answers import Doubt
 from tests.judge.asking.scenes import QUESTION, config, frames, opened, picture, verdicts_in, watched
 from tests.judge.fake import Fault
@@ -13,14 +16,14 @@ def test_a_zone_that_returns_to_a_judged_state_costs_nothing(fake, tmp_path):
     assert len(fake.calls) == 2
 
 
-def test_a_still_scene_under_changing_light_takes_at_most_twelve_calls_an_hour(fake, tmp_path):
+def test_a_still_scene_under_changing_light_takes_only_its_heartbeats(fake, tmp_path):
     noise = np.random.default_rng(2).integers(0, 6, (7, 180, 320, 3), np.uint8)
 
     def paint(t):
         return picture(light=1 - 0.6 * t / 3600) + noise[int(t) % 7]
 
     assert not watched(config(fake), tmp_path, frames(paint, 3600, fps=0.1))
-    assert 5 <= len(fake.calls) <= 12
+    assert len(fake.calls) == 10
 
 
 def test_a_lamp_is_no_change(fake, tmp_path):
@@ -34,6 +37,20 @@ def test_a_passer_by_who_hides_the_zone_is_not_asked_about(fake, tmp_path):
 
     assert len(watched(config(fake), tmp_path, frames(paint, 22))) == 1
     assert len(fake.calls) == 2
+
+
+def test_a_small_parcel_that_a_passer_by_leaves_in_a_wide_view_is_noticed(fake, tmp_path):
+    def paint(t):
+        image = picture()
+        if t >= 4:
+            image[120:134, 150:166] = 20, 200, 20
+        walker = picture(walker=(t - 2) / 4)
+        return np.where(walker != picture(), walker, image)
+
+    fake.default = lambda call: "yes" if call.image[127, 158, 1] > 180 else "no"
+    goals = {"parcel": {"when": "ask", "question": "Is there a parcel?"}}
+    (incident,) = watched(config(fake, goals), tmp_path, frames(paint, 11))
+    assert (incident.t < 9, len(fake.calls)) == (True, 2)
 
 
 def test_what_never_settles_is_asked_about_and_then_ever_more_rarely(fake, tmp_path):
@@ -85,8 +102,6 @@ def test_a_recording_is_paced_by_its_own_time(fake, tmp_path):
 
 
 def test_a_goal_with_a_label_is_asked_only_while_one_is_there(fake, tmp_path):
-    from percept import Detection
-
     def detector(image):
         return [Detection("car", 0.9, (0.42, 0.34, 0.58, 0.66))] * int(image[90, 160, 1] == 200)
 
@@ -97,8 +112,6 @@ def test_a_goal_with_a_label_is_asked_only_while_one_is_there(fake, tmp_path):
 
 
 def test_nothing_is_asked_off_schedule_and_the_opening_fires(fake, tmp_path):
-    from datetime import UTC, datetime
-
     goals = {"open": {"when": "ask", "question": QUESTION, "zone": "gate", "schedule": "09:00-17:00"}}
     settings, start = config(fake, goals) | {"timezone": "UTC"}, datetime(2026, 3, 2, 8, 59, 55, tzinfo=UTC)
     (incident,) = watched(settings, tmp_path, frames(opened((2, 99)), 8), start=start)
