@@ -16,6 +16,8 @@ from percept.errors import PerceptError
 from percept.store.site import Site
 
 if TYPE_CHECKING:
+    from sqlite3 import Connection
+
     from percept.config.judge import JudgeConfig
     from percept.store.state import State
 
@@ -57,8 +59,11 @@ class _Cap:
     def _rate(self) -> float:
         return (self.limit - self._burst + self.usual) / self.period
 
-    def wait(self, now: float) -> float:
+    def leak(self, now: float) -> None:
         self.used, self.at = max(self.used - max(now - self.at, 0.0) * self._rate, 0.0), now
+
+    def wait(self, now: float) -> float:
+        self.leak(now)
         excess = self.used + self.usual - self._burst
         return excess / self._rate if excess > self.limit * 1e-12 else 0.0
 
@@ -94,57 +99,77 @@ class Budget:
             return {key: cap.usual for key, cap in self._caps.items()}
 
     def settle(self, charged: dict[str, float], usage: Usage) -> None:
-        tokens = usage.input_tokens + usage.output_tokens
-        taken = {"per_hour": 1.0, "tokens_per_day": tokens, "spend_per_day": usage.spend}
+        with self._lock:
+            for key, cap in self._caps.items():
+                taken = 1.0 if key == "per_hour" else _taken(key, usage)
+                cap.used, cap.usual = max(cap.used + taken - charged[key], 0.0), taken or cap.usual
+            self.total += usage
+        if self._site is None:
+            return
         with self._saving:
-            with self._lock:
-                for key, cap in self._caps.items():
-                    cap.used = max(cap.used + taken[key] - charged[key], 0.0)
-                    cap.usual = taken[key] or cap.usual
-                self.total += usage
-                rows = [(key, cap.used, cap.at, cap.usual) for key, cap in self._caps.items()]
             self._unsaved += usage
-            self._save(rows)
+            try:
+                with self._site.writing() as db:
+                    self._save(db, self._unsaved)
+            except PerceptError as error:
+                self._warn(error)
+            else:
+                self._unsaved, self._has_warned = Usage(), False
 
     def _wait(self) -> tuple[float, str]:
         now = self._clock()
         return max((cap.wait(now), key) for key, cap in self._caps.items())
+
+    def _stored(self, db: Connection, key: str) -> _Cap:
+        """A cap that was changed starts afresh."""
+        cap = self._caps[key]
+        row = db.execute("SELECT usual, used, at FROM judge_caps WHERE cap = ?", (_row(key, cap),)).fetchone()
+        return _Cap(cap.limit, cap.period, *(row or (cap.usual,)))
 
     def _load(self) -> None:
         if self._site is None or not self._site.path.exists():
             return
         try:
             with self._site.reading() as db:
-                for key, used, at, usual in db.execute("SELECT cap, used, at, usual FROM judge_caps"):
-                    if cap := self._caps.get(key):
-                        # A cap that was lowered since must not be paid off for days.
-                        cap.used, cap.at, cap.usual = min(used, max(cap.limit, usual)), at, usual
+                self._caps = {key: self._stored(db, key) for key in self._caps}
         except PerceptError as error:
             self._warn(error)
 
-    def _save(self, rows: list[tuple[str, float, float, float]]) -> None:
-        if self._site is None:
-            return
-        try:
-            with self._site.writing() as db:
-                db.executemany("INSERT OR REPLACE INTO judge_caps VALUES (?, ?, ?, ?)", rows)
-                db.execute(
-                    """INSERT INTO judge_days VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (day) DO UPDATE SET
-                    calls = calls + ?2, failed = failed + ?3, input_tokens = input_tokens + ?4,
-                    output_tokens = output_tokens + ?5, spend = spend + ?6""",
-                    (day_of(self._clock()), *astuple(self._unsaved)),
-                )
-                newest = "SELECT day FROM judge_days ORDER BY day DESC LIMIT ?"
-                db.execute(f"DELETE FROM judge_days WHERE day NOT IN ({newest})", (DAYS_KEPT,))
-        except PerceptError as error:
-            self._warn(error)
-        else:
-            self._unsaved, self._has_warned = Usage(), False
+    def _save(self, db: Connection, usage: Usage) -> None:
+        """Adds to what is stored and learns from it, so that budgets on one state share their caps."""
+        now = self._clock()
+        db.execute(
+            """INSERT INTO judge_days VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (day) DO UPDATE SET
+            calls = calls + ?2, failed = failed + ?3, input_tokens = input_tokens + ?4,
+            output_tokens = output_tokens + ?5, spend = spend + ?6""",
+            (day_of(now), *astuple(usage)),
+        )
+        for key, cap in self._caps.items():
+            stored = self._stored(db, key)
+            stored.leak(now)
+            used = stored.used + _taken(key, usage)
+            row = _row(key, cap), used, now, cap.usual
+            db.execute("INSERT OR REPLACE INTO judge_caps VALUES (?, ?, ?, ?)", row)
+            with self._lock:
+                cap.leak(self._clock())
+                cap.used = max(cap.used, used)
+        oldest = now - DAYS_KEPT * 86400
+        db.execute("DELETE FROM judge_days WHERE day < ?", (day_of(oldest),))
+        db.execute("DELETE FROM judge_caps WHERE at < ?", (oldest,))
 
     def _warn(self, error: PerceptError) -> None:
         if not self._has_warned:
             _log.warning("The judge's caps hold, but would not survive a restart: %s", error)
         self._has_warned = True
+
+
+def _taken(key: str, usage: Usage) -> float:
+    tokens = usage.input_tokens + usage.output_tokens
+    return {"per_hour": usage.calls, "tokens_per_day": tokens, "spend_per_day": usage.spend}[key]
+
+
+def _row(key: str, cap: _Cap) -> str:
+    return f"{key} {cap.limit:g}"
 
 
 def day_of(moment: float) -> str:

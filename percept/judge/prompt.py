@@ -46,13 +46,11 @@ def words(questions: Sequence[str], entities: Sequence[Marked]) -> str:
         lines.append("What is known of them is true, even if the picture suggests otherwise.")
     asked = [one_line(question, _LONGEST_QUESTION) for question in questions]
     if len(asked) == 1:
-        lines.append(f"{asked[0]} Answer yes or no, or unknown if the picture does not show it.")
+        # Explaining "unknown" tilts a small model towards no.
+        lines.append(f"{asked[0]} Answer yes, no or unknown.")
     else:
         lines += (f"{number}. {question}" for number, question in enumerate(asked, 1))
-        lines.append(
-            "Answer each question on a line of its own, with its number and one word: "
-            "yes or no, or unknown if the picture does not show it."
-        )
+        lines.append("Answer each on a line of its own, with its number and one word: yes, no or unknown.")
     return "\n".join(lines)
 
 

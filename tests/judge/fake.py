@@ -41,7 +41,7 @@ class Call:
     @property
     def questions(self):
         numbered = re.findall(r"(?m)^\d+\. (.*)$", self.prompt)
-        return numbered or [self.prompt.splitlines()[-1].partition(" Answer yes or no")[0]]
+        return numbered or [self.prompt.splitlines()[-1].partition(" Answer yes, no")[0]]
 
     @property
     def image(self):

@@ -3,7 +3,8 @@ from itertools import pairwise
 import pytest
 
 from percept.config.judge import JudgeConfig
-from percept.judge.budget import Budget, Usage
+from percept.judge.budget import BURST, Budget, Usage
+from percept.store.state import State
 
 HOUR, DAY = 3600, 86400
 
@@ -51,3 +52,16 @@ def test_a_clock_that_is_set_back_does_not_blind():
     assert budget.reserve()
     now -= 365 * DAY
     assert budget.wait() == (pytest.approx(HOUR), "per_hour")
+
+
+def test_budgets_on_one_state_share_a_cap_and_leave_each_others_alone(tmp_path):
+    def budget(per_hour):
+        return Budget(config(per_hour=per_hour, tokens_per_day=20_000), State(tmp_path), lambda: 1e9)
+
+    live, recorded, calls = budget(4), budget(10_000), 0
+    for each in (live, *[recorded] * 20):
+        if charged := each.reserve():
+            each.settle(charged, Usage(1, 0, 490, 10))
+            calls += 1
+    assert calls == 20_000 * BURST / 500
+    assert Budget(config(per_hour=4), State(tmp_path), lambda: 1e9).reserve() is None
