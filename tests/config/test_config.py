@@ -46,7 +46,7 @@ def test_every_key_reaches_the_plan(load, yard):
 
 @pytest.mark.parametrize("when", When)
 def test_every_kind_can_be_configured(load, yard, when):
-    keys = {"crosses": "line: gate", "count": "at_least: 2"} | dict.fromkeys(
+    keys = {"crosses": "line: gate", "count": "at_least: 2", "ask": "question: Open"} | dict.fromkeys(
         ("dwells", "absent", "left_behind"), "for: 5"
     )
     assert load(f"{yard}  g: {{when: {when}, {keys.get(when, '')}}}").plan("yard").goals[0].when is when

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import cv2
 import numpy as np
 
 from percept import Detection
@@ -47,7 +48,7 @@ def test_a_small_parcel_that_a_passer_by_leaves_in_a_wide_view_is_noticed(fake, 
         walker = picture(walker=(t - 2) / 4)
         return np.where(walker != picture(), walker, image)
 
-    fake.default = lambda call: "yes" if call.image[127, 158, 1] > 180 else "no"
+    fake.default = lambda call: "yes" if cv2.resize(call.image, (320, 180))[127, 158, 1] > 180 else "no"
     goals = {"parcel": {"when": "ask", "question": "Is there a parcel?"}}
     (incident,) = watched(config(fake, goals), tmp_path, frames(paint, 11))
     assert (incident.t < 9, len(fake.calls)) == (True, 2)
