@@ -99,6 +99,11 @@ class Core:
             case End():
                 return self._close(list(self._sentries), given.t, Break.WATCH_ENDED)
 
+    @property
+    def times_emptiness(self) -> bool:
+        """Whether a goal's timer runs while nothing happens."""
+        return any(sentry.goal.needs_every_frame for sentry in self._sentries.values())
+
     def snapshot(self) -> bytes:
         sentries = {name: sentry.snapshot() for name, sentry in self._sentries.items()}
         clocks = self.t, self.origin, self._watched, self.health.down_since

@@ -73,13 +73,14 @@ def evidence(
 
 
 def _resolve(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
+    from evidence import handle_for
     from percept.store.history import History
 
     if name.startswith("inc_"):
         with History(state) as history:
             incident = history.incident(name)
         if incident is None:
-            return name
+            return handle_for(name, "picture")
         if incident.evidence and not clip:
             return incident.evidence[0]
         name = incident.episode
@@ -88,7 +89,7 @@ def _resolve(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
             raise InputError("--clip needs the id of an incident or an episode")
         return name
     kinds = store.of_episode(name)
-    return kinds.get("clip", name) if clip else next(iter(kinds.values()), name)
+    return handle_for(name, "clip") if clip else next(iter(kinds.values()), handle_for(name, "picture"))
 
 
 def _erase(store: EvidenceReader, handle: str, as_json: bool) -> None:

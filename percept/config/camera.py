@@ -50,6 +50,12 @@ def absolute(typed: str, base: Path) -> str:
 
 def resolve_source(typed: str, base: Path) -> str:
     """A path made absolute. Stdin, a URL and a local camera's number stay as they are."""
+    if (
+        not is_url(typed)
+        and not os.path.lexists(base / typed)
+        and re.match(r"(rtsps?|rtmp|https?)[:;/]/|[^/\\:]+:[^\\]*@", typed, re.IGNORECASE)
+    ):
+        raise ConfigError("this looks like a URL with a broken start", "Start it like rtsp:// or http://")
     if typed == STDIN or is_url(typed) or (typed.isdecimal() and not os.path.lexists(base / typed)):
         return typed
     return absolute(typed, base)
@@ -63,8 +69,6 @@ def base_of(info: ValidationInfo) -> Path:
 def _source(value: object, info: ValidationInfo) -> str:
     # Unquoted, a lone dash in brackets or on its own line is a list of one empty item.
     typed = STDIN if value == [None] else text(value)
-    if not is_url(typed) and re.match(r"(rtsps?|rtmp|https?)[:;/]/|[^/\\:]+:[^\\]*@", typed, re.IGNORECASE):
-        raise ConfigError("this looks like a URL with a broken start", "Start it like rtsp:// or http://")
     return resolve_source(typed, base_of(info))
 
 

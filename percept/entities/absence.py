@@ -61,6 +61,7 @@ def age(track: Track, t: float, dt: float) -> Departure | None:
 def _standing(track: Track) -> Departure | None:
     stood = track.last_seen - track.anchored
     least, most = STANDING_MEMORY
+    least = min(max(2 * stood, MEMORY), least)  # A short pause earns little more than walking does.
     patience = FOREGROUND_MEMORY if track.from_motion else min(max(2 * sqrt(stood), least), most)
     if track.exposed > patience:
         return Departure.VANISHED

@@ -18,7 +18,10 @@ class Count(Goal):
 
     def judge(self, scene: Scene) -> Iterator[Finding]:
         maybe = [
-            entity for entity in scene.entities if not self.zone.clear_of(entity.box) and self.counts(entity)
+            entity
+            for entity in scene.entities
+            if not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
+            and self.counts(entity)
         ]
         surely = [entity for entity in maybe if self.zone.holds(entity.box) and _present(entity, scene.t)]
         if len(surely) >= self.plan.at_least:

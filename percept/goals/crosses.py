@@ -10,9 +10,9 @@ from msgspec import Struct
 from percept.entities.entity import Entity
 from percept.episodes import Break, EpisodeLog
 from percept.gate import Answer, Refusal
-from percept.geometry import Box, Point, clamp, foot
+from percept.geometry import Box, Point, foot
 from percept.goals.base import Finding, Goal, Scene
-from percept.goals.zone import JITTER_X, JITTER_Y
+from percept.goals.zone import jitter
 from percept.plan import Direction, GoalPlan
 from percept.surroundings import Surroundings
 
@@ -65,7 +65,7 @@ class Crosses(Goal):
         if (before > 0) != (now > 0):
             passage.through = self._between_ends(passage.point, point, before / (before - now))
         passage.point = point
-        if side := self._side(entity.box):
+        if side := self._side(entity.box, standing=entity.still_since is not None):
             if side == -passage.side and passage.through and self.wants(entity):
                 yield from self._crossed(entity, side, passage.left_side, t)
             passage.side, passage.left_side = side, t
@@ -90,11 +90,10 @@ class Crosses(Goal):
     def _offset(self, point: Point) -> float:
         return (point[0] - self._start[0]) * self._normal[0] + (point[1] - self._start[1]) * self._normal[1]
 
-    def _side(self, box: Box) -> int:
-        x1, y1, x2, y2 = clamp(box)
-        offset = self._offset(((x1 + x2) / 2, y2))
-        jitter = hypot(JITTER_X * (x2 - x1) * self._normal[0], JITTER_Y * (y2 - y1) * self._normal[1])
-        return 1 if offset > jitter else -1 if offset < -jitter else 0
+    def _side(self, box: Box, *, standing: bool = False) -> int:
+        offset, (across, down) = self._offset(foot(box)), jitter(box, standing=standing)
+        margin = hypot(across * self._normal[0], down * self._normal[1])
+        return 1 if offset > margin else -1 if offset < -margin else 0
 
     def _between_ends(self, a: Point, b: Point, share: float) -> bool:
         x = a[0] + share * (b[0] - a[0]) - self._start[0]

@@ -56,7 +56,7 @@ class LeftBehind(Goal):
         if entity.still_since is None:
             return False
         if entity.symbol in self.state.of:
-            return not self.zone.clear_of(entity.box)
+            return not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
         new = entity.still_since > began + FROM_THE_START and (
             entity.first_seen > began + FROM_THE_START or _has_moved(entity)
         )

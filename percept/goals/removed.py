@@ -34,7 +34,7 @@ class Removed(Goal):
                 continue
             if entity.symbol not in self.state.subjects:
                 yield from self._notice(entity, scene.t)
-            elif not self.zone.clear_of(entity.box):
+            elif not self.zone.clear_of(entity.box, standing=entity.still_since is not None):
                 self.log.hold(self.name, entity.symbol, scene.t, "present")
             elif span := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap):
                 yield from self._end(span, entity, known_gone=True)

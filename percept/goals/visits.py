@@ -36,7 +36,11 @@ class _Visit(Goal):
                 yield self.during(span, entity, self.lasted(t - span.began))
             elif span:
                 # Time just outside the border counts toward the gap, but only being clear of it ends a visit.
-                gap = self.plan.gap if self.zone.clear_of(entity.box) else inf
+                gap = (
+                    self.plan.gap
+                    if self.zone.clear_of(entity.box, standing=entity.still_since is not None)
+                    else inf
+                )
                 if log.lapse(name, entity.symbol, t, gap):
                     yield from self.after(span, entity, evicted=False)
         for gone in scene.departed:

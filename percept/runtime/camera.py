@@ -226,6 +226,7 @@ class CameraRun:
             origin=core.origin,
             at=time.time(),
             faults=core.health.faults,
+            since=self.run.since,
         )
         self._tracing.flush(self.camera, core, self.run.counting)
         if batch := self.run.batch(status, records, last=last):

@@ -30,6 +30,7 @@ class Crew:
     ) -> None:
         """`hire` makes a camera's run, from all that is stored by then."""
         self.runs: dict[str, CameraRun] = {}
+        self.failed: dict[str, str] = {}
         self._config, self._optician, self._hire, self._on_failure = config, optician, hire, on_failure
         self._threads: dict[str, threading.Thread] = {}
         self._changing = threading.Lock()
@@ -116,21 +117,29 @@ class Crew:
     def _dismiss(self, name: str) -> None:
         self.runs[name].stop.set()
         self._threads.pop(name).join()
+        self.failed.pop(name, None)
         self.runs = {other: run for other, run in self.runs.items() if other != name}
 
     def _work(self, name: str) -> None:
-        run = self.runs[name]
+        run: CameraRun | None = self.runs[name]
+        stop, restartable = (
+            self.runs[name].stop,
+            self.runs[name].info.live and self.runs[name].camera.reopenable,
+        )
         while True:
             try:
+                if run is None:
+                    run = self._hire(self._open(self._config, name))
+                    run.stop, self.runs[name] = stop, run
+                self.failed.pop(name, None)
                 return run.watch()
             except Exception as error:
-                if not (run.info.live and run.camera.reopenable):
+                self.failed[name], run = str(error), None
+                if not restartable:
+                    # With no other camera left, the error is the watch's last word, and is said once.
+                    if len(self.runs) > 1:
+                        log.error("%s has stopped, and the other cameras go on: %s", name, error)
                     return self._on_failure(error)
                 log.error("%s failed (%r), and starts again from its checkpoint", name, error)
-            if run.stop.wait(RESTART_AFTER):
+            if stop.wait(RESTART_AFTER):
                 return None
-            try:
-                stop, run = run.stop, self._hire(self._open(self._config, name))
-            except Exception as error:
-                return self._on_failure(error)
-            run.stop, self.runs[name] = stop, run

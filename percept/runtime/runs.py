@@ -21,13 +21,16 @@ log = logging.getLogger(__name__)
 UNIX_TIME = 1e9
 """A source's `t` beyond this is no offset but a date."""
 SNAPSHOT_EVERY = 60.0
+TIMED_SNAPSHOT_EVERY = 3.0
+"""Where a goal times a quiet scene, a crash costs it the watched time since the last snapshot."""
 CLOCK_STEP = 1.0
 OVERLAP = 300.0
-"""How far before its last line a dated stream may start again, and still be the same stream."""
+"""How far before its last line a stream that is not dated may start again, and still be the same."""
 
 
 class Run(ABC):
     core: Core
+    since = 0.0
     resumable = False
     watched_before = False
 
@@ -148,12 +151,12 @@ class StreamRun(Run):
         self.camera.source.resume(t)
 
     def begin(self, first_t: float) -> list[Input]:
-        t = first_t
+        t = self.since = first_t
         inputs: list[Input] = []
         if self._last:
             status, core = self._last
-            if first_t >= status.t - (OVERLAP if first_t >= UNIX_TIME else 0.0):
-                self.core, self._covered = core, status.t
+            if _carries_on(status, first_t):
+                self.core, self._covered, self.since = core, status.t, status.since
                 t = max(first_t, status.t)
                 inputs = [Reconfigure(t, self.camera.plan), Blind(t, Blindness.WATCH_DOWN, since=status.t)]
         self._last = None
@@ -177,7 +180,8 @@ class StreamRun(Run):
         snapshot = None
         if self.resumable and (
             last
-            or status.t - self._snapshot_at >= SNAPSHOT_EVERY
+            or status.t - self._snapshot_at
+            >= (TIMED_SNAPSHOT_EVERY if self.core.times_emptiness else SNAPSHOT_EVERY)
             or any(entity.still_since is None for entity in self.core.graph.entities)
             or not all(isinstance(record, FramesTaken | BlindSpell) for record in records)
         ):
@@ -198,6 +202,13 @@ def run_of(camera: Camera, start: float | None, ledger: Ledger) -> Run:
     if fingerprint := camera.source.info.fingerprint:
         return RecordingRun(camera, start, ledger, fingerprint)
     return StreamRun(camera, start, ledger)
+
+
+def _carries_on(last: CameraStatus, first_t: float) -> bool:
+    """Dates say which lines were seen. Another clock that is nearer its start than its end has begun anew."""
+    if first_t >= UNIX_TIME:
+        return first_t >= last.since
+    return first_t >= max(last.t - OVERLAP, (last.since + last.t) / 2)
 
 
 def _restored(camera: Camera, ledger: Ledger) -> tuple[CameraStatus, Core] | None:

@@ -62,7 +62,12 @@ def open_camera(
         source.close()
         raise
     piped = not own and settings.source == STDIN
-    sight = settings.fps, settings.ignore, kind.partition(" on ")[0], settings.budget
+    sight = (
+        settings.fps,
+        settings.ignore,
+        kind.partition(" on ")[0],
+        settings.budget if " on " in kind else None,
+    )
     return Camera(
         config.plan(name),
         source,

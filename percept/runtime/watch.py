@@ -77,6 +77,7 @@ class Watch:
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
             self._judges = Judges(state, self._evidence, writer.reached)
+            self._ledger.retire_others(config.cameras)
             self._crew.enlist(cameras)
             self._resources = stack.pop_all()
 
@@ -120,11 +121,13 @@ class Watch:
             if getattr(config, section) != getattr(self._config, section):
                 log.warning("the changes to '%s' take effect at the next start", section)
         self._config = config
+        self._ledger.retire_others(config.cameras)
 
     def problems(self) -> list[str]:
         """What is wrong at present, in words. Empty while all is well."""
         found = [f"{run.core.plan.name}: {fault}" for run in self.runs for fault in run.core.health.faults]
         found += [f"{name}: the frame loop has stalled" for name in self._crew.stalled()]
+        found += [f"{name}: {error}" for name, error in list(self._crew.failed.items())]
         if problem := self._writer.problem:
             found.append(problem.message)
         return found + self._post.problems()

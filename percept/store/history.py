@@ -73,6 +73,8 @@ class CameraStatus(msgspec.Struct, frozen=True):
     at: float
     """When it was written, in seconds past 1970."""
     faults: tuple[Fault, ...]
+    since: float = 0.0
+    """The first `t` of a stream's run, over all its restarts."""
 
 
 class BlindInterval(msgspec.Struct, frozen=True):
@@ -195,4 +197,6 @@ class History:
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with explained(self._path):
-            yield from self._db.execute(query, values)
+            # Not `yield from`, which would close the cursor of a database that may be closed by then.
+            for row in self._db.execute(query, values):  # noqa: UP028
+                yield row

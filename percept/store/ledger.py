@@ -5,8 +5,8 @@ from __future__ import annotations
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -95,6 +95,13 @@ class Ledger:
             if events:
                 tell(db, events)
         return [event for event in events if isinstance(event, Incident)]
+
+    def retire_others(self, cameras: Collection[str]) -> None:
+        """A live camera that has left the config has no faults any more. Its records stay."""
+        with suppress(StoreError), self.transaction(durable=False) as db:
+            for camera, body in db.execute("SELECT camera, status FROM cameras").fetchall():
+                if camera not in cameras and msgspec.json.decode(body, type=CameraStatus).live:
+                    db.execute("DELETE FROM cameras WHERE camera = ?", (camera,))
 
     def prune(self, max_size: int) -> None:
         funnel = Funnel()

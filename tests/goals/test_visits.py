@@ -87,3 +87,17 @@ def test_a_cooldown_counts_from_the_last_that_fired():
 def test_other_labels_raise_no_candidate():
     records = run(in_middle(When.ENTERS, labels=("car",)), looks([THROUGH], 16))
     assert (fired(records), refusals(records)) == ([], [])
+
+
+@pytest.mark.parametrize(("x", "y"), [(0.4, 0.7), (0.6, 0.7), (0.4, 0.9), (0.6, 0.5)])
+def test_a_zone_includes_its_border_whatever_the_rounding(x, y):
+    porch = (0.4, 0.5), (0.6, 0.5), (0.6, 0.9), (0.4, 0.9)
+    standing = actor((0, x), (3, x), y=y, size=(0.1, 0.3))
+    assert len(fired(run(core_for(When.ENTERS, polygon=porch), looks([standing], 3)))) == 1
+
+
+def test_a_wide_thing_that_parks_just_outside_has_left_and_crossed():
+    car = [actor((0, 0.5), (3, 0.5), (6, 0.66), (30, 0.66), label="car", size=(0.3, 0.15))]
+    gate = core_for(When.CROSSES, line="gate", segment=((0.6, 0), (0.6, 1)))
+    assert len(fired(run(in_middle(When.LEAVES), looks(car, 30)))) == 1
+    assert len(fired(run(gate, looks(car, 30)))) == 1

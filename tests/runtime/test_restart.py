@@ -10,6 +10,7 @@ from percept.feed import FrameQueue
 from percept.runtime import runs
 from percept.store.history import History
 from percept.store.state import State
+from tests.live.rig import free_port, until
 from tests.runtime.piped import CAME, Piped, write_config
 from tests.support import PERCEPT, actor, funnel_of, json_lines, looks, percept, write_watch
 
@@ -95,3 +96,30 @@ def test_a_step_of_the_wall_clock_moves_at_and_no_duration(tmp_path, monkeypatch
     seen, stayed = found
     assert stayed.t == 30
     assert stayed.epoch - seen.epoch == pytest.approx(stayed.t - seen.t - 3600, abs=0.5)
+
+
+def test_lines_that_are_sent_again_repeat_nothing_and_a_kill_keeps_the_time_of_an_absence(tmp_path):
+    porch = {"when": "absent", "label": "person", "for": 40}
+    write_config(tmp_path, CAME | {"empty": porch})
+    with Piped(tmp_path) as watch:
+        watch.feed([CAR], 0, 35)
+        assert watch.incident()["goal"] == "came"
+        until(lambda: funnel_of(tmp_path / "state")["came"]["seen"] == 175)
+    with Piped(tmp_path) as watch:
+        watch.feed([CAR], 30, 60)
+        assert [(i["goal"], i["t"]) for i in watch.finish()] == [("empty", pytest.approx(41.5, abs=1.6))]
+    assert funnel_of(tmp_path / "state")["came"]["seen"] == 300
+
+
+def test_a_camera_that_fails_beside_another_is_reported_at_once_and_one_that_is_removed_is_no_fault(tmp_path):
+    cameras = {"cam": {"source": "-"}, "dead": {"source": f"http://127.0.0.1:{free_port()}/"}}
+    write_config(tmp_path, {"any": "appears"}, cameras=cameras)
+    with Piped(tmp_path) as watch:
+        watch.process.stdin.write("oops\n")
+        watch.process.stdin.flush()
+        assert ":1:" in watch.logs("cam has stopped")
+        assert watch.incident()["goal"] == "camera_lost"
+    write_config(tmp_path)
+    with Piped(tmp_path) as watch:
+        watch.logs("Watching")
+        percept("doctor", "--state", tmp_path / "state")
