@@ -85,7 +85,7 @@ class Observation(_Input, frozen=True):
     unexplained: tuple[Box, ...] = ()
     """Motion that no detector has looked at yet. Its place is not known to be empty."""
     gone: tuple[int, ...] = ()
-    """Entities whose place has changed, and in which a detector has looked for them in vain."""
+    """Entities that were followed out of view, or looked for in vain in a place that has changed."""
 
 
 class Skipped(_Input, frozen=True):
