@@ -24,6 +24,10 @@ from percept.cli import (
 )
 
 
+_FIRST = "demo", "init", "doctor", "watch", "view", "incidents", "episodes", "evidence", "why"
+"""Help lists these in the order in which a newcomer needs them."""
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"percept {version('percept-watch')}")
@@ -66,5 +70,6 @@ def make_app() -> typer.Typer:
         *(questions.questions, questions.answer),
         backup.backup,
     ):
-        app.command()(command)
+        app.command(command.__name__)(command)
+    app.registered_commands.sort(key=lambda command: (*_FIRST, command.name).index(command.name))
     return app
