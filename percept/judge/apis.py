@@ -105,6 +105,7 @@ class Anthropic(Dialect):
 
     def headers(self) -> dict[str, str]:
         key = {"x-api-key": self._config.api_key} if self._config.api_key else {}
+        # Not the newest: Anthropic keeps each version stable, and this one covers older models too.
         return {"anthropic-version": "2023-06-01"} | key
 
     def request(self, jpeg: bytes, words: str, room: int) -> dict[str, Any]:

@@ -40,8 +40,7 @@ class Call:
 
     @property
     def questions(self):
-        numbered = re.findall(r"(?m)^\d+\. (.*)$", self.prompt)
-        return numbered or [self.prompt.splitlines()[-1].partition(" Answer yes, no")[0]]
+        return re.findall(r"(?m)^(?:\d+\.|Question:) (.*)$", self.prompt)
 
     @property
     def image(self):

@@ -1,5 +1,8 @@
 import logging
+import shutil
 import socket
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -147,6 +150,21 @@ def test_pixels_follow_no_redirect_and_no_proxy(fake, monkeypatch):
         fake.script(Fault(307, headers={"location": f"{elsewhere.url}/chat/completions"}))
         assert ask(Judge(fake.config())).doubt == "rejected"
     assert (len(fake.calls), elsewhere.calls) == (1, [])
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_no_picture_goes_to_a_server_that_is_not_trusted(tmp_path):
+    key, cert = tmp_path / "key.pem", tmp_path / "cert.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
+    more = "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert
+    subprocess.run([*request.split(), *more], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(cert, key)
+    with FakeJudge("yes", tls=tls) as fake:
+        assert "certificate is not trusted" in ask(Judge(fake.config())).text
+        assert ask(Judge(fake.config(ca_file=str(key)))).doubt == "unreachable"
+        assert ask(Judge(fake.config(ca_file=str(cert)))).answer == "yes"
+    assert len(fake.calls) == 1
 
 
 def test_secrets_that_the_server_repeats_are_not_shown(fake, caplog):
