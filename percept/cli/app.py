@@ -23,7 +23,6 @@ from percept.cli import (
     why,
 )
 
-
 _FIRST = "demo", "init", "doctor", "watch", "view", "incidents", "episodes", "evidence", "why"
 """Help lists these in the order in which a newcomer needs them."""
 
