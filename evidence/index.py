@@ -89,6 +89,7 @@ class Index:
         if version == 0 and not create:
             raise FileNotFoundError(path)
         self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("PRAGMA cache_size = -256")
         self._db.execute("PRAGMA wal_autocheckpoint = 128")
         self._db.execute("PRAGMA journal_size_limit = 600000")
         if version == 0:

@@ -47,7 +47,9 @@ def open_for_writing(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqli
         version = _version(db, path, len(migrations))
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
-        db.execute("PRAGMA journal_size_limit = 16000000")
+        db.execute("PRAGMA journal_size_limit = 4200000")
+        # The system caches the file too. SQLite's own 2 MB would take a week to fill, and look like a leak.
+        db.execute("PRAGMA cache_size = -256")
         _migrate(db, version, migrations)
     return db
 
