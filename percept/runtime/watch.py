@@ -20,6 +20,7 @@ from percept.inputs import Assertion
 from percept.preview import Previewer, Previews
 from percept.runtime.camera import CameraRun
 from percept.runtime.crew import Crew
+from percept.runtime.heap import trim_heap
 from percept.runtime.judges import Judges
 from percept.runtime.memories import Memories
 from percept.runtime.optician import Optician
@@ -211,6 +212,7 @@ class Watch:
             self._outlet.close()
 
     def _chores(self) -> None:
+        trim_heap()
         self._evidence.sweep()
         self._ledger.prune(self._config.history.max_size)
 

@@ -1,0 +1,11 @@
+"""Gives freed memory back to the system. glibc would keep each thread's busiest moment for good."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+
+
+def trim_heap() -> None:
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
