@@ -42,13 +42,15 @@ def main() -> None:
     days = parser.parse_args().days
     with tempfile.TemporaryDirectory() as scratch:
         config, state = Path(scratch, "watch.yaml"), Path(scratch, "state")
-        caps = {"evidence": {"max_size": CAP}, "history": {"max_size": CAP}}
+        caps = {"evidence": {"max_size": CAP}, "history": {"max_size": CAP, "trace_size": CAP}}
         config.write_text(
             json.dumps({"cameras": {"cam": street.CAMERA | {"source": "-"}}, "goals": street.GOALS} | caps)
         )
         command = [sys.executable, "-m", "percept", "watch", config, "--state", state, "--json"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as watch:
-            print("day  frames  us a frame  RSS MB  watch.db MB  its log MB  evidence MB  its index MB")
+            print(
+                "day  frames  us a frame  RSS MB  watch.db MB  its log MB  evidence MB  its index MB  trace MB"
+            )
             before = 0.0
             stream = street.lines(days * street.DAY, every=120, rate=2)
             for day, looks in groupby(stream, lambda look: int(look[0] - street.EPOCH) // street.DAY + 1):
@@ -56,7 +58,7 @@ def main() -> None:
                 cpu, memory = usage(watch.pid)
                 sizes = (
                     megabytes(state.glob(name))
-                    for name in ("watch.db", "watch.db-*", "evidence/*/*", "evidence/*.db*")
+                    for name in ("watch.db", "watch.db-*", "evidence/*/*", "evidence/*.db*", "trace/*")
                 )
                 disk = "".join(f"{size:13.1f}" for size in sizes)
                 print(

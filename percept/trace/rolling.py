@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,9 +34,11 @@ class Shelf:
     def __init__(self, folder: Path, max_size: int) -> None:
         self.max_size, self._folder = max_size, folder
         self._lock = threading.Lock()
-        self._closed = {path: path.stat().st_size for path in _segments(folder)}
+        # Names, oldest first. There may be many thousands, and a Path takes ten times the memory.
+        self._closed = deque((path.name, _on_disk(path.stat().st_size)) for path in _segments(folder))
+        self._used = sum(size for _, size in self._closed)
         self._open: list[TraceFile] = []
-        self._number = max((int(path.name.split("_")[0]) for path in self._closed), default=0)
+        self._number = max((int(name.split("_")[0]) for name, _ in self._closed), default=0)
 
     def is_full(self, segment: TraceFile) -> bool:
         return segment.size > self.max_size / _SEGMENTS_IN_CAP / max(len(self._open), 1)
@@ -53,16 +56,15 @@ class Shelf:
         segment.close()
         with self._lock:
             self._open.remove(segment)
-            self._closed[segment.path] = segment.size
-            # Room is left for the open files to grow to their share.
-            excess = sum(map(_on_disk, self._closed.values())) - self.max_size * (1 - 2 / _SEGMENTS_IN_CAP)
+            self._closed.append((segment.path.name, _on_disk(segment.size)))
+            self._used += _on_disk(segment.size)
             evicted = 0
-            for path in sorted(self._closed):
-                if excess <= 0:
-                    break
-                excess, evicted = excess - _on_disk(self._closed.pop(path)), evicted + 1
+            # Room is left for the open files to grow to their share.
+            while self._closed and self._used > self.max_size * (1 - 2 / _SEGMENTS_IN_CAP):
+                name, size = self._closed.popleft()
+                self._used, evicted = self._used - size, evicted + 1
                 with suppress(OSError):
-                    path.unlink()
+                    (self._folder / name).unlink()
             return evicted
 
 
