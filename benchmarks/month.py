@@ -48,9 +48,7 @@ def main() -> None:
         )
         command = [sys.executable, "-m", "percept", "watch", config, "--state", state, "--json"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as watch:
-            print(
-                "day  frames  us a frame  RSS MB  watch.db MB  its log MB  evidence MB  its index MB  trace MB"
-            )
+            print("day  frames  us a frame  RSS MB  watch.db MB  its log MB  evidence MB  index MB  trace MB")
             before = 0.0
             stream = street.lines(days * street.DAY, every=120, rate=2)
             for day, looks in groupby(stream, lambda look: int(look[0] - street.EPOCH) // street.DAY + 1):
