@@ -56,11 +56,19 @@ class Tracing:
         step, self._step, info = self._step, Step([], []), camera.source.info
         name = info.name if info.live else PurePath(info.name).name
         sight = Sight(name, camera.detector, info.live, camera.fps)
-        stretch = Stretch(
-            core.plan.name, core.run, core.origin, sight, camera.goals, step.inputs, step.records, self._start
-        )
         calls = camera.eyes.spent()[0] if camera.eyes else 0
-        stretch, self._calls, self._start = replace(stretch, calls=calls - self._calls), calls, None
+        stretch = Stretch(
+            camera=core.plan.name,
+            run=core.run,
+            origin=core.origin,
+            sight=sight,
+            goals=camera.goals,
+            inputs=step.inputs,
+            records=step.records,
+            start=self._start,
+            calls=calls - self._calls,
+        )
+        self._calls, self._start = calls, None
         self._to_record(stretch)
         if self._shelf is not None:
             if counted:
