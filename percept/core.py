@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import msgspec
+from msgspec import field
 
 from percept.entities import EntityGraph, GraphState
 from percept.entities.entity import Departed
@@ -47,15 +48,15 @@ class _Versioned(msgspec.Struct, frozen=True):
 
 
 class _Snapshot(_Versioned, frozen=True):
-    run: str
-    plan: CameraPlan
-    t: float | None
-    origin: float
-    watched: float
-    down_since: float | None
-    graph: GraphState
-    log: LogState
-    sentries: dict[str, SentryState]
+    run: str = field(name="run")
+    plan: CameraPlan = field(name="plan")
+    t: float | None = field(name="t")
+    origin: float = field(name="origin")
+    watched: float = field(name="watched")
+    down_since: float | None = field(name="down_since")
+    graph: GraphState = field(name="graph")
+    log: LogState = field(name="log")
+    sentries: dict[str, SentryState] = field(name="sentries")
 
 
 class Core:

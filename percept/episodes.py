@@ -46,12 +46,12 @@ class Episode(Struct, frozen=True):
         return self.last_held - self.began
 
 
-class EpisodeOpened(Struct, frozen=True, tag=True):
+class EpisodeOpened(Struct, frozen=True, tag="EpisodeOpened"):
     t: float
     episode: Episode
 
 
-class EpisodeEnded(Struct, frozen=True, tag=True):
+class EpisodeEnded(Struct, frozen=True, tag="EpisodeEnded"):
     t: float
     episode: Episode
 

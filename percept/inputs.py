@@ -70,11 +70,11 @@ class Fault(StrEnum):
     MOVED = "camera_moved"
 
 
-class _Input(Struct, frozen=True, tag=True, omit_defaults=True):
+class _Input(Struct, frozen=True, omit_defaults=True):
     t: float
 
 
-class Observation(_Input, frozen=True):
+class Observation(_Input, frozen=True, tag="Observation"):
     """A frame that was looked at. No detections means that nothing was there."""
 
     detections: tuple[Detection, ...]
@@ -90,16 +90,16 @@ class Observation(_Input, frozen=True):
     """Entities that were followed out of view, or looked for in vain in a place that has changed."""
 
 
-class Skipped(_Input, frozen=True):
+class Skipped(_Input, frozen=True, tag="Skipped"):
     reason: Skip = Skip.NO_CHANGE
 
 
-class Dropped(_Input, frozen=True):
+class Dropped(_Input, frozen=True, tag="Dropped"):
     reason: Drop
     frames: int = 1
 
 
-class Blind(_Input, frozen=True):
+class Blind(_Input, frozen=True, tag="Blind"):
     """The camera did not look between the previous input and `t`."""
 
     cause: Blindness
@@ -108,7 +108,7 @@ class Blind(_Input, frozen=True):
     """Its start, where a restored core does not know of the last frames before it."""
 
 
-class Health(_Input, frozen=True):
+class Health(_Input, frozen=True, tag="Health"):
     """A fault of the picture has begun or ended."""
 
     fault: Fault
@@ -116,13 +116,13 @@ class Health(_Input, frozen=True):
     detail: str = ""
 
 
-class Clock(_Input, frozen=True):
+class Clock(_Input, frozen=True, tag="Clock"):
     """At `t` it is `epoch` seconds past 1970 in UTC. Only `at` and schedules depend on this."""
 
     epoch: float
 
 
-class Assertion(_Input, frozen=True):
+class Assertion(_Input, frozen=True, tag="Assertion"):
     """A caller's word about an entity or an appearance, which outranks what any frame shows."""
 
     subject: str
@@ -134,7 +134,7 @@ class Assertion(_Input, frozen=True):
     """For an appearance: the confidence that an entity's link to it must reach."""
 
 
-class Judged(_Input, frozen=True):
+class Judged(_Input, frozen=True, tag="Judged"):
     """A verdict on a goal's question, from a model or a person. `t` is when it came."""
 
     goal: str
@@ -156,11 +156,11 @@ class Judged(_Input, frozen=True):
     by_person: bool = False
 
 
-class Reconfigure(_Input, frozen=True):
+class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
     plan: CameraPlan
 
 
-class End(_Input, frozen=True):
+class End(_Input, frozen=True, tag="End"):
     """The source has ended. Open episodes close, and nothing is taken to have left."""
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
 from percept.geometry import Line, Polygon
 from percept.schedule import Schedule
@@ -36,38 +36,38 @@ class Direction(StrEnum):
 class Tie(Struct, frozen=True):
     """A relation of a goal's subject to another entity, or to a zone."""
 
-    kind: str
-    others: tuple[str, ...] = ()
+    kind: str = field(name="kind")
+    others: tuple[str, ...] = field(name="others", default=())
     """Labels, or for `in` the names of zones. Empty means any."""
 
 
 class GoalPlan(Struct, frozen=True, omit_defaults=True):
     """One goal on one camera. Defaults are left out of its hash, so a new field changes no id."""
 
-    name: str
-    when: When
-    zone: str | None = None
-    polygon: Polygon | None = None
+    name: str = field(name="name")
+    when: When = field(name="when")
+    zone: str | None = field(name="zone", default=None)
+    polygon: Polygon | None = field(name="polygon", default=None)
     """None is the whole picture."""
-    line: str | None = None
-    segment: Line | None = None
-    direction: Direction | None = None
-    labels: tuple[str, ...] = ()
+    line: str | None = field(name="line", default=None)
+    segment: Line | None = field(name="segment", default=None)
+    direction: Direction | None = field(name="direction", default=None)
+    labels: tuple[str, ...] = field(name="labels", default=())
     """Case-folded. Empty means that anything counts."""
-    hold: float | None = None
+    hold: float | None = field(name="hold", default=None)
     """The config's `for`, in seconds. None is the default of the goal's kind."""
-    at_least: int = 1
-    gap: float = 2.0
-    cooldown: float = 0.0
-    min_score: float = 0.0
-    min_size: float = 0.0
+    at_least: int = field(name="at_least", default=1)
+    gap: float = field(name="gap", default=2.0)
+    cooldown: float = field(name="cooldown", default=0.0)
+    min_score: float = field(name="min_score", default=0.0)
+    min_size: float = field(name="min_size", default=0.0)
     """The least that the box's longer side may be, as a fraction of the picture."""
-    schedule: Schedule | None = None
-    unless: dict[str, tuple[str, ...]] = {}
+    schedule: Schedule | None = field(name="schedule", default=None)
+    unless: dict[str, tuple[str, ...]] = field(name="unless", default_factory=dict)
     """Asserted attributes that silence the goal, each with its values. No values means any but a no."""
-    with_all: tuple[Tie, ...] = ()
-    without: tuple[Tie, ...] = ()
-    question: str | None = None
+    with_all: tuple[Tie, ...] = field(name="with_all", default=())
+    without: tuple[Tie, ...] = field(name="without", default=())
+    question: str | None = field(name="question", default=None)
     """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
 
     def named_labels(self) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from percept.inputs import Assertion, Blindness, Drop, Judged, Skip
 from percept.judge.answers import Doubt
 
 
-class FramesTaken(Struct, frozen=True, tag=True):
+class FramesTaken(Struct, frozen=True, tag="FramesTaken"):
     t: float
     skipped: Skip | None = None
     dropped: Drop | None = None
@@ -20,7 +20,7 @@ class FramesTaken(Struct, frozen=True, tag=True):
     frames: int = 1
 
 
-class Refused(Struct, frozen=True, tag=True):
+class Refused(Struct, frozen=True, tag="Refused"):
     t: float
     goal: str
     subject: str | None
@@ -28,12 +28,12 @@ class Refused(Struct, frozen=True, tag=True):
     reason: Refusal
 
 
-class Fired(Struct, frozen=True, tag=True):
+class Fired(Struct, frozen=True, tag="Fired"):
     t: float
     incident: Incident
 
 
-class Confirming(Struct, frozen=True, tag=True):
+class Confirming(Struct, frozen=True, tag="Confirming"):
     """A candidate edge waits for a verdict."""
 
     t: float
@@ -47,20 +47,20 @@ class Confirming(Struct, frozen=True, tag=True):
         return Judged(self.t, goal, self.question, self.t, Answer.UNKNOWN, subject=subject, doubt=doubt)
 
 
-class BlindSpell(Struct, frozen=True, tag=True):
+class BlindSpell(Struct, frozen=True, tag="BlindSpell"):
     t: float
     since: float
     cause: Blindness
 
 
-class Asserted(Struct, frozen=True, tag=True):
+class Asserted(Struct, frozen=True, tag="Asserted"):
     """An assertion that took effect."""
 
     t: float
     assertion: Assertion
 
 
-class Whereabouts(Struct, frozen=True, tag=True):
+class Whereabouts(Struct, frozen=True, tag="Whereabouts"):
     """An entity has come, moved or gone. It follows from the core's state, so traces leave it out."""
 
     t: float
@@ -78,7 +78,7 @@ class Whereabouts(Struct, frozen=True, tag=True):
     """A `Departure`, or `watch_ended`."""
 
 
-class Rated(Struct, frozen=True, tag=True):
+class Rated(Struct, frozen=True, tag="Rated"):
     """How unusual an episode was. The watch puts it just before the episode's end, and into no trace."""
 
     t: float

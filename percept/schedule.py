@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 MINUTES_A_DAY = 24 * 60
 
@@ -13,10 +13,10 @@ MINUTES_A_DAY = 24 * 60
 class Window(Struct, frozen=True):
     """Wall-clock hours on some days. Hours that pass midnight belong to the day on which they start."""
 
-    days: tuple[int, ...] = (0, 1, 2, 3, 4, 5, 6)
+    days: tuple[int, ...] = field(name="days", default=(0, 1, 2, 3, 4, 5, 6))
     """Monday is 0."""
-    start: int = 0
-    end: int = MINUTES_A_DAY
+    start: int = field(name="start", default=0)
+    end: int = field(name="end", default=MINUTES_A_DAY)
     """Minutes after midnight; the end is excluded."""
 
     def covers(self, day: int, minute: int) -> bool:
@@ -28,8 +28,8 @@ class Window(Struct, frozen=True):
 
 
 class Schedule(Struct, frozen=True):
-    timezone: str
-    windows: tuple[Window, ...]
+    timezone: str = field(name="timezone")
+    windows: tuple[Window, ...] = field(name="windows")
 
     def covers(self, epoch: float) -> bool:
         local = datetime.fromtimestamp(epoch, ZoneInfo(self.timezone))

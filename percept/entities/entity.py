@@ -75,7 +75,7 @@ class Departure(StrEnum):
     """The graph was full: it had been unseen longest, or was new and found no room."""
 
 
-class Departed(Struct, frozen=True, tag=True):
+class Departed(Struct, frozen=True, tag="Departed"):
     t: float
     entity: Entity
     """As it was last seen."""

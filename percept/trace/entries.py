@@ -38,7 +38,7 @@ class Sight(msgspec.Struct, frozen=True):
     """Whether a model named things, and so looked only where the goals needed it."""
 
 
-class Stretch(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
+class Stretch(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True):
     """About a second of one camera's work."""
 
     camera: str
@@ -61,7 +61,7 @@ class Stretch(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
         return self.inputs[0].t if self.inputs else 0.0
 
 
-class Media(msgspec.Struct, frozen=True, tag=True):
+class Media(msgspec.Struct, frozen=True, tag="Media"):
     handle: str
     episode: str
     kind: str
