@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
+from evidence import sqlite
 from evidence.files import footprint
 from evidence.handles import EvidenceHandle, siblings
 from evidence.records import Eviction, EvidenceError, Reason
 
-FORMAT = 1
 NAME = "index.db"
 TOMBSTONES = {False: 10_000, True: 100_000}
 """Losses remembered of plain episodes and of incidents, so that neither crowds out the other."""
@@ -21,11 +19,11 @@ TOMBSTONES = {False: 10_000, True: 100_000}
 WEIGHTS = 10_000
 """The latest weights are remembered apart from the items, for episodes that have none yet."""
 DEFAULT_IMPORTANCE = 0.5
-PATIENCE_MS = 5000
+TIMEOUT = 5.0
+"""Seconds to wait for another writer."""
 
 _EVICTION_ORDER = {False: "incident, recalls, written", True: "incident, recalls, importance, written"}
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_FORMAT_1 = """
 CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS items (
     handle TEXT PRIMARY KEY, episode TEXT, kind TEXT, media_type TEXT,
@@ -47,9 +45,9 @@ CREATE TABLE IF NOT EXISTS tombstones (
 CREATE INDEX IF NOT EXISTS tombstones_by_handle ON tombstones (handle);
 CREATE INDEX IF NOT EXISTS tombstones_by_number ON tombstones (incident, number);
 CREATE TABLE IF NOT EXISTS counts (reason TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
+MIGRATIONS = (_FORMAT_1,)
+FORMAT = len(MIGRATIONS)
 _LOSS_COLUMNS = "handle, episode, kind, incident, bytes, at, reason"
 
 
@@ -85,8 +83,7 @@ class Index:
             path.touch(mode=0o600)
         # A write-protected copy has no journal, and SQLite could not make one to read it by.
         frozen = not create and not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
-        address = f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rw'}"
-        self._db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+        self._db = sqlite.connect(path, "immutable" if frozen else "write", timeout=TIMEOUT)
         try:
             self._prepare(path, create)
         except BaseException:
@@ -94,7 +91,7 @@ class Index:
             raise
 
     def _prepare(self, path: Path, create: bool) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        version = sqlite.format_version(self._db)
         if version > FORMAT:
             raise EvidenceError(
                 f"{path}: this evidence store has format {version}, and this version of Percept "
@@ -102,39 +99,21 @@ class Index:
             )
         if version == 0 and not create:
             raise FileNotFoundError(path)
-        self._db.execute("PRAGMA synchronous = FULL")
-        self._db.execute("PRAGMA cache_size = -256")
-        self._db.execute("PRAGMA wal_autocheckpoint = 128")
-        self._db.execute("PRAGMA journal_size_limit = 600000")
+        sqlite.configure(
+            self._db, synchronous="FULL", cache_size=-256, wal_autocheckpoint=128, journal_size_limit=600_000
+        )
         if version == 0:
-            self._db.execute("PRAGMA journal_mode = WAL")
-            self._db.executescript(_SCHEMA)
+            sqlite.configure(self._db, journal_mode="WAL")
+            sqlite.migrate(self._db, MIGRATIONS)
 
     def close(self) -> None:
         self._db.close()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Holds the write lock against other processes too."""
-        self._db.execute("BEGIN IMMEDIATE")
-        try:
-            yield
-            self._db.commit()
-        except BaseException:
-            self._db.rollback()
-            raise
-
-    @contextmanager
-    def light_transaction(self, patience_ms: int = PATIENCE_MS) -> Iterator[None]:
-        """Does not wait for the disk, so a power cut may lose it."""
-        try:
-            self._db.execute("PRAGMA synchronous = NORMAL")
-            self._db.execute(f"PRAGMA busy_timeout = {patience_ms}")
-            with self.transaction():
-                yield
-        finally:
-            self._db.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
-            self._db.execute("PRAGMA synchronous = FULL")
+    def transaction(
+        self, *, durable: bool = True, timeout: float | None = None
+    ) -> AbstractContextManager[object]:
+        """Returns a transaction that holds the write lock, against other processes too."""
+        return sqlite.transaction(self._db, durable=durable, timeout=timeout)
 
     def order_by(self, *, weighed: bool) -> None:
         """Only the order in use has an index, so that writes pay for one."""

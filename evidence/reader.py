@@ -31,7 +31,7 @@ from evidence.records import (
 
 FAULTS = (OSError, sqlite3.Error)
 """What a full, failing or missing disk raises."""
-_RECALL_PATIENCE_MS = 200
+_RECALL_TIMEOUT = 0.2
 _RECALLED_AT_ONCE = 256
 
 
@@ -105,7 +105,7 @@ class EvidenceReader:
         prefixes = list(dict.fromkeys(map(episode_prefix, episodes)))
         with self._lock, suppress(*FAULTS, EvidenceError):
             for start in range(0, len(prefixes), _RECALLED_AT_ONCE):
-                with self._index().light_transaction(_RECALL_PATIENCE_MS):
+                with self._index().transaction(durable=False, timeout=_RECALL_TIMEOUT):
                     self._index().recall(prefixes[start : start + _RECALLED_AT_ONCE])
 
     def pin(self, name: str) -> Pin:

@@ -106,7 +106,7 @@ class EvidenceStore(EvidenceReader):
     def weigh(self, episode: str, importance: float) -> None:
         """Set the importance of what the episode has and will get. It is kept also if not `weighed`."""
         if math.isfinite(importance):
-            with self._lock, suppress(*FAULTS, EvidenceError), self._index().light_transaction():
+            with self._lock, suppress(*FAULTS, EvidenceError), self._index().transaction(durable=False):
                 self._index().weigh(episode_prefix(episode), importance)
 
     def room(self, episode: str) -> int:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
+from percept.common.files import write_atomically
 from percept.errors import InputError
 from percept.geometry import Box, Point, clamp, foot
 from percept.ids import derive
@@ -125,13 +126,13 @@ class Previews:
         return envelope.body
 
     def _write(self, path: Path, content: object) -> None:
-        draft = path.with_suffix(".tmp")
-        try:
-            draft.write_bytes(msgspec.msgpack.encode({"version": VERSION, "body": content}))
-            draft.replace(path)
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+        with suppress(OSError):
+            write_atomically(
+                path,
+                msgspec.msgpack.encode({"version": VERSION, "body": content}),
+                durable=False,
+                sole_writer=True,
+            )
 
 
 class Showcase(Protocol):

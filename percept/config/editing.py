@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import stat
-import tempfile
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from percept.common.files import replacing
 from percept.config.config import Config
 from percept.config.document import Document
 from percept.config.environment import VARIABLE
@@ -201,19 +201,11 @@ def _replace(file: Path, before: bytes, after: bytes) -> None:
     status = file.stat()
     if not os.access(file, os.W_OK):
         raise InputError("the config is read-only", file=file)
-    handle, name = tempfile.mkstemp(prefix=f".{file.name}.", dir=file.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            stream.write(after)
-            stream.flush()
-            os.fsync(handle)
+    with replacing(file, private=True) as draft:
+        draft.write_bytes(after)
         if hasattr(os, "chown"):
             with suppress(PermissionError):
                 os.chown(draft, status.st_uid, status.st_gid)
         draft.chmod(stat.S_IMODE(status.st_mode))
         if file.read_bytes() != before:
             raise InputError("the config was changed meanwhile", file=file, hint="Save again")
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -11,12 +11,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from percept.common.text import decode
 from percept.config import limits
 from percept.config.camera import STDIN, is_url
 from percept.config.config import Config, typed_source
 from percept.config.document import Document
 from percept.config.problem import ConfigError
-from percept.config.text import decode, read_text
+from percept.config.text import read_text
 from percept.config.tree import Allowance, Node, tree_of
 
 _SUFFIXES = (".yaml", ".yml", ".json")

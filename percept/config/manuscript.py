@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from ruamel.yaml import YAML, events
 
+from percept.common.text import decode
 from percept.config.environment import VARIABLE
 from percept.config.section import key_of
 from percept.config.syntax import parse_text
-from percept.config.text import decode, plain_spaces
+from percept.config.text import plain_spaces
 from percept.config.tree import Node
 
 # Each codec names its byte order, so that the mark stays in the text and is written back as it was.

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 
+from percept.common.text import decode, without_code_fences
 from percept.config import limits
 from percept.config.problem import ConfigError
 from percept.errors import suggest
 from percept.units import format_size
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _QUOTED = r"""(?<!\w)"(?:[^"\\\n]|\\.)*"|(?<!\w)'[^'\n]*'"""
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
@@ -36,8 +29,7 @@ def read_text(path: Path) -> str:
     if found := _CONTROL.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise ConfigError("this is not a text file: it holds a control character", line=line)
-    # A config copied from Markdown may come with its code fence. Blank lines keep the numbering.
-    return re.sub(r"^```\w*[ \t]*$", "", text, flags=re.MULTILINE)
+    return without_code_fences(text)
 
 
 def _neighbour(path: Path) -> str | None:
@@ -45,25 +37,6 @@ def _neighbour(path: Path) -> str | None:
         return suggest(path.name, sorted(other.name for other in path.parent.glob("*.[yY]*[lL]")))
     except OSError:
         return None
-
-
-def decode(raw: bytes) -> str:
-    try:
-        text = raw.decode(_encoding(raw))
-    except UnicodeDecodeError:
-        text = raw.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    # Joined files have marks in the middle, and old DOS tools end a file with Ctrl-Z.
-    text = re.sub("[\ufeff\u200b]", "", text).rstrip("\x1a\x00")
-    return re.sub(r"\r+\n|\r", "\n", text) if "\r\n" in text else text.replace("\r", "\n")
-
-
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    if raw[1:2] == b"\x00":
-        return "utf-16-le"
-    return "utf-16-be" if raw[:1] == b"\x00" else "utf-8"
 
 
 def plain_spaces(text: str) -> str:

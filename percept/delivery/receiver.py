@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 import threading
 from collections.abc import Callable, Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from standardwebhooks import WebhookVerificationError
 
+from evidence import sqlite
 from percept.delivery.signing import signers
 
 MAX_REMEMBERED = 100_000
@@ -24,7 +25,7 @@ class Receiver:
             raise ValueError("the secret is empty; pass None to accept unsigned webhooks")
         self._verifier = None if secret is None else signers(secret.strip())[0]
         self._lock = threading.Lock()
-        self._db = sqlite3.connect(file or ":memory:", check_same_thread=False, timeout=30)
+        self._db = sqlite.connect(Path(file) if file and file != ":memory:" else None)
         self._db.execute("CREATE TABLE IF NOT EXISTS seen (id TEXT PRIMARY KEY)")
 
     def handle(self, body: bytes, headers: Mapping[str, str], act: Callable[[dict[str, Any]], object]) -> int:
@@ -41,7 +42,7 @@ class Receiver:
             return 401
         except (KeyError, ValueError):
             return 400
-        with self._lock, self._db:
+        with self._lock, sqlite.transaction(self._db):
             added = self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (message_id,))
             if added.rowcount:
                 self._db.execute("DELETE FROM seen WHERE rowid <= ? - ?", (added.lastrowid, MAX_REMEMBERED))

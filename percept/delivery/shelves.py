@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from evidence import sqlite
 from percept.delivery import outbox
 from percept.delivery.schema import TABLES
 from percept.errors import PerceptError
@@ -45,19 +46,19 @@ class Shelves:
         with self._lock:
             if self._spare is None:
                 return None
-            with self._spare:
+            with sqlite.transaction(self._spare):
                 return work(self._spare)
 
     @contextmanager
     def spare(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             if self._spare is None:
-                self._spare = sqlite3.connect(":memory:", check_same_thread=False)
+                self._spare = sqlite.connect(None)
                 self._spare.executescript(TABLES)
                 # Rates carry on from where they stood.
                 with suppress(*FAULTS), closing(open_for_reading(self._path)) as db:
                     _copy("admitted", db, self._spare)
-            with self._spare:
+            with sqlite.transaction(self._spare):
                 yield self._spare
 
     def copy_spare(self, db: sqlite3.Connection) -> None:

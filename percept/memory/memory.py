@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import msgspec
 
+from evidence import sqlite
 from percept.errors import InputError
 from percept.memory.facts import Fact, Source, Standing, key_of
 from percept.memory.schema import MIGRATIONS
@@ -73,10 +74,8 @@ class Memory:
         self._adopt(opener(state.memory, MIGRATIONS))
 
     def _adopt(self, db: sqlite3.Connection) -> None:
-        self.db, db.isolation_level = db, None
-        self.db.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA cache_size = -2000; PRAGMA temp_store = MEMORY"
-        )
+        self.db = db
+        sqlite.configure(db, foreign_keys="ON", cache_size=-2000, temp_store="MEMORY")
         self.db.create_function("fold", 1, lambda text: text and text.casefold(), deterministic=True)
 
     def __enter__(self) -> Self:
@@ -90,30 +89,20 @@ class Memory:
 
     def detach(self) -> None:
         """Go on with a private copy, for a dry run that is too long to be one transaction."""
-        copy = sqlite3.connect("")
         with explained(self._file), closing(self.db):
-            self.db.backup(copy)
+            copy = sqlite.temporary_copy(self.db)
         self._adopt(copy)
 
     @contextmanager
-    def writing(self, *, dry_run: bool = False) -> Iterator[sqlite3.Connection]:
+    def writing(
+        self, *, durable: bool = True, timeout: float | None = None, dry_run: bool = False
+    ) -> Iterator[sqlite3.Connection]:
         """All or nothing, and with `dry_run` nothing. It nests. Other writers wait: call no model in it."""
-        if self.db.in_transaction:
-            begin, keep, undo = "SAVEPOINT inner", ["RELEASE inner"], ["ROLLBACK TO inner", "RELEASE inner"]
-        else:
-            begin, keep, undo = "BEGIN IMMEDIATE", ["COMMIT"], ["ROLLBACK"]
-        with explained(self._file):
-            self.db.execute(begin)
-            kept = False
-            try:
-                yield self.db
-                if not dry_run:
-                    self.db.execute(*keep)
-                    kept = True
-            finally:
-                # A full disk makes SQLite roll back by itself.
-                for statement in undo if not kept and self.db.in_transaction else ():
-                    self.db.execute(statement)
+        with (
+            explained(self._file),
+            sqlite.transaction(self.db, durable=durable, timeout=timeout, dry_run=dry_run),
+        ):
+            yield self.db
 
     def rows(self, query: str, *values: object) -> list[Any]:
         try:

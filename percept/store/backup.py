@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import shutil
-import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+from evidence import sqlite
 from percept.errors import InputError, PerceptError
 from percept.store.database import explained
 from percept.store.state import State
@@ -55,7 +55,7 @@ def _copy_folder(folder: Path, target: Path, skip: tuple[Path, ...]) -> None:
 def _copy_database(path: Path, target: Path) -> None:
     with (
         explained(path),
-        closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)) as source,
-        closing(sqlite3.connect(target)) as copy,
+        closing(sqlite.connect(path, "read")) as source,
+        closing(sqlite.connect(target)) as copy,
     ):
         source.backup(copy)

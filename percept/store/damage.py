@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
+from evidence import sqlite
 from percept.store.database import StoreError, explained, open_for_writing
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def open_sound(path: Path) -> sqlite3.Connection:
 def _open_checked(path: Path) -> sqlite3.Connection:
     if path.exists():
         try:
-            with explained(path), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            with explained(path), closing(sqlite.connect(path, "read", timeout=5)) as db:
                 why = flaw(db)
         except StoreError as error:
             why = str(error.__cause__) if is_damage(error) else None

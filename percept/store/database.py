@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evidence import sqlite
 from percept.errors import InputError, PerceptError
 from percept.store.schema import MIGRATIONS
 
@@ -25,7 +26,7 @@ def explained(path: Path) -> Iterator[None]:
 
 
 def _version(db: sqlite3.Connection, path: Path, newest: int) -> int:
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    version = sqlite.format_version(db)
     if version > newest:
         db.close()
         raise InputError(
@@ -36,33 +37,15 @@ def _version(db: sqlite3.Connection, path: Path, newest: int) -> int:
     return version
 
 
-def _migrate(db: sqlite3.Connection, version: int, migrations: Sequence[str]) -> None:
-    """Each step is one transaction, and is taken once however many processes try it at the same time."""
-    for number, script in enumerate(migrations[version:], version + 1):
-        still_due = (
-            f"CREATE TEMP TABLE due (version CHECK (version < {number}));"
-            " INSERT INTO due SELECT user_version FROM pragma_user_version; DROP TABLE temp.due"
-        )
-        try:
-            db.executescript(
-                f"BEGIN IMMEDIATE; {still_due}; {script}; PRAGMA user_version = {number}; COMMIT;"
-            )
-        except sqlite3.Error:
-            db.rollback()
-            if db.execute("PRAGMA user_version").fetchone()[0] < number:
-                raise
-
-
 def open_for_writing(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     with explained(path):
-        db = sqlite3.connect(path, check_same_thread=False, timeout=30)
-        version = _version(db, path, len(migrations))
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("PRAGMA synchronous = FULL")
-        db.execute("PRAGMA journal_size_limit = 4200000")
+        db = sqlite.connect(path)
+        _version(db, path, len(migrations))
         # The system caches the file too. SQLite's own 2 MB would take a week to fill, and look like a leak.
-        db.execute("PRAGMA cache_size = -256")
-        _migrate(db, version, migrations)
+        sqlite.configure(
+            db, journal_mode="WAL", synchronous="FULL", journal_size_limit=4_200_000, cache_size=-256
+        )
+        sqlite.migrate(db, migrations)
     return db
 
 
@@ -74,7 +57,7 @@ def open_for_reading(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqli
     with explained(path):
         if not path.exists():
             return _up_to_date_copy(None, migrations)
-        db = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
+        db = sqlite.connect(path, "read")
         if (version := _version(db, path, len(migrations))) == len(migrations):
             return db
         with closing(db):
@@ -82,9 +65,6 @@ def open_for_reading(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqli
 
 
 def _up_to_date_copy(db: sqlite3.Connection | None, migrations: Sequence[str]) -> sqlite3.Connection:
-    # With no name, SQLite keeps it in a file that goes when it is closed.
-    copy = sqlite3.connect("" if db else ":memory:")
-    if db:
-        db.backup(copy)
-    _migrate(copy, copy.execute("PRAGMA user_version").fetchone()[0], migrations)
+    copy = sqlite.temporary_copy(db) if db else sqlite.connect(None)
+    sqlite.migrate(copy, migrations)
     return copy

@@ -5,6 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
+from percept.common.files import write_atomically
+
 
 class Keepsakes:
     """Losing one costs a repeated arrival or a call to the judge, so a disk that fails is no error here."""
@@ -18,8 +20,6 @@ class Keepsakes:
         return b""
 
     def write(self, name: str, data: bytes) -> None:
-        draft = self._folder / f"{name}.tmp"
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            draft.write_bytes(data)
-            draft.replace(self._folder / name)
+            write_atomically(self._folder / name, data, durable=False, sole_writer=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from evidence import sqlite
 from percept.episodes import Break, EpisodeEnded, EpisodeOpened
 from percept.funnel import Bound, Funnel
 from percept.incidents import Incident
@@ -56,10 +57,8 @@ class Ledger:
         with self._lock:
             db = self._db = self._db or open_sound(self._path)
             try:
-                with explained(self._path):
-                    db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                    with db:
-                        yield db
+                with explained(self._path), sqlite.transaction(db, durable=durable):
+                    yield db
             except StoreError as error:
                 if is_damage(error):
                     self.close()

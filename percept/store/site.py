@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 
 import msgspec
 
+from evidence import sqlite
 from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
 from percept.store.state import State
 
@@ -78,7 +79,11 @@ class Site:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"cannot keep the state here: {error.strerror}", file=self.path.parent) from None
-        with explained(self.path), closing(open_for_writing(self.path, MIGRATIONS)) as db, db:
+        with (
+            explained(self.path),
+            closing(open_for_writing(self.path, MIGRATIONS)) as db,
+            sqlite.transaction(db),
+        ):
             yield db
 
     def arming(self) -> Arming:

@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from percept.common.text import decode, without_code_fences
 from percept.config.section import folded
-from percept.config.text import decode
 from percept.errors import InputError
 from percept.units import format_size
 
@@ -66,8 +66,7 @@ def _text_of(path: Path) -> str:
     text = decode(raw)
     if "\x00" in text:
         raise InputError("this is not a text file", hint="Labels are JSON Lines or CSV")
-    # Labels copied from Markdown may come with their code fence. Blank lines keep the numbering.
-    return re.sub(r"^```\w*[ \t]*$", "", text, flags=re.MULTILINE)
+    return without_code_fences(text)
 
 
 def _bare(name: str) -> str:

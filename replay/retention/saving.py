@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
+from percept.common.files import write_atomically
 from percept.errors import InputError
 from percept.store.state import State
 from percept.times import rfc3339
@@ -42,12 +42,8 @@ def keep_verdict(state: State, report: Report, now: float) -> None:
 
 
 def write_whole(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        write_atomically(path, text.encode())
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise InputError(f"can't write this: {error.strerror}", file=path) from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from percept.common.files import replacing
 from percept.errors import InputError
 from replay.scenes.backdrop import Backdrop
 from replay.scenes.figures import draw
@@ -58,14 +58,10 @@ def _add(actor: Actor, t: float, picture: NDArray[np.uint8], backdrop: Backdrop,
 
 def render(scene: Scene, out: Path) -> None:
     """Writes H.264 in MP4, with the same bytes each time. `out` appears whole or not at all."""
-    draft = out.with_name(f".{out.name}.{os.getpid()}.part")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(out, durable=False) as draft:
             _encode(scene, draft)
-            draft.replace(out)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"can't write the video: {error.strerror}", file=out) from None
 

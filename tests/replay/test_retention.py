@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
-from evidence import Artifact, EvidenceStore, handle_for
+from evidence import Artifact, EvidenceStore, handle_for, sqlite
 from percept.errors import InputError
 from percept.memory.memory import Memory, as_text
 from percept.memory.searching.reads import Caller
@@ -213,7 +213,7 @@ def test_a_real_state_is_judged_and_gains_only_the_verdict(site, report, tmp_pat
             "INSERT INTO reads VALUES (NULL, ?, ?, ?, '[]', '[]', ?, 0, NULL)",
             [(at + shift, caller, query, as_text(names)) for at, caller, query, names in site.recalls],
         )
-    with closing(open_for_writing(state.database)) as db, db:
+    with closing(open_for_writing(state.database)) as db, sqlite.transaction(db):
         db.executemany(
             "INSERT INTO episodes (id, camera, goal, subject, value, t, epoch, duration, ending, "
             "incident, label, zone) VALUES (?, ?, 'any', 'someone', 'yes', 0, ?, ?, 'completed', ?, ?, ?)",

@@ -35,8 +35,8 @@ def unwritable(ledger, pen):
     def switch(value):
         pen.settle(until_read=False)
         assert bool(pen.problem) == (value == "OFF")
-        with ledger.transaction() as db:
-            db.execute(f"PRAGMA query_only = {value}")
+        with ledger._lock:
+            ledger._db.execute(f"PRAGMA query_only = {value}")
 
     switch("ON")
     yield

@@ -70,7 +70,7 @@ def check(
 
 
 def _piped() -> str:
-    from percept.config.text import decode
+    from percept.common.text import decode
 
     data = sys.stdin.buffer.read(LONGEST_INPUT + 1)
     if len(data) > LONGEST_INPUT:

@@ -47,7 +47,7 @@ def guard(
 
 
 def _decoded(sent: bytes) -> str:
-    from percept.config.text import decode
+    from percept.common.text import decode
 
     if len(sent) > LONGEST_INPUT:
         raise InputError(f"the draft is longer than the limit of {LONGEST_INPUT // 2**20} MiB")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
-import tempfile
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import TextIO
 
+from percept.common.files import replacing
 from percept.errors import InputError
 from percept.memory.memory import Memory
 from percept.store.database import explained
@@ -90,14 +89,8 @@ def dump_to(memory: Memory, file: Path) -> dict[str, int]:
         target = file.resolve()
         if target.parent == memory.state.folder.resolve() and target.suffix.startswith(".db"):
             raise InputError("a dump can't take the place of the state's own database", file=file)
-        handle, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-        try:
-            with os.fdopen(handle, "w", encoding="ascii", newline="\n") as out:
-                counts = dump(memory, out)
-                os.fsync(handle)
-            Path(draft).replace(target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with replacing(target, private=True) as draft, draft.open("w", encoding="ascii", newline="\n") as out:
+            counts = dump(memory, out)
     except OSError as error:
         raise InputError(f"can't write the dump: {error.strerror}", file=file) from None
     return counts

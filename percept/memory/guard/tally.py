@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
+from percept.common.files import write_atomically
 from percept.errors import InputError
 from percept.memory.guard.recall import Decision, RecallGuard
 from percept.memory.memory import Memory
@@ -78,6 +79,4 @@ def _save(path: Path, tally: _Tally) -> None:
     for key in list(tally.stops)[:-MAX_CONVERSATIONS]:
         del tally.stops[key]
         tally.forgotten += 1
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.encode(tally))
-    partial.replace(path)
+    write_atomically(path, msgspec.json.encode(tally), durable=False, sole_writer=True)

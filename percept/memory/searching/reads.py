@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
 from hashlib import sha256
 from typing import Any
@@ -30,7 +30,7 @@ MAX_IDS = 100
 MAX_EPISODES = 500
 MAX_CITED = 200
 """Incidents and handles are kept only while the episodes leave room under this."""
-PATIENCE_MS = 200
+TIMEOUT = 0.2
 _RECORDED = re.compile(r"(ep|inc|ev)_\w+")
 _log = logging.getLogger(__name__)
 
@@ -147,7 +147,7 @@ def _append(memory: Memory, caller: Caller, query: str, lists: Sequence[object],
         return
     now = memory.clock()
     try:
-        with _hurried(memory.db), memory.writing() as db:
+        with memory.writing(durable=False, timeout=TIMEOUT) as db:
             row = now, Caller(caller), query_hash(query), *map(as_text, lists), left_out
             seq = db.execute("INSERT INTO reads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)", row).lastrowid or 0
             _drop(db, Dropped.TOO_OLD, "at < ?", now - KEEP_FOR)
@@ -166,17 +166,3 @@ def _drop(db: sqlite3.Connection, reason: Dropped, test: str, bound: float) -> N
             "INSERT INTO reads_dropped VALUES (?1, ?2) ON CONFLICT DO UPDATE SET reads = reads + ?2",
             (reason, count),
         )
-
-
-@contextmanager
-def _hurried(db: sqlite3.Connection) -> Iterator[None]:
-    """Waits little for other writers, and not for the disk: a power cut may lose the last reads."""
-    wanted = {} if db.in_transaction else {"busy_timeout": PATIENCE_MS, "synchronous": "NORMAL"}
-    before = {name: db.execute(f"PRAGMA {name}").fetchone()[0] for name in wanted}
-    try:
-        for name, value in wanted.items():
-            db.execute(f"PRAGMA {name} = {value}")
-        yield
-    finally:
-        for name, value in before.items():
-            db.execute(f"PRAGMA {name} = {value}")

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from percept.config.text import decode
+from percept.common.text import decode
 from percept.errors import InputError
 from percept.units import format_size
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from enum import StrEnum
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from msgspec import Struct
 
+from percept.common.files import write_atomically
 from percept.errors import InputError
 from percept.memory.coverage import coverage
 from percept.memory.facts import Claim, Fact, Source, Standing
@@ -178,14 +178,8 @@ def _new_key(state: State, *, keep: bool) -> Ed25519PrivateKey:
     key, path = Ed25519PrivateKey.generate(), key_file(state)
     if keep:
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        draft = path.with_suffix(".tmp")
         try:
-            draft.unlink(missing_ok=True)
-            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(key.private_bytes(*form))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            write_atomically(path, key.private_bytes(*form), private=True, sole_writer=True)
         except OSError as error:
             raise StoreError(f"cannot keep the signing key: {error.strerror}", file=path) from None
     return key

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from percept.common.files import write_atomically
 from percept.errors import InputError
 
 
@@ -33,8 +34,13 @@ def cached(name: str, build: Callable[[], bytes]) -> Path:
         with FileLock(f"{path}.lock"):
             if not _is_sound(path):
                 content = build()
-                _replace(path, content)
-                _replace(Path(f"{path}.sha256"), hashlib.sha256(content).hexdigest().encode())
+                write_atomically(path, content, durable=False, sole_writer=True)
+                write_atomically(
+                    Path(f"{path}.sha256"),
+                    hashlib.sha256(content).hexdigest().encode(),
+                    durable=False,
+                    sole_writer=True,
+                )
     except OSError as error:
         raise InputError(
             f"can't keep the converted model here: {error.strerror}",
@@ -49,12 +55,3 @@ def _is_sound(path: Path) -> bool:
         return Path(f"{path}.sha256").read_bytes() == sha256(path).encode()
     except OSError:
         return False
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = Path(f"{path}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

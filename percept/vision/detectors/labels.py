@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from percept.config.text import decode
+from percept.common.text import decode
 from percept.errors import InputError
 
 Names = Mapping[int, str]

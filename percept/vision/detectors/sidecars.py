@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from percept.config.text import decode
+from percept.common.text import decode
 from percept.errors import InputError
 
 CONFIG = "config.json"

@@ -1,0 +1,1 @@
+"""Small parts that every layer uses: errors, ids, units, geometry, times, text and files."""
