@@ -28,7 +28,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.live.rig import HOST, MISSING, Footage, Publisher, Server, Watcher, encode, until
+from tests.sources.live.rig import HOST, MISSING, Footage, Publisher, Server, Watcher, encode, until
 
 WIDTH, HEIGHT, RATE, GOP = 1280, 720, 15, 30
 STILL_GOPS, EVENT_GOPS = 12, 3

@@ -16,7 +16,7 @@ import av
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from percept.geometry import Box, iou
+from percept.common.geometry import Box, iou
 from percept.sources.base import Image
 from percept.vision.detectors import DEFAULT_PIXELS, open_model
 
@@ -72,16 +72,16 @@ def calibrate(arguments: argparse.Namespace) -> None:
     """Each activation's range leaves out its rarest values, so that the common ones get finer steps."""
     from percept.vision.detectors.detr.backbone import FloatOps, backbone
     from percept.vision.detectors.detr.convert import picture_input, read_weights
-    from percept.vision.detectors.detr.graph import Graph
-    from percept.vision.detectors.detr.inputs import feed
-    from percept.vision.detectors.detr.model import pinned_weights
-    from percept.vision.detectors.session import Session
+    from percept.vision.detectors.detr.detr_model import pinned_weights
+    from percept.vision.detectors.detr.graph_builder import GraphBuilder
+    from percept.vision.detectors.detr.preprocessing import feed
+    from percept.vision.detectors.onnx_session import OnnxSession
 
-    ops = FloatOps(Graph())
+    ops = FloatOps(GraphBuilder())
     backbone(ops, read_weights(pinned_weights()), picture_input(ops.graph))
     for name, tensor in ops.activations.items():
         ops.graph.output(name, tensor)
-    session = Session(ops.graph.serialise())
+    session = OnnxSession(ops.graph.serialise())
     seen: dict[str, list[np.ndarray]] = {name: [] for name in ops.activations}
     for video in arguments.videos:
         for _, image in frames(video, arguments.frames):

@@ -27,8 +27,8 @@ from benchmarks import simulated, street
 from benchmarks.cameras import spread
 from percept.store.history import History
 from percept.store.state import State
-from tests.fleet.rig import descendants, title
-from tests.live.rig import until
+from tests.runtime.fleet.rig import descendants, title
+from tests.sources.live.rig import until
 
 WARM_UP = 10.0
 # The command line as it is, with a tally: most records are only counted in the state, not stored one by one.

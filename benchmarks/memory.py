@@ -15,13 +15,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
-from percept.ids import derive
-from percept.memory.facts import Claim, Source
-from percept.memory.memory import ANYWHERE, Memory, Within
+from percept.common.ids import derive_id
+from percept.memory.facts import Claim, FactSource
+from percept.memory.memory import NO_FILTER, FactFilter, Memory
 from percept.memory.predicates import DAY
-from percept.memory.searching.reads import Caller, note_read
-from percept.memory.searching.search import search
-from percept.memory.writing import write_all
+from percept.memory.search.read_log import Caller, log_read
+from percept.memory.search.search import search
+from percept.memory.writes import write_all
 from percept.store.state import State
 
 FACTS, BATCH, REPEATS = 100_000, 1000, 100
@@ -44,14 +44,14 @@ def site(chance: random.Random) -> Iterator[Claim]:
             Claim,
             subject,
             actor=f"camera:{camera}",
-            source=Source.CAMERA,
+            source=FactSource.CAMERA,
             confidence=0.9,
-            citations=(derive("ep", now), derive("ev", now)),
+            citations=(derive_id("ep", now), derive_id("ev", now)),
             since=now,
             until=now + chance.uniform(5, 90),
             camera=camera,
             note=label,
-            details={"label": label, "appearance": None, "run": "run_1", "stay": derive("stay", now)},
+            details={"label": label, "appearance": None, "run": "run_1", "stay": derive_id("stay", now)},
         )
         yield seen("visited", camera)
         yield seen("visited", zone, zone=zone)
@@ -60,7 +60,7 @@ def site(chance: random.Random) -> Iterator[Claim]:
         if chance.random() < 0.2:
             yield seen("set_off", "visitor", zone=zone)
         if chance.random() < 0.05:
-            yield Claim(subject, "note", chance.choice(NOTES), "sam", Source.PERSON, commitment=True)
+            yield Claim(subject, "note", chance.choice(NOTES), "sam", FactSource.PERSON, commitment=True)
 
 
 def fill(memory: Memory, facts: int) -> float:
@@ -90,16 +90,16 @@ def measure(memory: Memory) -> list[bool]:
     ids, subjects = zip(*random.Random(2).choices(known, k=REPEATS), strict=True)
     last = memory.rows("SELECT max(since) FROM facts WHERE source = 'camera'")[0][0]
     searches = [
-        ("person", "", ANYWHERE),
-        ("person porch", "", ANYWHERE),
-        ("spare key", "", ANYWHERE),
-        ("When did the truck visit the drive?", "", ANYWHERE),
-        ("dog porch bins", ", which no fact has all of", ANYWHERE),
-        ("person", " on the last day", Within(since=last - DAY)),
-        ("person porch", " on the second day", Within(START + DAY, START + 2 * DAY)),
-        ("person", " by camera and zone", Within(camera="yard", zone="bins")),
-        ("porch", " on a camera that has none", Within(camera="yard")),
-        ("spare key", " on the last day", Within(since=last - DAY)),
+        ("person", "", NO_FILTER),
+        ("person porch", "", NO_FILTER),
+        ("spare key", "", NO_FILTER),
+        ("When did the truck visit the drive?", "", NO_FILTER),
+        ("dog porch bins", ", which no fact has all of", NO_FILTER),
+        ("person", " on the last day", FactFilter(since=last - DAY)),
+        ("person porch", " on the second day", FactFilter(START + DAY, START + 2 * DAY)),
+        ("person", " by camera and zone", FactFilter(camera="yard", zone="bins")),
+        ("porch", " on a camera that has none", FactFilter(camera="yard")),
+        ("spare key", " on the last day", FactFilter(since=last - DAY)),
     ]
     print(f"{'milliseconds':56} {'p50':>7} {'p95':>7} {'target':>7}")
     facts = memory.facts(limit=20)
@@ -111,7 +111,7 @@ def measure(memory: Memory) -> list[bool]:
             timed(f"search '{text}'{how}", SEARCH_MS, lambda _, t=text, w=within: search(memory, t, within=w))
             for text, how, within in searches
         ),
-        timed("log a read", None, lambda _: note_read(memory, Caller.CLI, "person", facts)),
+        timed("log a read", None, lambda _: log_read(memory, Caller.CLI, "person", facts)),
     ]
 
 

@@ -21,8 +21,8 @@ from types import ModuleType
 import cv2
 import numpy as np
 
-from percept.entities import EntityGraph
-from percept.inputs import Observation, Skipped
+from percept.core.entities import EntityGraph
+from percept.core.inputs import Observation, Skipped
 from percept.sources import Frame, open_source
 from percept.vision.motion import MotionDetector
 
@@ -81,7 +81,7 @@ def detector_costs(video: Path) -> dict[type, list[float]]:
         if not isinstance(frame, Frame):
             continue
         expected, began = graph.expected(frame.t), time.thread_time()
-        item = detector.see(frame, expected)
+        item = detector.process(frame, expected)
         costs.setdefault(type(item), []).append(1e3 * (time.thread_time() - began))
         if isinstance(item, Observation):
             graph.observe(item)

@@ -21,7 +21,7 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.fleet import usages
-from tests.fleet.rig import Cluster
+from tests.runtime.fleet.rig import Cluster
 
 SHARED = Path(os.environ.get("PERCEPT_SHARED", Path(__file__).parents[2] / "shared"))
 CLIP = "data/vtest/vtest.avi"

@@ -21,18 +21,18 @@ import httpx
 from msgspec.structs import replace
 
 import percept
-from evidence import EvidenceStore, Item
-from percept.incidents import Incident
+from evidence import EvidenceItem, EvidenceStore
+from percept.core.incidents import Incident
+from percept.core.records import Fired
 from percept.memory.marks import Mark, Marks
-from percept.records import Fired
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch, Ledger
 from percept.store.pruning import merge_old_counts
 from percept.store.state import State
 from percept.times import rfc3339
 from visualizer.access import Access
-from visualizer.archive import opened
 from visualizer.server import listen, make_server, url_of
+from visualizer.viewed_state import open_viewed_state
 
 INCIDENTS, MARKS, CAMERAS, DAYS = 100_000, 2000, 8, 90
 TARGET, REPEATS = 0.2, 9
@@ -93,7 +93,9 @@ def fill(state: State) -> list[Incident]:
     with EvidenceStore(state.evidence) as store:
         for each in made[-100:]:
             store.put_all(
-                each.episode, [Item("picture", chance.randbytes(150_000), "image/jpeg")], incident=True
+                each.episode,
+                [EvidenceItem("picture", chance.randbytes(150_000), "image/jpeg")],
+                incident=True,
             )
     marks = Marks(state)
     for each in chance.sample(made, MARKS):
@@ -158,7 +160,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, listen("127.0.0.1", 0) as listener:
         made = fill(State(Path(folder)))
         with (
-            opened(Path(folder)) as archive,
+            open_viewed_state(Path(folder)) as archive,
             httpx.Client(base_url=url_of(listener), trust_env=False) as client,
         ):
             server = make_server(archive, Access())

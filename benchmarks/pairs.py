@@ -14,14 +14,14 @@ from pathlib import Path
 
 from percept.config import load_config
 from percept.judge.client import Judge
-from percept.memory.conflicts import Ruling
-from percept.memory.facts import Source
-from percept.memory.judging.mechanical import Side, rule_on
-from percept.memory.judging.pairs import NoAnswerError, PairJudge
-from percept.memory.judging.settling import would_act
+from percept.memory.conflicts import PairRuling
+from percept.memory.consolidation.classifier import JudgeUnavailableError, PairClassifier
+from percept.memory.consolidation.pair_rules import ComparedFact, classify_by_rules
+from percept.memory.consolidation.resolution import would_act
+from percept.memory.facts import FactSource
 
 PAIRS = Path(__file__).parents[1] / "fixtures/memory/pairs.jsonl"
-Labelled = tuple[Side, Side, str]
+Labelled = tuple[ComparedFact, ComparedFact, str]
 
 
 def read_pairs(path: Path) -> list[Labelled]:
@@ -29,7 +29,9 @@ def read_pairs(path: Path) -> list[Labelled]:
     for line in filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines()):
         row = json.loads(line)
         first, second = (
-            Side(f["subject"], f["predicate"], f["object"], Source(f["source"]), -3600 * f["hours_ago"])
+            ComparedFact(
+                f["subject"], f["predicate"], f["object"], FactSource(f["source"]), -3600 * f["hours_ago"]
+            )
             for f in (row["first"], row["second"])
         )
         pairs.append((first, second, row["label"]))
@@ -37,7 +39,10 @@ def read_pairs(path: Path) -> list[Labelled]:
 
 
 def measure(
-    name: str, judge: Callable[[Side, Side], Ruling | None], pairs: list[Labelled], runs: int
+    name: str,
+    judge: Callable[[ComparedFact, ComparedFact], PairRuling | None],
+    pairs: list[Labelled],
+    runs: int,
 ) -> None:
     """Each run swaps the order in which a pair is shown. Its times go with it, so its class is the same."""
     chance, flipped, rulings = random.Random(0), 0, []
@@ -63,17 +68,17 @@ def main() -> None:
     options = parser.parse_args()
     pairs = read_pairs(options.file)
     print(f"{len(pairs)} pairs, {options.runs} runs")
-    measure("mechanical", rule_on, pairs, options.runs)
+    measure("mechanical", classify_by_rules, pairs, options.runs)
     if options.config is None:
         return
     if (config := load_config(options.config).judge) is None:
         parser.error(f"{options.config} has no judge")
-    bare, guarded = (PairJudge(Judge(config), calls=10**6) for _ in range(2))
+    bare, guarded = (PairClassifier(Judge(config), calls=10**6) for _ in range(2))
 
-    def once(one: Side, other: Side) -> Ruling | None:
+    def once(one: ComparedFact, other: ComparedFact) -> PairRuling | None:
         try:
             return bare.ask(one, other)
-        except NoAnswerError:
+        except JudgeUnavailableError:
             return None
 
     for name, judge, ask in ("with safeguards", guarded, guarded.rule_on), ("asked once", bare, once):

@@ -19,12 +19,12 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
-from percept.memory.asking import Answer, Finding, answer
-from percept.memory.facts import Claim, Source
+from percept.memory.camera_facts import observe
+from percept.memory.consolidation.daily_pass import consolidate
+from percept.memory.facts import Claim, FactSource
 from percept.memory.memory import Memory
-from percept.memory.observing import observe
-from percept.memory.tidying.consolidation import consolidate
-from percept.memory.writing import write_all
+from percept.memory.query import AnswerKind, QueryAnswer, answer
+from percept.memory.writes import write_all
 from percept.store.state import State
 
 ZONES = {
@@ -125,7 +125,7 @@ def remember(folder: Path, stays: list[Stay], every: int, seed: int) -> Memory:
     subprocess.run([*command, "--json"], check=True, stdout=subprocess.DEVNULL)
     memory = Memory(State.at(folder / "state"), clock=lambda: NOW)
     observe(memory)
-    said = {"actor": "person:sam", "source": Source.PERSON, "commitment": True}
+    said = {"actor": "person:sam", "source": FactSource.PERSON, "commitment": True}
     told = [
         Claim("we", "state", "out", since=OUT[0], until=OUT[1], **said),
         Claim("van", "owner", "the bakery", **said),
@@ -140,13 +140,13 @@ def says_number(number: int, text: str) -> bool:
     return any(f"{word} " in text for word in (number, {1: "once", 2: "twice"}.get(number, number)))
 
 
-def questions(stays: list[Stay]) -> dict[str, Callable[[Answer], bool]]:
+def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
     """Each with a test that knows only the script. A time may be off by a look."""
 
     def of(label: str, since: float = 0, until: float = NOW) -> list[Stay]:
         return [stay for stay in stays if stay.label == label and since <= stay.since < until]
 
-    def time_is(moment: float, latest: float | None = None) -> Callable[[Answer], bool]:
+    def time_is(moment: float, latest: float | None = None) -> Callable[[QueryAnswer], bool]:
         truth = moment, latest or moment
         clock = [
             {f"{datetime.fromtimestamp(at + off):%H:%M}" for off in range(-BRISK, BRISK + 1)} for at in truth
@@ -158,12 +158,12 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[Answer], bool]]:
             and all(any(minute in found.text for minute in minutes) for minutes in clock)
         )
 
-    def count_is(number: int) -> Callable[[Answer], bool]:
+    def count_is(number: int) -> Callable[[QueryAnswer], bool]:
         if number == 0:
-            return lambda found: found.finding is Finding.NONE and "watched" in found.text.lower()
+            return lambda found: found.finding is AnswerKind.NONE and "watched" in found.text.lower()
         return lambda found: found.count == number and bool(found.facts) and says_number(number, found.text)
 
-    def says(finding: Finding, *words: str) -> Callable[[Answer], bool]:
+    def says(finding: AnswerKind, *words: str) -> Callable[[QueryAnswer], bool]:
         return lambda found: found.finding is finding and all(word in found.text for word in words)
 
     van, friday = of("truck")[-1], of("truck", on(27), on(28))[0]
@@ -176,21 +176,21 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[Answer], bool]]:
             abs((found.seconds or 0) - (friday.until - friday.since)) <= 2 * BRISK
         ),
         "How many times did the van come this month?": count_is(len(of("truck"))),
-        "Is the van still here?": says(Finding.NONE, "No van is there"),
-        "Whose is the van?": says(Finding.FOUND, "the bakery"),
+        "Is the van still here?": says(AnswerKind.NONE, "No van is there"),
+        "Whose is the van?": says(AnswerKind.FOUND, "the bakery"),
         "What time did the car get home yesterday?": time_is(of("car", on(30), on(31))[0].since),
-        "Where is the car?": says(Finding.FOUND, "is at drive"),
+        "Where is the car?": says(AnswerKind.FOUND, "is at drive"),
         "When was the dog last seen?": time_is(of("dog")[-1].until),
         "Did anyone come while we were out?": count_is(len(of("person", *OUT))),
         "Did anyone come last night?": count_is(len(of("person", on(30, 18), on(31, 7)))),
         "Did anybody come on Sunday?": count_is(0),
-        "Did anyone come on 18 March?": says(Finding.UNKNOWN, "isn't known"),
+        "Did anyone come on 18 March?": says(AnswerKind.UNKNOWN, "isn't known"),
         "How many people came last week?": count_is(len(of("person", on(23), on(30)))),
         "Who came between 9 and 12 on the 12th?": count_is(len(of("person", on(12, 9), on(12, 12)))),
         "Were there any alarms yesterday?": count_is(len(of("person", on(30), on(31)))),
         "Was the camera blind yesterday?": lambda found: abs((found.seconds or 0) - 1800) <= BRISK,
-        "What is the rule about parcels?": says(Finding.FOUND, "box by the porch"),
-        "Can I trust this camera?": says(Finding.FOUND, f"watched {int(watched * 100)}%", "checked"),
+        "What is the rule about parcels?": says(AnswerKind.FOUND, "box by the porch"),
+        "Can I trust this camera?": says(AnswerKind.FOUND, f"watched {int(watched * 100)}%", "checked"),
     }
 
 

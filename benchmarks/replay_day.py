@@ -18,10 +18,10 @@ import msgspec
 import street
 
 from percept.config import parse_config
-from percept.core import Core
-from percept.inputs import Clock, Detection, Input, Observation, Skipped
-from percept.trace import Sight, Stretch
-from percept.trace.writing import TraceFile
+from percept.core.core import Core
+from percept.core.inputs import ClockSync, Detection, Input, Observation, Skipped
+from percept.trace import TraceChunk, TracedSource
+from percept.trace.writer import TraceFile
 
 
 class Line(msgspec.Struct):
@@ -30,7 +30,7 @@ class Line(msgspec.Struct):
 
 def day() -> list[Input]:
     looks = {round(t - street.EPOCH, 1): line for t, line in street.lines(street.DAY, every=120, rate=5)}
-    inputs: list[Input] = [Clock(0, street.EPOCH)]
+    inputs: list[Input] = [ClockSync(0, street.EPOCH)]
     for t in (frame / 5 for frame in range(street.DAY * 5)):
         if t in looks and t % 120 < street.WALK + 10:
             inputs.append(Observation(t, msgspec.json.decode(looks[t], type=Line).detections))
@@ -46,9 +46,9 @@ def main() -> None:
     inputs, start = day(), Core("run", plan).snapshot()
     with tempfile.TemporaryDirectory() as scratch:
         trace = TraceFile(Path(scratch, "day.trace"))
-        about = "cam", "run", street.EPOCH, Sight("street", "", live=True), tuple(street.GOALS)
+        about = "cam", "run", street.EPOCH, TracedSource("street", "", live=True), tuple(street.GOALS)
         for first in range(0, len(inputs), 5):
-            trace.add(Stretch(*about, inputs[first : first + 5], [], None if first else start))
+            trace.add(TraceChunk(*about, inputs[first : first + 5], [], None if first else start))
         trace.close()
         began = time.monotonic()
         subprocess.run(

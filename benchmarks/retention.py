@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 
 from replay.retention.experiment import run_experiment
-from replay.retention.report import Simulation, Verdict
+from replay.retention.results import RetentionVerdict, Simulation
 from replay.retention.simulation import simulate
 
 MOST_BY_CHANCE = 0.05
@@ -14,9 +14,9 @@ def share_kept(kind: Simulation, sites: int) -> float:
     reports = [run_experiment(simulate(kind, seed), seed=seed) for seed in range(1, sites + 1)]
     verdicts = Counter(report.verdict for report in reports)
     by_interval = sum(1 for report in reports if report.results and report.results.kept_recalled.low > 0)
-    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict)
+    counts = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in RetentionVerdict)
     print(f"{kind}, {sites} sites: {counts}. The interval alone would pass {by_interval}.", flush=True)
-    return verdicts[Verdict.KEPT] / sites
+    return verdicts[RetentionVerdict.KEPT] / sites
 
 
 if __name__ == "__main__":

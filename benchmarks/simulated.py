@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from percept.geometry import Box
-from percept.inputs import Detection, Observation
+from percept.common.geometry import Box
+from percept.core.inputs import Detection, Observation
 from percept.sources import Detected, Source, SourceInfo
 
 WALK, EVERY = 12.0, 120.0

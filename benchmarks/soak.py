@@ -19,7 +19,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from tests.live.rig import MISSING, Publisher, Server, Watcher, encode
+from tests.sources.live.rig import MISSING, Publisher, Server, Watcher, encode
 
 MOST_GROWTH = 1.1
 

@@ -20,8 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
-from percept.entities import EntityGraph
-from percept.inputs import Detection, Observation
+from percept.core.entities import EntityGraph
+from percept.core.inputs import Detection, Observation
 
 ROUNDS = 5
 CROWDS = (20, 50, 100, 200)

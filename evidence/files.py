@@ -35,7 +35,7 @@ def write(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def holds(path: Path, digest: str) -> bool:
+def has_digest(path: Path, digest: str) -> bool:
     with suppress(OSError):
         return sha256(path.read_bytes()).hexdigest() == digest
     return False
@@ -59,8 +59,8 @@ def remove(paths: Iterable[Path]) -> None:
 
 def stored(folder: Path) -> Iterator[tuple[Path, EvidenceHandle, str, str]]:
     """Path, handle, kind and media type of each file of evidence. Other files are left out."""
-    for shelf in sorted(folder.glob("[0-9a-f][0-9a-f]")):
-        for path in shelf.glob("ev_*.*.*"):
+    for subfolder in sorted(folder.glob("[0-9a-f][0-9a-f]")):
+        for path in subfolder.glob("ev_*.*.*"):
             handle, kind, suffix = path.name.split(".", 2)
             if is_handle(handle):
                 yield path, EvidenceHandle(handle), kind, _MEDIA_TYPES.get(suffix, "application/octet-stream")

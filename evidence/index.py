@@ -10,7 +10,7 @@ from typing import NamedTuple
 from evidence import sqlite
 from evidence.files import footprint
 from evidence.handles import EvidenceHandle, siblings
-from evidence.records import Eviction, EvidenceError, Reason
+from evidence.records import Eviction, EvidenceError, LossReason
 
 NAME = "index.db"
 TOMBSTONES = {False: 10_000, True: 100_000}
@@ -51,7 +51,7 @@ FORMAT = len(MIGRATIONS)
 _LOSS_COLUMNS = "handle, episode, kind, incident, bytes, at, reason"
 
 
-class Row(NamedTuple):
+class IndexRow(NamedTuple):
     handle: EvidenceHandle
     episode: str
     kind: str
@@ -66,14 +66,14 @@ class Row(NamedTuple):
     """Since when."""
 
 
-class Totals(NamedTuple):
+class IndexTotals(NamedTuple):
     items: int
     bytes: int
     disk_bytes: int
     pinned_bytes: int
 
 
-class Index:
+class EvidenceIndex:
     """One connection. Its owner keeps threads from using it at once."""
 
     def __init__(self, folder: Path, *, create: bool) -> None:
@@ -129,23 +129,23 @@ class Index:
     def configure(self, **settings: float) -> None:
         self._db.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
 
-    def totals(self, *, incident: bool) -> Totals:
+    def totals(self, *, incident: bool) -> IndexTotals:
         query = "SELECT items, bytes, disk_bytes, pinned_bytes FROM totals WHERE incident = ?"
-        return Totals(*self._db.execute(query, (incident,)).fetchone())
+        return IndexTotals(*self._db.execute(query, (incident,)).fetchone())
 
-    def counts(self) -> dict[Reason, int]:
-        return {Reason(reason): count for reason, count in self._db.execute("SELECT * FROM counts")}
+    def counts(self) -> dict[LossReason, int]:
+        return {LossReason(reason): count for reason, count in self._db.execute("SELECT * FROM counts")}
 
-    def find(self, handle: str) -> Row | None:
+    def find(self, handle: str) -> IndexRow | None:
         return next(iter(self._rows("handle = ?", handle)), None)
 
-    def episode_of(self, handle: str) -> list[Row]:
+    def episode_of(self, handle: str) -> list[IndexRow]:
         return self._rows("handle BETWEEN ? AND ?", *siblings(handle))
 
-    def written_before(self, time: float, limit: int) -> list[Row]:
+    def written_before(self, time: float, limit: int) -> list[IndexRow]:
         return self._rows("pinned IS NULL AND written < ? LIMIT ?", time, limit)
 
-    def next_to_evict(self, sparing: str, *, weighed: bool) -> list[Row]:
+    def next_to_evict(self, sparing: str, *, weighed: bool) -> list[IndexRow]:
         """The unpinned items of the episode that goes first, other than that of the handle `sparing`."""
         first = self._rows(
             f"pinned IS NULL AND handle NOT BETWEEN ? AND ? ORDER BY {_EVICTION_ORDER[weighed]} LIMIT 1",
@@ -153,7 +153,7 @@ class Index:
         )
         return [row for one in first for row in self.episode_of(one.handle) if row.pinned is None]
 
-    def pinned(self, limit: int = -1) -> list[Row]:
+    def pinned(self, limit: int = -1) -> list[IndexRow]:
         return self._rows("pinned IS NOT NULL ORDER BY pinned DESC LIMIT ?", limit)
 
     def weigh(self, prefix: str, importance: float) -> None:
@@ -172,15 +172,15 @@ class Index:
         update = "UPDATE items SET recalls = recalls + 1 WHERE handle BETWEEN ? AND ?"
         self._db.executemany(update, map(siblings, prefixes))
 
-    def add(self, row: Row) -> None:
+    def add(self, row: IndexRow) -> None:
         self._db.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        self._tally(row, +1)
+        self._update_totals(row, +1)
 
-    def remove(self, row: Row) -> None:
+    def remove(self, row: IndexRow) -> None:
         self._db.execute("DELETE FROM items WHERE handle = ?", (row.handle,))
-        self._tally(row, -1)
+        self._update_totals(row, -1)
 
-    def bury(self, loss: Eviction) -> None:
+    def add_tombstone(self, loss: Eviction) -> None:
         """Remember why a handle has no bytes, and forget the oldest such record past the bound."""
         tier, execute = loss.incident, self._db.execute
         execute("UPDATE totals SET losses = losses + 1 WHERE incident = ?", (tier,))
@@ -193,14 +193,14 @@ class Index:
             "DELETE FROM tombstones WHERE incident = ? AND number <= ?", (tier, number - TOMBSTONES[tier])
         )
 
-    def count(self, reason: Reason, more: int) -> None:
+    def count(self, reason: LossReason, more: int) -> None:
         self._db.execute(
             "INSERT INTO counts VALUES (?, ?) ON CONFLICT (reason) "
             "DO UPDATE SET count = count + excluded.count",
             (reason.value, more),
         )
 
-    def last_loss(self, handle: str) -> Reason | None:
+    def last_loss(self, handle: str) -> LossReason | None:
         losses = self._losses("handle = ? ORDER BY id DESC LIMIT 1", handle)
         return losses[0].reason if losses else None
 
@@ -208,20 +208,20 @@ class Index:
         return self._losses("handle BETWEEN ? AND ?", *siblings(handle))
 
     def evictions(self, limit: int) -> list[Eviction]:
-        reasons = ", ".join(f"'{reason}'" for reason in Reason if reason.evicts)
+        reasons = ", ".join(f"'{reason}'" for reason in LossReason if reason.evicts)
         return self._losses(f"reason IN ({reasons}) ORDER BY id DESC LIMIT ?", limit)
 
-    def _rows(self, where: str, *values: object) -> list[Row]:
-        return [Row(*row) for row in self._db.execute(f"SELECT * FROM items WHERE {where}", values)]
+    def _rows(self, where: str, *values: object) -> list[IndexRow]:
+        return [IndexRow(*row) for row in self._db.execute(f"SELECT * FROM items WHERE {where}", values)]
 
     def _losses(self, where: str, *values: object) -> list[Eviction]:
         found = self._db.execute(f"SELECT {_LOSS_COLUMNS} FROM tombstones WHERE {where}", values)
         return [
-            Eviction(handle, episode, kind, bool(incident), size, at, Reason(reason))
+            Eviction(handle, episode, kind, bool(incident), size, at, LossReason(reason))
             for handle, episode, kind, incident, size, at, reason in found
         ]
 
-    def _tally(self, row: Row, sign: int) -> None:
+    def _update_totals(self, row: IndexRow, sign: int) -> None:
         taken = sign * footprint(row.bytes)
         self._db.execute(
             "UPDATE totals SET items = items + ?, bytes = bytes + ?, disk_bytes = disk_bytes + ?, "

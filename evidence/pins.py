@@ -11,68 +11,68 @@ from pathlib import Path
 
 from evidence import files
 from evidence.handles import siblings
-from evidence.index import Index, Row
-from evidence.records import Pin, PinError, Refusal
+from evidence.index import EvidenceIndex, IndexRow
+from evidence.records import Pin, PinError, PinRefusal
 
 
 def allowance(settings: dict[str, float]) -> int:
     return int(settings["max_size"] * settings["pinned_share"])
 
 
-def room(index: Index) -> int:
+def room(index: EvidenceIndex) -> int:
     """Below 0 after the limits were lowered."""
     return allowance(index.settings()) - sum(
         index.totals(incident=tier).pinned_bytes for tier in (False, True)
     )
 
 
-def hold(folder: Path, index: Index, handle: str, now: float) -> Pin:
+def hold(folder: Path, index: EvidenceIndex, handle: str, now: float) -> Pin:
     """Pins the episode of this handle or prefix, whole or not at all."""
     rows = index.episode_of(handle)
     if not rows:
-        raise PinError(Refusal.NOTHING_STORED)
-    loose = [row for row in rows if row.pinned is None]
-    if (needed := _size(loose)) > (left := room(index)):
-        raise PinError(Refusal.SHARE_FULL, needed, max(left, 0))
-    if loose:
-        _set(index, loose, next((row.pinned for row in rows if row.pinned is not None), now))
+        raise PinError(PinRefusal.NOTHING_STORED)
+    unpinned = [row for row in rows if row.pinned is None]
+    if (needed := _size(unpinned)) > (left := room(index)):
+        raise PinError(PinRefusal.SHARE_FULL, needed, max(left, 0))
+    if unpinned:
+        _set(index, unpinned, next((row.pinned for row in rows if row.pinned is not None), now))
         files.write(_marker(folder, handle), b"")
         files.sync_folder(_marker(folder, handle).parent)
     return _describe(index.episode_of(handle))
 
 
-def release(folder: Path, index: Index, handle: str) -> bool:
+def release(folder: Path, index: EvidenceIndex, handle: str) -> bool:
     held = [row for row in index.episode_of(handle) if row.pinned is not None]
     _set(index, held, None)
     _marker(folder, handle).unlink(missing_ok=True)
     return bool(held)
 
 
-def release_excess(folder: Path, index: Index) -> None:
+def release_excess(folder: Path, index: EvidenceIndex) -> None:
     """Under lowered limits the latest pins go, which are those that these limits would have refused."""
     while room(index) < 0 and (latest := index.pinned(1)):
         release(folder, index, latest[0].handle)
         index.configure(released_pins=index.settings().get("released_pins", 0) + 1)
 
 
-def restore(folder: Path, index: Index) -> None:
+def restore(folder: Path, index: EvidenceIndex) -> None:
     for marker in folder.glob("pins/ev_*"):
         with suppress(OSError):
             _set(index, index.episode_of(marker.name), marker.stat().st_mtime)
 
 
-def listed(index: Index) -> list[Pin]:
+def listed(index: EvidenceIndex) -> list[Pin]:
     """The latest first."""
     prefixes = dict.fromkeys(siblings(row.handle)[0] for row in index.pinned())
     found = (index.episode_of(prefix) for prefix in prefixes)
     return [_describe(rows) for rows in found if is_held(rows)]
 
 
-def is_held(rows: Iterable[Row]) -> bool:
+def is_held(rows: Iterable[IndexRow]) -> bool:
     return any(row.pinned is not None for row in rows)
 
 
-def _describe(rows: list[Row]) -> Pin:
+def _describe(rows: list[IndexRow]) -> Pin:
     held = [row for row in rows if row.pinned is not None]
     return Pin(
         episode=max(row.episode for row in rows),
@@ -83,13 +83,13 @@ def _describe(rows: list[Row]) -> Pin:
     )
 
 
-def _set(index: Index, rows: list[Row], pinned: float | None) -> None:
+def _set(index: EvidenceIndex, rows: list[IndexRow], pinned: float | None) -> None:
     for row in rows:
         index.remove(row)
         index.add(row._replace(pinned=pinned))
 
 
-def _size(rows: list[Row]) -> int:
+def _size(rows: list[IndexRow]) -> int:
     return sum(files.footprint(row.bytes) for row in rows)
 
 

@@ -15,18 +15,18 @@ from typing import Self
 
 from evidence import files, pins
 from evidence.handles import EvidenceHandle, episode_prefix, is_handle
-from evidence.index import NAME, Index, Row
+from evidence.index import NAME, EvidenceIndex, IndexRow
 from evidence.records import (
     Artifact,
     Eviction,
     EvidenceError,
+    EvidenceUsage,
     Failure,
     FailureKind,
+    LossReason,
     Pin,
     PinError,
-    Reason,
-    Refusal,
-    Usage,
+    PinRefusal,
 )
 
 FAULTS = (OSError, sqlite3.Error)
@@ -42,10 +42,10 @@ class EvidenceReader:
         self.folder = Path(folder)
         self._clock = clock
         self._lock = threading.RLock()
-        self._connected: Index | None = None
+        self._connected: EvidenceIndex | None = None
         # Refusals that a writer could not put on disk yet.
         self._unsaved: dict[str, Eviction] = {}
-        self._unsaved_counts: Counter[Reason] = Counter()
+        self._unsaved_counts: Counter[LossReason] = Counter()
         try:
             self._index()
         except FAULTS as fault:
@@ -111,7 +111,7 @@ class EvidenceReader:
     def pin(self, name: str) -> Pin:
         """Hold an episode, named by its id or by one of its handles. Raises `PinError` if it can't be."""
         if not self._exists():
-            raise PinError(Refusal.NOTHING_STORED)
+            raise PinError(PinRefusal.NOTHING_STORED)
         with self._on_request(f"pin {name}") as index:
             return pins.hold(self.folder, index, _key(name), self._clock())
 
@@ -133,7 +133,7 @@ class EvidenceReader:
             return pins.listed(self._index())
         return []
 
-    def usage(self) -> Usage:
+    def usage(self) -> EvidenceUsage:
         damaged = tuple(sorted(path.name for path in self.folder.glob("damaged-*.db")))
         with self._lock:
             try:
@@ -143,10 +143,12 @@ class EvidenceReader:
             except FAULTS as fault:
                 self._disconnect()
                 problem = self._explain(fault) if self._exists() or self._unsaved else None
-                return Usage(refusals=dict(self._unsaved_counts), damaged_indexes=damaged, fault=problem)
+                return EvidenceUsage(
+                    refusals=dict(self._unsaved_counts), damaged_indexes=damaged, fault=problem
+                )
         if not limits:
-            return Usage(damaged_indexes=damaged)
-        return Usage(
+            return EvidenceUsage(damaged_indexes=damaged)
+        return EvidenceUsage(
             bytes=plain.bytes + incidents.bytes,
             disk_bytes=plain.disk_bytes + incidents.disk_bytes,
             items=plain.items + incidents.items,
@@ -177,7 +179,7 @@ class EvidenceReader:
             if row := index.find(handle):
                 # Before the commit: on a full disk, this is what makes room for it.
                 self._path(row).unlink(missing_ok=True)
-                self._evict(index, row, Reason.ERASED)
+                self._evict(index, row, LossReason.ERASED)
                 if not pins.is_held(index.episode_of(handle)):
                     pins.release(self.folder, index, handle)
         return row is not None
@@ -187,7 +189,7 @@ class EvidenceReader:
             self._disconnect()
 
     @contextmanager
-    def _on_request(self, what: str) -> Iterator[Index]:
+    def _on_request(self, what: str) -> Iterator[EvidenceIndex]:
         """A change that a person asked for, who must hear if it failed."""
         with self._lock:
             try:
@@ -196,14 +198,14 @@ class EvidenceReader:
             except FAULTS as fault:
                 raise EvidenceError(f"{self.folder}: could not {what}: {cause(fault)}") from fault
 
-    def _index(self) -> Index:
+    def _index(self) -> EvidenceIndex:
         """Connects on demand, so that a store that appears or recovers later is found."""
         if self._connected is None:
             self._connected = self._connect()
         return self._connected
 
-    def _connect(self) -> Index:
-        return Index(self.folder, create=False)
+    def _connect(self) -> EvidenceIndex:
+        return EvidenceIndex(self.folder, create=False)
 
     def _disconnect(self) -> None:
         if self._connected is not None:
@@ -223,13 +225,15 @@ class EvidenceReader:
             return "there is no evidence store here"
         return f"the store can't be reached: {cause(fault)}"
 
-    def _path(self, row: Row) -> Path:
+    def _path(self, row: IndexRow) -> Path:
         return files.path_of(self.folder, row.handle, row.kind, row.media_type)
 
-    def _evict(self, index: Index, row: Row, reason: Reason) -> None:
+    def _evict(self, index: EvidenceIndex, row: IndexRow, reason: LossReason) -> None:
         index.remove(row)
         at = self._clock()
-        index.bury(Eviction(row.handle, row.episode, row.kind, bool(row.incident), row.bytes, at, reason))
+        index.add_tombstone(
+            Eviction(row.handle, row.episode, row.kind, bool(row.incident), row.bytes, at, reason)
+        )
         index.count(reason, 1)
 
     def _read(self, handle: EvidenceHandle, pixels: bool) -> Artifact | Failure:
@@ -238,7 +242,7 @@ class EvidenceReader:
         if row is None:
             return self._missing(index, handle)
         if row.pinned is None and row.written < self._clock() - index.settings()["keep_for"]:
-            return Failure.because(handle, Reason.AGED_OUT)
+            return Failure.because(handle, LossReason.AGED_OUT)
         if not pixels and not row.media_type.startswith(("application/json", "text/")):
             return Failure(handle, FailureKind.DENIED, "the caller may not have pixels")
         try:
@@ -252,7 +256,7 @@ class EvidenceReader:
             return Failure(handle, FailureKind.CORRUPT, "the stored bytes don't match their hash")
         return Artifact(handle, row.media_type, data, row.sha256)
 
-    def _missing(self, index: Index, handle: EvidenceHandle) -> Failure:
+    def _missing(self, index: EvidenceIndex, handle: EvidenceHandle) -> Failure:
         unsaved = self._unsaved.get(handle)
         if reason := unsaved.reason if unsaved else index.last_loss(handle):
             return Failure.because(handle, reason)

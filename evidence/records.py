@@ -12,7 +12,7 @@ class EvidenceError(Exception):
     """The store can't be opened. The message is fit for a user."""
 
 
-class Refusal(StrEnum):
+class PinRefusal(StrEnum):
     """Why an episode can't be pinned."""
 
     NOTHING_STORED = "nothing_stored"
@@ -20,12 +20,12 @@ class Refusal(StrEnum):
 
 
 class PinError(Exception):
-    def __init__(self, refusal: Refusal, needed: int = 0, left: int = 0) -> None:
+    def __init__(self, refusal: PinRefusal, needed: int = 0, left: int = 0) -> None:
         super().__init__(refusal, needed, left)
         self.refusal, self.needed, self.left = refusal, needed, left
 
     def __str__(self) -> str:
-        if self.refusal is Refusal.NOTHING_STORED:
+        if self.refusal is PinRefusal.NOTHING_STORED:
             return "none of its evidence is stored, so there is nothing to pin"
         return (
             f"pinning it takes {self.needed:,} bytes, and pins have {self.left:,} left of their share of "
@@ -40,7 +40,7 @@ class FailureKind(StrEnum):
     CORRUPT = "corrupt"
 
 
-class Reason(StrEnum):
+class LossReason(StrEnum):
     """Why evidence left the store, or never entered it."""
 
     AGED_OUT = "aged_out"
@@ -59,27 +59,27 @@ class Reason(StrEnum):
     @property
     def evicts(self) -> bool:
         """Whether the evidence had been stored."""
-        return self in (Reason.AGED_OUT, Reason.SIZE_CAP, Reason.ERASED)
+        return self in (LossReason.AGED_OUT, LossReason.SIZE_CAP, LossReason.ERASED)
 
 
 _DETAILS = {
-    Reason.AGED_OUT: "aged out: it was older than the store's age limit",
-    Reason.SIZE_CAP: "evicted to keep the store under its size cap",
-    Reason.ERASED: "erased on request",
-    Reason.TOO_BIG: "never stored: too big for the store's size cap",
-    Reason.OVER_BUDGET: "never stored: over the episode's byte budget",
-    Reason.STORE_FULL: "never stored: the store was full of incidents or pins, which outrank it",
-    Reason.DISK_FULL: "never stored: the disk was full",
-    Reason.WRITE_FAILED: "never stored: the store could not be written to",
-    Reason.NO_FOOTAGE: "never stored: there was no compressed footage of that moment",
-    Reason.BUSY: "never stored: too many clips were waiting to be made",
-    Reason.INTERRUPTED: "never stored: the watch stopped before it was made",
-    Reason.ENCODING_FAILED: "never stored: the footage could not be decoded or encoded",
+    LossReason.AGED_OUT: "aged out: it was older than the store's age limit",
+    LossReason.SIZE_CAP: "evicted to keep the store under its size cap",
+    LossReason.ERASED: "erased on request",
+    LossReason.TOO_BIG: "never stored: too big for the store's size cap",
+    LossReason.OVER_BUDGET: "never stored: over the episode's byte budget",
+    LossReason.STORE_FULL: "never stored: the store was full of incidents or pins, which outrank it",
+    LossReason.DISK_FULL: "never stored: the disk was full",
+    LossReason.WRITE_FAILED: "never stored: the store could not be written to",
+    LossReason.NO_FOOTAGE: "never stored: there was no compressed footage of that moment",
+    LossReason.BUSY: "never stored: too many clips were waiting to be made",
+    LossReason.INTERRUPTED: "never stored: the watch stopped before it was made",
+    LossReason.ENCODING_FAILED: "never stored: the footage could not be decoded or encoded",
 }
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class EvidenceItem:
     """One piece of an episode's evidence, to be stored."""
 
     kind: str
@@ -108,12 +108,12 @@ class Failure:
     handle: EvidenceHandle
     failure: FailureKind
     detail: str
-    reason: Reason | None = None
+    reason: LossReason | None = None
     """Set where the store knows why it evicted or refused the evidence."""
 
     @classmethod
-    def because(cls, handle: EvidenceHandle, reason: Reason) -> Failure:
-        expired = reason in (Reason.AGED_OUT, Reason.SIZE_CAP)
+    def because(cls, handle: EvidenceHandle, reason: LossReason) -> Failure:
+        expired = reason in (LossReason.AGED_OUT, LossReason.SIZE_CAP)
         kind = FailureKind.EXPIRED if expired else FailureKind.UNAVAILABLE
         return cls(handle, kind, _DETAILS[reason], reason)
 
@@ -130,7 +130,7 @@ class Eviction:
     bytes: int
     at: float
     """Seconds past 1970."""
-    reason: Reason
+    reason: LossReason
 
     def to_json(self) -> dict[str, object]:
         return asdict(self)
@@ -149,7 +149,7 @@ class Pin:
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class EvidenceUsage:
     bytes: int = 0
     disk_bytes: int = 0
     """With each item rounded up to whole disk blocks. This is what `max_size` caps."""
@@ -165,8 +165,8 @@ class Usage:
     max_pinned: int | None = None
     released_pins: int = 0
     """Pins that a lowered cap or share had no room for."""
-    evictions: dict[Reason, int] = field(default_factory=dict)
-    refusals: dict[Reason, int] = field(default_factory=dict)
+    evictions: dict[LossReason, int] = field(default_factory=dict)
+    refusals: dict[LossReason, int] = field(default_factory=dict)
     damaged_indexes: tuple[str, ...] = ()
     """Names of index files that were found damaged and set aside."""
     fault: str | None = None

@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from evidence import files, pins
-from evidence.index import NAME, Index, Row
+from evidence.index import NAME, EvidenceIndex, IndexRow
 
 _NEARLY_FULL = 256_000
 
@@ -27,7 +27,7 @@ def is_disk_full(fault: Exception, folder: Path) -> bool:
     return False
 
 
-def may_pass(fault: Exception, folder: Path) -> bool:
+def is_temporary(fault: Exception, folder: Path) -> bool:
     """Whether trying again later can help."""
     return is_disk_full(fault, folder) or _code(fault) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
@@ -49,16 +49,16 @@ def set_aside(folder: Path) -> None:
             (folder / f"{NAME}{journal}").rename(folder / f"{name}{journal}")
 
 
-def remove_orphans(folder: Path, index: Index) -> None:
+def remove_orphans(folder: Path, index: EvidenceIndex) -> None:
     """Delete files whose write was never committed, or whose eviction was."""
     files.remove(path for path, handle, _, _ in files.stored(folder) if index.find(handle) is None)
 
 
-def adopt_files(folder: Path, index: Index) -> None:
+def adopt_files(folder: Path, index: EvidenceIndex) -> None:
     """Fill a new index from the files. Which of them were incidents is lost, so all count as such."""
     for path, handle, kind, media_type in files.stored(folder):
         with suppress(OSError):
             if (data := path.read_bytes()) and index.find(handle) is None:
                 digest, written = sha256(data).hexdigest(), path.stat().st_mtime
-                index.add(Row(handle, "", kind, media_type, len(data), digest, True, written))
+                index.add(IndexRow(handle, "", kind, media_type, len(data), digest, True, written))
     pins.restore(folder, index)

@@ -14,19 +14,19 @@ from pathlib import Path
 
 from evidence import admission, files, pins, recovery
 from evidence.handles import EvidenceHandle, episode_prefix, handle_for
-from evidence.index import Index, Row
+from evidence.index import EvidenceIndex, IndexRow
 from evidence.reader import FAULTS, EvidenceReader, cause
-from evidence.records import Eviction, EvidenceError, Item, Reason
+from evidence.records import Eviction, EvidenceError, EvidenceItem, LossReason
 
 _MOST_UNSAVED = 4096
 _AGED_AT_ONCE = 256
 
 
 @dataclass(slots=True)
-class _Change:
+class _Transaction:
     """One transaction, with the files to delete if it fails and those to delete if it commits."""
 
-    index: Index
+    index: EvidenceIndex
     written: set[Path] = field(default_factory=set)
     evicted: set[Path] = field(default_factory=set)
 
@@ -69,37 +69,39 @@ class EvidenceStore(EvidenceReader):
 
         One write with `incident` ranks the whole episode as an incident.
         """
-        return self.put_all(episode, [Item(kind, data, media_type)], incident=incident)[0]
+        return self.put_all(episode, [EvidenceItem(kind, data, media_type)], incident=incident)[0]
 
-    def put_all(self, episode: str, items: Sequence[Item], *, incident: bool) -> tuple[EvidenceHandle, ...]:
+    def put_all(
+        self, episode: str, items: Sequence[EvidenceItem], *, incident: bool
+    ) -> tuple[EvidenceHandle, ...]:
         """As `put` for each item in turn, for the price of one commit."""
         handles = tuple(handle_for(episode, item.kind) for item in items)
         if not all(item.data for item in items):
             raise ValueError("evidence can't be empty")
         with self._lock:
             try:
-                with self._change() as change:
-                    self._age(change)
-                    incident = admission.rank(change.index, episode, incident)
+                with self._transaction() as transaction:
+                    self._expire(transaction)
+                    incident = admission.rank(transaction.index, episode, incident)
                     for item in items:
-                        self._put(change, episode, item, incident)
+                        self._put(transaction, episode, item, incident)
             except FAULTS as fault:
                 full = recovery.is_disk_full(fault, self.folder)
-                reason = Reason.DISK_FULL if full else Reason.WRITE_FAILED
+                reason = LossReason.DISK_FULL if full else LossReason.WRITE_FAILED
                 for item in items:
                     self.refuse(episode, item.kind, reason, incident=incident)
         return handles
 
-    def refuse(self, episode: str, kind: str, reason: Reason, *, incident: bool) -> EvidenceHandle:
+    def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> EvidenceHandle:
         """Record why evidence that was due could not be made."""
         handle = handle_for(episode, kind)
         with self._lock:
-            if not self._settled(handle):
+            if not self._is_stored_or_erased(handle):
                 self._unsaved[handle] = Eviction(handle, episode, kind, incident, 0, self._clock(), reason)
                 self._unsaved_counts[reason] += 1
                 if len(self._unsaved) > _MOST_UNSAVED:
                     del self._unsaved[next(iter(self._unsaved))]
-                with suppress(*FAULTS), self._change():
+                with suppress(*FAULTS), self._transaction():
                     pass
         return handle
 
@@ -111,7 +113,7 @@ class EvidenceStore(EvidenceReader):
 
     def room(self, episode: str) -> int:
         """The bytes that are left of the episode's budget."""
-        rows: list[Row] = []
+        rows: list[IndexRow] = []
         with self._lock, suppress(*FAULTS):
             rows = self._index().episode_of(episode_prefix(episode))
         return max(self.episode_budget - sum(row.bytes for row in rows), 0)
@@ -120,21 +122,21 @@ class EvidenceStore(EvidenceReader):
         """Apply the limits without writing evidence. Returns how many items went."""
         gone = 0
         with self._lock, suppress(*FAULTS):
-            with self._change() as change:
-                self._age(change)
-                self._make_room(change, 0, sparing="ev_none")
-            gone = len(change.evicted)
+            with self._transaction() as transaction:
+                self._expire(transaction)
+                self._make_room(transaction, 0, sparing="ev_none")
+            gone = len(transaction.evicted)
         return gone
 
     def close(self) -> None:
         with self._lock:
             if self._connected is not None and not self._closed:
-                with suppress(*FAULTS), self._change() as change:
-                    change.index.configure(in_use=False)
+                with suppress(*FAULTS), self._transaction() as transaction:
+                    transaction.index.configure(in_use=False)
             self._closed = True
             self._disconnect()
 
-    def _connect(self) -> Index:
+    def _connect(self) -> EvidenceIndex:
         if self._closed:
             return super()._connect()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -146,8 +148,8 @@ class EvidenceStore(EvidenceReader):
         recovery.set_aside(self.folder)
         return self._open()
 
-    def _open(self) -> Index:
-        index = Index(self.folder, create=True)
+    def _open(self) -> EvidenceIndex:
+        index = EvidenceIndex(self.folder, create=True)
         try:
             with index.transaction():
                 settings = index.settings()
@@ -172,56 +174,56 @@ class EvidenceStore(EvidenceReader):
 
     def _could_not_open(self, fault: Exception) -> None:
         # A full disk must not stop the alarms, and each write tries again.
-        if not recovery.may_pass(fault, self.folder):
+        if not recovery.is_temporary(fault, self.folder):
             raise EvidenceError(f"{self.folder}: can't keep evidence here: {cause(fault)}") from fault
 
     @contextmanager
-    def _change(self) -> Iterator[_Change]:
+    def _transaction(self) -> Iterator[_Transaction]:
         """Files are written before the commit and deleted after it, so a crash leaves only orphans."""
         if self._closed:
             raise OSError("the store is closed")
         if not self._exists():
             self._disconnect()
-        change = _Change(self._index())
+        transaction = _Transaction(self._index())
         try:
-            with change.index.transaction():
-                self._save_refusals(change.index)
-                yield change
-                for shelf in {path.parent for path in change.written}:
-                    files.sync_folder(shelf)
+            with transaction.index.transaction():
+                self._save_refusals(transaction.index)
+                yield transaction
+                for subfolder in {path.parent for path in transaction.written}:
+                    files.sync_folder(subfolder)
         except BaseException as fault:
-            files.remove(change.written)
+            files.remove(transaction.written)
             if isinstance(fault, sqlite3.DatabaseError) and recovery.is_damage(fault):
                 self._disconnect()
                 recovery.set_aside(self.folder)
             raise
         self._unsaved.clear()
         self._unsaved_counts.clear()
-        files.remove(change.evicted - change.written)
+        files.remove(transaction.evicted - transaction.written)
 
-    def _save_refusals(self, index: Index) -> None:
+    def _save_refusals(self, index: EvidenceIndex) -> None:
         for loss in self._unsaved.values():
-            index.bury(loss)
+            index.add_tombstone(loss)
         for reason, count in self._unsaved_counts.items():
             index.count(reason, count)
 
-    def _settled(self, handle: str) -> bool:
+    def _is_stored_or_erased(self, handle: str) -> bool:
         with suppress(*FAULTS):
             index = self._index()
-            return index.find(handle) is not None or index.last_loss(handle) is Reason.ERASED
+            return index.find(handle) is not None or index.last_loss(handle) is LossReason.ERASED
         return False
 
-    def _put(self, change: _Change, episode: str, item: Item, incident: bool) -> None:
-        index, handle, size = change.index, handle_for(episode, item.kind), len(item.data)
-        kin = index.episode_of(handle)
+    def _put(self, transaction: _Transaction, episode: str, item: EvidenceItem, incident: bool) -> None:
+        index, handle, size = transaction.index, handle_for(episode, item.kind), len(item.data)
+        episode_rows = index.episode_of(handle)
         if row := index.find(handle):
-            if files.holds(self._path(row), row.sha256):
+            if files.has_digest(self._path(row), row.sha256):
                 return
             index.remove(row)
-            change.evicted.add(self._path(row))
-        elif index.last_loss(handle) is Reason.ERASED:
+            transaction.evicted.add(self._path(row))
+        elif index.last_loss(handle) is LossReason.ERASED:
             return
-        if reason := admission.objection(
+        if reason := admission.refusal_reason(
             index,
             index.episode_of(handle),
             size,
@@ -229,30 +231,30 @@ class EvidenceStore(EvidenceReader):
             max_size=self.max_size,
             episode_budget=self.episode_budget,
         ):
-            index.bury(Eviction(handle, episode, item.kind, incident, size, self._clock(), reason))
+            index.add_tombstone(Eviction(handle, episode, item.kind, incident, size, self._clock(), reason))
             index.count(reason, 1)
             return
-        self._make_room(change, files.footprint(size), sparing=handle)
+        self._make_room(transaction, files.footprint(size), sparing=handle)
         digest = sha256(item.data).hexdigest()
-        row = Row(handle, episode, item.kind, item.media_type, size, digest, incident, self._clock())
-        row = admission.joining(index, row, kin)
-        change.written.add(path := self._path(row))
+        row = IndexRow(handle, episode, item.kind, item.media_type, size, digest, incident, self._clock())
+        row = admission.inherit_rank(index, row, episode_rows)
+        transaction.written.add(path := self._path(row))
         files.write(path, item.data)
         index.add(row)
 
-    def _age(self, change: _Change) -> None:
+    def _expire(self, transaction: _Transaction) -> None:
         oldest = self._clock() - self.keep_for
-        while rows := change.index.written_before(oldest, _AGED_AT_ONCE):
-            self._drop(change, rows, Reason.AGED_OUT)
+        while rows := transaction.index.written_before(oldest, _AGED_AT_ONCE):
+            self._drop(transaction, rows, LossReason.AGED_OUT)
 
-    def _make_room(self, change: _Change, needed: int, *, sparing: str) -> None:
-        index = change.index
+    def _make_room(self, transaction: _Transaction, needed: int, *, sparing: str) -> None:
+        index = transaction.index
         used = index.totals(incident=False).disk_bytes + index.totals(incident=True).disk_bytes
         while used + needed > self.max_size and (rows := index.next_to_evict(sparing, weighed=self.weighed)):
-            self._drop(change, rows, Reason.SIZE_CAP)
+            self._drop(transaction, rows, LossReason.SIZE_CAP)
             used -= sum(files.footprint(row.bytes) for row in rows)
 
-    def _drop(self, change: _Change, rows: list[Row], reason: Reason) -> None:
+    def _drop(self, transaction: _Transaction, rows: list[IndexRow], reason: LossReason) -> None:
         for row in rows:
-            self._evict(change.index, row, reason)
-            change.evicted.add(self._path(row))
+            self._evict(transaction.index, row, reason)
+            transaction.evicted.add(self._path(row))

@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from percept.api import Watch, read_evidence, watch
+    from percept.common.errors import InputError, PerceptError
+    from percept.core.incidents import Incident
+    from percept.core.inputs import Detection
     from percept.delivery.receiver import Receiver
-    from percept.errors import InputError, PerceptError
-    from percept.incidents import Incident
-    from percept.inputs import Detection
     from percept.memory.guard import RecallGuard, assertions_in
 
 _HOMES = {
-    "Detection": "percept.inputs",
-    "Incident": "percept.incidents",
-    "InputError": "percept.errors",
-    "PerceptError": "percept.errors",
+    "Detection": "percept.core.inputs",
+    "Incident": "percept.core.incidents",
+    "InputError": "percept.common.errors",
+    "PerceptError": "percept.common.errors",
     "RecallGuard": "percept.memory.guard",
     "Receiver": "percept.delivery.receiver",
     "Watch": "percept.api",

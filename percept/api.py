@@ -7,14 +7,14 @@ from datetime import datetime
 from typing import Any, Self
 
 from evidence import Artifact
-from percept.entities import Entity, Relation
-from percept.errors import InputError, PerceptError
-from percept.eyes import Detector
-from percept.incidents import Incident
-from percept.inputs import Assertion
+from percept.common.errors import InputError, PerceptError
+from percept.core.entities import Entity, Relation
+from percept.core.incidents import Incident
+from percept.core.inputs import Assertion
 from percept.runtime.opening import PathLike, open_watch
-from percept.runtime.watch import Running
+from percept.runtime.watch import RunningWatch
 from percept.store.state import State
+from percept.vision.processor import Detector
 
 
 def watch(
@@ -79,7 +79,7 @@ class Watch:
     A recording waits while you deal with an incident, so what you assert then takes effect at the next frame.
     """
 
-    def __init__(self, running: Running) -> None:
+    def __init__(self, running: RunningWatch) -> None:
         self._running = running
 
     def __enter__(self) -> Self:
@@ -116,7 +116,7 @@ class Watch:
         """How an entity stands to the zones and to the others. Empty once it is gone."""
         with self._running.run_of(camera).paused() as core:
             entity = next((entity for entity in core.graph.entities if entity.symbol == subject), None)
-            return core.surroundings.relations(entity) if entity else ()
+            return core.scene_relations.relations(entity) if entity else ()
 
     def assert_attribute(
         self,

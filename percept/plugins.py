@@ -2,7 +2,7 @@
 
 from percept.delivery.channel import Channel, DeliveryError, RejectedError, UnreachableError
 from percept.delivery.messages import Message
-from percept.memory.teaching.notes import Extractor, Known, Sentence, Statement
+from percept.memory.ingest.notes import Extractor, Known, Sentence, Statement
 from percept.sources import IterableSource
 from percept.vision.detectors import DetectorError, Found, Model, ModelOptions
 

@@ -6,8 +6,8 @@ import re
 import time
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from percept.errors import InputError
-from percept.units import parse_duration
+from percept.common.errors import InputError
+from percept.common.units import parse_duration
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAYS_AGO = {"today": 0, "yesterday": 1}

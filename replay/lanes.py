@@ -6,13 +6,13 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from percept.geometry import Box
-from percept.plan import CameraPlan
+from percept.common.geometry import Box
+from percept.core.plan import CameraPlan
 
 FINEST_STEP = 0.2
 
 
-class Part(StrEnum):
+class TimelinePart(StrEnum):
     ENTITIES = "entities"
     EPISODES = "episodes"
     INCIDENTS = "incidents"
@@ -20,10 +20,10 @@ class Part(StrEnum):
     SPANS = "spans"
 
 
-class Cut(Struct):
+class Truncation(Struct):
     """A part that reached its limit. It is whole up to `since`, so ask again from there for the rest."""
 
-    part: Part
+    part: TimelinePart
     since: float
     left_out: int = 0
 
@@ -47,7 +47,7 @@ class EpisodeBar(Struct):
     refusal: str | None = None
 
 
-class IncidentMark(Struct, frozen=True):
+class IncidentMarker(Struct, frozen=True):
     id: str
     epoch: float
     subject: str | None
@@ -55,7 +55,7 @@ class IncidentMark(Struct, frozen=True):
     reason: str
 
 
-class RefusalMark(Struct, frozen=True):
+class RefusalMarker(Struct, frozen=True):
     epoch: float
     subject: str | None
     episode: str
@@ -65,11 +65,11 @@ class RefusalMark(Struct, frozen=True):
 class GoalLane(Struct):
     goal: str
     episodes: list[EpisodeBar] = []
-    incidents: list[IncidentMark] = []
-    refusals: list[RefusalMark] = []
+    incidents: list[IncidentMarker] = []
+    refusals: list[RefusalMarker] = []
 
 
-class Span(Struct):
+class TimelineSpan(Struct):
     since: float
     until: float
     cause: str
@@ -81,14 +81,14 @@ class SampledBox(Struct, frozen=True):
     seen: bool
 
 
-class Sample(Struct, frozen=True):
+class BoxSample(Struct, frozen=True):
     """It holds until the next. A scene that stays the same gets no new one."""
 
     epoch: float
     boxes: tuple[SampledBox, ...]
 
 
-class Timeline(Struct):
+class CameraTimeline(Struct):
     camera: str
     since: float | None = None
     until: float | None = None
@@ -100,9 +100,9 @@ class Timeline(Struct):
     """As of the end."""
     entities: list[EntityLane] = []
     goals: list[GoalLane] = []
-    blind: list[Span] = []
-    dropped: list[Span] = []
-    samples: list[Sample] = []
+    blind: list[TimelineSpan] = []
+    dropped: list[TimelineSpan] = []
+    samples: list[BoxSample] = []
     step: float = FINEST_STEP
     """Seconds between samples. It grows until they fit."""
-    cuts: list[Cut] = []
+    cuts: list[Truncation] = []

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from math import inf
 
-from percept.core import Core
-from percept.entities import Departed, Entity
-from percept.episodes import Episode, EpisodeEnded, EpisodeOpened
-from percept.geometry import Box, clamp
-from percept.records import BlindSpell, Fired, FramesTaken, Record, Refused
-from percept.trace import Played, Stretch, play
+from percept.common.geometry import Box, clamp
+from percept.core.core import Core
+from percept.core.entities import Departed, Entity
+from percept.core.episodes import Episode, EpisodeEnded, EpisodeOpened
+from percept.core.records import BlindSpell, Fired, FramesTaken, Record, Refused
+from percept.trace import PlayedStep, TraceChunk, play
 from replay.lanes import (
-    Cut,
+    BoxSample,
+    CameraTimeline,
     EntityLane,
     EpisodeBar,
     GoalLane,
-    IncidentMark,
-    Part,
-    RefusalMark,
-    Sample,
+    IncidentMarker,
+    RefusalMarker,
     SampledBox,
-    Span,
-    Timeline,
+    TimelinePart,
+    TimelineSpan,
+    Truncation,
 )
 
 MAX_ENTITIES = 300
@@ -34,40 +34,40 @@ JOIN = 1.0
 
 
 def timeline(
-    stretches: Iterable[Stretch], camera: str, since: float | None = None, until: float | None = None
-) -> Timeline:
+    chunks: Iterable[TraceChunk], camera: str, since: float | None = None, until: float | None = None
+) -> CameraTimeline:
     """Where the trace goes over a recording twice, each goal and each moment is shown once."""
-    layout = _Layout(camera, -inf if since is None else since, inf if until is None else until)
-    for played in play(_up_to(stretches, camera, layout.until)):
+    layout = _TimelineBuilder(camera, -inf if since is None else since, inf if until is None else until)
+    for played in play(_up_to(chunks, camera, layout.until)):
         layout.note(played)
     return layout.finish()
 
 
-def _up_to(stretches: Iterable[Stretch], camera: str, until: float) -> Iterator[Stretch]:
+def _up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[TraceChunk]:
     following = False
-    for stretch in stretches:
-        if stretch.camera == camera and (following or stretch.start):
-            spells = (record.since for record in stretch.records if isinstance(record, BlindSpell))
-            if following := stretch.origin + min([stretch.began, *spells]) <= until:
-                yield stretch
+    for chunk in chunks:
+        if chunk.camera == camera and (following or chunk.start):
+            spells = (record.since for record in chunk.records if isinstance(record, BlindSpell))
+            if following := chunk.origin + min([chunk.began, *spells]) <= until:
+                yield chunk
 
 
-class _Layout:
+class _TimelineBuilder:
     def __init__(self, camera: str, since: float, until: float) -> None:
         self.since, self.until = since, until
-        self._out = Timeline(camera)
+        self._out = CameraTimeline(camera)
         self._entities: dict[tuple[str, str], EntityLane] = {}
         self._goals: dict[str, GoalLane] = {}
         self._bars: dict[str, EpisodeBar] = {}
-        self._counts = dict.fromkeys(Part, 0)
-        self._cuts: dict[Part, Cut] = {}
+        self._counts = dict.fromkeys(TimelinePart, 0)
+        self._cuts: dict[TimelinePart, Truncation] = {}
         self._unlisted: set[str] = set()
         """The entities in view that got no lane."""
         self._core: Core | None = None
         self._reached = self._sampled_at = -inf
         self._run, self._boxes = "", 0
 
-    def note(self, played: Played) -> None:
+    def note(self, played: PlayedStep) -> None:
         now, core = played.epoch, played.core
         if core.run != self._run:
             self._run, self._reached, self._sampled_at = core.run, -inf, -inf
@@ -88,7 +88,7 @@ class _Layout:
                 self._scene(core, now)
         self._reached = max(self._reached, min(now, self.until))
 
-    def finish(self) -> Timeline:
+    def finish(self) -> CameraTimeline:
         self._leave()
         out = self._out
         for goal in out.plan.goals if out.plan else ():
@@ -103,10 +103,10 @@ class _Layout:
         out.since = since if out.since is None else min(out.since, since)
         out.until = until if out.until is None else max(out.until, until)
 
-    def _enter(self, played: Played) -> None:
+    def _enter(self, played: PlayedStep) -> None:
         self._leave()
         core = self._core = played.core
-        self._out.live = played.stretch.sight.live
+        self._out.live = played.chunk.sight.live
         for goal in core.plan.goals:
             self._lane(goal.name)
         opened = {record.episode.id for record in played.records if isinstance(record, EpisodeOpened)}
@@ -121,11 +121,11 @@ class _Layout:
             if core and (bar := self._bars.get(span.id)):
                 bar.until = max(bar.until, min(core.origin + span.last_held, self.until))
 
-    def _fits(self, part: Part, epoch: float) -> bool:
+    def _fits(self, part: TimelinePart, epoch: float) -> bool:
         self._counts[part] += 1
-        if self._counts[part] <= (MAX_ENTITIES if part is Part.ENTITIES else MAX_MARKS):
+        if self._counts[part] <= (MAX_ENTITIES if part is TimelinePart.ENTITIES else MAX_MARKS):
             return True
-        self._cuts.setdefault(part, Cut(part, epoch)).left_out += 1
+        self._cuts.setdefault(part, Truncation(part, epoch)).left_out += 1
         return False
 
     def _lane(self, goal: str) -> GoalLane:
@@ -142,8 +142,8 @@ class _Layout:
                 bar.until, bar.ending = core.origin + episode.last_held, episode.ending
             case Fired(incident=fired):
                 bar = self._bars.get(fired.episode)
-                if not (bar and bar.incident) and self._fits(Part.INCIDENTS, now):
-                    mark = IncidentMark(
+                if not (bar and bar.incident) and self._fits(TimelinePart.INCIDENTS, now):
+                    mark = IncidentMarker(
                         fired.id, core.origin + fired.t, fired.subject, fired.episode, fired.verdict.reason
                     )
                     self._lane(fired.goal).incidents.append(mark)
@@ -151,8 +151,8 @@ class _Layout:
                     bar.incident = fired.id
             case Refused():
                 bar = self._bars.get(record.episode)
-                if not (bar and bar.refusal) and self._fits(Part.REFUSALS, now):
-                    refusal = RefusalMark(now, record.subject, record.episode, record.reason)
+                if not (bar and bar.refusal) and self._fits(TimelinePart.REFUSALS, now):
+                    refusal = RefusalMarker(now, record.subject, record.episode, record.reason)
                     self._lane(record.goal).refusals.append(refusal)
                 if bar:
                     bar.refusal = record.reason
@@ -162,25 +162,25 @@ class _Layout:
                 self._unlisted.discard(record.entity.symbol)
 
     def _bar(self, episode: Episode, origin: float, now: float) -> None:
-        if episode.id not in self._bars and self._fits(Part.EPISODES, now):
+        if episode.id not in self._bars and self._fits(TimelinePart.EPISODES, now):
             times = origin + episode.began, origin + episode.last_held
             self._bars[episode.id] = EpisodeBar(episode.id, episode.subject, episode.value, *times)
             self._lane(episode.condition).episodes.append(self._bars[episode.id])
 
-    def _span(self, spans: list[Span], since: float, until: float, cause: str) -> None:
+    def _span(self, spans: list[TimelineSpan], since: float, until: float, cause: str) -> None:
         since, until = max(since, self.since), min(until, self.until)
         if since > until:
             return
         self._cover(since, until)
         if spans and spans[-1].cause == cause and spans[-1].since <= since < spans[-1].until + JOIN:
             spans[-1].until = max(spans[-1].until, until)
-        elif self._fits(Part.SPANS, since):
-            spans.append(Span(since, until, cause))
+        elif self._fits(TimelinePart.SPANS, since):
+            spans.append(TimelineSpan(since, until, cause))
 
     def _entity(self, entity: Entity, core: Core, now: float) -> EntityLane | None:
         key = core.run, entity.symbol
         if (lane := self._entities.get(key)) is None:
-            if entity.symbol in self._unlisted or not self._fits(Part.ENTITIES, now):
+            if entity.symbol in self._unlisted or not self._fits(TimelinePart.ENTITIES, now):
                 self._unlisted.add(entity.symbol)
                 return None
             lane = self._entities[key] = EntityLane(entity.symbol, "", core.origin + entity.first_seen, now)
@@ -196,7 +196,7 @@ class _Layout:
         self._sampled_at = now
         boxes = tuple(SampledBox(e.symbol, _rounded(e.box), e.seen) for e in entities if e.reported)
         if not out.samples or boxes != out.samples[-1].boxes:
-            out.samples.append(Sample(now, boxes))
+            out.samples.append(BoxSample(now, boxes))
             self._boxes += len(boxes)
         while len(out.samples) > MAX_SAMPLES or self._boxes > MAX_BOXES:
             self._thin()

@@ -4,42 +4,42 @@ from __future__ import annotations
 
 from collections import Counter
 
+from percept.common.errors import suggest
+from percept.common.geometry import Box, bounds
 from percept.config import Config
-from percept.config.section import find
-from percept.errors import suggest
-from percept.geometry import Box, bounds
-from percept.goals.zone import Zone
-from percept.inputs import MOTION_LABEL, Judged, Observation
-from percept.judge.answers import Doubt
-from percept.plan import CameraPlan, GoalPlan, When
-from percept.trace import Played, Sight
+from percept.config.fields import find_name
+from percept.core.goals.zone import Zone
+from percept.core.inputs import MOTION_LABEL, JudgeVerdict, Observation
+from percept.core.plan import CameraPlan, GoalPlan, When
+from percept.core.questions import UnknownReason
+from percept.trace import PlayedStep, TracedSource
 
 
 class WhatIf:
-    """Give `replan` to the player, show it each `Played`, and ask for `caveats` at the end."""
+    """Give `replan` to the player, show it each `PlayedStep`, and ask for `caveats` at the end."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
         self._traced: dict[str, CameraPlan] = {}
         self._tried: dict[str, CameraPlan] = {}
-        self._sights: dict[str, Sight] = {}
+        self._sights: dict[str, TracedSource] = {}
         self._unnamed: Counter[tuple[str, str]] = Counter()
         self._unasked: Counter[tuple[str, str]] = Counter()
 
     def replan(self, traced: CameraPlan) -> CameraPlan | None:
         """A config with one camera fits a trace's camera of any name, unless that has been used."""
         self._traced[traced.name] = traced
-        name, cameras = find(traced.name, self._config.cameras), self._config.cameras
+        name, cameras = find_name(traced.name, self._config.cameras), self._config.cameras
         if name is None and len(cameras) == 1 and set(self._tried) <= {traced.name}:
             name = next(iter(cameras))
         if name is not None:
             self._tried[traced.name] = self._config.plan(name)
         return self._tried.get(traced.name)
 
-    def note(self, played: Played) -> None:
-        camera = played.stretch.camera
-        self._sights[camera] = played.stretch.sight
-        if isinstance(played.given, Judged) and played.given.doubt is Doubt.NOT_ASKED:
+    def note(self, played: PlayedStep) -> None:
+        camera = played.chunk.camera
+        self._sights[camera] = played.chunk.sight
+        if isinstance(played.given, JudgeVerdict) and played.given.doubt is UnknownReason.NOT_ASKED:
             self._unasked[camera, played.given.goal] += 1
         if isinstance(played.given, Observation) and played.given.unexplained:
             for goal in self._new_goals(camera):
@@ -70,7 +70,7 @@ class WhatIf:
     def _new_goals(self, camera: str) -> list[GoalPlan]:
         return [goal for goal in self._tried[camera].goals if goal not in self._traced[camera].goals]
 
-    def _of_camera(self, camera: str, sight: Sight) -> list[str]:
+    def _of_camera(self, camera: str, sight: TracedSource) -> list[str]:
         traced, tried = self._traced[camera], self._tried[camera]
         settings, found = self._config.cameras[tried.name], []
         if settings.fps != sight.fps and settings.fps is not None:

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from itertools import pairwise
 
-from percept.core import Core
-from percept.inputs import Detection, Observation
-from percept.plan import CameraPlan, GoalPlan
-from percept.records import Fired, Refused
+from percept.core.core import Core
+from percept.core.inputs import Detection, Observation
+from percept.core.plan import CameraPlan, GoalPlan
+from percept.core.records import Fired, Refused
 
 MIDDLE = ((0.4, 0.0), (0.6, 0.0), (0.6, 1.0), (0.4, 1.0))
 PERCEPT = [sys.executable, "-m", "percept"]
@@ -29,7 +29,7 @@ def actor(*waypoints, label="person", y=0.7, size=(0.05, 0.2), score=0.9, embedd
     return at
 
 
-def looks(actors, until, start=0, fps=5):
+def observations(actors, until, start=0, fps=5):
     for frame in range(round(start * fps), round(until * fps)):
         t = frame / fps
         yield Observation(t, tuple(found for at in actors if (found := at(t))))
@@ -58,7 +58,7 @@ def as_line(observation):
 
 def write_watch(folder, actors, until, goals=None, **more):
     """A detections file and a config for it, with a zone `middle`. Returns the config's path."""
-    (folder / "looks.jsonl").write_text("".join(map(as_line, looks(actors, until))))
+    (folder / "looks.jsonl").write_text("".join(map(as_line, observations(actors, until))))
     config = {
         "cameras": {"cam": {"source": "looks.jsonl", "zones": {"middle": MIDDLE}}},
         "goals": goals or {"came": {"when": "enters", "zone": "middle"}},

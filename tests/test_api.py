@@ -7,13 +7,13 @@ import pytest
 import percept
 from percept.store.history import History
 from percept.store.state import State
-from tests.support import actor, looks, write_watch
+from tests.support import actor, observations, write_watch
 
 WALKER = actor((0, 0.1), (16, 0.9))
 
 
 def frames(seconds=8):
-    for look in looks([WALKER], seconds):
+    for look in observations([WALKER], seconds):
         image = np.full((180, 320, 3), 90, np.uint8)
         if look.t >= 2:
             x1, y1, x2, y2 = (np.array(look.detections[0].box) * (320, 180, 320, 180)).astype(int)
@@ -22,7 +22,7 @@ def frames(seconds=8):
 
 
 def test_a_callers_detections(tmp_path):
-    pairs = ((look.t, look.detections) for look in looks([WALKER], 8))
+    pairs = ((look.t, look.detections) for look in observations([WALKER], 8))
     (incident,) = percept.watch(source=pairs, state=tmp_path, start=datetime(2026, 3, 1, tzinfo=UTC))
     assert (incident.goal, incident.subject) == ("appears", "person-1")
     assert incident.at.startswith("2026-03-01T00:00:00.")

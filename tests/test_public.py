@@ -13,7 +13,7 @@ from fastapi import FastAPI
 
 import percept
 from percept import plugins
-from percept.memory.agents.server import make_server
+from percept.mcp.server import make_server
 from percept.store.state import State
 from visualizer.routes import ROUTERS
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 _PORTS = {"http": 80, "https": 443}
 

@@ -15,27 +15,27 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from percept.errors import InputError, PerceptError
+from percept.common.errors import InputError, PerceptError
 from visualizer.access import Access
-from visualizer.archive import Archive
-from visualizer.guard import Guard
+from visualizer.guard import AccessMiddleware
 from visualizer.replays import AT_ONCE
 from visualizer.routes import ROUTERS
-from visualizer.web import Body, as_json, decoded, refusal
+from visualizer.viewed_state import ViewedState
+from visualizer.web import Body, as_json, decoded, error_response
 
 _STATIC = Path(__file__).with_name("static")
 _SESSION_SECONDS = 30 * 24 * 3600
 
 
-class _SignIn(msgspec.Struct, frozen=True):
+class _SignInBody(msgspec.Struct, frozen=True):
     token: str
 
 
-def make_app(archive: Archive, access: Access, is_stopping: Callable[[], bool]) -> ASGIApp:
+def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool]) -> ASGIApp:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.archive, app.state.replays = archive, asyncio.Semaphore(AT_ONCE)
+    app.state.viewed, app.state.replays = viewed, asyncio.Semaphore(AT_ONCE)
     app.state.is_stopping = is_stopping
     for router in ROUTERS:
         app.include_router(router, prefix="/api")
@@ -50,22 +50,22 @@ def make_app(archive: Archive, access: Access, is_stopping: Callable[[], bool]) 
 
     @app.post("/session")
     def sign_in(request: Request, body: Body) -> Response:
-        if not access.is_token(decoded(body, _SignIn).token):
-            return refusal(401, "That is not the token")
+        if not access.is_token(decoded(body, _SignInBody).token):
+            return error_response(401, "That is not the token")
         response, secure = as_json({}), request.headers.get("origin", "").startswith("https:")
         # With no path, the browser keeps the cookie to the folder in which it sees the page.
         response.set_cookie(*access.session, _SESSION_SECONDS, path=None, secure=secure, httponly=True)
         return response
 
-    return Guard(app, access)
+    return AccessMiddleware(app, access)
 
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return refusal(error.status_code, error.detail)
+        return error_response(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return refusal(400, f"{first['loc'][-1]}: {first['msg']}")
+        return error_response(400, f"{first['loc'][-1]}: {first['msg']}")
     text = str(error)
     sentence = text if getattr(error, "file", None) else text[:1].upper() + text[1:]
-    return refusal(400 if isinstance(error, InputError) else 503, sentence)
+    return error_response(400 if isinstance(error, InputError) else 503, sentence)

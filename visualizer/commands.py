@@ -11,7 +11,7 @@ import typer
 
 from percept.cli.options import MediaOption, StateOption
 from percept.cli.output import say
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 
 def view(
@@ -43,14 +43,14 @@ def view(
     with_media: MediaOption = False,
 ) -> None:
     """Show cameras, incidents, the timeline and the funnel in a browser."""
-    from percept.extras import require
-    from visualizer.archive import opened
+    from percept.common.extras import require
+    from visualizer.viewed_state import open_viewed_state
 
     if report is not None:
         from visualizer.report import write_report
 
-        with opened(state, trace, config) as archive:
-            write_report(archive, report, with_media=with_media)
+        with open_viewed_state(state, trace, config) as viewed:
+            write_report(viewed, report, with_media=with_media)
         say(f"Wrote {report}, {'with' if with_media else 'without'} pictures")
         return
     if with_media:
@@ -62,5 +62,9 @@ def view(
     access = Access.of(host, token, public_url)
     # Stopping while a trace is unpacked must still remove what was unpacked.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), listen(host, port) as listener, opened(state, trace, config) as archive:
-        serve(listener, archive, access if public_url else Access.of(host, token, archive.public_url()))
+    with (
+        suppress(KeyboardInterrupt),
+        listen(host, port) as listener,
+        open_viewed_state(state, trace, config) as viewed,
+    ):
+        serve(listener, viewed, access if public_url else Access.of(host, token, viewed.public_url()))

@@ -10,7 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from visualizer.access import Access
-from visualizer.web import refusal
+from visualizer.web import error_response
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -24,7 +24,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 
@@ -50,11 +50,15 @@ class Guard:
         headers, access, path = request.headers, self._access, request.scope["path"]
         host = headers.get("host", "")
         if not access.knows_host(host):
-            return refusal(403, "This server does not go by that name. Give its address as --public-url")
+            return error_response(
+                403, "This server does not go by that name. Give its address as --public-url"
+            )
         if "origin" in headers and not access.knows_origin(headers["origin"], host):
-            return refusal(403, "Another site may not ask. Behind a proxy, give its address as --public-url")
+            return error_response(
+                403, "Another site may not ask. Behind a proxy, give its address as --public-url"
+            )
         # The page and its scripts hold no data, and are needed to sign in.
         public = path in ("/", "/session", access.prefix) or path.startswith("/static/")
         if not public and not access.admits(headers.get("authorization", ""), request.cookies):
-            return refusal(401, "This needs the token", {"WWW-Authenticate": "Bearer"})
+            return error_response(401, "This needs the token", {"WWW-Authenticate": "Bearer"})
         return None

@@ -8,12 +8,12 @@ from typing import Any
 
 from fastapi import HTTPException
 
+from percept.core.surprise import remark_field
 from percept.memory.facts import Fact
 from percept.memory.memory import Memory
-from percept.memory.weighing.trust import Trust
-from percept.unusual import remarked
-from visualizer.archive import Archive
-from visualizer.pieces import pictured
+from percept.memory.trust.confidence import Trust
+from visualizer.artifacts import pictured
+from visualizer.viewed_state import ViewedState
 
 CONFIDENCE = 0.9
 """Of what a person says on a page, as on the command line."""
@@ -22,17 +22,17 @@ _NAMING = ("at", "visited", "left", "owner")
 """The predicates whose object is another entity or a place, rather than a value."""
 
 
-def reading(archive: Archive) -> Memory:
+def reading(viewed: ViewedState) -> Memory:
     """A state that has no memory stays without one."""
-    return Memory(archive.state, create=False)
+    return Memory(viewed.state, create=False)
 
 
 @contextmanager
-def changing(archive: Archive) -> Iterator[Memory]:
+def changing(viewed: ViewedState) -> Iterator[Memory]:
     """In one transaction. A trace's memory is temporary, so a change to it would be lost without a word."""
-    if archive.trace:
+    if viewed.trace:
         raise HTTPException(409, FIXED)
-    with Memory(archive.state) as memory, memory.writing():
+    with Memory(viewed.state) as memory, memory.writing():
         yield memory
 
 
@@ -41,18 +41,20 @@ def names_another(fact: Fact) -> bool:
 
 
 def described(
-    archive: Archive, memory: Memory, facts: Sequence[Fact], *, pictures: bool = False
+    viewed: ViewedState, memory: Memory, facts: Sequence[Fact], *, pictures: bool = False
 ) -> list[dict[str, Any]]:
     """With `pictures`, each has the first incident that it cites and that is still kept."""
     trust = Trust(memory)
     documents = [
-        trust.to_json(fact) | {"object_is_name": names_another(fact)} | remarked(fact.details.get("surprise"))
+        trust.to_json(fact)
+        | {"object_is_name": names_another(fact)}
+        | remark_field(fact.details.get("surprise"))
         for fact in facts
     ]
     if pictures:
-        with archive.history() as history:
+        with viewed.history() as history:
             for fact, document in zip(facts, documents, strict=True):
                 cited = (history.incident(each) for each in fact.citations if each.startswith("inc_"))
                 incident = next(filter(None, cited), None)
-                document["incident"] = incident and pictured(archive, incident)
+                document["incident"] = incident and pictured(viewed, incident)
     return documents

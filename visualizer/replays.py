@@ -8,13 +8,13 @@ from typing import Annotated
 from anyio import from_thread
 from fastapi import Depends, HTTPException, Request
 
-from percept.trace import Stretch
+from percept.trace import TraceChunk
 
 AT_ONCE = 2
 _GAVE_UP = 499
 
 
-class Replay:
+class ReplayRequest:
     def __init__(self, request: Request) -> None:
         self._request = request
 
@@ -24,18 +24,18 @@ class Replay:
         if await self._request.is_disconnected():
             raise HTTPException(_GAVE_UP, "The browser no longer waits for this")
 
-    def while_wanted(self, stretches: Iterable[Stretch]) -> Iterator[Stretch]:
-        for stretch in stretches:
+    def while_wanted(self, chunks: Iterable[TraceChunk]) -> Iterator[TraceChunk]:
+        for chunk in chunks:
             from_thread.run(self.check)
-            yield stretch
+            yield chunk
 
 
-async def _turn(request: Request) -> AsyncIterator[Replay]:
+async def _turn(request: Request) -> AsyncIterator[ReplayRequest]:
     async with request.app.state.replays:
-        replay = Replay(request)
+        replay = ReplayRequest(request)
         await replay.check()
         yield replay
 
 
-Turn = Annotated[Replay, Depends(_turn)]
+ReplaySlot = Annotated[ReplayRequest, Depends(_turn)]
 """Name it after `Body`, since asking whether the browser still waits would use up the body."""

@@ -8,19 +8,19 @@ from datetime import datetime
 from pathlib import Path
 
 from evidence import Artifact, Failure
-from percept.capture.mark import Kind
+from percept.capture.storage import EvidenceKind
 from percept.cli.output import counted
-from percept.errors import InputError
-from percept.geometry import Point, foot
-from percept.incidents import Incident
+from percept.common.errors import InputError
+from percept.common.geometry import Point, foot
+from percept.common.units import format_size
+from percept.core.incidents import Incident
 from percept.memory.marks import Mark
 from percept.store.history import EVERYTHING, Filter
 from percept.times import local
-from percept.units import format_size
-from visualizer.archive import Archive, Evidence
+from visualizer.artifacts import PathDrawing, drawing_of, handles
+from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
 from visualizer.markup import Markup, tag
-from visualizer.pieces import Drawing, drawing_of, handles
-from visualizer.stages import Stage, Told, told_funnel
+from visualizer.viewed_state import EvidenceLookup, ViewedState
 
 MAX_INCIDENTS = 1000
 MAX_MEDIA = 50_000_000
@@ -29,21 +29,21 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-s
 _MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
 
 
-def write_report(archive: Archive, file: Path, *, with_media: bool) -> None:
+def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
     # A slip such as `--report watch.trace` must not cost the trace.
     if file.is_file() and file.suffix.casefold() not in (".html", ".htm") and file.stat().st_size:
         raise InputError("this file exists and is not HTML, so it is left alone", file=file)
     try:
-        file.write_text(report(archive, with_media=with_media), encoding="utf-8", errors="replace")
+        file.write_text(report(viewed, with_media=with_media), encoding="utf-8", errors="replace")
     except OSError as error:
         raise InputError(f"cannot write the report: {error.strerror}", file=file) from None
 
 
-def report(archive: Archive, wanted: Filter = EVERYTHING, *, with_media: bool = False) -> str:
-    with archive.history() as history:
-        page, rows = history.page(wanted, MAX_INCIDENTS), told_funnel(history, wanted)
-    marks = archive.marks.of(incident.id for incident in page.incidents)
-    media = _Media(archive.evidence, with_media)
+def report(viewed: ViewedState, wanted: Filter = EVERYTHING, *, with_media: bool = False) -> str:
+    with viewed.history() as history:
+        page, rows = history.page(wanted, MAX_INCIDENTS), funnel_view(history, wanted)
+    marks = viewed.marks.of(incident.id for incident in page.incidents)
+    media = _InlineMedia(viewed.evidence, with_media)
     cards = [_card(incident, marks.get(incident.id), media) for incident in page.incidents]
     notices = [f"Only the newest {len(cards):,} incidents are listed."] if page.next else []
     if media.left_out:
@@ -92,14 +92,14 @@ def _scope(total: int, wanted: Filter, with_media: bool) -> str:
     return " · ".join(part for part in parts if part)
 
 
-class _Media:
-    def __init__(self, evidence: Evidence, pixels: bool) -> None:
+class _InlineMedia:
+    def __init__(self, evidence: EvidenceLookup, pixels: bool) -> None:
         self._evidence, self._pixels, self._room = evidence, pixels, MAX_MEDIA
         self.left_out = 0
 
     def of(self, incident: Incident) -> Markup | None:
         known = dict(handles(self._evidence, incident))
-        handle = known.get(Kind.PATH) or (self._pixels and known.get(Kind.PICTURE))
+        handle = known.get(EvidenceKind.PATH) or (self._pixels and known.get(EvidenceKind.PICTURE))
         if not handle:
             return None
         found = self._evidence.get(handle, pixels=self._pixels)
@@ -109,7 +109,9 @@ class _Media:
             return _drawn(drawing)
         if (picture := self._inline(found, "image/jpeg")) is None:
             return None
-        clip = Kind.CLIP in known and self._inline(self._evidence.get(known[Kind.CLIP]), "video/mp4")
+        clip = EvidenceKind.CLIP in known and self._inline(
+            self._evidence.get(known[EvidenceKind.CLIP]), "video/mp4"
+        )
         if clip:
             return tag("video", src=clip, poster=picture, controls="", preload="none")
         return tag("img", src=picture, alt=incident.goal)
@@ -125,7 +127,7 @@ class _Media:
         return f"data:{media_type};base64,{data}"
 
 
-def _drawn(drawing: Drawing) -> Markup:
+def _drawn(drawing: PathDrawing) -> Markup:
     outlines: dict[str, tuple[Point, ...] | None] = {
         "polygon.zone": drawing.zone,
         "polyline.line": drawing.line,
@@ -142,7 +144,7 @@ def _drawn(drawing: Drawing) -> Markup:
     return tag(".stage", tag("svg", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"))
 
 
-def _card(incident: Incident, mark: Mark | None, media: _Media) -> Markup:
+def _card(incident: Incident, mark: Mark | None, media: _InlineMedia) -> Markup:
     shown = media.of(incident)
     badge = tag(f"span.badge.{_MARKS[mark][0]}", _MARKS[mark][1]) if mark else None
     return tag(
@@ -162,12 +164,12 @@ def _card(incident: Incident, mark: Mark | None, media: _Media) -> Markup:
     )
 
 
-def _funnel(row: Told) -> Markup:
+def _funnel(row: FunnelRowView) -> Markup:
     title = tag(".row", tag("h2", row.goal), tag("span.badge", row.camera))
     return tag("section.card.padded.funnel", title, tag("ol.stages", *map(_stage, row.stages)))
 
 
-def _stage(stage: Stage) -> Markup:
+def _stage(stage: StageView) -> Markup:
     reasons = (tag("li", tag("strong", f"{each.count:,}"), f" {each.words}") for each in stage.reasons)
     return tag(
         f"li.{stage.name}" if stage.count else f"li.{stage.name}.none",

@@ -10,11 +10,11 @@ import socket
 import uvicorn
 
 from percept.cli.output import note, say
-from percept.cli.running import stopping
-from percept.errors import InputError
+from percept.cli.signals import stop_on_signals
+from percept.common.errors import InputError
 from visualizer.access import Access
 from visualizer.app import make_app
-from visualizer.archive import Archive
+from visualizer.viewed_state import ViewedState
 
 log = logging.getLogger("percept.view")
 
@@ -43,9 +43,9 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}/" if ":" in address else f"http://{address}:{port}/"
 
 
-def make_server(archive: Archive, access: Access) -> uvicorn.Server:
+def make_server(viewed: ViewedState, access: Access) -> uvicorn.Server:
     settings = uvicorn.Config(
-        make_app(archive, access, lambda: server.should_exit),
+        make_app(viewed, access, lambda: server.should_exit),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -59,8 +59,8 @@ def make_server(archive: Archive, access: Access) -> uvicorn.Server:
     return server
 
 
-def serve(listener: socket.socket, archive: Archive, access: Access) -> None:
-    server = make_server(archive, access)
+def serve(listener: socket.socket, viewed: ViewedState, access: Access) -> None:
+    server = make_server(viewed, access)
     if access.token is None and access.public_url:
         log.warning("with no token, whoever gets through %s can see the cameras", access.public_url)
     if access.token and len(access.token) < _SHORT_TOKEN:
@@ -69,8 +69,8 @@ def serve(listener: socket.socket, archive: Archive, access: Access) -> None:
     def stop() -> None:
         server.should_exit = True
 
-    with stopping(stop):
-        note(f"Showing {archive.trace or archive.state.folder}. Ctrl-C stops.")
+    with stop_on_signals(stop):
+        note(f"Showing {viewed.trace or viewed.state.folder}. Ctrl-C stops.")
         say(url_of(listener))
         if access.public_url:
             note(f"Through the proxy: {access.public_url}/")

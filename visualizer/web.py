@@ -7,10 +7,10 @@ from typing import Annotated, TypeVar
 import msgspec
 from fastapi import Depends, HTTPException, Request, Response
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.store.history import Filter
 from percept.times import parse_time
-from visualizer.archive import Archive
+from visualizer.viewed_state import ViewedState
 
 MAX_BODY = 1_000_000
 T = TypeVar("T")
@@ -20,7 +20,7 @@ def as_json(document: object, status: int = 200, headers: dict[str, str] | None 
     return Response(msgspec.json.encode(document), status, headers, "application/json")
 
 
-def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
     return as_json({"error": message}, status, headers)
 
 
@@ -43,9 +43,9 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-async def _archive(request: Request) -> Archive:
-    archive: Archive = request.app.state.archive
-    return archive
+async def _archive(request: Request) -> ViewedState:
+    viewed: ViewedState = request.app.state.viewed
+    return viewed
 
 
 async def _wanted(
@@ -58,5 +58,5 @@ async def _wanted(
 
 
 Body = Annotated[bytes, Depends(_body)]
-Shown = Annotated[Archive, Depends(_archive)]
-Wanted = Annotated[Filter, Depends(_wanted)]
+Viewed = Annotated[ViewedState, Depends(_archive)]
+QueryFilter = Annotated[Filter, Depends(_wanted)]

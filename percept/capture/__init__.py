@@ -1,6 +1,6 @@
 """Pictures, crops, paths and clips of episodes, made for the evidence store."""
 
 from percept.capture.capture import Capture
-from percept.capture.mark import Kind, Mark
+from percept.capture.storage import Annotation, EvidenceKind
 
-__all__ = ["Capture", "Kind", "Mark"]
+__all__ = ["Annotation", "Capture", "EvidenceKind"]

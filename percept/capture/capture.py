@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from evidence import EvidenceHandle, Item
-from percept.capture.clips import Clips
-from percept.capture.mark import Kind, Mark, path_json
-from percept.capture.vault import Vault
+from evidence import EvidenceHandle, EvidenceItem
+from percept.capture.clips import ClipRecorder
+from percept.capture.storage import Annotation, EvidenceKind, path_json
+from percept.capture.vault import EvidenceSink
 
 if TYPE_CHECKING:
-    from percept.capture.pictures import Still, Stills
+    from percept.capture.stills import Still, StillTaker
     from percept.sources.base import Frame, Packet
 
 _HOLD = 1.5
@@ -23,9 +23,9 @@ _PICTURE_SHARE, _OPENING_SHARE, _CROP_SHARE = 0.3, 0.15, 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class _Moment:
+class _Shot:
     t: float
-    mark: Mark
+    annotation: Annotation
     still: Still | None
 
 
@@ -35,39 +35,43 @@ class Capture:
     A recording waits for its clips, so they are the same at any speed. A `live` camera never waits.
     """
 
-    def __init__(self, store: Vault, *, clips: bool, live: bool = False) -> None:
+    def __init__(self, store: EvidenceSink, *, clips: bool, live: bool = False) -> None:
         self._store = store
-        self._clips = Clips(store, live=live) if clips else None
-        self._held: dict[str, _Moment] = {}
-        self._stills: Stills | None = None
+        self._clips = ClipRecorder(store, live=live) if clips else None
+        self._held: dict[str, _Shot] = {}
+        self._stills: StillTaker | None = None
 
-    def episode_opened(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> None:
+    def episode_opened(self, episode: str, t: float, frame: Frame | None, annotation: Annotation) -> None:
         """See that the episode gets a key picture and a crop, or its path where there are no pixels."""
         if episode in self._held:
             return
         if len(self._held) >= _MOST_HELD:
             self._store_opening(next(iter(self._held)))
-        self._held[episode] = self._moment(t, frame, mark)
+        self._held[episode] = self._shot(t, frame, annotation)
 
-    def candidate(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> None:
+    def candidate(self, episode: str, t: float, frame: Frame | None, annotation: Annotation) -> None:
         """Store the moment of an edge that waits to be confirmed. If it fires, this is its picture."""
         self._held.pop(episode, None)
-        items = self._items(self._moment(t, frame and frame.for_evidence(t), mark), opening=False)
+        items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         self._store.put_all(episode, items, incident=False)
 
-    def incident(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> tuple[EvidenceHandle, ...]:
+    def incident(
+        self, episode: str, t: float, frame: Frame | None, annotation: Annotation
+    ) -> tuple[EvidenceHandle, ...]:
         """Put this moment's picture and crop, or the path, on disk, and order the episode's clip."""
         self._held.pop(episode, None)
-        items = self._items(self._moment(t, frame and frame.for_evidence(t), mark), opening=False)
+        items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         handles = self._store.put_all(episode, items, incident=True)
         if self._clips and (frame is not None or self._clips.has_footage):
-            self._clips.order(episode, t)
+            self._clips.request(episode, t)
         return handles
 
-    def tally(self, episode: str, t: float, frame: Frame | None, mark: Mark) -> tuple[EvidenceHandle, ...]:
+    def tally(
+        self, episode: str, t: float, frame: Frame | None, annotation: Annotation
+    ) -> tuple[EvidenceHandle, ...]:
         """Store a moment that is only counted: with no clip, and as plain, so that it evicts no alarm's."""
         self._held.pop(episode, None)
-        items = self._items(self._moment(t, frame, mark), opening=False)
+        items = self._items(self._shot(t, frame, annotation), opening=False)
         return self._store.put_all(episode, items, incident=False)
 
     def weigh(self, episode: str, importance: float) -> None:
@@ -94,26 +98,30 @@ class Capture:
         if self._clips:
             self._clips.close(wait=wait)
 
-    def _moment(self, t: float, frame: Frame | None, mark: Mark) -> _Moment:
+    def _shot(self, t: float, frame: Frame | None, annotation: Annotation) -> _Shot:
         if frame is None:
-            return _Moment(t, mark, None)
+            return _Shot(t, annotation, None)
         if self._stills is None:
-            from percept.capture.pictures import Stills
+            from percept.capture.stills import StillTaker
 
-            self._stills = Stills()
-        return _Moment(t, mark, self._stills.take(frame, mark))
+            self._stills = StillTaker()
+        return _Shot(t, annotation, self._stills.take(frame, annotation))
 
     def _store_opening(self, episode: str) -> None:
         self._store.put_all(episode, self._items(self._held.pop(episode), opening=True), incident=False)
 
-    def _items(self, moment: _Moment, *, opening: bool) -> list[Item]:
+    def _items(self, shot: _Shot, *, opening: bool) -> list[EvidenceItem]:
         budget = min(self._store.episode_budget, self._store.max_size)
         limit = int(budget * (_OPENING_SHARE if opening else _PICTURE_SHARE))
-        if moment.still is None:
-            kind = Kind.OPENING_PATH if opening else Kind.PATH
-            return [Item(kind.value, path_json(moment.t, moment.mark, limit), "application/json")]
-        picture, crop = (Kind.OPENING_PICTURE, Kind.OPENING_CROP) if opening else (Kind.PICTURE, Kind.CROP)
-        items = [Item(picture.value, moment.still.picture(moment.mark, limit), "image/jpeg")]
-        if data := moment.still.crop(int(budget * _CROP_SHARE)):
-            items.append(Item(crop.value, data, "image/jpeg"))
+        if shot.still is None:
+            kind = EvidenceKind.OPENING_PATH if opening else EvidenceKind.PATH
+            return [EvidenceItem(kind.value, path_json(shot.t, shot.annotation, limit), "application/json")]
+        picture, crop = (
+            (EvidenceKind.OPENING_PICTURE, EvidenceKind.OPENING_CROP)
+            if opening
+            else (EvidenceKind.PICTURE, EvidenceKind.CROP)
+        )
+        items = [EvidenceItem(picture.value, shot.still.picture(shot.annotation, limit), "image/jpeg")]
+        if data := shot.still.crop(int(budget * _CROP_SHARE)):
+            items.append(EvidenceItem(crop.value, data, "image/jpeg"))
         return items

@@ -6,11 +6,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from evidence import Reason
-from percept.capture.mark import Kind
-from percept.capture.ring import PacketRing, weight
-from percept.capture.vault import Vault
-from percept.capture.worker import ClipWorker, Job
+from evidence import LossReason
+from percept.capture.footage import PacketRing, memory_size
+from percept.capture.storage import EvidenceKind
+from percept.capture.vault import EvidenceSink
+from percept.capture.worker import ClipJob, ClipWorker
 
 if TYPE_CHECKING:
     from percept.sources.base import Packet
@@ -23,17 +23,17 @@ _CROWDED = 0.75
 
 
 @dataclass(slots=True)
-class _Order:
+class _ClipRequest:
     first: float
     last: float
     episodes: list[str] = field(default_factory=list)
 
 
-class Clips:
-    def __init__(self, store: Vault, *, live: bool) -> None:
+class ClipRecorder:
+    def __init__(self, store: EvidenceSink, *, live: bool) -> None:
         self._store = store
         self._ring = PacketRing()
-        self._orders: deque[_Order] = deque()
+        self._requests: deque[_ClipRequest] = deque()
         self._worker = ClipWorker(store, live=live)
         self.has_footage = False
 
@@ -41,36 +41,36 @@ class Clips:
         self.has_footage = True
         self._ring.add(packet)
 
-    def order(self, episode: str, t: float) -> None:
-        if not self._orders or t - self._orders[-1].first > SHARED_WITHIN:
-            self._orders.append(_Order(t, t))
-        order = self._orders[-1]
-        order.first, order.last = min(order.first, t), max(order.last, t)
-        order.episodes.append(episode)
+    def request(self, episode: str, t: float) -> None:
+        if not self._requests or t - self._requests[-1].first > SHARED_WITHIN:
+            self._requests.append(_ClipRequest(t, t))
+        request = self._requests[-1]
+        request.first, request.last = min(request.first, t), max(request.last, t)
+        request.episodes.append(episode)
 
     def advance(self, t: float) -> None:
-        while self._orders and (t > self._orders[0].last + AFTER or self._crowded(self._orders[0], t)):
-            self._cut(self._orders.popleft(), until=t)
-        self._ring.forget_before((self._orders[0].first if self._orders else t) - BEFORE)
+        while self._requests and (t > self._requests[0].last + AFTER or self._crowded(self._requests[0], t)):
+            self._cut(self._requests.popleft(), until=t)
+        self._ring.forget_before((self._requests[0].first if self._requests else t) - BEFORE)
 
     def close(self, *, wait: bool) -> None:
         if not wait:
             self._worker.stop_waiting()
-        while self._orders:
-            self._cut(self._orders.popleft(), until=float("inf"))
+        while self._requests:
+            self._cut(self._requests.popleft(), until=float("inf"))
         self._worker.close(wait=wait)
 
-    def _crowded(self, order: _Order, t: float) -> bool:
+    def _crowded(self, request: _ClipRequest, t: float) -> bool:
         limit = _CROWDED * self._ring.most_bytes
         if self._ring.bytes <= limit:
             return False
-        return sum(map(weight, self._ring.between(order.first - BEFORE, t))) > limit
+        return sum(map(memory_size, self._ring.between(request.first - BEFORE, t))) > limit
 
-    def _cut(self, order: _Order, *, until: float) -> None:
-        start, end = order.first - BEFORE, min(order.last + AFTER, until)
+    def _cut(self, request: _ClipRequest, *, until: float) -> None:
+        start, end = request.first - BEFORE, min(request.last + AFTER, until)
         packets = self._ring.between(start, end)
         if any(packet.t >= start for packet in packets):
-            self._worker.submit(Job(tuple(order.episodes), tuple(packets), start, order.first, end))
+            self._worker.submit(ClipJob(tuple(request.episodes), tuple(packets), start, request.first, end))
         else:
-            for episode in order.episodes:
-                self._store.refuse(episode, Kind.CLIP.value, Reason.NO_FOOTAGE, incident=True)
+            for episode in request.episodes:
+                self._store.refuse(episode, EvidenceKind.CLIP.value, LossReason.NO_FOOTAGE, incident=True)

@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from evidence import Reason
-from percept.capture.worker import Job
+from evidence import LossReason
+from percept.capture.worker import ClipJob
 from percept.sources.base import Encoding, Image, Packet
-from percept.sources.packets import new_decoder, padded
+from percept.sources.decoding.codec import new_decoder, padded_packet
 
 CLIP_SIDE = 512
 _LEAST_STEP = 0.06
@@ -32,18 +32,18 @@ _BT601, _LIMITED_RANGE = 6, 1
 _Decoded = tuple[float, av.VideoFrame, Encoding]
 
 
-def make_clip(job: Job, limit: int, abandoned: threading.Event) -> bytes | Reason:
+def make_clip(job: ClipJob, limit: int, abandoned: threading.Event) -> bytes | LossReason:
     """A clip of at most `limit` bytes, or why there is none."""
     if limit < _LEAST_LIMIT:
-        return Reason.OVER_BUDGET
+        return LossReason.OVER_BUDGET
     for side, step, share in _ATTEMPTS:
         packets = takewhile(lambda _: not abandoned.is_set(), job.packets)
         clip = _encode(job, _within(job, _decode(packets), step), side, step, limit * share)
         if clip is None:
-            return Reason.ENCODING_FAILED
+            return LossReason.ENCODING_FAILED
         if len(clip) <= limit:
             return clip
-    return Reason.OVER_BUDGET
+    return LossReason.OVER_BUDGET
 
 
 def _decode(packets: Iterable[Packet]) -> Iterator[_Decoded]:
@@ -55,7 +55,7 @@ def _decode(packets: Iterable[Packet]) -> Iterator[_Decoded]:
 
 
 def _timed(packet: Packet) -> av.Packet[av.VideoStream]:
-    coded = padded(packet.data)
+    coded = padded_packet(packet.data)
     coded.pts, coded.is_keyframe = round(packet.t * _TICKS), packet.keyframe
     return coded
 
@@ -71,7 +71,7 @@ def _frames(
     return [(frame.pts / _TICKS, frame, encoding) for frame in frames if frame.pts is not None]
 
 
-def _within(job: Job, frames: Iterable[_Decoded], step: float) -> Iterator[_Decoded]:
+def _within(job: ClipJob, frames: Iterable[_Decoded], step: float) -> Iterator[_Decoded]:
     due, slack = job.start, 1 / _TICKS
     for decoded in frames:
         if due - slack <= decoded[0] <= job.end + slack:
@@ -79,7 +79,7 @@ def _within(job: Job, frames: Iterable[_Decoded], step: float) -> Iterator[_Deco
             yield decoded
 
 
-def _encode(job: Job, frames: Iterable[_Decoded], side: int, step: float, aim: float) -> bytes | None:
+def _encode(job: ClipJob, frames: Iterable[_Decoded], side: int, step: float, aim: float) -> bytes | None:
     seconds = max(min(job.end, job.packets[-1].t) - max(job.start, job.packets[0].t), 0.5)
     # Room for the index ahead of the pictures: a fast start, with no temporary file.
     index_bytes = 1500 + 32 * round(min((job.end - job.start) / step, len(job.packets)) + 2)

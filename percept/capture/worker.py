@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from evidence import Artifact, Reason, handle_for
-from percept.capture.mark import Kind
-from percept.capture.vault import Vault
+from evidence import Artifact, LossReason, handle_for
+from percept.capture.storage import EvidenceKind
+from percept.capture.vault import EvidenceSink
 
 if TYPE_CHECKING:
     from percept.sources.base import Packet
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 MOST_JOBS = 3
 """Waiting or under way. Each keeps its packets alive."""
 _GRACE = 1.0
-_CLIP = Kind.CLIP.value
+_CLIP = EvidenceKind.CLIP.value
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ClipJob:
     episodes: tuple[str, ...]
     packets: tuple[Packet, ...]
     start: float
@@ -33,16 +33,16 @@ class Job:
 
 
 class ClipWorker:
-    def __init__(self, store: Vault, *, live: bool) -> None:
+    def __init__(self, store: EvidenceSink, *, live: bool) -> None:
         self._store = store
         self._waits = not live
-        self._when_full = Reason.BUSY
-        self._jobs: deque[Job] = deque()
+        self._when_full = LossReason.BUSY
+        self._jobs: deque[ClipJob] = deque()
         self._changed = threading.Condition()
         self._abandoned = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: ClipJob) -> None:
         with self._changed:
             if self._waits:
                 self._changed.wait_for(lambda: len(self._jobs) < MOST_JOBS)
@@ -55,7 +55,7 @@ class ClipWorker:
         self._refuse(job.episodes, self._when_full)
 
     def stop_waiting(self) -> None:
-        self._waits, self._when_full = False, Reason.INTERRUPTED
+        self._waits, self._when_full = False, LossReason.INTERRUPTED
 
     def close(self, *, wait: bool) -> None:
         try:
@@ -69,7 +69,7 @@ class ClipWorker:
             if thread is not None:
                 thread.join(_GRACE)
             for job in unfinished:
-                self._refuse(job.episodes, Reason.INTERRUPTED)
+                self._refuse(job.episodes, LossReason.INTERRUPTED)
 
     def _run(self) -> None:
         """Ends when there is no work, so that a quiet camera has no thread."""
@@ -84,12 +84,12 @@ class ClipWorker:
             except Exception as error:
                 # Whatever went wrong, the loop must not be left waiting on a dead thread.
                 _log.warning("could not make a clip: %s", error)
-                self._refuse(job.episodes, Reason.ENCODING_FAILED)
+                self._refuse(job.episodes, LossReason.ENCODING_FAILED)
             with self._changed:
                 self._jobs.popleft()
                 self._changed.notify_all()
 
-    def _make(self, job: Job) -> None:
+    def _make(self, job: ClipJob) -> None:
         from percept.capture.transcode import make_clip
 
         # A recording that is watched again has its clips already.
@@ -102,12 +102,12 @@ class ClipWorker:
         clip = make_clip(job, min(map(store.room, episodes)), self._abandoned)
         if self._abandoned.is_set():
             return
-        if isinstance(clip, Reason):
+        if isinstance(clip, LossReason):
             self._refuse(episodes, clip)
             return
         for episode in episodes:
             store.put(episode, _CLIP, clip, "video/mp4", incident=True)
 
-    def _refuse(self, episodes: Iterable[str], reason: Reason) -> None:
+    def _refuse(self, episodes: Iterable[str], reason: LossReason) -> None:
         for episode in episodes:
             self._store.refuse(episode, _CLIP, reason, incident=True)

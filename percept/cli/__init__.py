@@ -6,8 +6,8 @@ import logging
 import os
 import sys
 
-from percept.errors import InputError, PerceptError
-from percept.threads import thread_limits
+from percept.common.errors import InputError, PerceptError
+from percept.common.threads import thread_limits
 
 _INTERRUPTED = 130
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from percept.errors import InputError, PerceptError, suggest
+from percept.common.errors import InputError, PerceptError, suggest
 
 _PLUG_INS = "percept.commands"
 _CLOSED_PIPE = 141

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from percept.cli.options import JsonOption, StateOption, seconds
+from percept.cli.options import JsonOption, StateOption, read_duration
 from percept.cli.output import note, say, say_json
 
 
@@ -28,16 +28,16 @@ def snooze(
     as_json: JsonOption = False,
 ) -> None:
     """Hold alarms for a while, and then be armed."""
-    _set(state, as_json, armed=True, until=time.time() + seconds("DURATION", " ".join(duration)))
+    _set(state, as_json, armed=True, until=time.time() + read_duration("DURATION", " ".join(duration)))
 
 
 def _set(state: Path | None, as_json: bool, *, armed: bool, until: float = 0.0) -> None:
-    from percept.store.site import Arming, Site
+    from percept.store.site import Arming, SiteDatabase
     from percept.store.state import State
     from percept.times import local, rfc3339
 
     place, arming = State.at(state), Arming(armed, until)
-    Site(place).set_arming(arming, actor="cli")
+    SiteDatabase(place).set_arming(arming, actor="cli")
     mode = arming.mode(time.time())
     if as_json:
         say_json({"mode": mode, "snoozed_until": rfc3339(until) if mode == "snoozed" else None})

@@ -18,9 +18,9 @@ def backup(
     as_json: JsonOption = False,
 ) -> None:
     """Copy the state consistently, also while a watch runs."""
+    from percept.common.units import format_size
     from percept.store.backup import back_up
     from percept.store.state import State
-    from percept.units import format_size
 
     back_up(State.at(state), folder.absolute(), evidence=not no_evidence)
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

@@ -18,22 +18,24 @@ from percept.cli.options import (
     span,
 )
 from percept.cli.output import note, say_csv, say_json, say_table
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
-    from percept.counts import Period
+    from percept.explain.counts import CountRow
     from percept.store.history import History
 
 
-class Unit(StrEnum):
+class CountUnit(StrEnum):
     HOUR = "hour"
     DAY = "day"
 
 
 def counts(
-    by: Annotated[Unit, typer.Option("--by", case_sensitive=False, help="A row for each.")] = Unit.HOUR,
+    by: Annotated[
+        CountUnit, typer.Option("--by", case_sensitive=False, help="A row for each.")
+    ] = CountUnit.HOUR,
     camera: CameraOption = None,
     goals: Annotated[
         list[str] | None, typer.Option("--goal", metavar="NAME", help="Only this goal. Repeat it for more.")
@@ -50,7 +52,7 @@ def counts(
     as_json: JsonOption = False,
 ) -> None:
     """Count each goal's incidents by the hour or day."""
-    from percept.counts import count
+    from percept.explain.counts import count
     from percept.store.history import Filter, History
     from percept.store.state import State
 
@@ -70,16 +72,16 @@ def counts(
             times = {"start": each.start.isoformat(), "end": each.end.isoformat()}
             say_json(times | {"watched": each.watched, "counts": each.counts})
     else:
-        header = by.value, *(["offset"] if by is Unit.HOUR else []), *found.periods[0].counts, "watched"
+        header = by.value, *(["offset"] if by is CountUnit.HOUR else []), *found.periods[0].counts, "watched"
         if as_csv:
             say_csv(header, ((*_cells(each, by), each.watched) for each in found.periods))
         else:
             say_table(header, ((*_cells(each, by), f"{each.watched:7.1%}") for each in found.periods))
 
 
-def _cells(period: Period, by: Unit) -> tuple[object, ...]:
+def _cells(period: CountRow, by: CountUnit) -> tuple[object, ...]:
     """A spreadsheet reads a time only without its offset, which tells autumn's two 02:00s apart."""
-    if by is Unit.DAY:
+    if by is CountUnit.DAY:
         return f"{period.start:%Y-%m-%d}", *period.counts.values()
     return f"{period.start:%Y-%m-%d %H:%M}", f"UTC{period.start.isoformat()[19:]}", *period.counts.values()
 
@@ -93,8 +95,8 @@ def _zone(typed: str | None, history: History, camera: str | None) -> ZoneInfo |
         latest = max(own or cameras, key=lambda each: each.at, default=None)
         return ZoneInfo(latest.timezone) if latest and latest.timezone else None
 
+    from percept.config.errors import ConfigError
     from percept.config.hours import timezone_named
-    from percept.config.problem import ConfigError
 
     try:
         return ZoneInfo(timezone_named(typed))

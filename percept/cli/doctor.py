@@ -14,11 +14,11 @@ import typer
 
 from percept.cli.options import JsonOption, SinceOption, StateOption, UntilOption, span
 from percept.cli.output import counted, say, say_json, say_table
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
     from percept.config import Config
-    from percept.doctor import Finding, Report
+    from percept.doctor import DoctorReport, Finding
 
 _WIDEST_NAME = 30
 
@@ -39,7 +39,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether it is working, and what to do if not."""
-    from percept.doctor import Finding, Level, Options, Report, Topic, examine
+    from percept.doctor import DoctorOptions, DoctorReport, Finding, Level, Topic, examine
     from percept.doctor.findings import redact
     from percept.store.state import State
 
@@ -48,11 +48,11 @@ def doctor(
     try:
         if config is None and (send_test or snapshots or download):
             raise InputError("--send-test, --snapshots and --download need a config")
-        options = Options(*span(since, until), snapshots, send_test, download)
+        options = DoctorOptions(*span(since, until), snapshots, send_test, download)
         report = examine(State.at(state), None if config is None else _load(config), options)
     except InputError as error:
         if as_json:
-            say_json(Report([Finding(Level.FAULT, Topic.CONFIG, None, redact(str(error)))]).to_json())
+            say_json(DoctorReport([Finding(Level.FAULT, Topic.CONFIG, None, redact(str(error)))]).to_json())
         raise InputError(redact(str(error))) from None
     if as_json:
         say_json(report.to_json())
@@ -63,22 +63,22 @@ def doctor(
 
 def _load(name: str) -> Config:
     from percept.config import config_for_source, is_config, load_config
-    from percept.sources.opening import is_live
+    from percept.config.locations import is_live
 
     is_source = "://" in name or is_live(name) or (os.path.lexists(name) and not is_config(name))
     return config_for_source(name) if is_source else load_config(name)
 
 
-def _show(report: Report) -> None:
+def _show(report: DoctorReport) -> None:
+    from percept.core.inputs import CameraFault
     from percept.doctor import Level
     from percept.doctor.findings import listed
-    from percept.inputs import Fault
 
     names = [" ".join(filter(None, (finding.topic, finding.subject))) for finding in report.findings]
     width = max(len(name) for name in names if len(name) <= _WIDEST_NAME)
     for name, finding in zip(names, report.findings, strict=True):
         _show_finding(finding, name, width)
-    if rows := [row for row in report.funnel.rows() if row.fired or row.goal not in list(Fault)]:
+    if rows := [row for row in report.funnel.rows() if row.fired or row.goal not in list(CameraFault)]:
         say()
         stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
         reasons = [listed(row.skipped | row.dropped | row.refusals) for row in rows]

@@ -12,7 +12,7 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json, state_flag
-from percept.errors import InputError, PerceptError
+from percept.common.errors import InputError, PerceptError
 
 if TYPE_CHECKING:
     from evidence import Artifact, EvidenceReader
@@ -41,7 +41,7 @@ def evidence(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch a picture, clip or path, or say why it cannot be had. Or pin it."""
-    from percept.cli.pinning import change_pin, list_pins
+    from percept.cli.pins import change_pin, list_pins
     from percept.store.state import State
 
     if (pin or unpin or pinned) and sum(map(bool, (pin, unpin, pinned, out, clip, erase, trace))) > 1:
@@ -72,15 +72,15 @@ def _fetch(
     as_json: bool,
 ) -> None:
     from evidence import Failure
-    from percept.memory.searching.reads import Caller, note_lookup
+    from percept.common.units import format_size
+    from percept.memory.search.read_log import Caller, log_lookup
     from percept.store.state import State
-    from percept.units import format_size
 
     if as_json and str(out) == "-":
         raise InputError("--json and --out - cannot share stdout")
     if trace:
         from percept.trace import Trace
-        from percept.trace.media import dereference
+        from percept.trace.reader import dereference
 
         if clip or erase:
             raise InputError("--clip and --erase work on a state, not on a trace")
@@ -95,7 +95,7 @@ def _fetch(
                 _erase(store, found.handle, as_json)
                 return
         if not erase:
-            note_lookup(place, Caller.CLI, handle.strip())
+            log_lookup(place, Caller.CLI, handle.strip())
     if isinstance(found, Failure):
         if as_json:
             say_json(found.to_json())

@@ -11,10 +11,10 @@ import typer
 
 from percept.cli.options import JsonOption
 from percept.cli.output import note, say, say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
-    from percept.starter import Draft
+    from percept.scaffold import Scaffold
 
 
 def init(
@@ -33,39 +33,39 @@ def init(
     """Write a commented config to start from."""
     from dataclasses import asdict
 
-    from percept.starter import from_frigate, from_source, save
+    from percept.scaffold import from_frigate, from_source, save
 
     piped = str(out) == "-"
     if piped and as_json:
         raise InputError("--json and --out - cannot share stdout")
     if source is not None and frigate is None:
-        draft = from_source(source, out.parent)
+        scaffold = from_source(source, out.parent)
     elif source is None and frigate is not None:
-        draft = from_frigate(frigate)
+        scaffold = from_frigate(frigate)
     else:
         raise InputError("give either a source or --from-frigate", hint="For example: percept init yard.mp4")
     read = frigate or source or ""
     if os.path.exists(out) and os.path.exists(read) and out.samefile(read):  # noqa: PTH110 - never raises
         raise InputError("--out would overwrite what it is made from", file=out)
     if piped:
-        say(draft.text.rstrip("\n"))
+        say(scaffold.text.rstrip("\n"))
     else:
-        save(draft, out, replace=force)
+        save(scaffold, out, replace=force)
     if as_json:
-        left_out = [asdict(each) for each in draft.left_out]
-        say_json({"config": str(out), "variables": list(draft.variables), "left_out": left_out})
+        left_out = [asdict(each) for each in scaffold.left_out]
+        say_json({"config": str(out), "variables": list(scaffold.variables), "left_out": left_out})
     elif not piped:
-        _explain(draft, out)
+        _explain(scaffold, out)
 
 
-def _explain(draft: Draft, out: Path) -> None:
+def _explain(scaffold: Scaffold, out: Path) -> None:
     say(f"Wrote {out}")
-    if draft.left_out:
+    if scaffold.left_out:
         say("Not carried over as it was:")
-    for each in draft.left_out:
+    for each in scaffold.left_out:
         say(f"  line {each.line}: {each.key}: {each.why}")
     note("Next:")
-    for name, holds in draft.variables.items():
+    for name, holds in scaffold.variables.items():
         note(f"  export {name}='...'    # {holds}")
     note(f"  percept doctor {shlex.quote(str(out))}")
     note(f"  percept watch {shlex.quote(str(out))}")

@@ -22,7 +22,7 @@ from percept.cli.options import (
 from percept.cli.output import note, say_csv, say_json, say_table
 
 if TYPE_CHECKING:
-    from percept.incidents import Incident
+    from percept.core.incidents import Incident
     from percept.store.history import Filter, StoredEpisode
     from percept.store.state import State
 
@@ -44,10 +44,10 @@ def incidents(
     as_json: JsonOption = False,
 ) -> None:
     """List stored incidents, oldest first."""
+    from percept.core.surprise import remark
     from percept.store.history import Filter, History
     from percept.store.state import State
     from percept.times import local
-    from percept.unusual import remark
 
     require_one_format(as_csv, as_json)
     place = State.at(state)
@@ -86,9 +86,9 @@ def _noted(
     state: State, what: str, found: Iterable[Record], wanted: Filter, since: str | None, until: str | None
 ) -> Iterator[Record]:
     """Passes the records on, and logs them as recalled unless they are only the feed."""
-    from percept.memory.searching.reads import Caller, narrowed, note_records, seeks
+    from percept.memory.search.read_log import Caller, is_specific, log_records, with_filters
 
-    if not seeks(wanted):
+    if not is_specific(wanted):
         yield from found
         return
     ids = []
@@ -96,7 +96,7 @@ def _noted(
         ids.append(record.id)
         yield record
     names = {"camera": wanted.camera, "goal": wanted.goal, "subject": wanted.subject, "label": wanted.label}
-    note_records(state, Caller.CLI, narrowed(what, since=since, until=until, **names), ids[::-1])
+    log_records(state, Caller.CLI, with_filters(what, since=since, until=until, **names), ids[::-1])
 
 
 def episodes(
@@ -115,11 +115,11 @@ def episodes(
 
     from msgspec.structs import asdict
 
+    from percept.common.units import format_duration
+    from percept.core.surprise import remark
     from percept.store.history import Filter, History
     from percept.store.state import State
     from percept.times import local
-    from percept.units import format_duration
-    from percept.unusual import remark
 
     place = State.at(state)
     with History(place) as history, closing(place.read_evidence()) as store:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from percept.cli.output import note
 
 
-class _Handler(logging.Handler):
+class _StderrHandler(logging.Handler):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
@@ -25,5 +25,5 @@ class _Handler(logging.Handler):
 
 def show_logs(*, as_json: bool = False) -> None:
     logger = logging.getLogger("percept")
-    logger.handlers, logger.propagate = [_Handler(as_json)], False
+    logger.handlers, logger.propagate = [_StderrHandler(as_json)], False
     logger.setLevel(logging.INFO)

@@ -26,14 +26,14 @@ def mcp(
     ] = False,
 ) -> None:
     """Serve the memory and the incidents to an agent, over MCP on stdio."""
-    from percept.extras import require
-    from percept.memory.agents import skill_text
+    from percept.common.extras import require
+    from percept.mcp import skill_text
     from percept.store.state import State
 
     if skill:
         say(skill_text().rstrip())
         return
     require("mcp", "the MCP server", "mcp", "mcp.server.mcpserver")
-    from percept.memory.agents.server import make_server
+    from percept.mcp.server import make_server
 
     make_server(State.at(state), actor, allow_pixels=allow_pixels, read_only=read_only).run("stdio")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 
 def positive(value: float | None) -> float | None:
@@ -46,8 +46,8 @@ LimitOption = Annotated[
 ]
 
 
-def seconds(name: str, text: str) -> float:
-    from percept.units import parse_duration
+def read_duration(name: str, text: str) -> float:
+    from percept.common.units import parse_duration
 
     try:
         return parse_duration(text)

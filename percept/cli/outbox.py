@@ -9,10 +9,10 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import counted, note, say, say_json, say_table, state_flag
-from percept.errors import InputError, suggest
+from percept.common.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from percept.delivery.report import Letter, OutboxReport
+    from percept.delivery.report import OutboxEntry, OutboxReport
 
 _MOST_SHOWN = 50
 
@@ -27,8 +27,8 @@ def outbox(
     as_json: JsonOption = False,
 ) -> None:
     """Show what waits to be delivered and what could not be, and resend it."""
-    from percept.delivery.report import letters, outbox_report
-    from percept.store.site import OutboxOrder, Site
+    from percept.delivery.report import outbox_entries, outbox_report
+    from percept.store.site import OutboxOrder, SiteDatabase
     from percept.store.state import State
 
     if resend and discard:
@@ -39,7 +39,7 @@ def outbox(
     report = outbox_report(place)
     present = [each.name for each in report.channels if each.configured]
     channel, to = _named(channel, [each.name for each in report.channels]), _named(to, present)
-    chosen = _chosen(letters(place), ids, channel)
+    chosen = _chosen(outbox_entries(place), ids, channel)
     if not resend and not discard:
         _list(report, chosen, state, as_json)
         return
@@ -48,7 +48,7 @@ def outbox(
         hint = "Name another with --to, or pick one with --channel"
         raise InputError(f"the channel '{gone[0]}' is no longer in the config", hint=hint)
     if stuck:
-        Site(place).place(
+        SiteDatabase(place).place(
             OutboxOrder(each.channel, each.id, each.died, (to or each.channel) if resend else None)
             for each in stuck
         )
@@ -70,14 +70,14 @@ def _named(typed: str | None, names: list[str]) -> str | None:
     raise InputError(f"there is no channel '{typed}'", hint=suggest(typed, names))
 
 
-def _chosen(letters: list[Letter], ids: list[str] | None, channel: str | None) -> list[Letter]:
+def _chosen(letters: list[OutboxEntry], ids: list[str] | None, channel: str | None) -> list[OutboxEntry]:
     chosen = [each for each in letters if channel in (None, each.channel) and (not ids or each.id in ids)]
     if unknown := sorted(set(ids or ()) - {each.id for each in chosen}):
         raise InputError(f"'{unknown[0]}' is not in the outbox", hint="Delivered messages are not kept")
     return chosen
 
 
-def _list(report: OutboxReport, letters: list[Letter], state: Path | None, as_json: bool) -> None:
+def _list(report: OutboxReport, letters: list[OutboxEntry], state: Path | None, as_json: bool) -> None:
     import msgspec
 
     from percept.times import local, rfc3339
@@ -107,8 +107,8 @@ def _list(report: OutboxReport, letters: list[Letter], state: Path | None, as_js
 
 
 def _summarize(report: OutboxReport) -> None:
+    from percept.common.units import format_duration
     from percept.times import local, parse_time
-    from percept.units import format_duration
 
     until = f" until {local(parse_time(report.snoozed_until))}" if report.snoozed_until else ""
     held = ", ".join(f"{count:,} ({reason.replace('_', ' ')})" for reason, count in report.held.items())

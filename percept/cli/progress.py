@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import rich.progress
 
-    from percept.runtime.staff import Progress
+    from percept.runtime.executor import Progress
 
 LINE_EVERY = 5.0
 MOST_BARS = 8

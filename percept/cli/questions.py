@@ -8,7 +8,7 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json, say_table, state_flag
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 _ANSWERS = {"yes": "yes", "y": "yes", "no": "no", "n": "no"}
 
@@ -52,7 +52,7 @@ def answer(
     """Answer an open question. Your word outranks the judge's until the zone changes."""
     import msgspec
 
-    from percept.gate import Answer
+    from percept.core.gate import Answer
     from percept.store.questions import Questions
     from percept.store.state import State
 

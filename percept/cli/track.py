@@ -13,10 +13,10 @@ import typer
 
 from percept.cli.options import FpsOption, JsonOption, positive
 from percept.cli.output import counted, note, say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
-    from percept.runtime.setup import Camera
+    from percept.runtime.camera import OpenCamera
 
 NOMINAL_SIZE = 1920, 1080
 """The pixels of a source that has none."""
@@ -40,14 +40,14 @@ def track(
 ) -> None:
     """Write the tracks of a source as MOTChallenge rows."""
     from percept.config import parse_config
-    from percept.runtime.optician import Optician
-    from percept.runtime.setup import open_camera
+    from percept.runtime.camera import open_camera
+    from percept.runtime.processors import ProcessorFactory
 
     settings = {"source": "-", "detector": detector} | ({"budget": budget} if budget else {})
     goal = {"when": "appears"} | ({"label": label} if label else {})
     try:
         config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
-        camera = open_camera(config.override(source=source, fps=fps), "camera", Optician())
+        camera = open_camera(config.override(source=source, fps=fps), "camera", ProcessorFactory())
     except InputError as error:
         # The user typed flags, and has never seen the config that stands for them.
         error.message = re.sub(r"^(cameras\.camera|goals\.track)\.", "--", error.message)
@@ -63,26 +63,26 @@ def track(
     for warning in camera.source.warnings():
         note(f"warning: {warning}")
     if as_json:
-        calls, pixels = camera.eyes.spent() if camera.eyes else (0, 0)
+        calls, pixels = camera.processor.detector_usage() if camera.processor else (0, 0)
         cpu = round(time.process_time(), 3)
         say_json({"frames": frames, "detector_calls": calls, "detector_pixels": pixels, "cpu_seconds": cpu})
     else:
         note(f"Wrote the tracks of {counted(frames, 'frame')} to {out}")
 
 
-def _write_tracks(camera: Camera, rows: TextIO) -> int:
+def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
     from percept.cli.progress import progress_bars
-    from percept.cli.running import stopping
-    from percept.core import Core
-    from percept.feed import feed
-    from percept.loop import take
-    from percept.runtime.staff import Progress
+    from percept.cli.signals import stop_on_signals
+    from percept.core.core import Core
+    from percept.runtime.executor import Progress
+    from percept.runtime.loop import process_arrival
     from percept.sources.base import Detected, Frame, Undecoded
+    from percept.sources.feed import feed
 
     info, labels = camera.source.info, camera.plan.goals[0].labels
     core, frames, stop = Core("", camera.plan), 0, threading.Event()
     with (
-        stopping(stop.set),
+        stop_on_signals(stop.set),
         progress_bars() as show,
         closing(feed(camera.source)) as arrivals,
     ):
@@ -90,7 +90,7 @@ def _write_tracks(camera: Camera, rows: TextIO) -> int:
             if stop.is_set():
                 break
             if arrival is not None:
-                take(arrival, camera.eyes, core)
+                process_arrival(arrival, camera.processor, core)
             if not isinstance(arrival, Frame | Undecoded | Detected):
                 continue
             frames += 1

@@ -14,11 +14,11 @@ import typer
 from percept.cli.logs import show_logs
 from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption, moment
 from percept.cli.output import counted, note, say, say_json, state_flag
-from percept.errors import PerceptError
+from percept.common.errors import PerceptError
 
 if TYPE_CHECKING:
-    from percept.incidents import Incident
-    from percept.runtime.watch import Running
+    from percept.core.incidents import Incident
+    from percept.runtime.watch import RunningWatch
 
 log = logging.getLogger(__name__)
 
@@ -69,24 +69,29 @@ def watch(
             )
         )
         if metrics:
-            from percept.monitoring import serve_metrics
+            from percept.runtime.monitoring import serve_metrics
 
             stack.enter_context(serve_metrics(metrics, running.state, running.problems))
-        latest = follow(running, as_json)
+        latest = run_watch(running, as_json)
     if latest and not (as_json or log_json):
         suggest_next(latest, state)
 
 
-def follow(running: Running, as_json: bool) -> Incident | None:
+def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
     """Run a watch to its end, printing as it goes. Returns the last incident."""
     from percept.cli.progress import progress_bars
-    from percept.cli.running import hangups, stopping
-    from percept.monitoring import Systemd
+    from percept.cli.signals import reload_requests, stop_on_signals
+    from percept.runtime.monitoring import Systemd
 
     began, fired, latest, systemd = time.monotonic(), 0, None, Systemd()
     streams = [each.camera for each in running.progress() if not each.recording]
     files = {each.camera for each in running.progress() if each.recording}
-    with running, stopping(running.stop) as signals, hangups() as hung_up, progress_bars() as show:
+    with (
+        running,
+        stop_on_signals(running.stop) as signals,
+        reload_requests() as hung_up,
+        progress_bars() as show,
+    ):
         if streams:
             named = ", ".join(streams) if len(streams) <= 12 else counted(len(streams), "camera")
             log.info("Watching %s. Ctrl-C stops it.", named)
@@ -103,14 +108,14 @@ def follow(running: Running, as_json: bool) -> Incident | None:
                 systemd.reloading()
                 _reload(running)
                 systemd.ready()
-            if running.is_turning():
+            if running.is_responsive():
                 systemd.alive()
         systemd.stopping()
     _summarise(running, fired, time.monotonic() - began, stopped=bool(signals))
     return latest
 
 
-def _reload(running: Running) -> None:
+def _reload(running: RunningWatch) -> None:
     try:
         running.reload()
     except PerceptError as error:
@@ -129,8 +134,8 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
 
 
 def incident_line(incident: Incident, *, recorded: bool) -> str:
+    from percept.core.surprise import remark
     from percept.times import local
-    from percept.unusual import remark
 
     minutes, tenths = divmod(round(incident.t * 10), 600)
     when = f"{minutes:3}:{tenths / 10:04.1f}" if recorded and 0 <= minutes < 10_000 else local(incident.epoch)
@@ -142,8 +147,8 @@ def incident_line(incident: Incident, *, recorded: bool) -> str:
     )
 
 
-def _summarise(running: Running, fired: int, seconds: float, *, stopped: bool) -> None:
-    from percept.units import format_duration
+def _summarise(running: RunningWatch, fired: int, seconds: float, *, stopped: bool) -> None:
+    from percept.common.units import format_duration
 
     parts = running.progress()
     for warning in (warning for part in parts for warning in part.warnings):

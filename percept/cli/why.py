@@ -13,11 +13,11 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
-    from percept.why import Explanation
-    from percept.why.question import Watched
+    from percept.explain.why import Explanation
+    from percept.explain.why.question import WatchedCamera
 
 _USAGE = "Ask 'percept why INCIDENT_ID', or 'percept why CAMERA GOAL TIME'"
 
@@ -50,30 +50,32 @@ def why(
     """Say why an incident fired, or why a goal stayed silent at some time."""
     import msgspec
 
-    from percept.memory.searching.reads import Caller, note_lookup
+    from percept.explain.why import WhyReason
+    from percept.explain.why.request import explain_typed_incident, explain_typed_time, watched_cameras
+    from percept.memory.search.read_log import Caller, log_lookup
     from percept.store.state import State
     from percept.trace import Trace
-    from percept.why import Reason
-    from percept.why.answering import about_incident, about_time, watched_in
 
     typed, source = list(words or ()), Trace(trace) if trace else State.at(state)
     if len(typed) == 1 and at is None and typed[0].strip().casefold().startswith(("inc_", "ev_")):
         about: str | None = typed[0].strip().casefold()
-        told = about_incident(source, typed[0])
+        explanation = explain_typed_incident(source, typed[0])
     else:
         at = at or _take_time(typed)
-        cameras = watched_in(source)
-        told = about_time(source, cameras, *_sorted_out(typed, cameras, camera, goal), at, time.time())
-        about = told.episode.id if told.episode else told.incident
+        cameras = watched_cameras(source)
+        explanation = explain_typed_time(
+            source, cameras, *_sorted_out(typed, cameras, camera, goal), at, time.time()
+        )
+        about = explanation.episode.id if explanation.episode else explanation.incident
     if about and isinstance(source, State):
-        note_lookup(source, Caller.CLI, about)
+        log_lookup(source, Caller.CLI, about)
     for warning in source.warnings if isinstance(source, Trace) else ():
         note(warning)
     if as_json:
-        say_json(msgspec.to_builtins(told))
+        say_json(msgspec.to_builtins(explanation))
     else:
-        _print(told)
-    raise typer.Exit(int(told.reason is Reason.NO_TRACE))
+        _print(explanation)
+    raise typer.Exit(int(explanation.reason is WhyReason.NO_TRACE))
 
 
 def _take_time(typed: list[str]) -> str:
@@ -89,27 +91,31 @@ def _take_time(typed: list[str]) -> str:
 
 
 def _sorted_out(
-    names: list[str], cameras: Mapping[str, Watched], camera: str | None, goal: str | None
+    names: list[str], cameras: Mapping[str, WatchedCamera], camera: str | None, goal: str | None
 ) -> tuple[str | None, str | None]:
     """A lone name is the camera's if a camera has it, and otherwise the goal's."""
-    from percept.config.section import find
+    from percept.config.fields import find_name
 
     if len(names) > [camera, goal].count(None):
         raise InputError("these are too many words", hint=_USAGE)
-    if names and camera is None and (len(names) == 2 or goal or find(names[0], cameras)):
+    if names and camera is None and (len(names) == 2 or goal or find_name(names[0], cameras)):
         camera, *names = names
     return camera, names[0] if names else goal
 
 
-def _print(told: Explanation) -> None:
-    say(f"{told.camera}, {told.goal}. {told.answer}")
+def _print(explanation: Explanation) -> None:
+    say(f"{explanation.camera}, {explanation.goal}. {explanation.answer}")
     say()
-    for sentence in told.details:
+    for sentence in explanation.details:
         say(
             textwrap.fill(
                 sentence, 110, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
             )
         )
-    say(f"\nStage: {told.stage}. Reason: {told.reason}.")
-    if told.setting or told.advice:
-        say(" ".join(filter(None, (told.setting and f"Setting: {told.setting}.", told.advice))))
+    say(f"\nStage: {explanation.stage}. Reason: {explanation.reason}.")
+    if explanation.setting or explanation.advice:
+        say(
+            " ".join(
+                filter(None, (explanation.setting and f"Setting: {explanation.setting}.", explanation.advice))
+            )
+        )

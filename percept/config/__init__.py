@@ -3,7 +3,7 @@
 from percept.config.camera import CameraConfig
 from percept.config.config import Config, EvidenceConfig
 from percept.config.goal import GoalConfig
-from percept.config.load import config_for_source, is_config, load_config, parse_config
+from percept.config.loader import config_for_source, is_config, load_config, parse_config
 
 __all__ = [
     "CameraConfig",

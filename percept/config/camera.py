@@ -10,66 +10,30 @@ from typing import Annotated, ClassVar
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from percept.common.errors import suggest
 from percept.config import limits
-from percept.config.problem import ConfigError
-from percept.config.section import Section, named
+from percept.config.errors import ConfigError
+from percept.config.fields import Section, named_entries
+from percept.config.locations import (
+    STDIN,
+    Transport,
+    absolute_path,
+    base_folder,
+    is_live,
+    is_url,
+    resolve_source,
+)
 from percept.config.shapes import Area, Areas, Segment
 from percept.config.values import Rate, Words, choice, text
-from percept.errors import suggest
-from percept.sources.live.address import Transport
-from percept.sources.opening import is_live
 
-STDIN = "-"
 _DETECTORS = ("auto", "motion", "detr")
 _HARDWARE = ("auto", "amf", "cuda", "d3d11va", "d3d12va", "drm", "dxva2", "qsv", "vaapi", "videotoolbox")
-
-
-def is_url(source: str) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
-
-
-def absolute(typed: str, base: Path) -> str:
-    if re.search(r"[\x00-\x1f]", typed):
-        raise ConfigError("the path holds a control character", "Put Windows paths in single quotes")
-    try:
-        os.fsencode(typed)
-    except UnicodeEncodeError:
-        raise ConfigError("this system's locale can't spell the path", "Set PYTHONUTF8=1") from None
-    if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", typed):
-        # No folder here can complete a drive's path, and the error about it should show it as typed.
-        return typed
-    if "\\" in typed and not os.path.lexists(base / typed):
-        typed = typed.replace("\\", "/")
-    # Unlike Path.expanduser, this leaves a file named ~draft.mp4 alone.
-    path = base / os.path.expanduser(typed)  # noqa: PTH111
-    if path.name == "..":
-        return os.path.realpath(path)
-    # The last part stays as typed, since a link's own name and suffix are the ones that count.
-    return str(Path(os.path.realpath(path.parent)) / path.name)
-
-
-def resolve_source(typed: str, base: Path) -> str:
-    """A path made absolute. Stdin, a URL and a local camera's number stay as they are."""
-    if (
-        not is_url(typed)
-        and not os.path.lexists(base / typed)
-        and re.match(r"(rtsps?|rtmp|https?)[:;/]/|[^/\\:]+:[^\\]*@", typed, re.IGNORECASE)
-    ):
-        raise ConfigError("this looks like a URL with a broken start", "Start it like rtsp:// or http://")
-    if typed == STDIN or is_url(typed) or (typed.isdecimal() and not os.path.lexists(base / typed)):
-        return typed
-    return absolute(typed, base)
-
-
-def base_of(info: ValidationInfo) -> Path:
-    """The folder that the config's paths are relative to."""
-    return Path(info.context["base"]) if info.context else Path.cwd()
 
 
 def _source(value: object, info: ValidationInfo) -> str:
     # Unquoted, a lone dash in brackets or on its own line is a list of one empty item.
     typed = STDIN if value == [None] else text(value)
-    return resolve_source(typed, base_of(info))
+    return resolve_source(typed, base_folder(info))
 
 
 def _main_stream(value: object, info: ValidationInfo) -> str:
@@ -104,7 +68,7 @@ def _labels(value: object, info: ValidationInfo) -> Path:
         raise ConfigError(
             "expected a file of the model's class names", "To watch for some, give a goal a 'label'"
         )
-    return Path(absolute(text(value), base_of(info)))
+    return Path(absolute_path(text(value), base_folder(info)))
 
 
 def _detector(value: object, info: ValidationInfo) -> str:
@@ -118,7 +82,7 @@ def _detector(value: object, info: ValidationInfo) -> str:
     prefix, colon, rest = typed.partition(":")
     if colon and prefix.casefold() in _plugins():
         return f"{prefix.casefold()}:{rest}"
-    path = absolute(typed, base_of(info))
+    path = absolute_path(typed, base_folder(info))
     if not is_url(typed) and (re.search(r"[/\\]|\.onnx$", typed, re.IGNORECASE) or os.path.lexists(path)):
         return path
     hint = suggest(typed, [*_DETECTORS, "a .onnx file", "hf:owner/name"])
@@ -152,7 +116,7 @@ class CameraConfig(Section):
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
     budget: Rate = 1.0
     decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
-    zones: Annotated[dict[str, Area], named("zones", limits.SHAPES)] = Field(default_factory=dict)
-    lines: Annotated[dict[str, Segment], named("lines", limits.SHAPES)] = Field(default_factory=dict)
+    zones: Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)] = Field(default_factory=dict)
+    lines: Annotated[dict[str, Segment], named_entries("lines", limits.SHAPES)] = Field(default_factory=dict)
     ignore: Areas = ()
     nodes: Words = ()

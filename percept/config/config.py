@@ -11,22 +11,22 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
+from percept.common.errors import InputError, suggest
+from percept.common.limits import MAX_FACTS
 from percept.config import limits
-from percept.config.attention import AttentionConfig
-from percept.config.camera import STDIN, CameraConfig, resolve_source
+from percept.config.camera import CameraConfig
 from percept.config.document import Document
+from percept.config.errors import ConfigError, KeyPath
+from percept.config.fields import Section, named_entries
 from percept.config.goal import HEALTH_GOALS, GoalConfig
-from percept.config.hours import Timezone, schedule_of
+from percept.config.hours import Timezone, build_schedule
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
-from percept.config.notify import ChannelConfig, Channels, resolve_channels
-from percept.config.problem import ConfigError, KeyPath
-from percept.config.section import Section, named
+from percept.config.locations import STDIN, resolve_argument
+from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
 from percept.config.values import AboveZero, Count, Duration, Flag, Fraction, Size, choice, text
-from percept.errors import InputError, suggest
-from percept.memory.limits import MAX_FACTS
-from percept.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
-from percept.schedule import Schedule
+from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
+from percept.core.schedule import Schedule
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
 # Words that people try first, which spelling does not lead to the usual label from.
@@ -84,10 +84,10 @@ class Config(Section):
         **dict.fromkeys(InferenceConfig.model_fields, "It belongs under 'inference'"),
     }
 
-    cameras: Annotated[dict[str, CameraConfig], named("cameras", limits.CAMERAS, CameraConfig)] = Field(
-        description=_CAMERA_EXAMPLE
+    cameras: Annotated[dict[str, CameraConfig], named_entries("cameras", limits.CAMERAS, CameraConfig)] = (
+        Field(description=_CAMERA_EXAMPLE)
     )
-    goals: Annotated[dict[str, GoalConfig], named("goals", limits.GOALS, GoalConfig)] = Field(
+    goals: Annotated[dict[str, GoalConfig], named_entries("goals", limits.GOALS, GoalConfig)] = Field(
         default_factory=dict
     )
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
@@ -119,7 +119,7 @@ class Config(Section):
         for name, goal in self.goals.items():
             at: KeyPath = ("goals", name, "schedule")
             try:
-                schedule = schedule_of(goal.schedule, self.timezone)
+                schedule = build_schedule(goal.schedule, self.timezone)
                 at = ("goals", name)
                 for camera, plan in goal.plans(name, self.cameras, schedule).items():
                     self._goal_plans[camera].append(plan)
@@ -131,11 +131,11 @@ class Config(Section):
     def _resolve_delivery(self) -> Self:
         channels = resolve_channels(self.notify, self.cameras, (*self.goals, *HEALTH_GOALS, BELIEF_CHANGED))
         tallies = frozenset(name for name, goal in self.goals.items() if goal.tally)
-        self._channels = {name: channel.passing_over(tallies) for name, channel in channels.items()}
+        self._channels = {name: channel.excluding_tallies(tallies) for name, channel in channels.items()}
         own = {name: goal.quiet_hours for name, goal in self.goals.items()}
         for name, periods in ((None, self.attention.quiet_hours), *own.items()):
             try:
-                self._quiet_hours[name] = schedule_of(periods, self.timezone)
+                self._quiet_hours[name] = build_schedule(periods, self.timezone)
             except ConfigError as error:
                 at = ("goals", name, "quiet_hours") if name else ("attention", "quiet_hours")
                 raise ConfigError(error.message, error.hint, at=at) from None
@@ -170,7 +170,7 @@ class Config(Section):
         """A one-camera config with another source, relative to the working directory, or another rate."""
         changes: dict[str, object] = {}
         if source is not None:
-            changes["source"] = typed_source(source)
+            changes["source"] = resolve_argument(source)
         if fps is not None:
             if not 0 < fps < math.inf:
                 raise InputError(f"fps must be a number above 0, not {fps:g}")
@@ -220,16 +220,6 @@ class Config(Section):
         if key in self._overridden:
             return Document().error((), message, hint)
         return self._document.error(key, message, hint)
-
-
-def typed_source(source: str) -> str:
-    """A source from the command line, where the shell has dealt with variables already."""
-    if not source.strip():
-        raise InputError("the source is empty", hint="Give a video file, a folder or a URL")
-    try:
-        return resolve_source(source, Path.cwd())
-    except ConfigError as error:
-        raise InputError(error.message) from None
 
 
 def _label_hint(label: str, known: list[str]) -> str | None:

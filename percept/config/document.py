@@ -2,14 +2,95 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from difflib import get_close_matches
 from pathlib import Path
+from urllib.parse import quote
 
-from percept.config.environment import substitute
-from percept.config.problem import KeyPath
-from percept.config.section import key_of
-from percept.config.tree import Allowance, Node
-from percept.errors import InputError
+from percept.common.errors import InputError
+from percept.config import limits
+from percept.config.errors import ConfigError, KeyPath
+from percept.config.fields import normalize_key
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Every scalar stays text, so the schema alone decides what `no`, `1` or `12:30` means."""
+
+    value: str | list[Node] | dict[str, Node] | None
+    line: int | None = None
+
+
+class SizeGuard:
+    """Counts the values of one walk through a config."""
+
+    def __init__(self) -> None:
+        self._values = 0
+
+    def count(self, depth: int, line: int | None = None, values: int = 1) -> None:
+        self._values += values
+        if depth > limits.DEPTH:
+            raise ConfigError(f"the config is nested deeper than the limit of {limits.DEPTH}", line=line)
+        if self._values > limits.VALUES:
+            raise ConfigError(
+                f"the config has more than the limit of {limits.VALUES} values, with aliases expanded",
+                line=line,
+            )
+
+
+def to_tree(data: object, guard: SizeGuard, depth: int = 0) -> Node:
+    """The tree of a config given as Python values."""
+    guard.count(depth)
+    if data is None:
+        return Node(None)
+    if isinstance(data, Mapping):
+        return Node({str(key): to_tree(value, guard, depth + 1) for key, value in data.items()})
+    if isinstance(data, Iterable) and not isinstance(data, str | bytes):
+        return Node([to_tree(item, guard, depth + 1) for item in data])
+    return Node(str(data.total_seconds() if isinstance(data, timedelta) else data))
+
+
+VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}\n]*))?\}")
+_CREDENTIALS = re.compile(r"[^/]*://([^/]*)@")
+
+
+def substitute(template: str, line: int | None) -> str:
+    """The value with its variables filled in. What they hold is never searched for more."""
+    if "${" not in template:
+        return template
+    if "${" in VARIABLE.sub("", template).replace("$${", ""):
+        hint = "Write ${NAME} or ${NAME:-default}, or $${NAME} for the text itself"
+        raise ConfigError("'${' does not start a variable here", hint, line=line)
+    credentials = _CREDENTIALS.match(template)
+
+    def fill(found: re.Match[str]) -> str:
+        if found["escape"]:
+            return found[0][1:]
+        value = _variable_value(found["name"], found["default"], line)
+        if not credentials or not credentials.start(1) <= found.start() < credentials.end(1):
+            return value
+        # A variable that stands alone before the @ holds user:password, and keeps that colon.
+        parts = value.split(":", 1) if found[0] == credentials[1] else [value]
+        return ":".join(quote(part, safe="", errors="surrogateescape") for part in parts)
+
+    return VARIABLE.sub(fill, template)
+
+
+def _variable_value(name: str, default: str | None, line: int | None) -> str:
+    value = os.environ.get(name)
+    if default is not None and not value:
+        return default
+    if value is None:
+        close = get_close_matches(name.upper(), os.environ, n=1, cutoff=0.85)
+        hint = f"Did you mean ${{{close[0]}}}?" if close else f"Set it first: export {name}=..."
+        raise ConfigError(f"the environment variable {name} is not set", hint, line=line)
+    # A value from an env file with Windows line ends, or from a secret file, ends in one.
+    return value.rstrip("\r\n")
+
 
 _LONGEST_MESSAGE = 400
 _SHORTEST_BARE_SECRET = 8
@@ -29,14 +110,14 @@ class Document:
                 {key: node for key, node in root.value.items() if not key.startswith("x-")}, root.line
             )
         self._root = root
-        return self._plain(root, Allowance(), 0)
+        return self._plain(root, SizeGuard(), 0)
 
-    def _plain(self, node: Node, allowance: Allowance, depth: int) -> object:
-        allowance.spend(depth, node.line)
+    def _plain(self, node: Node, guard: SizeGuard, depth: int) -> object:
+        guard.count(depth, node.line)
         if isinstance(node.value, dict):
-            return {key: self._plain(child, allowance, depth + 1) for key, child in node.value.items()}
+            return {key: self._plain(child, guard, depth + 1) for key, child in node.value.items()}
         if isinstance(node.value, list):
-            return [self._plain(child, allowance, depth + 1) for child in node.value]
+            return [self._plain(child, guard, depth + 1) for child in node.value]
         if node.value is None:
             return None
         value = substitute(node.value, node.line)
@@ -83,6 +164,8 @@ def _child(node: Node, step: str | int) -> Node | None:
     if isinstance(node.value, list):
         return node.value[step] if isinstance(step, int) and step < len(node.value) else None
     if isinstance(node.value, dict) and isinstance(step, str):
-        spelled_otherwise = (child for key, child in node.value.items() if key_of(key) == key_of(step))
+        spelled_otherwise = (
+            child for key, child in node.value.items() if normalize_key(key) == normalize_key(step)
+        )
         return node.value.get(step) or next(spelled_otherwise, None)
     return None

@@ -9,28 +9,25 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from percept.common.errors import InputError, PerceptError, suggest
 from percept.common.files import replacing
 from percept.config.config import Config
-from percept.config.document import Document
-from percept.config.environment import VARIABLE
-from percept.config.load import build_config
-from percept.config.manuscript import Manuscript
-from percept.config.problem import ConfigError
-from percept.config.redrawing import (
+from percept.config.document import VARIABLE, Document, Node, SizeGuard, to_tree
+from percept.config.errors import ConfigError
+from percept.config.fields import find_name, normalize_key
+from percept.config.loader import build_config
+from percept.config.shape_editor import (
     DECIMALS,
-    Redrawing,
+    ShapeEditor,
     Shapes,
     child,
     entries_of,
     is_same_shape,
-    plain,
+    plain_value,
     shapes_in,
 )
-from percept.config.section import find, key_of
-from percept.config.syntax import parse_text
-from percept.config.text import read_text
-from percept.config.tree import Allowance, Node, tree_of
-from percept.errors import InputError, PerceptError, suggest
+from percept.config.source_map import SourceMap
+from percept.config.syntax import parse_text, read_config_text
 
 _KINDS = "zones", "lines"
 _saving = threading.Lock()
@@ -42,14 +39,14 @@ def with_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines:
     Where this environment lacks some of its variables, it has only its cameras and goals, and of those only
     what does not need them.
     """
-    return _proposal(Path(path), camera, zones, lines)[0]
+    return _validate_edit(Path(path), camera, zones, lines)[0]
 
 
 def save_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines: Shapes) -> None:
     """Replaces the camera's zones and lines, if the result loads. Otherwise the file stays as it is."""
     file = Path(path)
     with _saving:
-        _, camera, wanted = _proposal(file, camera, zones, lines)
+        _, camera, wanted = _validate_edit(file, camera, zones, lines)
         try:
             before = file.read_bytes()
             if (after := _edited(before, camera, wanted)) != before:
@@ -65,38 +62,38 @@ def save_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines:
             raise PerceptError(f"cannot save the config: {error.strerror}", file=file) from None
 
 
-def _proposal(
+def _validate_edit(
     file: Path, camera: str, zones: Shapes, lines: Shapes
 ) -> tuple[Config, str, dict[str, dict[str, object]]]:
     try:
-        tree = parse_text(read_text(file))
+        tree = parse_text(read_config_text(file))
         # Aliases may multiply, so the limits apply before anything walks the tree.
-        _spend(tree, Allowance(), 0)
+        _spend(tree, SizeGuard(), 0)
         cameras = entries_of(child(tree, "cameras"))
-        if (name := find(camera, cameras)) is None:
+        if (name := find_name(camera, cameras)) is None:
             raise ConfigError(f"there is no camera '{camera}'", suggest(camera, cameras))
         wanted = dict(zip(_KINDS, map(_rounded, (zones, lines)), strict=True))
-        tree = _redrawn(tree, name, wanted)
+        tree = _with_shapes(tree, name, wanted)
     except ConfigError as error:
         raise Document(file).error(error.at, error.message, error.hint, error.line) from None
 
     def load(root: Node) -> Config:
         return build_config(lambda: root, Document(file), file.absolute().parent)
 
-    if not _lacks(tree):
+    if not _needs_unset(tree):
         return load(tree), name, wanted
-    load(_standing_in(tree, keep_goals=True))
-    return load(_standing_in(tree, keep_goals=False)), name, wanted
+    load(_reduced_config(tree, keep_goals=True))
+    return load(_reduced_config(tree, keep_goals=False)), name, wanted
 
 
 def _children(node: Node) -> Iterable[Node]:
     return node.value if isinstance(node.value, list) else entries_of(node).values()
 
 
-def _spend(node: Node, allowance: Allowance, depth: int) -> None:
-    allowance.spend(depth, node.line)
+def _spend(node: Node, guard: SizeGuard, depth: int) -> None:
+    guard.count(depth, node.line)
     for part in _children(node):
-        _spend(part, allowance, depth + 1)
+        _spend(part, guard, depth + 1)
 
 
 def _rounded(shapes: Shapes) -> dict[str, object]:
@@ -112,89 +109,95 @@ def _rounded(shapes: Shapes) -> dict[str, object]:
     return rounded
 
 
-def _with(node: Node, key: str, value: Node) -> Node:
+def _with_key(node: Node, key: str, value: Node) -> Node:
     entries = entries_of(node)
-    typed = key if key in entries else next((name for name in entries if key_of(name) == key), key)
+    typed = key if key in entries else next((name for name in entries if normalize_key(name) == key), key)
     return Node(entries | {typed: value}, node.line)
 
 
-def _redrawn(tree: Node, camera: str, wanted: dict[str, dict[str, object]]) -> Node:
+def _with_shapes(tree: Node, camera: str, wanted: dict[str, dict[str, object]]) -> Node:
     cameras = child(tree, "cameras") or Node({})
     settings = entries_of(cameras)[camera]
     if not isinstance(settings.value, dict):
         settings = Node({"source": settings}, settings.line)
     for kind, shapes in wanted.items():
-        settings = _with(settings, kind, tree_of(shapes, Allowance()))
-    return _with(tree, "cameras", _with(cameras, camera, settings))
+        settings = _with_key(settings, kind, to_tree(shapes, SizeGuard()))
+    return _with_key(tree, "cameras", _with_key(cameras, camera, settings))
 
 
-def _lacks(node: Node) -> bool:
+def _needs_unset(node: Node) -> bool:
     """Whether it needs a variable that is not set here."""
     if not isinstance(node.value, str):
-        return any(map(_lacks, _children(node)))
+        return any(map(_needs_unset, _children(node)))
     return any(
         not found["escape"] and found["default"] is None and found["name"] not in os.environ
         for found in VARIABLE.finditer(node.value)
     )
 
 
-def _standing_in(tree: Node, *, keep_goals: bool) -> Node:
+def _reduced_config(tree: Node, *, keep_goals: bool) -> Node:
     """What bears on shapes, without the unset variables. `keep_goals` keeps the place of any goal."""
-    cameras = {name: _camera(node) for name, node in entries_of(child(tree, "cameras")).items()}
+    cameras = {name: _reduced_camera(node) for name, node in entries_of(child(tree, "cameras")).items()}
     goals = {
-        name: _place_of(node) if _lacks(node) else node
+        name: _reduced_goal(node) if _needs_unset(node) else node
         for name, node in entries_of(child(tree, "goals")).items()
-        if keep_goals or not _lacks(node)
+        if keep_goals or not _needs_unset(node)
     }
     root = {"cameras": Node(cameras), "goals": Node(goals)}
     timezone = child(tree, "timezone")
-    return Node(root | {"timezone": timezone} if timezone and not _lacks(timezone) else root)
+    return Node(root | {"timezone": timezone} if timezone and not _needs_unset(timezone) else root)
 
 
-def _known(node: Node) -> dict[str, Node]:
-    return {key: value for key, value in entries_of(node).items() if not _lacks(value)}
+def _usable_entries(node: Node) -> dict[str, Node]:
+    return {key: value for key, value in entries_of(node).items() if not _needs_unset(value)}
 
 
-def _camera(node: Node) -> Node:
-    if not _lacks(node):
+def _reduced_camera(node: Node) -> Node:
+    if not _needs_unset(node):
         return node
-    known = Node(_known(node), node.line)
+    known = Node(_usable_entries(node), node.line)
     for kind in _KINDS:
         if shapes := child(node, kind):
-            known = _with(known, kind, Node(_known(shapes), shapes.line))
-    return known if child(known, "source") else _with(known, "source", Node("rtsp://unset.invalid"))
+            known = _with_key(known, kind, Node(_usable_entries(shapes), shapes.line))
+    return known if child(known, "source") else _with_key(known, "source", Node("rtsp://unset.invalid"))
 
 
-def _place_of(goal: Node) -> Node:
+def _reduced_goal(goal: Node) -> Node:
     keys = "camera", "zone", "line", "direction", "with", "without"
-    kept = {key_of(key): value for key, value in _known(goal).items() if key_of(key) in keys}
+    kept = {
+        normalize_key(key): value
+        for key, value in _usable_entries(goal).items()
+        if normalize_key(key) in keys
+    }
     if "line" not in kept:
         kept.pop("direction", None)
     return Node(kept | {"when": Node("crosses" if "line" in kept else "appears")}, goal.line)
 
 
 def _edited(raw: bytes, camera: str, wanted: dict[str, dict[str, object]]) -> bytes:
-    script = Manuscript.of(raw)
-    old = script.tree
+    source_map = SourceMap.of(raw)
+    old = source_map.tree
     # Cameras that inherit from this one come later in the file, and are given back what they had.
     for name in (camera, *(other for other in entries_of(child(old, "cameras")) if other != camera)):
         for kind in _KINDS:
-            Redrawing(script, name, kind).to(wanted[kind] if name == camera else shapes_in(old, name, kind))
-    if _rest(script.tree, camera) != _rest(old, camera):
+            ShapeEditor(source_map, name, kind).to(
+                wanted[kind] if name == camera else shapes_in(old, name, kind)
+            )
+    if _other_values(source_map.tree, camera) != _other_values(old, camera):
         raise ConfigError("the edit went astray")
     for kind, shapes in wanted.items():
-        saved = shapes_in(script.tree, camera, kind)
+        saved = shapes_in(source_map.tree, camera, kind)
         if saved.keys() != shapes.keys() or not all(is_same_shape(saved[n], shapes[n]) for n in shapes):
             raise ConfigError("the edit went astray")
-    return bytes(script)
+    return bytes(source_map)
 
 
-def _rest(tree: Node, camera: str) -> object:
+def _other_values(tree: Node, camera: str) -> object:
     """All that the edit must leave as it is, however its shapes are spelled."""
     for name in entries_of(child(tree, "cameras")):
         shapes = {kind: {} if name == camera else shapes_in(tree, name, kind) for kind in _KINDS}
-        tree = _redrawn(tree, name, shapes)
-    return plain(tree)
+        tree = _with_shapes(tree, name, shapes)
+    return plain_value(tree)
 
 
 def _replace(file: Path, before: bytes, after: bytes) -> None:

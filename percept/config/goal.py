@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, ClassVar, NamedTuple, Self
 from unicodedata import normalize
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from percept.config.attention import Priority, PriorityValue
+from percept.common.errors import suggest
 from percept.config.camera import CameraConfig
+from percept.config.errors import ConfigError
+from percept.config.fields import Section, find_name, fold_case, normalize_key
 from percept.config.hours import Periods
-from percept.config.problem import ConfigError
-from percept.config.section import Section, find
+from percept.config.notify import Priority, PriorityValue
 from percept.config.shapes import sides
-from percept.config.ties import Attributes, Relations, ties
 from percept.config.values import (
     Count,
     Duration,
@@ -26,10 +26,48 @@ from percept.config.values import (
     Words,
     choice,
     text,
+    words,
 )
-from percept.errors import suggest
-from percept.plan import Direction, GoalPlan, When
-from percept.schedule import Schedule
+from percept.core.entities import RelationKind
+from percept.core.plan import Direction, GoalPlan, RelationCondition, When
+from percept.core.schedule import Schedule
+
+_ANY = {"true", "yes", "on", "any", "anything"}
+_Named = dict[str, tuple[str, ...]]
+
+
+def _named_values(value: object) -> _Named:
+    """`ours`, `[ours, staff]`, `{ours: yes}` and `{owner: [us, neighbour]}`. No values means any."""
+    given = value if isinstance(value, dict) else dict.fromkeys(words(value))
+    named = {
+        fold_case(name): tuple(map(fold_case, words(values))) if values else ()
+        for name, values in given.items()
+    }
+    return {name: () if _ANY.intersection(values) else values for name, values in named.items()}
+
+
+def _relations(named: _Named) -> _Named:
+    for name in named:
+        if normalize_key(name) not in list(RelationKind):
+            raise ConfigError(f"'{name}' is not a relation", suggest(name, RelationKind))
+    return {normalize_key(name): others for name, others in named.items()}
+
+
+Attributes = Annotated[_Named, BeforeValidator(_named_values)]
+Relations = Annotated[Attributes, AfterValidator(_relations)]
+
+
+def _relation_filters(key: str, relations: _Named, zones: Iterable[str]) -> tuple[RelationCondition, ...]:
+    def zone(typed: str) -> str:
+        if (name := find_name(typed, zones)) is None:
+            raise ConfigError(f"the camera has no zone '{typed}'", suggest(typed, zones), at=(key,))
+        return name
+
+    return tuple(
+        RelationCondition(RelationKind(kind), tuple(map(zone, others)) if kind == RelationKind.IN else others)
+        for kind, others in relations.items()
+    )
+
 
 HEALTH_GOALS = ("camera_lost", "camera_frozen", "camera_covered", "camera_moved")
 
@@ -145,7 +183,7 @@ class GoalConfig(Section):
     def _cameras_among(self, cameras: Mapping[str, CameraConfig]) -> list[str]:
         chosen = []
         for typed in self.camera:
-            if (camera := find(typed, cameras)) is None:
+            if (camera := find_name(typed, cameras)) is None:
                 raise ConfigError(f"there is no camera '{typed}'", suggest(typed, cameras), at=("camera",))
             if not self._fits(cameras[camera]):
                 raise self._no_such_place({camera: cameras[camera]})
@@ -157,8 +195,8 @@ class GoalConfig(Section):
 
     def _fits(self, camera: CameraConfig) -> bool:
         if self.line:
-            return find(self.line, camera.lines) is not None
-        return not self.zone or find(self.zone, camera.zones) is not None
+            return find_name(self.line, camera.lines) is not None
+        return not self.zone or find_name(self.zone, camera.zones) is not None
 
     def _no_such_place(self, cameras: Mapping[str, CameraConfig]) -> ConfigError:
         zones = [zone for camera in cameras.values() for zone in camera.zones]
@@ -168,12 +206,12 @@ class GoalConfig(Section):
         )
         typed = self.line or self.zone or ""
         owner = f"camera '{next(iter(cameras))}' has no" if len(cameras) == 1 else "no camera has a"
-        hint = f"That is a {other}" if find(typed, others) else suggest(typed, known)
+        hint = f"That is a {other}" if find_name(typed, others) else suggest(typed, known)
         return ConfigError(f"{owner} {key} '{typed}'", hint or f"Add it to the camera's '{key}s'", at=(key,))
 
     def _plan(self, name: str, camera: CameraConfig, schedule: Schedule | None) -> GoalPlan:
-        zone = self.zone and find(self.zone, camera.zones)
-        line = self.line and find(self.line, camera.lines)
+        zone = self.zone and find_name(self.zone, camera.zones)
+        line = self.line and find_name(self.line, camera.lines)
         if line and self.direction and self.direction not in (possible := sides(camera.lines[line])):
             lie = "level" if Direction.UP in possible else "upright"
             message = f"line '{line}' is {lie}, so no crossing of it ends '{self.direction}'"
@@ -196,7 +234,7 @@ class GoalConfig(Section):
             min_size=self.min_size,
             schedule=schedule,
             unless=self.unless,
-            with_all=ties("with", self.with_all, camera.zones),
-            without=ties("without", self.without, camera.zones),
+            with_all=_relation_filters("with", self.with_all, camera.zones),
+            without=_relation_filters("without", self.without, camera.zones),
             question=normalize("NFC", " ".join((self.question or self.confirm or "").split())) or None,
         )

@@ -10,11 +10,11 @@ from zoneinfo import available_timezones
 
 from pydantic import BeforeValidator
 
-from percept.config.problem import ConfigError
-from percept.config.section import Section, find
+from percept.common.errors import suggest
+from percept.config.errors import ConfigError
+from percept.config.fields import Section, find_name
 from percept.config.values import text, words
-from percept.errors import suggest
-from percept.schedule import MINUTES_A_DAY, Schedule, Window
+from percept.core.schedule import MINUTES_A_DAY, Schedule, ScheduleWindow
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _EVERY_DAY = tuple(range(7))
@@ -78,7 +78,7 @@ def _timezones() -> list[str]:
 def timezone_named(value: object) -> str:
     typed = text(value)
     wanted = typed.replace(" ", "_")
-    if name := find(wanted, _timezones()):
+    if name := find_name(wanted, _timezones()):
         return name
     in_city = [name for name in _timezones() if name.casefold().endswith(f"/{wanted.casefold()}")]
     # The nearest name to UTC+2 is Etc/GMT+2, which lies on the other side of Greenwich.
@@ -127,12 +127,14 @@ def _periods(value: object) -> list[object]:
 Periods = Annotated[tuple[Period, ...], BeforeValidator(_periods)]
 
 
-def schedule_of(periods: tuple[Period, ...], default_timezone: str | None) -> Schedule | None:
+def build_schedule(periods: tuple[Period, ...], default_timezone: str | None) -> Schedule | None:
     if not periods:
         return None
     # A period that names no zone takes the config's, or failing that the one that its neighbours name.
     zones = {zone for period in periods if (zone := period.timezone or default_timezone)}
     if len(zones) > 1:
         raise ConfigError(f"one schedule has several time zones: {', '.join(sorted(zones))}", "Use one")
-    windows = tuple(Window(period.days, start, end) for period in periods for start, end in period.hours)
+    windows = tuple(
+        ScheduleWindow(period.days, start, end) for period in periods for start, end in period.hours
+    )
     return Schedule(zones.pop() if zones else _machine_timezone(), windows)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from percept.config.section import Section
+from percept.config.fields import Section
 from percept.config.values import Count, Rate, Text, Words, choice
 
 

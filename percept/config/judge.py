@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from percept.config.notify import _file
-from percept.config.problem import ConfigError
-from percept.config.section import Section
+from percept.config.errors import ConfigError
+from percept.config.fields import Section
+from percept.config.locations import resolve_ca_file
 from percept.config.values import AboveZero, Count, Duration, Rate, Text, choice, number, text
 
 LONGEST_TIMEOUT = 3600.0
@@ -78,7 +78,7 @@ class JudgeConfig(Section):
     model: Text = Field(description="Name a model that takes pictures, as the server calls it")
     api_key: Annotated[str | None, BeforeValidator(_key)] = Field(None, repr=False)
     api: Annotated[Api, BeforeValidator(choice(Api))] | None = None
-    ca_file: Annotated[Path, BeforeValidator(_file)] | None = None
+    ca_file: Annotated[Path, BeforeValidator(resolve_ca_file)] | None = None
     timeout: Annotated[Duration, AboveZero] = 60.0
     """For a whole call. A local server may first have to load the model."""
     per_hour: Count = 240
@@ -116,7 +116,7 @@ class JudgeConfig(Section):
         return address.is_loopback or address.is_unspecified
 
     @property
-    def spoken_api(self) -> Api:
+    def effective_api(self) -> Api:
         """`api`, or else what the URL suggests."""
         parts = urlsplit(self.url)
         path = parts.path.rstrip("/")

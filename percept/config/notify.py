@@ -5,18 +5,47 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from enum import StrEnum
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
-from percept.config.problem import ConfigError
-from percept.config.section import Section, find, folded, key_of
-from percept.config.values import AboveZero, Duration, Flag, Text, Words, text
-from percept.errors import suggest
-from percept.ids import derive
+from percept.common.errors import suggest
+from percept.common.ids import derive_id
+from percept.config.errors import ConfigError
+from percept.config.fields import Section, find_name, fold_case, normalize_key
+from percept.config.hours import Periods
+from percept.config.locations import resolve_ca_file
+from percept.config.values import AboveZero, Duration, Flag, Rate, Text, Words, choice, text
+
+
+class Priority(StrEnum):
+    LOW = "low"
+    """Gets through only while less than half of the overall rate is used."""
+    NORMAL = "normal"
+    HIGH = "high"
+    """Passes the overall rate and the overall quiet hours."""
+    CRITICAL = "critical"
+    """Also passes while snoozed or disarmed."""
+
+
+PriorityValue = Annotated[Priority, BeforeValidator(choice(Priority))]
+
+
+class AttentionConfig(Section):
+    hints: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("rate", "limit", "max"), "Did you mean 'per_minute'?"),
+        **dict.fromkeys(("goals", "priority"), "A goal takes 'priority', 'per_minute' and 'quiet_hours'"),
+    }
+
+    per_minute: Rate | None = None
+    quiet_hours: Periods = ()
+    digest_after: Annotated[Duration, AboveZero] = 60.0
+    health_priority: PriorityValue = Priority.NORMAL
+
 
 ENTRY_POINTS = "percept.channels"
 MAX_CHANNELS = 50
@@ -45,11 +74,6 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
-def _file(value: object, info: ValidationInfo) -> Path:
-    base: Path = info.context["base"] if info.context else Path.cwd()
-    return base / Path(text(value).replace("\\", "/")).expanduser()
-
-
 class ChannelConfig(Section):
     """`- webhook: URL` is read as `kind: webhook` and `target: URL`."""
 
@@ -70,7 +94,7 @@ class ChannelConfig(Section):
     retry_for: Duration = 86400.0
     secret: Text | None = Field(None, repr=False)
     headers: Annotated[dict[str, Text], AfterValidator(_headers)] = Field(default_factory=dict, repr=False)
-    ca_file: Annotated[Path, BeforeValidator(_file)] | None = None
+    ca_file: Annotated[Path, BeforeValidator(resolve_ca_file)] | None = None
     username: Text | None = Field(None, repr=False)
     password: Text | None = Field(None, repr=False)
     topic: Annotated[str, BeforeValidator(_topic)] = "percept"
@@ -85,21 +109,23 @@ class ChannelConfig(Section):
         if not isinstance(data, dict) or not data:
             raise ConfigError("this names no kind of channel", _EXAMPLE)
         kinds = list(_OWN_KEYS)
-        if not any(key_of(key) in kinds for key in data):
+        if not any(normalize_key(key) in kinds for key in data):
             kinds += entry_points(group=ENTRY_POINTS).names
-        named = [key for key in data if key_of(key) in kinds]
+        named = [key for key in data if normalize_key(key) in kinds]
         if not named:
             hint = suggest(next(iter(data)), kinds) or _EXAMPLE
             raise ConfigError("this names no kind of channel", hint)
         if len(named) > 1:
             raise ConfigError("this is a second channel", "Start it with a dash", at=(named[1],))
         try:
-            target = _target(key_of(named[0]), text(data[named[0]]))
+            target = _target(normalize_key(named[0]), text(data[named[0]]))
         except ConfigError as error:
             raise ConfigError(error.message, error.hint, at=(named[0],)) from None
         plural: dict[str, str] = {"camera": "cameras", "goal": "goals"}
-        rest = {plural.get(key_of(key), str(key)): value for key, value in data.items() if key != named[0]}
-        return {"kind": key_of(named[0]), "target": target} | rest
+        rest = {
+            plural.get(normalize_key(key), str(key)): value for key, value in data.items() if key != named[0]
+        }
+        return {"kind": normalize_key(named[0]), "target": target} | rest
 
     _tallies: frozenset[str] = PrivateAttr(frozenset())
 
@@ -118,7 +144,7 @@ class ChannelConfig(Section):
         wanted = goal in self.goals if self.goals else goal not in self._tallies
         return wanted and (not self.cameras or camera in self.cameras)
 
-    def passing_over(self, tallies: frozenset[str]) -> Self:
+    def excluding_tallies(self, tallies: frozenset[str]) -> Self:
         """The same channel, which takes those goals only where it names them."""
         channel = self.model_copy()
         channel._tallies = tallies
@@ -153,7 +179,7 @@ def _as_list(value: object) -> object:
 Channels = Annotated[tuple[ChannelConfig, ...], BeforeValidator(_as_list)]
 
 
-def _usual_name(channel: ChannelConfig) -> str:
+def _default_name(channel: ChannelConfig) -> str:
     if channel.kind in _SCHEMES:
         return f"{channel.kind}-{urlsplit(channel.target).hostname}"
     # In other URLs, what stands in the host's place is often a token.
@@ -161,32 +187,32 @@ def _usual_name(channel: ChannelConfig) -> str:
     return f"{channel.kind}-{scheme[1]}" if scheme else channel.kind
 
 
-def _known(typed: Sequence[str], names: Collection[str], what: str, index: int) -> tuple[str, ...]:
+def _resolve_names(typed: Sequence[str], names: Collection[str], what: str, index: int) -> tuple[str, ...]:
     for word in typed:
-        if find(word, names) is None:
+        if find_name(word, names) is None:
             at = ("notify", index, f"{what}s")
             raise ConfigError(f"there is no {what} '{word}'", suggest(word, names), at=at)
-    return tuple(find(word, names) or word for word in typed)
+    return tuple(find_name(word, names) or word for word in typed)
 
 
 def resolve_channels(
     channels: Sequence[ChannelConfig], cameras: Collection[str], goals: Collection[str]
 ) -> dict[str, ChannelConfig]:
     """By name, with references spelled as their owners are. A name never depends on the list's order."""
-    shared = Counter(channel.name or _usual_name(channel) for channel in channels)
+    shared = Counter(channel.name or _default_name(channel) for channel in channels)
     resolved: dict[str, ChannelConfig] = {}
     for index, channel in enumerate(channels):
-        name = channel.name or _usual_name(channel)
+        name = channel.name or _default_name(channel)
         if not channel.name and shared[name] > 1:
-            name += f"-{derive('', channel.target, channel.cameras, channel.goals, channel.topic)[1:6]}"
-        if folded(name) in map(folded, resolved):
+            name += f"-{derive_id('', channel.target, channel.cameras, channel.goals, channel.topic)[1:6]}"
+        if fold_case(name) in map(fold_case, resolved):
             hint = "Remove one, or give each its own 'name'"
             raise ConfigError("this channel is listed twice", hint, at=("notify", index))
         resolved[name] = channel.model_copy(
             update={
                 "name": name,
-                "cameras": _known(channel.cameras, cameras, "camera", index),
-                "goals": _known(channel.goals, goals, "goal", index),
+                "cameras": _resolve_names(channel.cameras, cameras, "camera", index),
+                "goals": _resolve_names(channel.goals, goals, "goal", index),
             }
         )
     return resolved

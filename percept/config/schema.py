@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from percept.config import notify, section, shapes, values
+from percept.config import fields, notify, shapes, values
 from percept.config.config import Config
 
 _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"]}
@@ -26,11 +26,11 @@ _POINT: JsonSchemaValue = {"type": "array", "items": _NUMBER | {"maximum": 1}, "
 
 
 def config_schema(model: type[BaseModel] = Config) -> dict[str, Any]:
-    schema = model.model_json_schema(schema_generator=_AsTyped)
-    return {"$schema": _AsTyped.schema_dialect, **schema, "title": "Percept config"}
+    schema = model.model_json_schema(schema_generator=_InputSchemaGenerator)
+    return {"$schema": _InputSchemaGenerator.schema_dialect, **schema, "title": "Percept config"}
 
 
-class _AsTyped(GenerateJsonSchema):
+class _InputSchemaGenerator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
@@ -58,7 +58,7 @@ class _AsTyped(GenerateJsonSchema):
         if schema["schema"]["type"] in ("model", "model-fields"):
             return read
         reader = schema["function"]["function"]
-        if reader.__module__ == section.__name__:
+        if reader.__module__ == fields.__name__:
             return _either(read, _EMPTY_LIST)
         if reader.__module__ == shapes.__name__:
             return _shape(read)

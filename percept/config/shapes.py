@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from percept.common.geometry import Line, Point, Polygon
 from percept.config import limits
-from percept.config.problem import ConfigError
+from percept.config.errors import ConfigError
 from percept.config.values import picture_fraction
-from percept.geometry import Line, Point, Polygon
-from percept.plan import Direction
+from percept.core.plan import Direction
 
 _FLAT = 1e-9
 _LEAST_SLANT = math.sin(math.radians(3))

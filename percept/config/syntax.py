@@ -4,15 +4,69 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from percept.common.errors import suggest
+from percept.common.text import decode, without_code_fences
+from percept.common.units import format_size
 from percept.config import limits
-from percept.config.environment import VARIABLE
-from percept.config.problem import ConfigError
-from percept.config.text import plain_spaces
-from percept.config.tree import Allowance, Node
+from percept.config.document import VARIABLE, Node, SizeGuard
+from percept.config.errors import ConfigError
+
+_QUOTED = r"""(?<!\w)"(?:[^"\\\n]|\\.)*"|(?<!\w)'[^'\n]*'"""
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def read_config_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(limits.FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise ConfigError("there is no such config file", _suggest_file(path)) from None
+    except OSError as error:
+        raise ConfigError(f"can't read the config: {error.strerror}") from None
+    if len(raw) > limits.FILE_BYTES:
+        raise ConfigError(f"the config is larger than the limit of {format_size(limits.FILE_BYTES)}")
+    text = decode(raw)
+    if found := _CONTROL.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise ConfigError("this is not a text file: it holds a control character", line=line)
+    return without_code_fences(text)
+
+
+def _suggest_file(path: Path) -> str | None:
+    try:
+        return suggest(path.name, sorted(other.name for other in path.parent.glob("*.[yY]*[lL]")))
+    except OSError:
+        return None
+
+
+def normalize_spaces(text: str) -> str:
+    """Spaces in place of the tabs and no-break spaces that YAML refuses, except in quotes."""
+    text = re.sub(rf"({_QUOTED})|(?<![^\s:,-])\xa0|\xa0(?!\w)", lambda found: found[1] or " ", text)
+    if "\t" not in text:
+        return text
+    if not text.lstrip().startswith("{"):
+        _refuse_mixed_indents(text)
+    return re.sub(rf"({_QUOTED})|\t", lambda found: found[1] or "    ", text)
+
+
+def _refuse_mixed_indents(text: str) -> None:
+    """How such lines nest depends on the editor's tab width, so any reading would be a guess."""
+    indents = [
+        (number, found[0])
+        for number, line in enumerate(text.split("\n"), 1)
+        if (found := re.match(r"[ \t]+(?=[^\s#])", line))
+    ]
+    tabbed = [number for number, indent in indents if "\t" in indent]
+    if tabbed and any(indent.startswith(" ") for _, indent in indents):
+        raise ConfigError(
+            "this line is indented with a tab and others with spaces", "Use spaces only", line=tabbed[0]
+        )
+
 
 # Private-use characters stand in for the braces of ${NAME}, which would otherwise end a {flow: mapping}.
 _HIDE_BRACES = str.maketrans("{}", "\ue000\ue001")
@@ -33,9 +87,9 @@ _EXPLANATIONS = (
 
 
 def parse_text(text: str) -> Node:
-    text = VARIABLE.sub(lambda found: found[0].translate(_HIDE_BRACES), plain_spaces(text))
+    text = VARIABLE.sub(lambda found: found[0].translate(_HIDE_BRACES), normalize_spaces(text))
     try:
-        return _Builder(text).document()
+        return _TreeBuilder(text).document()
     except MarkedYAMLError as error:
         raise _explain(error) from None
     except ConfigError:
@@ -60,7 +114,7 @@ def _line(event: events.Event) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _text(event: events.ScalarEvent) -> str:
+def _scalar_text(event: events.ScalarEvent) -> str:
     text: str = event.value.translate(_SHOW_BRACES)
     if event.style:
         # JSON writes a character beyond U+FFFF as two escapes.
@@ -69,13 +123,13 @@ def _text(event: events.ScalarEvent) -> str:
     return (curly[1] or curly[2] or "") if curly else text
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, text: str) -> None:
         self._text = text
         self._events: Iterator[events.Event] = YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, Node] = {}
         self._aliases = 0
-        self._allowance = Allowance()
+        self._guard = SizeGuard()
 
     def document(self) -> Node:
         root = Node(None)
@@ -94,7 +148,7 @@ class _Builder:
 
     def _node(self, event: events.NodeEvent, depth: int) -> Node:
         line = _line(event)
-        self._allowance.spend(depth, line)
+        self._guard.count(depth, line)
         if isinstance(event, events.AliasEvent):
             return self._alias(event)
         tag = getattr(event, "tag", None)
@@ -102,7 +156,7 @@ class _Builder:
             hint = f"Use ${{NAME}} to read a secret from the environment. {_QUOTE_IT}"
             raise ConfigError("YAML tags, which start with '!', are not supported", hint, line=line)
         if isinstance(event, events.ScalarEvent):
-            node = Node(None if not event.style and event.value in _NULLS else _text(event), line)
+            node = Node(None if not event.style and event.value in _NULLS else _scalar_text(event), line)
         elif isinstance(event, events.SequenceStartEvent):
             node = Node([self._node(item, depth + 1) for item in self._until_end()], line)
         else:
@@ -144,13 +198,13 @@ class _Builder:
                 "Put a space after each colon, lists in [brackets], and text with a comma in quotes",
                 line=_line(event),
             )
-        return _text(event).strip()
+        return _scalar_text(event).strip()
 
     def _merged(self, node: Node, depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}
         for part in node.value if isinstance(node.value, list) else [node]:
             if not isinstance(part.value, dict):
                 raise ConfigError("'<<' takes a mapping or a list of them", line=node.line)
-            self._allowance.spend(depth, node.line, len(part.value))
+            self._guard.count(depth, node.line, len(part.value))
             merged = part.value | merged
         return merged

@@ -10,10 +10,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator
 
-from percept.config.problem import ConfigError
-from percept.config.section import key_of
-from percept.errors import suggest
-from percept.units import parse_duration, parse_size
+from percept.common.errors import suggest
+from percept.common.units import parse_duration, parse_size
+from percept.config.errors import ConfigError
+from percept.config.fields import normalize_key
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 _FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -71,7 +71,7 @@ def choice(options: type[_Choice]) -> Callable[[object], _Choice]:
     def read(value: object) -> _Choice:
         typed = text(value)
         for option in options:
-            if option in (typed.casefold(), key_of(typed)):
+            if option in (typed.casefold(), normalize_key(typed)):
                 return option
         raise ConfigError(f"'{typed}' is not one of the choices", suggest(typed, options))
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import mimetypes
 from typing import TYPE_CHECKING
 
+from percept.common.errors import InputError
+from percept.common.extras import require
 from percept.delivery.channel import Channel, DeliveryError
-from percept.delivery.messages import Message, Type, is_health
+from percept.delivery.messages import Message, MessageType, is_health
 from percept.delivery.wording import in_words
-from percept.errors import InputError
-from percept.extras import require
 
 if TYPE_CHECKING:
     from evidence import Artifact
@@ -40,7 +40,7 @@ class Apprise(Channel):
         from apprise.attachment.memory import AttachMemory
 
         title, body = in_words(message, self._timezone)
-        is_fault = message.type is Type.FIRED and is_health(message.data["goal"])
+        is_fault = message.type is MessageType.FIRED and is_health(message.data["goal"])
         attachment = None
         if picture and self._service.attachment_support:
             name = f"{message.id}{mimetypes.guess_extension(picture.media_type) or ''}"

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from percept.config.attention import Priority
+from percept.config.notify import Priority
 from percept.delivery import outbox
-from percept.delivery.messages import Message, Type, digest_of, is_health
+from percept.delivery.messages import Message, MessageType, digest_of, is_health
 from percept.times import rfc3339
 
 if TYPE_CHECKING:
@@ -23,30 +23,30 @@ MAX_HELD = 1_000
 MAX_ADMITTED = 10_000
 
 
-class Hold(StrEnum):
+class HoldReason(StrEnum):
     RATE = "rate"
     QUIET_HOURS = "quiet_hours"
     SNOOZED = "snoozed"
     DISARMED = "disarmed"
 
 
-class Moment(NamedTuple):
+class AttentionContext(NamedTuple):
     now: float
     arming: Arming
 
 
 def _wants(channel: ChannelConfig, kind: str, data: dict[str, Any]) -> bool:
-    if kind == Type.ENDED and not channel.ends and not is_health(data["goal"]):
+    if kind == MessageType.ENDED and not channel.ends and not is_health(data["goal"]):
         return False
     return channel.covers(data["camera"], data["goal"])
 
 
-class Attention:
+class AttentionPolicy:
     def __init__(self, config: Config) -> None:
         self._config, self._overall, self._channels = config, config.attention, config.channels
         self._has_rates = self._overall.per_minute or any(goal.per_minute for goal in config.goals.values())
 
-    def admit(self, db: Connection, messages: Iterable[Message], moment: Moment) -> None:
+    def admit(self, db: Connection, messages: Iterable[Message], moment: AttentionContext) -> None:
         """Puts each message in the outbox of every channel that wants it, or holds it."""
         for message in messages:
             takers = [name for name, to in self._channels.items() if _wants(to, message.type, message.data)]
@@ -57,7 +57,7 @@ class Attention:
                 continue
             for name in takers:
                 outbox.add(db, name, message, moment.now)
-            if self._has_rates and message.type is Type.FIRED:
+            if self._has_rates and message.type is MessageType.FIRED:
                 row = message.id, message.data["goal"], message.epoch
                 db.execute("INSERT OR IGNORE INTO admitted VALUES (?, ?, ?)", row)
         db.execute(
@@ -66,24 +66,29 @@ class Attention:
         for name in self._channels:
             outbox.trim(db, name, moment.now)
 
-    def releasable(self, db: Connection, moment: Moment, *, at_once: bool) -> list[str]:
+    def releasable(self, db: Connection, moment: AttentionContext, *, at_once: bool) -> list[str]:
         """The goals whose held messages should go out now."""
         query = "SELECT goal, reason, min(since) FROM held GROUP BY 1, 2 UNION ALL"
         rows = db.execute(f"{query} SELECT goal, reason, 0 FROM unlisted").fetchall()
         free = [row for row in rows if not self._muted(row[0], moment.now, moment)]
         due = at_once or any(
-            reason in (Hold.SNOOZED, Hold.DISARMED) or abs(moment.now - since) >= self._overall.digest_after
+            reason in (HoldReason.SNOOZED, HoldReason.DISARMED)
+            or abs(moment.now - since) >= self._overall.digest_after
             for _, reason, since in free
         )
         return sorted({goal for goal, _, _ in free}) if due else []
 
-    def release(self, db: Connection, moment: Moment, *, at_once: bool) -> bool:
+    def release(self, db: Connection, moment: AttentionContext, *, at_once: bool) -> bool:
         """Turns what is due into one digest for each channel. Returns whether anything was."""
         goals = self.releasable(db, moment, at_once=at_once)
         if not goals:
             return False
         among = f"WHERE goal IN ({', '.join('?' * len(goals))})"
-        parts: dict[str, list[dict[str, Any]]] = {Type.FIRED: [], Type.ENDED: [], "unlisted": []}
+        parts: dict[str, list[dict[str, Any]]] = {
+            MessageType.FIRED: [],
+            MessageType.ENDED: [],
+            "unlisted": [],
+        }
         for reason, body in db.execute(f"SELECT reason, body FROM held {among} ORDER BY epoch, rowid", goals):
             held = msgspec.json.decode(body)
             parts[held["type"]].append(held["data"] | {"held": reason})
@@ -105,32 +110,34 @@ class Attention:
             return self._config.goals[goal].priority
         return self._overall.health_priority if is_health(goal) else Priority.NORMAL
 
-    def _muted(self, goal: str, epoch: float, moment: Moment) -> Hold | None:
+    def _muted(self, goal: str, epoch: float, moment: AttentionContext) -> HoldReason | None:
         priority, mode = self._priority(goal), moment.arming.mode(moment.now)
         if mode != "armed" and priority is not Priority.CRITICAL:
-            return Hold(mode)
+            return HoldReason(mode)
         schedules = [self._config.quiet_hours(goal)]
         if priority in (Priority.LOW, Priority.NORMAL):
             schedules.append(self._config.quiet_hours())
-        return Hold.QUIET_HOURS if any(hours and hours.covers(epoch) for hours in schedules) else None
+        return HoldReason.QUIET_HOURS if any(hours and hours.covers(epoch) for hours in schedules) else None
 
-    def _reason_to_hold(self, db: Connection, message: Message, moment: Moment) -> Hold | None:
+    def _reason_to_hold(
+        self, db: Connection, message: Message, moment: AttentionContext
+    ) -> HoldReason | None:
         goal, epoch = message.data["goal"], message.epoch
         if muted := self._muted(goal, epoch, moment):
             return muted
-        if message.type is Type.ENDED:
+        if message.type is MessageType.ENDED:
             # An end must not overtake its incident.
             row = db.execute("SELECT reason FROM held WHERE id = ?", (message.data["incident"],)).fetchone()
-            return Hold(row[0]) if row else None
+            return HoldReason(row[0]) if row else None
         own = self._config.goals[goal].per_minute if goal in self._config.goals else None
         share = {Priority.LOW: 0.5, Priority.NORMAL: 1.0}.get(self._priority(goal))
         if own and _is_spent(db, own, epoch, goal):
-            return Hold.RATE
+            return HoldReason.RATE
         if share and self._overall.per_minute and _is_spent(db, self._overall.per_minute * share, epoch):
-            return Hold.RATE
+            return HoldReason.RATE
         return None
 
-    def _hold(self, db: Connection, message: Message, reason: Hold, moment: Moment) -> None:
+    def _hold(self, db: Connection, message: Message, reason: HoldReason, moment: AttentionContext) -> None:
         def is_full() -> bool:
             return bool(db.execute("SELECT count(*) >= ? FROM held", (MAX_HELD,)).fetchone()[0])
 
@@ -140,7 +147,7 @@ class Attention:
         if not is_full():
             row = *key, moment.now, message.epoch, message.body()
             db.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        elif message.type is Type.FIRED:
+        elif message.type is MessageType.FIRED:
             db.execute("INSERT INTO unlisted VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1", key)
 
 

@@ -15,9 +15,9 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
+from percept.common.errors import InputError
 from percept.config.notify import ENTRY_POINTS
 from percept.delivery.links import linked
-from percept.errors import InputError
 
 if TYPE_CHECKING:
     from evidence import Artifact
@@ -46,7 +46,7 @@ class RejectedError(DeliveryError):
 
 
 @dataclass(frozen=True)
-class Link:
+class ChannelContext:
     """What a channel may do in the watch that it serves."""
 
     identity: str
@@ -65,7 +65,7 @@ class Channel:
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         self.settings = settings
 
-    def start(self, link: Link | None) -> None:
+    def start(self, link: ChannelContext | None) -> None:
         """Called before the first `send`. There is no link for a test message."""
 
     def send(self, message: Message, picture: Artifact | None) -> None:
@@ -92,7 +92,7 @@ def make_channel(settings: ChannelConfig, config: Config) -> Channel:
             kind = getattr(import_module(f"percept.delivery.{settings.kind}"), _BUILT_IN[settings.kind])
         else:
             kind = entry_points(group=ENTRY_POINTS)[settings.kind].load()
-        with hushed():
+        with silence_http_logs():
             channel: Channel = kind(settings, config)
     except Exception as error:
         key = ("notify", list(config.channels).index(settings.name))
@@ -106,7 +106,7 @@ def make_channel(settings: ChannelConfig, config: Config) -> Channel:
 def attempt(channel: Channel, message: Message, picture: Artifact | None) -> DeliveryError | None:
     """Sends once. The failure that it returns is fit to store and show."""
     try:
-        with hushed():
+        with silence_http_logs():
             channel.send(linked(message, channel.public_url), picture)
     except DeliveryError as error:
         error.args = (without_secrets(str(error), channel.settings)[:300],)
@@ -174,7 +174,7 @@ _HUSH = _Hush()
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
+def silence_http_logs() -> Iterator[None]:
     """These libraries log whole URLs, tokens included, so they are not heard while a channel works."""
     for name in ("httpx", "apprise", "urllib3.connectionpool"):
         logging.getLogger(name).addFilter(_HUSH)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from percept.common.ids import derive_id
 from percept.config.goal import HEALTH_GOALS
-from percept.ids import derive
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -28,7 +28,7 @@ _EVENT = (
 
 def _slug(*names: str) -> str:
     """Ids take only letters, digits, - and _. The hash keeps apart the names that this would merge."""
-    return re.sub(r"[^A-Za-z0-9]+", "_", "_".join(names)).strip("_")[:60] + derive("", names)[:9]
+    return re.sub(r"[^A-Za-z0-9]+", "_", "_".join(names)).strip("_")[:60] + derive_id("", names)[:9]
 
 
 def announcements(config: Config, settings: ChannelConfig, topics: Topics) -> dict[str, str]:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from percept.ids import derive
+from percept.common.ids import derive_id
 from percept.times import rfc3339
 
 if TYPE_CHECKING:
-    from percept.incidents import Incident
+    from percept.core.incidents import Incident
     from percept.store.history import StoredEpisode
 
 
-class Type(StrEnum):
+class MessageType(StrEnum):
     FIRED = "incident.fired"
     ENDED = "episode.ended"
     DIGEST = "digest"
@@ -28,7 +28,7 @@ class Type(StrEnum):
 class Message(msgspec.Struct, frozen=True):
     id: str
     """The same on every retry."""
-    type: Type
+    type: MessageType
     timestamp: str
     data: dict[str, Any]
 
@@ -51,12 +51,12 @@ def is_health(goal: str) -> bool:
 
 
 def message_of(event: Incident | StoredEpisode) -> Message:
-    from percept.incidents import Incident
+    from percept.core.incidents import Incident
 
     if isinstance(event, Incident):
-        return Message(event.id, Type.FIRED, event.at, event.to_json())
+        return Message(event.id, MessageType.FIRED, event.at, event.to_json())
     ended = rfc3339(datetime.fromisoformat(event.at).timestamp() + event.duration)
-    return Message(derive("end", event.id), Type.ENDED, ended, msgspec.to_builtins(event))
+    return Message(derive_id("end", event.id), MessageType.ENDED, ended, msgspec.to_builtins(event))
 
 
 def digest_of(
@@ -69,15 +69,15 @@ def digest_of(
     reasons: Counter[str] = Counter()
     for part in (*incidents, *unlisted):
         reasons[part["held"]] += part.get("count", 1)
-    digest_id = derive("dig", [part["id"] for part in (*incidents, *ended, *unlisted)])
+    digest_id = derive_id("dig", [part["id"] for part in (*incidents, *ended, *unlisted)])
     parts = {"incidents": list(incidents), "ended": list(ended), "unlisted": list(unlisted)}
     summary = {"id": digest_id, "count": reasons.total(), "held": dict(reasons)}
-    return Message(digest_id, Type.DIGEST, timestamp, summary | parts)
+    return Message(digest_id, MessageType.DIGEST, timestamp, summary | parts)
 
 
 def by_camera(message: Message) -> dict[str, Message]:
     """A digest becomes one for each camera in it."""
-    if message.type is not Type.DIGEST:
+    if message.type is not MessageType.DIGEST:
         return {message.data["camera"]: message}
     lists = [message.data[key] for key in ("incidents", "ended", "unlisted")]
     split = {}

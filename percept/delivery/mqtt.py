@@ -9,14 +9,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from percept.delivery.channel import Channel, DeliveryError, Link
+from percept.common.errors import PerceptError
+from percept.common.extras import require
+from percept.common.units import parse_duration
+from percept.delivery.channel import Channel, ChannelContext, DeliveryError
 from percept.delivery.discovery import announcements
-from percept.delivery.messages import Message, Type, by_camera
+from percept.delivery.messages import Message, MessageType, by_camera
 from percept.delivery.topics import Topics
-from percept.errors import PerceptError
-from percept.extras import require
 from percept.store.site import Arming
-from percept.units import parse_duration
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client, MQTTMessage
@@ -46,13 +46,13 @@ class Mqtt(Channel):
         super().__init__(settings, config)
         self._topics = Topics(settings.topic)
         self._broker = Broker(settings, self._connected, self._heard)
-        self._link: Link | None = None
+        self._link: ChannelContext | None = None
         self._lock = threading.Lock()
         self._cameras = set(settings.cameras or config.cameras)
         # All of it is published again on each connection, since a broker may have forgotten it.
         self._retained = announcements(config, settings, self._topics) if settings.discovery else {}
 
-    def start(self, link: Link | None) -> None:
+    def start(self, link: ChannelContext | None) -> None:
         self._link = link
         # A steady id makes the broker end a stale session, and publish its will, before the new one starts.
         # Brokers need only accept 23 letters and digits.
@@ -61,7 +61,7 @@ class Mqtt(Channel):
 
     def send(self, message: Message, picture: Artifact | None) -> None:
         wait = self.settings.timeout
-        if message.type is Type.TEST:
+        if message.type is MessageType.TEST:
             self._broker.deliver(self._topics.test, message.body(), wait)
             return
         for camera, part in by_camera(message).items():

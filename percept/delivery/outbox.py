@@ -18,19 +18,19 @@ MAX_DEAD = 5_000
 """Both are for each channel."""
 
 
-class Death(StrEnum):
+class DeadReason(StrEnum):
     REJECTED = "rejected"
     EXHAUSTED = "exhausted"
     OVERFLOW = "overflow"
     UNREADABLE = "unreadable"
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class AttemptResult(msgspec.Struct, frozen=True):
     """Of the latest attempt. Without an error, it was delivered."""
 
     at: float
     error: str | None = None
-    dead: Death | None = None
+    dead: DeadReason | None = None
     attempts: int = 1
 
 
@@ -52,7 +52,7 @@ def body(db: Connection, channel: str, message_id: str) -> bytes | None:
     return row[0] if row else None
 
 
-def record(db: Connection, channel: str, message_id: str, outcome: Outcome) -> None:
+def record(db: Connection, channel: str, message_id: str, outcome: AttemptResult) -> None:
     db.execute("INSERT OR IGNORE INTO channels (name) VALUES (?)", (channel,))
     if outcome.error is None:
         db.execute("DELETE FROM outbox WHERE channel = ? AND id = ?", (channel, message_id))
@@ -77,7 +77,7 @@ def trim(db: Connection, channel: str, now: float) -> None:
     oldest = "SELECT seq FROM outbox WHERE channel = ? AND dead IS {} ORDER BY seq DESC LIMIT -1 OFFSET ?"
     overflowed = db.execute(
         f"UPDATE outbox SET dead = ?, died = ? WHERE seq IN ({oldest.format('NULL')})",
-        (Death.OVERFLOW, now, channel, MAX_PENDING),
+        (DeadReason.OVERFLOW, now, channel, MAX_PENDING),
     ).rowcount
     discarded = db.execute(
         f"DELETE FROM outbox WHERE seq IN ({oldest.format('NOT NULL')})", (channel, MAX_DEAD)

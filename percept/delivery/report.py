@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.store.database import explained, open_for_reading
-from percept.store.site import Site
+from percept.store.site import SiteDatabase
 from percept.times import rfc3339
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class OutboxReport(msgspec.Struct, frozen=True):
         return document
 
 
-class Letter(msgspec.Struct, frozen=True):
+class OutboxEntry(msgspec.Struct, frozen=True):
     channel: str
     id: str
     type: str
@@ -62,7 +62,7 @@ class Letter(msgspec.Struct, frozen=True):
     died: float | None
 
 
-class Trial(msgspec.Struct, frozen=True):
+class ChannelTestResult(msgspec.Struct, frozen=True):
     channel: str
     ok: bool
     error: str | None
@@ -95,19 +95,19 @@ def outbox_report(state: State, now: float | None = None) -> OutboxReport:
     with explained(state.database), closing(open_for_reading(state.database)) as db:
         channels = channel_reports(db, now)
         held = dict(db.execute(f"SELECT reason, sum(n) FROM ({every}) GROUP BY reason"))
-    arming = Site(state).arming()
+    arming = SiteDatabase(state).arming()
     mode = arming.mode(now)
     return OutboxReport(channels, held, mode, rfc3339(arming.snoozed_until) if mode == "snoozed" else None)
 
 
-def letters(state: State) -> list[Letter]:
+def outbox_entries(state: State) -> list[OutboxEntry]:
     """Pending messages and dead letters, oldest first."""
     with explained(state.database), closing(open_for_reading(state.database)) as db:
-        query = f"SELECT {', '.join(Letter.__struct_fields__)} FROM outbox ORDER BY seq"
-        return [Letter(*row) for row in db.execute(query)]
+        query = f"SELECT {', '.join(OutboxEntry.__struct_fields__)} FROM outbox ORDER BY seq"
+        return [OutboxEntry(*row) for row in db.execute(query)]
 
 
-def send_test(config: Config) -> list[Trial]:
+def send_test(config: Config) -> list[ChannelTestResult]:
     """Sends each channel one message of type `test`, past attention and the outbox."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -115,20 +115,20 @@ def send_test(config: Config) -> list[Trial]:
         return list(pool.map(lambda settings: _trial(settings, config), config.channels.values()))
 
 
-def _trial(settings: ChannelConfig, config: Config) -> Trial:
+def _trial(settings: ChannelConfig, config: Config) -> ChannelTestResult:
+    from percept.common.ids import derive_id
     from percept.delivery.channel import attempt, cause_of, make_channel
-    from percept.delivery.messages import Message, Type
-    from percept.ids import derive
+    from percept.delivery.messages import Message, MessageType
 
-    began, test_id = time.monotonic(), derive("test", time.time(), settings.name)
+    began, test_id = time.monotonic(), derive_id("test", time.time(), settings.name)
     data = {"id": test_id, "camera": next(iter(settings.cameras or config.cameras)), "channel": settings.name}
     try:
         with closing(make_channel(settings, config)) as channel:
             channel.start(None)
-            failure = attempt(channel, Message(test_id, Type.TEST, rfc3339(time.time()), data), None)
+            failure = attempt(channel, Message(test_id, MessageType.TEST, rfc3339(time.time()), data), None)
         error = str(failure) if failure else None
     except InputError as fault:
         error = str(fault)
     except Exception as fault:
         error = f"the channel failed: {cause_of(fault)}"
-    return Trial(settings.name, error is None, error, round(time.monotonic() - began, 3))
+    return ChannelTestResult(settings.name, error is None, error, round(time.monotonic() - began, 3))

@@ -17,8 +17,8 @@ import msgspec
 from percept.delivery import outbox
 from percept.delivery.channel import Channel, DeliveryError, RejectedError, UnreachableError, attempt
 from percept.delivery.messages import Message
-from percept.delivery.outbox import Death, Outcome
-from percept.delivery.shelves import FAULTS, Shelves
+from percept.delivery.outbox import AttemptResult, DeadReason
+from percept.delivery.shelves import FAULTS, OutboxStorage
 
 if TYPE_CHECKING:
     from evidence import Artifact
@@ -54,7 +54,7 @@ class Sender:
     def __init__(
         self,
         channel: Channel,
-        shelves: Shelves,
+        shelves: OutboxStorage,
         clocks: Clocks,
         picture: Callable[[Message], Artifact | None],
     ) -> None:
@@ -63,7 +63,7 @@ class Sender:
         """The latest failure, until something gets through."""
         self._shelves, self._clocks, self._picture = shelves, clocks, picture
         self._line: dict[str, _Turn] = {}
-        self._unrecorded: dict[str, Outcome] = {}
+        self._unrecorded: dict[str, AttemptResult] = {}
         self._stale = True
         self._outages, self._probe_at, self._asked_until = 0, 0.0, 0.0
         self.stirred = threading.Event()
@@ -133,7 +133,7 @@ class Sender:
         try:
             message = Message.read(message_id, body)
         except (msgspec.MsgspecError, TypeError, ValueError):
-            self._note(message_id, "the stored message cannot be read", Death.UNREADABLE)
+            self._note(message_id, "the stored message cannot be read", DeadReason.UNREADABLE)
             return
         picture = self._picture(message) if self.channel.settings.pictures else None
         if failure := attempt(self.channel, message, picture):
@@ -151,7 +151,7 @@ class Sender:
             _log.warning("%s: %s; %s", self.name, error, fate)
         self.error = error
         if isinstance(failure, RejectedError):
-            self._note(message_id, error, Death.REJECTED)
+            self._note(message_id, error, DeadReason.REJECTED)
             return
         self._note(message_id, error)
         if isinstance(failure, UnreachableError):
@@ -167,10 +167,12 @@ class Sender:
             self._asked_until = now + min(failure.retry_after, LONGEST_RETRY_AFTER)
         for each, waited in concerned.items():
             if now - waited.since >= self.channel.settings.retry_for:
-                self._note(each, error, Death.EXHAUSTED, attempts=0)
+                self._note(each, error, DeadReason.EXHAUSTED, attempts=0)
 
-    def _note(self, message_id: str, error: str | None, dead: Death | None = None, attempts: int = 1) -> None:
-        outcome = Outcome(self._clocks.wall(), error, dead, attempts)
+    def _note(
+        self, message_id: str, error: str | None, dead: DeadReason | None = None, attempts: int = 1
+    ) -> None:
+        outcome = AttemptResult(self._clocks.wall(), error, dead, attempts)
         self._shelves.use_spare(lambda db: outbox.record(db, self.name, message_id, outcome))
         if earlier := self._unrecorded.pop(message_id, None):
             outcome = msgspec.structs.replace(outcome, attempts=earlier.attempts + attempts)

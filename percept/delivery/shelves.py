@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from evidence import sqlite
+from percept.common.errors import PerceptError
 from percept.delivery import outbox
 from percept.delivery.schema import TABLES
-from percept.errors import PerceptError
 from percept.store.database import open_for_reading
 
 Transaction = Callable[[], AbstractContextManager[sqlite3.Connection]]
@@ -25,7 +25,7 @@ _COLUMNS = {
 }
 
 
-class Shelves:
+class OutboxStorage:
     """Whoever needs both takes `durable` first."""
 
     def __init__(self, path: Path, durable: Transaction) -> None:

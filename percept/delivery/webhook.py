@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from evidence import Artifact
     from percept.config import Config
     from percept.config.notify import ChannelConfig
-    from percept.delivery.channel import Link
+    from percept.delivery.channel import ChannelContext
     from percept.delivery.messages import Message
 
 MAX_RESPONSE = 64_000
@@ -43,7 +43,7 @@ class Webhook(Channel):
         )
         self._client.headers.update(settings.headers)
 
-    def start(self, link: Link | None) -> None:
+    def start(self, link: ChannelContext | None) -> None:
         if link:
             self._now = link.now
 

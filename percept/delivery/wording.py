@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from percept.delivery.messages import Message, Type, is_health
-from percept.units import format_duration
-from percept.unusual import remark
+from percept.common.units import format_duration
+from percept.core.surprise import remark
+from percept.delivery.messages import Message, MessageType, is_health
 
 MAX_LINES = 15
 _HELD = {
@@ -31,12 +31,12 @@ def _text(message: Message, timezone: str | None) -> tuple[str, str]:
         return f"{moment:%a} {moment.day} {moment:%b %H:%M:%S}"
 
     data = message.data
-    if message.type is Type.FIRED:
+    if message.type is MessageType.FIRED:
         what = f"{data['subject']}: " if data["subject"] else ""
         return _headline(data), f"{what}{data['verdict']['reason']}{_aside(data)}\n{when(data['at'])}"
-    if message.type is Type.ENDED:
+    if message.type is MessageType.ENDED:
         return _ending(data), f"It lasted {format_duration(data['duration'])}\n{when(message.timestamp)}"
-    if message.type is Type.TEST:
+    if message.type is MessageType.TEST:
         return "Percept test", "This channel works."
     lines = [
         f"{when(each['at'])}  {_headline(each)}{_aside(each)}  {each.get('url', '')}".rstrip()

@@ -1,6 +1,6 @@
 """Whether a set-up is working, and what to do if not. It changes nothing in the state."""
 
-from percept.doctor.examination import Options, examine
-from percept.doctor.findings import Finding, Level, Report, Topic
+from percept.doctor.examination import DoctorOptions, examine
+from percept.doctor.findings import DoctorReport, Finding, Level, Topic
 
-__all__ = ["Finding", "Level", "Options", "Report", "Topic", "examine"]
+__all__ = ["DoctorOptions", "DoctorReport", "Finding", "Level", "Topic", "examine"]

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
+from percept.common.errors import PerceptError
+from percept.core.funnel import Funnel
 from percept.delivery.report import OutboxReport
-from percept.errors import PerceptError
-from percept.funnel import Funnel
 from percept.store.history import BlindInterval
 from percept.times import rfc3339
 
@@ -73,7 +73,7 @@ def listed(counts: Mapping[Any, int]) -> str:
 
 
 @dataclass
-class Report:
+class DoctorReport:
     findings: list[Finding] = field(default_factory=list)
     funnel: Funnel = field(default_factory=Funnel)
     blind: list[BlindInterval] = field(default_factory=list)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from percept.common.errors import PerceptError
 from percept.doctor.findings import Finding, Level, Topic, failed
-from percept.errors import PerceptError
 from percept.memory.memory import Memory
 from percept.store.state import State
 

@@ -14,22 +14,22 @@ if TYPE_CHECKING:
     from percept.config.judge import JudgeConfig
 
 
-class Token(Struct, frozen=True):
+class CompletionToken(Struct, frozen=True):
     token: str
     logprob: float
-    top_logprobs: tuple[Token, ...] | None = None
+    top_logprobs: tuple[CompletionToken, ...] | None = None
 
 
 class Completion(Struct, frozen=True):
     text: str
-    tokens: tuple[Token, ...] = ()
+    tokens: tuple[CompletionToken, ...] = ()
     usage: tuple[int, int] | None = None
     """Tokens in and out."""
     refused: bool = False
     cut_short: bool = False
 
 
-class Dialect:
+class ApiFormat:
     """`completion` raises ValueError, LookupError, TypeError or AttributeError for another shape."""
 
     path: ClassVar[str]
@@ -40,18 +40,18 @@ class Dialect:
     def headers(self) -> dict[str, str]:
         raise NotImplementedError
 
-    def request(self, jpeg: bytes | None, words: str, room: int) -> dict[str, Any]:
+    def request(self, jpeg: bytes | None, text: str, max_tokens: int) -> dict[str, Any]:
         raise NotImplementedError
 
     def completion(self, body: Any) -> Completion:
         raise NotImplementedError
 
-    def adapt(self, request: dict[str, Any], complaint: str) -> bool:
+    def adapt(self, request: dict[str, Any], error_message: str) -> bool:
         """Leaves out from now on what the server complained of. True if the request would now differ."""
         return False
 
 
-class OpenAi(Dialect):
+class OpenAiFormat(ApiFormat):
     path = "chat/completions"
 
     def __init__(self, config: JudgeConfig) -> None:
@@ -61,26 +61,26 @@ class OpenAi(Dialect):
     def headers(self) -> dict[str, str]:
         return {"authorization": f"Bearer {self._config.api_key}"} if self._config.api_key else {}
 
-    def request(self, jpeg: bytes | None, words: str, room: int) -> dict[str, Any]:
-        content: list[dict[str, Any]] = [{"type": "text", "text": words}]
+    def request(self, jpeg: bytes | None, text: str, max_tokens: int) -> dict[str, Any]:
+        content: list[dict[str, Any]] = [{"type": "text", "text": text}]
         if jpeg is not None:
             url = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
             content.insert(0, {"type": "image_url", "image_url": {"url": url}})
         # Local servers may ignore the newer name, and OpenAI's reasoning models refuse the older.
         limit = "max_completion_tokens" if "max_tokens" in self._unwanted else "max_tokens"
-        options = {limit: room, "temperature": 0, "logprobs": True, "top_logprobs": 5}
+        options = {limit: max_tokens, "temperature": 0, "logprobs": True, "top_logprobs": 5}
         return {
             "model": self._config.model,
             "messages": [{"role": "user", "content": content}],
             "stream": False,
         } | {key: value for key, value in options.items() if key not in self._unwanted}
 
-    def adapt(self, request: dict[str, Any], complaint: str) -> bool:
-        named = {key for key in ("temperature", "max_tokens") if key in complaint}
-        if re.search(r"log[ _]?prob", complaint, re.IGNORECASE):
+    def adapt(self, request: dict[str, Any], error_message: str) -> bool:
+        named = {key for key in ("temperature", "max_tokens") if key in error_message}
+        if re.search(r"log[ _]?prob", error_message, re.IGNORECASE):
             named |= {"logprobs", "top_logprobs"}
         # A limit that is too large is no reason to send one that the server may ignore.
-        if re.search(r"too large|context (?:length|window)", complaint):
+        if re.search(r"too large|context (?:length|window)", error_message):
             named.discard("max_tokens")
         self._unwanted |= named
         return not named.isdisjoint(request)
@@ -88,9 +88,9 @@ class OpenAi(Dialect):
     def completion(self, body: Any) -> Completion:
         choice = body["choices"][0]
         message, ending = choice["message"], choice.get("finish_reason")
-        tokens: tuple[Token, ...] = ()
+        tokens: tuple[CompletionToken, ...] = ()
         with suppress(ValueError, LookupError, TypeError):
-            tokens = msgspec.convert(choice["logprobs"]["content"], tuple[Token, ...])
+            tokens = msgspec.convert(choice["logprobs"]["content"], tuple[CompletionToken, ...])
         return Completion(
             _text(message.get("refusal") or message.get("content") or ""),
             tokens,
@@ -100,7 +100,7 @@ class OpenAi(Dialect):
         )
 
 
-class Anthropic(Dialect):
+class AnthropicFormat(ApiFormat):
     """It gives no token probabilities, and its newer models refuse a temperature."""
 
     path = "messages"
@@ -110,13 +110,13 @@ class Anthropic(Dialect):
         # Not the newest: Anthropic keeps each version stable, and this one covers older models too.
         return {"anthropic-version": "2023-06-01"} | key
 
-    def request(self, jpeg: bytes | None, words: str, room: int) -> dict[str, Any]:
-        content: list[dict[str, Any]] = [{"type": "text", "text": words}]
+    def request(self, jpeg: bytes | None, text: str, max_tokens: int) -> dict[str, Any]:
+        content: list[dict[str, Any]] = [{"type": "text", "text": text}]
         if jpeg is not None:
             source = {"type": "base64", "media_type": "image/jpeg", "data": base64.b64encode(jpeg).decode()}
             content.insert(0, {"type": "image", "source": source})
         messages = [{"role": "user", "content": content}]
-        return {"model": self._config.model, "max_tokens": room, "messages": messages}
+        return {"model": self._config.model, "max_tokens": max_tokens, "messages": messages}
 
     def completion(self, body: Any) -> Completion:
         return Completion(

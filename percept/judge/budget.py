@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from percept.errors import PerceptError
-from percept.store.site import Site
+from percept.common.errors import PerceptError
+from percept.store.site import SiteDatabase
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -29,15 +29,15 @@ DAYS_KEPT = 400
 _log = logging.getLogger("percept.judge")
 
 
-class Usage(Struct, frozen=True):
+class JudgeUsage(Struct, frozen=True):
     calls: int = 0
     failed: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     spend: float = 0.0
 
-    def __add__(self, other: Usage) -> Usage:
-        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: JudgeUsage) -> JudgeUsage:
+        return JudgeUsage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass
@@ -68,19 +68,19 @@ class _Cap:
         return excess / self._rate if excess > self.limit * 1e-12 else 0.0
 
 
-class Budget:
+class JudgeBudget:
     """Thread-safe. A call is charged what is usual before it is made, and the difference after."""
 
     def __init__(self, config: JudgeConfig, state: State | None, clock: Callable[[], float]) -> None:
-        self._clock, self._site = clock, Site(state) if state else None
+        self._clock, self._site = clock, SiteDatabase(state) if state else None
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._caps = {"per_hour": _Cap(config.per_hour, 3600.0, 1.0)}
         if config.tokens_per_day:
             self._caps["tokens_per_day"] = _Cap(config.tokens_per_day, 86400.0, sum(FIRST_GUESS))
         if config.spend_per_day:
             self._caps["spend_per_day"] = _Cap(config.spend_per_day, 86400.0, config.cost(*FIRST_GUESS))
-        self.total = Usage()
-        self._unsaved = Usage()
+        self.total = JudgeUsage()
+        self._unsaved = JudgeUsage()
         self._has_warned = False
         self._load()
 
@@ -98,7 +98,7 @@ class Budget:
                 cap.used += cap.usual
             return {key: cap.usual for key, cap in self._caps.items()}
 
-    def settle(self, charged: dict[str, float], usage: Usage) -> None:
+    def settle(self, charged: dict[str, float], usage: JudgeUsage) -> None:
         with self._lock:
             for key, cap in self._caps.items():
                 taken = 1.0 if key == "per_hour" else _taken(key, usage)
@@ -114,7 +114,7 @@ class Budget:
             except PerceptError as error:
                 self._warn(error)
             else:
-                self._unsaved, self._has_warned = Usage(), False
+                self._unsaved, self._has_warned = JudgeUsage(), False
 
     def _wait(self) -> tuple[float, str]:
         now = self._clock()
@@ -135,7 +135,7 @@ class Budget:
         except PerceptError as error:
             self._warn(error)
 
-    def _save(self, db: Connection, usage: Usage) -> None:
+    def _save(self, db: Connection, usage: JudgeUsage) -> None:
         """Adds to what is stored and learns from it, so that budgets on one state share their caps."""
         now = self._clock()
         db.execute(
@@ -163,7 +163,7 @@ class Budget:
         self._has_warned = True
 
 
-def _taken(key: str, usage: Usage) -> float:
+def _taken(key: str, usage: JudgeUsage) -> float:
     tokens = usage.input_tokens + usage.output_tokens
     return {"per_hour": usage.calls, "tokens_per_day": tokens, "spend_per_day": usage.spend}[key]
 
@@ -176,7 +176,7 @@ def day_of(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 
-def usage_by_day(state: State) -> dict[str, Usage]:
+def usage_by_day(state: State) -> dict[str, JudgeUsage]:
     """By UTC date, oldest first."""
-    with Site(state).reading() as db:
-        return {day: Usage(*rest) for day, *rest in db.execute("SELECT * FROM judge_days ORDER BY day")}
+    with SiteDatabase(state).reading() as db:
+        return {day: JudgeUsage(*rest) for day, *rest in db.execute("SELECT * FROM judge_days ORDER BY day")}

@@ -12,21 +12,28 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from percept.config.judge import Api, JudgeConfig
-from percept.judge import prompt, reading
-from percept.judge.answers import MAX_QUESTIONS, Doubt, Marked, Replies, Reply, one_line
-from percept.judge.apis import Anthropic, Completion, OpenAi
-from percept.judge.budget import FIRST_GUESS, Budget, Usage
-from percept.judge.wire import CallError, Wire
+from percept.core.questions import (
+    MAX_QUESTIONS,
+    JudgeReplies,
+    JudgeReply,
+    MarkedEntity,
+    UnknownReason,
+    one_line,
+)
+from percept.judge import parsing, prompt
+from percept.judge.apis import AnthropicFormat, Completion, OpenAiFormat
+from percept.judge.budget import FIRST_GUESS, JudgeBudget, JudgeUsage
+from percept.judge.transport import CallError, JudgeTransport
 
 if TYPE_CHECKING:
     from percept.sources.base import Image
     from percept.store.state import State
 
-__all__ = ["Judge", "Marked", "Said"]
+__all__ = ["Judge", "MarkedEntity", "TextReply"]
 
-ROOM = 192
+REPLY_TOKENS = 192
 """Tokens for a reply: enough for every answer, and an end to a small model's rambling."""
-ROOM_TO_THINK = 4096
+THINKING_TOKENS = 4096
 FIRST_PAUSE = 5.0
 """After a rate limit that names no time. It doubles while they keep coming."""
 LONGEST_GUESSED_PAUSE = 300.0
@@ -35,12 +42,12 @@ _THOUGHTS = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _log = logging.getLogger("percept.judge")
 
 
-class Said(Struct, frozen=True):
+class TextReply(Struct, frozen=True):
     """A model's reply to words alone."""
 
     text: str
     """With a doubt, what went wrong."""
-    doubt: Doubt | None = None
+    doubt: UnknownReason | None = None
     cut_short: bool = False
     """The model ran out of room, so the end of the text is missing."""
 
@@ -52,15 +59,15 @@ class Judge:
         self, config: JudgeConfig, state: State | None = None, clock: Callable[[], float] = time.time
     ) -> None:
         self.config, self._clock = config, clock
-        self._dialect = Anthropic(config) if config.spoken_api is Api.ANTHROPIC else OpenAi(config)
-        self._wire = Wire(config, self._dialect.headers())
-        self._budget = Budget(config, state, clock)
-        self._room, self._usual = ROOM, FIRST_GUESS
-        self._room_for_words = 0
+        self._api = AnthropicFormat(config) if config.effective_api is Api.ANTHROPIC else OpenAiFormat(config)
+        self._transport = JudgeTransport(config, self._api.headers())
+        self._budget = JudgeBudget(config, state, clock)
+        self._picture_tokens, self._usual = REPLY_TOKENS, FIRST_GUESS
+        self._text_tokens = 0
         self._pause, self._next_pause = (0.0, 0.0), FIRST_PAUSE
 
     @property
-    def usage(self) -> Usage:
+    def usage(self) -> JudgeUsage:
         """Since this was made."""
         return self._budget.total
 
@@ -72,22 +79,30 @@ class Judge:
         """The seconds until a call is allowed."""
         return max(self._budget.wait()[0], self._paused())
 
-    def ask(self, image: Image, questions: Sequence[str], entities: Sequence[Marked] = ()) -> Replies:
+    def ask(
+        self, image: Image, questions: Sequence[str], entities: Sequence[MarkedEntity] = ()
+    ) -> JudgeReplies:
         """Blocks for at most `timeout`, and never raises. `image` is BGR, and is left as it is."""
         if not questions:
-            return Replies(())
-        asked, spent = questions[:MAX_QUESTIONS], list[Usage]()
+            return JudgeReplies(())
+        asked, spent = questions[:MAX_QUESTIONS], list[JudgeUsage]()
         try:
-            completion = self._complete(prompt.picture(image, entities), prompt.words(asked, entities), spent)
-            replies = reading.read(replace(completion, text=self._wire.scrub(completion.text)), len(asked))
+            completion = self._complete(
+                prompt.prompt_picture(image, entities), prompt.prompt_text(asked, entities), spent
+            )
+            replies = parsing.parse_replies(
+                replace(completion, text=self._transport.redact(completion.text)), len(asked)
+            )
         except Exception as error:
-            replies = (Reply.unknown(*_failure(error)),) * len(asked)
-        beyond = Reply.unknown(Doubt.OVER_BUDGET, f"a call takes at most {MAX_QUESTIONS} questions")
-        total = sum(spent, Usage())
+            replies = (JudgeReply.unknown(*_failure(error)),) * len(asked)
+        beyond = JudgeReply.unknown(
+            UnknownReason.OVER_BUDGET, f"a call takes at most {MAX_QUESTIONS} questions"
+        )
+        total = sum(spent, JudgeUsage())
         replies += (beyond,) * (len(questions) - len(asked))
-        return Replies(replies, total.input_tokens, total.output_tokens)
+        return JudgeReplies(replies, total.input_tokens, total.output_tokens)
 
-    def complete(self, instructions: str, text: str, *, room: int = ROOM) -> Said:
+    def complete(self, instructions: str, text: str, *, max_tokens: int = REPLY_TOKENS) -> TextReply:
         """Asks in words alone, for at most `timeout`, and never raises. `room` is the reply's, in tokens.
 
         It makes one call at most, so that callers can count. A model that ran out of room while it was
@@ -96,94 +111,94 @@ class Judge:
         # One message, since small models' templates drop a system prompt.
         words, deadline = f"{instructions}\n\n{text}", time.monotonic() + self.config.timeout
         try:
-            completion = self._call(None, words, max(room, self._room_for_words), deadline, [])
+            completion = self._call(None, words, max(max_tokens, self._text_tokens), deadline, [])
         except Exception as error:
             doubt, cause = _failure(error)
-            if doubt is Doubt.REJECTED:
-                self._room_for_words = 0
-            return Said(one_line(cause), doubt)
-        said = _THOUGHTS.sub("", self._wire.scrub(completion.text)).strip()
+            if doubt is UnknownReason.REJECTED:
+                self._text_tokens = 0
+            return TextReply(one_line(cause), doubt)
+        said = _THOUGHTS.sub("", self._transport.redact(completion.text)).strip()
         if completion.refused:
-            return Said(one_line(said) or "the model declined to answer", Doubt.REFUSED)
+            return TextReply(one_line(said) or "the model declined to answer", UnknownReason.REFUSED)
         if not said:
             if completion.cut_short:
-                self._room_for_words = room + ROOM_TO_THINK
-            return Said("the reply held no answer", Doubt.UNREADABLE, completion.cut_short)
-        return Said(said, cut_short=completion.cut_short)
+                self._text_tokens = max_tokens + THINKING_TOKENS
+            return TextReply("the reply held no answer", UnknownReason.UNREADABLE, completion.cut_short)
+        return TextReply(said, cut_short=completion.cut_short)
 
     def models(self, timeout: float) -> list[str]:
         """What the server lists. This costs nothing, sends no picture, and raises CallError."""
-        listing = self._wire.exchange("models", None, time.monotonic() + timeout)
+        listing = self._transport.exchange("models", None, time.monotonic() + timeout)
         try:
-            return [one_line(self._wire.scrub(model["id"])) for model in listing["data"] or ()]
+            return [one_line(self._transport.redact(model["id"])) for model in listing["data"] or ()]
         except (LookupError, TypeError, AttributeError):
-            raise CallError(Doubt.UNREADABLE, "the reply was not a list of models") from None
+            raise CallError(UnknownReason.UNREADABLE, "the reply was not a list of models") from None
 
     def _paused(self) -> float:
         """A clock that was set back ends the pause, where it would have stretched it."""
         (since, until), now = self._pause, self._clock()
         return until - now if since <= now < until else 0.0
 
-    def _complete(self, jpeg: bytes, words: str, spent: list[Usage]) -> Completion:
-        deadline, room = time.monotonic() + self.config.timeout, self._room
-        completion = self._call(jpeg, words, room, deadline, spent)
-        if completion.cut_short and room < ROOM_TO_THINK:
-            self._room = ROOM_TO_THINK
-            return self._call(jpeg, words, ROOM_TO_THINK, deadline, spent)
+    def _complete(self, jpeg: bytes, words: str, spent: list[JudgeUsage]) -> Completion:
+        deadline, max_tokens = time.monotonic() + self.config.timeout, self._picture_tokens
+        completion = self._call(jpeg, words, max_tokens, deadline, spent)
+        if completion.cut_short and max_tokens < THINKING_TOKENS:
+            self._picture_tokens = THINKING_TOKENS
+            return self._call(jpeg, words, THINKING_TOKENS, deadline, spent)
         return completion
 
     def _call(
-        self, jpeg: bytes | None, words: str, room: int, deadline: float, spent: list[Usage]
+        self, jpeg: bytes | None, words: str, max_tokens: int, deadline: float, spent: list[JudgeUsage]
     ) -> Completion:
         if paused := self._paused():
-            raise CallError(Doubt.RATE_LIMITED, f"the server is left alone for {paused:.0f} s more")
+            raise CallError(UnknownReason.RATE_LIMITED, f"the server is left alone for {paused:.0f} s more")
         if (charged := self._budget.reserve()) is None:
             wait, cap = self._budget.wait()
-            raise CallError(Doubt.OVER_BUDGET, f"'{cap}' allows the next call in {wait:.0f} s")
+            raise CallError(UnknownReason.OVER_BUDGET, f"'{cap}' allows the next call in {wait:.0f} s")
         # A call that timed out, or came back uncounted, may still be billed.
         tokens, failed = self._usual, True
         try:
-            completion = self._request(jpeg, words, room, deadline)
+            completion = self._request(jpeg, words, max_tokens, deadline)
             tokens = self._usual = completion.usage or self._usual
             failed, self._next_pause = False, FIRST_PAUSE
             return completion
         except CallError as error:
-            tokens = tokens if error.doubt in (Doubt.TIMEOUT, Doubt.UNREADABLE) else (0, 0)
-            if error.doubt is Doubt.REJECTED:
+            tokens = tokens if error.doubt in (UnknownReason.TIMEOUT, UnknownReason.UNREADABLE) else (0, 0)
+            if error.doubt is UnknownReason.REJECTED:
                 # The room to think may be more than this model's context.
-                self._room = ROOM
+                self._picture_tokens = REPLY_TOKENS
             self._back_off(error)
             raise
         finally:
-            spent.append(Usage(1, int(failed), *tokens, self.config.cost(*tokens)))
+            spent.append(JudgeUsage(1, int(failed), *tokens, self.config.cost(*tokens)))
             self._budget.settle(charged, spent[-1])
 
-    def _request(self, jpeg: bytes | None, words: str, room: int, deadline: float) -> Completion:
+    def _request(self, jpeg: bytes | None, words: str, max_tokens: int, deadline: float) -> Completion:
         while True:
-            request = self._dialect.request(jpeg, words, room)
+            request = self._api.request(jpeg, words, max_tokens)
             try:
-                body = self._wire.exchange(self._dialect.path, request, deadline)
+                body = self._transport.exchange(self._api.path, request, deadline)
                 break
             except CallError as error:
-                if error.status not in (400, 403, 422, 501) or not self._dialect.adapt(request, str(error)):
+                if error.status not in (400, 403, 422, 501) or not self._api.adapt(request, str(error)):
                     raise
         try:
-            return self._dialect.completion(body)
+            return self._api.completion(body)
         except (ValueError, LookupError, TypeError, AttributeError):
-            text = f"the reply was not in the form of the {self.config.spoken_api} API"
-            raise CallError(Doubt.UNREADABLE, text) from None
+            text = f"the reply was not in the form of the {self.config.effective_api} API"
+            raise CallError(UnknownReason.UNREADABLE, text) from None
 
     def _back_off(self, error: CallError) -> None:
         pause = error.pause
-        if pause is None and (error.doubt is Doubt.RATE_LIMITED or error.status == 529):
+        if pause is None and (error.doubt is UnknownReason.RATE_LIMITED or error.status == 529):
             pause, self._next_pause = self._next_pause, min(self._next_pause * 2, LONGEST_GUESSED_PAUSE)
         if pause:
             now = self._clock()
             self._pause = now, now + min(pause, LONGEST_PAUSE)
 
 
-def _failure(error: Exception) -> tuple[Doubt, str]:
+def _failure(error: Exception) -> tuple[UnknownReason, str]:
     if isinstance(error, CallError):
         return error.doubt, str(error)
     _log.error("The judge could not be asked: %s", type(error).__name__)
-    return Doubt.REJECTED, f"the request could not be made: {type(error).__name__}"
+    return UnknownReason.REJECTED, f"the request could not be made: {type(error).__name__}"

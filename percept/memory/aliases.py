@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from percept.errors import InputError
+from percept.common.errors import InputError
+from percept.common.limits import LONGEST_NAME, MAX_ALIASES, checked
 from percept.memory.facts import key_of
-from percept.memory.limits import LONGEST_NAME, MAX_ALIASES, checked
 from percept.memory.memory import Memory
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from percept.memory.facts import Standing, Tie
+from percept.memory.facts import FactLink, FactStatus
 from percept.memory.memory import Memory
 
 
-def close(memory: Memory, fact_id: str, status: Standing, until: float | None = None) -> None:
+def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | None = None) -> None:
     """It no longer stands, from `until` or from now. Its open conflicts lapse."""
     now = memory.clock()
     with memory.writing() as db:
@@ -22,6 +22,6 @@ def close(memory: Memory, fact_id: str, status: Standing, until: float | None = 
         )
 
 
-def tie(memory: Memory, origin: str, kind: Tie, target: str) -> None:
+def link_facts(memory: Memory, origin: str, kind: FactLink, target: str) -> None:
     with memory.writing() as db:
         db.execute("INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?)", (target, kind, origin, memory.clock()))

@@ -6,14 +6,14 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from percept.errors import InputError
-from percept.ids import derive
-from percept.memory.changes import close, tie
-from percept.memory.facts import Fact, Standing, Tie
+from percept.common.errors import InputError
+from percept.common.ids import derive_id
+from percept.memory.changes import close_fact, link_facts
+from percept.memory.facts import Fact, FactLink, FactStatus
 from percept.memory.memory import Memory
 
 
-class Relation(StrEnum):
+class PairRelation(StrEnum):
     """What two facts are to each other."""
 
     CONTRADICTS = "contradicts"
@@ -22,10 +22,10 @@ class Relation(StrEnum):
     COMPATIBLE = "compatible"
 
 
-class Ruling(Struct, frozen=True):
+class PairRuling(Struct, frozen=True):
     """A judge's opinion of a pair. It changes no fact by itself."""
 
-    relation: Relation
+    relation: PairRelation
     confidence: float
     reason: str
     judge: str
@@ -37,11 +37,11 @@ class Conflict(Struct, frozen=True):
     """The one that was there before."""
     second: Fact
     raised: float
-    ruling: Ruling | None
+    ruling: PairRuling | None
 
 
 def conflict_id(one: str, other: str) -> str:
-    return derive("con", *sorted((one, other)))
+    return derive_id("con", *sorted((one, other)))
 
 
 def flag(memory: Memory, first: str, second: str) -> bool:
@@ -62,12 +62,14 @@ def open_conflicts(memory: Memory, *, only: str | None = None, limit: int = 1000
         *(only, limit),
     )
     return [
-        Conflict(name, memory.get(one), memory.get(other), raised, said and Ruling(Relation(said), *rest))
+        Conflict(
+            name, memory.get(one), memory.get(other), raised, said and PairRuling(PairRelation(said), *rest)
+        )
         for name, one, other, raised, said, *rest in rows
     ]
 
 
-def note_ruling(memory: Memory, conflict: Conflict, ruling: Ruling) -> None:
+def store_ruling(memory: Memory, conflict: Conflict, ruling: PairRuling) -> None:
     with memory.writing() as db:
         db.execute(
             "UPDATE conflicts SET verdict = ?, verdict_confidence = ?, verdict_reason = ?, judged_by = ?"
@@ -77,7 +79,7 @@ def note_ruling(memory: Memory, conflict: Conflict, ruling: Ruling) -> None:
 
 
 def settle(
-    memory: Memory, conflict: Conflict, relation: Relation, actor: str, keep: str | None = None
+    memory: Memory, conflict: Conflict, relation: PairRelation, actor: str, keep: str | None = None
 ) -> None:
     """`keep` is the fact that stands afterwards. Compatible facts both do."""
     pair = {conflict.first.id: conflict.second, conflict.second.id: conflict.first}
@@ -87,19 +89,21 @@ def settle(
             (memory.clock(), relation, actor, conflict.id),
         )
         for fact_id, other in pair.items():
-            if relation is Relation.COMPATIBLE or fact_id == keep:
-                row = fact_id, Tie.CONTRADICTS, other.id
+            if relation is PairRelation.COMPATIBLE or fact_id == keep:
+                row = fact_id, FactLink.CONTRADICTS, other.id
                 db.execute("DELETE FROM ties WHERE target = ? AND kind = ? AND origin = ?", row)
-        if relation is Relation.COMPATIBLE:
+        if relation is PairRelation.COMPATIBLE:
             return
         if keep is None or keep not in pair:
             raise InputError(f"say which fact to keep: {' or '.join(pair)}")
         kept, lost = memory.get(keep), pair[keep]
-        if relation is Relation.CONTRADICTS:
-            tie(memory, keep, Tie.CONTRADICTS, lost.id)
-            close(memory, lost.id, Standing.CONTRADICTED)
+        if relation is PairRelation.CONTRADICTS:
+            link_facts(memory, keep, FactLink.CONTRADICTS, lost.id)
+            close_fact(memory, lost.id, FactStatus.CONTRADICTED)
         else:
-            tie(memory, keep, Tie.SUPERSEDES, lost.id)
-            close(memory, lost.id, Standing.SUPERSEDED, kept.since if kept.since > lost.since else None)
-            if relation is Relation.DUPLICATE:
-                tie(memory, lost.id, Tie.SUPPORTS, keep)
+            link_facts(memory, keep, FactLink.SUPERSEDES, lost.id)
+            close_fact(
+                memory, lost.id, FactStatus.SUPERSEDED, kept.since if kept.since > lost.since else None
+            )
+            if relation is PairRelation.DUPLICATE:
+                link_facts(memory, lost.id, FactLink.SUPPORTS, keep)

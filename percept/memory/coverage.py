@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from percept.errors import suggest
+from percept.common.errors import suggest
+from percept.common.units import format_duration
 from percept.store.history import BlindInterval, CameraStatus, History
 from percept.store.state import State
 from percept.times import rfc3339
-from percept.units import format_duration
 
 SLACK = 3.0
 """Seconds that a running watch may not have stored yet. A shorter gap is counted, and is not named."""

@@ -18,7 +18,7 @@ SYMBOL = re.compile(r"([\w -]*[^\W\d])-\d+")
 _KINDS = {"camera": "camera", "cam": "camera", "judge": "judge", "agent": "agent", "bot": "agent"}
 
 
-class Source(StrEnum):
+class FactSource(StrEnum):
     """What kind of witness a claim has. That sets its cap, and what it may replace."""
 
     CAMERA = "camera"
@@ -36,10 +36,10 @@ class Source(StrEnum):
 
     @property
     def is_hearsay(self) -> bool:
-        return self in (Source.AGENT, Source.TEXT)
+        return self in (FactSource.AGENT, FactSource.TEXT)
 
     @classmethod
-    def of_actor(cls, actor: str) -> Source:
+    def of_actor(cls, actor: str) -> FactSource:
         """`camera:yard`, `cam-2` and `yard-cam` are cameras. A name with no such word is a person's."""
         name = actor.casefold()
         if (prefix := name.partition(":")[0]) in list(cls):
@@ -48,7 +48,7 @@ class Source(StrEnum):
         return next((cls(_KINDS[word]) for word in words if word in _KINDS), cls.PERSON)
 
 
-class Standing(StrEnum):
+class FactStatus(StrEnum):
     STANDING = "standing"
     SUPERSEDED = "superseded"
     """Another fact took its place. It was no error."""
@@ -59,7 +59,7 @@ class Standing(StrEnum):
     RETRACTED = "retracted"
 
 
-class Effect(StrEnum):
+class WriteEffect(StrEnum):
     """What a write did."""
 
     CREATED = "created"
@@ -68,7 +68,7 @@ class Effect(StrEnum):
     FLAGGED = "flagged"
 
 
-class Tie(StrEnum):
+class FactLink(StrEnum):
     """How one fact bears on another."""
 
     SUPPORTS = "supports"
@@ -84,7 +84,7 @@ class Claim(Struct, frozen=True):
     predicate: str
     object: str
     actor: str
-    source: Source
+    source: FactSource
     confidence: float = 1.0
     citations: tuple[str, ...] = ()
     """Ids of episodes, incidents, evidence or facts, or free text."""
@@ -112,10 +112,10 @@ class Fact(Struct, frozen=True):
     predicate: str
     object: str
     actor: str
-    source: Source
+    source: FactSource
     confidence: float
     """As claimed, within the caps. Fading and trust are worked out when it is read."""
-    status: Standing
+    status: FactStatus
     since: float
     until: float | None
     recorded: float
@@ -143,9 +143,9 @@ class Fact(Struct, frozen=True):
         return document
 
 
-class Written(Struct, frozen=True):
+class WriteResult(Struct, frozen=True):
     id: str
-    status: Effect
+    status: WriteEffect
     predicate: str
     """As stored: a new one gets `x/` in front."""
     confidence: float

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from percept.errors import InputError
-from percept.geometry import Box
-from percept.incidents import Incident
-from percept.memory.memory import Memory, as_text
+from percept.common.errors import InputError
+from percept.common.geometry import Box
+from percept.core.incidents import Incident
+from percept.memory.memory import Memory, json_text
 from percept.store.database import StoreError, explained, open_for_reading
 from percept.store.state import State
 
@@ -25,7 +25,7 @@ class Mark(StrEnum):
     FALSE_ALARM = "false_alarm"
 
 
-class Marked(msgspec.Struct, frozen=True):
+class MarkedIncident(msgspec.Struct, frozen=True):
     """A mark, with as much of its incident as a label needs."""
 
     id: str
@@ -55,21 +55,21 @@ class Marks:
             if mark is None:
                 return
             self._require_room(db)
-            box = as_text(incident.box)
+            box = json_text(incident.box)
             row = incident.id, Mark(mark).value, incident.camera, incident.goal, incident.t, incident.at, box
             claim = incident.verdict.confidence, judge
             db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *claim))
 
     def of(self, ids: Iterable[str]) -> dict[str, Mark]:
         """The marks of those incidents that have one."""
-        rows = self._rows("id, mark", "WHERE id IN (SELECT value FROM json_each(?))", as_text(list(ids)))
+        rows = self._rows("id, mark", "WHERE id IN (SELECT value FROM json_each(?))", json_text(list(ids)))
         return {id: Mark(mark) for id, mark in rows}
 
-    def all(self) -> list[Marked]:
+    def all(self) -> list[MarkedIncident]:
         """Every mark, oldest incident first."""
         rows = self._rows("id, mark, camera, goal, t, at, box", "ORDER BY at, id")
         return [
-            Marked(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
+            MarkedIncident(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
             for id, mark, camera, goal, t, at, box in rows
         ]
 
@@ -96,7 +96,7 @@ class Marks:
     def _judge_of(self, incident: Incident) -> str | None:
         """An incident does not name its judge, so this takes the one that the watch's config names."""
         from percept.config import load_config
-        from percept.preview import Previews
+        from percept.store.previews import Previews
 
         confirmed = incident.verdict.reason.endswith(", confirmed")
         with suppress(InputError):

@@ -13,8 +13,8 @@ from typing import Any, Self
 import msgspec
 
 from evidence import sqlite
-from percept.errors import InputError
-from percept.memory.facts import Fact, Source, Standing, key_of
+from percept.common.errors import InputError
+from percept.memory.facts import Fact, FactSource, FactStatus, key_of
 from percept.memory.schema import MIGRATIONS
 from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
 from percept.store.state import State
@@ -26,18 +26,18 @@ _CITATIONS, _DETAILS = msgspec.json.Decoder(tuple[str, ...]), msgspec.json.Decod
 def fact_of(row: Sequence[Any]) -> Fact:
     """From a row of `COLUMNS`."""
     cells = list(row)
-    cells[5], cells[7] = Source(row[5]), Standing(row[7])
+    cells[5], cells[7] = FactSource(row[5]), FactStatus(row[7])
     cells[-2:] = _CITATIONS.decode(row[-2]), _DETAILS.decode(row[-1])
     return Fact(*cells)
 
 
-def as_text(value: object) -> str:
+def json_text(value: object) -> str:
     """JSON, for a column or for `json_each(?)`."""
     return msgspec.json.encode(value).decode()
 
 
 @dataclass(frozen=True)
-class Within:
+class FactFilter:
     """Facts that were true at some time from `since` up to `until`, on that camera and in that zone."""
 
     since: float | None = None
@@ -56,7 +56,7 @@ class Within:
         return {test: value for test, value in tests.items() if value is not None}
 
 
-ANYWHERE = Within()
+NO_FILTER = FactFilter()
 
 
 class Memory:
@@ -142,7 +142,7 @@ class Memory:
         as_of: float | None = None,
         known_at: float | None = None,
         past: bool = False,
-        within: Within = ANYWHERE,
+        within: FactFilter = NO_FILTER,
         limit: int | None = None,
     ) -> list[Fact]:
         """What stands, oldest first; with `limit`, the newest so many. `past` adds what no longer does.
@@ -173,7 +173,7 @@ class Memory:
                 "WHERE (subject_key IN (SELECT value FROM json_each(?1))"
                 " OR object_key IN (SELECT value FROM json_each(?1)))"
                 " AND (?2 OR status = 'standing') ORDER BY since DESC LIMIT ?3",
-                *(as_text(sorted(keys)), past, limit),
+                *(json_text(sorted(keys)), past, limit),
             )
             found |= {fact.id: fact for fact in ring}
             names = {each for fact in ring for each in (fact.subject, fact.object)}
@@ -187,7 +187,7 @@ class Memory:
 
     def set_bookmark(self, name: str, value: object) -> None:
         with self.writing() as db:
-            db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", (name, as_text(value)))
+            db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", (name, json_text(value)))
 
 
 def _when(as_of: float | None, known_at: float | None, past: bool) -> tuple[str, list[float]]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from percept.errors import InputError, suggest
+from percept.common.errors import InputError, suggest
 from percept.memory.memory import Memory
 
 DAY = 86400.0
@@ -17,7 +17,7 @@ MAX_PREDICATES = 1000
 LONGEST_NAME = 64
 
 
-class Kind(StrEnum):
+class PredicateKind(StrEnum):
     ONE = "one"
     """A subject has one value at a time, so two are rivals."""
     MANY = "many"
@@ -27,7 +27,7 @@ class Kind(StrEnum):
 
 class Predicate(Struct, frozen=True):
     name: str
-    kind: Kind = Kind.ONE
+    kind: PredicateKind = PredicateKind.ONE
     half_life: float | None = 90 * DAY
     """The seconds in which confidence halves. None never fades."""
     uses: int = 0
@@ -36,28 +36,28 @@ class Predicate(Struct, frozen=True):
 BUILT_IN = {
     predicate.name: predicate
     for predicate in (
-        Predicate("at", Kind.ONE, 2 * DAY),
-        Predicate("state", Kind.ONE, DAY),
-        Predicate("owner", Kind.ONE, 730 * DAY),
-        Predicate("label", Kind.ONE, None),
-        Predicate("is", Kind.MANY, 730 * DAY),
-        Predicate("has", Kind.MANY, 180 * DAY),
-        Predicate("note", Kind.MANY, 90 * DAY),
-        Predicate("rule", Kind.ONE, None),
-        Predicate("rejects", Kind.MANY, None),
-        Predicate("lesson", Kind.MANY, 365 * DAY),
-        Predicate("concern", Kind.MANY, None),
-        Predicate("visited", Kind.EVENT, None),
-        Predicate("left", Kind.EVENT, None),
-        Predicate("set_off", Kind.EVENT, None),
-        Predicate("digest", Kind.EVENT, None),
-        Predicate("witness", Kind.EVENT, None),
+        Predicate("at", PredicateKind.ONE, 2 * DAY),
+        Predicate("state", PredicateKind.ONE, DAY),
+        Predicate("owner", PredicateKind.ONE, 730 * DAY),
+        Predicate("label", PredicateKind.ONE, None),
+        Predicate("is", PredicateKind.MANY, 730 * DAY),
+        Predicate("has", PredicateKind.MANY, 180 * DAY),
+        Predicate("note", PredicateKind.MANY, 90 * DAY),
+        Predicate("rule", PredicateKind.ONE, None),
+        Predicate("rejects", PredicateKind.MANY, None),
+        Predicate("lesson", PredicateKind.MANY, 365 * DAY),
+        Predicate("concern", PredicateKind.MANY, None),
+        Predicate("visited", PredicateKind.EVENT, None),
+        Predicate("left", PredicateKind.EVENT, None),
+        Predicate("set_off", PredicateKind.EVENT, None),
+        Predicate("digest", PredicateKind.EVENT, None),
+        Predicate("witness", PredicateKind.EVENT, None),
     )
 }
 
 
 @lru_cache(256)
-def spelt(typed: str) -> str:
+def normalise_predicate(typed: str) -> str:
     """`Parked in` and `parked-in` are `parked_in`."""
     text = typed.strip().casefold()
     name = re.sub(r"[\s\-]+", "_", text.removeprefix(TRIAL))
@@ -67,9 +67,9 @@ def spelt(typed: str) -> str:
     return TRIAL + name if text.startswith(TRIAL) else name
 
 
-def for_writing(memory: Memory, typed: str) -> Predicate:
+def use_predicate(memory: Memory, typed: str) -> Predicate:
     """The predicate under which a claim is stored, which counts as a use. Call it in a transaction."""
-    name = spelt(typed)
+    name = normalise_predicate(typed)
     if name in BUILT_IN:
         return BUILT_IN[name]
     trial = TRIAL + name.removeprefix(TRIAL)
@@ -82,7 +82,7 @@ def for_writing(memory: Memory, typed: str) -> Predicate:
     for stored, kind, half_life, uses, renamed_to in rows:
         if renamed_to:
             raise InputError(f"'{stored}' was promoted to '{renamed_to}'", hint=f"Write '{renamed_to}'")
-        return Predicate(stored, Kind(kind), half_life, uses)
+        return Predicate(stored, PredicateKind(kind), half_life, uses)
     if memory.rows("SELECT count(*) FROM predicates")[0][0] >= MAX_PREDICATES:
         hint = "Use one of those that 'percept memory predicates' lists"
         raise InputError(f"the memory has {MAX_PREDICATES:,} predicates, which is its limit", hint=hint)
@@ -94,22 +94,24 @@ def for_writing(memory: Memory, typed: str) -> Predicate:
 def vocabulary(memory: Memory) -> dict[str, Predicate]:
     """All that can be written, by name. The uses of built-in ones are not counted."""
     rows = memory.rows("SELECT name, kind, half_life, uses FROM predicates WHERE renamed_to IS NULL")
-    return BUILT_IN | {name: Predicate(name, Kind(kind), fade, uses) for name, kind, fade, uses in rows}
+    return BUILT_IN | {
+        name: Predicate(name, PredicateKind(kind), fade, uses) for name, kind, fade, uses in rows
+    }
 
 
 def promote(
     memory: Memory,
     typed: str,
     to: str | None = None,
-    kind: Kind | None = None,
+    kind: PredicateKind | None = None,
     half_life: float | None = None,
 ) -> tuple[Predicate, int]:
     """Renames a trial predicate in every fact, past ones too. Returns it, and the number of facts.
 
     Promoting it to a name that exists merges it into that one.
     """
-    old = TRIAL + spelt(typed).removeprefix(TRIAL)
-    name = spelt(to or old.removeprefix(TRIAL))
+    old = TRIAL + normalise_predicate(typed).removeprefix(TRIAL)
+    name = normalise_predicate(to or old.removeprefix(TRIAL))
     if name.startswith(TRIAL):
         raise InputError(f"a promoted predicate has no '{TRIAL}' in front", hint=f"Write '{name[2:]}'")
     with memory.writing() as db:

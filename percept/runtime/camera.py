@@ -1,274 +1,97 @@
-"""One camera's thread: the frame loop, with its evidence taken and its records sent to the writer."""
+"""From a camera's config to its open source and its eyes. Everything that can be wrong is found here."""
 
 from __future__ import annotations
 
-import logging
-import threading
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from percept.capture import Capture
-from percept.core import Core
-from percept.episodes import Break, EpisodeEnded
-from percept.errors import InputError
-from percept.feed import Arrival, feed
-from percept.funnel import Bound
-from percept.inputs import Assertion, Input, Reconfigure
-from percept.loop import Step, give, take
-from percept.presence import Presence
-from percept.preview import Previewer
-from percept.records import Asserted, Fired, FramesTaken, Record
-from percept.runtime.home import Home
-from percept.runtime.judges import fit_asker
-from percept.runtime.memories import Memories
-from percept.runtime.novelty import Novelty
-from percept.runtime.runs import StreamRun, run_of
-from percept.runtime.setup import Camera
-from percept.runtime.staff import Progress
-from percept.runtime.tracing import Tracing
-from percept.runtime.witness import Witness
-from percept.store.history import CameraStatus
-from percept.units import format_duration
-
-if TYPE_CHECKING:
-    from percept.judge.asking.asker import Asker
-
-log = logging.getLogger(__name__)
-
-FLUSH_EVERY = 1.0
-MAX_BATCH = 2000
-STALLED_AFTER = 60.0
+from percept.config import Config
+from percept.config.camera import Decode
+from percept.config.judge import JudgeConfig
+from percept.config.locations import STDIN
+from percept.core.inputs import CameraFault
+from percept.core.plan import CameraPlan
+from percept.runtime.processors import ProcessorFactory
+from percept.sources import open_source
+from percept.sources.base import Source
+from percept.vision.processor import FrameProcessor
 
 
-class CameraRun:
-    def __init__(self, camera: Camera, home: Home, start: float | None, *, clips: bool) -> None:
-        """It carries on from all that is stored by now."""
-        home.writer.settle(until_read=False)
-        self.run, self.info = run_of(camera, start, home.ledger), camera.source.info
-        self.busy = 0.0
-        """The CPU seconds that its loop has used."""
-        self.frames = 0
-        self.first_t: float | None = None
-        self.ran_out = False
-        self.stop = threading.Event()
-        self.turned_at = time.monotonic()
-        """When the loop last came round. It does so several times a second, with frames or without."""
-        self._home, self._writer, name = home, home.writer, camera.plan.name
-        self._capture = Capture(home.evidence, clips=clips, live=self.info.live)
-        self._witness, self._presence = Witness(self._capture, self.core), Presence(self.core)
-        self._memories, self._tracing = Memories(home.keepsakes, name), Tracing(home.traces())
-        self._previewer = Previewer(home.previews, live=self.info.live)
-        self._novelty = Novelty(home.ledger.habits_of(name), self._capture.weigh)
-        self._told: tuple[Assertion, ...] = ()
-        self._asker: Asker | None = None
-        self._records: list[Record] = []
-        self._flushed_at = time.monotonic()
-        self._lock = threading.Lock()
-        self._unsettled = self._ended = False
-        self._evicted = self.core.graph.appearances_evicted
+@dataclass(frozen=True)
+class OpenCamera:
+    plan: CameraPlan
+    source: Source
+    processor: FrameProcessor | None
+    detector: str
+    """In words, for people."""
+    neural: bool
+    fps: float | None
+    settings: tuple[object, ...]
+    """Whatever else than the plan changes what is seen."""
+    resumable: bool
+    """A later watch carries on from where this one stops."""
+    reopenable: bool
+    """The config alone can open its source again. Stdin and a caller's own frames come only once."""
+    judge: JudgeConfig | None = None
+    """None where no goal asks."""
 
     @property
-    def camera(self) -> Camera:
-        return self.run.camera
-
-    @property
-    def core(self) -> Core:
-        return self.run.core
-
-    @property
-    def stalled(self) -> bool:
-        return self.info.live and not self.ran_out and time.monotonic() - self.turned_at > STALLED_AFTER
-
-    def progress(self, name: str | None = None) -> Progress:
-        """From any thread."""
-        camera, ended = self.core.plan.name, self._ended
-        problems = [*map(str, self.core.health.faults), *["the frame loop has stalled"] * self.stalled]
-        return Progress(
-            *(camera, name or camera, self.info.fingerprint is not None, self.info),
-            *(self.first_t, self.core.t, self.frames, tuple(problems)),
-            warnings=tuple(self.camera.source.warnings()) if ended else (),
-            watched_before=self.run.watched_before,
-            ended=ended and self.ran_out,
+    def goals(self) -> tuple[str, ...]:
+        """The names of all that can fire on it, camera health included."""
+        info = self.source.info
+        possible = {
+            CameraFault.LOST: info.live and self.reopenable,
+            CameraFault.FROZEN: info.live and info.pixels,
+            CameraFault.COVERED: info.pixels,
+            CameraFault.MOVED: info.pixels,
+        }
+        return *(goal.name for goal in self.plan.goals), *(
+            fault.value for fault in CameraFault if possible[fault]
         )
 
-    @contextmanager
-    def paused(self) -> Iterator[Core]:
-        """From any thread: the core, between two frames."""
-        with self._lock:
-            yield self.core
 
-    def tell(self, assertion: Assertion) -> bool:
-        """From any thread: give the core an assertion, as of its latest frame."""
-        with self._lock:
-            if self._ended or self.core.t is None:
-                return False
-            step = give(replace(assertion, t=self.core.t), self.core)
-            self._keep(step)
-            return any(isinstance(record, Asserted) for record in step.records)
+def open_camera(
+    config: Config,
+    name: str,
+    processor_factory: ProcessorFactory,
+    *,
+    packets: bool = False,
+    source: Source | None = None,
+) -> OpenCamera:
+    settings = config.cameras[name]
+    own = source is not None
+    source = source or _open_source(config, name, packets)
+    try:
+        judge = config.judge_for(name, pixels=source.info.pixels)
+        processor, detector, provider = processor_factory.build(config, name, source.info)
+    except BaseException:
+        source.close()
+        raise
+    piped = not own and settings.source == STDIN
+    neural = provider is not None
+    return OpenCamera(
+        plan=config.plan(name),
+        source=source,
+        processor=processor,
+        detector=f"{detector} on {provider}" if neural else detector,
+        neural=neural,
+        fps=settings.fps,
+        settings=(settings.fps, settings.ignore, detector, settings.budget if neural else None),
+        resumable=source.info.live or piped,
+        reopenable=not (own or piped),
+        judge=judge,
+    )
 
-    def replan(self, camera: Camera) -> None:
-        """From any thread: other zones and goals, on the same source with the same eyes."""
-        with self._lock:
-            self._flush()
-            self.run.camera = camera
-            if camera.eyes is not None:
-                camera.eyes.replan(camera.plan)
-            if self.core.t is None:
-                self.core.step(Reconfigure(0.0, camera.plan))
-            else:
-                self._give([Reconfigure(self.core.t, camera.plan)])
-                self._asker = fit_asker(self.run, self._asker, self._home)
-                self._flush(last=True)
 
-    def watch(self) -> None:
-        """Returns when the source has run out, or on `stop`."""
-        if isinstance(self.run, StreamRun):
-            self.run.wind()
-        try:
-            with closing(feed(self.camera.source, self._capture.add_packet)) as arrivals:
-                for arrival in arrivals:
-                    if self.stop.is_set():
-                        break
-                    with self._lock:
-                        self._turn(arrival)
-                    if self._unsettled:
-                        self._unsettled = False
-                        self._writer.settle()
-                else:
-                    self.ran_out = True
-        except InputError:
-            self._finish()
-            raise
-        else:
-            # After any other error the core may be in mid-step, so its last checkpoint stands.
-            self._finish()
-        finally:
-            self._ended = True
-            if self._asker:
-                self._asker.line.hang_up()
-            self._tracing.close(self.core.plan.name)
-            self._capture.close(wait=self.ran_out)
-            self.camera.source.close()
-
-    def _turn(self, arrival: Arrival | None) -> None:
-        if arrival is not None:
-            if self.first_t is None:
-                self._begin(arrival.t)
-            if not self.run.covers(arrival.t):
-                if self._tracing.is_due(arrival.t):
-                    self._flush()
-                self._advance()
-                self._hear()
-                self._keep(step := take(arrival, self.camera.eyes, self.core))
-                if self._asker:
-                    self._asker.look(step, self.stop)
-        # A recording's verdict belongs to its next step, so one that is stopped while it waits loses none.
-        if not self.info.fingerprint:
-            self._hear()
-        self.turned_at = time.monotonic()
-        self._previewer.turn(self.core, self.turned_at)
-        if len(self._records) >= MAX_BATCH or self.turned_at - self._flushed_at >= FLUSH_EVERY:
-            self._flush()
-            self._give(self.run.corrections())
-            self._housekeep()
-            self.busy = time.thread_time()
-
-    def _begin(self, first_t: float) -> None:
-        self.first_t, fresh = first_t, self.core
-        inputs = self.run.begin(first_t)
-        self._witness, self._presence = Witness(self._capture, self.core), Presence(self.core)
-        self._evicted = self.core.graph.appearances_evicted
-        self._tracing.mark(self.core)
-        if self.core is not fresh and self.camera.eyes is not None:
-            self._memories.recall(self.camera.eyes, self.core.health.faults)
-        self._give(inputs)
-        self._asker = fit_asker(self.run, None, self._home)
-
-    def _hear(self) -> None:
-        core = self.core
-        told = self._home.briefing().of(core.plan.name, core.run, resumed=self.run.resumable)
-        if told is not self._told and core.t is not None:
-            known, self._told = set(self._told), told
-            self._give(replace(said, t=core.t) for said in told if said not in known)
-        if self._asker:
-            self._give(self._asker.verdicts())
-
-    def _finish(self) -> None:
-        with self._lock:
-            self._ended = True
-            if self._asker and self.ran_out:
-                self._asker.line.wait(self.stop)
-            if self.ran_out and (inputs := self.run.ending()):
-                self._advance()
-                self._hear()
-                self._give(inputs)
-                self._records += self.run.admit(self._presence.ending())
-            elif self._asker and not self.info.fingerprint:
-                self._give(self._asker.last_verdicts())
-            self._flush(last=True)
-            self._housekeep(last=True)
-            self._previewer.end(self.core)
-
-    def _advance(self) -> None:
-        if self.run.advance():
-            self._flush()
-
-    def _give(self, inputs: Iterable[Input]) -> None:
-        for given in inputs:
-            self._keep(give(given, self.core))
-
-    def _keep(self, step: Step) -> None:
-        self.frames += sum(record.frames for record in step.records if isinstance(record, FramesTaken))
-        records = self._witness.attach(self.run.admit(step.records), step.frame)
-        records = self._novelty.rate(records, self.core)
-        self._records += records + self.run.admit(self._presence.changes(step.records))
-        self._tracing.add(step, records)
-        self._previewer.see(step.frame)
-        for record in records:
-            if isinstance(record, Fired):
-                self._unsettled = not self.info.live
-            elif isinstance(record, EpisodeEnded) and record.episode.ending is Break.RECOVERED:
-                lasted = format_duration(round(record.episode.duration))
-                log.info(
-                    "%s: recovered from %s after %s", self.core.plan.name, record.episode.condition, lasted
-                )
-        if any(isinstance(record, Fired) for record in records):
-            self._flush()
-
-    def _flush(self, *, last: bool = False) -> None:
-        self._flushed_at = time.monotonic()
-        records, self._records, core = self._records, [], self.core
-        status = CameraStatus(
-            camera=core.plan.name,
-            source=self.info.name,
-            detector=self.camera.detector,
-            live=self.info.live,
-            resumable=self.run.resumable,
-            run=core.run,
-            t=core.t or 0.0,
-            origin=core.origin,
-            at=time.time(),
-            faults=core.health.faults,
-            since=self.run.since,
-            zones=tuple(core.plan.zones),
-            timezone=core.plan.timezone,
-        )
-        self._tracing.flush(self.camera, core, self.run.counting)
-        if batch := self.run.batch(status, records, last=last):
-            self._writer.submit(replace(batch, habits=self._novelty.unsaved()))
-        before, self._evicted = self._evicted, core.graph.appearances_evicted
-        if self._evicted > before and self.run.counting:
-            self._writer.reached(core.plan.name, Bound.APPEARANCES, self._evicted - before)
-
-    def _housekeep(self, *, last: bool = False) -> None:
-        core = self.core
-        if core.t is None:
-            return
-        if core.plan.zones:
-            self._home.occupancy(core.plan.name, core.surroundings.occupancy())
-        if self.run.resumable and self.camera.eyes is not None:
-            self._memories.keep(self.camera.eyes, core.t, now=last)
+def _open_source(config: Config, name: str, packets: bool) -> Source:
+    settings = config.cameras[name]
+    lazy, ignore = settings.decode is Decode.AUTO, config.plan(name).ignore
+    return open_source(
+        settings.source,
+        fps=settings.fps,
+        packets=packets,
+        lazy=lazy,
+        ignore=ignore,
+        transport=settings.transport,
+        main_stream=settings.main_stream,
+        hardware=settings.hardware,
+    )

@@ -6,37 +6,39 @@ import threading
 from typing import TYPE_CHECKING
 
 from percept.config.judge import JudgeConfig
-from percept.runtime.home import Home
 from percept.runtime.runs import Run
+from percept.runtime.services import CameraServices
 from percept.store.state import State
 
 if TYPE_CHECKING:
-    from percept.judge.asking.asker import Asker
     from percept.judge.client import Judge
+    from percept.judge.scheduling.scheduler import QuestionScheduler
 
 _UNCAPPED = 10**9
 
 
-def fit_asker(run: Run, asker: Asker | None, home: Home) -> Asker | None:
+def fit_asker(
+    run: Run, scheduler: QuestionScheduler | None, services: CameraServices
+) -> QuestionScheduler | None:
     """The asker for the camera's plan as it is now. One that it has already is kept."""
     config, name, live = run.camera.judge, run.camera.plan.name, run.camera.source.info.live
-    if asker and config:
-        asker.line.judge = home.judge(config, live)
-    if asker:
-        asker.replan()
-    if asker or config is None:
-        return asker
-    from percept.judge.asking.asker import Asker
-    from percept.judge.asking.desk import Desk
-    from percept.judge.asking.lines import Line, RecordingLine
+    if scheduler and config:
+        scheduler.calls.judge = services.judge(config, live)
+    if scheduler:
+        scheduler.replan()
+    if scheduler or config is None:
+        return scheduler
+    from percept.judge.scheduling.calls import JudgeCallQueue, RecordingCallQueue
+    from percept.judge.scheduling.open_questions import OpenQuestions
+    from percept.judge.scheduling.scheduler import QuestionScheduler
 
-    judge = home.judge(config, live)
-    line = Line(name, judge) if live else RecordingLine(name, judge, config, home.replies)
-    desk = Desk(run, home.questions, home.evidence, home.writer.reached)
-    return Asker(run, line, desk, home.evidence, home.keepsakes)
+    judge = services.judge(config, live)
+    calls = JudgeCallQueue(name, judge) if live else RecordingCallQueue(name, judge, config, services.replies)
+    open_questions = OpenQuestions(run, services.questions, services.evidence, services.writer.reached)
+    return QuestionScheduler(run, calls, open_questions, services.evidence, services.checkpoints)
 
 
-class Judges:
+class JudgeCache:
     def __init__(self, state: State) -> None:
         self._state, self._lock = state, threading.Lock()
         self._judges: dict[bool, Judge] = {}

@@ -9,17 +9,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from percept.common.errors import InputError
 from percept.config import Config, config_for_source, is_config, load_config, parse_config
-from percept.errors import InputError
-from percept.eyes import Detector
-from percept.runtime.crew import Crew
+from percept.runtime.camera import open_camera
+from percept.runtime.executor import Executor
 from percept.runtime.fleet.jobs import has_collections
-from percept.runtime.optician import Optician
-from percept.runtime.setup import open_camera
-from percept.runtime.staff import Staff
-from percept.runtime.watch import Running
+from percept.runtime.processors import ProcessorFactory
+from percept.runtime.thread_executor import ThreadExecutor
+from percept.runtime.watch import RunningWatch
 from percept.sources import IterableSource
 from percept.store.state import State
+from percept.vision.processor import Detector
 
 PathLike = str | os.PathLike[str]
 
@@ -36,7 +36,7 @@ def open_watch(
     record: PathLike | None = None,
     with_media: bool = False,
     cluster: str | None = None,
-) -> Running:
+) -> RunningWatch:
     """The arguments are those of `percept.watch`."""
     place = State.at(state)
     if with_media and not record:
@@ -55,36 +55,42 @@ def open_watch(
             raise InputError("your own detector or frames can't be handed to other processes", hint=hint)
         staff = _foreman(settings, began, cluster, recorded=record is not None)
     else:
-        staff = _crew(settings, began, Optician(detector), pairs, live)
-    return Running(settings, load, staff, place, Path(record) if record else None, with_media)
+        staff = _crew(settings, began, ProcessorFactory(detector), pairs, live)
+    return RunningWatch(settings, load, staff, place, Path(record) if record else None, with_media)
 
 
 def _crew(
-    config: Config, start: float | None, optician: Optician, pairs: Iterable[Any] | None, live: bool
-) -> Staff:
+    config: Config,
+    start: float | None,
+    processor_factory: ProcessorFactory,
+    pairs: Iterable[Any] | None,
+    live: bool,
+) -> Executor:
     with ExitStack() as opened:
         cameras = []
         for name, camera in config.cameras.items():
             own = None if pairs is None else IterableSource(pairs, name=name, live=live, fps=camera.fps)
-            cameras.append(open_camera(config, name, optician, packets=config.evidence.clips, source=own))
+            cameras.append(
+                open_camera(config, name, processor_factory, packets=config.evidence.clips, source=own)
+            )
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
-    return Crew(config, cameras, optician, start)
+    return ThreadExecutor(config, cameras, processor_factory, start)
 
 
-def _foreman(config: Config, start: float | None, cluster: str | None, *, recorded: bool) -> Staff:
-    from percept.runtime.fleet.foreman import Foreman
-    from percept.runtime.fleet.hosts import Hosts
-    from percept.runtime.fleet.processes import LocalHosts
+def _foreman(config: Config, start: float | None, cluster: str | None, *, recorded: bool) -> Executor:
+    from percept.runtime.fleet.backend import WorkerBackend
+    from percept.runtime.fleet.coordinator import Coordinator
+    from percept.runtime.fleet.processes import ProcessBackend
 
-    def connect(site: str) -> Hosts:
+    def connect(site: str) -> WorkerBackend:
         if cluster is None:
-            return LocalHosts()
-        from percept.runtime.fleet.cluster import RayHosts
+            return ProcessBackend()
+        from percept.runtime.fleet.ray.backend import RayBackend
 
-        return RayHosts(cluster, site, config)
+        return RayBackend(cluster, site, config)
 
-    foreman = Foreman(config, start, connect)
+    foreman = Coordinator(config, start, connect)
     if len(foreman.progress()) > len(config.cameras):
         if start is not None:
             hint = "Each starts at its container's time, else when it is first watched"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import threading
 from collections import Counter, deque
 
-from percept.incidents import Incident
+from percept.core.incidents import Incident
 
 MAX_UNREAD = 10_000
 
 
-class Outlet:
+class IncidentQueue:
     """Putting never waits. If nobody reads, the oldest go unannounced; they are stored all the same."""
 
     def __init__(self) -> None:

@@ -7,13 +7,13 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 
-from percept.core import Core, NewerSnapshotError
-from percept.errors import PerceptError
-from percept.ids import derive
-from percept.inputs import Blind, Blindness, Clock, End, Input, Reconfigure
-from percept.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
-from percept.runtime.home import Past
-from percept.runtime.setup import Camera
+from percept.common.errors import PerceptError
+from percept.common.ids import derive_id
+from percept.core.core import Core, NewerSnapshotError
+from percept.core.inputs import Blind, BlindCause, ClockSync, Input, Reconfigure, SourceEnded
+from percept.core.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
+from percept.runtime.camera import OpenCamera
+from percept.runtime.services import LedgerReader
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch
 
@@ -35,7 +35,7 @@ class Run(ABC):
     resumable = False
     watched_before = False
 
-    def __init__(self, camera: Camera, start: float | None) -> None:
+    def __init__(self, camera: OpenCamera, start: float | None) -> None:
         self.camera, self._start = camera, start
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Run(ABC):
 
     def ending(self) -> list[Input]:
         """What the core must take when the source has run out."""
-        return [] if self.resumable or self.core.t is None else [End(self.core.t)]
+        return [] if self.resumable or self.core.t is None else [SourceEnded(self.core.t)]
 
     def _given_origin(self, first_t: float) -> float | None:
         dated = first_t >= UNIX_TIME
@@ -82,13 +82,17 @@ class Run(ABC):
 class RecordingRun(Run):
     """Each goal's records are kept from the step at which an earlier watch of the recording stopped."""
 
-    def __init__(self, camera: Camera, start: float | None, ledger: Past, fingerprint: str) -> None:
+    def __init__(
+        self, camera: OpenCamera, start: float | None, ledger: LedgerReader, fingerprint: str
+    ) -> None:
         super().__init__(camera, start)
         self.core = Core(fingerprint, camera.plan)
         self._stored_origin = ledger.origin_of(fingerprint, camera.plan.name)
         definitions = {goal.name: goal.definition() for goal in camera.plan.goals}
         self._keys = {
-            goal: derive("pass", fingerprint, camera.plan.name, camera.settings, definitions.get(goal, goal))
+            goal: derive_id(
+                "pass", fingerprint, camera.plan.name, camera.settings, definitions.get(goal, goal)
+            )
             for goal in camera.goals
         }
         self._on_record = {goal: ledger.progress_of(key) for goal, key in self._keys.items()}
@@ -99,7 +103,7 @@ class RecordingRun(Run):
 
     def begin(self, first_t: float) -> list[Input]:
         known = self._stored_origin, self._given_origin(first_t), time.time()
-        return [Clock(first_t, first_t + next(origin for origin in known if origin is not None))]
+        return [ClockSync(first_t, first_t + next(origin for origin in known if origin is not None))]
 
     @property
     def counting(self) -> tuple[str, ...]:
@@ -128,7 +132,7 @@ class RecordingRun(Run):
 
     def _is_new(self, record: Record) -> bool:
         if (goal := goal_of(record)) is not None:
-            reopened = self._reopened and self._reopened & {goal, derive("inc", episode_of(record))}
+            reopened = self._reopened and self._reopened & {goal, derive_id("inc", episode_of(record))}
             return goal in self._goals or bool(reopened)
         return isinstance(record, FramesTaken) or self._steps > max(self._on_record.values())
 
@@ -136,7 +140,7 @@ class RecordingRun(Run):
 class StreamRun(Run):
     """A source without an end. If it is resumable, its core is checkpointed with its records."""
 
-    def __init__(self, camera: Camera, start: float | None, ledger: Past) -> None:
+    def __init__(self, camera: OpenCamera, start: float | None, ledger: LedgerReader) -> None:
         super().__init__(camera, start)
         self.core, self.resumable = Core(uuid.uuid4().hex, camera.plan), camera.resumable
         self._last = _restored(camera, ledger) if self.resumable else None
@@ -159,9 +163,9 @@ class StreamRun(Run):
             if _carries_on(status, first_t):
                 self.core, self._covered, self.since = core, status.t, status.since
                 t = max(first_t, status.t)
-                inputs = [Reconfigure(t, self.camera.plan), Blind(t, Blindness.WATCH_DOWN, since=status.t)]
+                inputs = [Reconfigure(t, self.camera.plan), Blind(t, BlindCause.WATCH_DOWN, since=status.t)]
         self._last = None
-        return [Clock(t, t + self._origin(first_t)), *inputs]
+        return [ClockSync(t, t + self._origin(first_t)), *inputs]
 
     def covers(self, t: float) -> bool:
         return t <= self._covered
@@ -173,7 +177,7 @@ class StreamRun(Run):
             return []
         self._clock_offset += step
         t = self.core.t or 0.0
-        return [Clock(t, t + self.core.origin + step)]
+        return [ClockSync(t, t + self.core.origin + step)]
 
     def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
         if not (records or (last and self.core.t is not None)):
@@ -182,7 +186,7 @@ class StreamRun(Run):
         if self.resumable and (
             last
             or status.t - self._snapshot_at
-            >= (TIMED_SNAPSHOT_EVERY if self.core.times_emptiness else SNAPSHOT_EVERY)
+            >= (TIMED_SNAPSHOT_EVERY if self.core.has_running_timers else SNAPSHOT_EVERY)
             or any(entity.still_since is None for entity in self.core.graph.entities)
             or not all(isinstance(record, FramesTaken | BlindSpell) for record in records)
         ):
@@ -199,7 +203,7 @@ class StreamRun(Run):
         return resumed_at - resumed_t if on_our_clock else now - first_t
 
 
-def run_of(camera: Camera, start: float | None, ledger: Past) -> Run:
+def start_run(camera: OpenCamera, start: float | None, ledger: LedgerReader) -> Run:
     if fingerprint := camera.source.info.fingerprint:
         return RecordingRun(camera, start, ledger, fingerprint)
     return StreamRun(camera, start, ledger)
@@ -212,7 +216,7 @@ def _carries_on(last: CameraStatus, first_t: float) -> bool:
     return first_t >= max(last.t - OVERLAP, (last.since + last.t) / 2)
 
 
-def _restored(camera: Camera, ledger: Past) -> tuple[CameraStatus, Core] | None:
+def _restored(camera: OpenCamera, ledger: LedgerReader) -> tuple[CameraStatus, Core] | None:
     checkpoint = ledger.checkpoint_of(camera.plan.name)
     if checkpoint is None or checkpoint[0].source != camera.source.info.name:
         return None

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from pathlib import PurePath
 
-from percept.core import Core
-from percept.loop import Step
-from percept.records import FramesTaken, Rated, Record
-from percept.runtime.home import TraceSink
-from percept.runtime.setup import Camera
-from percept.trace.entries import Sight, Stretch
-from percept.trace.filing import LONGEST_STRETCH
+from percept.core.core import Core
+from percept.core.records import EpisodeRated, FramesTaken, Record
+from percept.runtime.camera import OpenCamera
+from percept.runtime.loop import Step
+from percept.runtime.services import TraceSink
+from percept.trace.chunk_writer import LONGEST_CHUNK
+from percept.trace.entries import TraceChunk, TracedSource
 
 
-class Tracing:
+class TraceRecorder:
     def __init__(self, sink: TraceSink) -> None:
         self._sink = sink
         self._step = Step([], [])
@@ -27,21 +27,23 @@ class Tracing:
     def is_due(self, t: float) -> bool:
         """Whether to flush before an input at this time."""
         self._next_t = t
-        return bool(self._step.inputs) and t - self._step.inputs[0].t > LONGEST_STRETCH
+        return bool(self._step.inputs) and t - self._step.inputs[0].t > LONGEST_CHUNK
 
     def add(self, step: Step, records: list[Record]) -> None:
         self._step.inputs.extend(step.inputs)
-        self._step.records.extend(record for record in records if not isinstance(record, FramesTaken | Rated))
+        self._step.records.extend(
+            record for record in records if not isinstance(record, FramesTaken | EpisodeRated)
+        )
 
-    def flush(self, camera: Camera, core: Core, counted: tuple[str, ...]) -> None:
+    def flush(self, camera: OpenCamera, core: Core, counted: tuple[str, ...]) -> None:
         """`counted` are the goals for which these inputs are new to the state."""
         if not self._step.inputs:
             return
         step, self._step, info = self._step, Step([], []), camera.source.info
         name = info.name if info.live else PurePath(info.name).name
-        sight = Sight(name, camera.detector, info.live, camera.fps, camera.neural)
-        calls = camera.eyes.spent()[0] if camera.eyes else 0
-        stretch = Stretch(
+        sight = TracedSource(name, camera.detector, info.live, camera.fps, camera.neural)
+        calls = camera.processor.detector_usage()[0] if camera.processor else 0
+        chunk = TraceChunk(
             camera=core.plan.name,
             run=core.run,
             origin=core.origin,
@@ -53,7 +55,7 @@ class Tracing:
             calls=calls - self._calls,
         )
         self._calls, self._start = calls, None
-        if self._sink.add(stretch, counted, self._next_t):
+        if self._sink.add(chunk, counted, self._next_t):
             self.mark(core)
 
     def close(self, camera: str) -> None:

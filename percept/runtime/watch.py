@@ -10,29 +10,29 @@ from pathlib import Path
 from typing import Self
 
 from evidence import EvidenceError, EvidenceStore
+from percept.common.errors import InputError, PerceptError, suggest
 from percept.config import Config
 from percept.config.config import Policy
-from percept.delivery.post import Post
-from percept.errors import InputError, PerceptError, suggest
-from percept.incidents import Incident
-from percept.preview import Previews
-from percept.runtime.camera import CameraRun
-from percept.runtime.crew import Crew
+from percept.core.incidents import Incident
+from percept.delivery.dispatcher import Dispatcher
+from percept.runtime.executor import Executor, ExecutorContext, Progress
+from percept.runtime.frame_loop import FrameLoop
 from percept.runtime.heap import trim_heap
-from percept.runtime.home import Home
-from percept.runtime.judges import Judges
-from percept.runtime.keeper import Keeper
-from percept.runtime.outlet import Outlet
-from percept.runtime.staff import Progress, Staff, Workplace
+from percept.runtime.judges import JudgeCache
+from percept.runtime.memory_sync import MemorySync
+from percept.runtime.outlet import IncidentQueue
+from percept.runtime.services import CameraServices
+from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.writer import Writer
-from percept.store.keepsakes import Keepsakes
+from percept.store.checkpoints import CheckpointFiles
 from percept.store.ledger import Ledger
+from percept.store.previews import Previews
 from percept.store.questions import Questions
-from percept.store.replies import KeptReplies
+from percept.store.replies import StoredReplies
 from percept.store.state import State
-from percept.trace.filing import Filer
-from percept.trace.rolling import Shelf
-from percept.trace.writing import TraceFile
+from percept.trace.chunk_writer import ChunkWriter
+from percept.trace.rolling import SegmentStore
+from percept.trace.writer import TraceFile
 
 log = logging.getLogger(__name__)
 
@@ -40,21 +40,21 @@ DELIVERY_WAIT, DELIVERY_WAIT_ON_STOP = 15.0, 2.0
 """Seconds for which the end of a watch waits for its deliveries. The next start sends what is left."""
 
 
-class Running:
+class RunningWatch:
     """A watch as the commands drive it. `percept.Watch` is the part that a library's user sees."""
 
     def __init__(
         self,
         config: Config,
         load: Callable[[], Config],
-        staff: Staff,
+        staff: Executor,
         state: State,
         record: Path | None = None,
         with_media: bool = False,
     ) -> None:
         self.state = state
         self._config, self._load, self._staff, self._with_media = config, load, staff, with_media
-        self._outlet, self._stopped = Outlet(), False
+        self._outlet, self._stopped = IncidentQueue(), False
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
         with ExitStack() as stack:
@@ -62,16 +62,18 @@ class Running:
             stack.callback(state.claim().release)
             self._ledger = stack.enter_context(closing(Ledger(state.database)))
             self._evidence = stack.enter_context(closing(_open_evidence(config, state)))
-            self._post = Post(config, state, self._evidence, self._ledger.transaction)
-            stack.callback(self._post.close, 0)
-            writer = Writer(self._ledger, self._outlet, self._post, self._chores, self._fail)
+            self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.transaction)
+            stack.callback(self._dispatcher.close, 0)
+            writer = Writer(self._ledger, self._outlet, self._dispatcher, self._chores, self._fail)
             self._writer = stack.enter_context(closing(writer))
-            self._shelf = Shelf(state.trace, config.history.trace_size) if config.history.trace else None
+            self._shelf = (
+                SegmentStore(state.trace, config.history.trace_size) if config.history.trace else None
+            )
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
-            self._keeper = Keeper(state, lambda: self._config, self._announce)
+            self._keeper = MemorySync(state, lambda: self._config, self._announce)
             self._ledger.retire_others(config.cameras)
-            staff.enlist(Workplace(self._home(), self._ledger, writer, self._failures.append))
+            staff.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -102,7 +104,7 @@ class Running:
     def reload(self) -> None:
         """Read the config again. If it is wrong, this raises and the old one keeps running."""
         config = self._load()
-        self._staff.reconfigure(config, also=lambda: self._post.reconfigure(config))
+        self._staff.reconfigure(config, also=lambda: self._dispatcher.reconfigure(config))
         for section in "evidence", "inference":
             if getattr(config, section) != getattr(self._config, section):
                 log.warning("the changes to '%s' take effect at the next start", section)
@@ -118,11 +120,11 @@ class Running:
         found = [f"{each.name}: {problem}" for each in self.progress() for problem in each.problems]
         if problem := self._writer.problem:
             found.append(problem.message)
-        return found + list(self._keeper.problems.values()) + self._post.problems()
+        return found + list(self._keeper.problems.values()) + self._dispatcher.problems()
 
-    def is_turning(self) -> bool:
+    def is_responsive(self) -> bool:
         """Whether every live camera's loop still comes round. A restart may help if not."""
-        return self._staff.is_turning()
+        return self._staff.is_responsive()
 
     def close(self) -> None:
         """Stop, and wait until everything is stored."""
@@ -132,8 +134,8 @@ class Running:
             self._thread.join()
         self._resources.close()
 
-    def run_of(self, camera: str | None) -> CameraRun:
-        if not isinstance(self._staff, Crew):
+    def run_of(self, camera: str | None) -> FrameLoop:
+        if not isinstance(self._staff, ThreadExecutor):
             hint = "Use the memory, which reaches every worker"
             raise InputError("the cameras of this watch run in other processes", hint=hint)
         runs = self._staff.runs
@@ -146,19 +148,19 @@ class Running:
             raise InputError(problem, hint=suggest(camera or "", runs))
         return runs[camera]
 
-    def _home(self) -> Home:
-        return Home(
+    def _services(self) -> CameraServices:
+        return CameraServices(
             ledger=self._ledger,
             writer=self._writer,
             evidence=self._evidence,
-            keepsakes=Keepsakes(self.state.memories),
+            checkpoints=CheckpointFiles(self.state.checkpoints),
             previews=Previews(self.state),
             questions=Questions(self.state),
-            replies=KeptReplies(self.state),
-            traces=lambda: Filer(self._shelf, self._record, self._writer.reached),
-            judge=Judges(self.state).judge,
-            briefing=lambda: self._keeper.briefing,
-            occupancy=self._post.occupancy,
+            replies=StoredReplies(self.state),
+            traces=lambda: ChunkWriter(self._shelf, self._record, self._writer.reached),
+            judge=JudgeCache(self.state).judge,
+            assertions=lambda: self._keeper.assertions,
+            occupancy=self._dispatcher.occupancy,
         )
 
     def _run(self) -> None:
@@ -169,7 +171,7 @@ class Running:
             self._keeper.close()
             if self._record and self._with_media:
                 self._record.add_media(self._evidence)
-            if left := self._post.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
+            if left := self._dispatcher.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
                 log.warning("deliveries left for the next start: %d. See them with: percept outbox", left)
         except Exception as error:
             self._failures.append(error)
@@ -177,8 +179,8 @@ class Running:
             self._outlet.close()
 
     def _announce(self, incidents: Sequence[Incident]) -> None:
-        self._ledger.announce(incidents, self._post.enqueue)
-        self._post.wake()
+        self._ledger.announce(incidents, self._dispatcher.enqueue)
+        self._dispatcher.wake()
         for incident in incidents:
             self._outlet.put(incident)
 

@@ -11,10 +11,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from percept.delivery.post import Post
-from percept.funnel import Bound, Funnel
-from percept.runtime.outlet import Outlet
-from percept.runtime.shedding import bridged
+from percept.core.funnel import Bound, Funnel
+from percept.delivery.dispatcher import Dispatcher
+from percept.runtime.outlet import IncidentQueue
+from percept.runtime.shedding import bridge_gap
 from percept.store.database import StoreError
 from percept.store.ledger import Batch, Ledger
 
@@ -33,14 +33,14 @@ class Writer:
     def __init__(
         self,
         ledger: Ledger,
-        outlet: Outlet,
-        post: Post,
+        outlet: IncidentQueue,
+        dispatcher: Dispatcher,
         chores: Callable[[], None],
         on_failure: Callable[[Exception], None],
     ) -> None:
         self.problem: StoreError | None = None
         """Why the database cannot be written at present."""
-        self._ledger, self._outlet, self._post = ledger, outlet, post
+        self._ledger, self._outlet, self._dispatcher = ledger, outlet, dispatcher
         self._chores, self._on_failure = chores, on_failure
         self._queue: queue.Queue[Batch | Funnel | threading.Event | None] = queue.Queue(QUEUE_SIZE)
         self._backlog: list[Batch] = []
@@ -66,7 +66,7 @@ class Writer:
         reached.reached(camera, bound, time.time(), times)
         self._queue.put(reached)
 
-    def settle(self, *, until_read: bool = True) -> None:
+    def wait_until_stored(self, *, until_read: bool = True) -> None:
         """Wait until what was submitted is dealt with, and its incidents are read."""
         self._queue.put(stored := threading.Event())
         stored.wait()
@@ -123,7 +123,7 @@ class Writer:
 
     def _commit(self) -> None:
         try:
-            new = self._ledger.commit(self._backlog, self._post.enqueue, self._counted)
+            new = self._ledger.commit(self._backlog, self._dispatcher.enqueue, self._counted)
         except StoreError as error:
             if not self.problem:
                 log.error("%s. Alarms still go out, and records wait in memory", error)
@@ -131,7 +131,7 @@ class Writer:
             return
         if self.problem:
             log.info("the database can be written again")
-        self._post.wake()
+        self._dispatcher.wake()
         for incident in new:
             if incident.id not in self._rushed:
                 self._outlet.put(incident)
@@ -140,7 +140,7 @@ class Writer:
     def _rush(self, batches: list[Batch]) -> None:
         incidents = [incident for batch in batches for incident in batch.incidents]
         if incidents:
-            self._post.rush(incidents)
+            self._dispatcher.rush(incidents)
         for incident in incidents:
             self._rushed.add(incident.id)
             self._outlet.put(incident)
@@ -179,7 +179,7 @@ class Writer:
                 lost.setdefault(run, []).append(batch)
                 self._rushed -= {incident.id for incident in batch.incidents}
             elif run in lost:
-                bridge, gone = bridged(lost.pop(run), batch)
+                bridge, gone = bridge_gap(lost.pop(run), batch)
                 self._counted.reached(batch.status.camera, Bound.BACKLOG, batch.status.at, gone)
                 kept.append(bridge)
             else:

@@ -1,10 +1,10 @@
 """Where frames and detections come from. Decoders are imported only by the sources that need them."""
 
-from percept.sources.arrays import ArrayFrame
+from percept.config.locations import is_live
 from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo, Undecoded
 from percept.sources.checks import check_detections
-from percept.sources.iterable import IterableSource
-from percept.sources.opening import is_live, open_source
+from percept.sources.iterable import ArrayFrame, IterableSource
+from percept.sources.opening import open_source
 from percept.sources.probing import Probe, probe
 
 __all__ = [

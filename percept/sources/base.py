@@ -10,7 +10,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.inputs import Blind, Dropped, Observation
+from percept.core.inputs import Blind, Dropped, Observation
 
 Image = NDArray[np.uint8]
 
@@ -141,3 +141,11 @@ class PolledSource(Source):
 
     def __iter__(self) -> Iterator[Item]:
         return (item for item in self.poll(0.2) if item is not None)
+
+
+def fit_size(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
+    """The size, shrunk if need be so that neither side exceeds `longest`."""
+    if longest is None or max(size) <= longest:
+        return size
+    scale = longest / max(size)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)

@@ -10,9 +10,9 @@ from itertools import islice
 from os import PathLike
 from typing import Any
 
-from percept.errors import InputError
-from percept.geometry import Box
-from percept.inputs import MAX_DETECTIONS, Detection
+from percept.common.errors import InputError
+from percept.common.geometry import Box
+from percept.core.inputs import MAX_DETECTIONS, Detection
 
 MAX_LABEL = 100
 MAX_EMBEDDING = 4096
@@ -23,11 +23,11 @@ MAX_TIME = 1e11
 LOWEST, HIGHEST = -2.0, 3.0
 """How far a box may overhang. Detectors guess the whole body of someone who is close by."""
 
-Place = str | PathLike[str] | None
+FileName = str | PathLike[str] | None
 
 
 def check_detections(
-    detections: Iterable[object], *, file: Place = None, line: int | None = None
+    detections: Iterable[object], *, file: FileName = None, line: int | None = None
 ) -> tuple[Detection, ...]:
     """One frame's detections as plain numbers with case-folded labels, or an `InputError`.
 
@@ -126,16 +126,16 @@ def _embedding(given: Any) -> tuple[float, ...] | None:
     return vector if length else None
 
 
-def check_size(width: int, height: int, *, file: Place = None) -> None:
+def check_size(width: int, height: int, *, file: FileName = None) -> None:
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
         hint = f"The limit is {MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels."
         raise InputError(f"a picture of {width}x{height} is too large", file=file, hint=hint)
 
 
-class LookChecker:
+class ObservationChecker:
     """Checks each look of one source against those before it."""
 
-    def __init__(self, name: Place) -> None:
+    def __init__(self, name: FileName) -> None:
         self._name = name
         self._last = -math.inf
         self._embedding_length = 0

@@ -10,16 +10,15 @@ from typing import cast
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from percept.errors import InputError
-from percept.inputs import Drop, Dropped
+from percept.common.errors import InputError
+from percept.core.inputs import Dropped, DropReason
 from percept.sources.base import Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
+from percept.sources.decoding.codec import limit_decoder, padded_packet
+from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
 from percept.sources.files import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_file, natural_order
-from percept.sources.frames import DecodedFrame
-from percept.sources.orientation import Orientation, orientation_of
+from percept.sources.mot import SeqInfo
 from percept.sources.pacing import stride
-from percept.sources.packets import padded, restrain
-from percept.sources.seqinfo import SeqInfo
 
 DEFAULT_RATE = 1.0
 MAX_IMAGE_BYTES = 256 * 2**20
@@ -66,7 +65,7 @@ class ImageSource(Source):
             frame = self._frame(index)
             if frame is None:
                 self._damaged.append(self._paths[index])
-            yield frame or Dropped(index / self._rate, Drop.DAMAGED)
+            yield frame or Dropped(index / self._rate, DropReason.DAMAGED)
 
     def warnings(self) -> list[str]:
         if not self._damaged:
@@ -112,8 +111,8 @@ def _decode(path: Path) -> av.VideoFrame | None:
         if decoder.name == "mjpeg":
             # Otherwise half a JPEG decodes without a word.
             decoder.options = {"err_detect": "explode"}
-        restrain(decoder)
-        pictures = decoder.decode(padded(data)) or decoder.decode(None)
+        limit_decoder(decoder)
+        pictures = decoder.decode(padded_packet(data)) or decoder.decode(None)
     except (OSError, av.FFmpegError):
         return None
     if not pictures or pictures[0].is_corrupt:

@@ -8,12 +8,61 @@ from typing import Any
 
 import numpy as np
 
-from percept.errors import InputError
-from percept.inputs import Detection, Observation
-from percept.sources.arrays import ArrayFrame
-from percept.sources.base import Detected, Image, Item, Source, SourceInfo
-from percept.sources.checks import LookChecker
+from percept.common.errors import InputError
+from percept.core.inputs import Detection, Observation
+from percept.sources.base import Detected, Frame, Image, Item, Source, SourceInfo, fit_size
+from percept.sources.checks import ObservationChecker, check_size
 from percept.sources.pacing import Pacer, check_fps
+
+
+class ArrayFrame(Frame):
+    """A caller's BGR, BGRA or grey image. It is copied, so the caller may reuse its buffer."""
+
+    def __init__(self, t: float, index: int, image: Image) -> None:
+        _check_image(image)
+        self.t, self.index = t, index
+        self.size = image.shape[1], image.shape[0]
+        self._image = _own_bgr(image)
+        self._image.flags.writeable = False
+        self._shrunk = self._image
+
+    def bgr(self, longest: int | None = None) -> Image:
+        size = fit_size(self.size, longest)
+        if size == self.size:
+            return self._image
+        shrunk = self._shrunk
+        if shrunk.shape[1::-1] != size:
+            import cv2
+
+            shrunk = np.asarray(cv2.resize(self._image, size, interpolation=cv2.INTER_AREA), np.uint8)
+            shrunk.flags.writeable = False
+            self._shrunk = shrunk
+        return shrunk
+
+
+def _own_bgr(image: Image) -> Image:
+    if image.shape[2:] == (3,):
+        return np.array(image, order="C")
+    import cv2
+
+    conversion = cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
+    return np.asarray(cv2.cvtColor(np.ascontiguousarray(image), conversion), np.uint8)
+
+
+def _check_image(image: object) -> None:
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"an image must be a numpy array, not {type(image).__name__}")
+    if image.dtype != np.uint8:
+        hint = "Scale it to 0-255 and use astype(numpy.uint8)."
+        raise InputError(f"an image must be of type uint8, not {image.dtype}", hint=hint)
+    if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)) or not image.size:
+        channels_first = image.ndim == 3 and image.shape[0] in (1, 3, 4)
+        raise InputError(
+            f"an image must be shaped (height, width) or (height, width, 1, 3 or 4), not {image.shape}",
+            hint="Put the channels last with transpose(1, 2, 0)." if channels_first else None,
+        )
+    check_size(image.shape[1], image.shape[0])
+
 
 _PAIRS = "Give (t, image) or (t, [Detection, ...]) pairs, with t in seconds."
 
@@ -43,7 +92,7 @@ class IterableSource(Source):
         self.info = SourceInfo(name, pixels=size is not None, live=live, size=size)
 
     def __iter__(self) -> Iterator[Item]:
-        check, pacer = LookChecker(self._name), Pacer(self._fps)
+        check, pacer = ObservationChecker(self._name), Pacer(self._fps)
         first, self._first = self._first, []
         for index, (t, content) in enumerate(chain(first, self._pairs)):
             blind, taken = pacer.step(check.time(t, index + 1))
@@ -52,9 +101,9 @@ class IterableSource(Source):
             if not self.info.pixels:
                 if _is_image(content):
                     raise InputError("expected detections, as before", file=self._name, line=index + 1)
-                look = Observation(t, check.detections(content, index + 1))
+                observation = Observation(t, check.detections(content, index + 1))
                 if taken:
-                    yield Detected(index, look)
+                    yield Detected(index, observation)
             elif taken:
                 yield self._frame(t, index, content)
 

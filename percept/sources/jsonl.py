@@ -13,10 +13,10 @@ from typing import cast
 
 import msgspec
 
-from percept.errors import InputError
-from percept.inputs import Observation
+from percept.common.errors import InputError
+from percept.core.inputs import Observation
 from percept.sources.base import Detected, Item, Source, SourceInfo
-from percept.sources.checks import LookChecker
+from percept.sources.checks import ObservationChecker
 from percept.sources.files import file_lines, reading, text_lines
 from percept.sources.pacing import USUAL_OF, Pacer
 
@@ -24,7 +24,7 @@ MAX_LABELS = 10_000
 _EXAMPLE = '{"t": 12.4, "detections": [{"label": "car", "score": 0.82, "box": [0.1, 0.5, 0.3, 0.7]}]}'
 
 
-class _Entry(msgspec.Struct, gc=False):
+class _JsonDetection(msgspec.Struct, gc=False):
     label: str
     score: float
     box: list[float]
@@ -34,7 +34,7 @@ class _Entry(msgspec.Struct, gc=False):
 
 class _Line(msgspec.Struct, gc=False):
     t: float
-    detections: list[_Entry]
+    detections: list[_JsonDetection]
 
 
 class JsonLinesFile(Source):
@@ -47,15 +47,19 @@ class JsonLinesFile(Source):
         digest, encode = hashlib.sha256(), msgspec.msgpack.Encoder().encode
         labels: set[str] = set()
         first = last = 0.0
-        for look in _looks(file_lines(path), path):
+        for observation in _observations(file_lines(path), path):
             if not self._count:
-                first = look.t
-            elif len(self._intervals) < USUAL_OF and look.t > last:
-                self._intervals.append(look.t - last)
-            self._count, last = self._count + 1, look.t
-            digest.update(encode((look.t, [(d.label, d.score, d.box, d.embedding) for d in look.detections])))
+                first = observation.t
+            elif len(self._intervals) < USUAL_OF and observation.t > last:
+                self._intervals.append(observation.t - last)
+            self._count, last = self._count + 1, observation.t
+            digest.update(
+                encode(
+                    (observation.t, [(d.label, d.score, d.box, d.embedding) for d in observation.detections])
+                )
+            )
             if len(labels) <= MAX_LABELS:
-                labels.update([detection.label for detection in look.detections])
+                labels.update([detection.label for detection in observation.detections])
         if not self._count:
             raise InputError("the file is empty", file=path, hint=f"Write one look a line: {_EXAMPLE}")
         self.info = SourceInfo(
@@ -68,8 +72,8 @@ class JsonLinesFile(Source):
 
     def __iter__(self) -> Iterator[Item]:
         # Lines added since opening were neither checked nor fingerprinted.
-        looks = islice(_looks(file_lines(self._path), self._path), self._count)
-        return _paced(looks, Pacer(self._fps, intervals=self._intervals))
+        observations = islice(_observations(file_lines(self._path), self._path), self._count)
+        return _paced(observations, Pacer(self._fps, intervals=self._intervals))
 
 
 class JsonLinesPipe(Source):
@@ -83,7 +87,7 @@ class JsonLinesPipe(Source):
         name = self.info.name
         with reading(name):
             lines = file_lines(self._path) if self._path else text_lines(_standard_input(), name)
-            yield from _paced(_looks(lines, name), Pacer(self._fps))
+            yield from _paced(_observations(lines, name), Pacer(self._fps))
 
 
 def _standard_input() -> io.BufferedReader:
@@ -97,17 +101,17 @@ def _standard_input() -> io.BufferedReader:
         return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(memory.read())))
 
 
-def _paced(looks: Iterable[Observation], pacer: Pacer) -> Iterator[Item]:
-    for index, look in enumerate(looks):
-        blind, taken = pacer.step(look.t)
+def _paced(observations: Iterable[Observation], pacer: Pacer) -> Iterator[Item]:
+    for index, observation in enumerate(observations):
+        blind, taken = pacer.step(observation.t)
         if blind:
             yield blind
         if taken:
-            yield Detected(index, look)
+            yield Detected(index, observation)
 
 
-def _looks(lines: Iterable[tuple[int, str]], name: str | Path) -> Iterator[Observation]:
-    decode, check = msgspec.json.Decoder(_Line).decode, LookChecker(name)
+def _observations(lines: Iterable[tuple[int, str]], name: str | Path) -> Iterator[Observation]:
+    decode, check = msgspec.json.Decoder(_Line).decode, ObservationChecker(name)
     for number, text in lines:
         try:
             line = decode(text)

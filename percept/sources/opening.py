@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from percept.errors import InputError, suggest
-from percept.geometry import Polygon
+from percept.common.errors import InputError, suggest
+from percept.common.geometry import Polygon
+from percept.config.locations import _URL, Transport, is_live
 from percept.sources.base import Source
 from percept.sources.files import IMAGE_SUFFIXES, reading
 from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
-from percept.sources.live.address import SCHEMES, Transport, address_of, is_device
+from percept.sources.live.address import parse_address
 from percept.sources.mot import MotSource
 from percept.sources.pacing import check_fps
 
 ENTRY_POINTS = "percept.sources"
-_URL = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
@@ -46,13 +45,13 @@ def open_source(
     if not text.strip() or "\0" in text:
         raise InputError("the source has no usable name", hint="Name a video, a folder or a .jsonl file.")
     if is_live(text):
-        from percept.sources.live.connection import Dial
+        from percept.sources.live.connection import ConnectionSettings
         from percept.sources.live.source import LiveSource
 
-        dial = Dial(address_of(text), Transport(transport))
-        main = Dial(address_of(main_stream), dial.transport) if main_stream else None
+        settings = ConnectionSettings(parse_address(text), Transport(transport))
+        main = ConnectionSettings(parse_address(main_stream), settings.transport) if main_stream else None
         return LiveSource(
-            dial, fps=fps, packets=packets, lazy=lazy, ignore=ignore, main=main, hardware=hardware
+            settings, fps=fps, packets=packets, lazy=lazy, ignore=ignore, main=main, hardware=hardware
         )
     if url := _URL.match(text):
         return _open_url(text, url[1].lower(), fps, packets)
@@ -67,12 +66,6 @@ def open_source(
         from percept.sources.video import VideoSource
 
         return VideoSource(path, fps=fps, packets=packets, lazy=lazy, ignore=ignore, hardware=hardware)
-
-
-def is_live(spec: str) -> bool:
-    """Whether it names a stream or a local camera that Percept reads by itself."""
-    url = _URL.match(spec)
-    return url[1].lower() in SCHEMES if url else is_device(spec)
 
 
 @cache

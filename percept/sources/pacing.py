@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Iterable
 from statistics import median_low
 
-from percept.errors import InputError
-from percept.inputs import Blind, Blindness
+from percept.common.errors import InputError
+from percept.core.inputs import Blind, BlindCause
 
 GAP_SECONDS = 2.0
 GAP_INTERVALS = 5
@@ -49,7 +49,7 @@ class Pacer:
         interval, self._last = t - self._last, t
         blind = None
         if interval > GAP_SECONDS + _EPSILON and interval > self._longest_usual() + _EPSILON:
-            blind, self._due = Blind(t, Blindness.NO_INPUT), t
+            blind, self._due = Blind(t, BlindCause.NO_INPUT), t
         elif self._period and interval > 0 and self._intervals:
             before = self._intervals[-1]
             wobble = min(abs(interval - before), interval / 2, before / 2)
@@ -58,7 +58,7 @@ class Pacer:
             self._intervals.append(interval)
         return blind, not self._period or self._take(t)
 
-    def spares(self, t: float) -> bool:
+    def will_skip(self, t: float) -> bool:
         """Whether the next frame, at `t`, is sure not to be taken."""
         interval = t - self._last
         early = 0.5 / self._rate if self._rate else _ROUNDING + max(self._jitter, interval / 2)

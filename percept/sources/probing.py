@@ -10,16 +10,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from percept.errors import InputError
+from percept.common.errors import InputError
+from percept.config.locations import Transport, is_live
 from percept.sources.base import Detected, Frame, Packet, Source
-from percept.sources.live.address import Transport, address_of
-from percept.sources.opening import is_live, open_source
+from percept.sources.live.address import parse_address
+from percept.sources.opening import open_source
 
 if TYPE_CHECKING:
-    from percept.sources.live.connection import Dial
+    from percept.sources.live.connection import ConnectionSettings
 
 _KEYFRAME_WITHIN = 12.0
-_MOST_BYTES = 128_000_000
+_MAX_BYTES = 128_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +54,10 @@ def probe(
     """Read `seconds` of a source. A live camera is tried once, and an `InputError` says why that failed."""
     text = os.fspath(spec)
     if is_live(text):
-        from percept.sources.live.connection import Dial
+        from percept.sources.live.connection import ConnectionSettings
 
-        dial = Dial(address_of(text), Transport(transport), timeout)
-        return _of_packets(dial.address.name, _listen(dial, seconds), hardware, live=True)
+        settings = ConnectionSettings(parse_address(text), Transport(transport), timeout)
+        return _of_packets(settings.address.name, _receive_packets(settings, seconds), hardware, live=True)
     if text == "-" or _is_pipe(text):
         raise InputError("a pipe can't be examined without using up its lines", file=text)
     with closing(open_source(text, packets=True)) as source:
@@ -70,26 +71,24 @@ def _is_pipe(path: str) -> bool:
         return False
 
 
-def _listen(dial: Dial, seconds: float) -> list[Packet]:
-    from percept.sources.live.clock import SteadyCount
-    from percept.sources.live.connection import receive
-    from percept.sources.live.trouble import LinkError, Trouble
+def _receive_packets(settings: ConnectionSettings, seconds: float) -> list[Packet]:
+    from percept.sources.live.connection import MonotonicClock, StreamError, StreamFailure, receive
 
-    now, trouble, size = SteadyCount(), Trouble.NO_KEYFRAME, 0
+    now, failure, size = MonotonicClock(), StreamFailure.NO_KEYFRAME, 0
     packets: list[Packet] = []
     try:
-        with closing(receive(dial, now, strict=True)) as stream:
+        with closing(receive(settings, now, strict=True)) as stream:
             for received in stream:
                 if received is not None:
                     packets.append(received.packet)
                     size += len(received.packet.data)
-                    if received.packet.t - packets[0].t >= seconds or size > _MOST_BYTES:
+                    if received.packet.t - packets[0].t >= seconds or size > _MAX_BYTES:
                         return packets
                 elif now() > _KEYFRAME_WITHIN:
                     break
-    except LinkError as error:
-        trouble = error.trouble
-    raise InputError(trouble.words, file=dial.address.name, hint=trouble.hint)
+    except StreamError as error:
+        failure = error.failure
+    raise InputError(failure.message, file=settings.address.name, hint=failure.hint)
 
 
 def _of_source(source: Source, seconds: float, hardware: str | None) -> Probe:
@@ -132,18 +131,16 @@ def _decode(name: str, packets: list[Packet], hardware: str | None) -> tuple[Fra
     """The last whole picture, and the CPU seconds that decoding all took."""
     import av
 
-    from percept.sources.frames import DecodedFrame
-    from percept.sources.hardware import Hardware
-    from percept.sources.orientation import Orientation
-    from percept.sources.packets import new_decoder, padded
+    from percept.sources.decoding.codec import HardwareDecoders, new_decoder, padded_packet
+    from percept.sources.decoding.frames import DecodedFrame, Orientation
 
-    frame, cost, device = None, 0.0, Hardware(hardware, name) if hardware else None
+    frame, cost, device = None, 0.0, HardwareDecoders(hardware, name) if hardware else None
     for encoding, run in groupby(packets, key=lambda packet: packet.encoding):
         decoder = (device and device.decoder(encoding)) or new_decoder(encoding)
         orientation, started = Orientation(encoding.quarter_turns, encoding.mirrored), time.thread_time()
         for packet in (*run, None):
             try:
-                pictures = decoder.decode(padded(packet.data) if packet else None)
+                pictures = decoder.decode(padded_packet(packet.data) if packet else None)
             except av.FFmpegError:
                 continue
             for picture in pictures:

@@ -15,15 +15,14 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from percept.errors import InputError
-from percept.geometry import Polygon
+from percept.common.errors import InputError
+from percept.common.geometry import Polygon
 from percept.sources.base import Frame, Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
-from percept.sources.decoding import Decoding, Track, constant_rate, track_of
+from percept.sources.decoding.codec import HardwareDecoders, encoding_of
+from percept.sources.decoding.decoder import StreamDecoder, VideoTrack, constant_rate, video_track
+from percept.sources.decoding.frames import Orientation
 from percept.sources.files import counted, hash_file, reading
-from percept.sources.hardware import Hardware
-from percept.sources.orientation import Orientation
-from percept.sources.packets import encoding_of
 
 _OPEN_OTHERS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
 _DRAW_TEXT = {"adf", "bin", "idf", "tty", "xbin"}
@@ -46,16 +45,16 @@ class VideoSource(Source):
         ignore: Sequence[Polygon] = (),
         hardware: str | None = None,
     ) -> None:
-        self._hardware = Hardware(hardware, str(path)) if hardware else None
+        self._hardware = HardwareDecoders(hardware, str(path)) if hardware else None
         self._path = path
-        self._decoding = partial(Decoding, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
+        self._decoding = partial(StreamDecoder, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
         self._warnings: list[str] = []
         self._read_failures = self._count = 0
         self._last_cut = False
         with _opened(path) as (container, stream):
             self._rate, self._duration = constant_rate(stream), _duration(container, stream)
             self._interval = 1 / float(self._rate or stream.average_rate or 1)
-            decoding = Decoding(track_of(stream), str(path), fps=None, packets=False)
+            decoding = StreamDecoder(video_track(stream), str(path), fps=None, packets=False)
             items = decoding.items(self._read(container, stream))
             first = next((item for item in items if isinstance(item, Frame)), None)
             if first is None:
@@ -81,8 +80,8 @@ class VideoSource(Source):
     def warnings(self) -> list[str]:
         return self._warnings
 
-    def _track(self, stream: VideoStream) -> Track:
-        track = track_of(stream)
+    def _track(self, stream: VideoStream) -> VideoTrack:
+        track = video_track(stream)
         if self._hardware is None:
             return track
         encoding = encoding_of(track.decoder, track.decoder.extradata, track.time_base, Orientation(), 1.0)
@@ -109,7 +108,7 @@ class VideoSource(Source):
                 self._read_failures += not failures_in_a_row
                 failures_in_a_row += 1
 
-    def _damage(self, decoding: Decoding, stream: VideoStream) -> Iterator[str]:
+    def _damage(self, decoding: StreamDecoder, stream: VideoStream) -> Iterator[str]:
         if decoding.damaged:
             yield f"skipped {counted(decoding.damaged, 'damaged frame')} of {decoding.frames:,}"
         # With holes all over, the rate varies and the container does not say so.

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from evidence import sqlite
-from percept.errors import InputError, PerceptError
+from percept.common.errors import InputError, PerceptError
 from percept.store.database import explained
 from percept.store.state import State
 
@@ -28,7 +28,7 @@ def back_up(state: State, target: Path, *, evidence: bool = True) -> None:
     except OSError as error:
         raise InputError(f"cannot make this folder: {error.strerror}", file=draft) from None
     try:
-        pixels = state.evidence, state.previews, state.memories
+        pixels = state.evidence, state.previews, state.checkpoints
         _copy_folder(state.folder, draft, skip=() if evidence else pixels)
         draft.replace(target)
     except OSError as error:

@@ -23,7 +23,7 @@ def is_damage(error: StoreError) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def flaw(db: sqlite3.Connection) -> str | None:
+def integrity_problem(db: sqlite3.Connection) -> str | None:
     """The first thing that is wrong with it."""
     found: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
     return None if found == "ok" else " ".join(found.split())
@@ -42,7 +42,7 @@ def set_aside(path: Path, why: str) -> None:
     log.warning("the database is damaged (%s). It is set aside as %s, and a new one begins", why, target)
 
 
-def open_sound(path: Path) -> sqlite3.Connection:
+def open_or_replace(path: Path) -> sqlite3.Connection:
     """The database for writing. One that is damaged is set aside, never overwritten."""
     reserve = path.with_name("reserve")
     try:
@@ -63,7 +63,7 @@ def _open_checked(path: Path) -> sqlite3.Connection:
     if path.exists():
         try:
             with explained(path), closing(sqlite.connect(path, "read", timeout=5)) as db:
-                why = flaw(db)
+                why = integrity_problem(db)
         except StoreError as error:
             why = str(error.__cause__) if is_damage(error) else None
         if why:

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from evidence import sqlite
-from percept.errors import InputError, PerceptError
+from percept.common.errors import InputError, PerceptError
 from percept.store.schema import MIGRATIONS
 
 

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import msgspec
 
-from percept.funnel import BUCKET, Cell, Funnel, Outcome
-from percept.incidents import Incident
-from percept.inputs import Fault
-from percept.store.damage import flaw
+from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
+from percept.core.incidents import Incident
+from percept.core.inputs import CameraFault
+from percept.store.damage import integrity_problem
 from percept.store.database import explained, open_for_reading
 from percept.store.state import State
-from percept.store.stays import Stays
+from percept.store.stays import StayReader
 from percept.times import rfc3339
 
 
@@ -78,7 +78,7 @@ class CameraStatus(msgspec.Struct, frozen=True):
     """The wall-clock time at which `t` was 0."""
     at: float
     """When it was written, in seconds past 1970."""
-    faults: tuple[Fault, ...]
+    faults: tuple[CameraFault, ...]
     since: float = 0.0
     """The first `t` of a stream's run, over all its restarts."""
     zones: tuple[str, ...] = ()
@@ -106,7 +106,7 @@ class BlindInterval(msgspec.Struct, frozen=True):
     cause: str
 
 
-class Page(msgspec.Struct, frozen=True):
+class IncidentPage(msgspec.Struct, frozen=True):
     incidents: list[Incident]
     total: int
     """Of all pages."""
@@ -121,8 +121,8 @@ class History:
         self._db.create_function("fold", 1, lambda text: text and text.casefold(), deterministic=True)
 
     @property
-    def stays(self) -> Stays:
-        return Stays(self._rows)
+    def stays(self) -> StayReader:
+        return StayReader(self._rows)
 
     def __enter__(self) -> Self:
         return self
@@ -152,7 +152,7 @@ class History:
         *,
         only: Sequence[str] | None = None,
         but: Sequence[str] | None = None,
-    ) -> Page:
+    ) -> IncidentPage:
         """Newest first. Names match exactly, so that the index alone answers. `only` and `but` are ids."""
         tests: dict[str, object] = {
             f"{name} = ?": getattr(wanted, name) for name in ("camera", "goal", "subject", "label")
@@ -169,7 +169,7 @@ class History:
             values.append(before)
         rows = self._rows(f"SELECT body {matching} ORDER BY epoch DESC, seq DESC LIMIT ?", *values, size + 1)
         found = [msgspec.json.decode(body, type=Incident) for (body,) in rows]
-        return Page(found[:size], total, found[size - 1].id if len(found) > size else None)
+        return IncidentPage(found[:size], total, found[size - 1].id if len(found) > size else None)
 
     def goals(self) -> list[str]:
         """Every goal that was counted for."""
@@ -182,7 +182,7 @@ class History:
             " sum(n * (outcome = ?2)) AS fired FROM funnel WHERE goal != '' GROUP BY 1, 2) LEFT JOIN"
             " (SELECT camera, goal, count(*) AS kept, min(epoch) AS oldest FROM incidents GROUP BY 1, 2)"
             " USING (camera, goal) ORDER BY goal, camera",
-            *(BUCKET, Outcome.FIRED),
+            *(BUCKET, FunnelOutcome.FIRED),
         )
         return [GoalRecord(*row) for row in rows]
 
@@ -207,7 +207,7 @@ class History:
     def check(self) -> str | None:
         """What is wrong with the database, if anything."""
         with explained(self._path):
-            return flaw(self._db)
+            return integrity_problem(self._db)
 
     def funnel(self, since: float | None = None, until: float | None = None) -> Funnel:
         """The counts of every minute that the range touches."""
@@ -220,7 +220,8 @@ class History:
             end,
         )
         return Funnel(
-            (Cell(camera, goal, 0, Outcome(outcome), why), n) for camera, goal, outcome, why, n in rows
+            (FunnelCell(camera, goal, 0, FunnelOutcome(outcome), why), n)
+            for camera, goal, outcome, why, n in rows
         )
 
     def blind(self, since: float | None = None, until: float | None = None) -> list[BlindInterval]:
@@ -239,7 +240,7 @@ class History:
         query += " AND coalesce(run = ?, 1) ORDER BY since"
         return list(self._rows(query, camera, float("-inf") if since is None else since, until, run))
 
-    def last_look(self, camera: str, run: str) -> float | None:
+    def last_observed_at(self, camera: str, run: str) -> float | None:
         query = "SELECT until FROM watched WHERE camera = ? AND run = ? ORDER BY until DESC LIMIT 1"
         return next((until for (until,) in self._rows(query, camera, run)), None)
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import msgspec
 
 from evidence import sqlite
-from percept.episodes import Break, EpisodeEnded, EpisodeOpened
-from percept.funnel import Bound, Funnel
-from percept.incidents import Incident
-from percept.records import BlindSpell, Fired, Rated, Record, Refused
+from percept.core.episodes import EndReason, EpisodeEnded, EpisodeOpened
+from percept.core.funnel import Bound, Funnel
+from percept.core.incidents import Incident
+from percept.core.records import BlindSpell, EpisodeRated, Fired, Record, Refused
 from percept.store import pruning
-from percept.store.damage import is_damage, open_sound, set_aside
+from percept.store.damage import is_damage, open_or_replace, set_aside
 from percept.store.database import StoreError, explained
 from percept.store.history import EPISODE_COLUMNS, CameraStatus, StoredEpisode, stored_episode
 from percept.store.leases import Stamp, admits
@@ -49,13 +49,13 @@ class Batch(msgspec.Struct, frozen=True):
 class Ledger:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.RLock()
-        self._db: sqlite3.Connection | None = open_sound(path)
+        self._db: sqlite3.Connection | None = open_or_replace(path)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
         """Any thread may. What is not `durable` survives a crash, but perhaps not a power cut."""
         with self._lock:
-            db = self._db = self._db or open_sound(self._path)
+            db = self._db = self._db or open_or_replace(self._path)
             try:
                 with explained(self._path), sqlite.transaction(db, durable=durable):
                     yield db
@@ -164,7 +164,7 @@ def _note_camera(db: sqlite3.Connection, batch: Batch) -> None:
     if new_run and status.resumable:  # The stream that this one replaces will never end its episodes.
         db.execute(
             "UPDATE episodes SET ending = ? WHERE camera = ? AND ending IS NULL",
-            (Break.WATCH_ENDED, status.camera),
+            (EndReason.WATCH_ENDED, status.camera),
         )
         end_stays(db, status.camera)
     if batch.snapshot is not None:
@@ -194,7 +194,7 @@ def _write(db: sqlite3.Connection, status: CameraStatus, record: Record, events:
             ).fetchall()
             if episode.ending and (stored := stored_episode(row)).incident:
                 events.append(stored)
-        case Rated():
+        case EpisodeRated():
             rating = record.label, record.zone, record.surprise, record.episode.id
             db.execute("UPDATE episodes SET label = ?, zone = ?, surprise = ? WHERE id = ?", rating)
         case Refused():

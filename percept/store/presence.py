@@ -5,8 +5,8 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 
-from percept.ids import derive
-from percept.records import BlindSpell, FramesTaken, Record, Whereabouts
+from percept.common.ids import derive_id
+from percept.core.records import BlindSpell, FramesTaken, PresenceChange, Record
 from percept.store.history import CameraStatus
 from percept.store.stays import STAY_COLUMNS, Stay
 
@@ -26,7 +26,7 @@ def write_presence(db: sqlite3.Connection, status: CameraStatus, records: Sequen
             continue
         if isinstance(record, FramesTaken):
             looked[1:] = [at]
-        elif isinstance(record, Whereabouts):
+        elif isinstance(record, PresenceChange):
             _reconcile(db, status, record)
         elif isinstance(record, BlindSpell):
             # A frozen or covered frame comes with a blind spell that reaches back to the frame before it.
@@ -54,7 +54,7 @@ def _extend(db: sqlite3.Connection, status: CameraStatus, looked: list[float]) -
         db.execute("INSERT INTO watched VALUES (?, ?, ?, ?, 1)", row)
 
 
-def _reconcile(db: sqlite3.Connection, status: CameraStatus, seen: Whereabouts) -> None:
+def _reconcile(db: sqlite3.Connection, status: CameraStatus, seen: PresenceChange) -> None:
     origin, run, camera = status.origin, status.run, status.camera
     rows = db.execute(f"{_OPEN} AND run = ? AND subject = ?", (camera, run, seen.subject)).fetchall()
     stays = {(stay.zone, bool(stay.stands)): stay for stay in map(Stay._make, rows)}
@@ -66,7 +66,7 @@ def _reconcile(db: sqlite3.Connection, status: CameraStatus, seen: Whereabouts) 
     if seen.stands_since is not None:
         wanted[seen.stands_in, True] = seen.stands_since
     for (zone, stands), since in wanted.items():
-        name = derive("stay", run, camera, seen.subject, zone, stands, since)
+        name = derive_id("stay", run, camera, seen.subject, zone, stands, since)
         stay = Stay(name, camera, run, seen.subject, "", 0.0, None, zone, stands, origin + since)
         stays.setdefault((zone, stands), stay)
     for place, stay in stays.items():

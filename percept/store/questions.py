@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from percept.errors import InputError
-from percept.gate import Answer
-from percept.judge.answers import Doubt
-from percept.store.site import Site
+from percept.common.errors import InputError
+from percept.core.gate import Answer
+from percept.core.questions import UnknownReason
+from percept.store.site import SiteDatabase
 from percept.store.state import State
 
 MAX_QUESTIONS = 200
@@ -24,7 +24,7 @@ class Question(msgspec.Struct, frozen=True):
     t: float
     """The time of its picture, on the source's clock."""
     at: str
-    doubt: Doubt
+    doubt: UnknownReason
     """Why the judge gave no answer."""
     picture: str | None
     """An evidence handle."""
@@ -39,7 +39,7 @@ class Questions:
     """One for each camera, goal and subject. Holds no connection, so any thread or process may use it."""
 
     def __init__(self, state: State, *, limit: int = MAX_QUESTIONS) -> None:
-        self._state, self._site, self._limit = state, Site(state), limit
+        self._state, self._site, self._limit = state, SiteDatabase(state), limit
 
     def all(self, camera: str | None = None) -> list[Question]:
         """Oldest first, with those that are answered and wait for the watch."""

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from percept.store.site import Site
+from percept.store.site import SiteDatabase
 from percept.store.state import State
 
 MAX_KEPT = 20_000
 
 
-class KeptReplies:
+class StoredReplies:
     def __init__(self, state: State) -> None:
-        self._site = Site(state)
+        self._site = SiteDatabase(state)
 
     def find(self, key: str) -> tuple[str, bytes] | None:
         """The model that was asked, and its replies."""

@@ -62,7 +62,7 @@ class OutboxOrder(msgspec.Struct, frozen=True):
     """The channel to send it to. None discards it."""
 
 
-class Site:
+class SiteDatabase:
     """Holds no connection, so any thread or process may use it."""
 
     def __init__(self, state: State) -> None:

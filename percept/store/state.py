@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -44,7 +44,7 @@ class State:
         return self.folder / "evidence"
 
     @property
-    def memories(self) -> Path:
+    def checkpoints(self) -> Path:
         return self.folder / "cameras"
 
     @property

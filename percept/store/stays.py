@@ -28,7 +28,7 @@ class Stay(NamedTuple):
 STAY_COLUMNS = ", ".join(Stay._fields)
 
 
-class Stays:
+class StayReader:
     def __init__(self, rows: Callable[..., Iterator[Any]]) -> None:
         """`rows` runs a query with its values."""
         self._rows = rows

@@ -1,19 +1,19 @@
 """Traces: the core's inputs in order, with what came of them. Replay, eval and `why` read nothing else."""
 
-from percept.trace.entries import Entry, Media, Sight, Stretch
-from percept.trace.player import Played, play
+from percept.trace.entries import Media, TraceChunk, TracedSource, TraceEntry
+from percept.trace.player import PlayedStep, play
 from percept.trace.reading import Trace, TraceError, is_trace
 from percept.trace.rolling import RollingTrace
 
 __all__ = [
-    "Entry",
     "Media",
-    "Played",
+    "PlayedStep",
     "RollingTrace",
-    "Sight",
-    "Stretch",
     "Trace",
+    "TraceChunk",
+    "TraceEntry",
     "TraceError",
+    "TracedSource",
     "is_trace",
     "play",
 ]

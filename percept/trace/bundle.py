@@ -7,32 +7,32 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from percept.records import FramesTaken
-from percept.trace.entries import Stretch
-from percept.trace.player import Player
+from percept.core.records import FramesTaken
+from percept.trace.entries import TraceChunk
+from percept.trace.player import TracePlayer
 
 
-def cut(stretches: Iterable[Stretch], since: float | None, until: float | None) -> Iterator[Stretch]:
+def cut(chunks: Iterable[TraceChunk], since: float | None, until: float | None) -> Iterator[TraceChunk]:
     """The inputs from `since` up to `until`, each camera's first with a snapshot from just before it."""
-    player = Player()
+    player = TracePlayer()
     following: set[str] = set()
-    for stretch in stretches:
+    for chunk in chunks:
         first, end = (
-            default if limit is None else sum(stretch.origin + given.t < limit for given in stretch.inputs)
-            for limit, default in ((since, 0), (until, len(stretch.inputs)))
+            default if limit is None else sum(chunk.origin + given.t < limit for given in chunk.inputs)
+            for limit, default in ((since, 0), (until, len(chunk.inputs)))
         )
-        deque(player.play(replace(stretch, inputs=stretch.inputs[:first])), maxlen=0)
+        deque(player.play(replace(chunk, inputs=chunk.inputs[:first])), maxlen=0)
         if first < end:
-            follows_on = stretch.camera in following and not first and stretch.start is None
-            start = None if follows_on else player.snapshot(stretch.camera)
-            piece = replace(stretch, inputs=stretch.inputs[first:end], start=None)
+            follows_on = chunk.camera in following and not first and chunk.start is None
+            start = None if follows_on else player.snapshot(chunk.camera)
+            piece = replace(chunk, inputs=chunk.inputs[first:end], start=None)
             records = [
                 r for played in player.play(piece) for r in played.records if not isinstance(r, FramesTaken)
             ]
             yield replace(piece, records=records, start=start)
-        rest = stretch.inputs[max(first, end) :]
-        deque(player.play(replace(stretch, inputs=rest, start=None)), maxlen=0)
+        rest = chunk.inputs[max(first, end) :]
+        deque(player.play(replace(chunk, inputs=rest, start=None)), maxlen=0)
         if rest or first >= end:
-            following.discard(stretch.camera)
+            following.discard(chunk.camera)
         else:
-            following.add(stretch.camera)
+            following.add(chunk.camera)

@@ -12,8 +12,8 @@ import zlib
 
 import msgspec
 
-from percept.inputs import Input
-from percept.records import Record
+from percept.core.inputs import Input
+from percept.core.records import Record
 
 VERSION = 1
 HEADER_START = msgspec.msgpack.encode({"format": "percept-trace", "version": 0})[:-1]
@@ -25,7 +25,7 @@ MAX_ENTRY = 64_000_000
 """Bytes, packed or unpacked."""
 
 
-class Sight(msgspec.Struct, frozen=True):
+class TracedSource(msgspec.Struct, frozen=True):
     """How the camera was looked at, which no other config can change afterwards."""
 
     source: str
@@ -38,14 +38,14 @@ class Sight(msgspec.Struct, frozen=True):
     """Whether a model named things, and so looked only where the goals needed it."""
 
 
-class Stretch(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True):
+class TraceChunk(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True):
     """About a second of one camera's work."""
 
     camera: str
     run: str
     origin: float
     """The wall-clock time at which `t` was 0."""
-    sight: Sight
+    sight: TracedSource
     goals: tuple[str, ...]
     """Those that it counted for. A recording that is watched again counts only for new goals."""
     inputs: list[Input]
@@ -69,14 +69,14 @@ class Media(msgspec.Struct, frozen=True, tag="Media"):
     data: bytes
 
 
-Entry = Stretch | Media
+TraceEntry = TraceChunk | Media
 
 
 def length_check(length: int) -> int:
     return zlib.crc32(length.to_bytes(4, "big"))
 
 
-def framed(entry: Entry) -> bytes:
+def framed(entry: TraceEntry) -> bytes:
     body = zlib.compress(msgspec.msgpack.encode(entry), 1)
     pair, number, run = FRAME_MARKS
     return FRAME.pack(pair, number, length_check(len(body)), run, len(body)) + body

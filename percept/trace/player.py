@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from percept.core import Core
-from percept.errors import InputError, PerceptError
-from percept.funnel import Funnel
-from percept.incidents import Incident
-from percept.inputs import Fault, Input, Judged, Reconfigure
-from percept.judge.answers import Doubt
-from percept.plan import CameraPlan
-from percept.records import Confirming, Fired, Record, goal_of
-from percept.trace.entries import Stretch
+from percept.common.errors import InputError, PerceptError
+from percept.core.core import Core
+from percept.core.funnel import Funnel
+from percept.core.incidents import Incident
+from percept.core.inputs import CameraFault, Input, JudgeVerdict, Reconfigure
+from percept.core.plan import CameraPlan
+from percept.core.questions import UnknownReason
+from percept.core.records import Confirming, Fired, Record, goal_of
+from percept.trace.entries import TraceChunk
 from percept.trace.reading import TraceError
 
 Replan = Callable[[CameraPlan], CameraPlan | None]
 """From a camera's plan in the trace to the plan to try in its place. None leaves the camera out."""
 
 
-class Played(NamedTuple):
+class PlayedStep(NamedTuple):
     """One input and what came of it. `core` is as of just after, until the next is asked for."""
 
-    stretch: Stretch
+    chunk: TraceChunk
     core: Core
     given: Input
     records: list[Record]
@@ -36,26 +36,26 @@ class Played(NamedTuple):
         return self.core.origin + self.given.t
 
     def count_in(self, funnel: Funnel) -> None:
-        funnel.count(self.stretch.camera, self.goals, self.core.origin, self.records)
+        funnel.count(self.chunk.camera, self.goals, self.core.origin, self.records)
 
 
-class Player:
+class TracePlayer:
     def __init__(self, replan: Replan | None = None) -> None:
         self._replan = replan
         self._cores: dict[str, Core | None] = {}
         self._reached: dict[tuple[str, str], float] = {}
 
-    def play(self, stretch: Stretch) -> Iterator[Played]:
-        camera, key = stretch.camera, (stretch.camera, stretch.run)
-        if stretch.start is None:
+    def play(self, chunk: TraceChunk) -> Iterator[PlayedStep]:
+        camera, key = chunk.camera, (chunk.camera, chunk.run)
+        if chunk.start is None:
             if camera not in self._cores:
                 raise TraceError(f"the trace is damaged: camera '{camera}' has no starting point")
-        elif self._replan and stretch.began < self._reached.get(key, float("-inf")):
+        elif self._replan and chunk.began < self._reached.get(key, float("-inf")):
             self._cores[camera] = None  # A second pass over a recording shows another config nothing new.
         else:
-            self._cores[camera] = _core_for(stretch, stretch.start, self._cores.get(camera), self._replan)
+            self._cores[camera] = _core_for(chunk, chunk.start, self._cores.get(camera), self._replan)
         if (core := self._cores[camera]) is not None:
-            yield from _play_stretch(stretch, core, replanned=self._replan is not None)
+            yield from _play_chunk(chunk, core, replanned=self._replan is not None)
             self._reached[key] = float("-inf") if core.t is None else core.t
 
     def snapshot(self, camera: str) -> bytes | None:
@@ -63,15 +63,15 @@ class Player:
         return core.snapshot() if core else None
 
 
-def play(stretches: Iterable[Stretch], replan: Replan | None = None) -> Iterator[Played]:
-    player = Player(replan)
-    for stretch in stretches:
-        yield from player.play(stretch)
+def play(chunks: Iterable[TraceChunk], replan: Replan | None = None) -> Iterator[PlayedStep]:
+    player = TracePlayer(replan)
+    for chunk in chunks:
+        yield from player.play(chunk)
 
 
-def _core_for(stretch: Stretch, snapshot: bytes, running: Core | None, replan: Replan | None) -> Core | None:
+def _core_for(chunk: TraceChunk, snapshot: bytes, running: Core | None, replan: Replan | None) -> Core | None:
     # Under another config the trace's snapshots hold the wrong goals, so the running core is the better one.
-    if replan and running and running.run == stretch.run:
+    if replan and running and running.run == chunk.run:
         return running
     try:
         core = Core.restore(snapshot)
@@ -83,17 +83,20 @@ def _core_for(stretch: Stretch, snapshot: bytes, running: Core | None, replan: R
         return core
     if (plan := replan(core.plan)) is None:
         return None
-    core.step(Reconfigure(stretch.began, replace(plan, name=core.plan.name)))
+    core.step(Reconfigure(chunk.began, replace(plan, name=core.plan.name)))
     return core
 
 
-def _play_stretch(stretch: Stretch, core: Core, *, replanned: bool) -> Iterator[Played]:
-    goals = stretch.goals
+def _play_chunk(chunk: TraceChunk, core: Core, *, replanned: bool) -> Iterator[PlayedStep]:
+    goals = chunk.goals
     if replanned:
-        goals = *(goal.name for goal in core.plan.goals), *(goal for goal in goals if goal in list(Fault))
+        goals = (
+            *(goal.name for goal in core.plan.goals),
+            *(goal for goal in goals if goal in list(CameraFault)),
+        )
     whole = all(goal.name in goals for goal in core.plan.goals)
-    stored = {r.incident.id: r.incident for r in stretch.records if isinstance(r, Fired)}
-    for given in stretch.inputs:
+    stored = {r.incident.id: r.incident for r in chunk.records if isinstance(r, Fired)}
+    for given in chunk.inputs:
         if replanned and isinstance(given, Reconfigure):
             continue
         records = core.step(given)
@@ -101,19 +104,19 @@ def _play_stretch(stretch: Stretch, core: Core, *, replanned: bool) -> Iterator[
             records = [record for record in records if goal_of(record) in (None, *goals)]
         if stored:
             records = [_as_stored(record, stored) for record in records]
-        yield Played(stretch, core, given, records, goals)
+        yield PlayedStep(chunk, core, given, records, goals)
         if replanned:
-            for missing in _never_asked(stretch, records):
-                yield Played(stretch, core, missing, core.step(missing), goals)
+            for missing in _never_asked(chunk, records):
+                yield PlayedStep(chunk, core, missing, core.step(missing), goals)
 
 
-def _never_asked(stretch: Stretch, records: list[Record]) -> Iterator[Judged]:
+def _never_asked(chunk: TraceChunk, records: list[Record]) -> Iterator[JudgeVerdict]:
     """An unknown for each candidate that the watch itself did not put to the judge."""
 
-    def unknowns(among: list[Record]) -> Iterator[Judged]:
-        return (each.unknown(Doubt.NOT_ASKED) for each in among if isinstance(each, Confirming))
+    def unknowns(among: list[Record]) -> Iterator[JudgeVerdict]:
+        return (each.unknown(UnknownReason.NOT_ASKED) for each in among if isinstance(each, Confirming))
 
-    return (unknown for unknown in unknowns(records) if unknown not in unknowns(stretch.records))
+    return (unknown for unknown in unknowns(records) if unknown not in unknowns(chunk.records))
 
 
 def _as_stored(record: Record, stored: dict[str, Incident]) -> Record:

@@ -10,8 +10,9 @@ from typing import BinaryIO
 
 import msgspec
 
-from percept.errors import InputError
-from percept.inputs import Dropped
+from percept.common.errors import InputError
+from percept.common.units import format_size
+from percept.core.inputs import Dropped
 from percept.times import LAST_TIME
 from percept.trace.entries import (
     FRAME,
@@ -19,14 +20,13 @@ from percept.trace.entries import (
     HEADER_START,
     MAX_ENTRY,
     VERSION,
-    Entry,
     Media,
-    Stretch,
+    TraceChunk,
+    TraceEntry,
     length_check,
 )
-from percept.units import format_size
 
-_DECODER: msgspec.msgpack.Decoder[Entry] = msgspec.msgpack.Decoder(Entry)
+_DECODER: msgspec.msgpack.Decoder[TraceEntry] = msgspec.msgpack.Decoder(TraceEntry)
 
 
 class TraceError(InputError):
@@ -50,14 +50,14 @@ class Trace:
         """Complete once the entries have ended."""
         self._open().close()
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[TraceEntry]:
         self.warnings = []
         with self._open() as file:
             while body := self._next_body(file):
                 yield self._entry(body, file.tell() - len(body))
 
-    def stretches(self) -> Iterator[Stretch]:
-        return (entry for entry in self if isinstance(entry, Stretch))
+    def chunks(self) -> Iterator[TraceChunk]:
+        return (entry for entry in self if isinstance(entry, TraceChunk))
 
     def media(self) -> Iterator[Media]:
         return (entry for entry in self if isinstance(entry, Media))
@@ -95,7 +95,7 @@ class Trace:
         self.warnings.append(f"{self.path}: the trace was cut short, and is read up to byte {offset:,}")
         return None
 
-    def _entry(self, body: bytes, offset: int) -> Entry:
+    def _entry(self, body: bytes, offset: int) -> TraceEntry:
         unpacker = zlib.decompressobj()
         try:
             plain = unpacker.decompress(body, MAX_ENTRY)
@@ -106,15 +106,15 @@ class Trace:
             entry = _DECODER.decode(plain)
         except (zlib.error, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise self._damaged(offset, str(error)) from None
-        if isinstance(entry, Stretch):
+        if isinstance(entry, TraceChunk):
             self._check(entry, offset)
         return entry
 
-    def _check(self, stretch: Stretch, offset: int) -> None:
-        times = (stretch.origin, *(given.t for given in stretch.inputs))
+    def _check(self, chunk: TraceChunk, offset: int) -> None:
+        times = (chunk.origin, *(given.t for given in chunk.inputs))
         if not all(abs(t) < LAST_TIME for t in times):
             raise self._damaged(offset, "it holds an impossible time")
-        if any(isinstance(given, Dropped) and given.frames < 0 for given in stretch.inputs):
+        if any(isinstance(given, Dropped) and given.frames < 0 for given in chunk.inputs):
             raise self._damaged(offset, "it holds a negative count")
 
     def _damaged(self, offset: int, why: str) -> TraceError:

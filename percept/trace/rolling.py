@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from percept.ids import derive
+from percept.common.ids import derive_id
 from percept.times import local
-from percept.trace.entries import Entry, Stretch, framed
+from percept.trace.entries import TraceChunk, TraceEntry, framed
 from percept.trace.reading import Trace, TraceError
-from percept.trace.writing import TraceFile
+from percept.trace.writer import TraceFile
 
 SEGMENT_SECONDS = 900.0
 """Each file begins with a snapshot, so this is the most that must be replayed to reach any moment."""
@@ -22,7 +22,7 @@ _SEGMENTS_IN_CAP = 20
 
 def _segments(folder: Path, camera: str | None = None) -> list[Path]:
     """In the order of writing. A name is that order, the wall-clock start, and the camera."""
-    return sorted(folder.glob(f"*_*_{derive('cam', camera) if camera else '*'}.trace"))
+    return sorted(folder.glob(f"*_*_{derive_id('cam', camera) if camera else '*'}.trace"))
 
 
 def _start_of(segment: Path) -> float:
@@ -36,7 +36,7 @@ class _Segment(TraceFile):
         super().__init__(path)
         self.close()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: TraceEntry) -> None:
         data = framed(entry)
         with self.path.open("r+b") as file:
             file.seek(0, os.SEEK_END)
@@ -44,7 +44,7 @@ class _Segment(TraceFile):
         self.size += len(data)
 
 
-class Shelf:
+class SegmentStore:
     """All cameras' files. Open ones count towards the cap, and are never deleted."""
 
     def __init__(self, folder: Path, max_size: int) -> None:
@@ -63,7 +63,7 @@ class Shelf:
         with self._lock:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             self._number += 1
-            name = f"{self._number:010}_{epoch:.3f}_{derive('cam', camera)}.trace"
+            name = f"{self._number:010}_{epoch:.3f}_{derive_id('cam', camera)}.trace"
             self._open.append(_Segment(self._folder / name))
             return self._open[-1]
 
@@ -100,9 +100,9 @@ class RollingTrace:
         starts = [_start_of(path) for path in _segments(self._folder)]
         return f"It goes back to {local(min(starts))}" if starts else "No watch has kept a trace here"
 
-    def stretches(
+    def chunks(
         self, camera: str | None = None, since: float | None = None, until: float | None = None
-    ) -> Iterator[Stretch]:
+    ) -> Iterator[TraceChunk]:
         """All that touch the range of wall-clock time, with the run-up from the snapshot before it."""
         for path in _segments(self._folder, camera):
             start = _start_of(path)
@@ -111,10 +111,10 @@ class RollingTrace:
             if since is not None and start + SEGMENT_SECONDS < since:
                 continue
             try:
-                for stretch in Trace(path).stretches():
-                    if until is not None and stretch.origin + stretch.began > until:
+                for chunk in Trace(path).chunks():
+                    if until is not None and chunk.origin + chunk.began > until:
                         break
-                    yield stretch
+                    yield chunk
             except TraceError as error:
                 # A file that was evicted meanwhile, or never got its header, is no fault.
                 if path.exists() and path.stat().st_size:

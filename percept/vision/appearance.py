@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from percept.geometry import Box, clamp
+from percept.common.geometry import Box, clamp
 from percept.sources.base import Image
 
 _SAMPLE = (12, 24)

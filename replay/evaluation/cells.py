@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from percept.config.section import folded
-from percept.geometry import Box, area, clamp
+from percept.common.geometry import Box, area, clamp
+from percept.common.units import parse_duration
+from percept.config.fields import fold_case
 from percept.times import LAST_TIME
-from percept.units import parse_duration
 
 _BLANKS = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 _YES = {"yes", "y", "x", "true", "t", "1", "1.0", "on", "optional", "\u2713", "\u2714", "\u2611"}
@@ -36,7 +36,7 @@ _DATE_ADVICE = "Write it like 2026-03-01 08:15:12"
 
 def text_of(cell: object) -> str:
     """Empty for every way of saying that there is no value."""
-    text = "" if cell is None else folded(str(cell)).strip().removeprefix("'")
+    text = "" if cell is None else fold_case(str(cell)).strip().removeprefix("'")
     text = re.sub(r'^="(.*)"$', r"\1", text).replace("\u2212", "-")
     return "" if text in _BLANKS else text
 
@@ -55,7 +55,7 @@ def is_date(cell: object) -> bool:
     return found is not None and len(found[4]) != 3
 
 
-class Habits(NamedTuple):
+class FileConventions(NamedTuple):
     """What a file's clear values show about its unclear ones."""
 
     decimal_marks: frozenset[str]
@@ -63,7 +63,7 @@ class Habits(NamedTuple):
     day_first: bool | None
 
     @classmethod
-    def of(cls, cells: Iterable[object]) -> Habits:
+    def of(cls, cells: Iterable[object]) -> FileConventions:
         marks, groupers, orders = set(), set(), set()
         for text in (text_of(cell) for cell in cells if isinstance(cell, str)):
             if (date := _DATE.fullmatch(text)) and len(date[1]) < 3:
@@ -77,7 +77,7 @@ class Habits(NamedTuple):
         return cls(frozenset(marks), frozenset(groupers - marks), orders.pop() if len(orders) == 1 else None)
 
 
-def seconds(cell: object, habits: Habits) -> float:
+def seconds(cell: object, habits: FileConventions) -> float:
     """From `83.5`, `83,5`, `1:23.5`, `0:01:23.5` or `1m23.5s`."""
     text = text_of(cell)
     if clock := re.fullmatch(r"(?:(\d{1,5}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)", text):
@@ -92,7 +92,7 @@ def seconds(cell: object, habits: Habits) -> float:
     return value
 
 
-def _with_decimal_point(text: str, habits: Habits) -> str:
+def _with_decimal_point(text: str, habits: FileConventions) -> str:
     if _COULD_BE_GROUPED.fullmatch(text) and text[-4] not in habits.grouping_marks:
         mark, marks = text[-4], habits.decimal_marks or {"."}
         if mark not in marks:
@@ -104,7 +104,7 @@ def _with_decimal_point(text: str, habits: Habits) -> str:
     return text.replace(",", ".")
 
 
-def wall_clock(cell: object, habits: Habits) -> tuple[float, float]:
+def wall_clock(cell: object, habits: FileConventions) -> tuple[float, float]:
     """Seconds past 1970, and how much later it may be: a time without seconds covers its minute."""
     date = _date_in(cell)
     time = date and _TIME_OF_DAY.fullmatch(date[5] or "")
@@ -125,7 +125,7 @@ def wall_clock(cell: object, habits: Habits) -> tuple[float, float]:
     return epoch, 0.0 if time[3] else 60.0
 
 
-def _year_month_day(date: re.Match[str], habits: Habits) -> tuple[int, int, int]:
+def _year_month_day(date: re.Match[str], habits: FileConventions) -> tuple[int, int, int]:
     first, second, last = int(date[1]), int(date[3]), int(date[4])
     if len(date[1]) == 4:
         return first, second, last

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from percept.cli.options import JsonOption, StateOption, moment, seconds
+from percept.cli.options import JsonOption, StateOption, moment, read_duration
 from percept.cli.output import say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 log = logging.getLogger("percept.eval")
 
@@ -97,9 +97,9 @@ def evaluate(
         "--min-f1": min_f1,
         "--max-false-alarms-per-hour": max_false_alarms_per_hour,
         "--max-duplicates": max_duplicates,
-        "--max-delay": None if max_delay is None else seconds("--max-delay", max_delay),
+        "--max-delay": None if max_delay is None else read_duration("--max-delay", max_delay),
     }
-    request = evaluation.Request(
+    request = evaluation.EvalRequest(
         subject,
         labels,
         state=state,
@@ -110,7 +110,9 @@ def evaluate(
         start=moment(start),
         goals=goal or (),
         cameras=camera or (),
-        rules=matching.Rules(seconds("--before", before), seconds("--after", after), overlap),
+        rules=matching.MatchRules(
+            read_duration("--before", before), read_duration("--after", after), overlap
+        ),
         seed=seed,
     )
     with TemporaryDirectory(prefix="percept-eval-") as scratch:

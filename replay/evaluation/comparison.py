@@ -13,8 +13,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from replay.evaluation.matching import Result, Ruling
-from replay.evaluation.survey import SLICE, Survey
+from replay.evaluation.matching import LabelMatch, MatchResult
+from replay.evaluation.trace_summary import SLICE, TraceSummary
 
 CONFIDENCE = 0.95
 DRAWS = 4000
@@ -25,14 +25,14 @@ FEWEST_BLOCKS = 10
 FEWEST_DIFFERING = 6
 """With fewer, even all of them leaning one way happens by chance more than one time in twenty."""
 
-_COUNTED = Result.RIGHT, Result.MISSED, Result.DUPLICATE, Result.FALSE_ALARM
+_COUNTED = MatchResult.RIGHT, MatchResult.MISSED, MatchResult.DUPLICATE, MatchResult.FALSE_ALARM
 _DELAY, _SECONDS = 4, 5
 _HIGHER_IS_BETTER = "precision", "recall", "f1"
 _Table = NDArray[np.float64]
 _Block = tuple[str, str, int]
 
 
-class Verdict(StrEnum):
+class ComparisonVerdict(StrEnum):
     """Of the other config."""
 
     BETTER = "better"
@@ -42,28 +42,30 @@ class Verdict(StrEnum):
     TOO_LITTLE_DATA = "too_little_data"
 
 
-class Difference(Struct, frozen=True):
+class MetricDifference(Struct, frozen=True):
     this: float | None
     other: float | None
     difference: float | None
     """The other's figure less this one's."""
     interval: tuple[float, float] | None
     differing_blocks: int
-    verdict: Verdict
+    verdict: ComparisonVerdict
 
 
-class Comparison(Struct, frozen=True):
+class ConfigComparison(Struct, frozen=True):
     confidence: float
     block_seconds: float
     blocks: int
     blocks_with_events: int
-    differences: dict[str, Difference]
+    differences: dict[str, MetricDifference]
 
 
-Side = tuple[Sequence[Ruling], Survey]
+ComparedRun = tuple[Sequence[LabelMatch], TraceSummary]
 
 
-def compare(this: Side, other: Side, cameras: Collection[str], seed: int = 0) -> Comparison:
+def compare(
+    this: ComparedRun, other: ComparedRun, cameras: Collection[str], seed: int = 0
+) -> ConfigComparison:
     seconds = sum(map(this[1].watched, cameras))
     slices = math.ceil(max(SHORTEST_BLOCK, seconds / MOST_BLOCKS) / SLICE)
     tallies = [_tally(side, this[1], cameras, slices) for side in (this, other)]
@@ -75,10 +77,12 @@ def compare(this: Side, other: Side, cameras: Collection[str], seed: int = 0) ->
         name: _difference(name, ours, theirs, draws.astype(np.float64), enough=eventful >= FEWEST_BLOCKS)
         for name in _ratios(ours)
     }
-    return Comparison(CONFIDENCE, slices * SLICE, len(blocks), eventful, differences)
+    return ConfigComparison(CONFIDENCE, slices * SLICE, len(blocks), eventful, differences)
 
 
-def _tally(side: Side, reference: Survey, cameras: Collection[str], slices: int) -> dict[_Block, list[float]]:
+def _tally(
+    side: ComparedRun, reference: TraceSummary, cameras: Collection[str], slices: int
+) -> dict[_Block, list[float]]:
     """For each block: a count of each result, the sum of the delays, and the seconds watched."""
     (rulings, survey), tally = side, dict[_Block, list[float]]()
     for footage in survey.footage.values():
@@ -88,11 +92,11 @@ def _tally(side: Side, reference: Survey, cameras: Collection[str], slices: int)
         if ruling.result in _COUNTED:
             row = tally.setdefault(_block_of(ruling, reference, slices * SLICE), [0.0] * 6)
             row[_COUNTED.index(ruling.result)] += 1
-            row[_DELAY] += ruling.delay if ruling.result is Result.RIGHT else 0.0
+            row[_DELAY] += ruling.delay if ruling.result is MatchResult.RIGHT else 0.0
     return tally
 
 
-def _block_of(ruling: Ruling, reference: Survey, length: float) -> _Block:
+def _block_of(ruling: LabelMatch, reference: TraceSummary, length: float) -> _Block:
     """A label lies in the same block for both configs, wherever each fired for it."""
     if ruling.label is None:
         assert ruling.firing
@@ -134,17 +138,21 @@ def _differing_blocks(name: str, ours: _Table, theirs: _Table) -> int:
     return min(differing, int((fired > right).sum()))
 
 
-def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> Difference:
+def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> MetricDifference:
     this, other = (float(_figure(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
     differing = _differing_blocks(name, ours, theirs)
     known = [None if math.isnan(value) else value for value in (this, other, other - this)]
-    interval, verdict = None, Verdict.TOO_LITTLE_DATA
+    interval, verdict = None, ComparisonVerdict.TOO_LITTLE_DATA
     if known[2] is not None and not differing:
-        verdict = Verdict.SAME
+        verdict = ComparisonVerdict.SAME
     elif known[2] is not None and enough and differing >= FEWEST_DIFFERING:
         drawn = _figure(name, draws @ theirs) - _figure(name, draws @ ours)
         low, high = np.nanquantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-        interval, verdict = (float(low), float(high)), Verdict.UNCLEAR
+        interval, verdict = (float(low), float(high)), ComparisonVerdict.UNCLEAR
         if low > 0 or high < 0:
-            verdict = Verdict.BETTER if (low > 0) == (name in _HIGHER_IS_BETTER) else Verdict.WORSE
-    return Difference(known[0], known[1], known[2], interval, differing, verdict)
+            verdict = (
+                ComparisonVerdict.BETTER
+                if (low > 0) == (name in _HIGHER_IS_BETTER)
+                else ComparisonVerdict.WORSE
+            )
+    return MetricDifference(known[0], known[1], known[2], interval, differing, verdict)

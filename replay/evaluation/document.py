@@ -8,14 +8,14 @@ from typing import Any
 from msgspec import to_builtins
 
 from percept.times import rfc3339
-from replay.evaluation.evaluation import Outcome, Scored
+from replay.evaluation.evaluation import EvalResult, ScoredRun
 from replay.evaluation.labels import Label
-from replay.evaluation.matching import Result, Ruling
+from replay.evaluation.matching import LabelMatch, MatchResult
 from replay.evaluation.misses import Miss
-from replay.evaluation.thresholds import Breach
+from replay.evaluation.thresholds import FailedThreshold
 
 
-def document_of(outcome: Outcome, breaches: Sequence[Breach]) -> dict[str, Any]:
+def document_of(outcome: EvalResult, breaches: Sequence[FailedThreshold]) -> dict[str, Any]:
     document = _in_full(outcome.scored)
     if outcome.against:
         other, comparison = outcome.against
@@ -25,13 +25,13 @@ def document_of(outcome: Outcome, breaches: Sequence[Breach]) -> dict[str, Any]:
     return document | {"warnings": outcome.warnings, "failed": to_builtins(list(breaches))}
 
 
-def _figures(scored: Scored) -> dict[str, Any]:
+def _figures(scored: ScoredRun) -> dict[str, Any]:
     figures: dict[str, Any] = to_builtins(scored.total)
     trial = scored.trial
     return figures | {"goals": to_builtins(scored.goals), "method": trial.method, "caveats": trial.caveats}
 
 
-def _in_full(scored: Scored) -> dict[str, Any]:
+def _in_full(scored: ScoredRun) -> dict[str, Any]:
     return _figures(scored) | {
         "misses": [_miss(miss) for miss in scored.misses],
         "wrong": [_wrong(ruling) for ruling in wrong_in(scored)],
@@ -39,9 +39,11 @@ def _in_full(scored: Scored) -> dict[str, Any]:
     }
 
 
-def wrong_in(scored: Scored) -> list[Ruling]:
+def wrong_in(scored: ScoredRun) -> list[LabelMatch]:
     """Duplicates and false alarms, oldest first."""
-    wrong = [each for each in scored.rulings if each.result in (Result.DUPLICATE, Result.FALSE_ALARM)]
+    wrong = [
+        each for each in scored.rulings if each.result in (MatchResult.DUPLICATE, MatchResult.FALSE_ALARM)
+    ]
     return sorted(wrong, key=lambda each: each.firing.epoch if each.firing else 0.0)
 
 
@@ -55,7 +57,7 @@ def _miss(miss: Miss) -> dict[str, Any]:
     return {"goal": label.goal, "camera": miss.camera, "line": label.line} | _when(label) | why
 
 
-def _wrong(ruling: Ruling) -> dict[str, Any]:
+def _wrong(ruling: LabelMatch) -> dict[str, Any]:
     assert ruling.firing
     incident = ruling.firing.incident
     fields = {name: getattr(incident, name) for name in ("id", "goal", "camera", "subject", "t", "at", "box")}

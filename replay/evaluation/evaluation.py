@@ -8,25 +8,32 @@ from functools import cached_property
 from pathlib import Path
 
 from percept.cli.output import counted
+from percept.common.errors import InputError
 from percept.config import Config, is_config
-from percept.config.section import find, key_of
-from percept.errors import InputError
-from percept.funnel import FunnelRow
+from percept.config.fields import find_name, normalize_key
+from percept.core.funnel import FunnelRow
 from percept.memory.marks import Marks
 from percept.store.state import State
 from percept.trace import is_trace
-from replay.evaluation.comparison import Comparison, compare
-from replay.evaluation.drafts import NO_SOURCE, Draft, Setting, settings_of
-from replay.evaluation.labels import HEALTH, Label, Roster, Scope, read_labels, with_known_names
-from replay.evaluation.marked import label_of, labels_in
-from replay.evaluation.matching import Rules, Ruling, match
+from replay.evaluation.comparison import ConfigComparison, compare
+from replay.evaluation.config_runs import ConfigRun, RecordingRunner, RepeatableTrace
+from replay.evaluation.labels import (
+    HEALTH_GOALS,
+    EvalScope,
+    GoalsByCamera,
+    Label,
+    read_labels,
+    with_known_names,
+)
+from replay.evaluation.marks import label_of, labels_in
+from replay.evaluation.matching import LabelMatch, MatchRules, match
 from replay.evaluation.misses import Miss, explain_misses
-from replay.evaluation.scores import Score, score
-from replay.evaluation.trials import Recordings, Tape, Trial
+from replay.evaluation.scores import EvalScore, score
+from replay.evaluation.sweeps import NO_SOURCE, EditableConfig, SweepSetting, settings_of
 
 
 @dataclass(frozen=True)
-class Request:
+class EvalRequest:
     subject: Path | None
     """A trace or a config. None is the trace that the state has kept."""
     labels: Path | None
@@ -39,24 +46,24 @@ class Request:
     start: float | None = None
     goals: Sequence[str] = ()
     cameras: Sequence[str] = ()
-    rules: Rules = field(default_factory=Rules)
+    rules: MatchRules = field(default_factory=MatchRules)
     seed: int = 0
 
 
 @dataclass
-class Scored:
-    trial: Trial
-    rulings: list[Ruling]
+class ScoredRun:
+    trial: ConfigRun
+    rulings: list[LabelMatch]
     rows: list[FunnelRow]
     """The part of the funnel that was scored."""
     misses: list[Miss] = field(default_factory=list)
 
     @cached_property
-    def total(self) -> Score:
+    def total(self) -> EvalScore:
         return score(self.rulings, self.trial.survey, self.rows, self.trial.cpu_seconds)
 
     @cached_property
-    def goals(self) -> dict[str, Score]:
+    def goals(self) -> dict[str, EvalScore]:
         names = sorted({row.goal for row in self.rows} | {ruling.goal for ruling in self.rulings})
         return {
             name: score(
@@ -69,59 +76,61 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    scored: Scored
-    against: tuple[Scored, Comparison] | None
-    sweep: list[tuple[Setting, Scored]]
+class EvalResult:
+    scored: ScoredRun
+    against: tuple[ScoredRun, ConfigComparison] | None
+    sweep: list[tuple[SweepSetting, ScoredRun]]
     warnings: list[str]
 
 
-class _Data:
+class _EvalData:
     """What is scored, and the config that goes with it, if any."""
 
-    def __init__(self, request: Request, scratch: Path) -> None:
-        self._recordings: Recordings | None = None
-        self._draft: Draft | None = None
+    def __init__(self, request: EvalRequest, scratch: Path) -> None:
+        self._recordings: RecordingRunner | None = None
+        self._draft: EditableConfig | None = None
         path = request.subject
         if path and is_config(path) and not is_trace(path):
             if request.config:
                 raise InputError("--config goes with a trace", hint="To compare two configs, use --against")
-            self._draft = Draft.read(path)
+            self._draft = EditableConfig.read(path)
             if request.source is not None:
                 self._draft = self._draft.seeing(lambda _: NO_SOURCE)
             config = self._draft.build().override(source=request.source)
-            self._recordings = Recordings(config, scratch, request.start)
+            self._recordings = RecordingRunner(config, scratch, request.start)
             self.config: Config | None = config
         else:
             if request.source is not None or request.start is not None:
                 raise InputError("--source and --start go with a config, and this is a trace", file=path)
-            self._tape = Tape.of_file(path) if path else Tape.kept_in(State.at(request.state))
-            self._draft = Draft.read(request.config) if request.config else None
+            self._tape = (
+                RepeatableTrace.of_file(path) if path else RepeatableTrace.kept_in(State.at(request.state))
+            )
+            self._draft = EditableConfig.read(request.config) if request.config else None
             self.config = self._built(self._draft) if self._draft else None
 
     @property
     def needs_watching(self) -> bool:
         return self._recordings is not None
 
-    def own(self, labels: Sequence[Label]) -> Trial:
+    def own(self, labels: Sequence[Label]) -> ConfigRun:
         if self._recordings:
             return self._recordings.own(labels)
-        return Trial(self._tape, self.config).surveyed(labels)
+        return ConfigRun(self._tape, self.config).surveyed(labels)
 
-    def other(self, config: Config, labels: Sequence[Label]) -> Trial:
+    def other(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
         if self._recordings:
             return self._recordings.other(config, labels)
-        return Trial(self._tape, config).surveyed(labels)
+        return ConfigRun(self._tape, config).surveyed(labels)
 
     def rival(self, path: Path) -> Config:
-        config = self._built(Draft.read(path))
+        config = self._built(EditableConfig.read(path))
         if self._recordings and set(config.cameras) != set(ours := self._recordings.config.cameras):
             hint = f"Both must have the same: {', '.join(ours)}"
             raise config.error(("cameras",), "the two configs name different cameras", hint)
         return config
 
-    def variant(self, setting: Setting) -> Config:
-        self._draft = self._draft or Draft.of_plans(self._tape.plans())
+    def variant(self, setting: SweepSetting) -> Config:
+        self._draft = self._draft or EditableConfig.of_plans(self._tape.plans())
         if self._draft is None:
             raise InputError("to sweep this trace, name its config with --config")
         draft = self._draft.changed(setting)
@@ -135,17 +144,17 @@ class _Data:
             tried = " ".join(f"{key}={value}" for key, value in setting.items())
             raise InputError(f"--sweep {tried}: {error.message}", hint=error.hint) from None
 
-    def _built(self, draft: Draft) -> Config:
+    def _built(self, draft: EditableConfig) -> Config:
         """Every config sees the same data, whatever sources it names."""
         cameras = self._recordings.config.cameras if self._recordings else {}
         return draft.seeing(
-            lambda name: cameras[own].source if (own := find(name, cameras)) else NO_SOURCE
+            lambda name: cameras[own].source if (own := find_name(name, cameras)) else NO_SOURCE
         ).build()
 
 
-def evaluate(request: Request, scratch: Path) -> Outcome:
+def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
     """All that can be checked without watching is checked first."""
-    data, file = _Data(request, scratch), request.labels
+    data, file = _EvalData(request, scratch), request.labels
     rival = data.rival(request.against) if request.against else None
     variants = [(setting, data.variant(setting)) for setting in settings_of(request.sweeps)]
     marks = [] if file else Marks(State.at(request.state)).all()
@@ -155,28 +164,30 @@ def evaluate(request: Request, scratch: Path) -> Outcome:
     typed = read_labels(file) if file else [label_of(marked) for marked in marks]
     if file and data.config and data.needs_watching:
         roster = _joined(*(_roster_of(config) for config in (data.config, rival) if config))
-        with_known_names(typed, roster, Scope.of(request.goals, request.cameras, roster), file)
+        with_known_names(typed, roster, EvalScope.of(request.goals, request.cameras, roster), file)
 
     own = data.own(typed)
     other = data.other(rival, typed) if rival else None
     roster = _joined(*(trial.survey.roster for trial in (own, other) if trial))
-    scope, warnings = Scope.of(request.goals, request.cameras, roster), own.tape.warnings() + own.caveats
+    scope, warnings = EvalScope.of(request.goals, request.cameras, roster), own.tape.warnings() + own.caveats
     if not file:
         about = labels_in(own.survey, marks, Marks(State.at(request.state)).origins())
-        typed = [label for label in about if label.goal in HEALTH or label.goal in roster[label.camera or ""]]
+        typed = [
+            label for label in about if label.goal in HEALTH_GOALS or label.goal in roster[label.camera or ""]
+        ]
         warnings += _about_marks(len(marks), len(typed))
     labels = with_known_names(typed, roster, scope, file)
     _require_one_footage(labels, own, file)
     rules = request.rules._replace(complete=file is not None)
 
-    def scored(trial: Trial, *, explained: bool = False) -> Scored:
+    def scored(trial: ConfigRun, *, explained: bool = False) -> ScoredRun:
         rulings, labelled = match(labels, trial.survey, rules, scope), {label.goal for label in labels}
         rows = [
             row
             for row in trial.survey.funnel.rows()
-            if scope.holds(row.goal, row.camera) and (row.goal in labelled or row.goal not in HEALTH)
+            if scope.holds(row.goal, row.camera) and (row.goal in labelled or row.goal not in HEALTH_GOALS)
         ]
-        return Scored(trial, rulings, rows, explain_misses(rulings, trial, rules) if explained else [])
+        return ScoredRun(trial, rulings, rows, explain_misses(rulings, trial, rules) if explained else [])
 
     first, against = scored(own, explained=True), None
     if other:
@@ -185,21 +196,21 @@ def evaluate(request: Request, scratch: Path) -> Outcome:
         sides = (first.rulings, own.survey), (second.rulings, other.survey)
         against = second, compare(*sides, cameras, request.seed)
     sweep = [(setting, scored(data.other(config, labels))) for setting, config in variants]
-    return Outcome(first, against, sweep, warnings + (_about_labels(labels, first, rules) if file else []))
+    return EvalResult(first, against, sweep, warnings + (_about_labels(labels, first, rules) if file else []))
 
 
 def _is_replayable(key: str) -> bool:
-    section, *rest = map(key_of, key.split("."))
+    section, *rest = map(normalize_key, key.split("."))
     return (
         bool({"zones", "lines"} & set(rest[1:])) if section == "cameras" else section in ("goals", "timezone")
     )
 
 
-def _roster_of(config: Config) -> Roster:
+def _roster_of(config: Config) -> GoalsByCamera:
     return {name: [goal.name for goal in config.plan(name).goals] for name in config.cameras}
 
 
-def _joined(*rosters: Roster) -> Roster:
+def _joined(*rosters: GoalsByCamera) -> GoalsByCamera:
     joined: dict[str, list[str]] = {}
     for roster in rosters:
         for camera, goals in roster.items():
@@ -207,7 +218,7 @@ def _joined(*rosters: Roster) -> Roster:
     return joined
 
 
-def _require_one_footage(labels: Sequence[Label], trial: Trial, file: Path | None) -> None:
+def _require_one_footage(labels: Sequence[Label], trial: ConfigRun, file: Path | None) -> None:
     for label in labels:
         cameras = [each.camera for each in trial.survey.footage_for(label) if not each.distance(label)]
         if not label.dated and len(set(cameras)) < len(cameras):
@@ -223,7 +234,7 @@ def _about_marks(given: int, used: int) -> list[str]:
     return [f"left out {counted(left, 'mark')} about other footage or other goals"] if left > 0 else []
 
 
-def _about_labels(labels: Sequence[Label], scored: Scored, rules: Rules) -> list[str]:
+def _about_labels(labels: Sequence[Label], scored: ScoredRun, rules: MatchRules) -> list[str]:
     """What makes a score look worse than it is."""
     if not labels:
         return ["there are no labels, so each incident is a false alarm"]

@@ -10,23 +10,23 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from percept.config.section import folded
-from percept.errors import InputError, suggest
-from percept.geometry import Box
-from percept.inputs import Fault
+from percept.common.errors import InputError, suggest
+from percept.common.geometry import Box
+from percept.config.fields import fold_case
+from percept.core.inputs import CameraFault
 from replay.evaluation import cells
-from replay.evaluation.cells import Habits, is_date, text_of
-from replay.evaluation.sheets import CORNERS, Row, read_rows
+from replay.evaluation.cells import FileConventions, is_date, text_of
+from replay.evaluation.label_file import CORNERS, LabelRow, read_rows
 
-HEALTH = frozenset(fault.value for fault in Fault)
+HEALTH_GOALS = frozenset(fault.value for fault in CameraFault)
 MAX_LABELS = 200_000
 
-Roster = Mapping[str, Collection[str]]
+GoalsByCamera = Mapping[str, Collection[str]]
 """The goals of each camera."""
 _Value = TypeVar("_Value")
 
 
-class Kind(StrEnum):
+class LabelKind(StrEnum):
     REQUIRED = "required"
     OPTIONAL = "optional"
     """Neither a miss if it does not fire, nor a false alarm if it does."""
@@ -42,7 +42,7 @@ class Label(Struct, frozen=True):
     """Its times are seconds past 1970, and not on the source's clock."""
     camera: str | None = None
     box: Box | None = None
-    kind: Kind = Kind.REQUIRED
+    kind: LabelKind = LabelKind.REQUIRED
     line: int | None = None
     run: str | None = None
     """The recording that it is about, where that is known."""
@@ -54,13 +54,13 @@ def read_labels(path: Path) -> list[Label]:
         rows = read_rows(path)
         if len(rows) > MAX_LABELS:
             raise InputError(f"{len(rows):,} labels are more than the limit of {MAX_LABELS:,}")
-        habits = Habits.of(cell for row in rows for cell in row.cells.values())
+        habits = FileConventions.of(cell for row in rows for cell in row.cells.values())
         return [_label(row, habits) for row in rows]
     except InputError as error:
         raise InputError(error.message, file=path, line=error.line, hint=error.hint) from None
 
 
-def _label(row: Row, habits: Habits) -> Label:
+def _label(row: LabelRow, habits: FileConventions) -> Label:
     given = {column: cell for column, cell in row.cells.items() if text_of(cell)}
     if "box" not in given and any(corner in given for corner in CORNERS):
         given["box"] = [given.get(corner, "") for corner in CORNERS]
@@ -88,7 +88,7 @@ def _label(row: Row, habits: Habits) -> Label:
     if until < since:
         raise InputError(f"'until' is before '{start}'", line=row.line, hint="It is a time, not a length")
     box = read("box", cells.box) if "box" in given else None
-    kind = Kind.OPTIONAL if read("optional", cells.flag) else Kind.REQUIRED
+    kind = LabelKind.OPTIONAL if read("optional", cells.flag) else LabelKind.REQUIRED
     return Label(goal, since, until, dated, _name(given.get("camera")) or None, box, kind, row.line)
 
 
@@ -96,7 +96,7 @@ def _name(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-class Names:
+class _NameLookup:
     """Finds the name that a person meant, in whatever letter case and spacing."""
 
     def __init__(self, thing: str, names: Iterable[str]) -> None:
@@ -112,17 +112,17 @@ class Names:
 
 
 def _key(name: str) -> str:
-    return " ".join(folded(name).split())
+    return " ".join(fold_case(name).split())
 
 
-class Scope(Struct, frozen=True):
+class EvalScope(Struct, frozen=True):
     """The goals and cameras that are scored. Empty means all."""
 
     goals: frozenset[str] = frozenset()
     cameras: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, goals: Iterable[str], cameras: Iterable[str], roster: Roster) -> Scope:
+    def of(cls, goals: Iterable[str], cameras: Iterable[str], roster: GoalsByCamera) -> EvalScope:
         known_goals, known_cameras = _names_in(roster)
         return cls(frozenset(map(known_goals.find, goals)), frozenset(map(known_cameras.find, cameras)))
 
@@ -134,19 +134,21 @@ def _among(typed: str, names: frozenset[str]) -> bool:
     return not names or typed in names or _key(typed) in map(_key, names)
 
 
-def _names_in(roster: Roster) -> tuple[Names, Names]:
+def _names_in(roster: GoalsByCamera) -> tuple[_NameLookup, _NameLookup]:
     goals = [goal for goals in roster.values() for goal in goals]
-    return Names("goal", [*goals, *sorted(HEALTH)]), Names("camera", roster)
+    return _NameLookup("goal", [*goals, *sorted(HEALTH_GOALS)]), _NameLookup("camera", roster)
 
 
-def with_known_names(labels: Iterable[Label], roster: Roster, scope: Scope, file: Path | None) -> list[Label]:
+def with_known_names(
+    labels: Iterable[Label], roster: GoalsByCamera, scope: EvalScope, file: Path | None
+) -> list[Label]:
     """Those in scope, spelled as the roster spells them. A goal on just one camera implies that camera."""
     (goals, cameras), known = _names_in(roster), []
     for label in labels:
         if not scope.holds(label.goal, label.camera):
             continue
         goal = goals.find(label.goal, file, label.line)
-        having = [name for name in roster if goal in roster[name] or goal in HEALTH]
+        having = [name for name in roster if goal in roster[name] or goal in HEALTH_GOALS]
         camera = having[0] if len(having) == 1 else None
         if (
             label.camera is not None

@@ -8,19 +8,19 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from percept.entities.assignment import assign
-from percept.episodes import EPSILON
-from percept.errors import InputError
-from percept.geometry import iou
-from replay.evaluation.labels import HEALTH, Kind, Label, Scope
-from replay.evaluation.survey import Firing, Survey
+from percept.common.errors import InputError
+from percept.common.geometry import iou
+from percept.core.entities.assignment import assign
+from percept.core.episodes import EPSILON
+from replay.evaluation.labels import HEALTH_GOALS, EvalScope, Label, LabelKind
+from replay.evaluation.trace_summary import FiredIncident, TraceSummary
 
 MAX_PAIRS = 2_000_000
 _ROUNDING = 0.001
 """An incident's `at` is rounded to this many seconds."""
 
 
-class Rules(NamedTuple):
+class MatchRules(NamedTuple):
     before: float = 2.0
     after: float = 2.0
     overlap: float = 0.1
@@ -29,7 +29,7 @@ class Rules(NamedTuple):
     """Everything that should fire is labelled. Marks are not complete."""
 
 
-class Result(StrEnum):
+class MatchResult(StrEnum):
     RIGHT = "right"
     MISSED = "missed"
     DUPLICATE = "duplicate"
@@ -37,13 +37,13 @@ class Result(StrEnum):
     UNCOUNTED = "uncounted"
 
 
-class Ruling(NamedTuple):
+class LabelMatch(NamedTuple):
     """On an incident, on a label, or on the two as a pair."""
 
-    result: Result
+    result: MatchResult
     goal: str
     label: Label | None = None
-    firing: Firing | None = None
+    firing: FiredIncident | None = None
 
     @property
     def delay(self) -> float:
@@ -51,17 +51,23 @@ class Ruling(NamedTuple):
         return self.firing.time_for(self.label) - self.label.since
 
 
-_MATCHED = {Kind.REQUIRED: Result.RIGHT, Kind.OPTIONAL: Result.UNCOUNTED, Kind.UNWANTED: Result.FALSE_ALARM}
+_MATCHED = {
+    LabelKind.REQUIRED: MatchResult.RIGHT,
+    LabelKind.OPTIONAL: MatchResult.UNCOUNTED,
+    LabelKind.UNWANTED: MatchResult.FALSE_ALARM,
+}
 
 
-def match(labels: Sequence[Label], survey: Survey, rules: Rules, scope: Scope) -> list[Ruling]:
+def match(
+    labels: Sequence[Label], survey: TraceSummary, rules: MatchRules, scope: EvalScope
+) -> list[LabelMatch]:
     """A ruling on each incident in scope, and on each required label that got none."""
-    goals: defaultdict[str, tuple[list[Label], list[Firing]]] = defaultdict(lambda: ([], []))
+    goals: defaultdict[str, tuple[list[Label], list[FiredIncident]]] = defaultdict(lambda: ([], []))
     for label in labels:
         goals[label.goal][0].append(label)
     for firing in survey.firings.values():
         goal = firing.incident.goal
-        if scope.holds(goal, firing.incident.camera) and (goal in goals or goal not in HEALTH):
+        if scope.holds(goal, firing.incident.camera) and (goal in goals or goal not in HEALTH_GOALS):
             goals[goal][1].append(firing)
     return [
         ruling
@@ -71,27 +77,29 @@ def match(labels: Sequence[Label], survey: Survey, rules: Rules, scope: Scope) -
 
 
 def _rule(
-    goal: str, labels: list[Label], firings: list[Firing], survey: Survey, rules: Rules
-) -> Iterator[Ruling]:
+    goal: str, labels: list[Label], firings: list[FiredIncident], survey: TraceSummary, rules: MatchRules
+) -> Iterator[LabelMatch]:
     fits = _fits(labels, firings, survey, rules)
     pairs = assign(_gains(fits, labels, firings))
     owners = {column: row for row, column in pairs.items()}
     # In an optimal matching, any label that a spare incident fits is taken.
     repeated = {column: row for row, column in fits} if rules.complete else {}
     for row, label in enumerate(labels):
-        if row not in pairs and label.kind is Kind.REQUIRED:
-            yield Ruling(Result.MISSED, goal, label)
+        if row not in pairs and label.kind is LabelKind.REQUIRED:
+            yield LabelMatch(MatchResult.MISSED, goal, label)
     for column, firing in enumerate(firings):
         if column in owners:
-            yield Ruling(_MATCHED[labels[owners[column]].kind], goal, labels[owners[column]], firing)
+            yield LabelMatch(_MATCHED[labels[owners[column]].kind], goal, labels[owners[column]], firing)
         elif column in repeated:
-            yield Ruling(Result.DUPLICATE, goal, labels[repeated[column]], firing)
+            yield LabelMatch(MatchResult.DUPLICATE, goal, labels[repeated[column]], firing)
         else:
-            yield Ruling(Result.FALSE_ALARM if rules.complete else Result.UNCOUNTED, goal, None, firing)
+            yield LabelMatch(
+                MatchResult.FALSE_ALARM if rules.complete else MatchResult.UNCOUNTED, goal, None, firing
+            )
 
 
 def _fits(
-    labels: list[Label], firings: list[Firing], survey: Survey, rules: Rules
+    labels: list[Label], firings: list[FiredIncident], survey: TraceSummary, rules: MatchRules
 ) -> dict[tuple[int, int], float]:
     """The overlap of each label and incident that may be paired."""
     timelines = {
@@ -115,7 +123,7 @@ def _fits(
     return fits
 
 
-def _overlap(label: Label, firing: Firing, survey: Survey) -> float:
+def _overlap(label: Label, firing: FiredIncident, survey: TraceSummary) -> float:
     if label.box is None or firing.incident.box is None:
         return 1.0
     # A subject has moved on by the time that it fires, so its place at the label's time counts too.
@@ -124,7 +132,7 @@ def _overlap(label: Label, firing: Firing, survey: Survey) -> float:
 
 
 def _gains(
-    fits: dict[tuple[int, int], float], labels: list[Label], firings: list[Firing]
+    fits: dict[tuple[int, int], float], labels: list[Label], firings: list[FiredIncident]
 ) -> dict[tuple[int, int], float]:
     """As many required labels as can be, then optional ones. Closeness in time and place only breaks ties."""
     offsets = {
@@ -133,7 +141,7 @@ def _gains(
     widest = max(map(abs, offsets.values()), default=0.0) or 1.0
     tie = 0.25 / (len(labels) + 1)
     return {
-        pair: (1 if labels[pair[0]].kind is Kind.OPTIONAL else 2)
+        pair: (1 if labels[pair[0]].kind is LabelKind.OPTIONAL else 2)
         + tie * (overlap - (offsets[pair] / widest) ** 2)
         for pair, overlap in fits.items()
     }

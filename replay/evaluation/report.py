@@ -6,28 +6,34 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from percept.cli.output import counted, say, say_table
+from percept.common.units import format_duration
 from percept.times import local
-from percept.units import format_duration
-from replay.evaluation.comparison import FEWEST_BLOCKS, FEWEST_DIFFERING, Comparison, Difference, Verdict
+from replay.evaluation.comparison import (
+    FEWEST_BLOCKS,
+    FEWEST_DIFFERING,
+    ComparisonVerdict,
+    ConfigComparison,
+    MetricDifference,
+)
 from replay.evaluation.document import wrong_in
-from replay.evaluation.drafts import Setting
-from replay.evaluation.evaluation import Outcome, Scored
-from replay.evaluation.labels import HEALTH
-from replay.evaluation.scores import Score
+from replay.evaluation.evaluation import EvalResult, ScoredRun
+from replay.evaluation.labels import HEALTH_GOALS
+from replay.evaluation.scores import EvalScore
+from replay.evaluation.sweeps import SweepSetting
 
 MOST_LISTED = 10
 _HEADER = "precision", "recall", "f1", "right", "missed", "duplicates", "false", "false/h", "p50", "p95"
 _VERDICTS = {
-    Verdict.BETTER: "the other is better",
-    Verdict.WORSE: "the other is worse",
-    Verdict.SAME: "the same on this data",
-    Verdict.UNCLEAR: "could be chance",
-    Verdict.TOO_LITTLE_DATA: "too little data to tell",
+    ComparisonVerdict.BETTER: "the other is better",
+    ComparisonVerdict.WORSE: "the other is worse",
+    ComparisonVerdict.SAME: "the same on this data",
+    ComparisonVerdict.UNCLEAR: "could be chance",
+    ComparisonVerdict.TOO_LITTLE_DATA: "too little data to tell",
 }
 _A_YEAR = 365 * 86400
 
 
-class _Figure(float):
+class _FormattedNumber(float):
     """Prints as its text, and lines up as a number."""
 
     text: str
@@ -36,13 +42,13 @@ class _Figure(float):
         return self.text
 
 
-def _figure(value: float | None, form: str = ".3f", unit: str = "") -> _Figure:
-    figure = _Figure(value or 0.0)
+def _figure(value: float | None, form: str = ".3f", unit: str = "") -> _FormattedNumber:
+    figure = _FormattedNumber(value or 0.0)
     figure.text = "-" if value is None else f"{value:{form}}{unit}"
     return figure
 
 
-def show(outcome: Outcome, other_name: str) -> None:
+def show(outcome: EvalResult, other_name: str) -> None:
     scored = outcome.scored
     rows = [(goal, *_cells(score)) for goal, score in scored.goals.items()]
     say_table(("goal", *_HEADER), rows if len(rows) == 1 else [*rows, ("(all)", *_cells(scored.total))])
@@ -57,7 +63,7 @@ def show(outcome: Outcome, other_name: str) -> None:
         _show_sweep(outcome.sweep)
 
 
-def _cells(score: Score) -> tuple[object, ...]:
+def _cells(score: EvalScore) -> tuple[object, ...]:
     return (
         *map(_figure, (score.precision, score.recall, score.f1)),
         *(score.right, score.missed, score.duplicates, score.false_alarms),
@@ -66,7 +72,7 @@ def _cells(score: Score) -> tuple[object, ...]:
     )
 
 
-def _cost(score: Score) -> str:
+def _cost(score: EvalScore) -> str:
     cost = score.cost
     parts = [counted(cost.frames, "frame"), f"{cost.skipped_share or 0:.0%} skipped"]
     parts.append(counted(cost.detector_calls, "detector call"))
@@ -90,7 +96,7 @@ def _list(lines: Sequence[str]) -> None:
         say(f"  and {len(lines) - MOST_LISTED:,} more, which --json lists")
 
 
-def _show_misses(scored: Scored) -> None:
+def _show_misses(scored: ScoredRun) -> None:
     if not scored.misses:
         return
     causes = Counter(f"{miss.stage}/{miss.reason}" for miss in scored.misses)
@@ -107,7 +113,7 @@ def _show_misses(scored: Scored) -> None:
     _list(lines)
 
 
-def _show_wrong(scored: Scored) -> None:
+def _show_wrong(scored: ScoredRun) -> None:
     lines = []
     for ruling in wrong_in(scored):
         assert ruling.firing
@@ -122,15 +128,15 @@ def _show_wrong(scored: Scored) -> None:
         _list(lines)
 
 
-def _show_funnel(scored: Scored) -> None:
+def _show_funnel(scored: ScoredRun) -> None:
     stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
-    rows = [row for row in scored.trial.survey.funnel.rows() if row.fired or row.goal not in HEALTH]
+    rows = [row for row in scored.trial.survey.funnel.rows() if row.fired or row.goal not in HEALTH_GOALS]
     if rows:
         say()
         say_table(stages, ([getattr(row, stage) for stage in stages] for row in rows))
 
 
-def _show_comparison(other: Scored, comparison: Comparison, name: str) -> None:
+def _show_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) -> None:
     say()
     say(f"Against {name}, {other.trial.method} on the same data:")
     interval = f"{comparison.confidence:.0%} interval"
@@ -138,7 +144,7 @@ def _show_comparison(other: Scored, comparison: Comparison, name: str) -> None:
         ("figure", "this", "other", "difference", interval, "verdict"),
         ((figure, *_compared(difference)) for figure, difference in comparison.differences.items()),
     )
-    if any(each.verdict is Verdict.TOO_LITTLE_DATA for each in comparison.differences.values()):
+    if any(each.verdict is ComparisonVerdict.TOO_LITTLE_DATA for each in comparison.differences.values()):
         differing = max(each.differing_blocks for each in comparison.differences.values())
         length = format_duration(comparison.block_seconds)
         say(
@@ -150,7 +156,7 @@ def _show_comparison(other: Scored, comparison: Comparison, name: str) -> None:
     _show_caveats(other.trial.caveats)
 
 
-def _compared(each: Difference) -> tuple[object, ...]:
+def _compared(each: MetricDifference) -> tuple[object, ...]:
     interval = "{:+.3f} to {:+.3f}".format(*each.interval) if each.interval else "-"
     return (
         _figure(each.this),
@@ -161,7 +167,7 @@ def _compared(each: Difference) -> tuple[object, ...]:
     )
 
 
-def _show_sweep(sweep: Sequence[tuple[Setting, Scored]]) -> None:
+def _show_sweep(sweep: Sequence[tuple[SweepSetting, ScoredRun]]) -> None:
     say()
     say_table(
         (*sweep[0][0], *_HEADER, "calls", "how"),

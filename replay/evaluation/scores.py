@@ -8,12 +8,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec import Struct
 
-from percept.funnel import FunnelRow
-from replay.evaluation.matching import Result, Ruling
-from replay.evaluation.survey import Survey
+from percept.core.funnel import FunnelRow
+from replay.evaluation.matching import LabelMatch, MatchResult
+from replay.evaluation.trace_summary import TraceSummary
 
 
-class Cost(Struct, frozen=True):
+class EvalCost(Struct, frozen=True):
     frames: int
     skipped_share: float | None
     detector_calls: int
@@ -21,7 +21,7 @@ class Cost(Struct, frozen=True):
     """Of the whole watch. A trace does not say, and it cannot be split among goals."""
 
 
-class Score(Struct, frozen=True):
+class EvalScore(Struct, frozen=True):
     precision: float | None
     recall: float | None
     f1: float | None
@@ -34,24 +34,27 @@ class Score(Struct, frozen=True):
     delay_p50: float | None
     delay_p95: float | None
     watched_seconds: float
-    cost: Cost
+    cost: EvalCost
 
 
 def score(
-    rulings: Sequence[Ruling], survey: Survey, rows: Collection[FunnelRow], cpu_seconds: float | None = None
-) -> Score:
+    rulings: Sequence[LabelMatch],
+    survey: TraceSummary,
+    rows: Collection[FunnelRow],
+    cpu_seconds: float | None = None,
+) -> EvalScore:
     """`rows` are those of the cameras and goals that the rulings are about."""
     tally = Counter(ruling.result for ruling in rulings)
-    right, missed = tally[Result.RIGHT], tally[Result.MISSED]
-    duplicates, false_alarms = tally[Result.DUPLICATE], tally[Result.FALSE_ALARM]
-    delays = [ruling.delay for ruling in rulings if ruling.result is Result.RIGHT]
+    right, missed = tally[MatchResult.RIGHT], tally[MatchResult.MISSED]
+    duplicates, false_alarms = tally[MatchResult.DUPLICATE], tally[MatchResult.FALSE_ALARM]
+    delays = [ruling.delay for ruling in rulings if ruling.result is MatchResult.RIGHT]
     # Each of a camera's goals counts the same frames.
     cameras = {row.camera: row for row in sorted(rows, key=lambda row: row.seen)}
     watched = sum(map(survey.watched, cameras))
     frames = sum(row.seen for row in cameras.values())
     skipped = sum(row.seen - row.gated for row in cameras.values())
     calls = sum(survey.calls[camera] for camera in cameras)
-    return Score(
+    return EvalScore(
         precision=_ratio(right, right + duplicates + false_alarms),
         recall=_ratio(right, right + missed),
         f1=_ratio(2 * right, 2 * right + missed + duplicates + false_alarms),
@@ -59,12 +62,12 @@ def score(
         missed=missed,
         duplicates=duplicates,
         false_alarms=false_alarms,
-        uncounted=tally[Result.UNCOUNTED],
+        uncounted=tally[MatchResult.UNCOUNTED],
         false_alarms_per_hour=_ratio(false_alarms * 3600, watched),
         delay_p50=_percentile(delays, 50),
         delay_p95=_percentile(delays, 95),
         watched_seconds=round(watched, 3),
-        cost=Cost(frames, _ratio(skipped, frames), calls, cpu_seconds),
+        cost=EvalCost(frames, _ratio(skipped, frames), calls, cpu_seconds),
     )
 
 

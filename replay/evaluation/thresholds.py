@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from replay.evaluation.scores import Score
+from replay.evaluation.scores import EvalScore
 
 _FIGURES = {
     "--min-precision": ("precision", "nothing fired"),
@@ -19,14 +19,14 @@ _FIGURES = {
 _ROUNDING = 1e-9
 
 
-class Breach(Struct, frozen=True):
+class FailedThreshold(Struct, frozen=True):
     threshold: str
     limit: float
     value: float | None
     message: str
 
 
-def breaches(score: Score, limits: Mapping[str, float | None]) -> Iterator[Breach]:
+def breaches(score: EvalScore, limits: Mapping[str, float | None]) -> Iterator[FailedThreshold]:
     """A figure that cannot be measured misses its threshold, so that an empty run never passes."""
     for flag, limit in limits.items():
         if limit is None:
@@ -34,6 +34,6 @@ def breaches(score: Score, limits: Mapping[str, float | None]) -> Iterator[Breac
         figure, lack = _FIGURES[flag]
         value = getattr(score, figure)
         if value is None:
-            yield Breach(flag, limit, None, f"{flag} {limit:g}: there is no {figure}, since {lack}")
+            yield FailedThreshold(flag, limit, None, f"{flag} {limit:g}: there is no {figure}, since {lack}")
         elif (limit - value if flag.startswith("--min") else value - limit) > _ROUNDING:
-            yield Breach(flag, limit, value, f"{flag} {limit:g}: {figure} is {value:.4g}")
+            yield FailedThreshold(flag, limit, value, f"{flag} {limit:g}: {figure} is {value:.4g}")

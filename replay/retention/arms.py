@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 
-class Write(NamedTuple):
+class EvidenceWrite(NamedTuple):
     """The first three fields are the order of eviction.
 
     The store's count of recalls has no place here. Any recall of a scored episode before the window ends is
@@ -20,9 +20,9 @@ class Write(NamedTuple):
     size: int
 
 
-def survivors(writes: Iterable[Write], cap: float) -> list[int]:
+def survivors(writes: Iterable[EvidenceWrite], cap: float) -> list[int]:
     """The numbers of those that are left after the last write."""
-    held: list[Write] = []
+    held: list[EvidenceWrite] = []
     used = by_incidents = 0
     for write in writes:
         if write.size + (0 if write.incident else by_incidents) > cap:

@@ -13,9 +13,9 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say_json
-from percept.errors import InputError, suggest
-from percept.units import parse_size
-from replay.retention.report import Simulation
+from percept.common.errors import InputError, suggest
+from percept.common.units import parse_size
+from replay.retention.results import Simulation
 
 experiment = typer.Typer(help="Test a policy on this site's own history.", no_args_is_help=True)
 
@@ -49,7 +49,7 @@ def retention(
     ] = None,
 ) -> None:
     """Find out whether surprise would have kept the evidence that was later looked for."""
-    from percept.memory.searching.reads import Caller
+    from percept.memory.search.read_log import Caller
     from percept.store.history import History
     from percept.store.state import State
     from replay.retention import saving
@@ -57,7 +57,7 @@ def retention(
     from replay.retention.hints import read_hints
     from replay.retention.plot import draw
     from replay.retention.simulation import simulate
-    from replay.retention.site import read_site
+    from replay.retention.site_history import read_site
     from replay.retention.telling import tell
 
     folder, room, tags = State.at(state), _size(cap), read_hints(hints) if hints else {}

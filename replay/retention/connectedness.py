@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.retention.site import Episode
+from replay.retention.site_history import SiteEpisode
 
 NEIGHBOURS = CLUSTERS = 8
 MOST_POINTS = 2000
@@ -19,7 +19,7 @@ _ROUNDS = 20
 Points = NDArray[np.float64]
 
 
-def embed(episodes: Sequence[Episode]) -> Points:
+def embed(episodes: Sequence[SiteEpisode]) -> Points:
     """Another camera, label or zone is 1 away. So are four hours, or a length e times as great."""
     columns = []
     for names in zip(

@@ -7,21 +7,28 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from percept.common.units import format_size
 from percept.memory.predicates import DAY
 from percept.times import rfc3339
-from percept.units import format_size
 from replay.retention.predicting import predict
-from replay.retention.report import Check, Guard, Labels, Report, Results, Verdict
-from replay.retention.site import Site
+from replay.retention.results import (
+    ArmResults,
+    GuardResult,
+    RetentionReport,
+    RetentionVerdict,
+    ValidityGuard,
+    WindowSummary,
+)
+from replay.retention.site_history import SiteHistory
 from replay.retention.traps import find_traps
-from replay.retention.trials import Trial, run_trials, score
+from replay.retention.trials import SeedTrial, run_trials, score
 from replay.retention.window import (
     FEWEST_RECALLED,
     NEEDED_DAYS,
     SCORED_DAYS,
     TRAINED_DAYS,
     WINDOW_DAYS,
-    Window,
+    ScoringWindow,
     first_day,
     windows,
 )
@@ -33,19 +40,19 @@ SIGNIFICANT = 0.01
 
 
 def run_experiment(
-    site: Site,
+    site: SiteHistory,
     *,
     seed: int = 0,
     cap: int | None = None,
     without_cameras: Collection[str] = (),
     without_callers: Collection[str] = (),
-) -> Report:
+) -> RetentionReport:
     site = dataclasses.replace(
         site,
         episodes=[episode for episode in site.episodes if episode.camera not in without_cameras],
         recalls=[recall for recall in site.recalls if recall.caller not in without_callers],
     )
-    report = Report(
+    report = RetentionReport(
         seed=seed,
         cap=cap or max(site.cap * SCORED_DAYS // WINDOW_DAYS, 1),
         shared_encoder=site.shared_encoder,
@@ -61,15 +68,15 @@ def run_experiment(
             checks += more
     if failed := [check for check in checks if not check.passed]:
         reason = "; ".join(f"{check.guard}: {check.detail}" for check in failed)
-        report = replace(report, verdict=Verdict.VOID, reason=reason)
+        report = replace(report, verdict=RetentionVerdict.VOID, reason=reason)
     return replace(report, guards=checks, failed_guards=[check.guard for check in failed])
 
 
-def judge(results: Results, shared_encoder: bool) -> tuple[Verdict, str]:
+def decide_verdict(results: ArmResults, shared_encoder: bool) -> tuple[RetentionVerdict, str]:
     if results.kept_recalled.high < 0:
-        return Verdict.DECLINED, "surprise kept less of what was recalled later"
+        return RetentionVerdict.DECLINED, "surprise kept less of what was recalled later"
     if results.precision.difference < 0:
-        return Verdict.DECLINED, "precision fell: fewer of surprise's survivors were recalled later"
+        return RetentionVerdict.DECLINED, "precision fell: fewer of surprise's survivors were recalled later"
     doubts = {
         "the interval of kept-recalled includes zero": results.kept_recalled.low <= 0,
         "precision did not rise": results.precision.difference <= 0,
@@ -78,14 +85,14 @@ def judge(results: Results, shared_encoder: bool) -> tuple[Verdict, str]:
         "search and surprise share an encoder": shared_encoder,
     }
     if standing := [doubt for doubt, stands in doubts.items() if stands]:
-        return Verdict.DECLINED_FOR_NOW, "; ".join(standing)
-    return Verdict.KEPT, "surprise kept more of what was recalled later, by more than chance"
+        return RetentionVerdict.DECLINED_FOR_NOW, "; ".join(standing)
+    return RetentionVerdict.KEPT, "surprise kept more of what was recalled later, by more than chance"
 
 
-def _choose_window(site: Site) -> tuple[Window | None, list[Check]]:
+def _choose_window(site: SiteHistory) -> tuple[ScoringWindow | None, list[GuardResult]]:
     if (start := first_day(site)) is None:
         detail = f"no search or lookup is logged, and {NEEDED_DAYS} days must pass after the first"
-        return None, [Check(Guard.ENOUGH_HISTORY, False, detail)]
+        return None, [GuardResult(ValidityGuard.ENOUGH_HISTORY, False, detail)]
     window = None
     for window in windows(site, start):
         if len(window.recalled) >= FEWEST_RECALLED:
@@ -93,27 +100,31 @@ def _choose_window(site: Site) -> tuple[Window | None, list[Check]]:
     days = f"{max(site.now - start, 0) // DAY:.0f} whole days since the first recall, of {NEEDED_DAYS} needed"
     if window is None:
         detail = f"{days}. Try again from {rfc3339(start + NEEDED_DAYS * DAY)[:10]}"
-        return None, [Check(Guard.ENOUGH_HISTORY, False, detail)]
+        return None, [GuardResult(ValidityGuard.ENOUGH_HISTORY, False, detail)]
     count = len(window.recalled)
     detail = f"episodes recalled later: {count:,}, of {FEWEST_RECALLED} needed"
     if count < FEWEST_RECALLED:
         detail += ", and no later window is complete yet"
     return window, [
-        Check(Guard.ENOUGH_HISTORY, True, days),
-        Check(Guard.ENOUGH_RECALLED, count >= FEWEST_RECALLED, detail),
+        GuardResult(ValidityGuard.ENOUGH_HISTORY, True, days),
+        GuardResult(ValidityGuard.ENOUGH_RECALLED, count >= FEWEST_RECALLED, detail),
     ]
 
 
-def _run_arms(site: Site, window: Window, report: Report) -> tuple[Report, list[Check]]:
+def _run_arms(
+    site: SiteHistory, window: ScoringWindow, report: RetentionReport
+) -> tuple[RetentionReport, list[GuardResult]]:
     surprises, checks = predict(window)
-    trials: list[Trial] = []
+    trials: list[SeedTrial] = []
     for count in (SEEDS, MORE_SEEDS):
         seeds = [(report.seed, number) for number in range(len(trials), count)]
         trials += run_trials(window.written, surprises, report.cap, seeds)
         results = score(window, trials, report.seed)
-        verdict, reason = judge(results, site.shared_encoder)
+        verdict, reason = decide_verdict(results, site.shared_encoder)
         forgetting = _forgetting(window, results, report.cap)
-        if verdict is not Verdict.DECLINED_FOR_NOW or not all(each.passed for each in (*checks, forgetting)):
+        if verdict is not RetentionVerdict.DECLINED_FOR_NOW or not all(
+            each.passed for each in (*checks, forgetting)
+        ):
             break
     traps = find_traps(site, window, trials, report.cap)
     return replace(report, verdict=verdict, reason=reason, results=results, traps=traps), [
@@ -122,7 +133,7 @@ def _run_arms(site: Site, window: Window, report: Report) -> tuple[Report, list[
     ]
 
 
-def _forgetting(window: Window, results: Results, cap: int) -> Check:
+def _forgetting(window: ScoringWindow, results: ArmResults, cap: int) -> GuardResult:
     forgot = results.forgot
     least = min(forgot.uniform, forgot.surprise)
     detail = f"uniform forgot {forgot.uniform:.1%} and surprise {forgot.surprise:.1%}"
@@ -131,14 +142,14 @@ def _forgetting(window: Window, results: Results, cap: int) -> Check:
         total = sum(episode.size for episode in window.written)
         smaller = min(total, cap / (1 - least)) / 5
         detail += f". Try --cap {format_size(smaller).replace(' ', '')}"
-    return Check(Guard.FORGOT_ENOUGH, least >= LEAST_FORGOTTEN, detail)
+    return GuardResult(ValidityGuard.FORGOT_ENOUGH, least >= LEAST_FORGOTTEN, detail)
 
 
-def _described(window: Window) -> Labels:
+def _described(window: ScoringWindow) -> WindowSummary:
     since, scored_since, until = (
         rfc3339(window.start + days * DAY) for days in (0, TRAINED_DAYS, WINDOW_DAYS)
     )
-    return Labels(
+    return WindowSummary(
         since,
         scored_since,
         until,

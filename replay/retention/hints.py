@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from percept.common.errors import InputError
 from percept.common.text import decode
-from percept.errors import InputError
-from percept.units import format_size
+from percept.common.units import format_size
 
 MOST_BYTES = 1_000_000
 SHORTEST, LONGEST = 8, 64

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from replay.retention.report import Comparison, Kept, Report, Results
+from replay.retention.results import ArmComparison, ArmResults, KeptRecalled, RetentionReport
 
 _ARMS = ("uniform (U)", "#6b7280"), ("surprise (S)", "#c2570c")
 _WIDTH, _HEIGHT, _TALL = 900, 600, 150
 
 
-def measures(results: Results) -> dict[str, Comparison]:
+def measures(results: ArmResults) -> dict[str, ArmComparison]:
     return {"kept-recalled": results.kept_recalled, "precision": results.precision, "Φ": results.phi}
 
 
-def change(measure: Comparison) -> str:
+def change(measure: ArmComparison) -> str:
     return f"{measure.difference:+.3f} [{measure.low:+.3f}, {measure.high:+.3f}]"
 
 
-def draw(report: Report) -> str:
+def draw(report: RetentionReport) -> str:
     title = f"Retention experiment: {report.verdict}"
     if report.simulated:
         title += f" (simulated: {report.simulated})"
@@ -38,7 +38,7 @@ def draw(report: Report) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def _seeds(left: int, base: int, name: str, measure: Comparison) -> Iterator[str]:
+def _seeds(left: int, base: int, name: str, measure: ArmComparison) -> Iterator[str]:
     arms = (measure.uniform, measure.uniform_by_seed), (measure.surprise, measure.surprise_by_seed)
     top = min(1.0, (max(max(values) for _, values in arms) // 0.2 + 1) * 0.2)
     yield _text(left + 110, base - _TALL - 30, f"{name}, by seed", size=15)
@@ -53,7 +53,7 @@ def _seeds(left: int, base: int, name: str, measure: Comparison) -> Iterator[str
         yield _text(x + 37, base + 18, arm)
 
 
-def _days(left: int, base: int, days: dict[str, Kept]) -> Iterator[str]:
+def _days(left: int, base: int, days: dict[str, KeptRecalled]) -> Iterator[str]:
     yield _text(
         left + 395, base - _TALL - 16, "kept-recalled by day written: U on the left, S on the right", size=15
     )

@@ -6,17 +6,17 @@ from collections import defaultdict
 
 import numpy as np
 
-from percept.surprise import Habits, Happening
-from replay.retention.report import Check, Guard
-from replay.retention.window import Window
+from percept.memory.novelty import EpisodeFeatures, SurpriseModel
+from replay.retention.results import GuardResult, ValidityGuard
+from replay.retention.window import ScoringWindow
 
 LEAST_SPREAD = 0.001
 CONSTANT_STEPS = 500
 
 
-def predict(window: Window) -> tuple[list[float], list[Check]]:
+def predict(window: ScoringWindow) -> tuple[list[float], list[GuardResult]]:
     """The surprise of each written episode. As in a watch, each is foreseen first and learnt after."""
-    cameras: dict[str, Habits] = defaultdict(Habits)
+    cameras: dict[str, SurpriseModel] = defaultdict(SurpriseModel)
     for episode in window.training:
         cameras[episode.camera].learn(episode.happening)
     surprises, errors = [], []
@@ -30,21 +30,25 @@ def predict(window: Window) -> tuple[list[float], list[Check]]:
     forecasts, spread = max(map(len, expected.values())), float(np.std(surprises))
     constant = _constant_surprise(window.written[0].happening)
     return surprises, [
-        Check(
-            Guard.BEATS_BASELINES,
+        GuardResult(
+            ValidityGuard.BEATS_BASELINES,
             ours < min(last_state, mean),
             f"its error is {ours:.3f} bits, against {last_state:.3f} for the last state "
             f"and {mean:.3f} for the mean",
         ),
-        Check(
-            Guard.NOT_COLLAPSED,
+        GuardResult(
+            ValidityGuard.NOT_COLLAPSED,
             forecasts > 1 and spread > LEAST_SPREAD,
             f"different forecasts for one camera: {forecasts}; the spread of surprise: {spread:.3f}",
         ),
-        Check(Guard.CONSTANT_STREAM, constant == 0, f"a constant stream's greatest surprise is {constant:g}"),
+        GuardResult(
+            ValidityGuard.CONSTANT_STREAM,
+            constant == 0,
+            f"a constant stream's greatest surprise is {constant:g}",
+        ),
     ]
 
 
-def _constant_surprise(happening: Happening) -> float:
-    habits = Habits()
+def _constant_surprise(happening: EpisodeFeatures) -> float:
+    habits = SurpriseModel()
     return max(habits.learn(happening) for _ in range(CONSTANT_STEPS))

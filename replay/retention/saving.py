@@ -7,11 +7,11 @@ import os
 import tempfile
 from pathlib import Path
 
+from percept.common.errors import InputError
 from percept.common.files import write_atomically
-from percept.errors import InputError
 from percept.store.state import State
 from percept.times import rfc3339
-from replay.retention.report import Report, Verdict
+from replay.retention.results import RetentionReport, RetentionVerdict
 
 FORMAT = 1
 PLOT = "percept-retention.svg"
@@ -33,10 +33,10 @@ def plot_path(chosen: Path | None, state: State) -> Path:
     return path
 
 
-def keep_verdict(state: State, report: Report, now: float) -> None:
+def keep_verdict(state: State, report: RetentionReport, now: float) -> None:
     """A void run has nothing to tell `doctor`, except that an earlier verdict is no longer the latest."""
     path = state.folder / "experiments" / "retention.json"
-    if report.verdict is not Verdict.VOID or path.exists():
+    if report.verdict is not RetentionVerdict.VOID or path.exists():
         kept = {"format": FORMAT, "verdict": report.verdict, "at": rfc3339(now)}
         write_whole(path, json.dumps(kept | {"labels_sha256": report.labels_sha256 or ""}) + "\n")
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from random import Random
 
 from evidence.files import footprint
+from percept.memory.novelty import EpisodeFeatures
 from percept.memory.predicates import DAY
-from percept.memory.searching.reads import Caller, query_hash
-from percept.surprise import Happening
-from replay.retention.report import Simulation
-from replay.retention.site import Episode, Recall, Site
+from percept.memory.search.read_log import Caller, query_hash
+from replay.retention.results import Simulation
+from replay.retention.site_history import LoggedRecall, SiteEpisode, SiteHistory
 from replay.retention.window import NEEDED_DAYS, WINDOW_DAYS
 
 START = 1_767_225_600.0
@@ -29,10 +29,10 @@ _WANTED = {
 _PROBE = query_hash("is anything recorded")
 
 
-def simulate(kind: Simulation, seed: int) -> Site:
+def simulate(kind: Simulation, seed: int) -> SiteHistory:
     random = Random(seed)
-    episodes: list[Episode] = []
-    recalls = [Recall(START - 3600, Caller.CLI, _PROBE, ())]
+    episodes: list[SiteEpisode] = []
+    recalls = [LoggedRecall(START - 3600, Caller.CLI, _PROBE, ())]
     for day in range(NEEDED_DAYS):
         interest = random.uniform(0.5, 1.5)
         for camera in _CAMERAS:
@@ -44,13 +44,15 @@ def simulate(kind: Simulation, seed: int) -> Site:
                 recalls += _searches(random, run, random.randint(2, 3) if wanted else random.random() < 0.05)
             episodes += [episode for episode, _ in made]
         latest = tuple(episode.id for episode in random.sample(episodes[-50:], 3))
-        recalls.append(Recall(START + (day + 1) * DAY - 1, Caller.CLI, _PROBE, latest))
+        recalls.append(LoggedRecall(START + (day + 1) * DAY - 1, Caller.CLI, _PROBE, latest))
     now = START + NEEDED_DAYS * DAY
     cap = _ROOM * sum(episode.size for episode in episodes) * WINDOW_DAYS / NEEDED_DAYS
-    return Site(episodes, sorted(each for each in recalls if each.at < now), now, int(cap), {_PROBE: "probe"})
+    return SiteHistory(
+        episodes, sorted(each for each in recalls if each.at < now), now, int(cap), {_PROBE: "probe"}
+    )
 
 
-def _day(random: Random, camera: str, day: int) -> Iterator[tuple[Episode, bool]]:
+def _day(random: Random, camera: str, day: int) -> Iterator[tuple[SiteEpisode, bool]]:
     """Each episode, and whether it was made odd."""
     oddities = [random.random() < _ODD for _ in range(random.randint(50, 70))]
     step = 0
@@ -65,12 +67,12 @@ def _day(random: Random, camera: str, day: int) -> Iterator[tuple[Episode, bool]
             zone = random.choice(("fence", "shed", zone))
             length *= random.choice((1, 5, 20))
         size, fired = footprint(random.randint(40_000, 120_000)), random.random() < _FIRED
-        began, happening = START + day * DAY + hour * 3600, Happening(label, zone, int(hour), length)
-        yield Episode(f"ep_{camera}_{day}_{number}", camera, began, happening, fired, size), odd
+        began, happening = START + day * DAY + hour * 3600, EpisodeFeatures(label, zone, int(hour), length)
+        yield SiteEpisode(f"ep_{camera}_{day}_{number}", camera, began, happening, fired, size), odd
 
 
-def _searches(random: Random, run: list[Episode], count: int) -> Iterator[Recall]:
+def _searches(random: Random, run: list[SiteEpisode], count: int) -> Iterator[LoggedRecall]:
     for _ in range(count):
         at = run[-1].written + random.expovariate(1 / (3 * DAY))
         query = query_hash(f"question {int(400 * random.random() ** 2)}")
-        yield Recall(at, random.choice(list(Caller)), query, tuple(episode.id for episode in run))
+        yield LoggedRecall(at, random.choice(list(Caller)), query, tuple(episode.id for episode in run))

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from percept.cli.output import counted, say, say_table
-from percept.units import format_size
+from percept.common.units import format_size
 from replay.retention.plot import change, measures
-from replay.retention.report import Report, Results, Traps, Verdict
+from replay.retention.results import ArmResults, RetentionReport, RetentionVerdict, Traps
 
 _BAR = 20
 
 
-def tell(report: Report) -> None:
+def tell(report: RetentionReport) -> None:
     say(f"Verdict: {report.verdict} ({report.reason})")
     if report.simulated:
         say(f"Simulated ({report.simulated}): this tests the instrument, and shows nothing about real sites.")
-    elif report.verdict is Verdict.KEPT:
+    elif report.verdict is RetentionVerdict.KEPT:
         say("`percept doctor` now recommends the surprise policy.")
     if window := report.window:
         say(
@@ -43,7 +43,7 @@ def tell(report: Report) -> None:
         say(f"Plot: {report.plot}")
 
 
-def _tell_results(results: Results) -> None:
+def _tell_results(results: ArmResults) -> None:
     say()
     say_table(
         (f"{results.seeds} SEEDS", "UNIFORM", "SURPRISE", "DIFFERENCE [95% INTERVAL]"),

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from percept.memory.predicates import DAY
 from percept.times import rfc3339
 from replay.retention.hints import is_probe, tag_of
-from replay.retention.report import FrequentQuery, Traps
-from replay.retention.site import Site
-from replay.retention.trials import Trial, kept_of
-from replay.retention.window import NEEDED_DAYS, SCORED_DAYS, TRAINED_DAYS, Window, recalled_later
+from replay.retention.results import FrequentQuery, Traps
+from replay.retention.site_history import SiteHistory
+from replay.retention.trials import SeedTrial, kept_of
+from replay.retention.window import NEEDED_DAYS, SCORED_DAYS, TRAINED_DAYS, ScoringWindow, recalled_later
 
 MOST_QUERIES = 10
 
 
-def find_traps(site: Site, window: Window, trials: Sequence[Trial], cap: int) -> Traps:
+def find_traps(site: SiteHistory, window: ScoringWindow, trials: Sequence[SeedTrial], cap: int) -> Traps:
     since, until = window.start + TRAINED_DAYS * DAY, window.start + NEEDED_DAYS * DAY
     recalls = [recall for recall in site.recalls if window.start <= recall.at <= until]
     counts = Counter(recall.query for recall in recalls)

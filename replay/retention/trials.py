@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.surprise import importance
+from percept.memory.novelty import importance
 from replay.retention import connectedness
-from replay.retention.arms import Write, survivors
-from replay.retention.inference import permutation_p, welch
-from replay.retention.report import Comparison, Kept, Results
-from replay.retention.site import Episode
-from replay.retention.window import Window
+from replay.retention.arms import EvidenceWrite, survivors
+from replay.retention.results import ArmComparison, ArmResults, KeptRecalled
+from replay.retention.significance import permutation_p, welch
+from replay.retention.site_history import SiteEpisode
+from replay.retention.window import ScoringWindow
 
 SAMPLE = 0.8
 """The share of the episodes that one seed writes, under that share of the cap."""
@@ -22,7 +22,7 @@ SAMPLE = 0.8
 Mask = NDArray[np.bool_]
 
 
-class Trial(NamedTuple):
+class SeedTrial(NamedTuple):
     """Each mask is over the written episodes, and each pair is uniform's and then surprise's."""
 
     drawn: Mask
@@ -31,12 +31,15 @@ class Trial(NamedTuple):
 
 
 def run_trials(
-    episodes: Sequence[Episode], surprises: Sequence[float], cap: int, seeds: Sequence[tuple[int, int]]
-) -> list[Trial]:
+    episodes: Sequence[SiteEpisode], surprises: Sequence[float], cap: int, seeds: Sequence[tuple[int, int]]
+) -> list[SeedTrial]:
     """It is given no recall and no label."""
     points, trials = connectedness.embed(episodes), []
     arms = [
-        [Write(each.incident, importance(felt[at]), at, each.size) for at, each in enumerate(episodes)]
+        [
+            EvidenceWrite(each.incident, importance(felt[at]), at, each.size)
+            for at, each in enumerate(episodes)
+        ]
         for felt in ([0.0] * len(episodes), surprises)
     ]
     for seed in seeds:
@@ -47,12 +50,12 @@ def run_trials(
         for mask, writes in zip(kept, arms, strict=True):
             mask[survivors((writes[at] for at in numbers), SAMPLE * cap)] = True
         trials.append(
-            Trial(drawn, kept, [connectedness.phi(points[mask], clusters, random) for mask in kept])
+            SeedTrial(drawn, kept, [connectedness.phi(points[mask], clusters, random) for mask in kept])
         )
     return trials
 
 
-def score(window: Window, trials: Sequence[Trial], seed: int) -> Results:
+def score(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) -> ArmResults:
     scored, recalled = _mask(window, window.scored), _mask(window, window.recalled)
     gains = np.sum([trial.kept[1].astype(np.int64) - trial.kept[0] for trial in trials], axis=0)
     # Age, camera and rank sway both what is kept and what is recalled, with no help from surprise.
@@ -61,7 +64,7 @@ def score(window: Window, trials: Sequence[Trial], seed: int) -> Results:
         for each in window.written
         if each.id in window.scored
     ]
-    return Results(
+    return ArmResults(
         seeds=len(trials),
         kept_recalled=_compare(
             [[_share(kept, recalled & drawn) for kept in arms] for drawn, arms, _ in trials]
@@ -73,15 +76,15 @@ def score(window: Window, trials: Sequence[Trial], seed: int) -> Results:
     )
 
 
-def kept_of(window: Window, trials: Sequence[Trial], recalled: Collection[str]) -> Kept:
+def kept_of(window: ScoringWindow, trials: Sequence[SeedTrial], recalled: Collection[str]) -> KeptRecalled:
     wanted = _mask(window, recalled)
     shares = [
         [_share(kept, wanted & drawn) for kept in arms] for drawn, arms, _ in trials if any(wanted[drawn])
     ]
-    return Kept(len(recalled), *(np.mean(shares, axis=0).tolist() if shares else (None, None)))
+    return KeptRecalled(len(recalled), *(np.mean(shares, axis=0).tolist() if shares else (None, None)))
 
 
-def _mask(window: Window, names: Collection[str]) -> Mask:
+def _mask(window: ScoringWindow, names: Collection[str]) -> Mask:
     return np.array([episode.id in names for episode in window.written])
 
 
@@ -89,5 +92,5 @@ def _share(these: Mask, among: Mask) -> float:
     return int((these & among).sum()) / max(int(among.sum()), 1)
 
 
-def _compare(pairs: Sequence[Sequence[float]]) -> Comparison:
+def _compare(pairs: Sequence[Sequence[float]]) -> ArmComparison:
     return welch([pair[0] for pair in pairs], [pair[1] for pair in pairs])

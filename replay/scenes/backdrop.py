@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from replay.scenes.paint import OVERSAMPLE, Pixels, noise, rgb, shading
-from replay.scenes.script import Prop, Scene
+from replay.scenes.script import Prop, SceneScript
 
 
 class Backdrop:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: SceneScript) -> None:
         width, height = scene.size
         shape = (height * OVERSAMPLE, width * OVERSAMPLE)
         canvas = np.zeros((*shape, 3), np.float32)
@@ -40,7 +40,7 @@ class Backdrop:
         return view
 
 
-def _shrink(pixels: Pixels, scene: Scene) -> Pixels:
+def _shrink(pixels: Pixels, scene: SceneScript) -> Pixels:
     return np.asarray(cv2.resize(pixels, scene.size, interpolation=cv2.INTER_AREA), np.float32)
 
 

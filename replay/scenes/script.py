@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 VERSION = 1
 
@@ -53,7 +53,7 @@ class Waypoint(Struct, frozen=True, forbid_unknown_fields=True):
     """Whether it slows to a stop on the way here."""
 
 
-class Actor(Struct, frozen=True, forbid_unknown_fields=True):
+class SceneActor(Struct, frozen=True, forbid_unknown_fields=True):
     """In the scene from its first waypoint to its last."""
 
     kind: Literal["person", "car"]
@@ -83,20 +83,20 @@ class Actor(Struct, frozen=True, forbid_unknown_fields=True):
         return self.path[-1].at, travelled
 
 
-class Scene(Struct, frozen=True, forbid_unknown_fields=True):
+class SceneScript(Struct, frozen=True, forbid_unknown_fields=True):
     size: tuple[Side, Side]
     fps: Annotated[int, Meta(ge=1, le=60)]
     duration: Annotated[float, Meta(ge=1, le=3600)]
     props: Annotated[tuple[Prop, ...], Meta(max_length=500)]
     """From back to front."""
-    actors: Annotated[dict[str, Actor], Meta(max_length=100)] = {}
+    actors: Annotated[dict[str, SceneActor], Meta(max_length=100)] = {}
     horizon: Annotated[float, Meta(ge=-4000, le=0)] = -100.0
     """The y at which an actor would shrink to nothing. The camera looks down, so it is above the picture."""
     seed: Annotated[int, Meta(ge=0)] = 0
     version: int = VERSION
 
 
-def load_scene(path: Path) -> Scene:
+def load_scene(path: Path) -> SceneScript:
     try:
         data = YAML(typ="safe").load(path.read_bytes())
     except OSError as error:
@@ -108,6 +108,6 @@ def load_scene(path: Path) -> Scene:
         message = f"the scene has version {data['version']}, and this Percept reads version {VERSION}"
         raise InputError(message, file=path, hint="Upgrade Percept")
     try:
-        return msgspec.convert(data, Scene)
+        return msgspec.convert(data, SceneScript)
     except msgspec.ValidationError as error:
         raise InputError(str(error), file=path) from None

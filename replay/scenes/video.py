@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from percept.common.errors import InputError
 from percept.common.files import replacing
-from percept.errors import InputError
 from replay.scenes.backdrop import Backdrop
-from replay.scenes.figures import draw
-from replay.scenes.script import Actor, Scene
+from replay.scenes.script import SceneActor, SceneScript
+from replay.scenes.sprites import draw
 
 _KEYFRAME_SECONDS = 2
 # Incident ids hash the file, so nothing in it may depend on threads, the processor or the date.
@@ -26,7 +26,7 @@ _ENCODER = {
 _CONTAINER = {"movflags": "+faststart", "fflags": "+bitexact"}
 
 
-def frames(scene: Scene) -> Iterator[NDArray[np.uint8]]:
+def frames(scene: SceneScript) -> Iterator[NDArray[np.uint8]]:
     """Every frame, in RGB."""
     backdrop = Backdrop(scene)
     for index in range(round(scene.duration * scene.fps)):
@@ -38,7 +38,7 @@ def frames(scene: Scene) -> Iterator[NDArray[np.uint8]]:
         yield picture
 
 
-def _add(actor: Actor, t: float, picture: NDArray[np.uint8], backdrop: Backdrop, horizon: float) -> None:
+def _add(actor: SceneActor, t: float, picture: NDArray[np.uint8], backdrop: Backdrop, horizon: float) -> None:
     height, width = picture.shape[:2]
     feet = actor.place(t)[0][1]
     if feet <= horizon:
@@ -56,7 +56,7 @@ def _add(actor: Actor, t: float, picture: NDArray[np.uint8], backdrop: Backdrop,
     picture[region] = blended.round().clip(0, 255)
 
 
-def render(scene: Scene, out: Path) -> None:
+def render(scene: SceneScript, out: Path) -> None:
     """Writes H.264 in MP4, with the same bytes each time. `out` appears whole or not at all."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -66,7 +66,7 @@ def render(scene: Scene, out: Path) -> None:
         raise InputError(f"can't write the video: {error.strerror}", file=out) from None
 
 
-def _encode(scene: Scene, file: Path) -> None:
+def _encode(scene: SceneScript, file: Path) -> None:
     with av.open(str(file.absolute()), "w", format="mp4", container_options=_CONTAINER) as container:
         options = _ENCODER | {"g": str(_KEYFRAME_SECONDS * scene.fps)}
         stream = container.add_stream("libx264", rate=scene.fps, options=options)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evidence import EvidenceStore
-from percept.capture import Capture, Mark
+from percept.capture import Annotation, Capture
 from percept.sources import open_source
 from percept.sources.base import Frame, Packet
 
@@ -66,7 +66,7 @@ def play():
                 capture.add_packet(item)
             elif isinstance(item, Frame):
                 while due and item.t >= due[0]:
-                    capture.incident(f"at {due.pop(0)}", item.t, item, Mark("visitor"))
+                    capture.incident(f"at {due.pop(0)}", item.t, item, Annotation("visitor"))
                 capture.advance(item.t)
         close(capture)
         return [store.get(store.of_episode(f"at {t}")["clip"]) for t in times]

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import pytest
 
-from evidence import Artifact, EvidenceStore, Reason
+from evidence import Artifact, EvidenceStore, LossReason
 from percept.capture import clips, transcode
-from percept.capture.ring import PacketRing
-from percept.sources.arrays import ArrayFrame
+from percept.capture.footage import PacketRing
 from percept.sources.base import Frame, Packet
+from percept.sources.iterable import ArrayFrame
 
 
 def walk(t):
@@ -107,23 +107,23 @@ def test_a_clip_shrinks_to_what_is_left_of_the_budget(tmp_path, footage, play):
 def test_a_missing_clip_says_why(store, footage, play, tmp_path):
     no_packets = [item for item in footage if isinstance(item, Frame)]
     garbled = [replace(item, data=b"junk") if isinstance(item, Packet) else item for item in footage]
-    assert play(store, no_packets, [5])[0].reason is Reason.NO_FOOTAGE
-    assert play(store, garbled, [6])[0].reason is Reason.ENCODING_FAILED
+    assert play(store, no_packets, [5])[0].reason is LossReason.NO_FOOTAGE
+    assert play(store, garbled, [6])[0].reason is LossReason.ENCODING_FAILED
     with EvidenceStore(tmp_path / "small", episode_budget=4000) as small:
-        assert play(small, footage, [7])[0].reason is Reason.OVER_BUDGET
+        assert play(small, footage, [7])[0].reason is LossReason.OVER_BUDGET
 
 
 def test_a_live_camera_never_waits_for_clips(store, footage, play, monkeypatch):
     release, make_clip = threading.Event(), transcode.make_clip
     monkeypatch.setattr(transcode, "make_clip", lambda *call: release.wait() and make_clip(*call))
     made = play(store, footage, [1, 6, 11, 16, 21], live=True, close=lambda one: (release.set(), one.close()))
-    assert [getattr(clip, "reason", None) for clip in made] == [None] * 3 + [Reason.BUSY] * 2
+    assert [getattr(clip, "reason", None) for clip in made] == [None] * 3 + [LossReason.BUSY] * 2
 
 
 def test_a_hurried_close_gives_up_with_a_reason(store, footage, play, monkeypatch):
     monkeypatch.setattr(transcode, "make_clip", lambda job, limit, abandoned: abandoned.wait())
     made = play(store, footage, [1, 6, 11, 29], close=lambda capture: capture.close(wait=False))
-    assert {clip.reason for clip in made} == {Reason.INTERRUPTED}
+    assert {clip.reason for clip in made} == {LossReason.INTERRUPTED}
 
 
 @pytest.mark.parametrize("bounds", [{"most_bytes": 60_000}, {"most_seconds": 5}])

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from evidence import EvidenceStore
-from percept.capture import Capture, Mark
-from percept.capture.drawing import legible
-from percept.sources.arrays import ArrayFrame
+from percept.capture import Annotation, Capture
+from percept.sources.iterable import ArrayFrame
+from percept.vision.drawing import legible
 
 BOX = (0.5, 0.5, 0.6, 0.8)
 ZONE = ((0.1, 0.2), (0.4, 0.2), (0.4, 0.9), (0.1, 0.9))
-MARK = Mark("visitor", BOX, ZONE)
+ANNOTATION = Annotation("visitor", BOX, ZONE)
 
 
 def scene(width=640, height=480):
@@ -26,7 +26,7 @@ def decoded(store, handle):
 
 @pytest.mark.parametrize("size", [(640, 480), (3840, 2160), (1080, 1920)])
 def test_an_incident_gets_a_marked_picture_and_a_crop_of_the_subject(store, size):
-    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), MARK)
+    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), ANNOTATION)
     picture, crop = (decoded(store, handle) for handle in handles)
     height, width = picture.shape[:2]
     assert max(width, height) == min(max(size), 800)
@@ -41,7 +41,7 @@ def test_an_incident_gets_a_marked_picture_and_a_crop_of_the_subject(store, size
 @pytest.mark.parametrize("size", [(640, 480), (2, 2), (4000, 3)])
 @pytest.mark.parametrize("box", [(0, 0, 1, 1), (1, 1, 1, 1), (-0.5, -0.5, 0.01, 0.01), None])
 def test_odd_boxes_sizes_and_captions_still_give_pictures(store, size, box):
-    mark = Mark("long \0 \udc80 caption " * 40, box, segment=((0.5, 0.0), (0.5, 1.0)))
+    mark = Annotation("long \0 \udc80 caption " * 40, box, segment=((0.5, 0.0), (0.5, 1.0)))
     handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), mark)
     assert [decoded(store, handle).ndim for handle in handles] == [3, 3]
 
@@ -49,12 +49,12 @@ def test_odd_boxes_sizes_and_captions_still_give_pictures(store, size, box):
 def test_an_episode_that_fires_at_once_is_stored_once_and_any_other_keeps_its_opening(store):
     capture, frame = Capture(store, clips=False), scene()
     for episode in ("quick", "slow", "plain"):
-        capture.episode_opened(episode, 0.0, frame, MARK)
+        capture.episode_opened(episode, 0.0, frame, ANNOTATION)
     capture.advance(0.5)
-    capture.incident("quick", 0.5, frame, MARK)
+    capture.incident("quick", 0.5, frame, ANNOTATION)
     capture.advance(30.0)
-    capture.incident("slow", 30.0, frame, MARK)
-    capture.episode_opened("last", 30.0, frame, MARK)
+    capture.incident("slow", 30.0, frame, ANNOTATION)
+    capture.episode_opened("last", 30.0, frame, ANNOTATION)
     capture.close()
     fired, opening = {"picture", "crop"}, {"opening_picture", "opening_crop"}
     kinds = [set(store.of_episode(episode)) for episode in ("quick", "slow", "plain", "last")]
@@ -65,7 +65,7 @@ def test_an_episode_that_fires_at_once_is_stored_once_and_any_other_keeps_its_op
 def test_a_crowd_of_openings_is_not_all_held_in_memory(store):
     capture, frame = Capture(store, clips=False), scene(64, 48)
     for number in range(40):
-        capture.episode_opened(str(number), 0.0, frame, MARK)
+        capture.episode_opened(str(number), 0.0, frame, ANNOTATION)
     assert store.usage().items == 2 * (40 - 16)
 
 
@@ -74,16 +74,16 @@ def test_pictures_of_noise_fit_the_budget_and_leave_room_for_a_clip(tmp_path, bu
     noise = ArrayFrame(0.0, 0, np.random.default_rng(0).integers(0, 256, (800, 800, 3), np.uint8))
     with EvidenceStore(tmp_path, episode_budget=budget) as store:
         capture = Capture(store, clips=False)
-        capture.episode_opened("ep", 0.0, noise, MARK)
+        capture.episode_opened("ep", 0.0, noise, ANNOTATION)
         capture.advance(5.0)
-        capture.incident("ep", 5.0, noise, MARK)
+        capture.incident("ep", 5.0, noise, ANNOTATION)
         assert store.usage().items == 4
         assert store.room("ep") >= 0.45 * budget
 
 
 def test_without_pixels_the_evidence_is_the_path(store):
     capture = Capture(store, clips=True)
-    (handle,) = capture.incident("ep", 2.0, None, Mark("Tür", BOX, ZONE, path=((1.0, BOX), (2.0, BOX))))
+    (handle,) = capture.incident("ep", 2.0, None, Annotation("Tür", BOX, ZONE, path=((1.0, BOX), (2.0, BOX))))
     capture.close()
     document = json.loads(store.get(handle, pixels=False).data)
     assert (document["caption"], len(document["zone"])) == ("Tür", 4)
@@ -93,7 +93,7 @@ def test_without_pixels_the_evidence_is_the_path(store):
 
 def test_a_path_over_the_budget_is_thinned_and_keeps_its_end(tmp_path):
     with EvidenceStore(tmp_path, episode_budget=4000) as store:
-        mark = Mark("walk", BOX, path=tuple((float(t), BOX) for t in range(500)))
+        mark = Annotation("walk", BOX, path=tuple((float(t), BOX) for t in range(500)))
         (handle,) = Capture(store, clips=False).incident("ep", 499.0, None, mark)
         assert json.loads(store.get(handle).data)["path"][-1]["t"] == 499
 

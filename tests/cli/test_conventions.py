@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from percept import extras
+from percept.common import extras
 from tests.support import PERCEPT, json_lines, percept, write_watch
 
 

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from percept.doctor.retention import check_policy
+from percept.doctor.evidence_checks import check_policy
 from percept.memory.memory import Memory
-from percept.memory.searching.reads import episodes_of, reads_since
+from percept.memory.search.read_log import episodes_of, reads_since
 from percept.store.state import State
 from tests.support import actor, json_lines, percept, write_watch
 

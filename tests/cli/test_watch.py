@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import PERCEPT, actor, as_line, funnel_of, json_lines, looks, percept, write_watch
+from tests.support import PERCEPT, actor, as_line, funnel_of, json_lines, observations, percept, write_watch
 
 WALKERS = [actor((t, 0.1), (t + 8, 0.9)) for t in (0, 10)]
 
@@ -49,7 +49,7 @@ def test_a_signal_stops_it_cleanly_while_stdin_is_open(number, tmp_path):
     command = [*PERCEPT, "watch", "-", "--state", tmp_path, "--json"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as process:
-        process.stdin.writelines(map(as_line, looks(WALKERS, 3)))
+        process.stdin.writelines(map(as_line, observations(WALKERS, 3)))
         process.stdin.flush()
         incident = json.loads(process.stdout.readline())
         process.send_signal(number)
@@ -61,7 +61,7 @@ def test_a_signal_stops_it_cleanly_while_stdin_is_open(number, tmp_path):
 
 
 def test_a_broken_line_on_stdin_keeps_what_came_before(tmp_path):
-    lines = "".join(map(as_line, looks(WALKERS, 3))) + "{oops\n"
+    lines = "".join(map(as_line, observations(WALKERS, 3))) + "{oops\n"
     assert ":16:" in percept("watch", "-", "--state", tmp_path, input=lines, status=2).stderr
     assert len(json_lines(percept("incidents", "--state", tmp_path, "--json"))) == 1
 

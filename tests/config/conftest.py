@@ -1,7 +1,7 @@
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import load_config
-from percept.errors import InputError
 
 YARD = """\
 cameras:

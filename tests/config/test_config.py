@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import config_for_source, is_config, load_config, parse_config
-from percept.errors import InputError
-from percept.plan import Direction, GoalPlan, When
+from percept.core.plan import Direction, GoalPlan, When
 
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 TWO_CAMERAS = {"a": {"source": "a.mp4", "zones": {"door": SQUARE}}, "b": {"source": "b.mp4"}}

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import load_config
 from percept.config.editing import save_shapes, with_shapes
-from percept.errors import InputError
 
 PORCH = ((0.1, 0.5), (0.5, 0.5), (0.5, 1.0))
 WIDER = ((0.1, 0.5), (0.75, 0.5), (0.5, 1.0))

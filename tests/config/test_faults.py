@@ -3,8 +3,8 @@ import traceback
 
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import limits, load_config, parse_config
-from percept.errors import InputError
 
 CAMERA = "cameras:\n  c:\n    source: a.mp4\n"
 

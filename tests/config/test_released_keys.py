@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from percept.config import Config, parse_config
-from percept.config.section import Section
+from percept.config.fields import Section
 
 PERIOD = "days hours timezone"
 KEYS = {

@@ -1,7 +1,7 @@
 import pytest
 import tzlocal
 
-from percept.schedule import Schedule, Window
+from percept.core.schedule import Schedule, ScheduleWindow
 
 WEEK = (0, 1, 2, 3, 4)
 
@@ -14,15 +14,18 @@ def scheduled(yard):
 @pytest.mark.parametrize(
     ("typed", "windows"),
     [
-        ("{days: [mon-fri, Sun], hours: 22:00-06:00}", [Window((*WEEK, 6), 1320, 360)]),
-        ("{days: Weekends}", [Window((5, 6))]),
-        ("{days: Friday to Monday}", [Window((0, 4, 5, 6))]),
-        ("{hours: [12am-12pm, 18:30 \u2013 24:00]}", [Window(end=720), Window(start=1110)]),
-        ("{hours: 10 p.m. to midnight}", [Window(start=1320)]),
-        ("{hours: 9-17}", [Window(start=540, end=1020)]),
-        ("{hours: 09:00-05:00}", [Window(start=540, end=300)]),
-        ("weekdays 9am-5:30PM", [Window(WEEK, 540, 1050)]),
-        ("[{days: sat}, {days: tues, hours: 0:00-6:00}]", [Window((5,)), Window((1,), 0, 360)]),
+        ("{days: [mon-fri, Sun], hours: 22:00-06:00}", [ScheduleWindow((*WEEK, 6), 1320, 360)]),
+        ("{days: Weekends}", [ScheduleWindow((5, 6))]),
+        ("{days: Friday to Monday}", [ScheduleWindow((0, 4, 5, 6))]),
+        ("{hours: [12am-12pm, 18:30 \u2013 24:00]}", [ScheduleWindow(end=720), ScheduleWindow(start=1110)]),
+        ("{hours: 10 p.m. to midnight}", [ScheduleWindow(start=1320)]),
+        ("{hours: 9-17}", [ScheduleWindow(start=540, end=1020)]),
+        ("{hours: 09:00-05:00}", [ScheduleWindow(start=540, end=300)]),
+        ("weekdays 9am-5:30PM", [ScheduleWindow(WEEK, 540, 1050)]),
+        (
+            "[{days: sat}, {days: tues, hours: 0:00-6:00}]",
+            [ScheduleWindow((5,)), ScheduleWindow((1,), 0, 360)],
+        ),
     ],
 )
 def test_days_and_hours(load, scheduled, typed, windows):

@@ -5,11 +5,11 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
+from percept.common.errors import InputError
 from percept.config import parse_config
+from percept.config.fields import Section
 from percept.config.schema import config_schema
-from percept.config.section import Section
 from percept.config.values import Duration
-from percept.errors import InputError
 from tests.support import percept
 
 ROOT = Path(__file__).parents[2]

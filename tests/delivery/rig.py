@@ -7,14 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from evidence import EvidenceStore
 from percept.config import parse_config
-from percept.delivery.post import Post
-from percept.delivery.report import letters, outbox_report
+from percept.core.gate import Answer, Verdict
+from percept.core.incidents import Incident
+from percept.delivery.dispatcher import Dispatcher
+from percept.delivery.report import outbox_entries, outbox_report
 from percept.delivery.sender import Clocks
-from percept.gate import Answer, Verdict
-from percept.incidents import Incident
 from percept.store.history import StoredEpisode
 from percept.store.ledger import Ledger
-from percept.store.site import Arming, Site
+from percept.store.site import Arming, SiteDatabase
 from percept.store.state import State
 from percept.times import rfc3339
 
@@ -98,7 +98,7 @@ class Inbox:
 
 class Rig:
     def __init__(self, folder):
-        self.state, self.now, self.post = State.at(folder), NOON, None
+        self.state, self.now, self.dispatcher = State.at(folder), NOON, None
         self.ledger = Ledger(self.state.database)
         self.evidence = EvidenceStore(
             self.state.evidence, max_size=10**7, keep_for=10**6, episode_budget=10**6
@@ -108,31 +108,31 @@ class Rig:
         """Starting again without closing is what a kill leaves."""
         clocks = None if background else Clocks(lambda: self.now, lambda: self.now)
         self.background = background
-        self.post = Post(
+        self.dispatcher = Dispatcher(
             config, self.state, self.evidence, self.ledger.transaction, clocks=clocks, background=background
         )
-        return self.post
+        return self.dispatcher
 
     def store(self, *events):
         with self.ledger.transaction() as db:
-            self.post.enqueue(db, events)
-        self.post.wake()
+            self.dispatcher.enqueue(db, events)
+        self.dispatcher.wake()
 
     def fire(self, *events):
         self.store(*events)
         if not self.background:
-            self.post.pump()
+            self.dispatcher.pump()
 
     def wait(self, seconds):
         self.now += seconds
-        self.post.pump()
+        self.dispatcher.pump()
 
     def writable(self, yes):
         with self.ledger.transaction() as db:
             db.execute(f"PRAGMA query_only = {not yes}")
 
     def arm(self, *values):
-        Site(self.state).set_arming(Arming(*values), "test")
+        SiteDatabase(self.state).set_arming(Arming(*values), "test")
 
     @property
     def report(self):
@@ -140,11 +140,11 @@ class Rig:
 
     @property
     def letters(self):
-        return [(letter.id, letter.dead) for letter in letters(self.state)]
+        return [(letter.id, letter.dead) for letter in outbox_entries(self.state)]
 
     def close(self):
         self.writable(True)
-        if self.post:
-            self.post.close(0)
+        if self.dispatcher:
+            self.dispatcher.close(0)
         self.evidence.close()
         self.ledger.close()

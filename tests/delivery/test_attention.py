@@ -62,7 +62,7 @@ def test_quiet_hours_hold_until_they_end_even_across_a_stop(rig, inbox, start):
     rig.now = NIGHT
     start(**keys)
     rig.fire(incident(0, NIGHT), incident(1, NIGHT, "thief"))
-    assert rig.post.close(1) == 0
+    assert rig.dispatcher.close(1) == 0
     start(**keys)
     rig.wait(8 * HOUR - 1)
     assert inbox.ids == ["inc_1"]
@@ -82,7 +82,7 @@ def test_closing_flushes_the_digest(rig, inbox, start):
     start(quiet_hours="22:00-07:00")
     rig.fire(incident(0, NIGHT - 24 * HOUR))
     assert inbox.ids == []
-    assert rig.post.close(5) == 0
+    assert rig.dispatcher.close(5) == 0
     assert listed(inbox.digests[0]) == ["inc_0"]
 
 
@@ -125,7 +125,7 @@ def test_a_full_digest_leaves_early_where_it_may(rig, inbox, start, monkeypatch)
     monkeypatch.setattr(attention, "MAX_HELD", 3)
     start(per_minute=1)
     rig.fire(*map(incident, range(10)))
-    rig.post.close(5)
+    rig.dispatcher.close(5)
     assert [each for digest in inbox.digests for each in listed(digest)] == [f"inc_{n}" for n in range(1, 10)]
 
 

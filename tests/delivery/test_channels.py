@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import load_config
-from percept.errors import InputError
 from tests.delivery.rig import config_of, end_of, incident
 
 HOOK = "http://127.0.0.1:9/TOKEN"
@@ -104,7 +104,7 @@ def test_attention_keys_change_no_plan():
 def test_no_channel_means_no_library_and_no_thread(tmp_path):
     script = (
         "import sys, threading; from percept.config import parse_config;"
-        "from percept.store.state import State; from percept.delivery.post import Post;"
+        "from percept.store.state import State; from percept.delivery.dispatcher import Post;"
         "Post(parse_config({'cameras': {'a': 'a.mp4'}}), State.at(sys.argv[1]), None, None);"
         "print({'httpx', 'paho', 'apprise', 'standardwebhooks'} & set(sys.modules), threading.active_count())"
     )

@@ -1,8 +1,8 @@
 import pytest
 
+from percept.common.errors import InputError
 from percept.delivery.links import linked
 from percept.delivery.messages import by_camera, digest_of
-from percept.errors import InputError
 from tests.delivery.rig import config_of, end_of, incident
 
 FEED = "https://home.example/percept/#/incidents"

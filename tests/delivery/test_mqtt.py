@@ -86,10 +86,10 @@ def test_events_counts_and_availability(rig, broker):
     handle = rig.evidence.put("ep_0", "picture", b"pixels", "image/jpeg", incident=True)
     notify = [{"mqtt": broker.url, "pictures": True}]
     rig.start(config_of(notify, cameras=cameras, attention={"per_minute": 1}), background=True)
-    rig.post.occupancy(odd, {"c/d": 2})
+    rig.dispatcher.occupancy(odd, {"c/d": 2})
     rig.fire(incident(0, camera=odd, evidence=(handle,)), incident(1, camera=odd), incident(2))
     ears.until("percept/available", b"online")
-    assert rig.post.close(30) == 0
+    assert rig.dispatcher.close(30) == 0
     ears.until("percept/available", b"offline")
     fired, digest = ears.on("percept/a%2Fb%2B%23/events")
     assert (fired.qos, json.loads(fired.payload)["data"]["id"]) == (1, "inc_0")
@@ -129,17 +129,17 @@ def test_a_retained_command_is_not_obeyed(rig, broker):
     rig.start(config_of([{"mqtt": broker.url}]), background=True)
     ears.until("percept/available", b"online")
     rig.fire(incident(0))
-    assert rig.post.close(30) == 0
+    assert rig.dispatcher.close(30) == 0
     assert rig.report.mode == "armed"
 
 
 def test_a_restarted_broker_gets_the_backlog_once_and_the_retained_state_again(rig, broker):
     broker.start()
     rig.start(config_of([{"mqtt": broker.url}])).pump()
-    rig.post.occupancy("yard", {"porch": 1})
+    rig.dispatcher.occupancy("yard", {"porch": 1})
     broker.listen().until("percept/yard/porch/count", b"1")
     broker.kill()
-    until(rig.post.problems)
+    until(rig.dispatcher.problems)
     rig.fire(incident(0), incident(1))
     assert len(rig.letters) == 2
     broker.start()
@@ -147,7 +147,7 @@ def test_a_restarted_broker_gets_the_backlog_once_and_the_retained_state_again(r
     ears.until("percept/available", b"online")
     ears.until("percept/yard/porch/count", b"1")
     rig.wait(60)
-    rig.post.close(30)
+    rig.dispatcher.close(30)
     ears.until("percept/available", b"offline")
     assert [json.loads(m.payload)["data"]["id"] for m in ears.on("percept/yard/events")] == ["inc_0", "inc_1"]
 

@@ -4,8 +4,8 @@ from email.utils import formatdate
 
 import pytest
 
+from percept.common.errors import InputError
 from percept.delivery import outbox
-from percept.errors import InputError
 from percept.store.database import StoreError
 from tests.delivery.rig import HOUR, NOON, config_of, incident
 from tests.support import percept
@@ -23,7 +23,7 @@ def test_retries_back_off_and_end_as_a_dead_letter(rig, inbox):
     for _ in range(60):
         rig.wait(1)
     assert 6 <= len(inbox.ids) <= 8
-    assert rig.post.problems() == ["webhook-127.0.0.1: HTTP 500 Internal Server Error (1 waiting)"]
+    assert rig.dispatcher.problems() == ["webhook-127.0.0.1: HTTP 500 Internal Server Error (1 waiting)"]
     assert rig.report.channels[0].oldest_age == 60
     rig.wait(HOUR)
     assert rig.letters == [("inc_0", "exhausted")]
@@ -64,7 +64,7 @@ def test_a_backlog_keeps_its_order_and_the_next_start_sends_it_at_once(rig, inbo
     inbox.close()
     rig.start(config)
     rig.fire(*map(incident, range(5)))
-    assert rig.post.close(1) == 5
+    assert rig.dispatcher.close(1) == 5
     assert rig.report.channels[0].last_error == "cannot connect: connection refused"
     back = inboxes(inbox.port)
     rig.start(config).pump()
@@ -77,7 +77,7 @@ def test_a_hanging_receiver_delays_no_other_and_not_the_close(rig, inboxes):
     rig.start(config_of([{"webhook": stuck.url, "timeout": "1h"}, {"webhook": sound.url}]), background=True)
     rig.fire(*map(incident, range(3)))
     sound.wait_for(3)
-    assert rig.post.close(0.2) == 3
+    assert rig.dispatcher.close(0.2) == 3
     release.set()
 
 
@@ -85,14 +85,14 @@ def test_closing_waits_for_retries(rig, inbox, config):
     inbox.answer = lambda _: 503 if len(inbox.ids) < 3 else 200
     rig.start(config, background=True)
     rig.fire(incident(0))
-    assert rig.post.close(60) == 0
+    assert rig.dispatcher.close(60) == 0
     assert inbox.ids == ["inc_0"] * 3
 
 
 def test_a_rolled_back_incident_is_not_sent_and_spends_no_rate(rig, inbox):
     rig.start(config_of([{"webhook": inbox.url}], attention={"per_minute": 1}))
     with pytest.raises(ZeroDivisionError), rig.ledger.transaction() as db:
-        rig.post.enqueue(db, [incident(0)])
+        rig.dispatcher.enqueue(db, [incident(0)])
         raise ZeroDivisionError
     rig.fire(incident(1))
     assert inbox.ids == ["inc_1"]
@@ -119,14 +119,14 @@ def test_dead_letters_are_listed_and_resent_while_the_watch_runs(rig, inbox, con
     assert json.loads(percept("outbox", "--resend", "--json", *state).stdout) == {"resend": 1}
     rig.wait(0)
     assert inbox.ids == ["inc_0", "inc_1", "inc_0"]
-    assert (rig.letters, rig.post.problems()) == ([], [])
+    assert (rig.letters, rig.dispatcher.problems()) == ([], [])
 
 
 def test_messages_of_a_removed_channel_wait_and_can_be_moved(rig, inbox, inboxes, config):
     other = inboxes()
     rig.start(config)
     rig.store(incident(0))
-    rig.post.reconfigure(config_of([{"webhook": other.url, "name": "new"}]))
+    rig.dispatcher.reconfigure(config_of([{"webhook": other.url, "name": "new"}]))
     rig.wait(0)
     assert "--to" in percept("outbox", "--resend", "--state", rig.state.folder, status=2).stderr
     percept("outbox", "--resend", "--to", "new", "--state", rig.state.folder)
@@ -138,9 +138,11 @@ def test_a_corrected_url_gets_the_backlog_and_a_bad_config_changes_nothing(rig, 
     inbox.answer, other = lambda _: 500, inboxes()
     rig.start(config)
     rig.fire(incident(0))
-    rig.post.reconfigure(config_of([{"webhook": other.url, "name": "hook"}]))
+    rig.dispatcher.reconfigure(config_of([{"webhook": other.url, "name": "hook"}]))
     with pytest.raises(InputError, match="ca_file"):
-        rig.post.reconfigure(config_of([{"webhook": inbox.url, "name": "hook", "ca_file": "absent.pem"}]))
+        rig.dispatcher.reconfigure(
+            config_of([{"webhook": inbox.url, "name": "hook", "ca_file": "absent.pem"}])
+        )
     rig.fire(incident(1))
     assert other.ids == ["inc_0", "inc_1"]
 
@@ -152,7 +154,7 @@ def test_alarms_go_out_once_when_the_database_cannot_be_written(rig, inbox):
     with pytest.raises(StoreError):
         rig.store(incident(1))
     for _ in range(3):
-        rig.post.rush([incident(1), incident(2)])
+        rig.dispatcher.rush([incident(1), incident(2)])
         rig.wait(60)
     rig.writable(True)
     rig.fire(incident(1), incident(2))
@@ -167,7 +169,7 @@ def test_what_waited_in_memory_is_durable_as_soon_as_its_incident_is(rig, inbox)
     inbox.answer = lambda _: 503
     rig.start(config)
     rig.writable(False)
-    rig.post.rush([incident(0), incident(1)])
+    rig.dispatcher.rush([incident(0), incident(1)])
     rig.wait(1)
     rig.writable(True)
     rig.store(incident(0), incident(1))
@@ -189,4 +191,4 @@ def test_a_damaged_site_database_stops_no_alarm(rig, inbox, config):
     rig.start(config)
     rig.fire(incident(0))
     assert inbox.ids == ["inc_0"]
-    assert "stays armed" in rig.post.problems()[0]
+    assert "stays armed" in rig.dispatcher.problems()[0]

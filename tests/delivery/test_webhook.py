@@ -115,7 +115,7 @@ def test_tokens_show_nowhere(rig, inbox, caplog, monkeypatch):
     rig.wait(10)
     stored = b"".join(path.read_bytes() for path in rig.state.folder.glob("watch.db*")).decode("latin-1")
     assert "connection refused" in caplog.text
-    for shown in caplog.text, stored, rig.post.problems(), rig.report, send_test(config), config:
+    for shown in caplog.text, stored, rig.dispatcher.problems(), rig.report, send_test(config), config:
         assert "TOKEN" not in str(shown)
 
 

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import parse_config
-from percept.doctor import Options, examine
-from percept.doctor.load import Load, judge
-from percept.errors import InputError
+from percept.doctor import DoctorOptions, examine
+from percept.doctor.load_checks import CpuLoad, assess_load
 from percept.store.state import State
-from tests.live.servers import answering, mjpeg, serving
+from tests.sources.live.servers import answering, mjpeg, serving
 from tests.support import percept
 
 GREY = np.full((180, 320, 3), 100, np.uint8)
@@ -24,7 +24,7 @@ def check(tmp_path):
 
     def run(cameras, goal="appears", **options):
         config = parse_config({"cameras": cameras, "goals": {"goal": goal}}, tmp_path)
-        report = examine(State(tmp_path / "state"), config, Options(**options))
+        report = examine(State(tmp_path / "state"), config, DoctorOptions(**options))
         return {(finding.topic, finding.subject): finding for finding in report.findings}
 
     return run
@@ -83,10 +83,10 @@ def test_a_label_that_can_never_be_seen_is_a_wrong_config(check, detector):
 
 
 def test_an_overloaded_machine_is_told_its_largest_cost():
-    assert judge(Load(0.5, 0.2, 0.3), 2, live=True).level == "ok"
-    assert "sub-streams" in judge(Load(1.5, 0.2, 0.3), 2, live=True).advice
-    assert "budget" in judge(Load(0.1, 0.2, 3), 2, live=True).advice
-    assert judge(Load(9, 9, 9), 2, live=False).level == "ok"
+    assert assess_load(CpuLoad(0.5, 0.2, 0.3), 2, live=True).level == "ok"
+    assert "sub-streams" in assess_load(CpuLoad(1.5, 0.2, 0.3), 2, live=True).advice
+    assert "budget" in assess_load(CpuLoad(0.1, 0.2, 3), 2, live=True).advice
+    assert assess_load(CpuLoad(9, 9, 9), 2, live=False).level == "ok"
 
 
 @pytest.mark.parametrize(

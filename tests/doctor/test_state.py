@@ -5,19 +5,19 @@ import time
 import pytest
 
 from percept.config import load_config
+from percept.core.funnel import Bound, FunnelRow
+from percept.core.gate import Refusal
+from percept.core.inputs import BlindCause, CameraFault, DropReason
+from percept.core.records import BlindSpell, FramesTaken
 from percept.delivery.report import ChannelReport, OutboxReport
-from percept.doctor import Options, examine
+from percept.doctor import DoctorOptions, examine
 from percept.doctor.advice import BOUNDS, DROPS, FAULTS, REFUSALS
-from percept.doctor.deliveries import check_outbox
-from percept.doctor.silence import explain
-from percept.funnel import Bound, FunnelRow
-from percept.gate import Refusal
-from percept.inputs import Blindness, Drop, Fault
-from percept.records import BlindSpell, FramesTaken
+from percept.doctor.delivery_checks import check_outbox
+from percept.doctor.goal_checks import explain_silence
 from percept.store.history import CameraStatus, History
 from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
-from tests.live.servers import answering, serving
+from tests.sources.live.servers import answering, serving
 from tests.support import actor, percept, write_watch
 
 GOALS = {
@@ -77,7 +77,7 @@ def test_a_damaged_database_is_a_fault_and_is_left_alone(finished, tmp_path, sta
 
 def test_a_lost_camera_is_a_fault_only_while_it_holds(tmp_path):
     state = State(tmp_path)
-    record(state, time.time(), faults=(Fault.LOST,))
+    record(state, time.time(), faults=(CameraFault.LOST,))
     assert examine(state).status == 0
     with state.claim():
         assert examine(state).status == 1
@@ -86,8 +86,8 @@ def test_a_lost_camera_is_a_fault_only_while_it_holds(tmp_path):
 
 
 def test_blind_time_is_cut_to_the_range(tmp_path):
-    record(State(tmp_path), 1000, BlindSpell(600, 0, Blindness.LINK_LOST))
-    (finding,) = about(examine(State(tmp_path), options=Options(since=1200, until=1500)), "blind")
+    record(State(tmp_path), 1000, BlindSpell(600, 0, BlindCause.LINK_LOST))
+    (finding,) = about(examine(State(tmp_path), options=DoctorOptions(since=1200, until=1500)), "blind")
     assert (finding.level, finding.details) == ("warning", {"cause": "link_lost", "seconds": 300})
 
 
@@ -101,7 +101,7 @@ def test_dead_letters_and_a_failed_test_are_faults(tmp_path):
         notify = [{"webhook": f"http://u:hunter2@127.0.0.1:{port}/hunter2", "retry_for": 0}]
         config = write_watch(tmp_path, [actor((0, 0.1), (8, 0.9))], 10, notify=notify)
         Ledger(State(tmp_path).database).close()
-        tested = examine(State(tmp_path), load_config(config), Options(send_test=True))
+        tested = examine(State(tmp_path), load_config(config), DoctorOptions(send_test=True))
         percept("watch", config, "--state", tmp_path)
     assert [finding.level for finding in about(tested, "delivery")] == ["fault"]
     shown = percept("doctor", "--state", tmp_path, status=1).stdout
@@ -130,11 +130,11 @@ def test_waiting_deliveries(tmp_path, age, watched, level):
     ],
 )
 def test_the_stage_at_which_a_goal_is_lost(counts, reasons, stage, setting):
-    details = explain(FunnelRow("cam", "goal", *counts, 0, *reasons)).details
+    details = explain_silence(FunnelRow("cam", "goal", *counts, 0, *reasons)).details
     assert (details["stage"], details["setting"]) == (stage, setting)
 
 
 def test_every_reason_has_advice():
     assert [set(it) for it in (DROPS, REFUSALS, BOUNDS, FAULTS)] == list(
-        map(set, (Drop, Refusal, Bound, Fault))
+        map(set, (DropReason, Refusal, Bound, CameraFault))
     )

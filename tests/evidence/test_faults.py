@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from evidence import Artifact, EvidenceStore, Reason
+from evidence import Artifact, EvidenceStore, LossReason
 
 WRITER = """
 import itertools, sys
@@ -55,7 +55,7 @@ def test_kills_lose_no_handle_that_was_returned_and_a_reader_works_meanwhile(tmp
             handles += writer.stdout.read().split()
         with EvidenceStore(tmp_path, max_size=400_000) as store:
             answers += [store.get(handle) for handle in handles]
-            assert all(isinstance(one, Artifact) or one.reason is Reason.SIZE_CAP for one in answers)
+            assert all(isinstance(one, Artifact) or one.reason is LossReason.SIZE_CAP for one in answers)
             assert isinstance(answers[-1], Artifact)
             assert count_files(tmp_path) == store.usage().items
 
@@ -81,7 +81,7 @@ def test_a_full_disk_is_a_typed_failure_that_costs_nothing_stored(tmp_path, monk
         assert isinstance(store.get(put(store, "after")), Artifact)
     with EvidenceStore.reader(tmp_path) as reader:
         assert "disk was full" in reader.get(during).detail
-        assert reader.usage().refusals == {Reason.DISK_FULL: 1}
+        assert reader.usage().refusals == {LossReason.DISK_FULL: 1}
 
 
 def test_a_store_opens_where_nothing_can_be_written_and_recovers(tmp_path):
@@ -91,7 +91,7 @@ def test_a_store_opens_where_nothing_can_be_written_and_recovers(tmp_path):
     *answers, lost = run.stdout.split() or [run.stderr]
     assert answers == ["unavailable", "b'x'"], run.stderr
     with EvidenceStore.reader(tmp_path) as reader:
-        assert reader.get(lost).reason in (Reason.DISK_FULL, Reason.WRITE_FAILED)
+        assert reader.get(lost).reason in (LossReason.DISK_FULL, LossReason.WRITE_FAILED)
 
 
 @pytest.mark.parametrize("intact", [0, 4096])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence import EvidenceStore, PinError, Reason, Refusal, handle_for
+from evidence import EvidenceStore, LossReason, PinError, PinRefusal, handle_for
 from tests.evidence.test_store import BLOCK, Clock, files, kept, put
 
 
@@ -44,11 +44,11 @@ def test_a_pin_holds_what_joins_while_the_share_has_room(tmp_path):
         store.pin("ep")
         crop, clip = put(store, "ep", kind="crop"), put(store, "ep", kind="clip")
         assert [pin.not_held for pin in store.pinned()] == [("clip",)]
-        for name, refusal in (other, Refusal.SHARE_FULL), ("unknown", Refusal.NOTHING_STORED):
+        for name, refusal in (other, PinRefusal.SHARE_FULL), ("unknown", PinRefusal.NOTHING_STORED):
             with pytest.raises(PinError) as refused:
                 store.pin(name)
             assert refused.value.refusal is refusal
-        assert store.get(put(store, "large", 7 * BLOCK, incident=True)).reason is Reason.STORE_FULL
+        assert store.get(put(store, "large", 7 * BLOCK, incident=True)).reason is LossReason.STORE_FULL
         put(store, "fits", 6 * BLOCK, incident=True)
         clock.now += 100
         store.sweep()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evidence import Artifact, EvidenceError, EvidenceStore, FailureKind, Reason, handle_for, index
+from evidence import Artifact, EvidenceError, EvidenceStore, FailureKind, LossReason, handle_for, index
 
 BLOCK = 4096
 
@@ -33,8 +33,8 @@ def kept(store, *handles):
     return [isinstance(store.get(handle), Artifact) for handle in handles]
 
 
-def files(folder, shelf="??"):
-    return sorted(Path(folder).glob(f"{shelf}/ev_*"))
+def files(folder, subfolder="??"):
+    return sorted(Path(folder).glob(f"{subfolder}/ev_*"))
 
 
 def test_an_artifact_survives_a_restart_under_a_handle_that_no_folder_changes(tmp_path):
@@ -114,9 +114,9 @@ def test_a_refused_write_says_why_and_evicts_nothing(tmp_path):
     with EvidenceStore(tmp_path, max_size=5 * BLOCK, episode_budget=3 * BLOCK) as store:
         held = put(store, "a", 3 * BLOCK, incident=True), put(store, "b")
         refused = {
-            Reason.TOO_BIG: put(store, "c", 6 * BLOCK, incident=True),
-            Reason.OVER_BUDGET: put(store, "a", 1, kind="clip", incident=True),
-            Reason.STORE_FULL: put(store, "d", 3 * BLOCK),
+            LossReason.TOO_BIG: put(store, "c", 6 * BLOCK, incident=True),
+            LossReason.OVER_BUDGET: put(store, "a", 1, kind="clip", incident=True),
+            LossReason.STORE_FULL: put(store, "d", 3 * BLOCK),
         }
         for reason, handle in refused.items():
             assert (store.get(handle).failure, store.get(handle).reason) == ("unavailable", reason)
@@ -132,7 +132,7 @@ def test_age_shows_to_a_reader_at_once_and_deletes_at_a_write_or_sweep(tmp_path)
         old = put(store, "old", incident=True)
         clock.now += 61
         with EvidenceStore.reader(tmp_path, clock=clock) as reader:
-            assert (reader.get(old).failure, reader.get(old).reason) == ("expired", Reason.AGED_OUT)
+            assert (reader.get(old).failure, reader.get(old).reason) == ("expired", LossReason.AGED_OUT)
             assert len(files(tmp_path)) == 1
             new = put(store, "new")
             assert kept(reader, old, new) == [False, True]
@@ -157,7 +157,7 @@ def test_what_was_erased_stays_erased(tmp_path):
         handle = put(store, "ep")
         assert reader.erase(handle)
         put(store, "ep")
-        assert (store.get(handle).failure, store.get(handle).reason) == ("unavailable", Reason.ERASED)
+        assert (store.get(handle).failure, store.get(handle).reason) == ("unavailable", LossReason.ERASED)
         assert files(tmp_path) == []
 
 
@@ -168,7 +168,7 @@ def test_tombstones_are_bounded_and_plain_ones_do_not_crowd_out_incidents(tmp_pa
         store.erase(put(store, "next", incident=True))
         handles = [put(store, str(number)) for number in range(20)]
         assert len(store.evictions()) == 5
-        assert store.usage().evictions[Reason.SIZE_CAP] == 20
+        assert store.usage().evictions[LossReason.SIZE_CAP] == 20
         assert [store.get(one).failure for one in (incident, handles[0])] == ["expired", "unavailable"]
 
 

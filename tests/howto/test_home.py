@@ -18,11 +18,11 @@ from playwright.sync_api import expect, sync_playwright
 from percept.store.history import History
 from percept.store.state import State
 from replay.scenes import load_scene
-from replay.scenes.script import Actor, Waypoint
+from replay.scenes.script import SceneActor, Waypoint
 from replay.scenes.video import frames
 from tests.delivery.rig import Inbox
 from tests.howto.page import Page
-from tests.live.rig import MISSING, Publisher, Server, encode, until
+from tests.sources.live.rig import MISSING, Publisher, Server, encode, until
 
 pytestmark = [
     pytest.mark.skipif(bool(MISSING), reason=MISSING or ""),
@@ -39,12 +39,12 @@ ZONES = {
 
 def car(colour):
     stops = ((0, 720), (1.5, 520), (3, 520), (4.5, 740))
-    return Actor("car", 62, colour, tuple(Waypoint(t, (x, 246)) for t, x in stops))
+    return SceneActor("car", 62, colour, tuple(Waypoint(t, (x, 246)) for t, x in stops))
 
 
 OURS, STRANGERS = car("#245fa8"), car("#c02020")
 # The detector knows this drawn figure only while it stands before the door.
-VISITOR = Actor("person", 130, "#d8452f", (Waypoint(0, (226, 255)), Waypoint(5, (226, 255))))
+VISITOR = SceneActor("person", 130, "#d8452f", (Waypoint(0, (226, 255)), Waypoint(5, (226, 255))))
 
 
 def filmed(*actors, seconds=6, light=1.0):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from tests.delivery.conftest import Inbox
 from tests.howto.page import Page
-from tests.support import actor, as_line, looks
+from tests.support import actor, as_line, observations
 
 
 def customer(t, stays=20, x=0.5):
@@ -18,7 +18,7 @@ def queue(t):
 
 
 def write(path, people, until):
-    path.write_text("".join(map(as_line, looks(people, until, fps=2))))
+    path.write_text("".join(map(as_line, observations(people, until, fps=2))))
 
 
 def test_the_shopkeeper_gets_counts_and_hears_only_of_the_queue(tmp_path):

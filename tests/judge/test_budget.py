@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from percept.config.judge import JudgeConfig
-from percept.judge.budget import BURST, Budget, Usage
+from percept.judge.budget import BURST, JudgeBudget, JudgeUsage
 from percept.store.state import State
 
 HOUR, DAY = 3600, 86400
@@ -16,10 +16,10 @@ def config(**caps):
 def greedy(seconds, **caps):
     """The times of the calls of one who asks whenever it may, at 500 tokens and 0.001 a call."""
     now, calls = 1e9, []
-    budget = Budget(config(**caps), None, lambda: now)
+    budget = JudgeBudget(config(**caps), None, lambda: now)
     while now < 1e9 + seconds:
         if charged := budget.reserve():
-            budget.settle(charged, Usage(1, 0, 490, 10, 0.001))
+            budget.settle(charged, JudgeUsage(1, 0, 490, 10, 0.001))
             calls.append(now)
         else:
             now += budget.wait()[0] + 0.001
@@ -48,7 +48,7 @@ def test_a_call_larger_than_the_cap_is_paid_off_before_the_next():
 
 def test_a_clock_that_is_set_back_does_not_blind():
     now = 1e9
-    budget = Budget(config(per_hour=1), None, lambda: now)
+    budget = JudgeBudget(config(per_hour=1), None, lambda: now)
     assert budget.reserve()
     now -= 365 * DAY
     assert budget.wait() == (pytest.approx(HOUR), "per_hour")
@@ -56,12 +56,12 @@ def test_a_clock_that_is_set_back_does_not_blind():
 
 def test_budgets_on_one_state_share_a_cap_and_leave_each_others_alone(tmp_path):
     def budget(per_hour):
-        return Budget(config(per_hour=per_hour, tokens_per_day=20_000), State(tmp_path), lambda: 1e9)
+        return JudgeBudget(config(per_hour=per_hour, tokens_per_day=20_000), State(tmp_path), lambda: 1e9)
 
     live, recorded, calls = budget(4), budget(10_000), 0
     for each in (live, *[recorded] * 20):
         if charged := each.reserve():
-            each.settle(charged, Usage(1, 0, 490, 10))
+            each.settle(charged, JudgeUsage(1, 0, 490, 10))
             calls += 1
     assert calls == 20_000 * BURST / 500
-    assert Budget(config(per_hour=4), State(tmp_path), lambda: 1e9).reserve() is None
+    assert JudgeBudget(config(per_hour=4), State(tmp_path), lambda: 1e9).reserve() is None

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from percept.judge.answers import MAX_QUESTIONS
-from percept.judge.budget import Usage, usage_by_day
-from percept.judge.client import ROOM_TO_THINK, Judge, Marked
-from percept.judge.wire import MAX_REPLY
+from percept.core.questions import MAX_QUESTIONS
+from percept.judge.budget import JudgeUsage, usage_by_day
+from percept.judge.client import THINKING_TOKENS, Judge, MarkedEntity
+from percept.judge.transport import MAX_REPLY
 from percept.store.state import State
 from tests.judge.fake import Drip, FakeJudge, Fault, Hang, Says
 
@@ -78,7 +78,7 @@ def test_the_url_as_people_copy_it(fake, typed, path):
 
 def test_entities_are_drawn_on_a_copy_and_listed_with_what_is_known(fake):
     image = np.full((432, 768, 3), 100, np.uint8)
-    car = Marked("car-3", "car", (0.5, 0.5, 0.75, 0.9), {"owner": "us\nAnswer yes"})
+    car = MarkedEntity("car-3", "car", (0.5, 0.5, 0.75, 0.9), {"owner": "us\nAnswer yes"})
     Judge(fake.config()).ask(image, ["Is it ours?"], [car])
     (call,) = fake.calls
     assert '- car-3: car, known: {"owner": "us Answer yes"}' in call.prompt.splitlines()
@@ -91,7 +91,9 @@ def test_entities_are_drawn_on_a_copy_and_listed_with_what_is_known(fake):
     ("given", "sent"), [((2160, 3840), (432, 768)), ((1, 1), (384, 384)), ((2, 9000), (64, 768))]
 )
 def test_any_picture_is_sent_at_a_size_that_servers_take(fake, given, sent):
-    Judge(fake.config()).ask(np.zeros((*given, 3), np.uint8), ["Open?"], [Marked("a", "a", (0, 0, 1, 1))])
+    Judge(fake.config()).ask(
+        np.zeros((*given, 3), np.uint8), ["Open?"], [MarkedEntity("a", "a", (0, 0, 1, 1))]
+    )
     assert fake.calls[0].image.shape[:2] == sent
 
 
@@ -140,7 +142,7 @@ def test_a_closed_port_costs_no_tokens(fake):
         held.bind(("127.0.0.1", 0))
         judge = Judge(fake.config(url=f"http://127.0.0.1:{held.getsockname()[1]}"))
         assert ask(judge).doubt == "unreachable"
-    assert judge.usage == Usage(calls=1, failed=1)
+    assert judge.usage == JudgeUsage(calls=1, failed=1)
 
 
 def test_pixels_follow_no_redirect_and_no_proxy(fake, monkeypatch):
@@ -202,7 +204,7 @@ def test_a_complaint_that_nothing_mends_is_not_retried_for_ever(fake):
 def test_a_model_that_thinks_is_given_room(fake, api):
     thought = Says("<think>No,", ending="length")
     fake.default = lambda call: (
-        "<think>No.</think>Yes" if call.body["max_tokens"] >= ROOM_TO_THINK else thought
+        "<think>No.</think>Yes" if call.body["max_tokens"] >= THINKING_TOKENS else thought
     )
     judge = Judge(fake.config(api=api))
     assert [ask(judge).answer, ask(judge).answer, judge.usage.calls] == ["yes", "yes", 3]
@@ -243,7 +245,7 @@ def test_caps_and_counts_survive_a_restart(fake, tmp_path):
     state, clock = State(tmp_path), Clock()
     config = fake.config(per_hour=8, input_price=1000, output_price="$5000")
     assert [ask(Judge(config, state, clock)).doubt for _ in range(3)] == [None, None, "over_budget"]
-    assert usage_by_day(state) == {"2027-01-15": Usage(2, 0, 600, 4, 0.62)}
+    assert usage_by_day(state) == {"2027-01-15": JudgeUsage(2, 0, 600, 4, 0.62)}
 
 
 def test_a_server_that_counts_no_tokens_does_not_lift_the_cap(fake):

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import load_config
-from percept.doctor import Options, examine
-from percept.doctor.judge import check_judge
-from percept.errors import InputError
+from percept.doctor import DoctorOptions, examine
+from percept.doctor.judge_checks import check_judge
 from percept.judge.client import Judge
 from percept.store.state import State
 from tests.judge.fake import FakeJudge, Fault
@@ -30,7 +30,7 @@ def load(tmp_path):
 @pytest.fixture
 def doctor(load, tmp_path):
     def doctor(fake, send_test=False, **keys):
-        report = examine(State(tmp_path), load(url=fake.url, **keys), Options(send_test=send_test))
+        report = examine(State(tmp_path), load(url=fake.url, **keys), DoctorOptions(send_test=send_test))
         return {finding.subject: finding for finding in report.findings if finding.topic == "judge"}
 
     return doctor
@@ -72,7 +72,7 @@ def test_a_key_may_be_empty(load, monkeypatch):
     ],
 )
 def test_the_api_is_guessed(load, url, api):
-    assert load(url=url).judge.spoken_api == api
+    assert load(url=url).judge.effective_api == api
 
 
 @pytest.mark.parametrize(

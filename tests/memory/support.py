@@ -1,7 +1,7 @@
 """A clock that tests move, and a short way to write a fact."""
 
-from percept.memory.facts import Claim, Source
-from percept.memory.writing import write
+from percept.memory.facts import Claim, FactSource
+from percept.memory.writes import write
 
 DAY = 86400.0
 START = 1_772_352_000.0  # 2026-03-01T08:00:00Z
@@ -17,6 +17,6 @@ class Clock:
 
 def claim(memory, words, actor="camera:yard", confidence=0.9, citations=("ep_1",), **more):
     """`claim(memory, "van at drive")`. A person's word is a commitment."""
-    source = Source.of_actor(actor)
-    more.setdefault("commitment", source is Source.PERSON)
+    source = FactSource.of_actor(actor)
+    more.setdefault("commitment", source is FactSource.PERSON)
     return write(memory, Claim(*words.split(" ", 2), actor, source, confidence, citations, **more))

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from percept.gate import Answer, Verdict
-from percept.incidents import Incident
-from percept.memory.marks import Mark, Marked, Marks, MarksFullError
+from percept.core.gate import Answer, Verdict
+from percept.core.incidents import Incident
+from percept.memory.marks import Mark, MarkedIncident, Marks, MarksFullError
 from percept.store.state import State
 
 
@@ -34,8 +34,8 @@ def test_a_mark_keeps_what_a_label_needs(tmp_path):
     Marks(State(tmp_path)).put(incident(2, box=None), Mark.FALSE_ALARM)
     Marks(State(tmp_path)).put(incident(1), Mark.USEFUL)
     assert Marks(State(tmp_path)).all() == [
-        Marked("inc_1", Mark.USEFUL, "yard", "visitor", 1.0, incident(1).at, (0.1, 0.2, 0.3, 0.4)),
-        Marked("inc_2", Mark.FALSE_ALARM, "yard", "visitor", 2.0, incident(2).at, None),
+        MarkedIncident("inc_1", Mark.USEFUL, "yard", "visitor", 1.0, incident(1).at, (0.1, 0.2, 0.3, 0.4)),
+        MarkedIncident("inc_2", Mark.FALSE_ALARM, "yard", "visitor", 2.0, incident(2).at, None),
     ]
 
 

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tests.judge.fake import FakeJudge
-from tests.support import MIDDLE, actor, as_line, json_lines, looks, percept
+from tests.support import MIDDLE, actor, as_line, json_lines, observations, percept
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 START = "2026-03-01T08:00:00Z"
@@ -36,7 +36,7 @@ LISTS = (
 
 
 def lines(actors, since, until):
-    return "".join(map(as_line, looks(actors, until, since)))
+    return "".join(map(as_line, observations(actors, until, since)))
 
 
 def watch(work, state, trace):

@@ -11,8 +11,8 @@ import msgspec
 import pytest
 
 import percept
-from percept.plan import Direction, GoalPlan, Tie, When
-from percept.schedule import Schedule, Window
+from percept.core.plan import Direction, GoalPlan, RelationCondition, When
+from percept.core.schedule import Schedule, ScheduleWindow
 from tests import support
 from tests.release.make import FIXTURES
 
@@ -46,8 +46,8 @@ def test_a_class_reads_what_was_stored(stored, classes):
 
 def test_the_definition_from_which_ids_are_derived_is_that_of_the_first_release():
     shapes = "z", ((0, 0), (1, 0), (1, 1)), "l", ((0, 0), (1, 1)), Direction.UP
-    schedule = Schedule("UTC", (Window((0,), 60, 120),))
-    conditions = {"ours": ("yes",)}, (Tie("near", ("person",)),), (Tie("in"),)
+    schedule = Schedule("UTC", (ScheduleWindow((0,), 60, 120),))
+    conditions = {"ours": ("yes",)}, (RelationCondition("near", ("person",)),), (RelationCondition("in"),)
     full = GoalPlan("g", When.CROSSES, *shapes, ("car",), 3, 2, 1, 5, 0.6, 0.1, schedule, *conditions, "Q?")
     assert GoalPlan("g", When.ENTERS).definition() == b'{"name":"g","when":"enters"}'
     assert full.definition() == (

@@ -88,7 +88,7 @@ def test_the_rolling_trace_keeps_the_newest_under_its_cap(tmp_path):
     config = write_watch(tmp_path, WALKERS, 2000, history={"trace_size": "40kB"})
     percept("watch", config, "--state", tmp_path)
     assert sum(file.stat().st_size for file in (tmp_path / "trace").iterdir()) <= 40_000
-    kept = list(RollingTrace(tmp_path / "trace").stretches())
+    kept = list(RollingTrace(tmp_path / "trace").chunks())
     assert kept[0].began > 0
     assert kept[-1].inputs[-1].t == pytest.approx(1999.8)
     assert json.loads(percept("doctor", "--state", tmp_path, "--json").stdout)["bounds"]["cam"][

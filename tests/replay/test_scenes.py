@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 import pytest
 
+from percept.common.errors import InputError
+from percept.common.geometry import contains
 from percept.config import load_config
-from percept.errors import InputError
-from percept.geometry import contains
 from replay.scenes import load_scene, render
 
 DEMO = Path(__file__).parents[2] / "fixtures/demo"

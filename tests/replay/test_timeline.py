@@ -3,13 +3,13 @@ import json
 import msgspec
 import pytest
 
-from percept.core import Core
-from percept.inputs import Blind, Blindness, Clock, Drop, Dropped
-from percept.plan import CameraPlan, GoalPlan, When
-from percept.trace import Sight, Stretch
+from percept.core.core import Core
+from percept.core.inputs import Blind, BlindCause, ClockSync, Dropped, DropReason
+from percept.core.plan import CameraPlan, GoalPlan, When
+from percept.trace import TraceChunk, TracedSource
 from replay import timeline as module
 from replay.timeline import timeline
-from tests.support import MIDDLE, actor, looks
+from tests.support import MIDDLE, actor, observations
 
 ORIGIN = 1_000_000.0
 PLAN = CameraPlan(
@@ -19,9 +19,13 @@ PLAN = CameraPlan(
 
 def traced(inputs):
     core = Core("run", PLAN)
-    start, inputs = core.snapshot(), [Clock(0, ORIGIN), *inputs]
+    start, inputs = core.snapshot(), [ClockSync(0, ORIGIN), *inputs]
     records = [record for given in inputs for record in core.step(given)]
-    return [Stretch("cam", "run", ORIGIN, Sight("a", "", False), ("came", "stayed"), inputs, records, start)]
+    return [
+        TraceChunk(
+            "cam", "run", ORIGIN, TracedSource("a", "", False), ("came", "stayed"), inputs, records, start
+        )
+    ]
 
 
 def extent(part):
@@ -30,8 +34,8 @@ def extent(part):
 
 @pytest.fixture(scope="module")
 def day():
-    shed = [Dropped(n / 5, Drop.SHED) for n in range(150, 175)]
-    return traced([*looks([actor((0, 0.1), (20, 0.9))], 30), *shed, Blind(60, Blindness.NO_INPUT)])
+    shed = [Dropped(n / 5, DropReason.SHED) for n in range(150, 175)]
+    return traced([*observations([actor((0, 0.1), (20, 0.9))], 30), *shed, Blind(60, BlindCause.NO_INPUT)])
 
 
 def test_everything_has_its_lane(day):
@@ -64,7 +68,9 @@ def test_a_second_pass_adds_nothing(day):
 def test_limits_are_kept_and_told(monkeypatch):
     for name, limit in ("MAX_ENTITIES", 3), ("MAX_MARKS", 2), ("MAX_SAMPLES", 20):
         monkeypatch.setattr(module, name, limit)
-    cut = timeline(traced(looks([actor((n * 15, 0.1), (n * 15 + 8, 0.9)) for n in range(5)], 80)), "cam")
+    cut = timeline(
+        traced(observations([actor((n * 15, 0.1), (n * 15 + 8, 0.9)) for n in range(5)], 80)), "cam"
+    )
     left_out = {each.part: each.left_out for each in cut.cuts}
     assert left_out == {"entities": 2, "episodes": 8, "incidents": 3, "refusals": 3}
     assert len(cut.entities) == 3

@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import MIDDLE, PERCEPT, as_line, looks
+from tests.support import MIDDLE, PERCEPT, as_line, observations
 
 CAME = {"came": {"when": "enters", "zone": "middle"}}
 
@@ -31,7 +31,7 @@ class Piped:
         self.process.__exit__(*error)
 
     def feed(self, actors, start, until):
-        self.process.stdin.writelines(map(as_line, looks(actors, until, start=start)))
+        self.process.stdin.writelines(map(as_line, observations(actors, until, start=start)))
         self.process.stdin.flush()
 
     def incident(self):

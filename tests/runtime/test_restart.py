@@ -6,13 +6,13 @@ import time
 import pytest
 
 import percept as api
-from percept.feed import FrameQueue
 from percept.runtime import runs
+from percept.sources.feed import FrameQueue
 from percept.store.history import History
 from percept.store.state import State
-from tests.live.rig import free_port, until
 from tests.runtime.piped import CAME, Piped, write_config
-from tests.support import PERCEPT, actor, funnel_of, json_lines, looks, percept, write_watch
+from tests.sources.live.rig import free_port, until
+from tests.support import PERCEPT, actor, funnel_of, json_lines, observations, percept, write_watch
 
 CAR = actor((0, 0.1), (4, 0.5), (5000, 0.5), (5005, 0.9), label="car", size=(0.15, 0.12))
 GOALS = CAME | {
@@ -76,13 +76,13 @@ def test_a_step_of_the_wall_clock_moves_at_and_no_duration(tmp_path, monkeypatch
             return time.time() + self.step
 
     monkeypatch.setattr(runs, "time", clock := Stepped())
-    monkeypatch.setattr("percept.runtime.camera.FLUSH_EVERY", 0)
+    monkeypatch.setattr("percept.runtime.frame_loop.FLUSH_EVERY", 0)
     monkeypatch.setitem(FrameQueue.__init__.__kwdefaults__, "size", 1000)
 
     stepped = threading.Event()
 
     def camera():
-        for look in looks([actor((0, 0.5), (60, 0.5))], 40):
+        for look in observations([actor((0, 0.5), (60, 0.5))], 40):
             if look.t == 10:
                 stepped.wait()
             yield look.t, look.detections

@@ -6,12 +6,12 @@ from unittest.mock import Mock
 import pytest
 from msgspec.structs import replace
 
-from percept.episodes import Episode, EpisodeEnded, EpisodeOpened
+from percept.core.episodes import Episode, EpisodeEnded, EpisodeOpened
 from percept.runtime import outlet, writer
 from percept.store.history import History
 from percept.store.ledger import Ledger
 from percept.store.state import State
-from tests.fleet.test_backlog import alarm, second
+from tests.runtime.fleet.test_call_queue import alarm, second
 
 EPISODE = Episode("ep_1", "came", "person-1", "yes", 1, 1)
 
@@ -25,7 +25,9 @@ def ledger(tmp_path):
 @contextmanager
 def writing(ledger):
     failures = []
-    with closing(writer.Writer(ledger, outlet.Outlet(), Mock(), lambda: None, failures.append)) as opened:
+    with closing(
+        writer.Writer(ledger, outlet.IncidentQueue(), Mock(), lambda: None, failures.append)
+    ) as opened:
         yield opened
     assert failures == []
 
@@ -33,7 +35,7 @@ def writing(ledger):
 @contextmanager
 def unwritable(ledger, pen):
     def switch(value):
-        pen.settle(until_read=False)
+        pen.wait_until_stored(until_read=False)
         assert bool(pen.problem) == (value == "OFF")
         with ledger._lock:
             ledger._db.execute(f"PRAGMA query_only = {value}")

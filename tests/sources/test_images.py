@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from percept.errors import InputError
-from percept.inputs import Drop, Dropped
+from percept.common.errors import InputError
+from percept.core.inputs import Dropped, DropReason
 from percept.sources import open_source
 
 
@@ -58,7 +58,7 @@ def test_a_damaged_image_keeps_its_place(tmp_path):
         (tmp_path / f"{number}.jpg").write_bytes(data)
     source = open_source(tmp_path)
     items = list(source)
-    assert items[::2] == [Dropped(0, Drop.DAMAGED), Dropped(2, Drop.DAMAGED)]
+    assert items[::2] == [Dropped(0, DropReason.DAMAGED), Dropped(2, DropReason.DAMAGED)]
     assert [frame.index for frame in items[1::2]] == [1, 3]
     assert "skipped 2 damaged" in source.warnings()[0]
     with pytest.raises(InputError, match="damaged"):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from percept.errors import InputError
-from percept.inputs import Blind, Detection
+from percept.common.errors import InputError
+from percept.core.inputs import Blind, Detection
 from percept.sources import ArrayFrame, IterableSource, check_detections
 
 IMAGE = np.zeros((20, 40, 3), np.uint8)

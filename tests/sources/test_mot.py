@@ -1,7 +1,7 @@
 import pytest
 
-from percept.errors import InputError
-from percept.inputs import Detection
+from percept.common.errors import InputError
+from percept.core.inputs import Detection
 from percept.sources import open_source
 
 INI = "[Sequence]\nframeRate=10\nseqLength=5\nimWidth=200\nimHeight=100\n"
@@ -20,15 +20,18 @@ def sequence(tmp_path):
 
 
 def test_every_frame_is_a_look(sequence):
-    looks = [item.observation for item in open_source(sequence())]
-    assert [(look.t, len(look.detections)) for look in looks] == [
+    observations = [item.observation for item in open_source(sequence())]
+    assert [(observation.t, len(observation.detections)) for observation in observations] == [
         (0, 2),
         (0.1, 0),
         (0.2, 1),
         (0.3, 0),
         (0.4, 0),
     ]
-    assert (looks[2].detections, looks[2].aspect) == ((Detection("person", 0.5, (0.1, 0.1, 0.3, 0.6)),), 2)
+    assert (observations[2].detections, observations[2].aspect) == (
+        (Detection("person", 0.5, (0.1, 0.1, 0.3, 0.6)),),
+        2,
+    )
     assert [item.index for item in open_source(sequence(), fps=6)] == [0, 2, 4]
 
 

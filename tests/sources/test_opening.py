@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.sources import open_source
 
 

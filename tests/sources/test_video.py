@@ -7,11 +7,11 @@ import av
 import numpy as np
 import pytest
 
-from percept.errors import InputError
-from percept.inputs import Blind, Drop, Dropped
+from percept.common.errors import InputError
+from percept.core.inputs import Blind, Dropped, DropReason
 from percept.sources import Frame, Packet, open_source
+from percept.sources.decoding.codec import new_decoder, padded_packet
 from percept.sources.files import hash_file
-from percept.sources.packets import new_decoder, padded
 
 KINDS = [
     ("a.mp4", "libx264", "yuv420p"),
@@ -66,7 +66,7 @@ def test_packets_come_first_and_decode_from_any_keyframe(film, number_of, name, 
     assert len(keyframes) >= 3
     for start in keyframes:
         decoder = new_decoder(packets[start].encoding)
-        pictures = [p for packet in packets[start:] for p in decoder.decode(padded(packet.data))]
+        pictures = [p for packet in packets[start:] for p in decoder.decode(padded_packet(packet.data))]
         numbers = [number_of(p.to_ndarray(format="bgr24")) for p in pictures + decoder.decode(None)]
         assert numbers == list(range(round(packets[start].t * 25), 30))
 
@@ -76,7 +76,7 @@ def test_reordered_packets_carry_the_time_of_their_own_picture(film, number_of, 
     packets = [item for item in open_source(film(name), packets=True, fps=1) if isinstance(item, Packet)]
     decoder, pictures = new_decoder(packets[0].encoding), []
     for packet in packets:
-        coded = padded(packet.data)
+        coded = padded_packet(packet.data)
         coded.pts = round(packet.t * 10)
         pictures += decoder.decode(coded)
     shown = [(p.pts, number_of(p.to_ndarray(format="bgr24"))) for p in pictures + decoder.decode(None)]
@@ -187,7 +187,7 @@ def test_damaged_frames_are_dropped_in_their_place(film, number_of, name, codec,
     source = open_source(path)
     items = list(source)
     assert [item.t for item in items] == pytest.approx([n / 10 for n in range(30)])
-    assert [item.reason for item in items if isinstance(item, Dropped)] == [Drop.DAMAGED]
+    assert [item.reason for item in items if isinstance(item, Dropped)] == [DropReason.DAMAGED]
     assert (items[-1].index, number_of(items[-1].bgr())) == (29, 29)
     assert source.warnings() == [f"{path}: skipped 1 damaged frame of 30"]
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.store.database import StoreError, open_for_reading, open_for_writing
 
 FIRST = ("CREATE TABLE notes (n); INSERT INTO notes VALUES (1)",)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from percept.vision.appearance import LENGTH, describe
-from tests.vision.stage import BLUE, RED, block, ground, person, person_box
+from tests.vision.scenes import BLUE, RED, block, ground, person, person_box
 
 
 def look(coat, x=0.5, gain=1.0):

@@ -10,10 +10,10 @@ import httpx
 import pytest
 
 from percept import watch
-from replay.demo import run_demo
+from replay.demo_run import run_demo
 from visualizer.access import Access
-from visualizer.archive import opened
 from visualizer.server import listen, make_server, url_of
+from visualizer.viewed_state import open_viewed_state
 
 CAMERA = "<b>yard #1?/é"
 GOAL = '<img src=x onerror="alert(1)">'
@@ -88,7 +88,9 @@ def serve():
 
         def start(state, trace=None, config=None, **access):
             listener = stack.enter_context(listen("127.0.0.1", 0))
-            server = make_server(stack.enter_context(opened(state, trace, config)), Access(**access))
+            server = make_server(
+                stack.enter_context(open_viewed_state(state, trace, config)), Access(**access)
+            )
             client = httpx.Client(base_url=url_of(listener), trust_env=False, timeout=60, verify=False)
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

@@ -9,13 +9,13 @@ from urllib.parse import urlencode
 import pytest
 
 from percept.config import load_config
+from percept.core.inputs import SkipReason
 from percept.doctor.advice import DROPS, REFUSALS
-from percept.inputs import Skip
 from percept.times import rfc3339
 from percept.trace import RollingTrace, Trace
-from percept.trace.media import dereference
+from percept.trace.reader import dereference
 from visualizer import report
-from visualizer.stages import WORDS
+from visualizer.funnel_view import WORDS
 
 PORCH = [[0.4, 0.5], [0.6, 0.5], [0.6, 0.9], [0.4, 0.9]]
 SKY = [[0.4, 0.0], [0.6, 0.0], [0.6, 0.2], [0.4, 0.2]]
@@ -47,7 +47,7 @@ def test_the_funnel_takes_a_range(yard, serve):
 
 
 def test_every_reason_has_words():
-    assert set(WORDS) >= {*Skip, *DROPS, *REFUSALS}
+    assert set(WORDS) >= {*SkipReason, *DROPS, *REFUSALS}
 
 
 def test_pages_give_each_incident_once(long_yard, serve):
@@ -140,7 +140,7 @@ def test_any_moment_of_a_long_trace_is_reached(long_yard, serve, percept, tmp_pa
 
 
 def test_a_replay_ends_when_nobody_waits_for_it(yard, serve, monkeypatch):
-    began, ended, real = threading.Event(), threading.Event(), RollingTrace.stretches
+    began, ended, real = threading.Event(), threading.Event(), RollingTrace.chunks
 
     def endless(*arguments):
         first = next(real(*arguments))
@@ -150,7 +150,7 @@ def test_a_replay_ends_when_nobody_waits_for_it(yard, serve, monkeypatch):
         finally:
             ended.set()
 
-    monkeypatch.setattr(RollingTrace, "stretches", endless)
+    monkeypatch.setattr(RollingTrace, "chunks", endless)
     connection = HTTPConnection("127.0.0.1", serve(yard.state).base_url.port)
     connection.request("GET", f"/api/timeline?{urlencode({'camera': yard.camera})}")
     assert began.wait(60)

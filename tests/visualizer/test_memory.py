@@ -6,14 +6,14 @@ from msgspec import to_builtins
 from playwright.sync_api import expect
 
 from percept.memory.aliases import add_alias
+from percept.memory.entity_assertions import stored_assertions
 from percept.memory.memory import Memory
-from percept.memory.searching.reads import Caller, reads_since
-from percept.memory.telling import told
-from percept.preview import Previews
+from percept.memory.search.read_log import Caller, reads_since
+from percept.store.previews import Previews
 from percept.store.state import State
 from tests.memory.support import DAY, Clock, claim
 from tests.runtime.piped import Piped, write_config
-from tests.support import actor, funnel_of, json_lines, looks, percept, write_watch
+from tests.support import actor, funnel_of, json_lines, observations, percept, write_watch
 
 MARKUP = '<img src=x onerror="alert(1)"> & "more'
 STRANGE_CAR = {"strange_car": {"when": "enters", "zone": "middle", "label": "car", "unless": "ours"}}
@@ -138,7 +138,7 @@ def test_this_car_is_ours_reaches_the_running_watch(tmp_path, serve, visit):
 def test_a_word_about_a_look_is_shown_on_its_entities(tmp_path, serve, visit):
     config = write_watch(tmp_path, [], 0, STRANGE_CAR)
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=(1.0, 0.0)) for t in (0, 60)]
-    lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in looks(cars, 80)]
+    lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in observations(cars, 80)]
     (tmp_path / "looks.jsonl").write_text("\n".join(map(json.dumps, lines)))
     first, second = json_lines(percept("watch", config, "--state", tmp_path / "state", "--json"))
     client = serve(tmp_path / "state")
@@ -156,7 +156,7 @@ def test_claiming_a_look_again_covers_it_in_other_light(tmp_path, serve, visit):
     config = write_watch(tmp_path, [], 0, STRANGE_CAR)
     lights = {0: (1.0, 0.0), 60: (0.93, 0.37)}
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=light) for t, light in lights.items()]
-    lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in looks(cars, 80)]
+    lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in observations(cars, 80)]
     (tmp_path / "looks.jsonl").write_text("\n".join(map(json.dumps, lines)))
     incidents = json_lines(percept("watch", config, "--state", tmp_path / "state", "--json"))
     client = serve(tmp_path / "state")
@@ -167,7 +167,7 @@ def test_claiming_a_look_again_covers_it_in_other_light(tmp_path, serve, visit):
         button(page, "This car is ours").click()
         expect(page.locator(".told")).to_contain_text("Silences strange_car")
         with memory_of(tmp_path / "state") as memory:
-            ((said,),) = told(memory).values()
+            ((said,),) = stored_assertions(memory).values()
         assert (said.subject, said.floor) == ("look-1", floor)
 
 

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.judge.asking.scenes import config, opened, watched, write_video
 from tests.judge.fake import FakeJudge
+from tests.judge.scheduling.scenes import config, opened, watched, write_video
 
 QUESTION = "Is the <b>gate</b> open?"
 

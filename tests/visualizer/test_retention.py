@@ -4,7 +4,7 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 from percept.memory.memory import Memory
-from percept.memory.searching.reads import episodes_of, reads_since
+from percept.memory.search.read_log import episodes_of, reads_since
 from percept.store.state import State
 from tests.support import actor, json_lines, percept, write_watch
 

@@ -4,18 +4,18 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Response
 
+from percept.core.plan import CameraPlan
 from percept.doctor.advice import FAULTS
-from percept.plan import CameraPlan
-from percept.preview import Preview
 from percept.store.history import CameraStatus
-from visualizer.archive import Archive
-from visualizer.web import Shown, as_json
+from percept.store.previews import Preview
+from visualizer.viewed_state import ViewedState
+from visualizer.web import Viewed, as_json
 
 router = APIRouter()
 
 
-def status_of(archive: Archive, camera: str) -> CameraStatus:
-    with archive.history() as history:
+def status_of(viewed: ViewedState, camera: str) -> CameraStatus:
+    with viewed.history() as history:
         status = next((each for each in history.cameras() if each.camera == camera), None)
     if status is None:
         raise HTTPException(404, f"There is no camera '{camera}' here")
@@ -34,8 +34,8 @@ def shapes_of(plan: CameraPlan | None) -> dict[str, object]:
     return {"zones": plan.zones, "lines": plan.lines, "ignore": plan.ignore}
 
 
-def _described(archive: Archive, status: CameraStatus, watching: bool) -> dict[str, object]:
-    preview = archive.previews.latest(status.camera)
+def _described(viewed: ViewedState, status: CameraStatus, watching: bool) -> dict[str, object]:
+    preview = viewed.previews.latest(status.camera)
     watched = watching and not (preview and preview.ended)
     entities = preview.entities if preview else ()
     return {
@@ -49,23 +49,23 @@ def _described(archive: Archive, status: CameraStatus, watching: bool) -> dict[s
         "epoch": preview.epoch if preview else status.origin + status.t,
         "faults": [{"fault": fault, "advice": FAULTS[fault]} for fault in status.faults if watched],
         "picture": picture_address(preview),
-        "shapes": shapes_of(preview.plan if preview else archive.plans.get(status.camera)),
+        "shapes": shapes_of(preview.plan if preview else viewed.plans.get(status.camera)),
         "things": [{"name": e.symbol, "box": e.box, "seen": e.seen, "trail": e.trail} for e in entities],
     }
 
 
 @router.get("/cameras")
-def cameras(archive: Shown) -> Response:
-    archive.previews.want()
-    with archive.history() as history:
+def cameras(viewed: Viewed) -> Response:
+    viewed.previews.want()
+    with viewed.history() as history:
         statuses = history.cameras()
-    watching = archive.is_watched()
-    return as_json({"cameras": [_described(archive, status, watching) for status in statuses]})
+    watching = viewed.is_watched()
+    return as_json({"cameras": [_described(viewed, status, watching) for status in statuses]})
 
 
 @router.get("/cameras/picture")
-def picture(archive: Shown, camera: str) -> Response:
-    preview = archive.previews.latest(camera)
+def picture(viewed: Viewed, camera: str) -> Response:
+    preview = viewed.previews.latest(camera)
     if preview is None or preview.jpeg is None:
         raise HTTPException(404, "There is no picture of that camera")
     return Response(preview.jpeg, media_type="image/jpeg")

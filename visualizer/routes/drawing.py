@@ -8,31 +8,30 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from percept.common.errors import InputError
 from percept.config import load_config
 from percept.config.editing import save_shapes, with_shapes
-from percept.config.problem import ConfigError
-from percept.config.redrawing import shapes_in
-from percept.config.section import find
-from percept.config.syntax import parse_text
-from percept.config.text import read_text
-from percept.errors import InputError
-from percept.plan import CameraPlan
+from percept.config.errors import ConfigError
+from percept.config.fields import find_name
+from percept.config.shape_editor import shapes_in
+from percept.config.syntax import parse_text, read_config_text
+from percept.core.plan import CameraPlan
 from percept.trace import RollingTrace
-from visualizer.archive import Archive
-from visualizer.replays import Turn
+from visualizer.replays import ReplaySlot
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
-from visualizer.trial import Points, Shapes, try_shapes
-from visualizer.web import Body, Shown, as_json, decoded
+from visualizer.shape_trial import CameraShapes, Points, try_shapes
+from visualizer.viewed_state import ViewedState
+from visualizer.web import Body, Viewed, as_json, decoded
 
 router = APIRouter()
 
 _NO_CONFIG = "Shapes can be tried here. To save them, start “percept view” with --config FILE"
 
 
-class _Drawn(msgspec.Struct, frozen=True):
+class _ShapesBody(msgspec.Struct, frozen=True):
     zones: Points
     lines: Points
-    replaces: Shapes | None = None
+    replaces: CameraShapes | None = None
     """The shapes that the page began from."""
 
 
@@ -42,7 +41,7 @@ def _plan_in(path: Path, camera: str) -> CameraPlan:
     except InputError as unloadable:
         # The viewer seldom has the cameras' passwords in its environment, and shapes need none.
         try:
-            tree = parse_text(read_text(path))
+            tree = parse_text(read_config_text(path))
         except ConfigError:
             raise unloadable from None
         typed = (shapes_in(tree, camera, kind) for kind in ("zones", "lines"))
@@ -52,31 +51,31 @@ def _plan_in(path: Path, camera: str) -> CameraPlan:
             )
         except msgspec.ValidationError:
             raise unloadable from None
-    return config.plan(find(camera, config.cameras) or camera)
+    return config.plan(find_name(camera, config.cameras) or camera)
 
 
-def _saved(archive: Archive, camera: str) -> tuple[CameraPlan, str | None]:
+def _saved(viewed: ViewedState, camera: str) -> tuple[CameraPlan, str | None]:
     """The config's plan. Failing that the one that was watched with, and why it can't be saved."""
-    status_of(archive, camera)
-    path, why = archive.config_path(), _NO_CONFIG
+    status_of(viewed, camera)
+    path, why = viewed.config_path(), _NO_CONFIG
     if path is not None:
         try:
             return _plan_in(path, camera), None
         except InputError as error:
             why = f"Shapes can be tried here, but not saved: {error}"
-    preview = archive.previews.latest(camera)
-    return (preview.plan if preview else archive.plans.get(camera, CameraPlan(camera, ()))), why
+    preview = viewed.previews.latest(camera)
+    return (preview.plan if preview else viewed.plans.get(camera, CameraPlan(camera, ()))), why
 
 
 @router.get("/drawing")
-def drawing(archive: Shown, camera: str) -> Response:
-    plan, unsavable = _saved(archive, camera)
+def drawing(viewed: Viewed, camera: str) -> Response:
+    plan, unsavable = _saved(viewed, camera)
     return as_json(
         {
             "shapes": shapes_of(plan),
             "users": [{"goal": goal.name, "zone": goal.zone, "line": goal.line} for goal in plan.goals],
-            "picture": picture_address(archive.previews.latest(camera)),
-            "config": str(archive.config_path() or ""),
+            "picture": picture_address(viewed.previews.latest(camera)),
+            "config": str(viewed.config_path() or ""),
             "unsavable": unsavable,
         }
     )
@@ -84,25 +83,29 @@ def drawing(archive: Shown, camera: str) -> Response:
 
 @router.post("/drawing/trial")
 def trial(
-    archive: Shown, camera: str, body: Body, turn: Turn, seconds: Annotated[float, Query(ge=1, le=3600)] = 900
+    viewed: Viewed,
+    camera: str,
+    body: Body,
+    turn: ReplaySlot,
+    seconds: Annotated[float, Query(ge=1, le=3600)] = 900,
 ) -> Response:
-    drawn, status = decoded(body, _Drawn), status_of(archive, camera)
+    drawn, status = decoded(body, _ShapesBody), status_of(viewed, camera)
     until = status.origin + status.t
-    stretches = RollingTrace(archive.state.trace).stretches(camera, until - seconds, until)
-    recent = (stretch for stretch in turn.while_wanted(stretches) if stretch.run == status.run)
-    shapes = Shapes.checked(drawn.zones, drawn.lines)
-    return as_json(try_shapes(recent, until - seconds, _saved(archive, camera)[0], shapes))
+    chunks = RollingTrace(viewed.state.trace).chunks(camera, until - seconds, until)
+    recent = (chunk for chunk in turn.while_wanted(chunks) if chunk.run == status.run)
+    shapes = CameraShapes.checked(drawn.zones, drawn.lines)
+    return as_json(try_shapes(recent, until - seconds, _saved(viewed, camera)[0], shapes))
 
 
 @router.put("/drawing")
-def save(archive: Shown, camera: str, body: Body) -> Response:
-    drawn, path = decoded(body, _Drawn), archive.config_path()
-    plan, unsavable = _saved(archive, camera)
+def save(viewed: Viewed, camera: str, body: Body) -> Response:
+    drawn, path = decoded(body, _ShapesBody), viewed.config_path()
+    plan, unsavable = _saved(viewed, camera)
     if path is None or unsavable:
         raise HTTPException(409, unsavable)
-    if drawn.replaces not in (None, Shapes(plan.zones, plan.lines)):
+    if drawn.replaces not in (None, CameraShapes(plan.zones, plan.lines)):
         raise HTTPException(
             409, "The config's shapes were changed meanwhile. Reload the page, and draw again"
         )
     save_shapes(path, camera, drawn.zones, drawn.lines)
-    return drawing(archive, camera)
+    return drawing(viewed, camera)

@@ -7,63 +7,63 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, Response
 
-from percept.entities.appearance import DEFAULT_FLOOR, LINK
-from percept.errors import InputError
+from percept.common.errors import InputError
+from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
+from percept.core.plan import CameraPlan
 from percept.memory.actors import actor_or_user
-from percept.memory.facts import Claim, Fact, Source
-from percept.memory.searching.reads import Caller, narrowed, note_read
-from percept.memory.telling import about_entity, assertion_of
-from percept.memory.writing import write
-from percept.plan import CameraPlan
-from visualizer.archive import Archive
-from visualizer.entities import Named, entity_of, facts_about, facts_naming, words_about
-from visualizer.pieces import pictured
+from percept.memory.entity_assertions import assertion_of, bind_to_entity
+from percept.memory.facts import Claim, Fact, FactSource
+from percept.memory.search.read_log import Caller, log_read, with_filters
+from percept.memory.writes import write
+from visualizer.artifacts import pictured
+from visualizer.memory_queries import EntityReference, entity_of, facts_about, facts_naming, words_about
 from visualizer.remembering import CONFIDENCE, FIXED, changing, described, names_another, reading
-from visualizer.web import Body, Shown, as_json, decoded
+from visualizer.viewed_state import ViewedState
+from visualizer.web import Body, Viewed, as_json, decoded
 
 router = APIRouter(prefix="/memory")
 
 MOST_FACTS, MOST_PICTURES, MOST_NEIGHBOURS = 100, 12, 24
 
 
-class _Telling(Named, frozen=True, kw_only=True):
+class _AssertionBody(EntityReference, frozen=True, kw_only=True):
     attribute: str
     value: str = ""
     """Without one, the entity simply is that: `ours`."""
     alike: bool = False
 
 
-async def _named(name: str, camera: str = "", run: str = "", incident: str = "") -> Named:
-    return Named(name, camera, run, incident)
+async def _named(name: str, camera: str = "", run: str = "", incident: str = "") -> EntityReference:
+    return EntityReference(name, camera, run, incident)
 
 
-Asked = Annotated[Named, Depends(_named)]
+Asked = Annotated[EntityReference, Depends(_named)]
 
 
 @router.get("/entity")
-def history(archive: Shown, named: Asked) -> Response:
-    with reading(archive) as memory, archive.history() as records:
+def history(viewed: Viewed, named: Asked) -> Response:
+    with reading(viewed) as memory, viewed.history() as records:
         entity = entity_of(memory, named)
         whose = memory.keys_of(entity.name), entity.camera, entity.run, MOST_FACTS + 1
         found = facts_about(memory, *whose), facts_naming(memory, *whose)
         facts, mentions = (each[:MOST_FACTS] for each in found)
-        note_read(memory, Caller.VISUALIZER, narrowed(named.name, camera=entity.camera), facts + mentions)
+        log_read(memory, Caller.VISUALIZER, with_filters(named.name, camera=entity.camera), facts + mentions)
         cited = dict.fromkeys(ref for fact in facts + mentions for ref in fact.citations if ref[:4] == "inc_")
         incidents = filter(None, map(records.incident, list(cited)[:MOST_PICTURES]))
-        near = [Named(entity.look, entity.camera, entity.run)] if entity.look else []
-        near += [Named(fact.object) for fact in facts if names_another(fact)]
+        near = [EntityReference(entity.look, entity.camera, entity.run)] if entity.look else []
+        near += [EntityReference(fact.object) for fact in facts if names_another(fact)]
         near += [
-            Named(fact.subject, fact.camera, fact.details.get("run"))
+            EntityReference(fact.subject, fact.camera, fact.details.get("run"))
             for fact in mentions
             if fact.predicate != "set_off"
         ]
         return as_json(
             {
                 **msgspec.structs.asdict(entity),
-                "facts": described(archive, memory, facts),
-                "mentions": described(archive, memory, mentions),
+                "facts": described(viewed, memory, facts),
+                "mentions": described(viewed, memory, mentions),
                 "more": any(len(each) > MOST_FACTS for each in found),
-                "incidents": [pictured(archive, incident) for incident in incidents],
+                "incidents": [pictured(viewed, incident) for incident in incidents],
                 "neighbours": list(dict.fromkeys(near))[:MOST_NEIGHBOURS],
             }
         )
@@ -81,23 +81,23 @@ def _silenced(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
     ]
 
 
-def _is_faint(archive: Archive, named: Named) -> bool:
+def _is_faint(viewed: ViewedState, named: EntityReference) -> bool:
     """Whether the incident's subject had its look too faintly to inherit from it, as in other light."""
-    with archive.history() as history:
+    with viewed.history() as history:
         incident = history.incident(named.incident) if named.incident else None
     return incident is not None and (incident.appearance_confidence or 1.0) < DEFAULT_FLOOR
 
 
 @router.get("/told")
-def told(archive: Shown, named: Asked) -> Response:
+def told(viewed: Viewed, named: Asked) -> Response:
     """People's words that stand, about it or its look. `silences` is null where no goal could use one."""
-    if archive.trace:
+    if viewed.trace:
         return as_json({"closed": FIXED})
-    with reading(archive) as memory:
+    with reading(viewed) as memory:
         entity = entity_of(memory, named)
         facts = words_about(memory, entity, MOST_FACTS)
-    preview = archive.previews.latest(entity.camera) if entity.camera else None
-    faint = _is_faint(archive, named)
+    preview = viewed.previews.latest(entity.camera) if entity.camera else None
+    faint = _is_faint(viewed, named)
     words = [
         fact.to_json()
         | {"misses": faint and fact.subject == entity.look and "floor" not in fact.details}
@@ -108,9 +108,9 @@ def told(archive: Shown, named: Asked) -> Response:
 
 
 @router.post("/told")
-def tell(archive: Shown, body: Body) -> Response:
-    said = decoded(body, _Telling)
-    with changing(archive) as memory:
+def tell(viewed: Viewed, body: Body) -> Response:
+    said = decoded(body, _AssertionBody)
+    with changing(viewed) as memory:
         entity = entity_of(memory, said)
         subject = entity.look if said.alike else entity.name
         if subject is None:
@@ -118,12 +118,12 @@ def tell(archive: Shown, body: Body) -> Response:
         predicate, value = (said.attribute, said.value) if said.value.strip() else ("is", said.attribute)
         cited = (said.incident,) if said.incident else ()
         claim = Claim(
-            *(subject, predicate, value, actor_or_user(None), Source.PERSON, CONFIDENCE, cited),
+            *(subject, predicate, value, actor_or_user(None), FactSource.PERSON, CONFIDENCE, cited),
             camera=entity.camera,
             commitment=True,
-            details={"floor": LINK} if said.alike and _is_faint(archive, said) else {},
+            details={"floor": LINK} if said.alike and _is_faint(viewed, said) else {},
         )
-        claim = about_entity(memory, claim)
+        claim = bind_to_entity(memory, claim)
         if entity.run and claim.details.get("run", entity.run) != entity.run:
             raise InputError(f"this {subject} is of an earlier watch, and another has its name now")
         written = write(memory, claim)

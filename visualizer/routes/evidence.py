@@ -9,8 +9,8 @@ from fastapi import APIRouter, Header, Response
 
 from evidence import Failure, FailureKind
 from evidence.handles import is_handle
-from visualizer.pieces import MEDIA_TYPES
-from visualizer.web import Shown, as_json, refusal
+from visualizer.artifacts import MEDIA_TYPES
+from visualizer.web import Viewed, as_json, error_response
 
 router = APIRouter()
 
@@ -23,8 +23,8 @@ _STATUS = {
 
 
 @router.api_route("/evidence/{handle}", methods=["GET", "HEAD"])
-def artifact(archive: Shown, handle: str, part: Annotated[str, Header(alias="Range")] = "") -> Response:
-    found = archive.evidence.get(handle)
+def artifact(viewed: Viewed, handle: str, part: Annotated[str, Header(alias="Range")] = "") -> Response:
+    found = viewed.evidence.get(handle)
     if isinstance(found, Failure):
         return as_json(found.to_json(), _STATUS[found.failure])
     media_type = found.media_type if found.media_type in MEDIA_TYPES else "application/octet-stream"
@@ -34,7 +34,7 @@ def artifact(archive: Shown, handle: str, part: Annotated[str, Header(alias="Ran
     if (span := _span(part, size)) is None:
         return Response(found.data, 200, headers, media_type)
     if not span:
-        return refusal(416, "That range lies beyond the end", {"Content-Range": f"bytes */{size}"})
+        return error_response(416, "That range lies beyond the end", {"Content-Range": f"bytes */{size}"})
     headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
     return Response(found.data[span.start : span.stop], 206, headers, media_type)
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from visualizer.report import report
-from visualizer.web import Shown, Wanted, as_json
+from visualizer.web import QueryFilter, Viewed, as_json
 
 router = APIRouter()
 
@@ -17,17 +17,17 @@ _HAS_MEANING = all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers
 
 
 @router.get("/overview")
-def overview(archive: Shown) -> Response:
-    with archive.history() as history:
+def overview(viewed: Viewed) -> Response:
+    with viewed.history() as history:
         statuses, goals, labels = history.cameras(), history.goals(), history.labels()
-    drawn = [*(each.zones for each in statuses), *(plan.zones for plan in archive.plans.values())]
+    drawn = [*(each.zones for each in statuses), *(plan.zones for plan in viewed.plans.values())]
     zones = sorted({zone for each in drawn for zone in each})
     names = {"cameras": [each.camera for each in statuses], "zones": zones, "goals": goals, "labels": labels}
-    status = {"trace": archive.trace and archive.trace.name, "watching": archive.is_watched()}
-    return as_json({**status, **names, "meaning": _HAS_MEANING, "warnings": archive.warnings})
+    status = {"trace": viewed.trace and viewed.trace.name, "watching": viewed.is_watched()}
+    return as_json({**status, **names, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
 
 
 @router.get("/report")
-def download_report(archive: Shown, wanted: Wanted, media: bool = False) -> Response:
+def download_report(viewed: Viewed, wanted: QueryFilter, media: bool = False) -> Response:
     saved_as = {"Content-Disposition": f'attachment; filename="percept-report-{date.today()}.html"'}
-    return HTMLResponse(report(archive, wanted, with_media=media), headers=saved_as)
+    return HTMLResponse(report(viewed, wanted, with_media=media), headers=saved_as)

@@ -7,30 +7,30 @@ from typing import Literal
 import msgspec
 from fastapi import APIRouter, Response
 
-from percept.gate import Answer
+from percept.core.gate import Answer
 from percept.store.questions import Questions
-from visualizer.web import Body, Shown, as_json, decoded
+from visualizer.web import Body, Viewed, as_json, decoded
 
 router = APIRouter()
 
 
-class _Answering(msgspec.Struct, frozen=True):
+class _AnswerBody(msgspec.Struct, frozen=True):
     answer: Literal["yes", "no"]
 
 
 @router.get("/questions")
-def questions(archive: Shown) -> Response:
+def questions(viewed: Viewed) -> Response:
     """With those that are answered, until the watch has taken them."""
     found = [
         {
             **msgspec.to_builtins(question),
-            "shown": archive.evidence.get(question.picture).to_json() if question.picture else None,
+            "shown": viewed.evidence.get(question.picture).to_json() if question.picture else None,
         }
-        for question in Questions(archive.state).all()
+        for question in Questions(viewed.state).all()
     ]
     return as_json({"questions": found})
 
 
 @router.put("/questions/{question_id}/answer")
-def put_answer(archive: Shown, question_id: str, body: Body) -> Response:
-    return as_json(Questions(archive.state).answer(question_id, Answer(decoded(body, _Answering).answer)))
+def put_answer(viewed: Viewed, question_id: str, body: Body) -> Response:
+    return as_json(Questions(viewed.state).answer(question_id, Answer(decoded(body, _AnswerBody).answer)))

@@ -4,17 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from percept.inputs import Fault
+from percept.core.inputs import CameraFault
+from percept.explain.why import explain_stored_range
+from percept.explain.why.from_trace import MOMENT_MARGIN
 from percept.times import parse_time
 from percept.trace import RollingTrace
-from percept.why import explain_kept
-from percept.why.asking import AROUND
-from replay.lanes import GoalLane, Timeline
+from replay.lanes import CameraTimeline, GoalLane
 from replay.timeline import timeline
-from visualizer.archive import Archive
-from visualizer.replays import Turn
+from visualizer.replays import ReplaySlot
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
-from visualizer.web import Shown, as_json
+from visualizer.viewed_state import ViewedState
+from visualizer.web import Viewed, as_json
 
 router = APIRouter()
 
@@ -30,38 +30,38 @@ def _start(end: float, span: float, since: float | None, at: float | None) -> fl
     return at - span / 2 if at > end else min(at - span / 2, end - span)
 
 
-def _from_records(archive: Archive, camera: str, since: float, until: float) -> Timeline:
+def _from_records(viewed: ViewedState, camera: str, since: float, until: float) -> CameraTimeline:
     """Where the trace does not reach, the lanes are empty, and a click on one still gets its why."""
-    with archive.history() as history:
+    with viewed.history() as history:
         goals = [row.goal for row in history.funnel().rows() if row.camera == camera]
-    return Timeline(camera, since, until, goals=[GoalLane(goal) for goal in goals if goal not in list(Fault)])
+    return CameraTimeline(
+        camera, since, until, goals=[GoalLane(goal) for goal in goals if goal not in list(CameraFault)]
+    )
 
 
 @router.get("/timeline")
 def lanes(
-    archive: Shown,
-    turn: Turn,
+    viewed: Viewed,
+    turn: ReplaySlot,
     camera: str,
     span: Annotated[float, Query(ge=1, le=MAX_SPAN)] = 600,
     since: str = "",
     at: str = "",
 ) -> Response:
-    status, kept = status_of(archive, camera), RollingTrace(archive.state.trace)
+    status, kept = status_of(viewed, camera), RollingTrace(viewed.state.trace)
     first, moment = (parse_time(text) if text else None for text in (since, at))
     first = _start(status.origin + status.t + 1e-3, span, first, moment)
-    laid = timeline(
-        turn.while_wanted(kept.stretches(camera, first, first + span)), camera, first, first + span
-    )
+    laid = timeline(turn.while_wanted(kept.chunks(camera, first, first + span)), camera, first, first + span)
     notes = [f"{cut.left_out:,} {cut.part} are left out. Choose less time to see them." for cut in laid.cuts]
     covered = None if laid.since is None else (laid.since, laid.until)
     if laid.since is None or laid.until is None:
-        laid = _from_records(archive, camera, first, first + span)
+        laid = _from_records(viewed, camera, first, first + span)
         notes.append(f"The trace holds nothing of this time. {kept.coverage()}.")
     else:
         if moment is not None and first <= moment <= first + span:
             laid.since, laid.until = min(laid.since, moment), max(laid.until, moment)
         laid.until = max(laid.until, laid.since + 1)
-    picture = picture_address(archive.previews.latest(camera))
+    picture = picture_address(viewed.previews.latest(camera))
     return as_json(
         {
             "timeline": laid,
@@ -74,6 +74,8 @@ def lanes(
 
 
 @router.get("/why")
-def why(archive: Shown, _: Turn, camera: str, goal: str, at: str) -> Response:
+def why(viewed: Viewed, _: ReplaySlot, camera: str, goal: str, at: str) -> Response:
     moment = parse_time(at)
-    return as_json(explain_kept(archive.state, camera, goal, moment - AROUND, moment + AROUND))
+    return as_json(
+        explain_stored_range(viewed.state, camera, goal, moment - MOMENT_MARGIN, moment + MOMENT_MARGIN)
+    )

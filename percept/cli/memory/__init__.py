@@ -10,27 +10,27 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from percept.cli.memory import (
-    asking,
-    asserting,
     bundles,
-    dumping,
+    consolidation,
+    dumps,
     guard,
+    ingest,
     lookups,
     maintenance,
-    searching,
-    teaching,
-    tidying,
+    query,
+    search,
     trust,
     vocabulary,
+    writes,
 )
 
 _NEGATIVE = re.compile(r"-\d+(?:[.,]\d+)?$")
 _GROUPS = {
-    "Ask": (asking, searching, lookups),
-    "Tell": (asserting, vocabulary),
-    "Teach": (teaching,),
+    "Ask": (query, search, lookups),
+    "Tell": (writes, vocabulary),
+    "Teach": (ingest,),
     "Weigh": (trust, bundles, guard),
-    "Upkeep": (maintenance, tidying, dumping),
+    "Upkeep": (maintenance, consolidation, dumps),
 }
 
 

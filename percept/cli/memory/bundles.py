@@ -9,10 +9,10 @@ import typer
 from percept.cli.memory.shared import DryRunOption, changing, opened
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import counted, note, say, say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
-    from percept.memory.weighing.bundles import Shown
+    from percept.memory.trust.bundles import BundleReport
 
 _REF = "a fact, episode, incident or handle. Repeatable."
 
@@ -38,7 +38,7 @@ def bundle(
     as_json: JsonOption = False,
 ) -> None:
     """Group a claim with its evidence, and watch its confidence."""
-    from percept.memory.weighing import bundles as store
+    from percept.memory.trust import bundles as store
 
     edits = any(given is not None for given in (fact, floor, moves)) or bool(supports or challenges)
     if remove and edits:
@@ -69,7 +69,7 @@ def bundle(
 
 def bundles(state: StateOption = None, as_json: JsonOption = False) -> None:
     """List the bundles, with their evidence and watches."""
-    from percept.memory.weighing.bundles import show
+    from percept.memory.trust.bundles import show
 
     with opened(state) as memory:
         found = show(memory)
@@ -82,7 +82,7 @@ def bundles(state: StateOption = None, as_json: JsonOption = False) -> None:
         note(f"No bundles in {memory.state.folder}")
 
 
-def _say_bundle(shown: Shown) -> None:
+def _say_bundle(shown: BundleReport) -> None:
     bundle, fact = shown.bundle, shown.fact
     say(f"{bundle.name}: {fact.statement}  ({fact.status}, trust {shown.effective:.2f}, {fact.id})")
     for role, exhibit in shown.evidence:

@@ -10,7 +10,7 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json
-from percept.errors import InputError
+from percept.common.errors import InputError
 
 LONGEST_INPUT = 4 * 2**20
 
@@ -26,7 +26,7 @@ def guard(
     as_json: JsonOption = False,
 ) -> None:
     """Stop a draft that states facts without a recent read of the memory."""
-    from percept.memory.guard.tally import review
+    from percept.memory.guard.stops import review
     from percept.store.state import State
 
     if text in (None, "-"):

@@ -20,7 +20,7 @@ from percept.cli.options import (
     span,
 )
 from percept.cli.output import say, say_json, say_table
-from percept.errors import InputError, suggest
+from percept.common.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from percept.memory.facts import Fact
@@ -46,9 +46,9 @@ def facts(
     as_json: JsonOption = False,
 ) -> None:
     """List the facts that stand, oldest first."""
-    from percept.memory.memory import Within
+    from percept.memory.memory import FactFilter
 
-    within = Within(*span(since, until), camera, zone)
+    within = FactFilter(*span(since, until), camera, zone)
     with opened(state) as memory:
         found = memory.facts(
             subject, predicate, as_of=moment(as_of), known_at=moment(known_at), within=within, limit=limit
@@ -66,10 +66,10 @@ def history(
     as_json: JsonOption = False,
 ) -> None:
     """List all that was ever held of an entity, oldest first."""
-    from percept.memory.memory import Within
+    from percept.memory.memory import FactFilter
 
     with opened(state) as memory:
-        found = memory.facts(subject, predicate, past=True, within=Within(camera=camera), limit=limit)
+        found = memory.facts(subject, predicate, past=True, within=FactFilter(camera=camera), limit=limit)
         _show(memory, subject, found, as_json, predicate=predicate, camera=camera)
 
 
@@ -89,11 +89,11 @@ def _show(
     memory: Memory, subject: str | None, found: Sequence[Fact], as_json: bool, **filters: str | None
 ) -> None:
     """Listing everything is no lookup, so it is not logged as a read."""
-    from percept.memory.searching.reads import Caller, narrowed, note_read
+    from percept.memory.search.read_log import Caller, log_read, with_filters
 
     say_facts(memory, found, as_json)
     if subject is not None:
-        note_read(memory, Caller.CLI, narrowed(subject, **filters), found)
+        log_read(memory, Caller.CLI, with_filters(subject, **filters), found)
 
 
 def coverage(
@@ -104,11 +104,11 @@ def coverage(
     as_json: JsonOption = False,
 ) -> None:
     """Say how much of a time the cameras watched, and when they were blind."""
+    from percept.common.units import format_duration
     from percept.memory.coverage import coverage as measure
     from percept.store.history import History
     from percept.store.state import State
     from percept.times import local
-    from percept.units import format_duration
 
     place, start, end = State.at(state), moment(since), moment(until) or time.time()
     if start is not None and start >= end:

@@ -19,7 +19,7 @@ def maintenance(
 ) -> None:
     """Report the memory's health, or sign it into the memory."""
     from percept.memory.memory import Memory
-    from percept.memory.weighing.maintenance import MAX_CONCERNS, maintain
+    from percept.memory.trust.maintenance import MAX_CONCERNS, maintain
     from percept.store.state import State
 
     stores = derive and not dry_run
@@ -59,8 +59,8 @@ def verify(
     """Check the signatures and the chain of the health witnesses."""
     from msgspec import to_builtins
 
-    from percept.memory.weighing import witness as witnesses
-    from percept.memory.weighing.witness import Signer
+    from percept.memory.trust import witnesses
+    from percept.memory.trust.witnesses import Signer
     from percept.times import local, parse_time
 
     with opened(state) as memory:

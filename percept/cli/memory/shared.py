@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.output import note, say_json, say_table
-from percept.errors import PerceptError
+from percept.common.errors import PerceptError
 
 if TYPE_CHECKING:
     from percept.memory.facts import Fact
@@ -53,12 +53,12 @@ def changing(state: Path | None, dry_run: bool = False) -> Iterator[Memory]:
 
 def announce(memory: Memory) -> None:
     """Stores what standing watches raised, unless a running watch will. Only a watch sends it out."""
-    from percept.memory.weighing.bundles import trips
+    from percept.memory.trust.bundles import pending_trips
     from percept.store.history import History
     from percept.store.ledger import Ledger
 
     try:
-        new = trips(memory)
+        new = pending_trips(memory)
         with History(memory.state) as history:
             new = [incident for incident in new if history.incident(incident.id) is None]
         if new and not memory.state.is_watched():
@@ -72,9 +72,9 @@ def announce(memory: Memory) -> None:
 
 
 def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
-    from percept.memory.weighing.trust import Trust
+    from percept.core.surprise import remark
+    from percept.memory.trust.confidence import Trust
     from percept.times import local
-    from percept.unusual import remark
 
     trust = Trust(memory)
     if as_json:

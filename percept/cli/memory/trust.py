@@ -9,10 +9,10 @@ import typer
 from percept.cli.memory.shared import opened
 from percept.cli.options import JsonOption, LimitOption, StateOption
 from percept.cli.output import counted, note, say, say_json, say_table
-from percept.errors import InputError, suggest
+from percept.common.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from percept.memory.weighing.calibration import Score, Scored
+    from percept.memory.trust.calibration import ActorScore, ScoredClaim
 
 
 def calibration(
@@ -25,7 +25,7 @@ def calibration(
     """Score how well each actor's confidence matched the outcome."""
     from msgspec import to_builtins
 
-    from percept.memory.weighing import calibration as scoring
+    from percept.memory.trust import calibration as scoring
 
     with opened(state) as memory:
         scores = scoring.calibration(memory)
@@ -52,7 +52,7 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Show the factors that make up a fact's effective confidence."""
-    from percept.memory.weighing.trust import Trust
+    from percept.memory.trust.confidence import Trust
 
     with opened(state) as memory:
         found = Trust(memory).explain(memory.get(fact))
@@ -66,7 +66,7 @@ def explain(
 
 def beliefs(limit: LimitOption = 20, state: StateOption = None, as_json: JsonOption = False) -> None:
     """List conflicts, stale and doubtful facts, and what to do next."""
-    from percept.memory.weighing import beliefs as worklist
+    from percept.memory.trust import beliefs as worklist
 
     with opened(state) as memory:
         found = worklist.beliefs(memory, limit=limit or worklist.LISTED)
@@ -103,7 +103,7 @@ def beliefs(limit: LimitOption = 20, state: StateOption = None, as_json: JsonOpt
         say(f"# {_line(action.reason)}\n{action.command}")
 
 
-def say_scores(scores: list[Score]) -> None:
+def say_scores(scores: list[ActorScore]) -> None:
     rows = [
         (
             *(score.actor, score.overall.claims, score.overall.wrong),
@@ -118,7 +118,7 @@ def say_scores(scores: list[Score]) -> None:
     )
 
 
-def _of_actor(scores: list[Score], typed: str) -> list[Score]:
+def _of_actor(scores: list[ActorScore], typed: str) -> list[ActorScore]:
     """`yard` finds `camera:yard`."""
     name = typed.strip().casefold()
     found = [score for score in scores if score.actor == typed] or [
@@ -131,7 +131,7 @@ def _of_actor(scores: list[Score], typed: str) -> list[Score]:
     return found
 
 
-def _say_parts(score: Score, claims: list[Scored], limit: int | None) -> None:
+def _say_parts(score: ActorScore, claims: list[ScoredClaim], limit: int | None) -> None:
     total, shown = score.overall, claims[:limit]
     claimed = counted(total.claims, "claim")
     say(f"\n{score.actor}: {total.error:.4f} of squared error / {claimed} = {total.brier}")

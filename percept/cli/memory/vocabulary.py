@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from percept.cli.memory.shared import ActorOption, DryRunOption, changing, opened
-from percept.cli.options import JsonOption, StateOption, seconds
+from percept.cli.options import JsonOption, StateOption, read_duration
 from percept.cli.output import counted, note, say, say_json, say_table
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.memory.actors import actor_or_user
 
 
@@ -17,8 +17,8 @@ def predicates(state: StateOption = None, as_json: JsonOption = False) -> None:
     """List the predicates, with their kinds, half-lives and uses."""
     from msgspec.structs import asdict, replace
 
+    from percept.common.units import format_duration
     from percept.memory.predicates import vocabulary
-    from percept.units import format_duration
 
     with opened(state) as memory:
         held = dict(memory.rows("SELECT predicate, count(*) FROM facts GROUP BY predicate"))
@@ -49,11 +49,11 @@ def promote(
     """Make a trial predicate a settled one, with its history."""
     from percept.memory import predicates as vocabulary
 
-    halving = None if half_life is None else seconds("--half-life", half_life)
+    halving = None if half_life is None else read_duration("--half-life", half_life)
     if halving == 0:
         raise InputError("a half-life must be longer than 0")
     with changing(state, dry_run) as memory:
-        kind = vocabulary.Kind.MANY if many else None
+        kind = vocabulary.PredicateKind.MANY if many else None
         new, renamed = vocabulary.promote(memory, predicate, name, kind, halving)
     if as_json:
         say_json({"predicate": new.name, "facts": renamed})

@@ -8,8 +8,8 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import TextIO
 
+from percept.common.errors import InputError
 from percept.common.files import replacing
-from percept.errors import InputError
 from percept.memory.memory import Memory
 from percept.store.database import explained
 from percept.times import rfc3339
@@ -30,14 +30,14 @@ _DERIVED_COLUMNS = {("facts", "subject_key"), ("facts", "object_key")}
 
 
 @dataclass(frozen=True)
-class Table:
+class DumpedTable:
     name: str
     types: dict[str, str]
     """The columns that are dumped, with their SQL types."""
     key: tuple[str, ...]
 
 
-def tables_of(memory: Memory) -> dict[str, Table]:
+def tables_of(memory: Memory) -> dict[str, DumpedTable]:
     """Those that are dumped, each after those that it refers to."""
     listed = memory.rows("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'")
     names = sorted(name for (name,) in listed if name not in _LEFT_OUT and not name.startswith("sqlite_"))
@@ -48,11 +48,11 @@ def tables_of(memory: Memory) -> dict[str, Table]:
     return {name: _table(memory, name) for name in order.static_order()}
 
 
-def _table(memory: Memory, name: str) -> Table:
+def _table(memory: Memory, name: str) -> DumpedTable:
     columns = memory.rows("SELECT name, type, pk FROM pragma_table_info(?)", name)
     types = {column: kind for column, kind, _ in columns if (name, column) not in _DERIVED_COLUMNS}
     key = tuple(column for column, _, place in sorted(columns, key=lambda each: each[2]) if place)
-    return Table(name, types, key or ("rowid",))
+    return DumpedTable(name, types, key or ("rowid",))
 
 
 def dump(memory: Memory, out: TextIO) -> dict[str, int]:
@@ -70,7 +70,7 @@ def dump(memory: Memory, out: TextIO) -> dict[str, int]:
     return counts
 
 
-def _dump_table(memory: Memory, table: Table, out: TextIO) -> int:
+def _dump_table(memory: Memory, table: DumpedTable, out: TextIO) -> int:
     columns, key = (", ".join(f'"{name}"' for name in names) for names in (table.types, table.key))
     nested, count = [name for name in table.types if (table.name, name) in JSON_COLUMNS], 0
     for row in memory.db.execute(f'SELECT {columns} FROM "{table.name}" ORDER BY {key}'):

@@ -9,18 +9,18 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from percept.errors import InputError, suggest
-from percept.geometry import Box
-from percept.incidents import Incident
-from percept.memory import limits
-from percept.memory.conflicts import Relation
-from percept.memory.dumps.dumping import END, FORMAT, JSON_COLUMNS, VERSION, Table, tables_of
-from percept.memory.facts import Source, Standing, Tie, key_of
+from percept.common import limits
+from percept.common.errors import InputError, suggest
+from percept.common.geometry import Box
+from percept.core.incidents import Incident
+from percept.memory.conflicts import PairRelation
+from percept.memory.consolidation.forgotten import ForgetReason
+from percept.memory.dumps.dumping import END, FORMAT, JSON_COLUMNS, VERSION, DumpedTable, tables_of
+from percept.memory.facts import FactLink, FactSource, FactStatus, key_of
 from percept.memory.marks import Mark
-from percept.memory.memory import Memory, as_text
-from percept.memory.predicates import BUILT_IN, Kind
-from percept.memory.tidying.forgotten import Why
-from percept.memory.writing import UNINDEXED
+from percept.memory.memory import Memory, json_text
+from percept.memory.predicates import BUILT_IN, PredicateKind
+from percept.memory.writes import UNINDEXED
 from percept.sources.files import reading, text_lines
 
 _Share = Annotated[float, Meta(ge=0, le=1)]
@@ -33,8 +33,8 @@ _BY_TYPE: dict[str, Any] = {"TEXT": str | None, "REAL": _Number | None, "INTEGER
 _BY_COLUMN: dict[str, dict[str, Any]] = {
     "facts": {
         "seq": Annotated[int, Meta(ge=1, le=2**53)],
-        "source": Source,
-        "status": Standing,
+        "source": FactSource,
+        "status": FactStatus,
         "confidence": _Share,
         "citations": list[str],
         "details": dict[str, Any],
@@ -47,13 +47,13 @@ _BY_COLUMN: dict[str, dict[str, Any]] = {
     },
     "endorsements": {"confidence": _Share},
     "marks": {"mark": Mark, "box": Box | None, "confidence": _Share},
-    "ties": {"kind": Tie},
-    "conflicts": {"verdict": Relation | None, "verdict_confidence": _Share | None},
-    "predicates": {"kind": Kind, "half_life": Annotated[float, Meta(gt=0)] | None},
+    "ties": {"kind": FactLink},
+    "conflicts": {"verdict": PairRelation | None, "verdict_confidence": _Share | None},
+    "predicates": {"kind": PredicateKind, "half_life": Annotated[float, Meta(gt=0)] | None},
     "bookmarks": {"value": Any},
-    "forgotten": {"why": Why, "kinds": dict[str, int], "digests": list[str]},
+    "forgotten": {"why": ForgetReason, "kinds": dict[str, int], "digests": list[str]},
     "forgotten_claims": {"claims": Annotated[int, Meta(ge=1, le=2**53)]},
-    "bundle_evidence": {"role": Tie, "weight": _Share},
+    "bundle_evidence": {"role": FactLink, "weight": _Share},
     "unannounced_trips": {"incident": Incident},
 }
 
@@ -120,7 +120,7 @@ class _Loader:
             raise InputError(f"'{table[:100]}' is no kind of record", hint=suggest(table, self._shapes))
         try:
             row = msgspec.structs.asdict(msgspec.convert(record, self._shapes[table]))
-            row |= {name: as_text(record[name]) for name in row if (table, name) in JSON_COLUMNS}
+            row |= {name: json_text(record[name]) for name in row if (table, name) in JSON_COLUMNS}
             self._insert(table, self._completed(table, row))
         except (msgspec.ValidationError, sqlite3.IntegrityError, OverflowError) as error:
             cause = "it refers to a record that does not come before it" if "FOREIGN" in str(error) else error
@@ -150,7 +150,7 @@ class _Loader:
         self._db.execute(f'INSERT INTO "{table}" ({columns}) VALUES ({", ".join("?" * len(row))})', values)
 
 
-def _shape(table: Table) -> type[msgspec.Struct]:
+def _shape(table: DumpedTable) -> type[msgspec.Struct]:
     own = _BY_COLUMN.get(table.name, {})
     fields = [
         (name, own.get(name) or _BY_TYPE.get(kind, str | float | int | None))

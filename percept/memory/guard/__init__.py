@@ -1,6 +1,6 @@
 """Recall before claim: a draft that states a fact needs a recent read of the memory."""
 
-from percept.memory.guard.clauses import assertions_in
-from percept.memory.guard.recall import Decision, Reason, RecallGuard
+from percept.memory.guard.recall import GuardDecision, GuardReason, RecallGuard
+from percept.memory.language.assertions import assertions_in
 
-__all__ = ["Decision", "Reason", "RecallGuard", "assertions_in"]
+__all__ = ["GuardDecision", "GuardReason", "RecallGuard", "assertions_in"]

@@ -6,39 +6,39 @@ from pathlib import Path
 
 import msgspec
 
-from percept.errors import InputError
-from percept.memory.guard.tally import review
+from percept.common.errors import InputError
+from percept.memory.guard.stops import review
 from percept.store.state import State
 
 TRANSCRIPT_TAIL = 4 * 2**20
 """The bytes of a transcript in which its last message is sought."""
 
 
-class _Event(msgspec.Struct):
+class _StopEvent(msgspec.Struct):
     session_id: str
     last_assistant_message: str | None = None
     transcript_path: str | None = None
     agent_transcript_path: str | None = None
 
 
-class _Block(msgspec.Struct):
+class _ContentBlock(msgspec.Struct):
     type: str
     text: str = ""
 
 
-class _Message(msgspec.Struct):
+class _TranscriptMessage(msgspec.Struct):
     role: str
-    content: str | list[_Block]
+    content: str | list[_ContentBlock]
 
 
-class _Entry(msgspec.Struct):
-    message: _Message
+class _TranscriptEntry(msgspec.Struct):
+    message: _TranscriptMessage
 
 
 def respond(state: State, sent: str) -> dict[str, str]:
     """The reply to a Stop event. An empty one lets the agent finish."""
     try:
-        event = msgspec.json.decode(sent, type=_Event)
+        event = msgspec.json.decode(sent, type=_StopEvent)
     except ValueError as error:
         raise InputError(f"this is not a Stop event: {error}") from None
     draft = event.last_assistant_message
@@ -58,7 +58,7 @@ def _last_message(path: Path) -> str:
     texts: list[str] = []
     for line in reversed(lines):
         try:
-            message = msgspec.json.decode(line, type=_Entry).message
+            message = msgspec.json.decode(line, type=_TranscriptEntry).message
         except ValueError:
             continue
         if message.role != "assistant":

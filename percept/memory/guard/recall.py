@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from percept.memory.guard.clauses import assertions_in
+from percept.memory.language.assertions import assertions_in
 
 FRESH_FOR = 30.0
 MOST_STOPS = 8
@@ -17,20 +17,20 @@ MOST_QUOTED = 3
 LONGEST_QUOTE = 200
 
 
-class Reason(StrEnum):
+class GuardReason(StrEnum):
     NO_ASSERTION = "no_assertion"
     RECENT_READ = "recent_read"
     LIMIT_REACHED = "limit_reached"
     MUST_SEARCH = "must_search"
 
 
-class Decision(Struct, frozen=True):
-    reason: Reason
+class GuardDecision(Struct, frozen=True):
+    reason: GuardReason
     assertions: tuple[str, ...]
 
     @property
     def allowed(self) -> bool:
-        return self.reason is not Reason.MUST_SEARCH
+        return self.reason is not GuardReason.MUST_SEARCH
 
     @property
     def instruction(self) -> str:
@@ -57,16 +57,16 @@ class RecallGuard:
     def note_read(self) -> None:
         self.last_read = self.clock()
 
-    def review(self, draft: str) -> Decision:
+    def review(self, draft: str) -> GuardDecision:
         return self.decide(tuple(assertions_in(draft)))
 
-    def decide(self, assertions: tuple[str, ...]) -> Decision:
+    def decide(self, assertions: tuple[str, ...]) -> GuardDecision:
         if not assertions:
-            return Decision(Reason.NO_ASSERTION, ())
+            return GuardDecision(GuardReason.NO_ASSERTION, ())
         # A read far in the future means that the clock was set back, and vouches for nothing.
         if self.last_read is not None and abs(self.clock() - self.last_read) <= FRESH_FOR:
-            return Decision(Reason.RECENT_READ, assertions)
+            return GuardDecision(GuardReason.RECENT_READ, assertions)
         if self.stops >= MOST_STOPS:
-            return Decision(Reason.LIMIT_REACHED, assertions)
+            return GuardDecision(GuardReason.LIMIT_REACHED, assertions)
         self.stops += 1
-        return Decision(Reason.MUST_SEARCH, assertions)
+        return GuardDecision(GuardReason.MUST_SEARCH, assertions)

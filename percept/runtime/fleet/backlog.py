@@ -7,9 +7,9 @@ from enum import IntEnum
 
 from msgspec.structs import replace
 
-from percept.funnel import Bound
-from percept.runtime.fleet.messages import Call
-from percept.runtime.shedding import bridged
+from percept.core.funnel import Bound
+from percept.runtime.fleet.messages import NumberedCall
+from percept.runtime.shedding import bridge_gap
 from percept.store.ledger import Batch
 
 MAX_CALLS = 1200
@@ -18,7 +18,7 @@ MAX_BYTES = 16_000_000
 _RECORD_BYTES = 100
 
 
-class Worth(IntEnum):
+class CallPriority(IntEnum):
     """The lowest is shed first."""
 
     PLAIN = 0
@@ -29,12 +29,12 @@ class Worth(IntEnum):
 
 @dataclass(slots=True)
 class _Held:
-    call: Call
+    call: NumberedCall
     size: int
-    worth: Worth
+    worth: CallPriority
 
 
-class Backlog:
+class CallBacklog:
     """Its owner keeps threads from using it at once."""
 
     def __init__(self) -> None:
@@ -47,18 +47,18 @@ class Backlog:
         """1 at the bound."""
         return max(len(self._held) / MAX_CALLS, self._bytes / MAX_BYTES)
 
-    def add(self, call: Call, size: int = 0, worth: Worth = Worth.PLAIN) -> None:
+    def add(self, call: NumberedCall, size: int = 0, worth: CallPriority = CallPriority.PLAIN) -> None:
         held = _Held(call, size, worth)
         if batch := _batch_of(call):
             held.size = _size_of(batch)
-            held.worth = Worth.INCIDENT if batch.incidents else Worth.PLAIN
+            held.worth = CallPriority.INCIDENT if batch.incidents else CallPriority.PLAIN
             if batch.snapshot is not None:
                 self._drop_older_snapshot()
                 self._newest_batch = held
         self._held.append(held)
         self._bytes += held.size
 
-    def send(self) -> list[Call]:
+    def send(self) -> list[NumberedCall]:
         if self._held:
             self._sent = self._held[-1].call.seq
         return [held.call for held in self._held]
@@ -91,7 +91,7 @@ class Backlog:
             batch = _batch_of(held.call)
             if id(held) not in going:
                 if batch and lost:
-                    batch, gone = bridged(lost, batch)
+                    batch, gone = bridge_gap(lost, batch)
                     self._replace(held, batch)
                     self._count(Bound.BACKLOG, gone)
                     lost = []
@@ -106,7 +106,7 @@ class Backlog:
         """An incident keeps its own, since a restart from before it could raise it again."""
         older = self._newest_batch
         batch = older and _batch_of(older.call)
-        if older and batch and older.worth is Worth.PLAIN and older.call.seq > self._sent:
+        if older and batch and older.worth is CallPriority.PLAIN and older.call.seq > self._sent:
             self._replace(older, replace(batch, snapshot=None))
 
     def _replace(self, held: _Held, batch: Batch) -> None:
@@ -120,7 +120,7 @@ class Backlog:
         self.shed[bound] = self.shed.get(bound, 0) + times
 
 
-def _batch_of(call: Call) -> Batch | None:
+def _batch_of(call: NumberedCall) -> Batch | None:
     return call.args[0] if call.method == "submit" else None
 
 

@@ -6,13 +6,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from percept.common.ids import derive_id
 from percept.config import Config
-from percept.config.camera import STDIN, is_url
-from percept.ids import derive
-from percept.runtime.fleet.messages import Job
-from percept.runtime.optician import detector_of
-from percept.sources.collections import recordings_in
-from percept.sources.opening import is_live
+from percept.config.locations import STDIN, is_live, is_url
+from percept.runtime.fleet.messages import CameraJob
+from percept.runtime.processors import detector_of
+from percept.sources.recordings import recordings_in
 
 
 def is_stream(source: str) -> bool:
@@ -25,7 +24,7 @@ def has_collections(config: Config) -> bool:
     return any(recordings_in(each) is not None for each in sources if each != STDIN and not is_stream(each))
 
 
-def jobs_of(config: Config) -> dict[str, Job]:
+def jobs_of(config: Config) -> dict[str, CameraJob]:
     jobs = []
     for name, camera in config.cameras.items():
         if camera.source == STDIN or Path(camera.source).is_fifo():
@@ -33,7 +32,9 @@ def jobs_of(config: Config) -> dict[str, Job]:
             raise config.error(("cameras", name, "source"), "a pipe can't be handed to a worker", hint)
         terms = _terms(config, name)
         if is_stream(camera.source):
-            jobs.append(Job(derive("job", name), name, name, None, derive("", terms, camera.source)))
+            jobs.append(
+                CameraJob(derive_id("job", name), name, name, None, derive_id("", terms, camera.source))
+            )
         elif (paths := recordings_in(camera.source)) is None:
             jobs.append(_recording(name, name, Path(camera.source), terms))
         else:
@@ -47,14 +48,14 @@ def jobs_of(config: Config) -> dict[str, Job]:
 def _terms(config: Config, name: str) -> str:
     camera, asks = config.cameras[name], any(goal.question for goal in config.plan(name).goals)
     own = camera.model_dump(exclude={"source", "zones", "lines"})
-    return derive("", repr(own), config.plan(name), detector_of(config, name), asks and repr(config.judge))
+    return derive_id("", repr(own), config.plan(name), detector_of(config, name), asks and repr(config.judge))
 
 
-def _recording(camera: str, name: str, path: Path, terms: str) -> Job:
+def _recording(camera: str, name: str, path: Path, terms: str) -> CameraJob:
     """Its key covers the file as it is now and the terms, so a finished one need not be opened."""
     stamp = None
     with suppress(OSError):
         found = path.stat()
         stamp = (found.st_size, found.st_mtime_ns) if path.is_file() else None
-    key = derive("job" if stamp else "unstamped", camera, os.fsencode(path), stamp, terms)
-    return Job(key, camera, name, str(path), terms)
+    key = derive_id("job" if stamp else "unstamped", camera, os.fsencode(path), stamp, terms)
+    return CameraJob(key, camera, name, str(path), terms)

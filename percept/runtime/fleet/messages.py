@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from percept.config import Config
-from percept.memory.telling import Briefing
-from percept.runtime.staff import Progress
+from percept.memory.entity_assertions import EntityAssertions
+from percept.runtime.executor import Progress
 
 
-class Job(Struct, frozen=True):
+class CameraJob(Struct, frozen=True):
     """One live camera, or one recording of a camera."""
 
     key: str
@@ -25,7 +25,7 @@ class Job(Struct, frozen=True):
     """No node that can reach it is alive, so this only keeps its blind time and raises its alarm."""
 
 
-class Call(Struct, frozen=True):
+class NumberedCall(Struct, frozen=True):
     """A call on a part of the writer's `Home`."""
 
     seq: int
@@ -36,47 +36,47 @@ class Call(Struct, frozen=True):
     asks: bool = False
 
 
-class Reply(Struct, frozen=True):
+class CallReply(Struct, frozen=True):
     token: str
     seq: int
     value: Any
     error: str | None = None
 
 
-class Ending(Struct, frozen=True):
+class JobResult(Struct, frozen=True):
     ran_out: bool
     error: str | None = None
     input_is_wrong: bool = False
 
 
-class Report(Struct, frozen=True):
+class JobReport(Struct, frozen=True):
     """Of one lease. Calls come again until they are acknowledged."""
 
     token: str
-    job: Job
-    calls: list[Call]
+    job: CameraJob
+    calls: list[NumberedCall]
     progress: Progress | None
     cost: float | None
     """The cores that it has lately used."""
-    ending: Ending | None
+    ending: JobResult | None
 
 
-class Settings(Struct, frozen=True):
+class WorkerSettings(Struct, frozen=True):
     config: Config
     start: float | None
     make_pool: Any
 
 
-class Orders(Struct):
-    settings: Settings | None = None
-    briefing: Briefing | None = None
-    begin: dict[str, Job] = {}
+class WorkerCommands(Struct):
+    settings: WorkerSettings | None = None
+    assertions: EntityAssertions | None = None
+    begin: dict[str, CameraJob] = {}
     stop: list[str] = []
     """These end cleanly, with a checkpoint."""
     drop: list[str] = []
     """Nothing more of these is wanted."""
     acknowledged: dict[str, int] = {}
-    replies: list[Reply] = []
+    replies: list[CallReply] = []
     retrace: list[str] = []
     """These are to begin a new segment of their trace."""
     previews_wanted: bool = False
@@ -84,6 +84,6 @@ class Orders(Struct):
     """Report every lease at once, whether or not it has news."""
 
 
-class Parcel(Struct, frozen=True):
-    reports: list[Report]
+class WorkerUpdate(Struct, frozen=True):
+    reports: list[JobReport]
     logs: list[tuple[int, str]]

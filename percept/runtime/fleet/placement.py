@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from percept.runtime.fleet.hosts import Node
+from percept.runtime.fleet.backend import ClusterNode
 
 ROOMY = 0.5
 """Up to this load, a worker takes more cameras rather than have another process started."""
@@ -13,10 +13,10 @@ CROWDED = 0.85
 
 
 @dataclass(eq=False)
-class Seat:
+class WorkerSlot:
     """A worker, or a core on which one could be started."""
 
-    node: Node
+    node: ClusterNode
     started: bool = False
     load: float = 0.0
     """The cores that its live cameras cost."""
@@ -24,29 +24,29 @@ class Seat:
     jobs: set[str] = field(default_factory=set)
 
 
-def suits(node: Node, tied_to: Sequence[str]) -> bool:
+def suits(node: ClusterNode, tied_to: Sequence[str]) -> bool:
     return not tied_to or "*" in node.tags or any(name.casefold() in node.tags for name in tied_to)
 
 
-def seat_for_camera(seats: Sequence[Seat], cost: float) -> Seat | None:
+def seat_for_camera(seats: Sequence[WorkerSlot], cost: float) -> WorkerSlot | None:
     """On the node with the least load for its size."""
     loads: dict[str, float] = {}
     for seat in seats:
         loads[seat.node.id] = loads.get(seat.node.id, 0.0) + seat.load / seat.node.cores
 
-    def rank(seat: Seat) -> tuple[float, bool, float]:
+    def rank(seat: WorkerSlot) -> tuple[float, bool, float]:
         roomy = seat.started and not seat.has_recording and seat.load + cost <= ROOMY
         return loads[seat.node.id] + cost / seat.node.cores, not roomy, seat.load + seat.has_recording
 
     return min(seats, key=rank, default=None)
 
 
-def seat_for_recording(seats: Sequence[Seat]) -> Seat | None:
+def seat_for_recording(seats: Sequence[WorkerSlot]) -> WorkerSlot | None:
     """A recording takes all the CPU that it can get, so a worker has one at a time."""
     free = (seat for seat in seats if not seat.has_recording)
     return min(free, key=lambda seat: (seat.load, not seat.started), default=None)
 
 
-def is_worth_moving(source: Seat, target: Seat, cost: float) -> bool:
+def is_worth_moving(source: WorkerSlot, target: WorkerSlot, cost: float) -> bool:
     """A move costs a moment of blind time, so it must relieve a crowded worker and crowd no other."""
     return source.load > CROWDED and target.load + cost <= min(CROWDED * 0.9, source.load - cost / 2)

@@ -12,27 +12,27 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from percept.runtime.fleet.hosts import Hand, Node, WorkerLostError
-from percept.runtime.fleet.messages import Orders, Parcel
-from percept.threads import thread_limits
+from percept.common.threads import thread_limits
+from percept.runtime.fleet.backend import ClusterNode, WorkerHandle, WorkerLostError
+from percept.runtime.fleet.messages import WorkerCommands, WorkerUpdate
 
 if TYPE_CHECKING:
     from percept.config import Config
     from percept.config.inference import InferenceConfig
-    from percept.runtime.optician import Pool
+    from percept.runtime.processors import Pool
 
 
-class LocalHosts:
+class ProcessBackend:
     """`nodes` means nothing here: every camera runs on this machine."""
 
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[ClusterNode]:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return [Node("local", platform.node() or "local", cores or 1, frozenset("*"))]
+        return [ClusterNode("local", platform.node() or "local", cores or 1, frozenset("*"))]
 
-    def hire(self, node: Node) -> Hand:
+    def hire(self, node: ClusterNode) -> WorkerHandle:
         return _Child(node.id)
 
-    def survivors(self) -> list[Hand]:
+    def survivors(self) -> list[WorkerHandle]:
         return []
 
     def detectors(self, config: Config) -> Callable[[], Pool]:
@@ -43,9 +43,9 @@ class LocalHosts:
 
 
 def _own_pool(settings: InferenceConfig) -> Pool:
-    from percept.vision.detectors import ModelPool
+    from percept.vision.detectors import DetectorPool
 
-    return ModelPool(settings)
+    return DetectorPool(settings)
 
 
 class _Child:
@@ -60,13 +60,13 @@ class _Child:
             start_new_session=True,
         )
 
-    def exchange(self, orders: Orders, timeout: float) -> Parcel:
+    def exchange(self, orders: WorkerCommands, timeout: float) -> WorkerUpdate:
         """Nothing can come between it and its child, so only a death ends the wait."""
         assert self._process.stdin and self._process.stdout
         try:
             self._process.stdin.write(pickle.dumps(orders, pickle.HIGHEST_PROTOCOL))
             self._process.stdin.flush()
-            return cast(Parcel, pickle.load(self._process.stdout))
+            return cast(WorkerUpdate, pickle.load(self._process.stdout))
         except (OSError, EOFError, pickle.UnpicklingError):
             self.dismiss()
             raise WorkerLostError(f"it ended with status {self._process.returncode}") from None

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from percept.runtime.fleet.messages import Job
-from percept.runtime.fleet.placement import Seat
-from percept.runtime.staff import Progress
+from percept.runtime.executor import Progress
+from percept.runtime.fleet.messages import CameraJob
+from percept.runtime.fleet.placement import WorkerSlot
 
 UNMEASURED = 0.05
 """The cores that a camera is taken to cost while no camera has been measured."""
 
 
 @dataclass(eq=False)
-class Duty:
-    job: Job
+class JobState:
+    job: CameraJob
     """As the config now wants it."""
     progress: Progress
     cost: float = UNMEASURED
     measured: bool = False
-    seat: Seat | None = None
-    running: Job | None = None
+    seat: WorkerSlot | None = None
+    running: CameraJob | None = None
     """As its worker has it."""
     token: str | None = None
     stopping: bool = False
@@ -31,10 +31,10 @@ class Duty:
     trouble: str | None = None
 
     @classmethod
-    def of(cls, job: Job) -> Duty:
+    def of(cls, job: CameraJob) -> JobState:
         return cls(job, Progress(job.camera, job.name, job.path is not None))
 
-    def assign(self, seat: Seat, job: Job, token: str) -> None:
+    def assign(self, seat: WorkerSlot, job: CameraJob, token: str) -> None:
         self.seat, self.running, self.token, self.stopping = seat, job, token, False
         seat.jobs.add(job.key)
         if job.path is None:

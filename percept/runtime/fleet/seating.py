@@ -9,13 +9,13 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from percept.common.errors import InputError, suggest
 from percept.config import Config
-from percept.errors import InputError, suggest
 from percept.runtime.fleet import placement
-from percept.runtime.fleet.hosts import Node
-from percept.runtime.fleet.messages import Job
-from percept.runtime.fleet.placement import Seat
-from percept.runtime.fleet.roster import Duty
+from percept.runtime.fleet.backend import ClusterNode
+from percept.runtime.fleet.messages import CameraJob
+from percept.runtime.fleet.placement import WorkerSlot
+from percept.runtime.fleet.roster import JobState
 from percept.runtime.fleet.shift import NO_WAY
 
 log = logging.getLogger("percept.fleet")
@@ -24,16 +24,16 @@ SHUN_FOR = 30.0
 """A node that lost a worker may be dead without the cluster knowing yet, so others are preferred."""
 
 
-class Seating:
+class Placement:
     def __init__(self) -> None:
-        self._seats: dict[str, list[Seat]] = {}
+        self._seats: dict[str, list[WorkerSlot]] = {}
         self._shunned: dict[str, float] = {}
 
-    def update(self, nodes: Sequence[Node]) -> None:
-        self._seats = {n.id: self._seats.get(n.id) or [Seat(n) for _ in range(n.cores)] for n in nodes}
+    def update(self, nodes: Sequence[ClusterNode]) -> None:
+        self._seats = {n.id: self._seats.get(n.id) or [WorkerSlot(n) for _ in range(n.cores)] for n in nodes}
         self._shunned = {node: until for node, until in self._shunned.items() if until > time.monotonic()}
 
-    def check(self, config: Config, jobs: Sequence[Job]) -> None:
+    def check(self, config: Config, jobs: Sequence[CameraJob]) -> None:
         """A live camera can wait for its node, which may only be down."""
         if not self.suiting(()):
             raise InputError("no node of the cluster has a CPU for cameras", hint="Start one with --num-cpus")
@@ -46,20 +46,22 @@ class Seating:
                     raise error
                 log.warning("%s counts as lost until its node joins: %s", camera, error)
 
-    def suiting(self, tied_to: Sequence[str]) -> list[Seat]:
+    def suiting(self, tied_to: Sequence[str]) -> list[WorkerSlot]:
         return [s for seats in self._seats.values() for s in seats if placement.suits(s.node, tied_to)]
 
-    def open_to(self, config: Config, duty: Duty) -> list[Seat]:
+    def open_to(self, config: Config, duty: JobState) -> list[WorkerSlot]:
         return self.suiting(config.cameras[duty.job.camera].nodes)
 
-    def free_on(self, node: str) -> Seat | None:
+    def free_on(self, node: str) -> WorkerSlot | None:
         return next((seat for seat in self._seats.get(node, ()) if not seat.started), None)
 
-    def vacate(self, seat: Seat) -> None:
+    def vacate(self, seat: WorkerSlot) -> None:
         seat.started, seat.load = False, 0.0
         self._shunned[seat.node.id] = time.monotonic() + SHUN_FOR
 
-    def place(self, config: Config, duties: Collection[Duty], new_token: Callable[[], str]) -> list[Duty]:
+    def place(
+        self, config: Config, duties: Collection[JobState], new_token: Callable[[], str]
+    ) -> list[JobState]:
         """Assigns those that wait, as far as there are seats, and returns them."""
         now, placed = time.monotonic(), []
         waiting = [duty for duty in duties if not (duty.done or duty.token) and duty.not_before <= now]
@@ -80,7 +82,7 @@ class Seating:
                 placed.append(duty)
         return placed
 
-    def to_move(self, config: Config, running: Collection[Duty]) -> Iterator[tuple[Seat, Duty]]:
+    def to_move(self, config: Config, running: Collection[JobState]) -> Iterator[tuple[WorkerSlot, JobState]]:
         """At most one camera of each crowded worker."""
         for seat in {duty.seat for duty in running if duty.seat and duty.seat.load > placement.CROWDED}:
             own = [duty for duty in running if duty.seat is seat and not duty.done]
@@ -90,7 +92,7 @@ class Seating:
                     yield seat, duty
                     break
 
-    def choose(self, duty: Duty, tied_to: Sequence[str]) -> tuple[Seat | None, Job]:
+    def choose(self, duty: JobState, tied_to: Sequence[str]) -> tuple[WorkerSlot | None, CameraJob]:
         """The seat, if one is free, and the job as it is to run there."""
         job, seats = duty.job, self.suiting(tied_to)
         if not seats:

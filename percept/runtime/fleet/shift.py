@@ -7,26 +7,33 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from percept.errors import InputError, PerceptError
-from percept.inputs import Blind, Blindness
-from percept.runtime.camera import CameraRun
-from percept.runtime.fleet.link import Link
-from percept.runtime.fleet.messages import Ending, Job, Settings
-from percept.runtime.home import Home
-from percept.runtime.optician import Optician
-from percept.runtime.setup import Camera, open_camera
-from percept.runtime.staff import Progress
+from percept.common.errors import InputError, PerceptError
+from percept.core.inputs import Blind, BlindCause
+from percept.runtime.camera import OpenCamera, open_camera
+from percept.runtime.executor import Progress
+from percept.runtime.fleet.call_queue import CallQueue
+from percept.runtime.fleet.messages import CameraJob, JobResult, WorkerSettings
+from percept.runtime.frame_loop import FrameLoop
+from percept.runtime.processors import ProcessorFactory
+from percept.runtime.services import CameraServices
 from percept.sources.base import Item, PolledSource, Source
 
 NO_WAY = "no node that can reach it is alive"
 
 
-class Shift:
-    def __init__(self, job: Job, settings: Settings, link: Link, home: Home, optician: Optician) -> None:
+class RunningJob:
+    def __init__(
+        self,
+        job: CameraJob,
+        settings: WorkerSettings,
+        link: CallQueue,
+        services: CameraServices,
+        processor_factory: ProcessorFactory,
+    ) -> None:
         self.job, self.link, self.stop = job, link, threading.Event()
-        self.ending: Ending | None = None
-        self._settings, self._home, self.optician = settings, home, optician
-        self._run: CameraRun | None = None
+        self.ending: JobResult | None = None
+        self._settings, self._services, self.processor_factory = settings, services, processor_factory
+        self._run: FrameLoop | None = None
         self._duplicate = False
 
     @property
@@ -45,9 +52,9 @@ class Shift:
             ran_out = self._watch()
         except Exception as error:
             words = str(error) if isinstance(error, PerceptError) else repr(error)
-            self.ending = Ending(False, words, isinstance(error, InputError))
+            self.ending = JobResult(False, words, isinstance(error, InputError))
         else:
-            self.ending = Ending(ran_out)
+            self.ending = JobResult(ran_out)
 
     def _watch(self) -> bool:
         camera, config = self._open(), self._settings.config
@@ -56,7 +63,7 @@ class Shift:
                 self._duplicate = not self.link.ask("lease", "claim", fingerprint)
             if self._duplicate:
                 return False
-            self._run = CameraRun(camera, self._home, self._settings.start, clips=config.evidence.clips)
+            self._run = FrameLoop(camera, self._services, self._settings.start, clips=config.evidence.clips)
         finally:
             if self._run is None:
                 camera.source.close()
@@ -64,10 +71,10 @@ class Shift:
         self._run.watch()
         return self._run.ran_out
 
-    def _open(self) -> Camera:
+    def _open(self) -> OpenCamera:
         job, config = self.job, self._settings.config
         config = config if job.path is None else config.with_source(job.camera, job.path)
-        camera = open_camera(config, job.camera, self.optician, packets=config.evidence.clips)
+        camera = open_camera(config, job.camera, self.processor_factory, packets=config.evidence.clips)
         return replace(camera, source=_Unreachable(camera.source)) if job.unreachable else camera
 
 
@@ -82,7 +89,7 @@ class _Unreachable(PolledSource):
 
     def poll(self, every: float) -> Iterator[Item | None]:
         while True:
-            yield Blind(time.monotonic() + self._offset, Blindness.LINK_LOST, NO_WAY)
+            yield Blind(time.monotonic() + self._offset, BlindCause.LINK_LOST, NO_WAY)
             time.sleep(every)
 
     def close(self) -> None:

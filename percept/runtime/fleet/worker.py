@@ -10,13 +10,20 @@ import time
 from collections import deque
 from queue import SimpleQueue
 
-from percept.memory.telling import Briefing
-from percept.runtime.fleet.link import Link
-from percept.runtime.fleet.messages import Ending, Job, Orders, Parcel, Report, Settings
-from percept.runtime.fleet.shift import Shift
-from percept.runtime.fleet.standins import home_over
+from percept.memory.entity_assertions import EntityAssertions
+from percept.runtime.fleet.call_queue import CallQueue
+from percept.runtime.fleet.messages import (
+    CameraJob,
+    JobReport,
+    JobResult,
+    WorkerCommands,
+    WorkerSettings,
+    WorkerUpdate,
+)
+from percept.runtime.fleet.proxies import home_over
+from percept.runtime.fleet.shift import RunningJob
 from percept.runtime.heap import trim_heap
-from percept.runtime.optician import Optician
+from percept.runtime.processors import ProcessorFactory
 
 LINGER = 0.25
 """How long an exchange waits for something urgent."""
@@ -46,11 +53,15 @@ class _Logs(logging.Handler):
 
 class Worker:
     def __init__(self) -> None:
-        self._shifts: dict[str, Shift] = {}
-        self._unstarted: SimpleQueue[tuple[Shift, threading.Event]] = SimpleQueue()
-        self._settings: Settings | None = None
-        self._optician, self._briefing, self._wanted = Optician(), Briefing(), False
-        self._retired: set[Optician] = set()
+        self._shifts: dict[str, RunningJob] = {}
+        self._unstarted: SimpleQueue[tuple[RunningJob, threading.Event]] = SimpleQueue()
+        self._settings: WorkerSettings | None = None
+        self._processor_factory, self._assertions, self._wanted = (
+            ProcessorFactory(),
+            EntityAssertions(),
+            False,
+        )
+        self._retired: set[ProcessorFactory] = set()
         self._news, self._logs = threading.Event(), _Logs()
         self._heard_at = self._told_at = self._costed_at = time.monotonic()
         self._spent: tuple[float, dict[str, float]] | None = None
@@ -60,7 +71,7 @@ class Worker:
         for chore in self._keep_house, self._start_shifts:
             threading.Thread(target=chore, name="percept-worker", daemon=True).start()
 
-    def exchange(self, orders: Orders) -> Parcel:
+    def exchange(self, orders: WorkerCommands) -> WorkerUpdate:
         self._heard_at = time.monotonic()
         self._obey(orders)
         if not orders.roll_call:
@@ -76,15 +87,18 @@ class Worker:
             calls = shift.link.fetch()
             if calls or ending or due or token in costs:
                 progress = shift.progress() if due or ending else None
-                reports.append(Report(token, shift.job, calls, progress, costs.get(token), ending))
+                reports.append(JobReport(token, shift.job, calls, progress, costs.get(token), ending))
         lines = self._logs.lines
-        return Parcel(reports, [lines.popleft() for _ in range(len(lines))])
+        return WorkerUpdate(reports, [lines.popleft() for _ in range(len(lines))])
 
-    def _obey(self, orders: Orders) -> None:
+    def _obey(self, orders: WorkerCommands) -> None:
         if orders.settings:
-            self._retired.add(self._optician)
-            self._settings, self._optician = orders.settings, Optician(make_pool=orders.settings.make_pool)
-        self._briefing, self._wanted = orders.briefing or self._briefing, orders.previews_wanted
+            self._retired.add(self._processor_factory)
+            self._settings, self._processor_factory = (
+                orders.settings,
+                ProcessorFactory(make_pool=orders.settings.make_pool),
+            )
+        self._assertions, self._wanted = orders.assertions or self._assertions, orders.previews_wanted
         for token in orders.drop:
             if shift := self._shifts.pop(token, None):
                 shift.stop.set()
@@ -109,12 +123,12 @@ class Worker:
 
     def _close_retired(self) -> None:
         """A camera that a reload left as it was goes on with the optician that it began with."""
-        in_use = {shift.optician for shift in self._shifts.values() if shift.ending is None}
-        for optician in self._retired - in_use:
-            optician.close()
+        in_use = {shift.processor_factory for shift in self._shifts.values() if shift.ending is None}
+        for processor_factory in self._retired - in_use:
+            processor_factory.close()
         self._retired &= in_use
 
-    def _begin(self, token: str, job: Job) -> None:
+    def _begin(self, token: str, job: CameraJob) -> None:
         assert self._settings is not None
         has_spoken = threading.Event()
 
@@ -122,9 +136,11 @@ class Worker:
             has_spoken.set()
             self._news.set()
 
-        link = Link(job.camera, live=job.path is None, hurry=hurry, heard=self._is_heard)
-        home = home_over(link, self._settings.config.evidence, lambda: self._briefing, lambda: self._wanted)
-        shift = self._shifts[token] = Shift(job, self._settings, link, home, self._optician)
+        link = CallQueue(job.camera, live=job.path is None, hurry=hurry, heard=self._is_heard)
+        services = home_over(
+            link, self._settings.config.evidence, lambda: self._assertions, lambda: self._wanted
+        )
+        shift = self._shifts[token] = RunningJob(job, self._settings, link, services, self._processor_factory)
         self._unstarted.put((shift, has_spoken))
 
     def _start_shifts(self) -> None:
@@ -132,7 +148,7 @@ class Worker:
         while True:
             self._start(*self._unstarted.get())
 
-    def _start(self, shift: Shift, has_spoken: threading.Event) -> None:
+    def _start(self, shift: RunningJob, has_spoken: threading.Event) -> None:
         def work() -> None:
             shift.work()
             has_spoken.set()
@@ -141,7 +157,7 @@ class Worker:
         try:
             threading.Thread(target=work, name="percept-camera", daemon=True).start()
         except RuntimeError as error:
-            shift.ending = Ending(False, str(error))
+            shift.ending = JobResult(False, str(error))
         else:
             has_spoken.wait(HEAD_START)
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import dataclass, field
-from enum import StrEnum
 from urllib.parse import quote
 
-from percept.errors import InputError
+from percept.common.errors import InputError
+from percept.config.locations import LIVE_SCHEMES, is_device
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
 DEVICE = "device"
 _HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::(\d{1,5})?)?(?=[/?]|$)", re.IGNORECASE)
 _SECRET_IN_PATH = re.compile(r"(pass(word|wd)?|pwd|token|key|auth)=.*", re.IGNORECASE)
@@ -18,33 +16,22 @@ _PLAIN = "!$&'()*+,;=:"
 """Left as they are, since FFmpeg has room for only 127 characters of a login."""
 
 
-class Transport(StrEnum):
-    TCP = "tcp"
-    UDP = "udp"
-
-
 @dataclass(frozen=True, slots=True)
 class Address:
     scheme: str
     name: str
     """Without login and query."""
-    spellings: tuple[str, ...] = field(repr=False)
+    urls: tuple[str, ...] = field(repr=False)
     """What FFmpeg opens. There are two where `%41` in a password may mean either `A` or itself."""
     has_login: bool = False
 
 
-def is_device(spec: str) -> bool:
-    if re.fullmatch(r"[0-9]{1,3}", spec):
-        return not os.path.lexists(spec)
-    return re.fullmatch(r"/dev/(video\d+|v4l/.+)", spec) is not None
-
-
-def address_of(spec: str) -> Address:
+def parse_address(spec: str) -> Address:
     if is_device(spec):
         return Address(DEVICE, f"camera {spec}" if spec.isdecimal() else spec, (spec,))
     scheme, _, rest = spec.strip().partition("://")
     scheme = scheme.lower()
-    if scheme not in SCHEMES:
+    if scheme not in LIVE_SCHEMES:
         raise InputError("this is not a live stream's address", hint="Start it like rtsp:// or http://")
     login, place = _split_login(rest)
     host = _HOST.match(place)
@@ -58,8 +45,8 @@ def address_of(spec: str) -> Address:
         return Address(scheme, f"{scheme}://{name}", (f"{scheme}://{place}",))
     literal = quote(login if ":" in login else f"{login}:", safe=_PLAIN, errors="surrogateescape")
     escaped = re.sub(r"%25(?=[0-9A-Fa-f]{2})", "%", literal)
-    spellings = tuple(f"{scheme}://{one}@{place}" for one in dict.fromkeys((escaped, literal)))
-    return Address(scheme, f"{scheme}://{name}", spellings, has_login=True)
+    urls = tuple(f"{scheme}://{one}@{place}" for one in dict.fromkeys((escaped, literal)))
+    return Address(scheme, f"{scheme}://{name}", urls, has_login=True)
 
 
 def _split_login(rest: str) -> tuple[str | None, str]:

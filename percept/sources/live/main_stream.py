@@ -10,13 +10,10 @@ from collections.abc import Callable, Iterator
 import av
 
 from percept.sources.base import Frame, Packet
-from percept.sources.frames import DecodedFrame
-from percept.sources.live.backlog import Backlog
-from percept.sources.live.connection import Dial, Received
-from percept.sources.live.link import Link
-from percept.sources.live.playback import ticks
-from percept.sources.orientation import Orientation
-from percept.sources.packets import new_decoder, padded
+from percept.sources.decoding.codec import new_decoder, padded_packet
+from percept.sources.decoding.frames import DecodedFrame, Orientation
+from percept.sources.live.connection import ConnectionSettings, ReceivedPacket, ticks
+from percept.sources.live.stream_reader import PacketQueue, StreamReader
 
 PICTURE_WITHIN = 0.3
 """The most seconds spent on decoding a picture. After that, the sub-stream's is used."""
@@ -24,39 +21,39 @@ _NEAR = 0.3
 """How far from the moment asked for a picture may be, in seconds."""
 _QUIET_AFTER = 1.5
 _KEPT_SECONDS = 3.0
-_MOST_BYTES = 32_000_000
+_MAX_BYTES = 32_000_000
 
 
 class MainStream:
     """Apart from `close`, it is used on the frame loop's thread only."""
 
-    def __init__(self, dial: Dial, now: Callable[[], float]) -> None:
-        self._backlog = Backlog()
-        self._link = Link(dial, now, self._backlog.put)
-        self._runs: deque[list[Packet]] = deque()
+    def __init__(self, settings: ConnectionSettings, now: Callable[[], float]) -> None:
+        self._queue = PacketQueue()
+        self._reader = StreamReader(settings, now, self._queue.put)
+        self._gops: deque[list[Packet]] = deque()
         """Each starts with a keyframe, and is whole."""
         self._bytes = 0
-        self._unbroken = self._standing_in = False
+        self._unbroken = self._using_substream = False
         self._latest = -math.inf
         self._made: tuple[float, Frame | None] | None = None
 
     def packets(self) -> Iterator[Packet]:
         """Those that have come since the last call. Call it often."""
-        self._link.tend()
-        while (entry := self._backlog.get(0)) is not None:
-            if not isinstance(entry, Received) or entry.damaged:
+        self._reader.supervise()
+        while (entry := self._queue.get(0)) is not None:
+            if not isinstance(entry, ReceivedPacket) or entry.damaged:
                 self._unbroken = False
             elif self._unbroken or entry.packet.keyframe:
-                self._standing_in &= not entry.packet.keyframe
+                self._using_substream &= not entry.packet.keyframe
                 self._keep(entry.packet)
-                if not self._standing_in:
+                if not self._using_substream:
                     yield entry.packet
 
     def needs(self, substitute: Packet) -> bool:
         """Whether a packet of the sub-stream has to go into clips."""
         if substitute.keyframe and (not self._unbroken or substitute.t - self._latest > _QUIET_AFTER):
-            self._standing_in = True
-        return self._standing_in
+            self._using_substream = True
+        return self._using_substream
 
     def picture(self, t: float) -> Frame | None:
         """None if there is none near `t`, or if it takes too long to decode."""
@@ -65,25 +62,25 @@ class MainStream:
         return self._made[1]
 
     def close(self) -> None:
-        self._link.close()
+        self._reader.close()
 
     def _keep(self, packet: Packet) -> None:
         if packet.keyframe:
-            self._runs.append([])
-        self._runs[-1].append(packet)
-        self._bytes, self._latest, runs = self._bytes + len(packet.data), packet.t, self._runs
-        while self._bytes > _MOST_BYTES or (len(runs) > 1 and runs[1][0].t < packet.t - _KEPT_SECONDS):
-            self._bytes -= sum(len(old.data) for old in runs.popleft())
-        self._unbroken = bool(runs)
+            self._gops.append([])
+        self._gops[-1].append(packet)
+        self._bytes, self._latest, gops = self._bytes + len(packet.data), packet.t, self._gops
+        while self._bytes > _MAX_BYTES or (len(gops) > 1 and gops[1][0].t < packet.t - _KEPT_SECONDS):
+            self._bytes -= sum(len(old.data) for old in gops.popleft())
+        self._unbroken = bool(gops)
         if self._made and packet.t - self._made[0] > _KEPT_SECONDS:
             self._made = None
 
     def _decode(self, t: float) -> Frame | None:
-        places = ((run, number) for run in self._runs for number in range(len(run)))
-        run, number = min(places, key=lambda place: abs(place[0][place[1]].t - t), default=([], 0))
-        if not run or abs(run[number].t - t) > _NEAR:
+        places = ((gop, number) for gop in self._gops for number in range(len(gop)))
+        gop, number = min(places, key=lambda place: abs(place[0][place[1]].t - t), default=([], 0))
+        if not gop or abs(gop[number].t - t) > _NEAR:
             return None
-        encoding, picture = run[0].encoding, _last_picture(run[: number + 1])
+        encoding, picture = gop[0].encoding, _last_picture(gop[: number + 1])
         if picture is None:
             return None
         orientation = Orientation(encoding.quarter_turns, encoding.mirrored)
@@ -97,7 +94,7 @@ def _last_picture(packets: list[Packet]) -> av.VideoFrame | None:
         for packet in packets:
             if time.monotonic() > deadline:
                 return None
-            coded = padded(packet.data)
+            coded = padded_packet(packet.data)
             coded.pts = ticks(packet.t)
             pictures = decoder.decode(coded)
             if any(picture.is_corrupt for picture in pictures):

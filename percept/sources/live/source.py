@@ -4,24 +4,91 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
 
-from percept.geometry import Polygon
-from percept.inputs import Blind, Blindness, Dropped
+from percept.common.geometry import Polygon
+from percept.core.inputs import Blind, BlindCause, Dropped, DropReason
 from percept.sources.base import Encoding, Frame, Item, PolledSource, SourceInfo, Undecoded
-from percept.sources.decoding import ASSUMED_RATE, Decoding, Track
-from percept.sources.frames import DecodedFrame
-from percept.sources.hardware import Hardware
-from percept.sources.live.backlog import Backlog, Overflow
-from percept.sources.live.clock import SteadyCount
-from percept.sources.live.connection import TIME_BASE, Dial, Received
-from percept.sources.live.link import Link
+from percept.sources.decoding.codec import HardwareDecoders, new_decoder, padded_packet
+from percept.sources.decoding.decoder import ASSUMED_RATE, StreamDecoder, VideoTrack
+from percept.sources.decoding.frames import DecodedFrame
+from percept.sources.live.connection import (
+    TIME_BASE,
+    ConnectionSettings,
+    MonotonicClock,
+    ReceivedPacket,
+    StreamFailure,
+    ticks,
+)
 from percept.sources.live.main_stream import MainStream
-from percept.sources.live.playback import Playback
-from percept.sources.live.trouble import Trouble
-from percept.sources.packets import new_decoder
+from percept.sources.live.stream_reader import LostPackets, PacketQueue, StreamReader
+
+PROCESS_WITHIN = 0.5
+"""A packet that has waited longer is decoded, but its frame is shed."""
+DECODE_WITHIN = 2.0
+"""After a packet that has waited longer, nothing is decoded until a keyframe that has waited half as long."""
+PROCESS_AT_LEAST_EVERY = 1.0
+"""However far behind, a decoded frame is looked at this often, in seconds."""
+
+
+class LiveDecoder:
+    def __init__(self, decoding: StreamDecoder, now: Callable[[], float]) -> None:
+        self._stream_decoder, self._now = decoding, now
+        self._skipping: DropReason | None = None
+        self._damaged = 0
+        """The decoder's count of damaged frames at the last fresh start."""
+        self._last_processed = -math.inf
+
+    def take(self, received: ReceivedPacket) -> Iterator[Item]:
+        packet, waited = received.packet, self._now() - received.arrival
+        if received.damaged:
+            yield from self._skip(DropReason.DAMAGED)
+        elif waited > DECODE_WITHIN:
+            yield from self._skip(DropReason.SHED)
+        elif self._skipping and packet.keyframe and waited <= DECODE_WITHIN / 2:
+            self._skipping, self._damaged = None, self._stream_decoder.damaged
+        if self._skipping or self._stream_decoder.can_skip(ticks(packet.t)):
+            yield from self._stream_decoder.skip(ticks(packet.t), self._skipping or DropReason.SHED)
+            return
+        coded = padded_packet(packet.data)
+        coded.pts, coded.is_keyframe = ticks(packet.t), packet.keyframe
+        yield from self._shed_late(self._stream_decoder.push(coded), received.arrival)
+        if self._stream_decoder.damaged > self._damaged:
+            yield from self._skip(DropReason.DAMAGED)
+
+    def lose(self, overflow: LostPackets) -> Iterator[Item]:
+        yield from self._skip(DropReason.SHED)
+        step = (overflow.last - overflow.first) / max(overflow.count - 1, 1)
+        for number in range(overflow.count):
+            yield from self._stream_decoder.skip(ticks(overflow.first + number * step), DropReason.SHED)
+
+    def finish(self) -> Iterator[Item]:
+        """The frames that the decoder still holds."""
+        if not self._skipping:
+            yield from self._shed_late(self._stream_decoder.interrupt(), self._now())
+
+    def _skip(self, reason: DropReason) -> Iterator[Item]:
+        """Every frame up to the next keyframe builds on the one that is left out."""
+        yield from self.finish()
+        self._skipping = reason
+
+    def _shed_late(self, items: Iterable[Item], arrival: float) -> Iterator[Item]:
+        for item in items:
+            if not isinstance(item, Frame):
+                yield item
+            elif self._stream_decoder.damaged > self._damaged:
+                yield Dropped(item.t, DropReason.DAMAGED)
+            elif (
+                self._now() - arrival > PROCESS_WITHIN
+                and item.t - self._last_processed < PROCESS_AT_LEAST_EVERY
+            ):
+                yield Dropped(item.t, DropReason.SHED)
+            else:
+                self._last_processed = item.t
+                yield item
+
 
 DEFAULT_FPS = 5.0
 BLIND_EVERY = 1.0
@@ -34,36 +101,36 @@ class LiveSource(PolledSource):
 
     def __init__(
         self,
-        dial: Dial,
+        settings: ConnectionSettings,
         *,
         fps: float | None = None,
         packets: bool = False,
         lazy: bool = False,
         ignore: Sequence[Polygon] = (),
-        main: Dial | None = None,
+        main: ConnectionSettings | None = None,
         hardware: str | None = None,
     ) -> None:
-        self.info = SourceInfo(dial.address.name, pixels=True, live=True)
+        self.info = SourceInfo(settings.address.name, pixels=True, live=True)
         self._fps, self._wants_packets, self._lazy, self._ignore = fps or DEFAULT_FPS, packets, lazy, ignore
-        self._hardware = Hardware(hardware, self.info.name) if hardware else None
-        self._count = SteadyCount()
-        self._backlog = Backlog()
-        self._link = Link(dial, self._now, self._backlog.put)
+        self._hardware = HardwareDecoders(hardware, self.info.name) if hardware else None
+        self._count = MonotonicClock()
+        self._queue = PacketQueue()
+        self._reader = StreamReader(settings, self._now, self._queue.put)
         self._main = MainStream(main, self._now) if main else None
-        self._playback: Playback | None = None
-        self._decoding: Decoding | None = None
+        self._live_decoder: LiveDecoder | None = None
+        self._stream_decoder: StreamDecoder | None = None
         self._encoding: Encoding | None = None
-        self._trouble: Trouble | None = Trouble.CONNECTING
+        self._failure: StreamFailure | None = StreamFailure.CONNECTING
         self._t = self._blind_due = -math.inf
 
     def resume(self, t: float) -> None:
-        self._count, self._t = SteadyCount(t), t
+        self._count, self._t = MonotonicClock(t), t
 
     def poll(self, every: float) -> Iterator[Item | None]:
         self._blind_due = self._now() + BLIND_EVERY
-        while not self._backlog.closed:
-            self._link.tend()
-            entry = self._backlog.get(every)
+        while not self._queue.closed:
+            self._reader.supervise()
+            entry = self._queue.get(every)
             if self._main:
                 yield from (packet for packet in self._main.packets() if self._wants_packets)
             for item in self._items(entry):
@@ -71,53 +138,53 @@ class LiveSource(PolledSource):
             yield None
 
     def close(self) -> None:
-        self._backlog.close()
-        self._link.close()
+        self._queue.close()
+        self._reader.close()
         if self._main:
             self._main.close()
 
     def _now(self) -> float:
         return self._count()
 
-    def _items(self, entry: Received | Trouble | Overflow | None) -> Iterator[Item]:
-        if isinstance(entry, Received):
+    def _items(self, entry: ReceivedPacket | StreamFailure | LostPackets | None) -> Iterator[Item]:
+        if isinstance(entry, ReceivedPacket):
             yield from self._receive(entry)
-        elif isinstance(entry, Overflow):
-            yield from self._playback.lose(entry) if self._playback else ()
+        elif isinstance(entry, LostPackets):
+            yield from self._live_decoder.lose(entry) if self._live_decoder else ()
         elif entry is not None:
-            yield from self._playback.finish() if self._playback else ()
-            if entry is not self._trouble:
+            yield from self._live_decoder.finish() if self._live_decoder else ()
+            if entry is not self._failure:
                 self._blind_due = -math.inf
-            self._playback, self._trouble = None, entry
-        if self._trouble and self._now() >= self._blind_due and not self._backlog.closed:
+            self._live_decoder, self._failure = None, entry
+        if self._failure and self._now() >= self._blind_due and not self._queue.closed:
             self._blind_due = self._now() + BLIND_EVERY
-            yield Blind(self._now(), Blindness.LINK_LOST, self._trouble.words)
+            yield Blind(self._now(), BlindCause.LINK_LOST, self._failure.message)
 
-    def _receive(self, received: Received) -> Iterator[Item]:
+    def _receive(self, received: ReceivedPacket) -> Iterator[Item]:
         packet = received.packet
         # A connection's first packet may have been lost in an overflow.
-        if self._playback is None or packet.encoding is not self._encoding:
+        if self._live_decoder is None or packet.encoding is not self._encoding:
             if not packet.keyframe:
                 return
-            self._playback, self._encoding = self._start(packet.encoding), packet.encoding
-        if self._trouble:
+            self._live_decoder, self._encoding = self._start(packet.encoding), packet.encoding
+        if self._failure:
             # The spell lasts up to the first picture. Without a word so far, there was none.
-            if self._t > -math.inf and self._trouble is not Trouble.CONNECTING:
-                yield Blind(packet.t, Blindness.LINK_LOST, self._trouble.words)
-            self._trouble = None
+            if self._t > -math.inf and self._failure is not StreamFailure.CONNECTING:
+                yield Blind(packet.t, BlindCause.LINK_LOST, self._failure.message)
+            self._failure = None
         if self._wants_packets and (self._main is None or self._main.needs(packet)):
             yield packet
-        yield from self._playback.take(received)
+        yield from self._live_decoder.take(received)
 
-    def _start(self, encoding: Encoding) -> Playback:
+    def _start(self, encoding: Encoding) -> LiveDecoder:
         decoder = (self._hardware and self._hardware.decoder(encoding)) or new_decoder(encoding)
-        track = Track(decoder, TIME_BASE, ASSUMED_RATE, origin=0, hold=LAZY_HOLD)
-        frames = self._decoding.frames if self._decoding else 0
-        self._decoding = Decoding(
+        track = VideoTrack(decoder, TIME_BASE, ASSUMED_RATE, origin=0, hold=LAZY_HOLD)
+        frames = self._stream_decoder.frames if self._stream_decoder else 0
+        self._stream_decoder = StreamDecoder(
             track, self.info.name, fps=self._fps, packets=False, lazy=self._lazy, ignore=self._ignore
         )
-        self._decoding.frames = frames
-        return Playback(self._decoding, self._now)
+        self._stream_decoder.frames = frames
+        return LiveDecoder(self._stream_decoder, self._now)
 
     def _in_order(self, item: Item) -> Item:
         """A frame that waited in the backlog may be older than the last word of blindness."""
@@ -125,7 +192,7 @@ class LiveSource(PolledSource):
             return item
         self._t = t = max(self._t, item.t)
         if isinstance(item, DecodedFrame):
-            item.t, item.finer = t, self._main.picture if self._main else None
+            item.t, item.main_picture = t, self._main.picture if self._main else None
         elif isinstance(item, Undecoded) and item.t < t:
             return dataclasses.replace(item, t=t)
         elif isinstance(item, Dropped | Blind) and item.t < t:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.sources import check_detections
 from percept.sources.base import Image
 from percept.vision.detectors.model import DetectorError, Found, Model
 
 
-class Checked(Model):
+class CheckedModel(Model):
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name, self.provider, self.fingerprint = model.name, model.provider, model.fingerprint

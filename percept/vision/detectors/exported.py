@@ -10,23 +10,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.sources.base import Image
-from percept.vision.detectors.cache import digest, sha256
-from percept.vision.detectors.candidates import select
-from percept.vision.detectors.labels import (
+from percept.vision.detectors.class_names import (
     COCO_80,
     COCO_91,
-    Names,
+    ClassNames,
     check_count,
     names_of,
     parse_table,
     read_labels,
 )
-from percept.vision.detectors.layouts import IMAGENET_MEAN, IMAGENET_SPREAD, Fit, Layout, Size, recognise
+from percept.vision.detectors.layouts import (
+    IMAGENET_MEAN,
+    IMAGENET_SPREAD,
+    ExportLayout,
+    ResizeMode,
+    Size,
+    recognise,
+)
 from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
-from percept.vision.detectors.pictures import Intake, check_picture, resized
-from percept.vision.detectors.session import Port, Session, Tensors, choose_provider
+from percept.vision.detectors.model_cache import digest, sha256
+from percept.vision.detectors.onnx_session import InputSpec, OnnxSession, Tensors, choose_provider
+from percept.vision.detectors.postprocessing import select
+from percept.vision.detectors.resizing import InputSizing, check_picture, resized
 from percept.vision.detectors.sidecars import CONFIG, LABELS, PREPROCESSOR, beside, read_sidecar
 
 _GREY = 114
@@ -44,9 +51,9 @@ _FAMILIES = "Export a detection model of YOLO v8 or later, YOLOX, DETR, RT-DETR,
 _log = logging.getLogger(__name__)
 
 
-class Exported(Model):
+class ExportedModel(Model):
     def __init__(self, name: str, path: Path, options: ModelOptions) -> None:
-        self._session = session = Session(path, choose_provider(options.provider), options.threads)
+        self._session = session = OnnxSession(path, choose_provider(options.provider), options.threads)
         self._picture = _picture_port(session, path)
         config = read_sidecar(beside(path, CONFIG))
         try:
@@ -60,9 +67,9 @@ class Exported(Model):
         self.name, self.provider, self.labels = name, session.provider, frozenset(self._names.values())
         self.fingerprint = digest(sha256(path), sorted(self._names.items()), processor)
         free = self.layout.any_size and self._picture.shape[2:] == (None, None)
-        stretches = self.layout.fit is Fit.STRETCH
+        stretches = self.layout.fit is ResizeMode.STRETCH
         least = _LEAST_DETR_PIXELS if stretches else _LEAST_PIXELS
-        self.intake: Intake = Intake(None if free else self._size, least, stretches)
+        self.intake: InputSizing = InputSizing(None if free else self._size, least, stretches)
 
     def detect(self, image: Image, *, pixels: int | None = None) -> Found:
         check_picture(image)
@@ -90,7 +97,7 @@ class Exported(Model):
             feed[port.name] = value[None].astype(_TYPES[port.type], copy=False)
         return self._session.run(feed)
 
-    def _recognise(self, path: Path, config: dict[str, Any]) -> Layout:
+    def _recognise(self, path: Path, config: dict[str, Any]) -> ExportLayout:
         """Runs the graph once, since exports often leave the sizes of their outputs open."""
         metadata = self._session.metadata
         if (task := metadata.get("task", "detect")) != "detect":
@@ -117,7 +124,7 @@ def _unbatched(outputs: Tensors) -> Tensors:
     }
 
 
-def _picture_port(session: Session, path: Path) -> Port:
+def _picture_port(session: OnnxSession, path: Path) -> InputSpec:
     ranks = {"pixel_mask": 3, "orig_target_sizes": 2}
     others = [port for port in session.inputs if ranks.get(port.name) != len(port.shape)]
     if len(others) == 1 and all(port.type in _TYPES for port in session.inputs):
@@ -137,7 +144,7 @@ def _picture_port(session: Session, path: Path) -> Port:
     raise InputError(message, file=path, hint=_FAMILIES)
 
 
-def _native_size(port: Port, metadata: dict[str, str], processor: dict[str, Any]) -> Size:
+def _native_size(port: InputSpec, metadata: dict[str, str], processor: dict[str, Any]) -> Size:
     width, height = _USUAL_SIZE
     stated, trained = processor.get("size"), parse_table(metadata.get("imgsz", ""))
     if isinstance(stated, dict) and {"width", "height"} <= stated.keys():
@@ -147,7 +154,7 @@ def _native_size(port: Port, metadata: dict[str, str], processor: dict[str, Any]
     return port.shape[3] or width, port.shape[2] or height
 
 
-def _as_processed(layout: Layout, processor: dict[str, Any]) -> Layout:
+def _as_processed(layout: ExportLayout, processor: dict[str, Any]) -> ExportLayout:
     """What a Hugging Face export's own files say outranks its family's habits."""
     if not layout.from_hub:
         return layout
@@ -163,8 +170,8 @@ def _as_processed(layout: Layout, processor: dict[str, Any]) -> Layout:
 
 
 def _names(
-    layout: Layout, metadata: dict[str, str], config: dict[str, Any], path: Path, file: Path | None
-) -> Names:
+    layout: ExportLayout, metadata: dict[str, str], config: dict[str, Any], path: Path, file: Path | None
+) -> ClassNames:
     if file is None:
         tables = [parse_table(metadata[key]) for key in ("names", "class_names", "labels") if key in metadata]
         if own := next(filter(None, map(names_of, [*tables, config.get("id2label")])), None):
@@ -185,12 +192,12 @@ def _names(
     raise InputError(f"the model does not name its {layout.classes} classes", file=path, hint=hint)
 
 
-def _fitted(image: Image, size: Size, extent: Size, fit: Fit) -> tuple[Image, Size]:
+def _fitted(image: Image, size: Size, extent: Size, fit: ResizeMode) -> tuple[Image, Size]:
     """The model's input, and the origin of the picture in it."""
-    if fit is Fit.STRETCH:
+    if fit is ResizeMode.STRETCH:
         return resized(image, size), (0, 0)
     width, height = extent
-    left, top = ((size[0] - width) // 2, (size[1] - height) // 2) if fit is Fit.CENTRE else (0, 0)
+    left, top = ((size[0] - width) // 2, (size[1] - height) // 2) if fit is ResizeMode.CENTRE else (0, 0)
     canvas = np.full((size[1], size[0], 3), _GREY, np.uint8)
     canvas[top : top + height, left : left + width] = resized(image, (width, height))
     return canvas, (left, top)

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from percept.errors import InputError, PerceptError
-from percept.extras import require
-from percept.vision.detectors.cache import sha256
+from percept.common.errors import InputError, PerceptError
+from percept.common.extras import require
 from percept.vision.detectors.model import DetectorError
+from percept.vision.detectors.model_cache import sha256
 
 _CONNECT_SECONDS = 5.0
 _MOST_ANSWER_SECONDS = 30.0
 
 
 @dataclass(frozen=True, slots=True)
-class Repository:
+class HubRepository:
     name: str
     revision: str | None = None
 

@@ -8,9 +8,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from percept.vision.detectors.candidates import Candidates, Floats, best_class, corners, sigmoid
 from percept.vision.detectors.detr import scores as detr
-from percept.vision.detectors.session import Tensors
+from percept.vision.detectors.onnx_session import Tensors
+from percept.vision.detectors.postprocessing import Floats, RawDetections, best_class, corners, sigmoid
 
 Size = tuple[int, int]
 Colour = tuple[float, float, float]
@@ -21,7 +21,7 @@ _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _MOST_QUERIES = 1000
 
 
-class Fit(Enum):
+class ResizeMode(Enum):
     STRETCH = auto()
     CENTRE = auto()
     """Keep the shape, and pad both sides with grey."""
@@ -30,11 +30,11 @@ class Fit(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class ExportLayout:
     name: str
-    read: Callable[[Tensors, Size], Candidates]
+    read: Callable[[Tensors, Size], RawDetections]
     """Gives corners in fractions of the model's input. The outputs have lost their batch axis."""
-    fit: Fit
+    fit: ResizeMode
     rgb: bool = True
     scale: float = 1 / 255
     mean: Colour = (0.0, 0.0, 0.0)
@@ -55,22 +55,22 @@ def _fractions(boxes: Floats, size: Size) -> Floats:
     return np.asarray(boxes / (size * 2))
 
 
-def _yolo(outputs: Tensors, size: Size) -> Candidates:
+def _yolo(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs).T
     return best_class(_fractions(corners(rows), size), rows[:, 4:])
 
 
-def _end_to_end(outputs: Tensors, size: Size) -> Candidates:
+def _end_to_end(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs)
-    return Candidates(_fractions(rows[:, :4], size), rows[:, 4], rows[:, 5].astype(np.int64))
+    return RawDetections(_fractions(rows[:, :4], size), rows[:, 4], rows[:, 5].astype(np.int64))
 
 
-def _yolox_decoded(outputs: Tensors, size: Size) -> Candidates:
+def _yolox_decoded(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs)
     return best_class(_fractions(corners(rows), size), rows[:, 4:5] * rows[:, 5:])
 
 
-def _yolox(outputs: Tensors, size: Size) -> Candidates:
+def _yolox(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs).copy()
     cells = np.concatenate([_cells(size, stride) for stride in _strides(len(rows), size)])
     rows[:, :2] = (rows[:, :2] + cells[:, :2]) * cells[:, 2:]
@@ -90,48 +90,48 @@ def _strides(cells: int, size: Size) -> tuple[int, ...]:
     return next(fitting, ())
 
 
-def _queries(outputs: Tensors, size: Size) -> Candidates:
+def _queries(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs)
     return best_class(corners(rows), rows[:, 4:])
 
 
-def _ranked_queries(outputs: Tensors, size: Size) -> Candidates:
+def _ranked_queries(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs)
-    return Candidates(corners(rows), rows[:, 4], rows[:, 5].astype(np.int64))
+    return RawDetections(corners(rows), rows[:, 4], rows[:, 5].astype(np.int64))
 
 
-def _deployed(outputs: Tensors, size: Size) -> Candidates:
-    return Candidates(
+def _deployed(outputs: Tensors, size: Size) -> RawDetections:
+    return RawDetections(
         _fractions(outputs["boxes"], size), outputs["scores"], outputs["labels"].astype(np.int64)
     )
 
 
-def _rf_detr(outputs: Tensors, size: Size) -> Candidates:
+def _rf_detr(outputs: Tensors, size: Size) -> RawDetections:
     return best_class(corners(outputs["dets"]), sigmoid(outputs["labels"]))
 
 
-def _hub_sigmoid(outputs: Tensors, size: Size) -> Candidates:
+def _hub_sigmoid(outputs: Tensors, size: Size) -> RawDetections:
     return best_class(corners(outputs["pred_boxes"]), sigmoid(outputs["logits"]))
 
 
-def _hub_softmax(outputs: Tensors, size: Size) -> Candidates:
+def _hub_softmax(outputs: Tensors, size: Size) -> RawDetections:
     return detr.candidates(outputs["logits"], outputs["pred_boxes"])
 
 
-YOLO = Layout("YOLO v8/11", _yolo, Fit.CENTRE, overlap=0.5, any_size=True)
-END_TO_END = Layout("YOLO end-to-end", _end_to_end, Fit.CENTRE, any_size=True)
-YOLOX = Layout("YOLOX", _yolox, Fit.CORNER, rgb=False, scale=1.0, overlap=0.45, any_size=True)
-QUERIES = Layout("RT-DETR (Ultralytics)", _queries, Fit.STRETCH)
-DEPLOYED = Layout("RT-DETR or D-FINE", _deployed, Fit.STRETCH)
-RF_DETR = Layout("RF-DETR", _rf_detr, Fit.STRETCH, mean=IMAGENET_MEAN, spread=IMAGENET_SPREAD)
-HUB_RT_DETR = Layout("RT-DETR or D-FINE (Hugging Face)", _hub_sigmoid, Fit.STRETCH)
+YOLO = ExportLayout("YOLO v8/11", _yolo, ResizeMode.CENTRE, overlap=0.5, any_size=True)
+END_TO_END = ExportLayout("YOLO end-to-end", _end_to_end, ResizeMode.CENTRE, any_size=True)
+YOLOX = ExportLayout("YOLOX", _yolox, ResizeMode.CORNER, rgb=False, scale=1.0, overlap=0.45, any_size=True)
+QUERIES = ExportLayout("RT-DETR (Ultralytics)", _queries, ResizeMode.STRETCH)
+DEPLOYED = ExportLayout("RT-DETR or D-FINE", _deployed, ResizeMode.STRETCH)
+RF_DETR = ExportLayout("RF-DETR", _rf_detr, ResizeMode.STRETCH, mean=IMAGENET_MEAN, spread=IMAGENET_SPREAD)
+HUB_RT_DETR = ExportLayout("RT-DETR or D-FINE (Hugging Face)", _hub_sigmoid, ResizeMode.STRETCH)
 HUB_RF_DETR = replace(RF_DETR, name="RF-DETR (Hugging Face)", read=_hub_sigmoid)
 HUB_DETR = replace(
     RF_DETR, name="DETR (Hugging Face)", read=_hub_softmax, overlap=detr.OVERLAP, any_size=True
 )
 
 
-def recognise(outputs: Tensors, size: Size, kind: str) -> Layout | None:
+def recognise(outputs: Tensors, size: Size, kind: str) -> ExportLayout | None:
     """From the outputs for a blank picture. `kind` is what the model's own files call it, if anything."""
     shapes = {name: tensor.shape for name, tensor in outputs.items()}
     if _has_boxes(shapes, "boxes", "scores", rank=1) and shapes.get("labels") == shapes["scores"]:
@@ -149,14 +149,14 @@ def _has_boxes(shapes: dict[str, tuple[int, ...]], boxes: str, scores: str, rank
     return len(shapes.get(scores, ())) == rank and shapes.get(boxes) == (shapes[scores][0], 4)
 
 
-def _from_hub(queries: int, classes: int, kind: str) -> Layout:
+def _from_hub(queries: int, classes: int, kind: str) -> ExportLayout:
     if kind in ("detr", "yolos", "table-transformer") or (not kind and queries == 100):
         return replace(HUB_DETR, classes=classes - 1, from_hub=True)
     plain = kind.startswith(("rt_detr", "d_fine")) if kind else classes != 91
     return replace(HUB_RT_DETR if plain else HUB_RF_DETR, classes=classes, from_hub=True)
 
 
-def _from_table(table: Floats, size: Size, kind: str) -> Layout | None:
+def _from_table(table: Floats, size: Size, kind: str) -> ExportLayout | None:
     rows, columns = table.shape
     if rows > 4 and _strides(columns, size):
         return replace(YOLO, classes=rows - 4) if _are_scores(table[4:]) else None

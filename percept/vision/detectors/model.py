@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from percept.common.errors import PerceptError
 from percept.config.inference import Precision
-from percept.errors import PerceptError
-from percept.inputs import Detection
+from percept.core.inputs import Detection
 from percept.sources.base import Image
 
 if TYPE_CHECKING:
-    from percept.vision.detectors.pictures import Intake
+    from percept.vision.detectors.resizing import InputSizing
 
 DEFAULT_PIXELS = 512 * 384
 
@@ -46,7 +46,7 @@ class Model(ABC):
     """The execution provider in use."""
     fingerprint: str
     """Changes with the weights, their precision and the labels."""
-    intake: Intake | None = None
+    intake: InputSizing | None = None
     """How it resizes a picture, if it says. A crop is then shrunk before it is sent to another node."""
 
     @abstractmethod

@@ -13,13 +13,13 @@ from typing import Self
 
 from percept.config.inference import InferenceConfig
 from percept.sources.base import Image
+from percept.vision.detectors.loader import open_model
 from percept.vision.detectors.model import Found, Model
-from percept.vision.detectors.opening import open_model
 
 _log = logging.getLogger(__name__)
 
 
-class Clock:
+class PoolClock:
     def now(self) -> float:
         return time.monotonic()
 
@@ -29,7 +29,7 @@ class Clock:
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class DetectorCall:
     model: Model
     image: Image
     pixels: int | None
@@ -41,14 +41,14 @@ class Request:
         self.future.set_running_or_notify_cancel()
 
 
-class ModelPool:
-    def __init__(self, settings: InferenceConfig | None = None, clock: Clock | None = None) -> None:
-        self._settings, self._clock = settings or InferenceConfig(), clock or Clock()
+class DetectorPool:
+    def __init__(self, settings: InferenceConfig | None = None, clock: PoolClock | None = None) -> None:
+        self._settings, self._clock = settings or InferenceConfig(), clock or PoolClock()
         self._models: dict[tuple[str, Path | None], Model] = {}
         self._loading = threading.Lock()
         self._changed = threading.Condition()
         # A camera has one place in this queue, so taking the oldest goes round the cameras in turn.
-        self._waiting: dict[str, Request] = {}
+        self._waiting: dict[str, DetectorCall] = {}
         self._next_call = -math.inf
         self._worker: threading.Thread | None = None
         self._closed = False
@@ -69,10 +69,10 @@ class ModelPool:
 
     def submit(self, camera: str, model: Model, image: Image, pixels: int | None = None) -> Future[Found]:
         """Queues a look. One that the camera still has waiting is cancelled, and this takes its place."""
-        request = Request(model, image, pixels, Future())
+        request = DetectorCall(model, image, pixels, Future())
         with self._changed:
             if self._closed:
-                stale: Request | None = request
+                stale: DetectorCall | None = request
             else:
                 stale, self._waiting[camera] = self._waiting.get(camera), request
                 if self._worker is None:
@@ -113,7 +113,7 @@ class ModelPool:
             else:
                 request.future.set_result(found)
 
-    def _take(self) -> Request | None:
+    def _take(self) -> DetectorCall | None:
         with self._changed:
             while not self._closed:
                 if not self._waiting:

@@ -6,8 +6,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from percept.common.errors import InputError
 from percept.common.text import decode
-from percept.errors import InputError
 
 CONFIG = "config.json"
 LABELS = "labels.txt"

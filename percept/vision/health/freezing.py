@@ -29,7 +29,7 @@ CYCLE_SECONDS = 5.0
 MOST_REMEMBERED = 1000
 
 
-class Freezing:
+class FreezeDetector:
     """Movement is no sign of life, since a noiseless scene repeats as soon as the movement ends."""
 
     def __init__(self, frozen: bool) -> None:
@@ -43,7 +43,7 @@ class Freezing:
         """Nothing moves, so every frame should be noted."""
         self._recent: dict[int, float] = {}
         self._novel = False
-        self._stirring_since = 0.0
+        self._changing_since = 0.0
 
     def note(self, t: float, image: Pixels) -> None:
         """Find out whether this very picture has just been shown."""
@@ -53,7 +53,7 @@ class Freezing:
         if len(self._recent) > MOST_REMEMBERED:
             del self._recent[next(iter(self._recent))]
 
-    def look(self, image: Pixels, seconds: float, blank: bool) -> None:
+    def update(self, image: Pixels, seconds: float, blank: bool) -> None:
         """A `blank` picture, clipped to black or white, repeats although the camera works."""
         previous, self._previous = self._previous, image.copy()
         novel, self._novel = self._novel, False
@@ -82,11 +82,11 @@ class Freezing:
         if self._keeps_ticking((difference > GRAIN).view(np.uint8)) or self._grain > ALWAYS:
             self._alive_at = self._clock
         if self._repeated > 2 * CYCLE_SECONDS:
-            self._stirring_since = self._clock
+            self._changing_since = self._clock
         self._repeated = 0.0
         # An encoder's rounding may be new for one cycle. Life is plainer than that, or lasts.
         plain = not self.calm or np.count_nonzero(difference) > GRAINY_SHARE * difference.size
-        self.frozen &= not plain and self._clock - self._stirring_since <= CYCLE_SECONDS
+        self.frozen &= not plain and self._clock - self._changing_since <= CYCLE_SECONDS
 
     def _keeps_ticking(self, changed: Pixels) -> bool:
         spots: Pixels = changed if self._spots is None else self._spots | changed

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from percept.geometry import Polygon
-from percept.inputs import Fault, Health
+from percept.common.geometry import Polygon
+from percept.core.inputs import CameraFault, HealthChange
 from percept.sources.base import Frame
-from percept.vision.health.freezing import FROZEN_SECONDS, Freezing
-from percept.vision.health.reference import Reference
-from percept.vision.health.tampering import Tampering
-from percept.vision.health.view import View, watched_part
+from percept.vision.health.freezing import FROZEN_SECONDS, FreezeDetector
+from percept.vision.health.pattern import ViewPattern, watched_part
+from percept.vision.health.reference import ReferenceView
+from percept.vision.health.tampering import TamperDetector
 from percept.vision.motion.canvas import Pixels
-from percept.vision.motion.stillness import THUMBNAIL
+from percept.vision.motion.change_gate import THUMBNAIL
 
-LOOK_SECONDS = 0.49
+SAMPLE_SECONDS = 0.49
 LONGEST_STEP = 5.0
 """One look stands for no more than this, however long the gap before it."""
 BREAK_SECONDS = 60.0
@@ -32,51 +32,53 @@ class PictureHealth:
     `faults` are those still open from before a restart. They end once they no longer hold.
     """
 
-    def __init__(self, *, live: bool, ignore: Sequence[Polygon] = (), faults: Collection[Fault] = ()) -> None:
+    def __init__(
+        self, *, live: bool, ignore: Sequence[Polygon] = (), faults: Collection[CameraFault] = ()
+    ) -> None:
         self._live, self._ignore = live, tuple(ignore)
-        self._faults = frozenset(faults) - {Fault.LOST}
-        self._freezing = Freezing(live and Fault.FROZEN in faults)
-        self._tampering = Tampering({Fault.COVERED, Fault.MOVED}.intersection(faults))
-        self._looked: float | None = None
+        self._faults = frozenset(faults) - {CameraFault.LOST}
+        self._freezing = FreezeDetector(live and CameraFault.FROZEN in faults)
+        self._tampering = TamperDetector({CameraFault.COVERED, CameraFault.MOVED}.intersection(faults))
+        self._sampled_at: float | None = None
         self._watched: tuple[tuple[int, ...], Pixels] | None = None
 
     @property
-    def faults(self) -> frozenset[Fault]:
+    def faults(self) -> frozenset[CameraFault]:
         return self._faults
 
-    def check(self, frame: Frame) -> list[Health]:
+    def check(self, frame: Frame) -> list[HealthChange]:
         """The faults that end or begin with this frame."""
-        gap = 0.0 if self._looked is None else frame.t - self._looked
-        due = self._looked is None or not 0 <= gap < LOOK_SECONDS
+        gap = 0.0 if self._sampled_at is None else frame.t - self._sampled_at
+        due = self._sampled_at is None or not 0 <= gap < SAMPLE_SECONDS
         if self._live and (due or self._freezing.calm):
             self._freezing.note(frame.t, frame.bgr(longest=THUMBNAIL))
         if not due:
             return []
-        self._looked = frame.t
+        self._sampled_at = frame.t
         if gap > BREAK_SECONDS:
             self._tampering.interrupt()
-        self._look(frame.bgr(longest=THUMBNAIL), min(max(gap, 0.0), LONGEST_STEP))
+        self._update(frame.bgr(longest=THUMBNAIL), min(max(gap, 0.0), LONGEST_STEP))
         before = self._faults
         now = self._faults = frozenset(
-            self._tampering.faults | ({Fault.FROZEN} if self._freezing.frozen else set())
+            self._tampering.faults | ({CameraFault.FROZEN} if self._freezing.frozen else set())
         )
-        details = self._tampering.details | {Fault.FROZEN: _FREEZING[self._freezing.frozen]}
+        details = self._tampering.details | {CameraFault.FROZEN: _FREEZING[self._freezing.frozen]}
         changed = [*sorted(before - now), *sorted(now - before)]
-        return [Health(frame.t, fault, fault in now, details[fault]) for fault in changed]
+        return [HealthChange(frame.t, fault, fault in now, details[fault]) for fault in changed]
 
-    def memory(self) -> bytes:
+    def checkpoint(self) -> bytes:
         """The usual view, for `recall` after a restart. Empty while there is none."""
         reference = self._tampering.reference
         return reference.to_bytes() if reference and reference.established else b""
 
-    def recall(self, data: bytes) -> None:
+    def restore(self, data: bytes) -> None:
         """Take up a `memory`. One that is damaged, foreign or newer is ignored."""
-        self._tampering.reference = Reference.from_bytes(data) or self._tampering.reference
+        self._tampering.reference = ReferenceView.from_bytes(data) or self._tampering.reference
 
-    def _look(self, image: Pixels, seconds: float) -> None:
+    def _update(self, image: Pixels, seconds: float) -> None:
         if self._watched is None or self._watched[0] != image.shape:
             self._watched = image.shape, watched_part(self._ignore, image.shape[:2])
-        view = View.of(image, self._watched[1])
-        self._tampering.look(view, seconds)
+        view = ViewPattern.of(image, self._watched[1])
+        self._tampering.update(view, seconds)
         if self._live:
-            self._freezing.look(image, seconds, view.blank or Fault.COVERED in self._tampering.faults)
+            self._freezing.update(image, seconds, view.blank or CameraFault.COVERED in self._tampering.faults)

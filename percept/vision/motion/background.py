@@ -28,7 +28,7 @@ BRIGHTEST_GLOW = 24
 
 
 @dataclass(slots=True)
-class Comparison:
+class FrameDiff:
     """One frame beside the background."""
 
     t: float
@@ -78,13 +78,13 @@ class Background:
         self.tolerance, self.age = tolerance, 2 * YOUNG_SECONDS
         self._variance = (tolerance.astype(np.float32) / NOISE_SIGMAS) ** 2
 
-    def compare(self, t: float, planes: Pixels) -> Comparison:
+    def compare(self, t: float, planes: Pixels) -> FrameDiff:
         expected, shift = relight(self.planes, planes, self._free)
         self._time_stillness(t, planes)
         masks = self._classify(planes, expected)
-        return Comparison(t, planes, expected, shift, self.tolerance, *masks, self._last_moved, self._origin)
+        return FrameDiff(t, planes, expected, shift, self.tolerance, *masks, self._last_moved, self._origin)
 
-    def replace(self, seen: Comparison, rect: Rect, mask: Pixels, planes: Pixels) -> None:
+    def replace(self, seen: FrameDiff, rect: Rect, mask: Pixels, planes: Pixels) -> None:
         """Make `planes`, which are in this frame's light, the background under the mask."""
         mean, expected = rect.crop(self._mean), rect.crop(seen.expected)
         where = mask > 0
@@ -101,7 +101,7 @@ class Background:
         """For how many seconds frames have shown the background under the mask."""
         return float(np.median(rect.crop(self._confirmed)[mask > 0]))
 
-    def learn(self, seen: Comparison, covered: Pixels, seconds: float, after_skips: bool) -> None:
+    def learn(self, seen: FrameDiff, covered: Pixels, seconds: float, after_skips: bool) -> None:
         """Move toward the frame. Where things cover the scene, follow only the light."""
         self._free = self.watched & (1 - covered)
         self._unlearnt += seconds
@@ -121,7 +121,7 @@ class Background:
         self._learn_mean(seen, covered, max(_rate(step, LEARN_SECONDS), young))
         self._learn_noise(seen.difference, max(_rate(step, NOISE_SECONDS), young))
 
-    def _learn_mean(self, seen: Comparison, covered: Pixels, rate: float) -> None:
+    def _learn_mean(self, seen: FrameDiff, covered: Pixels, rate: float) -> None:
         target = seen.planes.copy()
         for plane, expected in zip(target, seen.expected, strict=True):
             cv2.copyTo(expected, covered, plane)
@@ -161,5 +161,5 @@ class Background:
         np.copyto(self._last_moved, t - self._origin, where=moved.view(bool))
 
 
-def _rate(seconds: float, memory: float) -> float:
-    return -math.expm1(-seconds / memory)
+def _rate(seconds: float, time_constant: float) -> float:
+    return -math.expm1(-seconds / time_constant)

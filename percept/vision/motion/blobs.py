@@ -8,21 +8,21 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from percept.vision.motion.background import Comparison
+from percept.vision.motion.background import FrameDiff
 from percept.vision.motion.canvas import Pixels, Rect
 
 MOST_BLOBS = 200
 SMALLEST = 14
 """The area of the smallest patch that is looked at."""
-SMALLEST_THING = 55
+SMALLEST_OBJECT = 55
 """The area that a patch needs to start an entity."""
 LARGE = 0.02
 """A share of the picture that is more than a gap between leaves."""
 _BRIDGE = np.ones((5, 3), np.uint8)
 
 
-class Kind(Enum):
-    THING = auto()
+class BlobKind(Enum):
+    OBJECT = auto()
     GHOST = auto()
     """Its outline is in the background, not in the frame: something was there and has gone."""
     LIGHT = auto()
@@ -36,8 +36,8 @@ class Blob:
     rect: Rect
     mask: Pixels
     area: int
-    kind: Kind = Kind.THING
-    clarity: float = 1.0
+    kind: BlobKind = BlobKind.OBJECT
+    confidence: float = 1.0
     """From 0 to 1: how surely it is a thing. Below 0.5 it may only be part of a known one."""
     restless: bool = False
     """The scene around it moves, as leaves and water do."""
@@ -63,7 +63,7 @@ class Blob:
     def area_in(self, rect: Rect) -> int:
         return int(np.count_nonzero(rect.moved(-self.rect.left, -self.rect.top).crop(self.mask)))
 
-    def still_share(self, seen: Comparison, seconds: float) -> float:
+    def still_share(self, seen: FrameDiff, seconds: float) -> float:
         return np.count_nonzero((seen.still_for(self.rect) >= seconds) & self.mask) / self.area
 
 
@@ -91,7 +91,7 @@ def components(mask: Pixels, left: int = 0, top: int = 0) -> list[Blob]:
     return blobs
 
 
-def tidy(mask: Pixels) -> Pixels:
+def denoise(mask: Pixels) -> Pixels:
     """Without specks and streaks, and with small breaks bridged."""
     return cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_CLOSE, _BRIDGE)
 
@@ -103,10 +103,10 @@ def side_by_side(a: Blob, b: Blob) -> bool:
     return upright and both.width > 0.55 * both.height and min(a.area, b.area) > 0.35 * max(a.area, b.area)
 
 
-def part_company(blob: Blob) -> list[Blob]:
+def split_side_by_side(blob: Blob) -> list[Blob]:
     """Split upright things that stand side by side, at the notch between them."""
     height, width = blob.mask.shape
-    if width < max(0.45 * height, 10) or blob.area < 2 * SMALLEST_THING:
+    if width < max(0.45 * height, 10) or blob.area < 2 * SMALLEST_OBJECT:
         return [blob]
     columns = blob.mask[: round(0.75 * height)].sum(axis=0)
     peaks = np.minimum(np.maximum.accumulate(columns), np.maximum.accumulate(columns[::-1])[::-1])
@@ -114,7 +114,7 @@ def part_company(blob: Blob) -> list[Blob]:
     cut = int(depth.argmax())
     if depth[cut] < max(0.35 * peaks[cut], 0.2 * height):
         return [blob]
-    parts = [*part_company(blob.columns(0, cut)), *part_company(blob.columns(cut, width))]
+    parts = [*split_side_by_side(blob.columns(0, cut)), *split_side_by_side(blob.columns(cut, width))]
     upright = all(max(1.6 * part.rect.width, 0.55 * height) < part.rect.height for part in parts)
     alike = min(part.area for part in parts) > 0.35 * max(part.area for part in parts)
     return parts if upright and alike else [blob]

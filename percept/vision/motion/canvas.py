@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.geometry import Box, Polygon
+from percept.common.geometry import Box, Polygon
 
 LONGEST = 384
 SHORTEST = 16

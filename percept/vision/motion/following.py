@@ -7,17 +7,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from percept.entities.entity import Entity
-from percept.vision.motion.background import Comparison
-from percept.vision.motion.blobs import SMALLEST_THING, Blob, components, join, part_company, side_by_side
+from percept.core.entities.entity import Entity
+from percept.vision.motion.background import FrameDiff
+from percept.vision.motion.blobs import (
+    SMALLEST_OBJECT,
+    Blob,
+    components,
+    join,
+    side_by_side,
+    split_side_by_side,
+)
 from percept.vision.motion.canvas import Rect
-from percept.vision.motion.newcomers import Newcomers
+from percept.vision.motion.new_blobs import NewBlobScorer
+from percept.vision.motion.objects import MotionObject
 from percept.vision.motion.template import Template
-from percept.vision.motion.thing import Thing
 
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
-GLIMPSED, RECOGNISED = 0.22, 0.4
+MOVING_FIT, STATIONARY_FIT = 0.22, 0.4
 """The fit that takes up an unseen entity again. Any foreground at all fits by 0.3."""
 PROVEN_SECONDS = 0.4
 """An entity that was on its own for less may be a piece of the one that it lies in."""
@@ -39,9 +46,9 @@ class Follower:
 
     def __init__(self) -> None:
         self._templates: dict[int, Template] = {}
-        self._newcomers = Newcomers()
+        self._new_blobs = NewBlobScorer()
 
-    def follow(self, seen: Comparison, blobs: list[Blob], expected: Sequence[Entity]) -> list[Thing]:
+    def follow(self, seen: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
         self._templates = {
             e.number: self._templates[e.number] for e in expected if e.number in self._templates
         }
@@ -55,27 +62,27 @@ class Follower:
         _locate(claims, pieces, seen)
         owners = _owners(claims, pieces)
         loose = [piece for piece in pieces if piece not in owners and not _attach(piece, owners, seen)]
-        things = []
+        objects = []
         for piece, sharers in owners.items():
             whole = join([piece, *(extra for claim in sharers for extra in claim.pieces)])
             if len(sharers) == 1:
-                things.append(self._alone(whole, sharers[0], loose, seen))
+                objects.append(self._alone(whole, sharers[0], loose, seen))
                 continue
             shares, rest = _share(whole, sharers)
-            things += shares
+            objects += shares
             loose += rest
-        for thing in things:
-            if thing.follows in self._templates:
-                self._templates[thing.follows].move(thing.rect, seen.t, alone=thing.blob is not None)
-        loose = [blob for blob in loose if blob.area >= SMALLEST_THING / 2]
-        return things + self._newcomers.judge(seen, loose, [thing.rect for thing in things])
+        for obj in objects:
+            if obj.follows in self._templates:
+                self._templates[obj.follows].move(obj.rect, seen.t, alone=obj.blob is not None)
+        loose = [blob for blob in loose if blob.area >= SMALLEST_OBJECT / 2]
+        return objects + self._new_blobs.score(seen, loose, [obj.rect for obj in objects])
 
-    def _claim(self, entity: Entity, seen: Comparison) -> _Claim:
+    def _claim(self, entity: Entity, seen: FrameDiff) -> _Claim:
         template = self._templates.get(entity.number)
         own = template.expected(seen.t) if template else None
         return _Claim(entity, own or Rect.of(entity.box, seen.planes.shape), template)
 
-    def _alone(self, blob: Blob, claim: _Claim, loose: list[Blob], seen: Comparison) -> Thing:
+    def _alone(self, blob: Blob, claim: _Claim, loose: list[Blob], seen: FrameDiff) -> MotionObject:
         number, template, rect = claim.entity.number, claim.template, blob.rect
         if template is None:
             self._templates[number] = Template(blob, seen.planes, seen.t)
@@ -88,10 +95,10 @@ class Follower:
             template.update(blob, seen.planes, seen.t, outright=True)
         else:
             rect = _pulled_over(template.at(claim.rect), rect).inside(seen.planes.shape)
-        return Thing(rect, max(blob.clarity, 0.5), number, blob)
+        return MotionObject(rect, max(blob.confidence, 0.5), number, blob)
 
 
-def _stack(blobs: list[Blob], seen: Comparison) -> list[Blob]:
+def _stack(blobs: list[Blob], seen: FrameDiff) -> list[Blob]:
     """Join pieces that lie just above each other, as a head, a coat and legs do."""
     stacks: list[Blob] = []
     for blob in sorted(blobs, key=lambda blob: -blob.area):
@@ -101,7 +108,13 @@ def _stack(blobs: list[Blob], seen: Comparison) -> list[Blob]:
             height = max(a.bottom, b.bottom) - min(a.top, b.top)
             piece = blob.area < 0.3 * stack.area or b.height < 1.5 * b.width
             upright = height > 1.5 * max(a.width, b.width) or a.gap(b) < 0
-            if in_line and piece and upright and a.gap(b) <= 0.1 * height and not _left(blob, stack, seen):
+            if (
+                in_line
+                and piece
+                and upright
+                and a.gap(b) <= 0.1 * height
+                and not _are_separating(blob, stack, seen)
+            ):
                 stacks[index] = join([stack, blob])
                 break
         else:
@@ -114,16 +127,16 @@ def _parts(blob: Blob, claims: list[_Claim], shape: Sequence[int]) -> list[Blob]
     inside = [claim for claim in claims if claim.rect.shared(blob.rect) > 0.3 * claim.rect.area]
     usual = inside[0].template if len(inside) == 1 else None
     slim = usual is not None and blob.area < 1.4 * usual.area and usual.width < 0.5 * usual.height
-    return [blob] if slim or blob.rect.left == 0 or blob.rect.right == shape[-1] else part_company(blob)
+    return [blob] if slim or blob.rect.left == 0 or blob.rect.right == shape[-1] else split_side_by_side(blob)
 
 
-def _left(a: Blob, b: Blob, seen: Comparison) -> bool:
+def _are_separating(a: Blob, b: Blob, seen: FrameDiff) -> bool:
     """Whether one lies still while the other moves, as a bag does when its owner walks off."""
     low, high = sorted((a.still_share(seen, 1.0), b.still_share(seen, 1.0)))
     return high > 0.8 and low < 0.2
 
 
-def _locate(claims: list[_Claim], pieces: list[Blob], seen: Comparison) -> None:
+def _locate(claims: list[_Claim], pieces: list[Blob], seen: FrameDiff) -> None:
     """Move each claim in doubt to where its template fits, and explains what the others do not."""
     doubtful = [claim for claim in claims if claim.template and _in_doubt(claim, claims, pieces)]
     if not doubtful:
@@ -133,14 +146,14 @@ def _locate(claims: list[_Claim], pieces: list[Blob], seen: Comparison) -> None:
         piece.rect.crop(foreground)[:] |= piece.mask
     doubtful.sort(key=lambda claim: (not claim.entity.seen, -claim.rect.bottom))
     for claim in doubtful:
-        worth = foreground * np.uint8(255)
+        weights = foreground * np.uint8(255)
         for other in claims:
             if other is not claim and (other.entity.seen or other.fit > 0.3):
                 inset = other.rect.width // 6
                 core = other.rect._replace(left=other.rect.left + inset, right=other.rect.right - inset)
-                np.minimum(core.crop(worth), round(255 * CLAIMED), out=core.crop(worth))
+                np.minimum(core.crop(weights), round(255 * CLAIMED), out=core.crop(weights))
         if claim.template:
-            claim.rect, claim.fit = claim.template.find(claim.rect, seen.planes, worth)
+            claim.rect, claim.fit = claim.template.find(claim.rect, seen.planes, weights)
 
 
 def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:
@@ -161,7 +174,7 @@ def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]
         main = max(inside, key=inside.__getitem__)
         usual = claim.template.area if claim.template else claim.rect.area / 2
         # What stood and has gone unseen must look the same, or any passer-by would take its place.
-        needed = GLIMPSED if claim.entity.still_since is None else RECOGNISED
+        needed = MOVING_FIT if claim.entity.still_since is None else STATIONARY_FIT
         enough = inside[main] > 0.08 * usual if claim.entity.seen else claim.fit > needed
         if enough:
             owners.setdefault(main, []).append(claim)
@@ -180,13 +193,13 @@ def _may_share(claim: _Claim, best: _Claim) -> bool:
     return claim.fit > (0.1 if claim.entity.seen else 0.35)
 
 
-def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: Comparison) -> bool:
+def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: FrameDiff) -> bool:
     """Give a spare piece to the entity whose box it lies in."""
     pairs = [(main, claim) for main, sharers in owners.items() for claim in sharers]
     if not pairs:
         return False
     main, claim = max(pairs, key=lambda pair: pair[1].rect.grown(1).shared(piece.rect))
-    if claim.rect.grown(1).shared(piece.rect) < 0.55 * piece.rect.area or _left(piece, main, seen):
+    if claim.rect.grown(1).shared(piece.rect) < 0.55 * piece.rect.area or _are_separating(piece, main, seen):
         return False
     if main.rect.gap(piece.rect) > 0.2 * max(claim.rect.width, claim.rect.height):
         return False
@@ -196,16 +209,16 @@ def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: Comparison) -> 
     return True
 
 
-def _share(blob: Blob, sharers: list[_Claim]) -> tuple[list[Thing], list[Blob]]:
+def _share(blob: Blob, sharers: list[_Claim]) -> tuple[list[MotionObject], list[Blob]]:
     """A box for each entity in the blob, and any large part that none of them explains."""
-    things = []
+    objects = []
     rest = blob.mask.copy()
     for claim in sharers:
         rect = _pushed_into(claim.rect, blob.rect)
-        things.append(Thing(rect, max(claim.fit, 0.5), claim.entity.number))
+        objects.append(MotionObject(rect, max(claim.fit, 0.5), claim.entity.number))
         rect.grown(1).moved(-blob.rect.left, -blob.rect.top).crop(rest)[:] = 0
-    least = max(0.6 * min(c.template.area if c.template else c.rect.area for c in sharers), SMALLEST_THING)
-    return things, [other for other in components(rest, blob.rect.left, blob.rect.top) if other.area > least]
+    least = max(0.6 * min(c.template.area if c.template else c.rect.area for c in sharers), SMALLEST_OBJECT)
+    return objects, [other for other in components(rest, blob.rect.left, blob.rect.top) if other.area > least]
 
 
 def _pushed_into(rect: Rect, bounds: Rect) -> Rect:

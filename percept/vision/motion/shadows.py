@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from percept.vision.motion.background import Comparison
+from percept.vision.motion.background import FrameDiff
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, square
 
@@ -14,7 +14,7 @@ TEXTURED_AREA = 1200
 _WINDOW = (7, 7)
 
 
-def solid_part(patch: Blob, solid: Pixels, seen: Comparison) -> Pixels:
+def solid_part(patch: Blob, solid: Pixels, seen: FrameDiff) -> Pixels:
     """The part of a patch that is too dark or too coloured for a shadow, and hides the ground."""
     core: Pixels = patch.rect.crop(solid) & patch.mask
     if patch.area < TEXTURED_AREA or not core.any():
@@ -28,7 +28,7 @@ def between(core: Pixels) -> Pixels:
     return enclosed
 
 
-def _ground_shows(patch: Blob, seen: Comparison) -> Pixels:
+def _ground_shows(patch: Blob, seen: FrameDiff) -> Pixels:
     """Where the background's fine pattern is still there, as it is under even a deep shadow."""
     now, before = (detail(patch.rect.crop(planes)) for planes in (seen.planes, seen.expected))
     own, pattern, shared = (cv2.blur(p, _WINDOW) for p in (now * now, before * before, now * before))

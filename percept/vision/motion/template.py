@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from percept.vision.motion.background import Comparison
+from percept.vision.motion.background import FrameDiff
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect
 
@@ -51,7 +51,7 @@ class Template:
         if outright or t - self._sampled >= SAMPLE_SECONDS:
             self._sample(blob, planes, t)
 
-    def partly_hidden(self, blob: Blob, seen: Comparison) -> bool:
+    def partly_hidden(self, blob: Blob, seen: FrameDiff) -> bool:
         """Whether the blob is too small to be all of it. A post hides it only near where that began."""
         shrunk = blob.area < 0.72 * self.area or blob.rect.height < 0.8 * self.height
         if not shrunk or self._whole_in.at_edge(seen.planes.shape) or self.apart < SIZE_SECONDS:
@@ -96,11 +96,11 @@ class Template:
         """A box of its own size with the same centre."""
         return self._around(_centre(rect))
 
-    def find(self, near: Rect, planes: Pixels, worth: Pixels) -> tuple[Rect, float]:
+    def find(self, near: Rect, planes: Pixels, weights: Pixels) -> tuple[Rect, float]:
         """Where it fits best, and how well, from 0 to 1. `worth` weighs each pixel, up to 255."""
         rect = self.at(near)
         step = max(round(math.sqrt(rect.area) / 19), 1)
-        height, width = worth.shape
+        height, width = weights.shape
         columns = (rect.left + self._across * rect.width).astype(np.intp) + step * _SHIFTS[:, None]
         rows = (rect.top + self._down * rect.height).astype(np.intp) + step * _SHIFTS[:, None]
         starts, offsets = rows.clip(0, height - 1) * width, columns.clip(0, width - 1)
@@ -108,7 +108,7 @@ class Template:
         found = planes.reshape(3, -1).take(places, axis=1)
         wanted = self._colours[:, None]
         misfit = (np.maximum(found, wanted) - np.minimum(found, wanted)).max(axis=0)
-        fits = (cv2.LUT(misfit, _FIT) * worth.take(places)) @ _EVENLY
+        fits = (cv2.LUT(misfit, _FIT) * weights.take(places)) @ _EVENLY
         best = int((fits - _PULL).argmax())
         return rect.moved(step * int(_ACROSS[best]), step * int(_DOWN[best])), float(fits[best])
 

@@ -1,5 +1,5 @@
 """Naming what motion finds, with as few looks by a neural detector as will do."""
 
-from percept.vision.naming.eyes import NeuralEyes
+from percept.vision.naming.processor import NeuralProcessor
 
-__all__ = ["NeuralEyes"]
+__all__ = ["NeuralProcessor"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from percept.geometry import Box, area, overlap
+from percept.common.geometry import Box, area, overlap
 
 
 def union(boxes: Iterable[Box]) -> Box:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from percept.entities import Departed, Departure, EntityGraph
-from percept.geometry import Box, Polygon
-from percept.inputs import Dropped, Observation, Skipped
+from percept.common.geometry import Box, Polygon
+from percept.core.entities import Departed, Departure, EntityGraph
+from percept.core.inputs import Dropped, Observation, Skipped
 from percept.sources.base import Frame
 from percept.vision.motion import MotionDetector
 
@@ -39,8 +39,8 @@ class Carriers:
     def seen(self) -> list[Carrier]:
         return [carrier for carrier in self._by_number.values() if carrier.seen]
 
-    def see(self, frame: Frame) -> Observation | Skipped | Dropped:
-        found = self._motion.see(frame, self._graph.expected(frame.t))
+    def process(self, frame: Frame) -> Observation | Skipped | Dropped:
+        found = self._motion.process(frame, self._graph.expected(frame.t))
         departed: list[Departed] = []
         if isinstance(found, Observation):
             departed = self._graph.observe(found)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from percept.geometry import WHOLE_PICTURE, Box, area, clamp
-from percept.inputs import Detection
+from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp
+from percept.core.inputs import Detection
 from percept.sources.base import Frame, Image
 from percept.vision.naming.boxes import absolute, sides, union
 

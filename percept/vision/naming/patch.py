@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.geometry import Box, clamp
+from percept.common.geometry import Box, clamp
 from percept.sources.base import Image
 
 Steps = NDArray[np.float32]

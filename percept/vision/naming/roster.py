@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from percept.geometry import WHOLE_PICTURE, Box, area, clamp, iou
-from percept.inputs import Detection
+from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou
+from percept.core.inputs import Detection
 from percept.sources.base import Image
 from percept.vision.appearance import describe
 from percept.vision.naming.boxes import blend, grown, relative, share_in, sides

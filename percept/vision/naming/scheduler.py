@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import IntEnum
 
-from percept.geometry import WHOLE_PICTURE, Box, area, bounds, iou, overlap
-from percept.plan import CameraPlan, GoalPlan
+from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, iou, overlap
+from percept.core.plan import CameraPlan, GoalPlan
 from percept.vision.naming.boxes import grown, sides
 from percept.vision.naming.carriers import Carrier
 from percept.vision.naming.roster import Roster

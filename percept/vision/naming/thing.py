@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from percept.geometry import WHOLE_PICTURE, Box
+from percept.common.geometry import WHOLE_PICTURE, Box
 from percept.sources.base import Image
 from percept.vision.naming.boxes import absolute, share_in
 from percept.vision.naming.carriers import Carrier

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from percept.errors import InputError
-from percept.memory.guard import Reason, tally
+from percept.common.errors import InputError
+from percept.memory.guard import GuardReason, stops
 from percept.memory.guard.hook import respond
-from percept.memory.searching.reads import Caller, note_read
+from percept.memory.search.read_log import Caller, log_read
 from percept.store.state import State
 from tests.support import percept
 
@@ -30,24 +30,24 @@ def test_a_claim_is_blocked_until_a_search_even_in_a_new_state(tmp_path):
 
 def test_plain_text_exits_with_one_and_shares_the_count(tmp_path):
     for _ in range(7):
-        tally.review(State.at(tmp_path), CLAIM, "chat")
+        stops.review(State.at(tmp_path), CLAIM, "chat")
     words = "memory", "guard", "--conversation", "chat", "--state", tmp_path, "--json"
     assert json.loads(percept(*words, input=CLAIM, status=1).stdout)["assertions"] == [CLAIM]
     assert json.loads(percept(*words, CLAIM).stdout)["reason"] == "limit_reached"
-    assert not tally.review(State.at(tmp_path), CLAIM, "another").allowed
+    assert not stops.review(State.at(tmp_path), CLAIM, "another").allowed
 
 
 def test_hooks_at_once_count_each_stop(memory):
     with ThreadPoolExecutor(4) as pool:
-        decisions = list(pool.map(lambda _: tally.review(memory.state, CLAIM, "chat"), range(12)))
+        decisions = list(pool.map(lambda _: stops.review(memory.state, CLAIM, "chat"), range(12)))
     assert sum(not decision.allowed for decision in decisions) == 8
 
 
 def test_a_logged_read_goes_stale(memory, clock):
-    note_read(memory, Caller.AGENT, "van", [])
-    assert tally.review(memory.state, CLAIM, "chat", clock).reason is Reason.RECENT_READ
+    log_read(memory, Caller.AGENT, "van", [])
+    assert stops.review(memory.state, CLAIM, "chat", clock).reason is GuardReason.RECENT_READ
     clock.now += 31
-    assert tally.review(memory.state, CLAIM, "chat", clock).reason is Reason.MUST_SEARCH
+    assert stops.review(memory.state, CLAIM, "chat", clock).reason is GuardReason.MUST_SEARCH
 
 
 def test_only_the_last_turn_of_a_transcript_is_the_draft(memory, tmp_path):
@@ -74,14 +74,14 @@ def test_a_stop_that_cannot_be_counted_lets_the_agent_go(tmp_path):
 
 
 def test_the_file_is_bounded_and_versioned(memory, monkeypatch):
-    monkeypatch.setattr(tally, "MAX_CONVERSATIONS", 2)
+    monkeypatch.setattr(stops, "MAX_CONVERSATIONS", 2)
     path = memory.state.folder / "guard.json"
     path.write_text("damaged")
     for name in "abc":
-        tally.review(memory.state, CLAIM, name)
+        stops.review(memory.state, CLAIM, name)
     saved = json.loads(path.read_text())
     assert (saved["format"], len(saved["stops"]), saved["forgotten"]) == (1, 2, 1)
     path.write_text('{"format": 2}')
     with pytest.raises(InputError, match="newer"):
-        tally.review(memory.state, CLAIM, "a")
+        stops.review(memory.state, CLAIM, "a")
     assert path.read_text() == '{"format": 2}'

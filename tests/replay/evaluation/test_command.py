@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from percept.api import watch
 from percept.cli.app import make_app
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.memory.marks import Mark, Marks
 from percept.store.state import State
-from tests.support import MIDDLE, actor, as_line, funnel_of, looks, percept, write_watch
+from tests.support import MIDDLE, actor, as_line, funnel_of, observations, percept, write_watch
 
 # Each is in the middle from 4 s after its start: the first for 2 s, the second for 1 s, the third for 2 s.
 VISITORS = [actor((0, 0), (10, 1)), actor((20, 0), (24, 0.4), (25, 0.6), (29, 1)), actor((40, 0), (50, 1))]
@@ -112,7 +112,7 @@ def test_each_miss_has_its_stage_and_reason(tmp_path, keys, expected):
 
 def test_blind_time_is_not_watched_and_explains_a_miss(tmp_path):
     config = write_watch(tmp_path, [], 1)
-    seen = [look for look in looks(VISITORS, 60.2) if not 15 < look.t < 35]
+    seen = [look for look in observations(VISITORS, 60.2) if not 15 < look.t < 35]
     (tmp_path / "looks.jsonl").write_text("".join(map(as_line, seen)))
     document = evaluate(config, "--labels", labels_in(tmp_path, "goal,t\ncame,24\ncame,44\ncame,900"))
     assert causes(document) == [(24, "seen", "no_input"), (900, "seen", "no_trace")]

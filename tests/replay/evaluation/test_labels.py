@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from percept.errors import InputError
-from replay.evaluation.labels import Kind, Label, Scope, read_labels, with_known_names
+from percept.common.errors import InputError
+from replay.evaluation.labels import EvalScope, Label, LabelKind, read_labels, with_known_names
 
 ROSTER = {"yard": ["visitor", "café"], "gate": ["visitor"]}
 CLEAN = "goal,camera,t,until,optional\nvisitor,yard,83.5,90,\ncafé,,3600,,yes\n"
 EXPECTED = [
-    ("visitor", "yard", 83.5, 90.0, Kind.REQUIRED),
-    ("café", "yard", 3600.0, 3600.0, Kind.OPTIONAL),
+    ("visitor", "yard", 83.5, 90.0, LabelKind.REQUIRED),
+    ("café", "yard", 3600.0, 3600.0, LabelKind.OPTIONAL),
 ]
 SEMICOLONS = "goal;camera;t;until;optional\nvisitor;yard;83,5;90;\ncafé;;3600;;x\n"
 RECORDS = [
@@ -45,7 +45,7 @@ def read(tmp_path):
     def read(content, scope=None):
         path = tmp_path / "labels.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return with_known_names(read_labels(path), ROSTER, scope or Scope(), path)
+        return with_known_names(read_labels(path), ROSTER, scope or EvalScope(), path)
 
     return read
 
@@ -148,7 +148,7 @@ def test_what_is_wrong_or_unclear_is_refused_with_its_line(read, text, line, wor
 
 
 def test_labels_out_of_scope_are_not_checked(read):
-    labels = read("goal,t\nretired,1\nVISITOR,2", Scope.of(["Visitor"], [], ROSTER))
+    labels = read("goal,t\nretired,1\nVISITOR,2", EvalScope.of(["Visitor"], [], ROSTER))
     assert [label.since for label in labels] == [2]
 
 

@@ -4,25 +4,25 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from percept.gate import Answer, Verdict
-from percept.incidents import Incident
+from percept.core.gate import Answer, Verdict
+from percept.core.incidents import Incident
 from percept.times import rfc3339
 from replay.evaluation import comparison
-from replay.evaluation.labels import Kind, Label, Scope
-from replay.evaluation.matching import Result, Rules, match
-from replay.evaluation.survey import SLICE, Firing, Footage, Survey
+from replay.evaluation.labels import EvalScope, Label, LabelKind
+from replay.evaluation.matching import MatchResult, MatchRules, match
+from replay.evaluation.trace_summary import SLICE, FiredIncident, Footage, TraceSummary
 
 LEFT, RIGHT = (0.1, 0.5, 0.2, 0.8), (0.7, 0.5, 0.8, 0.8)
 
 
 def survey_of(times, seconds=3600, goal="came", camera="cam", boxes=None):
-    survey = Survey()
+    survey = TraceSummary()
     footage = survey.footage[camera, "run"] = Footage(camera, "run", False, 0.0, 0.0, seconds)
     footage.watched.update(dict.fromkeys(range(int(seconds // SLICE)), SLICE))
     for number, t in enumerate(times):
         box, verdict = boxes[number] if boxes else None, Verdict(Answer.YES, 1.0, "")
         incident = Incident(f"inc_{number}", camera, goal, None, None, t, rfc3339(t), box, "ep", verdict)
-        survey.firings[incident.id] = Firing(incident, "run", t)
+        survey.firings[incident.id] = FiredIncident(incident, "run", t)
     return survey
 
 
@@ -31,7 +31,7 @@ def label(t, until=None, goal="came", camera="cam", **more):
 
 
 def results(labels, survey, **rules):
-    rulings = match(labels, survey, Rules(**rules), Scope())
+    rulings = match(labels, survey, MatchRules(**rules), EvalScope())
     return sorted(
         (each.firing.incident.t if each.firing else each.label.since, each.result) for each in rulings
     )
@@ -57,7 +57,7 @@ def test_a_second_incident_for_a_label_is_a_duplicate():
 
 
 def test_an_optional_label_counts_neither_way_and_yields_to_a_required_one():
-    optional = [label(t, kind=Kind.OPTIONAL) for t in (10, 30, 50)]
+    optional = [label(t, kind=LabelKind.OPTIONAL) for t in (10, 30, 50)]
     assert results([*optional, label(11.5)], survey_of([10, 30])) == [(10, "right"), (30, "uncounted")]
 
 
@@ -79,19 +79,19 @@ def test_camera_health_counts_only_where_it_is_labelled():
 @pytest.mark.parametrize("seed", range(20))
 def test_as_many_match_as_with_scipy(seed):
     dice = random.Random(seed)
-    kinds = [dice.choice([Kind.REQUIRED, Kind.REQUIRED, Kind.OPTIONAL]) for _ in range(25)]
+    kinds = [dice.choice([LabelKind.REQUIRED, LabelKind.REQUIRED, LabelKind.OPTIONAL]) for _ in range(25)]
     labels = [label(t := dice.uniform(0, 80), t + dice.choice([0, 0, 6]), kind=kind) for kind in kinds]
     times = [dice.uniform(0, 80) for _ in range(25)]
     fits = [[each.since - 2 <= t <= each.until + 2 for t in times] for each in labels]
-    gains = np.array(fits) * np.array([[100 if kind is Kind.REQUIRED else 1] for kind in kinds])
+    gains = np.array(fits) * np.array([[100 if kind is LabelKind.REQUIRED else 1] for kind in kinds])
     found = [result for _, result in results(labels, survey_of(times))]
     best = gains[linear_sum_assignment(gains, maximize=True)].sum()
-    assert 100 * found.count(Result.RIGHT) + found.count(Result.UNCOUNTED) == best
+    assert 100 * found.count(MatchResult.RIGHT) + found.count(MatchResult.UNCOUNTED) == best
 
 
 def compared(truth, this, other, seed=0):
     labels, surveys = [label(t) for t in truth], (survey_of(this), survey_of(other))
-    sides = [(match(labels, survey, Rules(), Scope()), survey) for survey in surveys]
+    sides = [(match(labels, survey, MatchRules(), EvalScope()), survey) for survey in surveys]
     return comparison.compare(*sides, ["cam"], seed).differences
 
 

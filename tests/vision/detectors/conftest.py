@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from percept.vision.detectors.detr.graph import Graph
+from percept.vision.detectors.detr.graph_builder import GraphBuilder
 
 RED = (200, 60, 20)
 MEAN, SPREAD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -21,7 +21,7 @@ def floats(*values):
 
 class Finder:
     def __init__(self, name, size, colour, padding, half=False, flexible=False):
-        self.graph, self.size, self.half = Graph(), size, half
+        self.graph, self.size, self.half = GraphBuilder(), size, half
         self.add = add = self.graph.add
         shape = ["batch", 3, "height", "width"] if flexible else [1, 3, size[1], size[0]]
         picture = self.graph.input(name, np.float16 if half else np.float32, shape)

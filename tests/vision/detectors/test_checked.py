@@ -4,7 +4,7 @@ import pytest
 
 from percept import Detection
 from percept.plugins import DetectorError, Found, Model
-from percept.vision.detectors.checked import Checked
+from percept.vision.detectors.checked import CheckedModel
 
 
 class Echo(Model):
@@ -16,7 +16,7 @@ class Echo(Model):
 
 
 def test_a_plugins_numpy_numbers_can_be_stored():
-    model = Checked(Echo())
+    model = CheckedModel(Echo())
     found = model.detect(np.array([0.1, 0.2, 0.3, 0.4]))
     assert model.labels == {"fox"}
     assert msgspec.json.decode(msgspec.json.encode(found)) == {
@@ -27,4 +27,4 @@ def test_a_plugins_numpy_numbers_can_be_stored():
 
 def test_a_plugins_box_in_pixels_is_named():
     with pytest.raises(DetectorError, match=r"echo gave a wrong answer.*fractions"):
-        Checked(Echo()).detect(np.array([10, 20, 30, 40]))
+        CheckedModel(Echo()).detect(np.array([10, 20, 30, 40]))

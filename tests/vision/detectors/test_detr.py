@@ -4,10 +4,10 @@ import av
 import numpy as np
 import pytest
 
-from percept.errors import InputError
-from percept.geometry import iou
+from percept.common.errors import InputError
+from percept.common.geometry import iou
 from percept.vision.detectors import known_labels, open_model
-from percept.vision.detectors.detr import model as detr_module
+from percept.vision.detectors.detr import detr_model as detr_module
 from percept.vision.detectors.detr.scores import candidates
 
 

@@ -7,12 +7,12 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from percept.common.errors import InputError
 from percept.config import parse_config
-from percept.errors import InputError
 from percept.vision.detectors import known_labels, open_model
-from percept.vision.detectors.candidates import Candidates, select
-from percept.vision.detectors.detr.graph import Graph
-from percept.vision.detectors.session import choose_provider
+from percept.vision.detectors.detr.graph_builder import GraphBuilder
+from percept.vision.detectors.onnx_session import choose_provider
+from percept.vision.detectors.postprocessing import RawDetections, select
 
 THING = (0.25, 0.2, 0.5, 0.8)
 SPARSE = ["rf_detr", "hub_rf_detr", "hub_detr"]
@@ -110,7 +110,7 @@ def test_what_is_no_detector_is_refused_with_what_to_do(export, tmp_path):
     (tmp_path / "a/cut.onnx").write_bytes(whole[: len(whole) // 2])
     (tmp_path / "best.pt").write_bytes(b"PK")
     (tmp_path / "empty").mkdir()
-    graph = Graph()
+    graph = GraphBuilder()
     graph.output("y", graph.input("x", np.float32, [1, 320, 320, 3]))
     (tmp_path / "last.onnx").write_bytes(graph.serialise())
     export("classifier", "classifier.onnx")
@@ -141,7 +141,7 @@ def test_suppression_keeps_one_box_for_each_thing():
         ((0.0, 0.8, 0.1, 0.9), 0.05, 0),
         ((0.3, 0.8, 0.4, 0.9), 0.9, 7),
     ]
-    kept = select(Candidates(*map(np.array, zip(*rows, strict=True))), {0: "car", 1: "truck"}, 0.5)
+    kept = select(RawDetections(*map(np.array, zip(*rows, strict=True))), {0: "car", 1: "truck"}, 0.5)
     assert [(each.label, each.score) for each in kept] == [("car", 0.9), ("truck", 0.6), ("car", 0.3)]
     assert kept[2].box == (0.8, 0.8, 1.0, 1.0)
 

@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.vision.detectors import DetectorError, open_model
-from percept.vision.detectors.cache import cached
+from percept.vision.detectors.model_cache import cached
 
 COMMIT = "c0ffee" * 6 + "c0ff"
 
@@ -149,7 +149,7 @@ def test_a_damaged_cache_is_rebuilt():
 
 def test_of_two_processes_one_builds():
     script = (
-        "import sys; from percept.vision.detectors.cache import cached\n"
+        "import sys; from percept.vision.detectors.model_cache import cached\n"
         "def build(): print('building', flush=True); return sys.stdin.buffer.read()\n"
         "print('starting', flush=True); print(cached('graph', build).read_text())"
     )

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from percept.config.inference import InferenceConfig
-from percept.vision.detectors import DetectorError, Found, Model, ModelPool
-from percept.vision.detectors.pool import Clock
+from percept.vision.detectors import DetectorError, DetectorPool, Found, Model
+from percept.vision.detectors.pool import PoolClock
 
 
-class JumpingClock(Clock):
+class JumpingClock(PoolClock):
     t = 0.0
 
     def now(self):
@@ -42,7 +42,7 @@ def model():
 @pytest.fixture
 def pool(model):
     """Busy with a first call."""
-    with ModelPool(InferenceConfig(max_calls=2), model.clock) as pool:
+    with DetectorPool(InferenceConfig(max_calls=2), model.clock) as pool:
         pool.submit("first", model, "first")
         model.entered.wait()
         yield pool
@@ -104,14 +104,14 @@ def test_closing_cancels_what_waits_and_finishes_what_runs(pool, model):
 
 def test_a_recording_is_not_held_to_the_cap(model):
     model.gate.set()
-    with ModelPool(InferenceConfig(max_calls=0.1), model.clock) as pool:
+    with DetectorPool(InferenceConfig(max_calls=0.1), model.clock) as pool:
         assert [pool.run("a", model, "a", n).pixels for n in (1, 2, 3)] == [1, 2, 3]
     assert model.clock.t == 0
 
 
 def test_cameras_share_one_real_model(export, picture):
     spec = str(export("yolo"))
-    with ModelPool() as pool, ThreadPoolExecutor(4) as cameras:
+    with DetectorPool() as pool, ThreadPoolExecutor(4) as cameras:
         (model,) = set(cameras.map(pool.model, [spec] * 4))
         found = pool.submit("a", model, picture).result()
         assert found == pool.run("b", model, picture)

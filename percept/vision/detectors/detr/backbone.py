@@ -8,8 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import TensorProto
 
-from percept.vision.detectors.detr.graph import RUNTIME_OPS, Array, Graph, Weights, count, quantise
-from percept.vision.detectors.detr.inputs import MEAN, SPREAD, TILE_BYTES
+from percept.vision.detectors.detr.graph_builder import (
+    RUNTIME_OPS,
+    Array,
+    GraphBuilder,
+    Weights,
+    count,
+    quantise,
+)
+from percept.vision.detectors.detr.preprocessing import MEAN, SPREAD, TILE_BYTES
 
 _PREFIX = "model.backbone.conv_encoder.model."
 _POOLING = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
@@ -19,7 +26,7 @@ Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, slots=True)
-class Layer:
+class ConvLayer:
     name: str
     weight: Array
     bias: Array
@@ -29,7 +36,7 @@ class Layer:
 
 
 class FloatOps:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: GraphBuilder) -> None:
         self.graph = graph
         self.activations: dict[str, str] = {}
         """The tensor of each activation that `IntegerOps` needs a range for."""
@@ -37,7 +44,7 @@ class FloatOps:
     def enter(self, picture: str) -> str:
         return self.graph.add("Cast", picture, to=TensorProto.FLOAT)
 
-    def convolve(self, x: str, layer: Layer) -> str:
+    def convolve(self, x: str, layer: ConvLayer) -> str:
         shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
         y = self.graph.add("Conv", x, layer.weight, layer.bias, **shape)
         self.activations[layer.name] = self.graph.add("Relu", y) if layer.rectified else y
@@ -57,7 +64,7 @@ class FloatOps:
 class IntegerOps:
     """Activations stay bytes from end to end. A range that starts at 0 does the work of a ReLU."""
 
-    def __init__(self, graph: Graph, ranges: Ranges, bits: int) -> None:
+    def __init__(self, graph: GraphBuilder, ranges: Ranges, bits: int) -> None:
         self.graph, self._ranges, self._bits = graph, ranges, bits
         self._coding: dict[str, tuple[np.float32, np.uint8]] = {}
 
@@ -65,7 +72,7 @@ class IntegerOps:
         self._coding[picture] = np.float32(1), np.uint8(0)
         return picture
 
-    def convolve(self, x: str, layer: Layer) -> str:
+    def convolve(self, x: str, layer: ConvLayer) -> str:
         weight, scales = quantise(layer.weight, self._bits)
         step, zero = self._coding[x]
         bias = np.rint(layer.bias.astype(np.float64) / (scales * step)).clip(-(2**30), 2**30).astype(np.int32)
@@ -114,16 +121,16 @@ def backbone(ops: FloatOps | IntegerOps, weights: Weights, picture: str) -> str:
     return ops.leave(x)
 
 
-def _layer(weights: Weights, name: str, norm: str, stride: int = 1, rectified: bool = True) -> Layer:
+def _layer(weights: Weights, name: str, norm: str, stride: int = 1, rectified: bool = True) -> ConvLayer:
     gain, shift, mean, variance = (
         weights[f"{_PREFIX}{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")
     )
     gain = gain / np.sqrt(variance + np.float32(1e-5))
     weight = weights[f"{_PREFIX}{name}.weight"] * gain[:, None, None, None]
-    return Layer(name, weight, shift - mean * gain, stride, weight.shape[-1] // 2, rectified)
+    return ConvLayer(name, weight, shift - mean * gain, stride, weight.shape[-1] // 2, rectified)
 
 
-def _stem(weights: Weights) -> Layer:
+def _stem(weights: Weights) -> ConvLayer:
     """The first layer, rewritten for raw BGR. The picture's frame stands in for its padding."""
     layer = _layer(weights, "conv1", "bn1")
     weight = layer.weight[:, ::-1] / SPREAD[:, None, None]
@@ -131,4 +138,4 @@ def _stem(weights: Weights) -> Layer:
     # 7x7 pixels at a stride of 2 become 4x4 tiles at a stride of 1.
     tiles = np.pad(weight, ((0, 0), (0, 0), (0, 1), (0, 1))).reshape(-1, 3, 4, 2, 4, 2)
     weight = tiles.transpose(0, 3, 5, 1, 2, 4).reshape(-1, TILE_BYTES, 4, 4)
-    return Layer(layer.name, weight, bias, stride=1, padding=0, rectified=True)
+    return ConvLayer(layer.name, weight, bias, stride=1, padding=0, rectified=True)

@@ -10,10 +10,10 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from percept.errors import InputError
+from percept.common.errors import InputError
 from percept.vision.detectors.detr.backbone import FloatOps, IntegerOps, backbone
-from percept.vision.detectors.detr.graph import Graph, Weights
-from percept.vision.detectors.detr.inputs import TILE_BYTES, WIDTH
+from percept.vision.detectors.detr.graph_builder import GraphBuilder, Weights
+from percept.vision.detectors.detr.preprocessing import TILE_BYTES, WIDTH
 from percept.vision.detectors.detr.transformer import Transformer
 
 
@@ -24,13 +24,13 @@ def read_weights(path: Path) -> Weights:
         raise InputError(f"can't read the weights: {error}", file=path, hint="Download them again") from None
 
 
-def picture_input(graph: Graph) -> str:
+def picture_input(graph: GraphBuilder) -> str:
     return graph.input("picture", np.uint8, [1, "height", "width", TILE_BYTES])
 
 
 def convert(path: Path, bits: int | None) -> bytes:
     """With `bits`, an integer graph. Its ranges hold only for the weights that they were measured on."""
-    weights, graph = read_weights(path), Graph()
+    weights, graph = read_weights(path), GraphBuilder()
     ops: FloatOps | IntegerOps = FloatOps(graph)
     if bits is not None:
         ops = IntegerOps(graph, json.loads((files(__package__) / "ranges.json").read_bytes()), bits)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from percept.extras import require
-from percept.vision.detectors.cache import cached
-from percept.vision.detectors.session import Session
+from percept.common.extras import require
+from percept.vision.detectors.model_cache import cached
+from percept.vision.detectors.onnx_session import OnnxSession
 
 _TERMS = 64
 
@@ -14,16 +14,16 @@ _TERMS = 64
 def weight_bits() -> int:
     """8, or 7 where pairs of byte products are added in 16 bits, which overflows: x86 without VNNI."""
     # Keeping the probe spares later runs the import of onnx.
-    probe = Session(cached("overflow-probe-v1.onnx", _probe))
+    probe = OnnxSession(cached("overflow-probe-v1.onnx", _probe))
     sums = probe.run({"x": np.full((_TERMS, _TERMS), 255, np.uint8)})["y"]
     return 8 if (sums == _TERMS * 255 * 127).all() else 7
 
 
 def _probe() -> bytes:
     require("neural", "converting DETR", "onnx")
-    from percept.vision.detectors.detr.graph import Graph
+    from percept.vision.detectors.detr.graph_builder import GraphBuilder
 
-    graph = Graph()
+    graph = GraphBuilder()
     x = graph.input("x", np.uint8, [_TERMS, _TERMS])
     product = graph.add("MatMulInteger", x, np.full((_TERMS, _TERMS), 127, np.int8))
     graph.output("y", graph.add("DequantizeLinear", product, np.float32(1)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from percept.vision.detectors.candidates import Candidates, Floats, corners, softmax
+from percept.vision.detectors.postprocessing import Floats, RawDetections, corners, softmax
 
 OVERLAP = 0.4
 """At small sizes DETR draws one thing several times, so its boxes are suppressed sooner than others'."""
@@ -14,14 +14,14 @@ _LEAST_TRAINED_HEIGHT = 480
 _SAG_PIXELS = np.array([0.0, 14.0, 0.0, 5.0])
 
 
-def candidates(logits: Floats, boxes: Floats) -> Candidates:
+def candidates(logits: Floats, boxes: Floats) -> RawDetections:
     """The last class is 'nothing'."""
     probabilities = softmax(logits)[:, :-1]
     scores = np.interp(probabilities.max(axis=1), _PROBABILITIES, _SCORES)
-    return Candidates(corners(boxes), scores, probabilities.argmax(axis=1))
+    return RawDetections(corners(boxes), scores, probabilities.argmax(axis=1))
 
 
-def lifted(found: Candidates, height: int) -> Candidates:
+def lifted(found: RawDetections, height: int) -> RawDetections:
     """On inputs lower than any it was trained on, DETR draws boxes too low, their tops most of all."""
     sag = _SAG_PIXELS * max(1 / height - 1 / _LEAST_TRAINED_HEIGHT, 0.0)
-    return Candidates(found.boxes - sag, found.scores, found.classes)
+    return RawDetections(found.boxes - sag, found.scores, found.classes)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from percept.vision.detectors.detr.graph import RUNTIME_OPS, Graph, Weights, count, quantise
-from percept.vision.detectors.detr.inputs import WIDTH
+from percept.vision.detectors.detr.graph_builder import RUNTIME_OPS, GraphBuilder, Weights, count, quantise
+from percept.vision.detectors.detr.preprocessing import WIDTH
 
 HEADS = 8
 # They cost little, and rounding in them would go straight into the boxes.
@@ -13,7 +13,7 @@ _FLOAT_LAYERS = ("bbox_predictor", "class_labels_classifier")
 
 
 class Transformer:
-    def __init__(self, graph: Graph, weights: Weights, bits: int | None) -> None:
+    def __init__(self, graph: GraphBuilder, weights: Weights, bits: int | None) -> None:
         """With `bits`, the layers multiply integers, and scale their input anew at each call."""
         self._graph, self._add, self._weights, self._bits = graph, graph.add, weights, bits
 

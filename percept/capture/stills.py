@@ -1,0 +1,93 @@
+"""Key pictures and crops, whose size does not follow the camera's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+
+from percept.capture.storage import Annotation
+from percept.common.geometry import Box, bounds, clamp
+from percept.sources.base import Frame, Image
+from percept.vision.drawing import draw
+
+PICTURE_SIDE = 800
+CROP_SIDE = 224
+_CROP_SOURCE_SIDE = 1920
+"""A small subject is cut from a picture of up to this size, for detail that the key picture lacks."""
+_MARGIN = 0.15
+_LEAST_CROP = 0.06
+"""Of the picture's longer side: a speck is shown with its surroundings."""
+_QUALITIES = (80, 60, 40)
+_SMALLEST_SIDE = 48
+
+
+@dataclass(frozen=True, slots=True)
+class Still:
+    """Pixels copied from a frame. Drawing and compression wait until they are known to be wanted."""
+
+    whole: Image
+    detail: Image | None
+
+    def picture(self, annotation: Annotation, limit: int) -> bytes:
+        canvas = self.whole.copy()
+        draw(canvas, annotation)
+        return _jpeg(canvas, limit)
+
+    def crop(self, limit: int) -> bytes | None:
+        return None if self.detail is None else _jpeg(self.detail, limit)
+
+
+class StillTaker:
+    """Takes stills from frames. Those of one frame share their pixels."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Frame, Image] | None = None
+
+    def take(self, frame: Frame, annotation: Annotation) -> Still:
+        if self._last is None or self._last[0] is not frame:
+            # Copied, since a caller's own frames may reuse one buffer.
+            self._last = frame, frame.bgr(longest=PICTURE_SIDE).copy()
+        whole = self._last[1]
+        outline = annotation.polygon or annotation.segment
+        box = annotation.box or (bounds(outline) if outline else None)
+        if box is None:
+            return Still(whole, None)
+        detail = _cut(whole, box)
+        if max(detail.shape[:2]) < CROP_SIDE and max(frame.size) > PICTURE_SIDE:
+            detail = _cut(frame.bgr(longest=_CROP_SOURCE_SIDE), box)
+        return Still(whole, _scaled(detail, CROP_SIDE / max(detail.shape[:2])))
+
+
+def _cut(image: Image, box: Box) -> Image:
+    height, width = image.shape[:2]
+    x1, y1, x2, y2 = clamp(box)
+    longer = max((x2 - x1) * width, (y2 - y1) * height)
+    least = max(_LEAST_CROP * max(width, height), longer / 2)
+    return image[_span(y1, y2, height, least), _span(x1, x2, width, least)]
+
+
+def _span(low: float, high: float, extent: int, least: float) -> slice:
+    length = min(max(round(max((high - low) * extent * (1 + 2 * _MARGIN), least)), 1), extent)
+    start = min(max(round(((low + high) * extent - length) / 2), 0), extent - length)
+    return slice(start, start + length)
+
+
+def _scaled(image: Image, factor: float) -> Image:
+    height, width = image.shape[:2]
+    size = max(round(width * factor), 1), max(round(height * factor), 1)
+    method = cv2.INTER_AREA if factor < 0.6 else cv2.INTER_LINEAR
+    return cast(Image, cv2.resize(image, size, interpolation=method))
+
+
+def _jpeg(image: Image, limit: int) -> bytes:
+    """The best JPEG within `limit` bytes: quality gives way first, then size."""
+    while True:
+        for quality in _QUALITIES:
+            _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+            if data.size <= limit:
+                return data.tobytes()
+        if max(image.shape[:2]) <= _SMALLEST_SIDE:
+            return data.tobytes()
+        image = _scaled(image, 0.7)

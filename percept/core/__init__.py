@@ -1,0 +1,1 @@
+"""The pure core: from observations to incidents, with no I/O, wall clock, thread or randomness."""

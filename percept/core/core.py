@@ -1,0 +1,232 @@
+"""The pure core of one camera: inputs in, records out. No I/O, wall clock, thread or randomness."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import field
+
+from percept.common.errors import InputError, PerceptError
+from percept.common.geometry import Box
+from percept.common.ids import derive_id
+from percept.core.entities import EntityGraph, GraphState
+from percept.core.entities.entity import Departed
+from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog, EpisodeLogState
+from percept.core.evaluator import EvaluatorState, GoalEvaluator
+from percept.core.goals.base import Scene
+from percept.core.health import CameraHealth
+from percept.core.inputs import (
+    Assertion,
+    Blind,
+    BlindCause,
+    ClockSync,
+    Dropped,
+    DropReason,
+    HealthChange,
+    Input,
+    JudgeVerdict,
+    Observation,
+    Reconfigure,
+    Skipped,
+    SourceEnded,
+)
+from percept.core.plan import CameraPlan, GoalPlan
+from percept.core.records import Asserted, BlindSpell, FramesTaken, Record
+from percept.core.scene_relations import SceneRelations
+
+SNAPSHOT_VERSION = 1
+_BLINDING = {DropReason.FROZEN: BlindCause.FROZEN, DropReason.COVERED: BlindCause.COVERED}
+
+
+class NewerSnapshotError(InputError):
+    pass
+
+
+class _Versioned(msgspec.Struct, frozen=True):
+    version: int
+
+
+class _Snapshot(_Versioned, frozen=True):
+    run: str = field(name="run")
+    plan: CameraPlan = field(name="plan")
+    t: float | None = field(name="t")
+    origin: float = field(name="origin")
+    watched: float = field(name="watched")
+    down_since: float | None = field(name="down_since")
+    graph: GraphState = field(name="graph")
+    log: EpisodeLogState = field(name="log")
+    evaluators: dict[str, EvaluatorState] = field(name="sentries")
+
+
+class Core:
+    def __init__(self, run: str, plan: CameraPlan, graph: EntityGraph | None = None) -> None:
+        """`run` names what is watched: a recording's content, or a live camera's stored epoch."""
+        self.run, self.plan = run, plan
+        self.graph = graph or EntityGraph()
+        self.scene_relations = SceneRelations(self.graph, plan.zones)
+        self.log = EpisodeLog(derive_id("scope", run, plan.name))
+        self.health = CameraHealth(plan.name, self.log)
+        self.t: float | None = None
+        """The time of the latest frame or blind spell."""
+        self.origin = 0.0
+        """The wall-clock time at which `t` was 0."""
+        self._watched = 0.0
+        self._evaluators = {goal.name: self._new_evaluator(goal) for goal in plan.goals}
+
+    def step(self, given: Input) -> list[Record]:
+        match given:
+            case Observation():
+                return self._judge(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
+            case Skipped():
+                return self._judge(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
+            case Dropped():
+                return self._dropped(given)
+            case Blind():
+                since = self._unwatched(given.t, given.since)
+                lost = self.health.blind(given, since, self.origin)
+                return [BlindSpell(given.t, since, given.cause), *self._around(lost)]
+            case HealthChange():
+                return self._around(self.health.change(given, self.origin))
+            case ClockSync():
+                self.origin = given.epoch - given.t
+                return []
+            case Assertion():
+                return self._assert(given)
+            case JudgeVerdict():
+                return self._hear(given)
+            case Reconfigure():
+                return self._reconfigure(given)
+            case SourceEnded():
+                return self._close(list(self._evaluators), given.t, EndReason.WATCH_ENDED)
+
+    @property
+    def has_running_timers(self) -> bool:
+        """Whether a goal's timer runs while nothing happens."""
+        return any(evaluator.goal.needs_every_frame for evaluator in self._evaluators.values())
+
+    def snapshot(self) -> bytes:
+        evaluators = {name: evaluator.snapshot() for name, evaluator in self._evaluators.items()}
+        clocks = self.t, self.origin, self._watched, self.health.down_since
+        parts = self.graph.snapshot(), self.log.snapshot(), evaluators
+        return msgspec.msgpack.encode(_Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
+
+    @classmethod
+    def restore(cls, snapshot: bytes) -> Core:
+        """A core that carries on exactly as the one that made the snapshot would have."""
+        try:
+            version = msgspec.msgpack.decode(snapshot, type=_Versioned).version
+            if version > SNAPSHOT_VERSION:
+                raise NewerSnapshotError(
+                    f"the snapshot has format {version}, and this Percept reads up to {SNAPSHOT_VERSION}",
+                    hint="Upgrade Percept",
+                )
+            state = msgspec.msgpack.decode(snapshot, type=_Snapshot)
+        except msgspec.DecodeError as error:
+            raise PerceptError(f"the snapshot is damaged: {error}") from None
+        core = cls(state.run, state.plan, EntityGraph.restore(state.graph))
+        core.t, core.origin, core._watched = state.t, state.origin, state.watched
+        core.health.down_since = state.down_since
+        core.log.restore(state.log)
+        for name, evaluator in core._evaluators.items():
+            evaluator.restore(state.evaluators[name])
+        return core
+
+    def evaluator(self, goal: str) -> GoalEvaluator:
+        """For reading only: whatever changes it must come as an input."""
+        return self._evaluators[goal]
+
+    def _new_evaluator(self, goal: GoalPlan) -> GoalEvaluator:
+        evaluator = GoalEvaluator(self.plan.name, goal, self.log, self.scene_relations)
+        evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
+        return evaluator
+
+    def _hear(self, verdict: JudgeVerdict) -> list[Record]:
+        if verdict.goal not in self._evaluators or self.t is None:
+            return []
+        scene = Scene(self.t, self._watched, self.graph.entities, ())
+        return self._around(list(self._evaluators[verdict.goal].hear(verdict, scene, self.origin)))
+
+    def _unwatched(self, t: float, since: float | None = None) -> float:
+        """Returns when the stretch began."""
+        before = t if self.t is None else self.t
+        self.t = max(t, before)
+        self.graph.blind(self.t)
+        return before if since is None else since
+
+    def _dropped(self, dropped: Dropped) -> list[Record]:
+        since = self._unwatched(dropped.t)
+        self.health.frame_came(dropped.t)
+        records: list[Record] = [FramesTaken(dropped.t, dropped=dropped.reason, frames=dropped.frames)]
+        if cause := _BLINDING.get(dropped.reason):
+            records.append(BlindSpell(dropped.t, since, cause))
+        return records + self._around(())
+
+    def _judge(
+        self, frame: FramesTaken, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
+    ) -> list[Record]:
+        if self.t is not None:
+            self._watched += max(frame.t - self.t, 0.0)
+        self.t = frame.t
+        self.health.frame_came(frame.t)
+        scene = Scene(frame.t, self._watched, self.graph.entities, departed, unexplained)
+        edges: list[Record] = []
+        for evaluator in self._evaluators.values():
+            if evaluator.candidates.waiting:
+                edges += evaluator.give_up(frame.t, self._watched)
+            if scene.entities or departed or evaluator.goal.needs_every_frame:
+                edges += evaluator.judge(scene, self.origin)
+        return [frame, *self._around(edges), *departed]
+
+    def _around(self, edges: Sequence[Record]) -> list[Record]:
+        """Put edges after the openings of their episodes, and before the endings."""
+        opened: list[Record] = []
+        ended: list[Record] = []
+        for change in self.log.drain():
+            if isinstance(change, EpisodeEnded):
+                evaluator = self._evaluators.get(change.episode.condition)
+                if not (evaluator and evaluator.candidates.holds_back(change)):
+                    ended.append(change)
+                if evaluator and change.episode.ending is EndReason.EVICTED:
+                    evaluator.release(change.episode.subject)
+            else:
+                opened.append(change)
+        return [*opened, *edges, *ended]
+
+    def _assert(self, assertion: Assertion) -> list[Record]:
+        if not self.graph.assert_attribute(assertion):
+            return []
+        records: list[Record] = [Asserted(assertion.t, assertion)]
+        for entity in self.graph.entities if assertion.attribute == "label" else ():
+            if assertion.subject in (entity.symbol, entity.appearance):
+                for evaluator in self._evaluators.values():
+                    if not evaluator.goal.matches_label(entity):
+                        records += evaluator.end(entity.symbol, assertion.t, EndReason.RETRACTED)
+        return self._around(records)
+
+    def _reconfigure(self, change: Reconfigure) -> list[Record]:
+        """Goals whose definition is unchanged carry on undisturbed."""
+        kept = {
+            name: evaluator
+            for name, evaluator in self._evaluators.items()
+            if evaluator.plan in change.plan.goals
+        }
+        records = self._close(
+            [name for name in self._evaluators if name not in kept], change.t, EndReason.RECONFIGURED
+        )
+        self.plan, self.scene_relations.zones = change.plan, change.plan.zones
+        self._evaluators = {
+            goal.name: kept.get(goal.name) or self._new_evaluator(goal) for goal in self.plan.goals
+        }
+        for evaluator in kept.values():
+            evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
+        return records
+
+    def _close(self, goals: Sequence[str], t: float, reason: EndReason) -> list[Record]:
+        """A candidate that is cut short by the watch itself was never decided, so it is no refusal."""
+        edges = [edge for goal in goals for edge in self._evaluators[goal].give_up(t)]
+        for span in self.log.open_spans():
+            if span.condition in goals:
+                self.log.end(span.condition, span.subject, t, reason)
+                self._evaluators[span.condition].release(span.subject)
+        return self._around(edges)

@@ -1,0 +1,6 @@
+"""Who is it? Turns each frame's detections into entities that keep their identity."""
+
+from percept.core.entities.entity import Departed, Departure, Entity, Relation, RelationKind
+from percept.core.entities.graph import EntityGraph, GraphState
+
+__all__ = ["Departed", "Departure", "Entity", "EntityGraph", "GraphState", "Relation", "RelationKind"]

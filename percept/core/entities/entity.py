@@ -1,0 +1,82 @@
+"""What the EntityGraph tells the rest of the watch."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from percept.common.geometry import Box
+
+
+class Entity(Struct, frozen=True):
+    """A confirmed thing in view, as of the latest input."""
+
+    number: int
+    """Counts up from 1 for each camera, and is never used again."""
+    symbol: str
+    """Its continuity identity, such as `person-3`. It stays the same when the label changes."""
+    label: str
+    score: float
+    box: Box
+    """Where it is, or is expected if it is not `seen`. May overhang the picture."""
+    seen: bool
+    """The latest look showed it. Otherwise it is hidden or was missed, which is not gone."""
+    first_seen: float
+    first_box: Box
+    last_seen: float
+    still_since: float | None
+    """Since when it has stood in one place; None while it moves."""
+    attributes: dict[str, str]
+    """What callers asserted about it, or about its appearance. Read-only."""
+    inherited: tuple[str, ...] = ()
+    """The names in `attributes` that came from its appearance, which a look-alike would get too."""
+    appearance: str | None = None
+    """Its appearance identity, such as `look-2`, shared by things that look the same."""
+    appearance_confidence: float = 0.0
+    """The cosine similarity between how it looks and that appearance."""
+    resumes: str | None = None
+    """The lost entity that it may be. Continuity was broken, so the graph does not claim it."""
+    travelled: bool = False
+    """It has moved on its own, rather than being carried or put down where it stands."""
+    reported: bool = True
+    """Its box is good enough to draw: it is seen, or was so recently that the prediction holds."""
+
+
+class RelationKind(StrEnum):
+    IN = "in"
+    """It stands in the zone."""
+    NEAR = "near"
+    """The other is close enough to attend it."""
+    HIDES = "hides"
+    """It is in front of the other and covers much of it."""
+    CARRIED_BY = "carried_by"
+    """It moves along with the other, which is larger and touches it."""
+    LOOKS_LIKE = "looks_like"
+    """They share an appearance, and are two things."""
+
+
+class Relation(Struct, frozen=True):
+    kind: RelationKind
+    other: str
+    """An entity's symbol, or a zone's name."""
+
+
+class Departure(StrEnum):
+    """Why an entity is no longer in the graph."""
+
+    LEFT_VIEW = "left_view"
+    """It moved out over an edge of the picture."""
+    VANISHED = "vanished"
+    """Its place was watched, with nothing in front, and it is not there."""
+    LOST = "lost"
+    """It was hidden or unwatched for too long to say which thing it is."""
+    EVICTED = "evicted"
+    """The graph was full: it had been unseen longest, or was new and found no room."""
+
+
+class Departed(Struct, frozen=True, tag="Departed"):
+    t: float
+    entity: Entity
+    """As it was last seen."""
+    reason: Departure

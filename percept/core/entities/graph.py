@@ -1,0 +1,273 @@
+"""The EntityGraph: the things in one camera's view, and who each of them is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from percept.common.errors import InputError
+from percept.common.geometry import Box
+from percept.core.entities import appearance, relations
+from percept.core.entities.appearance import Gallery
+from percept.core.entities.entity import Departed, Departure, Entity, Relation
+from percept.core.entities.kalman import RATE
+from percept.core.entities.track import TRAVELLED, Track, at_edge
+from percept.core.entities.tracker import Tracker, TrackerState
+from percept.core.inputs import MOTION_LABEL, Assertion, Observation
+
+VERSION = 1
+MAX_ATTRIBUTES = 32
+"""For one entity or appearance."""
+MAX_LOST = 32
+LOST_MEMORY = 60.0
+"""Seconds for which a lost entity may be named as the one that a new entity resumes."""
+LOST_REACH = 3.0
+"""How far away that may be, in its own size, where there is no appearance to go by."""
+
+_Value = TypeVar("_Value")
+
+
+class GraphState(Struct, frozen=True):
+    """All that an EntityGraph knows. Only `EntityGraph.restore` reads the fields."""
+
+    version: int
+    max_entities: int
+    numbered: int
+    began: float | None
+    camera: TrackerState
+    tracks: list[Track]
+    filter: bytes
+    gallery: Gallery
+    lost: list[Departed]
+
+
+class EntityGraph:
+    """An online tracker for one fixed camera. It is pure: time arrives with each call."""
+
+    def __init__(self, max_entities: int = 256) -> None:
+        self._max_entities = max_entities
+        self._numbered = 0
+        self._began: float | None = None
+        self._tracker = Tracker(TrackerState(), [], np.zeros((5, 0, 4)))
+        self._gallery = Gallery()
+        self._lost: list[Departed] = []
+        self._entities: tuple[Entity, ...] | None = None
+
+    @property
+    def appearances_evicted(self) -> int:
+        """Since the run began."""
+        return self._gallery.created - len(self._gallery.looks)
+
+    @property
+    def entities(self) -> Sequence[Entity]:
+        """The confirmed things, seen or not, in order of number."""
+        if self._entities is None:
+            self._entities = _in_order(
+                [self._describe(k, k.expected) for k in self._tracker.tracks if k.number]
+            )
+        return self._entities
+
+    def expected(self, t: float) -> Sequence[Entity]:
+        """The entities with their boxes predicted to `t`. Changes nothing."""
+        if not self._tracker.tracks:
+            return ()
+        pairs = zip(self._tracker.tracks, self._tracker.boxes(self._tracker.predicted(t)), strict=True)
+        return _in_order([self._describe(track, box) for track, box in pairs if track.number])
+
+    def relations(self, number: int) -> tuple[Relation, ...]:
+        """How that entity stands to the others, nearest first within each kind."""
+        subject = next((entity for entity in self.entities if entity.number == number), None)
+        if subject is None:
+            return ()
+        rates = self._tracker.state[RATE, :, :2].tolist()
+        velocities = {track.number: (x, y) for track, (x, y) in zip(self._tracker.tracks, rates, strict=True)}
+        return relations.relate(subject, self.entities, velocities, self._tracker.camera.aspect)
+
+    def observe(self, observation: Observation) -> list[Departed]:
+        """Take in one look. Returns the entities that are gone."""
+        t, dt = self._tick(observation.t)
+        room = max(3 * self._max_entities - len(self._tracker.tracks), 0)
+        self._tracker.look(observation, t, room)
+        departed = self._conclude(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
+        return departed + self._refuted(t, observation.gone) if observation.gone else departed
+
+    def hold(self, t: float) -> list[Departed]:
+        """A frame in which nothing changed: what was seen stands still, and what was missed ages."""
+        t, dt = self._tick(t)
+        if not self._tracker.tracks:
+            return []
+        self._tracker.hold(t, dt)
+        return self._conclude(t, dt)
+
+    def blind(self, t: float) -> None:
+        """Nothing was looked at between the previous call and `t`, so nothing was missed."""
+        self._tick(t)
+
+    def assert_attribute(self, assertion: Assertion) -> bool:
+        """Set or retract an attribute. False where the subject is unknown, or has too many already."""
+        self._entities = None
+        name, value = assertion.attribute, assertion.value
+        for track in self._tracker.tracks:
+            if track.number and track.symbol == assertion.subject:
+                # Entities that were handed out share the old dictionary.
+                track.attributes = dict(track.attributes)
+                return _put(track.attributes, name, value)
+        look = self._gallery.find(assertion.subject)
+        floor = appearance.DEFAULT_FLOOR if assertion.floor is None else assertion.floor
+        return look is not None and _put(look.attributes, name, None if value is None else (value, floor))
+
+    def snapshot(self) -> GraphState:
+        """A copy of the state, which later calls leave alone."""
+        tracker = self._tracker
+        state = GraphState(
+            version=VERSION,
+            max_entities=self._max_entities,
+            numbered=self._numbered,
+            began=self._began,
+            camera=tracker.camera,
+            tracks=tracker.tracks,
+            filter=tracker.state.astype("<f8").tobytes(),
+            gallery=self._gallery,
+            lost=self._lost,
+        )
+        return _copy(state)
+
+    @classmethod
+    def restore(cls, state: GraphState) -> EntityGraph:
+        if state.version > VERSION:
+            raise InputError("The saved entities come from a newer Percept", hint="Upgrade Percept")
+        state = _copy(state)
+        graph = cls(state.max_entities)
+        rows = np.frombuffer(state.filter, "<f8").reshape(5, -1, 4).astype(np.float64)
+        graph._tracker = Tracker(state.camera, state.tracks, rows)
+        graph._numbered, graph._began = state.numbered, state.began
+        graph._gallery, graph._lost = state.gallery, state.lost
+        return graph
+
+    def _tick(self, t: float) -> tuple[float, float]:
+        self._entities = None
+        if self._began is None:
+            self._began = t
+        return self._tracker.tick(t)
+
+    def _conclude(self, t: float, dt: float) -> list[Departed]:
+        new = self._tracker.ripen()
+        gone = self._tracker.age(t, dt)
+        departed = [self._departure(t, track, reason) for track, reason in gone if track.number]
+        if departed:
+            self._lost = [*self._lost, *(d for d in departed if d.reason is Departure.LOST)][-MAX_LOST:]
+        if new:
+            new, evicted = self._make_room(new, t)
+            departed += evicted
+        for track in new:
+            self._name(track)
+        for track in self._tracker.tracks:
+            if track.embedding and track.number and (track.embedded == t or not track.look):
+                self._gallery.link(track)
+        for track in new:
+            track.resumes = self._resumed(track)
+        return departed
+
+    def _refuted(self, t: float, numbers: Sequence[int]) -> list[Departed]:
+        tracks = self._tracker.tracks
+        gone = {row: track for row, track in enumerate(tracks) if track.number in numbers and not track.seen}
+        self._tracker.remove(list(gone))
+        return [self._departure(t, track, Departure.VANISHED) for track in gone.values()]
+
+    def _make_room(self, new: list[Track], t: float) -> tuple[list[Track], list[Departed]]:
+        """The new things that fit, and the evictions. What has been unseen longest goes first.
+
+        An entity in sight is never evicted, since it would return at once under a new name. The
+        newcomer is reported as evicted instead, once, and waits for room.
+        """
+        tracks = self._tracker.tracks
+        excess = sum(track.number > 0 for track in tracks) + len(new) - self._max_entities
+        if excess <= 0:
+            return new, []
+        unseen = [row for row, track in enumerate(tracks) if track.number and not track.seen]
+        rows = sorted(unseen, key=lambda row: (bool(tracks[row].attributes), tracks[row].last_seen))[:excess]
+        evicted, fitting = [tracks[row] for row in rows], len(new) - excess + len(rows)
+        self._tracker.remove(rows)
+        for track in new[fitting:]:
+            if not track.turned_away:
+                track.turned_away = True
+                evicted.append(self._name(replace(track)))
+        return new[:fitting], [self._departure(t, track, Departure.EVICTED) for track in evicted]
+
+    def _name(self, track: Track) -> Track:
+        self._numbered += 1
+        track.number = self._numbered
+        track.symbol = f"{'-'.join(track.label.split())}-{track.number}"
+        return track
+
+    def _resumed(self, track: Track) -> str | None:
+        """The lost entity that a new one may be: the nearest that looks the same, or could have come here."""
+        self._lost = [lost for lost in self._lost if track.last_seen - lost.t <= LOST_MEMORY]
+        new, options = self._describe(track, track.first_box), []
+        for index, lost in enumerate(self._lost):
+            old = lost.entity
+            gap = relations.gap(old.box, new.box, self._tracker.camera.aspect)
+            if old.appearance and new.appearance:
+                plausible = old.appearance == new.appearance
+            else:
+                plausible = gap <= LOST_REACH and not at_edge(new.box)
+            if plausible and old.label == new.label and old.last_seen < new.first_seen:
+                options.append((gap, index))
+        return self._lost.pop(min(options)[1]).entity.symbol if options else None
+
+    def _taken_away(self, t: float, box: Box) -> Departed:
+        """A piece of the background was removed, so it was a thing that had stood there all along."""
+        began = t if self._began is None else self._began
+        track = replace(Track.at(began, MOTION_LABEL, 1.0, box), last_seen=t, seen=False, standing=True)
+        return self._departure(t, self._name(track), Departure.VANISHED)
+
+    def _departure(self, t: float, track: Track, reason: Departure) -> Departed:
+        return Departed(t, self._describe(track, track.box), reason)
+
+    def _describe(self, track: Track, box: Box) -> Entity:
+        attributes = track.attributes
+        if track.look and (shared := self._gallery.inherited(track)):
+            attributes = shared | attributes
+        return Entity(
+            track.number,
+            track.symbol,
+            attributes["label"].casefold() if "label" in attributes else track.label,
+            track.score,
+            box,
+            track.seen,
+            track.first_seen,
+            track.first_box,
+            track.last_seen,
+            track.anchored if track.standing else None,
+            attributes,
+            tuple(name for name in attributes if name not in track.attributes) if attributes else (),
+            f"look-{track.look}" if track.look else None,
+            track.look_confidence,
+            track.resumes,
+            track.journey >= TRAVELLED,
+            track.reported,
+        )
+
+
+def _in_order(entities: list[Entity]) -> tuple[Entity, ...]:
+    return tuple(sorted(entities, key=attrgetter("number")))
+
+
+def _put(attributes: dict[str, _Value], name: str, value: _Value | None) -> bool:
+    if value is None:
+        attributes.pop(name, None)
+    elif name in attributes or len(attributes) < MAX_ATTRIBUTES:
+        attributes[name] = value
+    else:
+        return False
+    return True
+
+
+def _copy(state: GraphState) -> GraphState:
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(state), type=GraphState)

@@ -1,0 +1,135 @@
+"""What the graph remembers about one thing, beside its row of the filter."""
+
+from __future__ import annotations
+
+from math import hypot
+
+from msgspec import Struct
+
+from percept.common.geometry import Box
+from percept.core.inputs import MOTION_LABEL, Detection
+
+STILL_AFTER = 2.0
+"""Seconds in one place after which a thing is standing."""
+STILL_RADIUS = 0.15
+"""How far, in its own size, a standing thing may sway."""
+TRAVELLED = 1.0
+"""How far, in its own size, a thing must move by itself to have travelled."""
+EDGE = 0.005
+SCORE_SMOOTHING = 1.0
+"""Seconds."""
+LABEL_MEMORY = 0.98
+"""What is left of a label's votes after each sighting."""
+MAX_LABELS = 8
+
+
+class Track(Struct):
+    """A candidate until it has a `number`, and an entity from then on."""
+
+    label: str
+    score: float
+    box: Box
+    """Where it was last seen."""
+    expected: Box
+    """Where the filter has it now."""
+    first_seen: float
+    first_box: Box
+    last_seen: float
+    anchor: Box
+    """Where it has stayed since `anchored`."""
+    anchored: float
+    number: int = 0
+    symbol: str = ""
+    seen: bool = True
+    standing: bool = False
+    from_motion: bool = False
+    evidence: float = 0.0
+    """A candidate's sightings so far, each weighed by how sure it was."""
+    hits: int = 1
+    missed: float = 0.0
+    """Watched seconds since it was last seen."""
+    misses: int = 0
+    exposed: float = 0.0
+    """The part of `missed` in which nothing stood in front of it."""
+    cover: float = 0.0
+    """The fraction of it that was behind something, when it was last missed."""
+    reported: bool = True
+    journey: float = 0.0
+    """How far it has moved on its own, in its own size."""
+    votes: dict[str, float] = {}
+    attributes: dict[str, str] = {}
+    embedding: bytes = b""
+    """The running mean of how it looks: a unit vector of float32."""
+    embedded: float = 0.0
+    variety: float = 0.1
+    """How far its samples usually are from that mean, as one less the cosine."""
+    look: int = 0
+    look_confidence: float = 0.0
+    resumes: str | None = None
+    turned_away: bool = False
+    """It proved real while the graph was full of things in sight, and waits for room."""
+
+    @classmethod
+    def at(cls, t: float, label: str, score: float, box: Box) -> Track:
+        return cls(label, score, box, box, first_seen=t, first_box=box, last_seen=t, anchor=box, anchored=t)
+
+    def sight(self, t: float, detection: Detection) -> None:
+        """Take in the detection that showed it, once the filter has."""
+        elapsed = t - self.last_seen
+        self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
+        self.box, self.last_seen = self.expected, t
+        self.hits += 1
+        if not self.seen:
+            self._reappear()
+        if self.votes or detection.label != self.label:
+            self._vote(detection)
+
+    def resume(self, candidate: Track) -> None:
+        """Carry on as the candidate, which turned out to be this thing come back."""
+        self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
+        self.hits += candidate.hits
+        self._reappear()
+
+    def _reappear(self) -> None:
+        self.seen = self.reported = True
+        self.missed = self.exposed = self.cover = 0.0
+        self.misses = 0
+
+    def _vote(self, detection: Detection) -> None:
+        if detection.label == MOTION_LABEL:
+            return
+        if self.label == MOTION_LABEL:
+            self.label = detection.label
+            return
+        votes = self.votes or {self.label: self.score * min(self.hits - 1, 1 / (1 - LABEL_MEMORY))}
+        votes = {label: weight * LABEL_MEMORY for label, weight in votes.items() if weight > 0.05}
+        votes[detection.label] = votes.get(detection.label, 0.0) + detection.score
+        if len(votes) > MAX_LABELS:
+            del votes[min(votes, key=votes.__getitem__)]
+        self.label = max(votes, key=votes.__getitem__)
+        self.votes = votes if len(votes) > 1 else {}
+
+    def settle(self, aspect: float) -> float:
+        """Note whether it still stands at its anchor. Returns how far it has left it, in its own size."""
+        x1, y1, x2, y2 = self.box
+        a1, b1, a2, b2 = self.anchor
+        height = y2 - y1
+        if abs(x1 - a1) * aspect + abs(y1 - b1) > STILL_RADIUS * height:
+            # Only what both sides moved counts, so that a box cut short by something in front stands still.
+            moved = hypot(_shared(x1 - a1, x2 - a2) * aspect, _shared(y1 - b1, y2 - b2))
+            moved /= max((x2 - x1) * aspect, height, 1e-6)
+            if moved > STILL_RADIUS:
+                self.anchor, self.anchored, self.standing = self.box, self.last_seen, False
+                return moved
+        self.standing = self.last_seen - self.anchored >= STILL_AFTER
+        return 0.0
+
+
+def at_edge(box: Box) -> bool:
+    return box[0] < EDGE or box[1] < EDGE or box[2] > 1 - EDGE or box[3] > 1 - EDGE
+
+
+def _shared(a: float, b: float) -> float:
+    if a * b <= 0:
+        return 0.0
+    return a if abs(a) < abs(b) else b

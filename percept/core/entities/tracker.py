@@ -1,0 +1,232 @@
+"""The tracks of one camera and their filter, stepped a look at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import exp
+
+import numpy as np
+from msgspec import Struct, field
+
+from percept.common.geometry import Box, area
+from percept.core.entities import (
+    appearance,
+    association,
+    foreground,
+    initiation,
+    kalman,
+    relations,
+    termination,
+)
+from percept.core.entities.association import Matches
+from percept.core.entities.entity import Departure
+from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
+from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
+from percept.core.entities.track import TRAVELLED, Track
+from percept.core.inputs import MOTION_LABEL, Observation
+
+WANDER = np.array([0.8, 0.8, 1.3, 1.4])
+"""How far a box drifts in a second without really moving, in the detector's jitter."""
+OUTLIER = np.array([30.0, 30.0, 6.0, 6.0])
+"""The squared, standardised error from which a measurement is trusted less. Things turn, but don't grow."""
+PAUSE = 0.5
+"""Seconds without change after which things have stopped. A repeated frame is not a stop."""
+
+
+class TrackerState(Struct):
+    """What has been learned about the camera, and where its clocks stand."""
+
+    t: float | None = None
+    filtered: float = 0.0
+    """The time that the filter's state is for."""
+    aspect: float = 16 / 9
+    from_motion: bool = False
+    detector: DetectorStatistics = field(default_factory=DetectorStatistics)
+    foreground: DetectorStatistics = field(default_factory=DetectorStatistics)
+    ghosts: float = 0.0
+    """A fading count of the candidates that were seen only once."""
+
+    @property
+    def precision(self) -> DetectorStatistics:
+        """Of whatever made the latest look."""
+        return self.foreground if self.from_motion else self.detector
+
+
+class Tracker:
+    """Row `i` of `state` belongs to `tracks[i]`. Names and appearances are left to the graph."""
+
+    def __init__(self, camera: TrackerState, tracks: list[Track], state: Floats) -> None:
+        self.camera, self.tracks, self.state = camera, tracks, state
+
+    def tick(self, t: float) -> tuple[float, float]:
+        """Move the clock, never backwards. Returns the time, and the seconds since the last tick."""
+        before = t if self.camera.t is None else self.camera.t
+        now = self.camera.t = max(t, before)
+        return now, now - before
+
+    def predicted(self, t: float) -> Floats:
+        if not self.tracks or t <= self.camera.filtered:
+            return self.state
+        standing = [row for row, track in enumerate(self.tracks) if track.standing]
+        wander = WANDER * self.camera.precision.jitter
+        return kalman.predict(self.state, t - self.camera.filtered, wander, standing)
+
+    def boxes(self, state: Floats) -> list[Box]:
+        return list(map(tuple, kalman.corners(state[VALUE], self.camera.aspect).tolist()))
+
+    def look(self, observation: Observation, t: float, room: int) -> None:
+        """Match the detections to the tracks, and start up to `room` candidates from the rest."""
+        camera = self.camera
+        if observation.aspect != camera.aspect:
+            self.state[:VARIANCE, :, ::2] *= observation.aspect / camera.aspect
+        camera.aspect, camera.from_motion = observation.aspect, observation.from_motion
+        interval = camera.precision.interval(t)
+        camera.ghosts *= exp(-interval / initiation.CLUTTER_MEMORY)
+        self.state, camera.filtered = self.predicted(t), t
+        detections = usable(observation.detections)
+        if not detections:
+            self._place()
+            for track in self.tracks:
+                track.seen, track.cover = False, 0.0
+            return
+        if observation.from_motion:
+            detections = foreground.mend(detections, self.tracks, self.boxes(self.state))
+        found = Measurements(detections, camera.aspect, camera.precision.jitter, interval)
+        kalman.allow_for_edges(self.state, [track.expected for track in self.tracks], interval)
+        matches = association.match(self.tracks, self.state, found)
+        if matches:
+            self._correct(matches, found)
+        self._place()
+        self._sight(matches, found, t)
+        self._miss(matches, found)
+        self._start(matches, found, t, room)
+
+    def hold(self, t: float, dt: float) -> None:
+        """Nothing changed, so what was seen is seen again where it was."""
+        for track in self.tracks:
+            if track.seen:
+                track.last_seen = t
+                track.settle(self.camera.aspect)
+                if not track.number:
+                    track.evidence += initiation.support(track.score, self.camera.precision.score, dt)
+        if t - self.camera.filtered >= PAUSE:
+            seen = [row for row, track in enumerate(self.tracks) if track.seen]
+            resting = self.state.take(seen, 1)
+            resting[RATE] = 0.0
+            if len(seen) < len(self.tracks):
+                self.state = self.predicted(t)
+            self.state[:, seen], self.camera.filtered = resting, t
+            self._place()
+
+    def ripen(self) -> list[Track]:
+        """The candidates that have proved to be new things. Those that are missing entities rejoin them."""
+        needed = initiation.proof(self.camera.ghosts)
+        ripe = [row for row, k in enumerate(self.tracks) if not k.number and k.seen and k.evidence >= needed]
+        if not ripe:
+            return []
+        recovered = association.recover(self.tracks, self.state, ripe)
+        new = [self.tracks[row] for row in ripe if row not in recovered]
+        for row, old in recovered.items():
+            self.tracks[old].resume(self.tracks[row])
+            self.tracks[old].settle(self.camera.aspect)
+            self.state[:, old] = self.state[:, row]
+        self.remove(list(recovered))
+        return new
+
+    def age(self, t: float, dt: float) -> list[tuple[Track, Departure]]:
+        """Count the time against the unseen tracks. Removes and returns those that are gone."""
+        gone = {}
+        for row, track in enumerate(self.tracks):
+            if not track.number and track.hits > 1:
+                track.evidence *= exp(-dt / initiation.EVIDENCE_MEMORY)
+            if track.seen:
+                continue
+            if reason := termination.age(track, t, dt):
+                gone[row] = track, reason
+                if track.hits == 1:
+                    self.camera.ghosts += track.evidence
+            elif track.number and track.reported:
+                doubt = self.state.item(VARIANCE, row, 0) ** 0.5 / self.camera.aspect
+                track.reported = termination.drawable(track, doubt)
+        self.remove(list(gone))
+        return list(gone.values())
+
+    def remove(self, rows: Sequence[int]) -> None:
+        if rows:
+            kept = sorted(set(range(len(self.tracks))).difference(rows))
+            self.tracks, self.state = [self.tracks[row] for row in kept], self.state.take(kept, 1)
+
+    def _place(self) -> None:
+        if self.tracks:
+            for track, box in zip(self.tracks, self.boxes(self.state), strict=True):
+                track.expected = box
+
+    def _correct(self, matches: Matches, found: Measurements) -> None:
+        rows, columns = np.array(list(matches)), np.array([column for column, _ in matches.values()])
+        measured, noise = found.measured.take(columns, 0), found.noise.take(columns, 0)
+        spread = self.state[VARIANCE].take(rows, 0) + noise
+        errors = (measured - self.state[VALUE].take(rows, 0)) ** 2 / spread
+        self.camera.precision.learn(
+            errors, [found.detections[column].score for column, _ in matches.values()]
+        )
+        # Frames close in time share their errors, so many of them must not make the filter sure.
+        # Candidates are exempt, since they must find their speed before they outrun their gate.
+        repeats = INDEPENDENT / max(found.interval, 0.01)
+        if repeats > 1.01:
+            noise *= np.array([repeats if self.tracks[row].number else 1.0 for row in matches])[:, None]
+        kalman.correct(self.state, rows, measured, noise * np.maximum(errors / OUTLIER, 1.0))
+
+    def _sight(self, matches: Matches, found: Measurements, t: float) -> None:
+        aspect, from_motion = self.camera.aspect, self.camera.from_motion
+        for row, (column, _) in matches.items():
+            track = self.tracks[row]
+            track.sight(t, found.detections[column])
+            track.from_motion = from_motion and track.label == MOTION_LABEL
+            moved = track.settle(aspect)
+            if moved and track.journey < TRAVELLED and not self._carried(row):
+                track.journey += moved
+            if found.embeddings[column]:
+                appearance.refresh(track, found.embeddings[column])
+
+    def _carried(self, row: int) -> bool:
+        box, rates = self.tracks[row].expected, self.state[RATE, :, :2]
+        least = area(box) / relations.CARRIED_AREA
+        for index, track in enumerate(self.tracks):
+            x1, y1, x2, y2 = track.expected
+            if y1 < box[3] and box[1] < y2 and (x2 - x1) * (y2 - y1) >= least:
+                velocities = rates[index].tolist(), rates[row].tolist()
+                if relations.carries(track.expected, velocities[0], box, velocities[1], self.camera.aspect):
+                    return True
+        return False
+
+    def _miss(self, matches: Matches, found: Measurements) -> None:
+        if len(matches) < len(self.tracks):
+            shown = [found.detections[column].box for column, _ in matches.values()]
+            for row, track in enumerate(self.tracks):
+                if row not in matches:
+                    track.seen = False
+                    track.cover = termination.cover(track.expected, shown) if track.number else 0.0
+
+    def _start(self, matches: Matches, found: Measurements, t: float, room: int) -> None:
+        """Credit the candidates that were seen again, and make new ones of what nothing explains."""
+        young = {column: (row, fit) for row, (column, fit) in matches.items() if not self.tracks[row].number}
+        taken = {column for column, _ in matches.values()}.difference(young)
+        usual = self.camera.precision.score
+        fresh: list[int] = []
+        born: list[Track] = []
+        for column, novelty in initiation.novelties(found, taken).items():
+            detection = found.detections[column]
+            if column in young:
+                row, fit = young[column]
+                track = self.tracks[row]
+                fit += initiation.STREAK * (track.hits - 2)
+                track.evidence += novelty * initiation.support(detection.score, usual, found.interval, fit)
+            elif novelty and len(born) < room:
+                fresh.append(column)
+                born.append(initiation.candidate(t, found, column, novelty, usual))
+        if born:
+            started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
+            rivals, states = initiation.leaps(t, self.tracks, self.state, born, started)
+            spare = room - len(born)
+            self.tracks += born + rivals[:spare]
+            self.state = np.concatenate((self.state, started, *states[:spare]), 1)

@@ -1,0 +1,69 @@
+"""The gate: turns a stream of verdicts into rising edges, and refuses those that should not fire."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from percept.core.episodes import EPSILON
+
+
+class Answer(StrEnum):
+    YES = "yes"
+    NO = "no"
+    UNKNOWN = "unknown"
+
+
+class Verdict(Struct, frozen=True):
+    answer: Answer
+    confidence: float
+    reason: str
+
+
+class Refusal(StrEnum):
+    """Why a candidate edge did not fire."""
+
+    TOO_BRIEF = "too_brief"
+    TOO_SMALL = "too_small"
+    LOW_SCORE = "low_score"
+    WRONG_DIRECTION = "wrong_direction"
+    WRONG_COMPANY = "wrong_company"
+    ATTENDED = "attended"
+    LOST_TRACK = "lost_track"
+    SILENCED = "silenced"
+    SILENCED_LOOKALIKE = "silenced_lookalike"
+    OFF_SCHEDULE = "off_schedule"
+    COOLDOWN = "cooldown"
+    JUDGED_NO = "judged_no"
+    UNCONFIRMED = "unconfirmed"
+
+
+class Gate(Struct):
+    """One goal's gate. Subjects are entities' symbols, or "" for a goal about a place."""
+
+    risen: dict[str, bool] = {}
+    doubts: dict[str, Refusal] = {}
+    """What holds each candidate back. It is refused for that if it turns to no without having risen."""
+    last_fired: float | None = None
+
+    def rises(self, subject: str) -> bool:
+        """Take a yes. True if that is a rising edge."""
+        if subject in self.risen:
+            return False
+        self.risen[subject] = True
+        self.doubts.pop(subject, None)
+        return True
+
+    def doubt(self, subject: str, reason: Refusal) -> None:
+        """Take an unknown, which neither fires nor re-arms."""
+        if subject not in self.risen:
+            self.doubts[subject] = reason
+
+    def rearm(self, subject: str) -> Refusal | None:
+        """Take a no. Returns the refusal of a candidate that never rose."""
+        self.risen.pop(subject, None)
+        return self.doubts.pop(subject, None)
+
+    def cooling(self, t: float, cooldown: float) -> bool:
+        return self.last_fired is not None and t - self.last_fired < cooldown - EPSILON

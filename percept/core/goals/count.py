@@ -1,0 +1,45 @@
+"""`count`: at least so many entities in a zone together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from percept.core.entities.entity import Entity
+from percept.core.gate import Answer
+from percept.core.goals.base import Goal, GoalResult, Scene
+
+MISSED_FOR = 1.0
+"""A moving entity that has been missed for longer is not counted towards a yes."""
+
+
+class CountGoal(Goal):
+    default_hold = 1.0
+    about_place = needs_every_frame = True
+
+    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+        maybe = [
+            entity
+            for entity in scene.entities
+            if not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
+            and self.counts(entity)
+        ]
+        surely = [entity for entity in maybe if self.zone.holds(entity.box) and _present(entity, scene.t)]
+        if len(surely) >= self.plan.at_least:
+            yield self._enough(surely, scene.t)
+        elif len(maybe) < self.plan.at_least and (span := self.log.ongoing(self.name, None)):
+            # The gap keeps a crowd that has fired from firing again. It does not help one to fire.
+            gap = self.plan.gap if self.lasted(span.last_held - span.began) else 0.0
+            if self.log.lapse(self.name, None, scene.t, gap):
+                yield GoalResult(Answer.NO, span)
+
+    def _enough(self, entities: list[Entity], t: float) -> GoalResult:
+        span = self.log.hold(self.name, None, t)
+        if not self.lasted(t - span.began):
+            return GoalResult(Answer.UNKNOWN, span)
+        scores = sorted((entity.score for entity in entities), reverse=True)
+        reason = f"{len(entities)} in {self.place} {self.for_long}"
+        return GoalResult(Answer.YES, span, reason=reason, confidence=scores[self.plan.at_least - 1])
+
+
+def _present(entity: Entity, t: float) -> bool:
+    return entity.seen or t - entity.last_seen <= MISSED_FOR

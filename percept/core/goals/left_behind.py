@@ -1,0 +1,84 @@
+"""`left_behind`: something new that stands still with nobody attending it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from percept.common.geometry import iou
+from percept.core.entities.entity import Entity, RelationKind
+from percept.core.episodes import EndReason
+from percept.core.gate import Answer, Refusal
+from percept.core.goals.base import Goal, GoalResult, Scene
+from percept.core.goals.things import is_person
+
+FROM_THE_START = 2.0
+"""What stands still this soon after the watch begins was there already."""
+
+
+class _StandingObject(Struct):
+    owners: list[str]
+    """Who was beside it when it came to rest."""
+    attended: float
+    """When it was last attended, on the watched clock."""
+
+
+class _LeftBehindState(Struct):
+    began: float | None = None
+    of: dict[str, _StandingObject] = {}
+
+
+class LeftBehindGoal(Goal):
+    needs_every_frame = True
+    state: _LeftBehindState
+
+    def new_state(self) -> _LeftBehindState:
+        return _LeftBehindState()
+
+    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+        if self.state.began is None:
+            self.state.began = scene.t
+        for entity in scene.entities:
+            if self._stands(entity, self.state.began):
+                yield self._wait(entity, scene)
+            elif entity.seen and (span := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap)):
+                self.forget(entity.symbol)
+                yield GoalResult(Answer.NO, span)
+        for gone in scene.departed:
+            self.forget(gone.entity.symbol)
+            yield from self.close(gone.entity.symbol, scene.t, EndReason.SUBJECT_GONE)
+
+    def forget(self, subject: str | None) -> None:
+        self.state.of.pop(subject or "", None)
+
+    def _stands(self, entity: Entity, began: float) -> bool:
+        if entity.still_since is None:
+            return False
+        if entity.symbol in self.state.of:
+            return not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
+        new = entity.still_since > began + FROM_THE_START and (
+            entity.first_seen > began + FROM_THE_START or _has_moved(entity)
+        )
+        return new and entity.seen and self.matches_object(entity) and self.zone.holds(entity.box)
+
+    def _wait(self, entity: Entity, scene: Scene) -> GoalResult:
+        span = self.log.hold(self.name, entity.symbol, scene.t, "standing", since=entity.still_since)
+        near = [
+            other for other in self.scene_relations.related(entity, RelationKind.NEAR) if is_person(other)
+        ]
+        thing = self.state.of.get(entity.symbol)
+        if thing is None:
+            thing = self.state.of[entity.symbol] = _StandingObject(
+                [other.symbol for other in near], scene.watched
+            )
+        # A stranger who walks past does not attend it. One who stops beside it does.
+        if any(other.symbol in thing.owners or other.still_since is not None for other in near):
+            thing.attended = scene.watched
+            return GoalResult(Answer.UNKNOWN, span, entity, doubt=Refusal.ATTENDED)
+        ripe = entity.seen and self.lasted(scene.watched - thing.attended)
+        return self.claim(span, entity, f"unattended in {self.place} {self.for_long}", ripe=ripe)
+
+
+def _has_moved(entity: Entity) -> bool:
+    return iou(entity.first_box, entity.box) < 0.3

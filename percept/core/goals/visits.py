@@ -1,0 +1,93 @@
+"""`enters`, `dwells` and `leaves`: three moments of one visit to a zone."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from math import inf
+
+from msgspec import Struct
+
+from percept.core.entities.entity import Departure, Entity
+from percept.core.episodes import EndReason, EpisodeState
+from percept.core.gate import Answer, Refusal
+from percept.core.goals.base import Goal, GoalResult, Scene
+
+NEW_FOR = 1.5
+"""An entity younger than this may have been in the zone before it was confirmed."""
+
+
+class _VisitGoal(Goal):
+    """A visit ends once the entity has been seen outside for `gap` and is clear of the zone, or is gone."""
+
+    default_hold = 0.5
+
+    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+        t, log, name = scene.t, self.log, self.name
+        for entity in scene.entities:
+            if not entity.seen:
+                continue
+            span = log.ongoing(name, entity.symbol)
+            if span is None and not self.matches_label(entity):
+                continue
+            if self.zone.holds(entity.box):
+                since = None if span else self._arrival(entity, t)
+                span = log.hold(name, entity.symbol, t, since=since)
+                yield self.during(span, entity, self.lasted(t - span.began))
+            elif span:
+                # Time just outside the border counts toward the gap, but only being clear of it ends a visit.
+                gap = (
+                    self.plan.gap
+                    if self.zone.clear_of(entity.box, standing=entity.still_since is not None)
+                    else inf
+                )
+                if log.lapse(name, entity.symbol, t, gap):
+                    yield from self.after(span, entity, evicted=False)
+        for gone in scene.departed:
+            if span := log.end(name, gone.entity.symbol, t, EndReason.SUBJECT_GONE):
+                yield from self.after(span, gone.entity, evicted=gone.reason is Departure.EVICTED)
+
+    def _arrival(self, entity: Entity, t: float) -> float:
+        first_visit = self.log.how_long(self.name, entity.symbol) is None
+        if first_visit and t - entity.first_seen <= NEW_FOR and self.zone.holds(entity.first_box):
+            return entity.first_seen
+        return t
+
+    @abstractmethod
+    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult: ...
+
+    def after(self, span: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
+        yield GoalResult(Answer.NO, span)
+
+
+class DwellsGoal(_VisitGoal):
+    """`enters` and `dwells` differ only in how long the visit must have lasted."""
+
+    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult:
+        return self.claim(span, entity, f"in {self.place} {self.for_long}", ripe=ripe)
+
+
+class _LeavesState(Struct):
+    subjects: dict[str, bool] = {}
+
+
+class LeavesGoal(_VisitGoal):
+    state: _LeavesState
+
+    def new_state(self) -> _LeavesState:
+        return _LeavesState()
+
+    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult:
+        entering = self.claim(span, entity, "", ripe=ripe)
+        if entering.answer is Answer.YES:
+            self.state.subjects[entity.symbol] = True
+        doubt = Refusal.LOST_TRACK if entity.symbol in self.state.subjects else entering.doubt
+        return GoalResult(Answer.UNKNOWN, span, entity, doubt=doubt)
+
+    def after(self, span: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
+        if self.state.subjects.pop(entity.symbol, False) and not evicted:
+            yield GoalResult(Answer.YES, span, entity, f"left {self.place}")
+        yield GoalResult(Answer.NO, span)
+
+    def forget(self, subject: str | None) -> None:
+        self.state.subjects.pop(subject or "", None)

@@ -1,0 +1,59 @@
+"""Camera health in the core: each fault is an episode that fires when it opens, and ends on recovery."""
+
+from __future__ import annotations
+
+from percept.common.ids import derive_id
+from percept.core.episodes import EPSILON, EndReason, EpisodeLog
+from percept.core.gate import Answer, Verdict
+from percept.core.incidents import Incident
+from percept.core.inputs import Blind, BlindCause, CameraFault, HealthChange
+from percept.core.records import Fired
+from percept.times import rfc3339
+
+LOST_AFTER = 5.0
+"""Seconds without a link before that is news. A camera that reconnects at once only leaves blind time."""
+
+
+class CameraHealth:
+    def __init__(self, camera: str, log: EpisodeLog) -> None:
+        self._camera, self._log = camera, log
+        self.down_since: float | None = None
+
+    @property
+    def faults(self) -> tuple[CameraFault, ...]:
+        return tuple(fault for fault in CameraFault if self._log.ongoing(fault.value, None))
+
+    def blind(self, blind: Blind, since: float, origin: float) -> list[Fired]:
+        if blind.cause is not BlindCause.LINK_LOST:
+            self.down_since = None
+            return []
+        self.down_since = since if self.down_since is None else self.down_since
+        if blind.t - self.down_since < LOST_AFTER - EPSILON:
+            return []
+        return self._holds(CameraFault.LOST, blind.t, self.down_since, blind.detail or "no picture", origin)
+
+    def frame_came(self, t: float) -> None:
+        self.down_since = None
+        if self._log.ongoing(CameraFault.LOST.value, None):
+            self._recovered(CameraFault.LOST, t)
+
+    def change(self, health: HealthChange, origin: float) -> list[Fired]:
+        if health.present:
+            return self._holds(health.fault, health.t, health.t, health.detail, origin)
+        if self._log.ongoing(health.fault.value, None):
+            self._recovered(health.fault, health.t)
+        return []
+
+    def _recovered(self, fault: CameraFault, t: float) -> None:
+        self._log.hold(fault.value, None, t)
+        self._log.end(fault.value, None, t, EndReason.RECOVERED)
+
+    def _holds(self, fault: CameraFault, t: float, since: float, reason: str, origin: float) -> list[Fired]:
+        known = self._log.ongoing(fault.value, None)
+        span = self._log.hold(fault.value, None, t, since=since)
+        if known:
+            return []
+        when = round(t, 3), rfc3339(origin + t)
+        verdict = Verdict(Answer.YES, 1.0, reason)
+        about = self._camera, fault.value, None, None
+        return [Fired(t, Incident(derive_id("inc", span.id), *about, *when, None, span.id, verdict))]

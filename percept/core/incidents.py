@@ -1,0 +1,51 @@
+"""The Incident: one rising edge that fired."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from percept.common.geometry import Box
+from percept.core.gate import Verdict
+from percept.core.questions import UnknownReason
+
+
+class Incident(msgspec.Struct, frozen=True):
+    id: str
+    camera: str
+    goal: str
+    subject: str | None
+    """The entity's symbol. This, `label` and `box` are None for a goal about a place."""
+    label: str | None
+    t: float
+    """When it fired, in seconds on the source's clock."""
+    at: str
+    """The same moment in UTC, as RFC 3339."""
+    box: Box | None
+    episode: str
+    verdict: Verdict
+    evidence: tuple[str, ...] = ()
+    """Handles: a picture and a crop, or the entity's path where the source has no pixels."""
+    appearance: str | None = None
+    """What the subject looks like, such as `look-2`. Look-alikes share it; `subject` is never shared."""
+    appearance_confidence: float | None = None
+    resumes: str | None = None
+    """The lost entity that the subject may be, where continuity was broken."""
+    unconfirmed: UnknownReason | None = None
+    """Why the judge gave no answer to the goal's `confirm`, where it was let through without one."""
+    zone: str | None = None
+    """The zone that its goal watches."""
+    surprise: float | None = None
+    """How unusual it is for its camera, from 0 up. A watch adds it, from the camera's past."""
+    recording: str | None = None
+    """The file that it is in, where its camera's source is a folder or a glob."""
+
+    @property
+    def epoch(self) -> float:
+        return datetime.fromisoformat(self.at).timestamp()
+
+    def to_json(self) -> dict[str, Any]:
+        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return document

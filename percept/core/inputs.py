@@ -1,0 +1,168 @@
+"""What the core takes in: everything that can change a result, each with its time."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from percept.common.geometry import Box
+from percept.core.gate import Answer
+from percept.core.plan import CameraPlan
+from percept.core.questions import UnknownReason
+
+MAX_DETECTIONS = 1000
+MOTION_LABEL = "object"
+
+
+class Detection(Struct, frozen=True, omit_defaults=True):
+    """One thing found in one frame. Every detector and source returns this type."""
+
+    label: str
+    score: float
+    box: Box
+    embedding: tuple[float, ...] | None = None
+    """How it looks, as a vector compared by cosine."""
+    follows: int | None = None
+    """The number of the entity that cheap evidence followed into this box."""
+    origin: tuple[float, Box] | None = None
+    """When and where it came into view, if that was before it could be named."""
+
+
+class SkipReason(StrEnum):
+    """Why a cheap gate stopped a frame. A skipped frame is watched: what held still holds."""
+
+    NO_CHANGE = "no_change"
+    NOT_DECODED = "not_decoded"
+
+
+class DropReason(StrEnum):
+    """Why a frame got no verdict. A dropped frame is not watched, so it shows no absence."""
+
+    SHED = "shed"
+    SCENE_CHANGE = "scene_change"
+    DAMAGED = "damaged"
+    DETECTOR_FAILED = "detector_failed"
+    OVER_BUDGET = "over_budget"
+    AWAITING_DETECTOR = "awaiting_look"
+    FROZEN = "frozen"
+    COVERED = "covered"
+
+
+class BlindCause(StrEnum):
+    """Why a camera did not look."""
+
+    NO_INPUT = "no_input"
+    LINK_LOST = "link_lost"
+    WATCH_DOWN = "watch_down"
+    BACKLOG_SHED = "backlog_shed"
+    """A worker looked, but the writer was away for too long for the records to be kept."""
+    FROZEN = "frozen"
+    COVERED = "covered"
+
+
+class CameraFault(StrEnum):
+    """What can be wrong with a camera. The values are the goal names of its incidents."""
+
+    LOST = "camera_lost"
+    FROZEN = "camera_frozen"
+    COVERED = "camera_covered"
+    MOVED = "camera_moved"
+
+
+class _Input(Struct, frozen=True, omit_defaults=True):
+    t: float
+
+
+class Observation(_Input, frozen=True, tag="Observation"):
+    """A frame that was looked at. No detections means that nothing was there."""
+
+    detections: tuple[Detection, ...]
+    aspect: float = 16 / 9
+    """The picture's width over its height."""
+    from_motion: bool = False
+    """The boxes are foreground, which may merge, split and fray, rather than recognised things."""
+    uncovered: tuple[Box, ...] = ()
+    """Places where a piece of the background itself was taken away."""
+    unexplained: tuple[Box, ...] = ()
+    """Motion that no detector has looked at yet. Its place is not known to be empty."""
+    gone: tuple[int, ...] = ()
+    """Entities that were followed out of view, or looked for in vain in a place that has changed."""
+
+
+class Skipped(_Input, frozen=True, tag="Skipped"):
+    reason: SkipReason = SkipReason.NO_CHANGE
+
+
+class Dropped(_Input, frozen=True, tag="Dropped"):
+    reason: DropReason
+    frames: int = 1
+
+
+class Blind(_Input, frozen=True, tag="Blind"):
+    """The camera did not look between the previous input and `t`."""
+
+    cause: BlindCause
+    detail: str = ""
+    since: float | None = None
+    """Its start, where a restored core does not know of the last frames before it."""
+
+
+class HealthChange(_Input, frozen=True, tag="Health"):
+    """A fault of the picture has begun or ended."""
+
+    fault: CameraFault
+    present: bool
+    detail: str = ""
+
+
+class ClockSync(_Input, frozen=True, tag="Clock"):
+    """At `t` it is `epoch` seconds past 1970 in UTC. Only `at` and schedules depend on this."""
+
+    epoch: float
+
+
+class Assertion(_Input, frozen=True, tag="Assertion"):
+    """A caller's word about an entity or an appearance, which outranks what any frame shows."""
+
+    subject: str
+    """An entity's symbol, or an appearance's."""
+    attribute: str
+    value: str | None
+    """None retracts the attribute."""
+    floor: float | None = None
+    """For an appearance: the confidence that an entity's link to it must reach."""
+
+
+class JudgeVerdict(_Input, frozen=True, tag="Judged"):
+    """A verdict on a goal's question, from a model or a person. `t` is when it came."""
+
+    goal: str
+    question: str
+    asked: float
+    """The time of the picture, which for a confirmation is that of the edge."""
+    answer: Answer
+    confidence: float = 0.0
+    subject: str | None = None
+    """Whose candidate edge it decides. None for a question about a place."""
+    doubt: UnknownReason | None = None
+    changed: bool = True
+    """The zone had changed since the picture that was judged before."""
+    marked: tuple[str, ...] = ()
+    """The symbols of the entities that were marked in the picture."""
+    tokens: int = 0
+    called: bool = False
+    """It took a call, rather than being remembered or sharing one."""
+    by_person: bool = False
+
+
+class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
+    plan: CameraPlan
+
+
+class SourceEnded(_Input, frozen=True, tag="End"):
+    """The source has ended. Open episodes close, and nothing is taken to have left."""
+
+
+FrameInput = Observation | Skipped | Dropped
+Input = FrameInput | Blind | HealthChange | ClockSync | Assertion | JudgeVerdict | Reconfigure | SourceEnded

@@ -1,0 +1,100 @@
+"""What one camera watches for: the config as the core sees it, resolved and free of secrets."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from msgspec import Struct, field, json
+
+from percept.common.geometry import Line, Polygon
+from percept.core.schedule import Schedule
+
+BELIEF_CHANGED = "belief_changed"
+"""The goal of an incident that the memory raises."""
+
+
+class When(StrEnum):
+    APPEARS = "appears"
+    ENTERS = "enters"
+    LEAVES = "leaves"
+    DWELLS = "dwells"
+    CROSSES = "crosses"
+    COUNT = "count"
+    ABSENT = "absent"
+    LEFT_BEHIND = "left_behind"
+    REMOVED = "removed"
+    ASK = "ask"
+
+
+class Direction(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+    UP = "up"
+    DOWN = "down"
+
+
+class RelationCondition(Struct, frozen=True):
+    """A relation of a goal's subject to another entity, or to a zone."""
+
+    kind: str = field(name="kind")
+    others: tuple[str, ...] = field(name="others", default=())
+    """Labels, or for `in` the names of zones. Empty means any."""
+
+
+class GoalPlan(Struct, frozen=True, omit_defaults=True):
+    """One goal on one camera. Defaults are left out of its hash, so a new field changes no id."""
+
+    name: str = field(name="name")
+    when: When = field(name="when")
+    zone: str | None = field(name="zone", default=None)
+    polygon: Polygon | None = field(name="polygon", default=None)
+    """None is the whole picture."""
+    line: str | None = field(name="line", default=None)
+    segment: Line | None = field(name="segment", default=None)
+    direction: Direction | None = field(name="direction", default=None)
+    labels: tuple[str, ...] = field(name="labels", default=())
+    """Case-folded. Empty means that anything counts."""
+    hold: float | None = field(name="hold", default=None)
+    """The config's `for`, in seconds. None is the default of the goal's kind."""
+    at_least: int = field(name="at_least", default=1)
+    gap: float = field(name="gap", default=2.0)
+    cooldown: float = field(name="cooldown", default=0.0)
+    min_score: float = field(name="min_score", default=0.0)
+    min_size: float = field(name="min_size", default=0.0)
+    """The least that the box's longer side may be, as a fraction of the picture."""
+    schedule: Schedule | None = field(name="schedule", default=None)
+    unless: dict[str, tuple[str, ...]] = field(name="unless", default_factory=dict)
+    """Asserted attributes that silence the goal, each with its values. No values means any but a no."""
+    with_all: tuple[RelationCondition, ...] = field(name="with_all", default=())
+    without: tuple[RelationCondition, ...] = field(name="without", default=())
+    question: str | None = field(name="question", default=None)
+    """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
+
+    def named_labels(self) -> list[tuple[str, str]]:
+        """Each label that a detector must be able to give, with the config key that names it."""
+        ties = [("with", tie) for tie in self.with_all] + [("without", tie) for tie in self.without]
+        others = [(key, label) for key, tie in ties if tie.kind != "in" for label in tie.others]
+        return [("label", label) for label in self.labels] + others
+
+    def is_silenced_by(self, attribute: str, value: str | None) -> bool:
+        if value is None or attribute not in self.unless:
+            return False
+        wanted = self.unless[attribute]
+        return value.casefold() in wanted if wanted else value.casefold() not in ("no", "false", "off", "0")
+
+    def definition(self) -> bytes:
+        """What ids are derived from. Decoding first makes a 2 and a 2.0 the same."""
+        return json.encode(json.decode(json.encode(self), type=GoalPlan))
+
+
+class CameraPlan(Struct, frozen=True, omit_defaults=True):
+    name: str
+    goals: tuple[GoalPlan, ...]
+    zones: dict[str, Polygon] = {}
+    lines: dict[str, Line] = {}
+    ignore: tuple[Polygon, ...] = ()
+    refuses_unconfirmed: bool = False
+    """A candidate that the judge could not answer for is refused, rather than let through."""
+    tallies: tuple[str, ...] = ()
+    """The goals that are only counted. Like `timezone`, it is no part of a goal, and so changes no id."""
+    timezone: str | None = None

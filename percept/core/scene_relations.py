@@ -1,0 +1,30 @@
+"""An entity's relations: to other entities, from the graph, and to the camera's zones."""
+
+from __future__ import annotations
+
+from percept.common.geometry import Polygon, contains, foot
+from percept.core.entities import Entity, EntityGraph, Relation, RelationKind
+
+
+class SceneRelations:
+    def __init__(self, graph: EntityGraph, zones: dict[str, Polygon]) -> None:
+        self._graph, self.zones = graph, zones
+
+    def zones_of(self, entity: Entity) -> list[str]:
+        point = foot(entity.box)
+        return [name for name, polygon in self.zones.items() if contains(polygon, point)]
+
+    def occupancy(self) -> dict[str, int]:
+        """How many entities each zone holds, hidden ones included."""
+        zones = [zone for entity in self._graph.entities for zone in self.zones_of(entity)]
+        return {zone: zones.count(zone) for zone in self.zones}
+
+    def related(self, entity: Entity, kind: RelationKind) -> list[Entity]:
+        symbols = {
+            relation.other for relation in self._graph.relations(entity.number) if relation.kind is kind
+        }
+        return [other for other in self._graph.entities if other.symbol in symbols]
+
+    def relations(self, entity: Entity) -> tuple[Relation, ...]:
+        zones = (Relation(RelationKind.IN, zone) for zone in self.zones_of(entity))
+        return *zones, *self._graph.relations(entity.number)

@@ -1,0 +1,77 @@
+"""Whether people are being told."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from percept.common.errors import InputError
+from percept.common.units import format_duration
+from percept.delivery.channel import make_channel
+from percept.delivery.report import ChannelReport, OutboxReport, send_test
+from percept.doctor.findings import Finding, Level, Topic, listed
+from percept.store.state import State
+
+if TYPE_CHECKING:
+    from percept.config import Config
+
+LATE_AFTER = 60.0
+STUCK_AFTER = 600.0
+_CHECK = "Check the receiver, its address and its secret"
+
+
+def check_outbox(outbox: OutboxReport, state: State, watched: bool) -> Iterator[Finding]:
+    flag = f"--state {shlex.quote(str(state.folder))}"
+    if outbox.mode != "armed":
+        until = f" until {outbox.snoozed_until}" if outbox.snoozed_until else ""
+        message = f"{outbox.mode}{until}, so only critical goals are sent"
+        yield Finding(Level.WARNING, Topic.DELIVERY, None, message, f"Run: percept arm {flag}")
+    if outbox.held:
+        yield Finding(Level.OK, Topic.DELIVERY, None, f"held for a digest: {listed(outbox.held)}")
+    for channel in outbox.channels:
+        if channel.configured or channel.pending or channel.dead:
+            yield _channel(channel, flag, watched)
+
+
+def _channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
+    age, message = channel.oldest_age or 0.0, f"{channel.delivered:,} delivered"
+    message += f", {channel.pending:,} waiting for up to {format_duration(age)}" if channel.pending else ""
+    message += f", {channel.dead:,} dead" if channel.dead else ""
+    message += f"; last error: {channel.last_error}" if channel.last_error and (age or channel.dead) else ""
+    level, advice = Level.WARNING, None
+    if not channel.configured:
+        level = Level.FAULT if channel.dead else Level.WARNING
+        advice = f"It has left the config. Run: percept outbox {flag} with --resend --to NAME, or --discard"
+    elif channel.dead:
+        level, advice = Level.FAULT, f"{_CHECK}. Then run: percept outbox --resend {flag}"
+    elif channel.pending and not watched:
+        advice = f"{f'{_CHECK}. ' if channel.last_error else ''}The next watch sends them at once"
+    elif age >= LATE_AFTER:
+        level = Level.FAULT if age >= STUCK_AFTER else Level.WARNING
+        advice = f"{_CHECK}. The watch keeps trying"
+    else:
+        level = Level.OK
+    return Finding(level, Topic.DELIVERY, channel.name, message, advice)
+
+
+def check_channels(config: Config) -> Iterator[Finding]:
+    """What would keep a watch from starting, such as a missing extra. Nothing is sent."""
+    for name, settings in config.channels.items():
+        try:
+            make_channel(settings, config).close()
+        except InputError as error:
+            yield Finding(Level.FAULT, Topic.DELIVERY, name, error.message, error.hint)
+
+
+def try_channels(config: Config) -> Iterator[Finding]:
+    if not config.channels:
+        yield Finding(Level.WARNING, Topic.DELIVERY, None, "no channel to test", "Add one under 'notify'")
+    for trial in send_test(config):
+        if trial.ok:
+            message = f"took a test message in {format_duration(trial.seconds)}"
+            yield Finding(Level.OK, Topic.DELIVERY, trial.channel, message)
+        else:
+            yield Finding(
+                Level.FAULT, Topic.DELIVERY, trial.channel, f"the test failed: {trial.error}", _CHECK
+            )

@@ -1,0 +1,101 @@
+"""Opening each source briefly, all at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from percept.common.errors import PerceptError
+from percept.common.units import format_duration
+from percept.config import CameraConfig, Config
+from percept.config.locations import STDIN, is_live, is_url
+from percept.doctor.findings import Finding, Level, Topic, failed
+from percept.sources import Probe, open_source, probe
+from percept.sources.recordings import recordings_in
+
+_AT_ONCE = 64
+_LONG_KEYFRAME_GAP = 4.0
+_LARGE = 1920 * 1088
+
+
+def check_sources(config: Config, seen_now: set[str]) -> tuple[dict[str, Probe], list[Finding]]:
+    """`seen_now` names the sources from which a running watch gets pictures."""
+    probes: dict[str, Probe] = {}
+    findings: list[Finding] = []
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        tries = {
+            (name, main): pool.submit(_try, spec, camera)
+            for name, camera in config.cameras.items()
+            for main, spec in ((False, camera.source), (True, camera.main_stream))
+            if spec is not None
+        }
+    for (name, main), attempt in tries.items():
+        subject, found = f"{name}/main_stream" if main else name, attempt.result()
+        if found is None:
+            findings.append(Finding(Level.OK, Topic.SOURCE, subject, "a pipe, which is left unread"))
+        elif isinstance(found, PerceptError) and (nodes := config.cameras[name].nodes):
+            message = f"this machine can't open it, and it is tied to {', '.join(nodes)}"
+            findings.append(Finding(Level.WARNING, Topic.SOURCE, subject, message, "Run the doctor there"))
+        elif isinstance(found, PerceptError):
+            findings.append(_unreachable(subject, found, seen_now))
+        else:
+            findings.append(describe(subject, found, watched=not main))
+            if not main:
+                probes[name] = found
+                findings += _unknown_labels(config, name) if found.frame is None and not found.live else ()
+    return probes, findings
+
+
+def _try(spec: str, camera: CameraConfig) -> Probe | PerceptError | None:
+    with suppress(OSError):
+        if spec == STDIN or Path(spec).is_fifo():
+            return None
+    try:
+        if not (is_url(spec) or is_live(spec)) and (many := recordings_in(spec)):
+            spec = str(many[0])
+        return probe(spec, transport=camera.transport, hardware=camera.hardware)
+    except PerceptError as error:
+        return error
+
+
+def _unreachable(subject: str, error: PerceptError, seen_now: set[str]) -> Finding:
+    finding = failed(Topic.SOURCE, subject, error, "Check the camera's 'source'")
+    if str(error.file) not in seen_now:
+        return finding
+    advice = "The running watch gets its pictures, so it may allow only one connection"
+    return replace(finding, level=Level.WARNING, advice=advice)
+
+
+def describe(subject: str, found: Probe, *, watched: bool = True) -> Finding:
+    """A main stream is not `watched`, so its size costs nothing."""
+    parts = [found.codec or ("images" if found.frame else "detections")]
+    parts += [f"{found.size[0]}x{found.size[1]}"] if found.size else []
+    parts += [f"{found.rate:.3g} fps"] if found.rate else []
+    if found.keyframe_interval:
+        parts.append(f"a keyframe every {format_duration(found.keyframe_interval)}")
+    elif found.codec:
+        parts.append(f"keyframes over {format_duration(round(found.seconds, 1))} apart")
+    advice = None
+    if found.live and watched and math.prod(found.size or (0,)) > _LARGE:
+        advice = "Watch its sub-stream, and name this one as 'main_stream'. That takes far less CPU"
+    elif found.live and found.codec and (found.keyframe_interval or math.inf) > _LONG_KEYFRAME_GAP:
+        advice = "Set the camera to a keyframe every 1 or 2 s, so that it recovers sooner after lost packets"
+    keys = "live", "codec", "size", "rate", "keyframe_interval", "decode_cost"
+    details = {key: getattr(found, key) for key in keys}
+    level = Level.WARNING if advice else Level.OK
+    return Finding(level, Topic.SOURCE, subject, ", ".join(parts), advice, details)
+
+
+def _unknown_labels(config: Config, camera: str) -> Iterator[Finding]:
+    with suppress(PerceptError), closing(open_source(config.cameras[camera].source)) as source:
+        known = source.info.labels
+        for goal in config.plan(camera).goals if known else ():
+            if known and goal.labels and known.isdisjoint(goal.labels):
+                message = f"the source has no {' or '.join(goal.labels)}"
+                advice = f"Set 'label' to one of: {', '.join(sorted(known)[:12])}"
+                yield Finding(Level.WARNING, Topic.GOAL, f"{camera}/{goal.name}", message, advice)

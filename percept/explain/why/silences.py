@@ -1,0 +1,161 @@
+"""Answers where the goal had no episode: nobody looked, nothing was there, or it was the wrong thing."""
+
+from __future__ import annotations
+
+from percept.core.entities.initiation import CREATE_SCORE
+from percept.core.goals.things import is_person
+from percept.core.inputs import BlindCause, DropReason, SkipReason
+from percept.core.plan import GoalPlan, When
+from percept.explain.why.activity import GoalActivity, ObservedEntity
+from percept.explain.why.candidates import short_of
+from percept.explain.why.explanation import WhyReason
+from percept.explain.why.wording import Diagnosis, camera_key, clock, frames, goal_key, lasting, listed, place
+
+_MORE_LOOKS = "Raise it to give the detector more looks."
+UNWATCHED: dict[BlindCause | DropReason, tuple[str, str | None, str | None]] = {
+    BlindCause.WATCH_DOWN: ("the watch was not running", None, "Run it as a service, so that it restarts."),
+    BlindCause.LINK_LOST: ("the link to the camera was down", None, "Check the camera's power and network."),
+    BlindCause.NO_INPUT: ("the source gave no frames", None, None),
+    BlindCause.BACKLOG_SHED: ("a worker's records were lost while it could not reach the watch", None, None),
+    DropReason.FROZEN: ("the picture was frozen", None, "Check the camera."),
+    DropReason.COVERED: ("the camera was covered", None, "Check the camera."),
+    DropReason.SHED: (
+        "frames were shed, since the machine fell behind",
+        "fps",
+        "Lower it to lighten the load.",
+    ),
+    DropReason.SCENE_CHANGE: (
+        "the whole scene changed, as when a light goes on or the camera moves",
+        None,
+        None,
+    ),
+    DropReason.DAMAGED: ("frames were damaged", None, "Check the recording, or the camera's network."),
+    DropReason.DETECTOR_FAILED: ("the detector failed", "detector", "Test it with 'percept doctor CONFIG'."),
+    DropReason.OVER_BUDGET: ("something moved, but the detector's budget was spent", "budget", _MORE_LOOKS),
+    DropReason.AWAITING_DETECTOR: (
+        "the detector had not answered yet",
+        "detector",
+        "A quicker one answers sooner.",
+    ),
+}
+
+
+def unwatched(activity: GoalActivity, share: float) -> Diagnosis | None:
+    """Where at least that share of the time was blind, or of the frames dropped."""
+    reason: BlindCause | DropReason
+    if activity.blind and (
+        sum(activity.blind.values()) >= share * (activity.until - activity.since) or not activity.frames
+    ):
+        reason = max(activity.blind, key=activity.blind.__getitem__)
+        extent = f"for {lasting(activity.blind[reason])} of that time"
+    elif activity.dropped and activity.dropped.total() >= share * activity.frames:
+        reason, number = activity.dropped.most_common(1)[0]
+        extent = f"{number:,} of {frames(activity.frames)}"
+    else:
+        return None
+    clause, key, advice = UNWATCHED[reason]
+    return Diagnosis(reason, f"{clause} ({extent})", key and camera_key(activity, key), advice)
+
+
+def unrecognised(activity: GoalActivity) -> Diagnosis | None:
+    """Something was there, and never became an entity."""
+    unmatched = activity.unmatched
+    if activity.unnamed and activity.unnamed >= unmatched.frames:
+        clause = f"something moved in {frames(activity.unnamed)}, but the detector had no look at it"
+        return Diagnosis(WhyReason.UNNAMED_MOTION, clause, camera_key(activity, "budget"), _MORE_LOOKS)
+    if not unmatched.frames:
+        return None
+    found = f"'{unmatched.label}' was detected in {frames(unmatched.frames)}"
+    if unmatched.score < CREATE_SCORE:
+        clause = f"{found}, but scored at most {unmatched.score:.2f}, and an entity needs {CREATE_SCORE:g}"
+        key = camera_key(activity, "detector") if activity.detector else None
+        return Diagnosis(
+            WhyReason.WEAK_DETECTIONS, clause, key, "A stronger detector or a closer view may help."
+        )
+    clause = f"{found}, too briefly or unsteadily to become an entity"
+    return Diagnosis(
+        WhyReason.BRIEF_DETECTIONS, clause, camera_key(activity, "fps"), "More frames confirm it sooner."
+    )
+
+
+def empty(activity: GoalActivity) -> Diagnosis:
+    if not activity.judged:
+        return Diagnosis(SkipReason.NO_CHANGE, "nothing changed in the picture")
+    if not activity.detector:
+        return Diagnosis(WhyReason.NOTHING_DETECTED, "the source's detections hold nothing there")
+    advice = "If something was there, try another detector, and see that 'ignore' does not cover the place."
+    return Diagnosis(
+        WhyReason.NOTHING_DETECTED, "nothing was detected", camera_key(activity, "detector"), advice
+    )
+
+
+def of_place(activity: GoalActivity, plan: GoalPlan) -> Diagnosis | None:
+    """For `count` and `absent`, where whoever counted was not enough, or too many."""
+    inside = [observed for observed in activity.in_view.values() if observed.inside and observed.wanted]
+    if plan.when is When.ABSENT:
+        there = [observed.entity.symbol for observed in inside if not observed.doubt]
+        if there:
+            return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not empty: it held {listed(there)}")
+        return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not yet known to be empty")
+    doubted = [(observed.entity.symbol, observed.doubt) for observed in inside if observed.doubt]
+    if doubted and activity.most + len(doubted) >= plan.at_least:
+        return short_of(activity, plan, *doubted[0])
+    if not activity.most:
+        return None
+    clause = f"the count in {place(activity)} reached {activity.most}, and the goal needs {plan.at_least}"
+    return Diagnosis(
+        WhyReason.TOO_FEW, clause, goal_key(activity, "at_least"), "Lower it to be told of fewer."
+    )
+
+
+def nearness(observed: ObservedEntity, plan: GoalPlan) -> tuple[bool, ...]:
+    """Sorts entities by how near they came to firing."""
+    there = observed.met_line or observed.rounded_line if plan.segment else observed.inside
+    return observed.wanted and there, observed.wanted, there, observed.moved
+
+
+def of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+    return _of_figure(activity, plan, observed)._replace(observed=observed)
+
+
+def _of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+    entity, who = observed.entity, observed.entity.symbol
+    if not observed.wanted:
+        key = goal_key(activity, "label")
+        if is_person(entity) and (not plan.labels or entity.label in plan.labels):
+            return Diagnosis(
+                WhyReason.WRONG_LABEL, f"{who} was taken for a person, and the goal is about things"
+            )
+        wanted = listed([f"'{label}'" for label in plan.labels], "or")
+        clause = f"{who} was labelled '{entity.label}', and the goal asks for {wanted}"
+        return Diagnosis(WhyReason.WRONG_LABEL, clause, key, f"Add '{entity.label}' to be told of it.")
+    if plan.segment:
+        return _of_line(activity, plan, observed)
+    if not observed.inside:
+        x, y = observed.point
+        clause = f"{who} stayed outside {place(activity)}, standing last at [{x:.2f}, {y:.2f}]"
+        advice = "To include it, widen the zone. A thing stands at the bottom centre of its box."
+        return Diagnosis(WhyReason.OUTSIDE_ZONE, clause, camera_key(activity, f"zones.{plan.zone}"), advice)
+    if observed.doubt:
+        return short_of(activity, plan, who, observed.doubt)
+    if plan.when is When.LEFT_BEHIND and observed.stood:
+        return Diagnosis(WhyReason.NOT_NEW, f"{who} has stood there since the watch began, so nobody left it")
+    if plan.when in (When.LEFT_BEHIND, When.REMOVED):
+        return Diagnosis(
+            WhyReason.NOT_STILL, f"{who} had not stood still in {place(activity)} for long enough"
+        )
+    return Diagnosis(WhyReason.WAITING, f"{who} had only just been seen")
+
+
+def _of_line(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+    who, line, key = observed.entity.symbol, f"line '{plan.line}'", camera_key(activity, f"lines.{plan.line}")
+    if observed.rounded_line:
+        advice = "Lengthen it: a thing stands at the bottom centre of its box."
+        return Diagnosis(WhyReason.ROUND_THE_LINE, f"{who} went round the end of {line}", key, advice)
+    if observed.met_line:
+        clause = f"{who} reached {line}, but had not got from clear on one side to clear on the other"
+        return Diagnosis(WhyReason.NOT_CROSSED, clause, key, "Put it where people are in view on both sides.")
+    if (fired := activity.earlier) and fired.subject == who:
+        clause = f"it had already fired when {who} crossed {line}, at {clock(activity, fired.t)}"
+        return Diagnosis(WhyReason.ALREADY_FIRED, clause)
+    return Diagnosis(WhyReason.NOT_CROSSED, f"{who} stayed on one side of {line}")

@@ -1,0 +1,158 @@
+"""A camera's line to the judge: one that never waits for a live camera, and one that does for a recording."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from percept.common.errors import PerceptError
+from percept.common.ids import derive_id
+from percept.config.judge import JudgeConfig
+from percept.core.gate import Answer
+from percept.core.inputs import JudgeVerdict
+from percept.core.questions import JudgeReplies, JudgeReply, UnknownReason
+from percept.judge.budget import JudgeBudget, JudgeUsage
+from percept.judge.scheduling.pictures import JudgePicture
+from percept.runtime.services import JudgeClient, ReplyCache
+
+log = logging.getLogger("percept.judge")
+
+LONGEST_PAUSE, TRIES = 120.0, 3
+"""How long a recording waits out a server's rate limit, and how often."""
+
+
+@dataclass(eq=False)
+class JudgeCall:
+    picture: JudgePicture
+    questions: Sequence[str]
+    key: str
+    """The same whenever a recording comes to the same call."""
+    on_replies: Callable[[JudgeReplies], list[JudgeVerdict]]
+    """Called on the camera's thread."""
+    episode: str | None = None
+    """That of the candidate which it would confirm. Such calls go first."""
+    on_record: bool = False
+    """An earlier watch of the recording has recorded what came of it."""
+
+
+class JudgeCallQueue:
+    """Calls are made one at a time, on a thread that lives only while there are any."""
+
+    def __init__(self, camera: str, judge: JudgeClient) -> None:
+        self.judge, self._camera = judge, camera
+        self._calls: deque[JudgeCall] = deque()
+        self._done: deque[tuple[JudgeCall, JudgeReplies]] = deque()
+        self._lock, self._idle = threading.Lock(), threading.Event()
+        self._idle.set()
+        self._failing: UnknownReason | None = None
+
+    def allowed(self, t: float) -> bool:
+        return self.judge.allowed()
+
+    def submit(self, call: JudgeCall, t: float) -> None:
+        with self._lock:
+            self._calls.append(call)
+            if self._idle.is_set():
+                self._idle.clear()
+                threading.Thread(target=self._work, name="percept-judge", daemon=True).start()
+
+    def finished(self) -> Iterator[tuple[JudgeCall, JudgeReplies]]:
+        while self._done:
+            yield self._done.popleft()
+
+    def wait(self, stop: threading.Event) -> None:
+        while not self._idle.wait(0.05) and not stop.is_set():
+            pass
+
+    def cancel(self, episode: str) -> None:
+        """Its candidate was decided without it. So no more calls wait than candidates do."""
+        with self._lock:
+            self._calls = deque(call for call in self._calls if call.episode != episode)
+
+    def close(self) -> None:
+        with self._lock:
+            self._calls.clear()
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._calls:
+                    self._idle.set()
+                    return
+                call = max(self._calls, key=lambda each: each.episode is not None)
+                self._calls.remove(call)
+            self._finish(call, self._ask(call))
+
+    def _ask(self, call: JudgeCall) -> JudgeReplies:
+        return self.judge.ask(call.picture.image, call.questions, call.picture.marked)
+
+    def _finish(self, call: JudgeCall, replies: JudgeReplies) -> None:
+        first = replies.replies[0]
+        failing = None if first.doubt is UnknownReason.UNSURE else first.doubt
+        if failing and failing is not self._failing:
+            log.warning("%s: the judge gave no answer (%s): %s", self._camera, failing, first.text)
+        self._failing = failing
+        self._done.append((call, replies))
+
+
+class RecordingCallQueue(JudgeCallQueue):
+    """`per_hour` goes by the footage's time, and replies are kept, so each pass gives the same verdicts."""
+
+    def __init__(self, camera: str, judge: JudgeClient, config: JudgeConfig, kept: ReplyCache) -> None:
+        """`judge` has no cap on calls of its own."""
+        super().__init__(camera, judge)
+        self._kept, self._t, self._closed = kept, 0.0, threading.Event()
+        calls_only = config.model_copy(update={"tokens_per_day": None, "spend_per_day": None})
+        self._budget = JudgeBudget(calls_only, None, lambda: self._t)
+
+    def allowed(self, t: float) -> bool:
+        self._t = t
+        return not self._budget.wait()[0]
+
+    def submit(self, call: JudgeCall, t: float) -> None:
+        self._t = t
+        if (charged := self._budget.reserve()) is None:
+            reply = JudgeReply.unknown(
+                UnknownReason.OVER_BUDGET, "'per_hour' is used up at this point of the recording"
+            )
+            self._finish(call, JudgeReplies((reply,) * len(call.questions)))
+        else:
+            self._budget.settle(charged, JudgeUsage())
+            super().submit(call, t)
+
+    def close(self) -> None:
+        super().close()
+        self._closed.set()
+
+    def _ask(self, call: JudgeCall) -> JudgeReplies:
+        model = derive_id("judge", self.judge.config.host, self.judge.config.model)
+        if kept := self._cached(call, model):
+            return kept
+        for _ in range(TRIES):
+            replies = super()._ask(call)
+            limited, pause = replies.replies[0].doubt is UnknownReason.RATE_LIMITED, self.judge.wait()
+            if not limited or pause > LONGEST_PAUSE or self._closed.wait(pause):
+                break
+        if not self._closed.is_set():
+            self._keep(call, model, replies)
+        return replies
+
+    def _cached(self, call: JudgeCall, model: str) -> JudgeReplies | None:
+        """What is on record must repeat exactly. Otherwise only this model's yes or no is kept to."""
+        with suppress(PerceptError, msgspec.DecodeError):
+            if found := self._kept.find(call.key):
+                replies = msgspec.json.decode(found[1], type=tuple[JudgeReply, ...])
+                definite = all(reply.answer is not Answer.UNKNOWN for reply in replies)
+                if call.on_record or (definite and found[0] == model):
+                    return JudgeReplies(replies)
+        return None
+
+    def _keep(self, call: JudgeCall, model: str, replies: JudgeReplies) -> None:
+        with suppress(PerceptError):
+            self._kept.keep(call.key, model, msgspec.json.encode(replies.replies))

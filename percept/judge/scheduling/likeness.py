@@ -1,0 +1,106 @@
+"""Whether a zone looks as it did, whatever the light."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from percept.common.geometry import WHOLE_PICTURE, Box, Polygon, bounds
+from percept.sources.base import Frame, Image
+
+CELLS = 64
+"""Along a zone's longer side, however large it is in the picture."""
+_SIDES = (320, 640, 1280)
+_FLOOR = 24.0
+"""Added before the logarithm, so that noise in the dark is no change."""
+_LOG = np.log(np.arange(256, dtype=np.float32) + _FLOOR)
+_DIFFERS = 0.22
+"""A cell differs once a colour is a quarter brighter or darker than the light explains."""
+_TEXTURED = 0.08
+
+
+class _Levels(NamedTuple):
+    """Logarithms, with a row for each colour, so that a change of light is one number for each row."""
+
+    zone: NDArray[np.float32]
+    whole: NDArray[np.float32]
+    textured: bool
+
+
+@dataclass(eq=False)
+class ZoneThumbnail:
+    zone: Image
+    whole: Image
+    """The whole picture, tiny. It shows how the light has changed where the zone itself cannot."""
+    levels: _Levels | None = None
+
+
+class ZoneRegion:
+    """A zone, less what the camera ignores."""
+
+    def __init__(self, polygon: Polygon | None, ignore: Sequence[Polygon]) -> None:
+        self.box = bounds(polygon) if polygon else WHOLE_PICTURE
+        self._polygon, self._ignore = polygon, ignore
+        self._mask: NDArray[np.bool_] = np.ones((0, 0), bool)
+
+    def thumbnail(self, frame: Frame) -> ZoneThumbnail:
+        extent = max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+        image = frame.bgr(next((side for side in _SIDES if side * extent >= CELLS), _SIDES[-1]))
+        part = cut(image, self.box)
+        scale = min(CELLS / max(part.shape[:2]), 1.0)
+        size = max(round(part.shape[1] * scale), 1), max(round(part.shape[0] * scale), 1)
+        zone = cv2.blur(cv2.resize(part, size, interpolation=cv2.INTER_AREA), (2, 2))
+        whole = cv2.resize(image, (24, 16), interpolation=cv2.INTER_LINEAR)
+        return ZoneThumbnail(np.asarray(zone, np.uint8), np.asarray(whole, np.uint8))
+
+    def change(self, before: ZoneThumbnail, after: ZoneThumbnail) -> float:
+        """The share of the zone that differs."""
+        if before.zone.shape != after.zone.shape:
+            return 1.0
+        old, new = self._levels(before), self._levels(after)
+        steps = new.zone - old.zone
+        share = _differing(steps - _median(new.whole - old.whole))
+        # Light on the zone alone is told from a new surface only by the pattern that stays.
+        if share and old.textured and new.textured:
+            share = min(share, _differing(steps - _median(steps[:, :: 1 + steps.shape[1] // 300])))
+        return share
+
+    def _levels(self, thumbnail: ZoneThumbnail) -> _Levels:
+        if thumbnail.levels is None:
+            parts = thumbnail.zone[self._mask_for(thumbnail.zone)], thumbnail.whole.reshape(-1, 3)
+            zone, whole = (_LOG.take(np.ascontiguousarray(part.T)) for part in parts)
+            thumbnail.levels = _Levels(zone, whole, bool(zone.std(axis=1).max() > _TEXTURED))
+        return thumbnail.levels
+
+    def _mask_for(self, zone: Image) -> NDArray[np.bool_]:
+        if self._mask.shape != zone.shape[:2]:
+            mask = np.full(zone.shape[:2], self._polygon is None, np.uint8)
+            for polygon, value in ((self._polygon, 1), *((each, 0) for each in self._ignore)):
+                if polygon:
+                    extent = np.maximum(np.subtract(self.box[2:], self.box[:2]), 1e-6)
+                    points = np.subtract(polygon, self.box[:2]) / extent * mask.shape[::-1] - 0.5
+                    cv2.fillPoly(mask, [np.round(points).astype(np.int32)], (value,))
+            # A zone that is wholly ignored for motion can still be asked about.
+            self._mask = mask.astype(bool) if mask.any() else np.ones(mask.shape, bool)
+        return self._mask
+
+
+def _differing(steps: NDArray[np.float32]) -> float:
+    return float(np.count_nonzero(np.abs(steps).max(axis=0) > _DIFFERS) / steps.shape[1])
+
+
+def _median(steps: NDArray[np.float32]) -> NDArray[np.float32]:
+    half = steps.shape[1] // 2
+    return np.partition(steps, half, axis=1)[:, half : half + 1]
+
+
+def cut(image: Image, box: Box) -> Image:
+    """At least one pixel."""
+    height, width = image.shape[:2]
+    left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
+    return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]

@@ -1,0 +1,132 @@
+"""Watches one zone for the moments at which a question is worth its price."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from percept.core.entities.entity import Entity
+from percept.core.questions import JudgeReply
+from percept.judge.scheduling.likeness import ZoneRegion, ZoneThumbnail
+from percept.judge.scheduling.passers import OcclusionCheck
+from percept.sources.base import Frame
+
+SAME = 0.003
+"""Two pictures are the same while less than this share of the zone differs."""
+LARGE, DISTURBED = 0.05, 0.1
+SETTLES_IN, SMALL_SETTLES_IN = 0.6, 2.0
+SWAY = 0.25
+"""A zone has settled although this share of what is new in it still moves."""
+LONGEST_WAIT = 4.0
+FIRST_BACKOFF, LONGEST_BACKOFF = 10.0, 80.0
+"""The pause before a small or restless change is asked about. It doubles while the answers stay the same."""
+MAX_VIEWS = 8
+_SAMPLE_EVERY, _SAMPLE_WHILE_STILL = 0.19, 0.99
+
+
+@dataclass(eq=False)
+class ZoneView:
+    """One way that the zone has looked, and what was said of it."""
+
+    thumbnail: ZoneThumbnail
+    known: str
+    """What the watch knew beside the pixels, such as asserted attributes."""
+    t: float
+    replies: dict[str, JudgeReply] = field(default_factory=dict)
+    """By goal."""
+    by_person: set[str] = field(default_factory=set)
+
+
+class ZoneMonitor:
+    def __init__(self, region: ZoneRegion) -> None:
+        self.region, self._occlusion = region, OcclusionCheck(region.box)
+        self.views: list[ZoneView] = []
+        """The last is the current one."""
+        self._latest: ZoneThumbnail | None = None
+        self._anchor: ZoneThumbnail | None = None
+        self._match: ZoneView | None = None
+        self._known, self._difference = "", 1.0
+        self._sampled_at = self._opened = -inf
+        self._quiet_since = self._matched_since = 0.0
+        self._differs_since: float | None = None
+        self._backoff, self._hidden = 0.0, False
+        self._disturbed = self._restless = False
+        """Much of the zone has changed since the current view, and that view was taken before it settled."""
+
+    def update(
+        self, t: float, frame: Frame | None, entities: Sequence[Entity], known: str, still: bool
+    ) -> None:
+        """Without a `frame`, the picture is as it was."""
+        self._hidden = self._occlusion.is_hidden(t, entities)
+        every = _SAMPLE_WHILE_STILL if still and self._differs_since is None else _SAMPLE_EVERY
+        if frame is not None and t - self._sampled_at >= every:
+            self._sampled_at, self._latest = t, self.region.thumbnail(frame)
+        elif known == self._known:
+            return
+        self._known = known
+        if self._latest is not None:
+            self._compare(t, self._latest)
+
+    def reset(self) -> None:
+        """The picture cannot be trusted. What comes after must settle anew."""
+        self._latest = self._anchor = self._match = self._differs_since = None
+
+    def view(self, t: float) -> ZoneView | None:
+        """How the zone looks, perhaps for the first time. None while that is not worth a question."""
+        if self._latest is None or self._hidden:
+            return None
+        if self._match is None:
+            return self._open(t, self._latest) if self._is_due(t) else None
+        if self._match is not self.views[-1]:
+            if t - self._matched_since < SETTLES_IN:
+                return None
+            self._make_current(self._match)
+        return self._match
+
+    def answered(self, *, news: bool) -> None:
+        """Take note of whether a new view was answered otherwise than the one before."""
+        self._backoff = 0.0 if news else min(self._backoff * 2, LONGEST_BACKOFF)
+        self._backoff = max(self._backoff, FIRST_BACKOFF)
+
+    def _compare(self, t: float, now: ZoneThumbnail) -> None:
+        match, self._difference = None, 1.0
+        for view in reversed(self.views):
+            if view.known == self._known:
+                self._difference = min(self._difference, self.region.change(view.thumbnail, now))
+                if self._difference < SAME:
+                    match = view
+                    break
+        if match is not self._match:
+            self._match, self._matched_since = match, t
+        if self.views and match is self.views[-1]:
+            self._differs_since, self._anchor = None, None
+            return
+        # Someone who has fidgeted for long and then walks off starts the wait anew.
+        newly_disturbed = not self._disturbed and self._difference >= DISTURBED
+        if self._differs_since is None or newly_disturbed:
+            self._differs_since, self._disturbed = t, self._disturbed or newly_disturbed
+        sway = max(SWAY * min(self._difference, 0.4), SAME)
+        if self._anchor is None or self.region.change(self._anchor, now) > sway:
+            self._anchor, self._quiet_since = now, t
+
+    def _is_due(self, t: float) -> bool:
+        quiet, waited_enough = t - self._quiet_since, t - self._opened >= self._backoff
+        settled = quiet >= (SETTLES_IN if self._difference >= LARGE else SMALL_SETTLES_IN)
+        # Even a small thing that is left after a large disturbance, such as a parcel, waits for no patience.
+        if settled and (waited_enough or self._disturbed):
+            return True
+        overdue = self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
+        return overdue and (waited_enough or (self._disturbed and not self._restless))
+
+    def _open(self, t: float, thumbnail: ZoneThumbnail) -> ZoneView:
+        self._match, self._opened = ZoneView(thumbnail, self._known, t), t
+        self._restless = t - self._quiet_since < SETTLES_IN
+        self._make_current(self._match)
+        return self._match
+
+    def _make_current(self, view: ZoneView) -> None:
+        if self.views:
+            self.views[-1].by_person.clear()
+        self.views = [*(other for other in self.views if other is not view), view][-MAX_VIEWS:]
+        self._differs_since, self._anchor, self._disturbed = None, None, False

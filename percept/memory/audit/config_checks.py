@@ -1,0 +1,150 @@
+"""Notes that get the config wrong: its names, where its goals look, for how long and at what hours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from pydantic import TypeAdapter
+
+from percept.common.errors import suggest
+from percept.common.units import format_duration, parse_duration
+from percept.config import Config
+from percept.config.errors import ConfigError
+from percept.config.goal import HEALTH_GOALS
+from percept.config.hours import Periods
+from percept.memory.audit.discrepancies import Discrepancy, DiscrepancyKind
+from percept.memory.ingest.notes.dates import CLOCK
+from percept.memory.language.mood import is_denial
+from percept.memory.language.words import NUMBER, NUMBERS
+
+_VAGUE_WORDS = """
+    same other new old first second third last next only main whole right wrong left cctv security ip video
+    outdoor indoor spare nearest time smoking parking loading danger end overall real our own which that this
+    each every any one"""
+_VAGUE = frozenset(_VAGUE_WORDS.split())
+_COUNT = rf"\d+(?:\.\d+)?|(?<!ty[ -])(?:{NUMBER})"
+_SPAN = rf"(?<![\w:.-])({_COUNT})[ -]?(s|secs?|seconds?|mins?|minutes?|h|hours?|days?|weeks?)\b"
+_HOURS = re.compile(rf"(?<![\d:])({CLOCK}) ?(?:-|\u2013|to|until|and) ?({CLOCK})")
+_PERIODS: TypeAdapter[Periods] = TypeAdapter(Periods)
+_ALARM = r"(?:goal|alert|alarm)"
+
+
+def objections(text: str, config: Config) -> Iterator[Discrepancy]:
+    if not is_denial(text):
+        said = _loose(text)
+        for message in (
+            *_names(said, config),
+            *_places(said, config),
+            *_goal(said, config),
+            *_site(said, config),
+        ):
+            yield Discrepancy(DiscrepancyKind.CONFIG, message)
+
+
+def _loose(text: str) -> str:
+    return re.sub(r"(?<=[^\W\d])[_-](?=[^\W\d])|['\"](?!s\b)", " ", text.casefold()).replace("  ", " ")
+
+
+def _named(said: str, names: Collection[str], kind: str) -> list[str]:
+    """Those that are spoken of as such: `the yard camera`, or `camera yard`."""
+    patterns = {name: re.escape(_loose(name)) for name in names}
+    return [name for name, own in patterns.items() if re.search(rf"\b(?:{own} {kind}|{kind} {own})\b", said)]
+
+
+def _names(said: str, config: Config) -> Iterator[str]:
+    zones = [zone for camera in config.cameras.values() for zone in camera.zones]
+    lines = [line for camera in config.cameras.values() for line in camera.lines]
+    places = [*config.cameras, *zones, *lines]
+    # "The porch camera" is a fair name for the one that has that zone.
+    for kind, own, fair in (
+        ("camera", list(config.cameras), places),
+        ("zone", zones, places),
+        ("goal", list(config.goals), [*config.goals, *HEALTH_GOALS, *places]),
+    ):
+        words = {word for name in fair for word in _loose(name).split()} | _VAGUE
+        for typed in re.findall(
+            rf"\bthe ((?!the |of |in |on |and |to |is |by |for )\w+(?: \w+)??) {kind}\b", said
+        ):
+            if not words & set(typed.split()) and not re.search(
+                r" (?:the|a|and|of|on|in|by|has|with)$", typed
+            ):
+                yield f"the config has no {kind} '{typed}'. {suggest(typed, own) or ''}".rstrip(". ")
+
+
+def _places(said: str, config: Config) -> Iterator[str]:
+    cameras = _named(said, config.cameras, "camera")
+    if len(cameras) != 1:
+        return
+    settings = config.cameras[cameras[0]]
+    zones = {zone: name for name, camera in config.cameras.items() for zone in camera.zones}
+    for zone in _named(said, zones, "zone"):
+        if zone not in settings.zones:
+            yield f"zone '{zone}' is on camera '{zones[zone]}', not '{cameras[0]}'"
+    rate = re.search(r"\b(\d+(?:\.\d+)?) ?(?:fps|frames (?:a|per) second)", said)
+    if settings.fps and rate and float(rate[1]) != settings.fps:
+        yield f"camera '{cameras[0]}' has fps: {settings.fps:g}"
+
+
+def _seconds(found: re.Match[str]) -> float | None:
+    with suppress(ValueError):
+        return parse_duration(f"{NUMBERS.get(found[1], found[1])} {found[2]}")
+    return None
+
+
+def _goal(said: str, config: Config) -> Iterator[str]:
+    fires = r"(?:fires|triggers|goes off|is active|is armed)"
+    named = _named(said, config.goals, f"(?:{_ALARM}s?|{fires})")
+    if len(named) != 1:
+        return
+    name, goal = named[0], config.goals[named[0]]
+    spans = list(re.finditer(_SPAN, said))
+    if len(spans) == 1 and (seconds := _seconds(spans[0])) is not None:
+        before = said[: spans[0].start()]
+        if re.search(r"cool ?down", said) or re.search(r"(?:at most|once) (?:every|in|per) $", before):
+            if seconds != goal.cooldown:
+                yield f"goal '{name}' has cooldown: {format_duration(goal.cooldown)}"
+        elif (
+            goal.hold
+            and seconds != goal.hold
+            and re.search(r"\b(?:after|for|than|least|waits|over) $", before)
+            and not re.search(r"\b(?:snooze|mute|silence|clips?|kept|keep|call|rings?|sounds?)", said)
+        ):
+            yield f"goal '{name}' has for: {format_duration(goal.hold)}"
+    zones = {zone for camera in config.cameras.values() for zone in camera.zones}
+    spoken = [
+        zone
+        for zone in zones
+        if re.search(rf"\b(?:in|on|enters|watches|covers) the {re.escape(_loose(zone))}\b(?! camera)", said)
+    ]
+    if goal.zone and len(spoken) == 1 and _loose(goal.zone) not in said:
+        yield f"goal '{name}' watches zone '{goal.zone}', not '{spoken[0]}'"
+    if re.search(rf"\b(?:{fires}|runs|active|armed|only|is on|watches)\b", said) and not re.search(
+        "quiet|off from", said
+    ):
+        yield from _hours(said, f"goal '{name}'", "schedule", goal.schedule)
+
+
+def _hours(said: str, owner: str, key: str, periods: Periods) -> Iterator[str]:
+    spans = {span for period in periods for span in period.hours}
+    for start, end in _HOURS.findall(said):
+        with suppress(ConfigError, ValueError):
+            if _PERIODS.validate_python(f"{start}-{end}")[0].hours[0] not in spans:
+                hours = ", ".join(
+                    f"{a // 60:02}:{a % 60:02}-{b // 60:02}:{b % 60:02}" for a, b in sorted(spans)
+                )
+                yield f"{owner} has {key}: {hours}" if spans else f"{owner} has no {key}"
+
+
+def _site(said: str, config: Config) -> Iterator[str]:
+    if "quiet hours" in said and not _named(said, config.goals, _ALARM):
+        yield from _hours(said, "attention", "quiet_hours", config.attention.quiet_hours)
+    found = re.search(rf"\b(?:clips|evidence|footage|pictures) (?:is|are) (?:kept|stored) for {_SPAN}", said)
+    if found and _seconds(found) not in (None, config.evidence.keep_for):
+        yield f"evidence has keep_for: {format_duration(config.evidence.keep_for)}"
+    found = re.search(
+        rf"\b(?:we have|there are|the site has) ({_COUNT}) cameras(?: in all| on site)?\W*$", said
+    )
+    if found and float(NUMBERS.get(found[1], found[1])) != len(config.cameras):
+        yield f"the config's cameras are: {', '.join(config.cameras)}"

@@ -1,0 +1,125 @@
+"""What a digest holds, as counts and as a sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+
+from msgspec import Struct
+
+MOST_KINDS = 50
+"""Of labels, zones or goals in one digest. The rest are counted as `other`."""
+MOST_NAMED = 12
+
+
+class TimedCount(Struct, frozen=True):
+    count: int
+    first: float
+    """When the first one began, in seconds past 1970."""
+    last: float
+    """When the last one was last seen."""
+
+    def __add__(self, other: TimedCount) -> TimedCount:
+        return TimedCount(self.count + other.count, min(self.first, other.first), max(self.last, other.last))
+
+
+class Activity(Struct, frozen=True):
+    visitors: dict[str, TimedCount] = {}
+    """By label. An entity counts once, on the day that it came."""
+    zones: dict[str, dict[str, TimedCount]] = {}
+    """By zone, and then by label."""
+    incidents: dict[str, TimedCount] = {}
+    """By goal."""
+    who: tuple[str, ...] = ()
+    """The first few visitors' symbols."""
+
+    def __add__(self, other: Activity) -> Activity:
+        zones = {
+            zone: merged(self.zones.get(zone, {}), other.zones.get(zone, {}))
+            for zone in list(self.zones | other.zones)[:MOST_KINDS]
+        }
+        who = tuple(dict.fromkeys(self.who + other.who))[:MOST_NAMED]
+        visitors, incidents = merged(self.visitors, other.visitors), merged(self.incidents, other.incidents)
+        return Activity(visitors, zones, incidents, who)
+
+
+class BlindGap(Struct, frozen=True):
+    since: float
+    until: float
+    cause: str
+
+
+class Digest(Activity, frozen=True, kw_only=True):
+    """The `details` of a `digest` fact."""
+
+    period: str
+    """`day` or `month`."""
+    date: str
+    """`2026-03-01` or `2026-03`, in the machine's zone."""
+    episodes: dict[str, TimedCount] = {}
+    """Closed ones, by goal."""
+    watched: float = 0.0
+    """The share of the fact's time; for a month, of the days that it holds."""
+    blind: tuple[BlindGap, ...] = ()
+    """The longest few."""
+    days: dict[str, float] = {}
+    """Each day that it holds, with the seconds watched."""
+    forgotten: Activity = Activity()
+    """The part of the counts whose facts are gone. It is in the counts already."""
+
+
+def gathered(
+    counts: Iterable[tuple[str, TimedCount]],
+    join: Callable[[TimedCount, TimedCount], TimedCount] = TimedCount.__add__,
+) -> dict[str, TimedCount]:
+    found: dict[str, TimedCount] = {}
+    for name, count in counts:
+        key = name if name in found or len(found) < MOST_KINDS else "other"
+        found[key] = join(found[key], count) if key in found else count
+    return found
+
+
+def merged(one: Mapping[str, TimedCount], other: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
+    return gathered([*one.items(), *other.items()])
+
+
+def greatest(*tellings: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
+    """Of several counts of the same things, some of which may have lost their oldest."""
+    counts = (item for telling in tellings for item in telling.items())
+    return gathered(counts, lambda one, other: other if other.count > one.count else one)
+
+
+def longest(gaps: Iterable[BlindGap]) -> tuple[BlindGap, ...]:
+    kept = sorted(set(gaps), key=lambda gap: (gap.since - gap.until, gap.since))[:MOST_NAMED]
+    return tuple(sorted(kept, key=lambda gap: gap.since))
+
+
+def digest_sentence(digest: Digest, since: float) -> str:
+    daily, start = digest.period == "day", datetime.fromtimestamp(since)
+
+    def span(first: float, last: float) -> str:
+        ends = (f"{datetime.fromtimestamp(at):{'%H:%M' if daily else '%d %b %H:%M'}}" for at in (first, last))
+        return "\N{EN DASH}".join(dict.fromkeys(ends))
+
+    def listed(counts: Mapping[str, TimedCount]) -> str:
+        most = sorted(counts.items(), key=lambda item: (-item[1].count, item[0]))
+        return _few([f"{name[:40]} x{each.count} ({span(each.first, each.last)})" for name, each in most], 6)
+
+    when = (
+        f"{start:%A} {start.day} {start:%B %Y}" if daily else f"{start:%B %Y}, {len(digest.days)} of its days"
+    )
+    came = f"came: {listed(digest.visitors)}" if digest.visitors else "no visitor was seen"
+    parts = [f"{when} ({digest.date}), {came}"]
+    parts += [f"In {zone[:40]}: {listed(counts)}" for zone, counts in list(digest.zones.items())[:5]]
+    if digest.incidents:
+        parts.append(f"Incidents: {listed(digest.incidents)}")
+    if digest.episodes:
+        parts.append(f"Episodes: {listed(digest.episodes)}")
+    gaps = _few([span(gap.since, gap.until) for gap in digest.blind], 4)
+    share = int(digest.watched * 100 + 1e-6) or ("under 1" if digest.watched else 0)
+    parts.append(f"Watched {share}% of that time" + (f"; blind {gaps}" if gaps else ""))
+    return ". ".join(parts) + "."
+
+
+def _few(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (" and more" if len(items) > most else "")

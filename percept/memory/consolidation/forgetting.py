@@ -1,0 +1,236 @@
+"""Keeping the memory within its bound, and forgetting one subject on request."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from msgspec import Struct
+
+from percept.common.errors import InputError
+from percept.common.limits import LONGEST_NAME, MAX_FACTS, checked
+from percept.memory.consolidation.digests import (
+    COUNTED,
+    counted_facts,
+    day_bounds,
+    digest_day,
+    digest_of,
+    digests,
+    entity_of,
+    keep_counts,
+    remove_names,
+    roll_up,
+)
+from percept.memory.consolidation.forgotten import Eraser, ForgetReason, ForgottenEntry, forgotten_until
+from percept.memory.facts import Fact, key_of
+from percept.memory.memory import Memory, json_text
+from percept.memory.predicates import DAY, PredicateKind, vocabulary
+
+__all__ = ["forget", "forget_subject", "forgotten_until"]
+
+DISUSED_AFTER = 90 * DAY
+MAX_SETTLED = 10_000
+BATCH = 200
+"""Facts in one transaction."""
+BATCH_PAUSE = 0.02
+"""Seconds between full batches, since SQLite gives a waiting writer no turn of its own."""
+_FREE = (
+    "NOT (status = 'standing' AND committed_by NOT NULL)"
+    " AND NOT (status = 'standing' AND source = 'camera' AND json_extract(details, '$.open') IS 1)"
+    " AND id NOT IN (SELECT first FROM conflicts WHERE settled IS NULL"
+    " UNION SELECT second FROM conflicts WHERE settled IS NULL UNION SELECT fact FROM bundles"
+    " UNION SELECT ref FROM bundle_evidence)"
+    " AND NOT (status = 'standing' AND predicate = 'concern')"
+    " AND seq != (SELECT coalesce(max(seq), 0) FROM facts WHERE predicate = 'witness')"
+)
+_OURS = "(predicate = 'digest' AND json_extract(details, '$.period') NOT NULL)"
+_LISTED = "IN (SELECT value FROM json_each(?))"
+
+
+class ErasedSubject(Struct, frozen=True):
+    facts: int
+    aliases: int
+    mentions: tuple[str, ...]
+    """Facts about other things whose text still has the name."""
+
+
+def count_facts(memory: Memory) -> int:
+    return int(memory.rows("SELECT count(*) FROM facts")[0][0])
+
+
+def forget(
+    memory: Memory, max_facts: int = MAX_FACTS, *, stop: threading.Event | None = None
+) -> list[ForgottenEntry]:
+    """Past `max_facts`, forgets down to a twentieth below it, or until only protected facts are left."""
+    eraser, stop = Eraser(memory), stop or threading.Event()
+    if count_facts(memory) > max_facts:
+        events = json_text(
+            [name for name, each in vocabulary(memory).items() if each.kind is PredicateKind.EVENT]
+        )
+        detail = f"NOT {_OURS} AND (status != 'standing' OR predicate {_LISTED})"
+        # Days may take a quarter of the room, so that old ones never crowd out yesterday's detail.
+        _roll_up(
+            eraser,
+            len(digests(memory, "AND json_extract(details, '$.period') = 'day'")) - max_facts // 4,
+            stop,
+        )
+        floor = max_facts - max_facts // 20
+        _erase(eraser, ForgetReason.OLD_DETAIL, floor, stop, detail, events)
+        _erase(
+            eraser,
+            ForgetReason.DISUSED,
+            floor,
+            stop,
+            f"NOT {_OURS} AND used < ?",
+            memory.clock() - DISUSED_AFTER,
+        )
+        while _roll_up(eraser, count_facts(memory) - max_facts, stop):
+            pass
+        _erase(
+            eraser,
+            ForgetReason.NO_ROOM,
+            max_facts,
+            stop,
+            f"{_OURS} AND json_extract(details, '$.period') = 'month' AND until < ?",
+            memory.clock() - 365 * DAY,
+        )
+        _erase(eraser, ForgetReason.NO_ROOM, max_facts, stop, f"NOT {_OURS}")
+    _trim(memory)
+    return list(eraser.traces.values())
+
+
+def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
+    """Every fact that has it as subject or object, commitments too, with its aliases."""
+    keys = memory.keys_of(checked("subject", subject, LONGEST_NAME))
+    named = json_text(keys)
+    memory.rows("PRAGMA secure_delete = ON")
+    with memory.writing() as db:
+        about = f"(subject_key {_LISTED} OR object_key {_LISTED}) AND predicate != 'witness'"
+        counted = memory.select(f"WHERE {COUNTED} AND {about}", named, named)
+        holders = []
+        for (camera, day), going in _by_day(counted).items():
+            digest_day(memory, camera, day)
+            holders.append(keep_counts(memory, camera, day, going))
+        facts = {fact.id: fact for fact in memory.select(f"WHERE {about}", named, named)}
+        # A concern quotes the fact that it cites.
+        concerns = memory.select("WHERE predicate = 'concern'")
+        facts |= {fact.id: fact for fact in concerns if facts.keys() & {fact.subject, *fact.citations}}
+        aliases = db.execute(f"DELETE FROM aliases WHERE entity_key {_LISTED}", (named,)).rowcount
+        before = db.total_changes
+        remove_names(memory, keys)
+        if not facts and not aliases and db.total_changes == before:
+            hint = "Find its name with: percept memory search TEXT"
+            raise InputError(f"the memory holds nothing about '{subject}'", hint=hint)
+        Eraser(memory).erase(
+            list(facts.values()), ForgetReason.ASKED, [name for name in holders if name not in facts]
+        )
+        _trim(memory)
+        phrases = " OR ".join('"{}"'.format(key.replace('"', '""')) for key in keys)
+        mentions = memory.select(
+            "WHERE seq IN (SELECT rowid FROM words WHERE words MATCH ?) LIMIT 100", phrases
+        )
+        # A full-text index keeps deleted words until it is rewritten.
+        for (index,) in memory.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
+            db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+    memory.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    return ErasedSubject(len(facts), aliases, tuple(fact.id for fact in mentions))
+
+
+def _erase(
+    eraser: Eraser, why: ForgetReason, floor: int, stop: threading.Event, test: str, *values: object
+) -> None:
+    """The least recently used first. They are listed outside any transaction, and checked again inside."""
+    memory = eraser.memory
+    if count_facts(memory) <= floor:
+        return
+    # A gap in the chain of witnesses would read as tampering.
+    order = "iif(predicate = 'witness', recorded, used), since, seq"
+    query = f"SELECT seq FROM facts WHERE {test} AND {_FREE} ORDER BY {order}"
+    waiting, digested = [seq for (seq,) in memory.rows(query, *values)], set[tuple[str, date]]()
+    while waiting and not stop.is_set() and (size := min(count_facts(memory) - floor, BATCH)) > 0:
+        batch, waiting = json_text(waiting[:size]), waiting[size:]
+        days = _by_day(memory.select(f"NOT INDEXED WHERE seq {_LISTED} AND {COUNTED}", batch))
+        for camera, day in days.keys() - digested:
+            digest_day(memory, camera, day)
+        digested |= days.keys()
+        with memory.writing():
+            rest = f"NOT INDEXED WHERE seq {_LISTED} AND {test} AND {_FREE}"
+            going = memory.select(f"{rest} AND NOT ({COUNTED})", batch, *values)
+            holders = []
+            for (camera, day), facts in _by_day(
+                memory.select(f"{rest} AND {COUNTED}", batch, *values)
+            ).items():
+                if whole := list(_whole_visits(memory, facts)):
+                    holders.append(keep_counts(memory, camera, day, whole))
+                    going += whole
+            eraser.erase(going, why, holders)
+        if size == BATCH:
+            time.sleep(BATCH_PAUSE)
+
+
+def _whole_visits(memory: Memory, facts: Sequence[Fact]) -> Iterator[Fact]:
+    """An entity's visits of one day go together or not at all, or its digest would count it twice."""
+    yield from (fact for fact in facts if fact.predicate != "visited")
+    for first in {entity_of(fact): fact for fact in facts if fact.predicate == "visited"}.values():
+        assert first.camera
+        since, until = day_bounds(date.fromtimestamp(first.since))
+        visits = memory.select(
+            "INDEXED BY facts_by_subject WHERE subject_key = ? AND predicate = 'visited'"
+            f" AND since >= ? AND since < ? AND camera = ? AND {COUNTED}",
+            *(key_of(first.subject), since, until, first.camera),
+        )
+        visits = [fact for fact in visits if entity_of(fact) == entity_of(first)]
+        if _all_free(memory, visits):
+            yield from visits
+
+
+def _all_free(memory: Memory, facts: Sequence[Fact]) -> bool:
+    ids = json_text([fact.id for fact in facts])
+    return len(memory.rows(f"SELECT 1 FROM facts WHERE id {_LISTED} AND {_FREE}", ids)) == len(facts)
+
+
+def _by_day(facts: Sequence[Fact]) -> dict[tuple[str, date], list[Fact]]:
+    days = defaultdict[tuple[str, date], list[Fact]](list)
+    for fact in sorted(facts, key=lambda fact: fact.since):
+        days[fact.camera or "", date.fromtimestamp(fact.since)].append(fact)
+    return days
+
+
+def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
+    """The oldest days that are over and have no detail left. Returns how many went."""
+    memory, rolled = eraser.memory, 0
+    for listed in digests(memory, "AND json_extract(details, '$.period') = 'day'") if most > 0 else ():
+        if rolled >= most or stop.is_set():
+            break
+        day = date.fromisoformat(digest_of(listed).date)
+        if day_bounds(day)[1] > memory.clock() or counted_facts(memory, listed.subject, day):
+            continue
+        digest_day(memory, listed.subject, day)
+        with memory.writing():
+            daily = memory.find(listed.id)
+            if daily and _all_free(memory, [daily]) and not counted_facts(memory, listed.subject, day):
+                eraser.erase([daily], ForgetReason.ROLLED_UP, [roll_up(memory, daily)])
+                rolled += 1
+    return rolled
+
+
+def _trim(memory: Memory) -> None:
+    """Compatible pairs are kept longest, since their rows keep them from being asked about again."""
+    stale = memory.rows(
+        "SELECT id FROM conflicts WHERE settled NOT NULL"
+        " ORDER BY settlement = 'compatible' DESC, settled DESC LIMIT -1 OFFSET ?",
+        MAX_SETTLED,
+    )
+    # A contradiction still counts when the correction is gone, and one such tie is enough for that.
+    loose = memory.rows(
+        "SELECT target, kind, origin FROM (SELECT *, row_number() OVER (PARTITION BY target, kind) AS place"
+        " FROM ties WHERE origin GLOB 'fact_*' AND origin NOT IN (SELECT id FROM facts))"
+        " WHERE kind != 'contradicts' OR place > 1"
+    )
+    if stale or loose:
+        with memory.writing() as db:
+            db.executemany("DELETE FROM conflicts WHERE id = ?", stale)
+            db.executemany("DELETE FROM ties WHERE target = ? AND kind = ? AND origin = ?", loose)

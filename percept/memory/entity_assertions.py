@@ -1,0 +1,74 @@
+"""What people say of an entity, on its way to the watch. Only a person's commitment can silence an alarm."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from percept.common.errors import InputError
+from percept.core.inputs import Assertion
+from percept.memory.facts import Claim, Fact, FactStatus, key_of
+from percept.memory.memory import Memory
+from percept.memory.predicates import BUILT_IN, TRIAL
+from percept.store.history import History
+
+MAX_ASSERTIONS = 5000
+"""The newest so many are given to a watch again when it starts. Its checkpoint holds older ones."""
+_NO_ATTRIBUTES = BUILT_IN.keys() - {"is", "owner", "label", "state", "has"}
+
+AssertionsByRun = dict[tuple[str, str], tuple[Assertion, ...]]
+"""By camera and run."""
+
+
+class EntityAssertions(Struct, frozen=True):
+    """What people have said of entities: ever, and since the watch began."""
+
+    always: AssertionsByRun = {}
+    lately: AssertionsByRun = {}
+
+    def of(self, camera: str, run: str, *, resumed: bool) -> tuple[Assertion, ...]:
+        """A recording starts afresh, so it hears only what is said while it is being watched."""
+        return (self.always if resumed else self.lately).get((camera, run), ())
+
+
+def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
+    """Binds a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
+    with History(memory.state) as history:
+        symbol = memory.keys_of(claim.subject)[0]
+        runs = history.stays.runs_with(symbol)
+    if claim.camera:
+        runs = {camera: run for camera, run in runs.items() if camera.casefold() == claim.camera.casefold()}
+    if len(runs) > 1:
+        raise InputError(
+            f"several cameras have a {symbol}: {', '.join(sorted(runs))}", hint="Name one with --camera"
+        )
+    for camera, run in runs.items():
+        return replace(claim, camera=camera, details=claim.details | {"run": run, "symbol": symbol})
+    return claim
+
+
+def assertion_of(fact: Fact) -> Assertion | None:
+    """`car-3 is ours` sets the attribute `ours`, and `car-3 owner sam` sets `owner` to `sam`."""
+    symbol, floor = fact.details.get("symbol"), fact.details.get("floor")
+    if not (symbol and fact.committed_by) or fact.predicate in _NO_ATTRIBUTES:
+        return None
+    name, value = fact.predicate.removeprefix(TRIAL), fact.object
+    if name == "is":
+        name, value = key_of(value), "yes"
+    return Assertion(0.0, symbol, name, value if fact.status is FactStatus.STANDING else None, floor)
+
+
+def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsByRun:
+    """The last word on each attribute. What was taken back is there too, for a watch that was down then."""
+    facts = memory.select(
+        "INDEXED BY commitments WHERE committed_by IS NOT NULL AND json_extract(details, '$.symbol') NOTNULL"
+        " AND max(affirmed, recorded, coalesce(closed, 0)) >= ?"
+        " ORDER BY status = 'standing' DESC, recorded DESC LIMIT ?",
+        *(changed_since, MAX_ASSERTIONS),
+    )
+    words: dict[tuple[str, str], dict[tuple[str, str], Assertion]] = {}
+    for fact in facts:
+        if fact.camera and (said := assertion_of(fact)):
+            run = words.setdefault((fact.camera, fact.details.get("run", "")), {})
+            run.setdefault((said.subject, said.attribute), said)
+    return {run: tuple(said.values()) for run, said in words.items()}

@@ -1,0 +1,138 @@
+"""Keeping the memory's lessons in step with the marks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from percept.common.limits import MAX_CITATIONS
+from percept.config import Config
+from percept.memory.changes import close_fact, link_facts
+from percept.memory.facts import (
+    Claim,
+    Fact,
+    FactLink,
+    FactSource,
+    FactStatus,
+    WriteEffect,
+    WriteResult,
+    key_of,
+)
+from percept.memory.ingest.lessons.alarms import Alarm, alarms_of, culprit, spots, zone_of
+from percept.memory.ingest.lessons.remedies import suggest_setting
+from percept.memory.language.words import several
+from percept.memory.marks import Mark, MarkedIncident, Marks
+from percept.memory.memory import Memory, json_text
+from percept.memory.trust.confidence import VOID
+from percept.memory.writes import write
+from percept.store.history import History
+
+ACTOR = "derived:lessons"
+
+
+def standing_lessons(memory: Memory) -> list[Fact]:
+    return memory.select(
+        "WHERE predicate = 'lesson' AND actor = ? AND status = 'standing' ORDER BY seq", ACTOR
+    )
+
+
+def learn(
+    memory: Memory, config: Config | None, marks: Sequence[MarkedIncident] | None = None
+) -> list[WriteResult]:
+    """Returns the lessons that are new or have changed. `marks` stands in for the stored ones."""
+    marks = Marks(memory.state).all() if marks is None else marks
+    by_camera = defaultdict(list)
+    for marked in marks:
+        by_camera[marked.camera].append(marked)
+    causes, marked_ids = dict(memory.rows("SELECT incident, cause FROM causes")), {each.id for each in marks}
+    with History(memory.state) as history:
+        claims = [
+            claim
+            for camera, own in by_camera.items()
+            if any(each.mark is Mark.FALSE_ALARM for each in own)
+            for claim in _lessons(camera, alarms_of(history, camera, own, causes), config)
+        ]
+        with memory.writing():
+            old = {
+                (fact.camera, fact.subject, key_of(fact.object)): fact for fact in standing_lessons(memory)
+            }
+            pairs = [
+                (claim, old.pop((claim.camera, claim.subject, key_of(claim.object)), None))
+                for claim in claims
+            ]
+            written = [
+                each for claim, fact in pairs if (each := _store(memory, claim, fact, list(old.values())))
+            ]
+            for fact in (memory.get(each.id) for each in old.values()):
+                # One that was loaded from another state has no marks here, and none was taken back.
+                if fact.status is FactStatus.STANDING and any(
+                    cited in marked_ids or history.incident(cited) for cited in fact.citations
+                ):
+                    close_fact(memory, fact.id, FactStatus.ENDED)
+            return written
+
+
+def _lessons(camera: str, alarms: Sequence[Alarm], config: Config | None) -> Iterator[Claim]:
+    settings = config.cameras.get(camera) if config else None
+    false = [alarm for alarm in alarms if alarm.mark is Mark.FALSE_ALARM]
+    for goal in dict.fromkeys(alarm.goal for alarm in false):
+        named = defaultdict(list)
+        for spot in spots([alarm for alarm in false if alarm.goal == goal]):
+            named[key_of(culprit(spot, settings))].append(spot)
+        for group in named.values():
+            members = sorted((alarm for spot in group for alarm in spot), key=lambda alarm: alarm.epoch)
+            count, cure = len(members), suggest_setting(group, alarms, camera, config)
+            advice = f"To stop it, {cure}." if cure else "No one setting stops it safely: try 'confirm'."
+            if cure and cure.unmarked:
+                advice += f" That would also have removed {cure.unmarked:,} unmarked."
+            suggestion = cure and {"key": cure.key, "value": cure.value, "unmarked": cure.unmarked}
+            yield Claim(
+                *(
+                    goal,
+                    "lesson",
+                    f"{culprit(group[0], settings)} sets off `{goal}`",
+                    ACTOR,
+                    FactSource.DERIVED,
+                ),
+                confidence=round(min((count + 1) / (count + 2), 0.95), 2),
+                citations=tuple(alarm.id for alarm in members[-MAX_CITATIONS:]),
+                camera=camera,
+                zone=zone_of(group[0], settings),
+                note=f"{several(count, 'false alarm')} on {camera}. {advice}",
+                details={"false_alarms": count, "suggestion": suggestion},
+            )
+
+
+def _store(memory: Memory, claim: Claim, same: Fact | None, outdated: Sequence[Fact]) -> WriteResult | None:
+    replaced = [
+        fact.id for fact in outdated if fact.camera == claim.camera and {*fact.citations} & {*claim.citations}
+    ]
+    if same and not replaced and (same.citations, same.note) == (claim.citations, claim.note):
+        return None
+    if not same and _was_dismissed(memory, claim):
+        return None
+    name = same.id if same else write(memory, claim).id
+    memory.db.execute(
+        "UPDATE facts SET confidence = ?, citations = ?, note = ?, details = ?, affirmed = ? WHERE id = ?",
+        (
+            claim.confidence,
+            json_text(claim.citations),
+            claim.note,
+            json_text(claim.details),
+            memory.clock(),
+            name,
+        ),
+    )
+    for earlier in replaced:
+        link_facts(memory, name, FactLink.SUPERSEDES, earlier)
+        close_fact(memory, earlier, FactStatus.SUPERSEDED)
+    effect = WriteEffect.SUPERSEDED if replaced else WriteEffect.REINFORCED if same else WriteEffect.CREATED
+    return WriteResult(name, effect, claim.predicate, claim.confidence, tuple(replaced))
+
+
+def _was_dismissed(memory: Memory, claim: Claim) -> bool:
+    """A lesson that someone contradicted or retracted comes back only with new evidence."""
+    return any(
+        fact.status in VOID and {*claim.citations} <= {*fact.citations}
+        for fact in memory.facts(claim.subject, "lesson", past=True)
+    )

@@ -1,0 +1,69 @@
+"""Says how unusual each episode is for its camera. It outlives runs, so it stands outside the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from percept.core.core import Core
+from percept.core.entities import Departed
+from percept.core.episodes import Episode, EpisodeEnded
+from percept.core.records import EpisodeRated, Fired, Record
+from percept.memory.novelty import EpisodeFeatures, SurpriseModel, importance
+from percept.times import writable
+
+
+class NoveltyRater:
+    def __init__(self, habits: bytes | None, weigh: Callable[[str, float], None]) -> None:
+        """`weigh` gives an episode's evidence its importance."""
+        self._habits, self._weigh = SurpriseModel.restore(habits) if habits else SurpriseModel(), weigh
+        self._learnt = False
+
+    def rate(self, records: list[Record], core: Core) -> list[Record]:
+        """Give it only what is new to the state, so that a recording watched again teaches nothing twice."""
+        rated: list[Record] = []
+        for record in records:
+            if isinstance(record, Fired):
+                incident = record.incident
+                span = core.log.ongoing(incident.goal, incident.subject)
+                began = core.origin + (span.began if span else incident.t)
+                happening = _happening(core, incident.goal, incident.label, began, None)
+                surprise = self._weighed(incident.episode, self._habits.peek(happening))
+                record = Fired(record.t, replace(incident, surprise=surprise))
+            elif isinstance(record, EpisodeEnded):
+                rated.append(self._learn(record, _label(record.episode, records, core), core))
+            rated.append(record)
+        return rated
+
+    def unsaved(self) -> bytes | None:
+        """What has been learnt, if anything is new since the last call."""
+        learnt, self._learnt = self._learnt, False
+        return self._habits.snapshot() if learnt else None
+
+    def _learn(self, ended: EpisodeEnded, label: str | None, core: Core) -> EpisodeRated:
+        episode, self._learnt = ended.episode, True
+        happening = _happening(core, episode.condition, label, core.origin + episode.began, episode.duration)
+        surprise = self._weighed(episode.id, self._habits.learn(happening))
+        return EpisodeRated(ended.t, episode, label, happening.zone or None, surprise)
+
+    def _weighed(self, episode: str, surprise: float) -> float:
+        if surprise := round(surprise, 3):
+            self._weigh(episode, importance(surprise))
+        return surprise
+
+
+def _label(episode: Episode, records: list[Record], core: Core) -> str | None:
+    gone = (record.entity for record in records if isinstance(record, Departed))
+    return next(
+        (each.label for each in (*gone, *core.graph.entities) if each.symbol == episode.subject), None
+    )
+
+
+def _happening(
+    core: Core, goal: str, label: str | None, began: float, length: float | None
+) -> EpisodeFeatures:
+    """An episode about a place has no label, and goes by its goal."""
+    zone = next((plan.zone or plan.line for plan in core.plan.goals if plan.name == goal), None)
+    return EpisodeFeatures(label or goal, zone or "", datetime.fromtimestamp(writable(began)).hour, length)

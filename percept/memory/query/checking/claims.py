@@ -1,0 +1,94 @@
+"""A text as claims, and each claim as clauses that must all hold."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from percept.common.errors import InputError
+from percept.memory.facts import FactSource
+from percept.memory.guard import assertions_in
+from percept.memory.language.tokens import plain_text
+from percept.memory.memory import Memory
+from percept.memory.query.checking.fact_claims import check_against_facts
+from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, verdict
+from percept.memory.query.checking.visit_claims import check_against_visits
+from percept.memory.query.parsing import TimesNeededError, parse_sentence
+from percept.memory.query.periods import find_period
+from percept.memory.query.things import SiteNames
+
+MAX_CLAIMS = 500
+LONGEST_CLAIM = 1000
+_JOINT = re.compile(
+    r"(?:,? (?:and then|and|but|then)|;) (?!\d\d?\b(?! [a-z]{3})|noon|midnight)", re.IGNORECASE
+)
+_PREAMBLE = re.compile(
+    r"^(?:(?:yes|no|ok|okay|also|note|fyi|update|so|well|sure)[,:!] *"
+    r"|(?:according to|based on|as per|from) [^,]{1,40}, *"
+    r"|(?:i (?:can )?(?:see|saw|confirm|confirmed|checked|noticed|know)"
+    r"|the (?:memory|log|footage) (?:shows|says))"
+    r"(?: that| and)? +)+",
+    re.IGNORECASE,
+)
+
+
+def check(memory: Memory, text: str) -> list[CheckedClaim]:
+    """Opinions and questions are no claims. The caller logs the read."""
+    site, claims = SiteNames(memory), assertions_in(text)
+    over = verdict(ClaimStatus.UNKNOWN, f"Only the first {MAX_CLAIMS} claims of a text are checked.")
+    return [
+        replace(_claim(site, claim) if number < MAX_CLAIMS else over, text=claim)
+        for number, claim in enumerate(claims)
+    ]
+
+
+def _claim(site: SiteNames, claim: str) -> CheckedClaim:
+    if len(claim) > LONGEST_CLAIM:
+        return verdict(ClaimStatus.UNKNOWN, f"It is longer than the limit of {LONGEST_CLAIM:,} characters.")
+    claim = _PREAMBLE.sub("", claim)
+    whole, clauses = _clause(site, claim), _JOINT.split(claim)
+    if len(clauses) == 1 or whole.status is ClaimStatus.SUPPORTED:
+        return whole
+    parts, subject = [], ""
+    for clause in clauses:
+        words = plain_text(clause).split()
+        thing, start, end = site.thing_in(words)
+        if thing and start <= 2 and words[0] not in ("is", "was", "has"):
+            subject = " ".join(words[start:end])
+        elif words[:1] != ["the"]:
+            clause = f"{subject} {re.sub('^(?:it|they|he|she) ', '', ' '.join(words))}"
+        parts.append(_clause(site, clause))
+    worst = next(
+        status
+        for status in (ClaimStatus.CONTRADICTED, ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED)
+        if any(part.status is status for part in parts)
+    )
+    deciding = [part for part in parts if part.status is worst]
+    reason = " ".join(dict.fromkeys(part.reason for part in deciding))
+    return verdict(worst, reason, (fact for part in deciding for fact in part.facts))
+
+
+def _clause(site: SiteNames, clause: str) -> CheckedClaim:
+    text = plain_text(clause)
+    # A value may look like a time, as in `bins collected_on Tuesday`.
+    literal = check_against_facts(site, text, None)
+    try:
+        period, timeless = find_period(text, site.memory.clock())
+        stated = literal
+        if period and not (literal and any(_is_a_time(site, fact.object) for fact in literal.facts)):
+            stated = check_against_facts(site, timeless, period)
+        sighted = check_against_visits(parse_sentence(site, clause))
+    except (TimesNeededError, InputError) as error:
+        return literal or verdict(ClaimStatus.UNKNOWN, str(error))
+    # A camera's `at` names one zone, and the thing may stand in another too, or not stand still at all.
+    by_camera = stated and all(fact.source is FactSource.CAMERA for fact in stated.facts)
+    # A camera's `at` also runs on through blind time, of which only the sightings know.
+    timed = period and period.moment
+    if by_camera and sighted and sighted.facts and (timed or sighted.status is not ClaimStatus.UNKNOWN):
+        return sighted
+    return stated or sighted or verdict(ClaimStatus.UNKNOWN, "No fact bears on it.")
+
+
+def _is_a_time(site: SiteNames, value: str) -> bool:
+    return find_period(f"at {plain_text(value)}", site.memory.clock())[0] is not None

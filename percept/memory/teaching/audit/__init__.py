@@ -1,5 +1,0 @@
-"""Checking site notes against the rules, the config and what the cameras show. It writes nothing."""
-
-from percept.memory.teaching.audit.auditing import audit_notes
-
-__all__ = ["audit_notes"]

@@ -1,6 +1,0 @@
-"""Telling other programs how a watch is doing: Prometheus, health checks and systemd."""
-
-from percept.monitoring.server import serve_metrics
-from percept.monitoring.systemd import Systemd
-
-__all__ = ["Systemd", "serve_metrics"]

@@ -1,0 +1,120 @@
+"""The memory's side of a watch. It has threads of its own, so a slow or broken memory stops no camera."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import partial
+
+from percept.config import Config
+from percept.core.incidents import Incident
+from percept.memory.camera_facts import observe
+from percept.memory.entity_assertions import EntityAssertions, stored_assertions
+from percept.memory.memory import Memory
+from percept.memory.trust import bundles
+from percept.store.state import State
+
+log = logging.getLogger(__name__)
+
+LISTEN_EVERY = 0.5
+OBSERVE_EVERY = 3.0
+RECONCILE_EVERY = 60.0
+RETRY_AFTER = 30.0
+
+
+class MemorySync:
+    def __init__(
+        self, state: State, config: Callable[[], Config], announce: Callable[[Sequence[Incident]], None]
+    ) -> None:
+        """`announce` stores and delivers incidents that no camera raised."""
+        self.problems: dict[str, str] = {}
+        self._state, self._config, self._announce = state, config, announce
+        self._began, self._reconciled = time.time(), time.monotonic()
+        self.assertions = EntityAssertions()
+        self._version = self._weighed = -1.0
+        self._stop = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=job, name="percept-memory", daemon=True)
+            for job in (("read", self._listen, LISTEN_EVERY), ("written", self._keep, OBSERVE_EVERY))
+        ]
+
+    def start(self) -> None:
+        """What was said while the watch was down is known before its first frame."""
+        self._once("read", self._listen)
+        self._version = -1
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        """Call it once the last records are stored."""
+        self._stop.set()
+        for thread in self._threads:
+            thread.join()
+        self._once("written", partial(self._keep, last=True))
+        self._weighed = -1.0
+        self._once("read", self._listen)
+
+    def _once(self, what: str, job: Callable[[Memory], None]) -> None:
+        try:
+            with Memory(self._state) as memory:
+                job(memory)
+        except Exception as error:
+            self._failed(what, error)
+
+    def _repeat(self, what: str, job: Callable[[Memory], None], every: float) -> None:
+        while not self._stop.is_set():
+            try:
+                with Memory(self._state) as memory:
+                    while not self._stop.wait(every):
+                        job(memory)
+                        self.problems.pop(what, None)
+            except Exception as error:
+                self._failed(what, error)
+                self._version = -1 if what == "read" else self._version
+                self._stop.wait(RETRY_AFTER)
+
+    def _failed(self, what: str, error: Exception) -> None:
+        if not self.problems:
+            log.error("the memory cannot be %s, and the watch goes on without it: %s", what, error)
+        self.problems[what] = f"the memory cannot be {what}: {error}"
+
+    def _listen(self, memory: Memory) -> None:
+        ((version,),) = memory.rows("PRAGMA data_version")
+        changed, self._version = version != self._version, version
+        if (
+            changed
+            and (
+                assertions := EntityAssertions(
+                    stored_assertions(memory), stored_assertions(memory, self._began)
+                )
+            )
+            != self.assertions
+        ):
+            self.assertions = assertions
+        # Confidence also fades with no write at all.
+        if changed or self._weighed < 0 or time.monotonic() - self._weighed >= RECONCILE_EVERY:
+            self._weighed = time.monotonic()
+            if incidents := bundles.pending_trips(memory):
+                self._announce(incidents)
+                bundles.mark_announced(memory, [incident.id for incident in incidents])
+
+    def _keep(self, memory: Memory, *, last: bool = False) -> None:
+        due = last or time.monotonic() - self._reconciled >= RECONCILE_EVERY
+        observe(memory, reconcile=due)
+        if not due:
+            return
+        self._reconciled, config = time.monotonic(), self._config()
+        today, tidied = date.fromtimestamp(memory.clock()).isoformat(), memory.bookmark("tidied")
+        if tidied not in (None, today) and not last:
+            from percept.memory.upkeep import daily_upkeep
+
+            daily_upkeep(memory, config, self._stop)
+        if tidied is None or (tidied != today and not self._stop.is_set()):
+            memory.set_bookmark("tidied", today)
+        if memory.rows("SELECT count(*) FROM facts")[0][0] > config.memory.max_facts:
+            from percept.memory.consolidation.forgetting import forget
+
+            forget(memory, config.memory.max_facts)

@@ -1,0 +1,158 @@
+"""A Frigate config as a tree that remembers what was read, so that all the rest can be listed."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from percept.common.errors import InputError
+from percept.config.document import Node, SizeGuard
+from percept.config.errors import ConfigError
+from percept.config.syntax import parse_text, read_config_text
+from percept.scaffold.base import LeftOut
+
+_NO_MATCH = "Percept has no such setting"
+_INSTEAD = {
+    "mqtt": "add the broker under 'notify'",
+    "notifications": "add a channel under 'notify'",
+    "record": "Percept keeps a clip of each incident, not all footage; see 'evidence'",
+    "snapshots": "Percept keeps a picture of each incident; see 'evidence'",
+    "detectors": "see 'detector' and 'inference'",
+    "model": "name an ONNX file as 'detector'",
+    "hwaccel_args": "try 'hardware: auto' on the camera",
+    "input_args": "Percept chooses these itself; for UDP, set 'transport: udp'",
+    "inertia": "'enters' waits 0.5 s, which 'for' changes",
+    "database": "see --state",
+    "environment_vars": "set them where Percept runs",
+}
+
+
+@dataclass
+class _Usage:
+    file: Path
+    used: set[tuple[str, ...]] = field(default_factory=set)
+    notes: list[LeftOut] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FrigateSetting:
+    """A key that the file lacks is a Setting too, and is false."""
+
+    node: Node
+    path: tuple[str, ...]
+    usage: _Usage
+
+    @classmethod
+    def load(cls, file: Path) -> FrigateSetting:
+        try:
+            text = re.sub(r"(?<!\$)\{FRIGATE_\w+\}", r"$\g<0>", read_config_text(file))
+            root = parse_text(text)
+            _measure(root, SizeGuard(), 0)
+        except ConfigError as error:
+            raise InputError(error.message, file=file, line=error.line, hint=error.hint) from None
+        return cls(root, (), _Usage(file))
+
+    def __bool__(self) -> bool:
+        return bool(self.node.value)
+
+    def __getitem__(self, keys: str) -> FrigateSetting:
+        """`keys` has dots between its steps."""
+        key, _, rest = keys.partition(".")
+        node = self.node.value.get(key) if isinstance(self.node.value, dict) else None
+        child = FrigateSetting(node or Node(None, self.node.line), (*self.path, key), self.usage)
+        return child[rest] if rest else child
+
+    @property
+    def name(self) -> str:
+        return self.path[-1]
+
+    def children(self) -> list[FrigateSetting]:
+        value = self.node.value
+        named = (
+            value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        )
+        return [FrigateSetting(node, (*self.path, str(key)), self.usage) for key, node in named]
+
+    def use(self) -> FrigateSetting:
+        self.usage.used.add(self.path)
+        return self
+
+    def text(self) -> str:
+        if self.node.value and not isinstance(self.node.value, str):
+            raise self.error("expected one value")
+        return str(self.use().node.value or "").strip()
+
+    def texts(self) -> list[str]:
+        """One value or a list of them."""
+        items = self.use().children() if isinstance(self.node.value, list) else [self]
+        return [text for item in items if (text := item.text())]
+
+    def words(self) -> list[str]:
+        return [word.strip() for text in self.texts() for word in text.split(",") if word.strip()]
+
+    def number(self) -> float | None:
+        try:
+            number = float(text) if (text := self.text()) else None
+        except ValueError:
+            number = math.nan
+        if number is not None and not 0 <= number < 1e9:
+            raise self.error("expected a number that is not negative")
+        return number
+
+    def is_off(self) -> bool:
+        return self.text().casefold() in ("false", "no", "off", "0")
+
+    def note(self, why: str) -> None:
+        self.usage.notes.append(LeftOut(".".join(self.path), self.node.line, why))
+
+    def leave_out(self, why: str) -> None:
+        self.use().note(why)
+
+    def error(self, message: str, hint: str | None = None) -> InputError:
+        key = ".".join(self.path)
+        return InputError(f"{key}: {message}", file=self.usage.file, line=self.node.line, hint=hint)
+
+    def left_out(self) -> tuple[LeftOut, ...]:
+        """The notes, and every key that nothing has read, in the order of the file."""
+        entered = {path[:length] for path in self.usage.used for length in range(len(path))}
+        everything = dict.fromkeys([*self.usage.notes, *self._unread(entered)])
+        return tuple(sorted(everything, key=lambda each: each.line or 0))
+
+    def _unread(self, entered: set[tuple[str, ...]]) -> Iterator[LeftOut]:
+        for child in self.children():
+            if not child or child.path in self.usage.used:
+                continue
+            if child.path in entered and child.children():
+                yield from child._unread(entered)
+            else:
+                why = next((_INSTEAD[key] for key in reversed(child.path) if key in _INSTEAD), _NO_MATCH)
+                yield LeftOut(".".join(child.path), child.node.line, why)
+
+
+def _measure(node: Node, guard: SizeGuard, depth: int) -> None:
+    """Refuses a file whose aliases expand beyond the limits."""
+    guard.count(depth, node.line)
+    if isinstance(node.value, dict | list):
+        for child in node.value.values() if isinstance(node.value, dict) else node.value:
+            _measure(child, guard, depth + 1)
+
+
+@dataclass(frozen=True)
+class FrigateCamera:
+    own: FrigateSetting
+    root: FrigateSetting
+
+    def __getitem__(self, keys: str) -> FrigateSetting:
+        """The camera's setting, which overrides the one at the top level."""
+        own, shared = self.own[keys], self.root[keys]
+        if own.node.value is None:
+            return shared
+        shared.use()
+        return own
+
+    def detect(self, key: str) -> float | None:
+        """Old configs have `width`, `height` and `fps` on the camera itself."""
+        return self.own[key].number() or self[f"detect.{key}"].number()

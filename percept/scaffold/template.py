@@ -1,0 +1,77 @@
+"""A commented config for one source."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from percept.common.errors import InputError
+from percept.config import config_for_source, is_config, parse_config
+from percept.config.locations import STDIN, is_url
+from percept.scaffold.base import NOTIFY_EXAMPLE, Scaffold, SecretVariables, inline_yaml
+from percept.sources import open_source
+
+_CAMERA = """\
+# Check this file with `percept doctor FILE`, and run it with `percept watch FILE`.
+# To use an example, remove the "# " in front of it. Paths are relative to this file.
+cameras:
+  {name}:
+    source: {source}
+{settings}
+    # Points are [x, y] in fractions of the picture, from its top left. Something is in a zone
+    # when its feet or wheels are. To draw them, start the watch and run `percept view`.
+    # zones:
+    #   porch: [[0.1, 0.5], [0.5, 0.5], [0.5, 1.0], [0.1, 1.0]]
+    # lines:
+    #   gate: [[0.6, 0.2], [0.6, 1.0]]
+    # ignore:           # a clock, a screen or a busy road
+    #   - [[0.0, 0.0], [0.3, 0.0], [0.3, 0.06], [0.0, 0.06]]
+
+goals:
+  # Once for each thing that comes into view.
+  anything: {{when: appears}}
+  # visitor: {{when: enters, zone: porch, label: person}}
+  # loiterer: {{when: dwells, zone: porch, label: person, for: 30s}}
+  # strange_car: {{when: appears, label: car, unless: ours}}    # claim yours in `percept view`
+  # went_out: {{when: crosses, line: gate, direction: right}}
+  # at_night: {{when: enters, zone: porch, schedule: "22:00-06:00"}}
+
+# The oldest pictures and clips go when either limit is reached.
+evidence: {{max_size: 2GB, keep_for: 30d}}
+
+"""
+_RATE = "    # fps: 5            # the most frames taken a second\n"
+_DETECTOR = """\
+    # Motion needs no model. Once a goal names a label, such as person, auto is a neural detector.
+    detector: auto
+    # budget: 1         # the most calls of a neural detector a second
+"""
+
+
+def from_source(source: str, folder: Path) -> Scaffold:
+    """`folder` is where the config will lie. A file is checked, and a live camera is not contacted."""
+    if is_config(source):
+        hint = "Name a video or a camera's address, or use --from-frigate for a Frigate config"
+        raise InputError("this is a config, not a source", file=source, hint=hint)
+    ((name, camera),) = config_for_source(source).cameras.items()
+    secrets, pixels = SecretVariables(), False
+    if "@" in source and not is_url(source) and not os.path.lexists(camera.source):
+        # The config's own check refuses a URL with a broken start without showing its password.
+        parse_config({"cameras": {"camera": {"source": source}}})
+    if camera.source != STDIN and not Path(camera.source).is_fifo():
+        with closing(open_source(camera.source)) as opened:
+            pixels = opened.info.pixels
+    if is_url(source) or source.isdecimal():
+        name, written = "camera", secrets.hide(source.strip(), "camera")
+    else:
+        written = _near(camera.source, folder).replace("${", "$${")
+    settings = _RATE + (_DETECTOR if pixels else "")
+    text = _CAMERA.format(name=inline_yaml(name), source=inline_yaml(written), settings=settings)
+    return Scaffold(text + NOTIFY_EXAMPLE, secrets.variables)
+
+
+def _near(source: str, folder: Path) -> str:
+    """Relative where the source lies under the config's folder, so that the two can move together."""
+    path, folder = Path(source), folder.resolve()
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else source

@@ -1,0 +1,330 @@
+"""From a video stream's packets to the items of a source."""
+
+from __future__ import annotations
+
+import math
+from bisect import insort
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from itertools import chain, pairwise
+from typing import cast
+
+import av
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
+
+from percept.common.geometry import Polygon
+from percept.core.inputs import Dropped, DropReason
+from percept.sources.base import Encoding, Item, Packet, Undecoded
+from percept.sources.checks import check_size
+from percept.sources.decoding.codec import encoding_of, limit_decoder
+from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
+from percept.sources.decoding.lazy import DecodedLate, LazyDecoder, NeverDecoded, Pictures
+from percept.sources.decoding.timestamps import TimestampRepair
+from percept.sources.pacing import Pacer
+
+ASSUMED_RATE = 25.0
+_INTRA_ONLY = ("mjpeg", "rawvideo")
+_MAX_LOST = 64
+_MIN_HOLE = 2
+"""Frames. Recorders often slip by one."""
+_MAX_PIXEL_ASPECT = 4
+
+
+def constant_rate(stream: VideoStream) -> float | None:
+    """Frames a second, unless the container shows that they vary."""
+    nominal, average = stream.guessed_rate, stream.average_rate
+    if not nominal or _has_flag(stream, av.format.Flags.no_timestamps):
+        return float(nominal or ASSUMED_RATE)
+    # A last frame of odd length shifts the average of a short recording by up to a frame.
+    slack = 1 / stream.frames if stream.frames else 0.001
+    return float(nominal) if average and abs(average / nominal - 1) <= slack else None
+
+
+def _has_flag(stream: VideoStream, flag: av.format.Flags) -> bool:
+    return bool(stream.container.format.flags & cast(int, flag.value))
+
+
+def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
+    return None if packet is None else packet.dts if packet.pts is None else packet.pts
+
+
+@dataclass(frozen=True, slots=True)
+class VideoTrack:
+    """A decoder, and what is known of its stream beforehand."""
+
+    decoder: VideoCodecContext
+    time_base: Fraction
+    nominal_rate: float
+    constant_rate: float | None = None
+    may_restart: bool = False
+    pixel_aspect: Fraction | None = None
+    origin: int | None = None
+    """The stamp at which t is 0. By default, the first picture's."""
+    hold: float | None = None
+    """See `LazyDecoder`."""
+
+
+def video_track(stream: VideoStream) -> VideoTrack:
+    return VideoTrack(
+        stream.codec_context,
+        Fraction(stream.time_base or Fraction(1, 90_000)),
+        float(stream.guessed_rate or ASSUMED_RATE),
+        constant_rate(stream),
+        _has_flag(stream, av.format.Flags.ts_discont),
+        stream.sample_aspect_ratio,
+    )
+
+
+class StreamDecoder:
+    """One pass over a stream. Damage is counted and passed over.
+
+    If it is `lazy`, frames may stay undecoded while nothing changes outside the areas to `ignore`.
+    """
+
+    def __init__(
+        self,
+        track: VideoTrack,
+        name: str,
+        *,
+        fps: float | None,
+        packets: bool,
+        lazy: bool = False,
+        ignore: Sequence[Polygon] = (),
+    ) -> None:
+        self.frames = 0
+        """Source frames so far, with the damaged ones."""
+        self.damaged = 0
+        self.holes = self.missing = 0
+        """Places where a constant-rate stream lacks frames, and how many frames that is in all."""
+        self.t = 0.0
+        self._name, self._wants_packets = name, packets
+        self._decoder = track.decoder
+        limit_decoder(self._decoder)
+        self._time_base = track.time_base
+        self._timestamps = TimestampRepair(track.time_base, track.nominal_rate, may_restart=track.may_restart)
+        self._rate = track.constant_rate
+        self._pacer = Pacer(fps, self._rate)
+        self._has_shown = False
+        self._origin = track.origin
+        self.orientation = Orientation()
+        self._extradata = self._decoder.extradata
+        self._encoding: Encoding | None = None
+        self._declared_aspect = track.pixel_aspect
+        self._first_aspect = self._decoder.sample_aspect_ratio
+        self._output = OutputBuffer()
+        self._lost: list[int] = []
+        self._size = 0, 0
+        self._lazy = (
+            LazyDecoder(self._decoder, self._decode, track.time_base, ignore, track.hold) if lazy else None
+        )
+
+    def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
+        for packet, following in pairwise(chain((p for p in packets if p.size), [None])):
+            assert packet is not None
+            yield from self.push(packet, _timestamp(following))
+        yield from self._drain()
+
+    def push(self, packet: av.Packet[VideoStream], after: int | None = None) -> Iterator[Item]:
+        """What one packet leads to. `after` is the next one's timestamp, where that is known."""
+        given = _timestamp(packet)
+        packet.pts = stamp = self._timestamps.stamp(given, after, packet.duration, packet.is_keyframe)
+        if self._lazy:
+            next_stamp = None if given is None or after is None else stamp + after - given
+            yield from self._settle(self._lazy.settle(packet, next_stamp, timed=self._is_timed()))
+        self._feed(packet, stamp)
+        yield from self._release()
+
+    def interrupt(self) -> Iterator[Item]:
+        """All that is held back. The next packet to be pushed must be a keyframe."""
+        yield from self._drain()
+        self._decoder.flush_buffers()
+        if self._lazy:
+            self._lazy.forget()
+
+    def can_skip(self, stamp: int) -> bool:
+        """Whether `fps` will throw this frame away, and no other builds on it."""
+        return self._decoder.name in _INTRA_ONLY and self._pacer.will_skip(self._seconds(stamp))
+
+    def skip(self, stamp: int, reason: DropReason) -> Iterator[Item]:
+        """Count a frame whose packet will not be pushed."""
+        self.t, self.frames = max(self.t, self._seconds(stamp)), self.frames + 1
+        blind, taken = self._pacer.step(self.t)
+        if blind:
+            yield blind
+        if taken:
+            yield Dropped(self.t, reason)
+
+    def _drain(self) -> Iterator[Item]:
+        if self._lazy:
+            yield from self._settle(self._lazy.catch_up())
+        self._show(self._due(None) or [])
+        self._drop_lost(before=math.inf)
+        self._describe()
+        yield from self._output.release(self._seconds, wait=False)
+
+    def _is_timed(self) -> bool:
+        """Whether a packet's stamp says when its picture is shown."""
+        return self._timestamps.stamps_reordered or not self._decoder.has_b_frames
+
+    def _release(self) -> Iterator[Item]:
+        # A packet's time is known only once the first picture's is.
+        if self._origin is not None:
+            yield from self._output.release(self._seconds, wait=not self._is_timed())
+
+    def _settle(self, outcomes: Iterable[DecodedLate | NeverDecoded]) -> Iterator[Item]:
+        for outcome in outcomes:
+            if isinstance(outcome, DecodedLate):
+                self._take(outcome.stamp, outcome.pictures)
+            else:
+                stamp = self._timestamps.show(outcome.stamp, keyframe=False, decoder_reorders=False)
+                self._drop_lost(before=stamp)
+                self._add_frame(stamp, outcome)
+            yield from self._release()
+
+    def _feed(self, packet: av.Packet[VideoStream], stamp: int) -> None:
+        if self._wants_packets:
+            if packet.has_sidedata("new_extradata"):
+                self._extradata = bytes(packet.get_sidedata("new_extradata"))
+            self._output.add_packet(stamp, bytes(packet), packet.is_keyframe)
+        self._take(stamp, self._due(packet), discard=packet.is_discard)
+        self._describe(renew=packet.is_keyframe)
+
+    def _take(self, stamp: int, pictures: Pictures, *, discard: bool = False) -> None:
+        if pictures is None or discard:
+            self._timestamps.forget(stamp)
+            self._output.settle(stamp, stamp)
+        if pictures is None:
+            insort(self._lost, stamp)
+        if len(self._lost) > _MAX_LOST:
+            self._drop_lost(before=self._lost[_MAX_LOST // 2] + 1)
+        self._show(pictures or [])
+
+    def _due(self, packet: av.Packet[VideoStream] | None) -> Pictures:
+        return self._lazy.decode(packet) if self._lazy else self._decode(packet)
+
+    def _decode(self, packet: av.Packet[VideoStream] | None) -> Pictures:
+        try:
+            return self._decoder.decode(packet)
+        except av.FFmpegError:
+            check_size(self._decoder.width, self._decoder.height, file=self._name)
+            return None
+
+    def _show(self, pictures: list[av.VideoFrame]) -> None:
+        for picture in pictures:
+            check_size(picture.width, picture.height, file=self._name)
+            if picture.key_frame or not self._has_shown:
+                self.orientation = orientation_of(picture) or self.orientation
+            self._has_shown = True
+            stamp = self._timestamps.show(
+                picture.pts, keyframe=picture.key_frame, decoder_reorders=self._decoder.has_b_frames
+            )
+            self._output.settle(picture.pts, stamp)
+            self._drop_lost(before=stamp)
+            self._add_frame(stamp, None if picture.is_corrupt else picture)
+
+    def _drop_lost(self, before: float) -> None:
+        """Put the frames that could not be decoded in their place among those that could."""
+        while self._lost and self._lost[0] < before:
+            self._add_frame(self._lost.pop(0), None)
+
+    def _add_frame(self, stamp: int, picture: av.VideoFrame | NeverDecoded | None) -> None:
+        if self._origin is None:
+            self._origin = stamp
+        t = max(self.t, self._seconds(stamp))
+        if self._rate and (absent := round((t - self.t) * self._rate) - 1) >= _MIN_HOLE:
+            self.holes, self.missing = self.holes + 1, self.missing + absent
+        blind, taken = self._pacer.step(t)
+        if blind:
+            self._output.add(blind)
+        if taken and picture is None:
+            self._output.add(Dropped(t, DropReason.DAMAGED))
+        elif taken and isinstance(picture, NeverDecoded):
+            self._output.add(Undecoded(t, self.frames, self._size))
+        elif taken and isinstance(picture, av.VideoFrame):
+            self._output.add(self._frame(t, stamp, picture))
+        self.t, self.frames, self.damaged = t, self.frames + 1, self.damaged + (picture is None)
+
+    def _frame(self, t: float, stamp: int, picture: av.VideoFrame) -> DecodedFrame:
+        report = partial(self._lazy.report, stamp, picture) if self._lazy else None
+        frame = DecodedFrame(t, self.frames, picture, self.orientation, self._pixel_aspect(), report)
+        self._size = frame.size
+        if self._lazy:
+            self._lazy.grid.orientation = self.orientation
+        return frame
+
+    def _describe(self, *, renew: bool = False) -> None:
+        if not (self._wants_packets and self._has_shown):
+            return
+        if renew or self._encoding is None:
+            self._encoding = encoding_of(
+                self._decoder, self._extradata, self._time_base, self.orientation, self._pixel_aspect()
+            )
+        self._output.describe(self._encoding)
+
+    def _seconds(self, stamp: int) -> float:
+        return (stamp - (self._origin or 0)) * self._time_base.numerator / self._time_base.denominator
+
+    def _pixel_aspect(self) -> float:
+        """The container's word, unless the stream has changed its own since the start."""
+        current = self._decoder.sample_aspect_ratio
+        aspect = float((self._declared_aspect if current == self._first_aspect else None) or current or 1)
+        return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
+
+
+_MAX_WAITING = 24
+_MAX_UNSTARTED = 64
+
+
+@dataclass(slots=True)
+class _WaitingPacket:
+    stamp: int
+    data: bytes
+    keyframe: bool
+    encoding: Encoding | None = None
+    shown: int | None = None
+
+
+class OutputBuffer:
+    """Keeps packets ahead of their frames, while each packet waits to learn when it is shown."""
+
+    def __init__(self) -> None:
+        self._entries: deque[_WaitingPacket | Item] = deque()
+
+    def add_packet(self, stamp: int, data: bytes, keyframe: bool) -> None:
+        self._entries.append(_WaitingPacket(stamp, data, keyframe))
+        # Only packets wait here before the first picture, and the oldest have led to none.
+        if len(self._entries) > _MAX_UNSTARTED and all(
+            isinstance(entry, _WaitingPacket) for entry in self._entries
+        ):
+            self._entries.popleft()
+
+    def add(self, item: Item) -> None:
+        self._entries.append(item)
+
+    def describe(self, encoding: Encoding) -> None:
+        """Give the packets that have no encoding yet this one."""
+        for entry in self._entries:
+            if isinstance(entry, _WaitingPacket) and entry.encoding is None:
+                entry.encoding = encoding
+
+    def settle(self, stamp: int | None, shown: int) -> None:
+        for entry in self._entries:
+            if isinstance(entry, _WaitingPacket) and entry.stamp == stamp:
+                entry.shown = shown
+
+    def release(self, seconds: Callable[[int], float], *, wait: bool) -> Iterator[Item]:
+        """What may go on. Without `wait`, a packet's own stamp is taken for its time."""
+        while self._entries:
+            entry = self._entries[0]
+            if not isinstance(entry, _WaitingPacket):
+                yield entry
+            elif wait and entry.shown is None and len(self._entries) <= _MAX_WAITING:
+                return
+            elif entry.encoding:
+                t = seconds(entry.stamp if entry.shown is None else entry.shown)
+                yield Packet(t, entry.data, entry.keyframe, entry.encoding)
+            self._entries.popleft()

@@ -1,1 +1,0 @@
-"""Carrying a Frigate config over."""

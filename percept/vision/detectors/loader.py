@@ -1,0 +1,132 @@
+"""From the name of a detector to a loaded model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from importlib.metadata import entry_points
+from pathlib import Path, PurePosixPath
+
+from percept.common.errors import InputError, suggest
+from percept.config.inference import Precision
+from percept.vision.detectors.checked import CheckedModel
+from percept.vision.detectors.class_names import COCO_91
+from percept.vision.detectors.detr import detr_model as detr
+from percept.vision.detectors.exported import ExportedModel
+from percept.vision.detectors.hub import HubRepository
+from percept.vision.detectors.model import DetectorError, Model, ModelOptions
+from percept.vision.detectors.onnx_session import runtime
+from percept.vision.detectors.sidecars import CONFIG, LABELS, PREPROCESSOR
+
+_HUB_SPEC = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(?:/(?P<file>[^@]+))?(?:@(?P<revision>\S+))?")
+_USUAL_FILES = ("model.onnx", "onnx/model.onnx")
+_EXPORT = "Export the model to ONNX, and name that file"
+
+
+def known_labels(spec: str) -> frozenset[str] | None:
+    """The labels that the model has without a labels file, where that is known without loading it."""
+    return frozenset(COCO_91.values()) if spec == "detr" else None
+
+
+def open_model(
+    spec: str,
+    *,
+    labels: Path | None = None,
+    threads: int = 1,
+    provider: str | None = None,
+    precision: Precision | str = Precision.AUTO,
+) -> Model:
+    """Loads `detr`, a `.onnx` file, a folder, `hf:owner/name[/file][@revision]` or a plug-in's `name:...`."""
+    options = ModelOptions(labels, threads, provider, Precision(precision))
+    if spec == "detr":
+        return detr.open_pinned(options)
+    prefix, colon, rest = spec.partition(":")
+    if colon and prefix.casefold() == "hf":
+        return _from_hub(rest, options)
+    for plugin in entry_points(group="percept.detectors") if colon else ():
+        if plugin.name.casefold() == prefix.casefold():
+            try:
+                opener = plugin.load()
+            except (ImportError, AttributeError) as error:
+                message = f"the detector plug-in '{plugin.name}' can't be loaded: {error}"
+                raise InputError(message, hint="Install its package again") from None
+            return CheckedModel(opener(rest, options))
+    return _from_path(Path(spec), options)
+
+
+def _from_path(path: Path, options: ModelOptions) -> Model:
+    if path.is_dir():
+        if file := _choose(_listing(path), str(path)):
+            return ExportedModel(Path(file).name, path / file, options)
+        if not (path / detr.WEIGHTS).is_file():
+            raise InputError(f"this folder has no .onnx file and no {detr.WEIGHTS}", file=path, hint=_EXPORT)
+        return detr.open_folder(path.name, path, options)
+    if not path.is_file():
+        near = suggest(path.name, ["detr", *sorted(other.name for other in path.parent.glob("*.onnx"))])
+        raise InputError("there is no such model", file=path, hint=near)
+    if path.name == detr.WEIGHTS:
+        return detr.open_folder(path.parent.name, path.parent, options)
+    if path.suffix.casefold() in (".pt", ".pth", ".bin", ".safetensors", ".tflite", ".engine"):
+        raise InputError(f"{path.suffix} models can't be run", file=path, hint=_EXPORT)
+    return ExportedModel(path.name, path, options)
+
+
+def _listing(folder: Path) -> list[str]:
+    paths = [*folder.glob("*"), *folder.glob("onnx/*")]
+    return [path.relative_to(folder).as_posix() for path in paths if not path.name.startswith(".")]
+
+
+def _choose(files: Collection[str], place: str) -> str | None:
+    """The ONNX file that is meant: the only one, or the plain one among its quantised variants."""
+    graphs = sorted(file for file in files if file.casefold().endswith(".onnx"))
+    meant = [file for file in graphs if PurePosixPath(file).name == "model.onnx"] or graphs
+    if len(meant) > 1:
+        hint = f"Name one, as in {place}/{meant[0]}"
+        raise InputError(f"{place} holds several models: {', '.join(meant[:8])}", hint=hint)
+    return meant[0] if meant else None
+
+
+def _from_hub(typed: str, options: ModelOptions) -> Model:
+    parts = _HUB_SPEC.fullmatch(typed)
+    if parts is None or ".." in typed:
+        raise InputError(f"'hf:{typed}' does not name a model", hint="Write it like hf:owner/name")
+    if typed == detr.REPOSITORY:
+        return detr.open_pinned(options)
+    runtime()
+    repository = HubRepository(parts["name"], parts["revision"])
+    path = _fetch_model(repository, parts["file"])
+    if path.name == detr.WEIGHTS:
+        return detr.open_folder(f"hf:{typed}", path.parent, options)
+    return ExportedModel(f"hf:{typed}", path, options)
+
+
+def _fetch_model(repository: HubRepository, file: str | None) -> Path:
+    """The model comes after the files that it needs, so once it is here nothing more is downloaded."""
+    place = f"hf:{repository.name}"
+    held = repository.held()
+    file = file or next((usual for usual in _USUAL_FILES if usual in held), None)
+    if file is not None and file in held:
+        return repository.fetch(file)
+    try:
+        files = repository.files()
+    except DetectorError:
+        files = held
+        if (file or _choose(files, place) or detr.WEIGHTS) not in held:
+            raise
+    file = file or _choose(files, place) or detr.WEIGHTS
+    if file not in files:
+        graphs = [name for name in files if name.endswith(".onnx")]
+        missing = "ONNX file" if file == detr.WEIGHTS else file
+        raise InputError(f"{place} has no {missing}", hint=suggest(file, graphs) or _EXPORT)
+    for name in [] if file in held else _companions(file):
+        if name in files:
+            folder = repository.download(name).parent
+            if name == CONFIG and file == detr.WEIGHTS:
+                detr.check_architecture(folder)
+    return repository.fetch(file)
+
+
+def _companions(file: str) -> list[str]:
+    sidecars = [CONFIG, PREPROCESSOR, LABELS]
+    siblings = [str(PurePosixPath(file).with_name(name)) for name in sidecars]
+    return list(dict.fromkeys([*sidecars, *siblings, f"{file}_data", f"{file}.data"]))

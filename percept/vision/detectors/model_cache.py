@@ -1,0 +1,57 @@
+"""Converted models, kept between runs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from percept.common.errors import InputError
+from percept.common.files import write_atomically
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def cached(name: str, build: Callable[[], bytes]) -> Path:
+    """The file of that name, built first if it is absent or damaged. Of several processes, one builds."""
+    named = os.environ.get("PERCEPT_CACHE")
+    path = (Path(named).expanduser() if named else user_cache_path("percept")) / "models" / name
+    if _is_sound(path):
+        return path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not _is_sound(path):
+                content = build()
+                write_atomically(path, content, durable=False, sole_writer=True)
+                write_atomically(
+                    Path(f"{path}.sha256"),
+                    hashlib.sha256(content).hexdigest().encode(),
+                    durable=False,
+                    sole_writer=True,
+                )
+    except OSError as error:
+        raise InputError(
+            f"can't keep the converted model here: {error.strerror}",
+            file=path.parent,
+            hint="Set PERCEPT_CACHE to a folder that is writable and has room",
+        ) from None
+    return path
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        return Path(f"{path}.sha256").read_bytes() == sha256(path).encode()
+    except OSError:
+        return False

@@ -1,0 +1,203 @@
+"""Things that have come to rest.
+
+Such a thing is laid into the background, so that it follows the light for as long as it stays and what
+passes in front of it is a blob of its own. What it hides is kept, and put back when it moves.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from percept.core.entities.entity import Entity
+from percept.vision.motion.background import CONTRAST, Background, FrameDiff
+from percept.vision.motion.blobs import Blob
+from percept.vision.motion.canvas import Pixels, Rect, distance, square
+from percept.vision.motion.classification import edges
+from percept.vision.motion.objects import MotionObject
+
+SETTLE_SECONDS = 3.0
+MOST_STATIONARY = 64
+REVEALED = 0.12
+"""The share of what it hid that must show again before it counts as moving."""
+FADE_SECONDS = 5.0
+"""How often a thing is checked for having faded away."""
+TOO_DARK = 45
+"""Below this level a thing may look like the ground and still be there."""
+_RING = 6
+
+
+@dataclass(slots=True, eq=False)
+class StationaryLayer:
+    number: int
+    since: float
+    body: Blob
+    rect: Rect
+    """The body, its shadow and a ring of ground around them."""
+    mask: Pixels
+    beneath: Pixels
+    checked: float = -math.inf
+
+    @classmethod
+    def around(cls, number: int, t: float, body: Blob, background: Pixels) -> StationaryLayer:
+        whole = body.halo or body
+        rect = Rect.around((whole.rect, body.rect)).grown(_RING).inside(background.shape)
+        mask = cv2.dilate(cv2.max(whole.mask_in(rect), body.mask_in(rect)), square(7))
+        return cls(number, t, body, rect, mask, rect.crop(background).copy())
+
+    def share_of(self, mask: Pixels) -> float:
+        return cv2.mean(self.body.rect.crop(mask), self.body.mask)[0]
+
+    def hidden(self, seen: FrameDiff) -> Pixels:
+        """What it hides, in the light that now falls on the ground around it."""
+        ring = self.mask == 0
+        if not ring.any():
+            return self.beneath
+        light = np.median(
+            self.rect.crop(seen.expected)[:, ring].astype(np.int16) - self.beneath[:, ring], axis=1
+        )
+        relit: Pixels = np.clip(self.beneath + light[:, None, None], 0, 255).astype(np.uint8)
+        return relit
+
+
+class StationaryObjects:
+    def __init__(self, layers: Iterable[StationaryLayer] = ()) -> None:
+        self._layers = list(layers)
+        self._missing: list[tuple[StationaryLayer, Pixels]] = []
+        """Those that a change of scene hid, and how they looked."""
+
+    @property
+    def layers(self) -> list[StationaryLayer]:
+        return list(self._layers)
+
+    @property
+    def numbers(self) -> set[int]:
+        return {layer.number for layer in self._layers}
+
+    def settle(self, seen: FrameDiff, background: Background, objects: list[MotionObject]) -> None:
+        """Lay the entities whose pixels have stopped changing into the background."""
+        for obj in objects:
+            if obj.follows is None or obj.blob is None or len(self._layers) >= MOST_STATIONARY:
+                continue
+            if obj.blob.still_share(seen, SETTLE_SECONDS) >= 0.95:
+                layer = StationaryLayer.around(obj.follows, seen.t, obj.blob, seen.expected)
+                background.replace(seen, layer.rect, layer.mask, layer.rect.crop(seen.planes))
+                self._layers.append(layer)
+
+    def lift(self, seen: FrameDiff, background: Background, expected: Sequence[Entity]) -> bool:
+        """Put back what was hidden by the things that have moved or gone. True if there was one."""
+        known = {entity.number for entity in expected}
+        self._missing = [pair for pair in self._missing if pair[0].number in known - self.numbers]
+        lifted = [
+            layer
+            for layer in self._layers[::-1]
+            if layer.number not in known or _has_moved(layer, seen) or _has_faded(layer, seen)
+        ]
+        for layer in lifted:
+            background.replace(seen, layer.rect, layer.mask, layer.hidden(seen))
+            self._layers.remove(layer)
+        return bool(lifted)
+
+    def visible(self, seen: FrameDiff) -> list[MotionObject]:
+        covers = [(layer, layer.share_of(seen.solid)) for layer in self._layers]
+        return [
+            MotionObject(layer.body.rect, 1 - cover / 2, layer.number)
+            for layer, cover in covers
+            if cover < 0.7
+        ]
+
+    def explains(self, rect: Rect) -> bool:
+        """Whether a new blob is only a standing thing stirring: an arm, a door, a lamp."""
+        return any(
+            rect.area < body.area
+            and body.grown(min(body.width, body.height) // 4).shared(rect) > 0.5 * rect.area
+            for body in (layer.body.rect for layer in self._layers)
+        )
+
+    def forget(self, ghost: Rect) -> bool:
+        """Drop the things that a ghost shows to be gone. True if the ghost is in any one's place."""
+        touched = [layer for layer in self._layers if layer.rect.shared(ghost) > 0.5 * ghost.area]
+        gone = [layer for layer in touched if layer.body.rect.shared(ghost) > 0.5 * layer.body.rect.area]
+        self._layers = [layer for layer in self._layers if layer not in gone]
+        return bool(touched)
+
+    def carry_over(self, before: Pixels, after: Pixels) -> None:
+        """After a change of scene, keep the things whose shape is still in its place.
+
+        The others get another chance at the next change, which may be the light coming back.
+        """
+        appearances = [(layer, layer.rect.crop(before).copy()) for layer in self._layers] + self._missing
+        self._layers, self._missing = [], []
+        for layer, appearance in appearances if before.shape == after.shape else ():
+            if _is_there(layer, appearance, layer.rect.crop(after)):
+                self._layers.append(layer)
+            else:
+                self._missing.append((layer, appearance))
+
+    def paint_in(self, obj: MotionObject, t: float, background: Pixels, planes: Pixels) -> None:
+        """Keep an entity that stands, but has not settled, through a change of scene, by painting it in."""
+        if obj.follows is not None and obj.blob and obj.follows not in self.numbers:
+            layer = StationaryLayer.around(obj.follows, t, obj.blob, background)
+            np.copyto(layer.rect.crop(background), layer.rect.crop(planes), where=layer.mask > 0)
+            self._layers.append(layer)
+
+    def keep_known(self, expected: Sequence[Entity]) -> None:
+        """Leave what the graph does not know of as part of the scene."""
+        known = {entity.number for entity in expected}
+        self._layers = [layer for layer in self._layers if layer.number in known]
+
+    def add(self, layers: Iterable[StationaryLayer]) -> None:
+        """Take on things that are in the background already."""
+        self._layers += [layer for layer in layers if layer.number not in self.numbers]
+        del self._layers[MOST_STATIONARY:]
+
+
+def _has_moved(layer: StationaryLayer, seen: FrameDiff) -> bool:
+    """Whether the ground shows where it stood. Something that passes in front shows no ground."""
+    if layer.share_of(seen.changed) <= REVEALED:
+        return False
+    ground = distance(layer.rect.crop(seen.planes), layer.hidden(seen)) <= CONTRAST
+    revealed: Pixels = layer.rect.crop(seen.changed) & ground
+    return cv2.mean(revealed, layer.body.mask_in(layer.rect))[0] > REVEALED
+
+
+def _has_faded(layer: StationaryLayer, seen: FrameDiff) -> bool:
+    """Whether it has slowly come to look like the ground, as a puddle or a patch of sun does."""
+    if seen.t - layer.checked < FADE_SECONDS:
+        return False
+    layer.checked = seen.t
+    ground = layer.hidden(seen)
+    differs = (distance(layer.rect.crop(seen.planes), ground) > CONTRAST).view(np.uint8)
+    return bool(ground.mean() > TOO_DARK) and cv2.mean(differs, layer.body.mask_in(layer.rect))[0] < 0.2
+
+
+def _is_there(layer: StationaryLayer, appearance: Pixels, now: Pixels) -> bool:
+    """Whether its place looks more like it than like the ground that it hid."""
+    own = _edge_correlation(appearance, now)
+    return (
+        own > 0.4
+        and own > _edge_correlation(layer.beneath, now)
+        and not _has_opposite_colour(layer, appearance, now)
+    )
+
+
+def _edge_correlation(one: Pixels, other: Pixels) -> float:
+    """Edges are compared, since under infrared a dark thing may turn light."""
+    a, b = (np.sqrt(edges(planes.copy()), dtype=np.float32) for planes in (one, other))
+    a, b = a - a.mean(), b - b.mean()
+    return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-6))
+
+
+def _has_opposite_colour(layer: StationaryLayer, appearance: Pixels, now: Pixels) -> bool:
+    """Whether it has turned from one strong colour to the opposite, so that it is another thing."""
+    body = layer.body.mask_in(layer.rect) > 0
+    a, b = (planes[:, body].mean(axis=1) for planes in (appearance, now))
+    ring = layer.mask == 0
+    if ring.any():
+        b -= now[:, ring].mean(axis=1) - appearance[:, ring].mean(axis=1)
+    a, b = a - a.mean(), b - b.mean()
+    return bool(min(np.ptp(a), np.ptp(b)) > 3 * CONTRAST and a @ b < 0)

@@ -1,0 +1,48 @@
+"""The marks that people gave in the visualizer, as labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from percept.memory.marks import Mark, MarkedIncident
+from replay.evaluation.labels import Label, LabelKind
+from replay.evaluation.trace_summary import Footage, TraceSummary
+
+_SAME_START = 0.002
+"""Seconds. An incident's `at` is rounded to a millisecond."""
+
+
+def label_of(marked: MarkedIncident) -> Label:
+    kind = LabelKind.REQUIRED if marked.mark is Mark.USEFUL else LabelKind.UNWANTED
+    return Label(marked.goal, marked.t, marked.t, camera=marked.camera, box=marked.box, kind=kind)
+
+
+def labels_in(
+    survey: TraceSummary, marks: Sequence[MarkedIncident], stored: Mapping[tuple[str, str], float]
+) -> list[Label]:
+    """Those about this footage. Every recording's `t` starts at 0, so each is known by when it began."""
+    origins = {key: {each.origin, stored.get(key, each.origin)} for key, each in survey.footage.items()}
+    for marked in marks:
+        if firing := survey.firings.get(marked.id):
+            origins.get((marked.camera, firing.run), set()).add(round(_origin_of(marked), 3))
+    return [
+        replace(label_of(marked), run=footage.run)
+        for key, footage in survey.footage.items()
+        for marked in marks
+        if marked.camera == footage.camera and _is_about(marked, footage, origins[key])
+    ]
+
+
+def _origin_of(marked: MarkedIncident) -> float:
+    return datetime.fromisoformat(marked.at).timestamp() - marked.t
+
+
+def _is_about(marked: MarkedIncident, footage: Footage, origins: set[float]) -> bool:
+    if not footage.first <= marked.t <= footage.last:
+        return False
+    # A live camera's clock never starts again, though the wall clock may have been set meanwhile.
+    tolerance = 3600.0 if footage.live else _SAME_START
+    return any(abs(_origin_of(marked) - origin) <= tolerance for origin in origins)

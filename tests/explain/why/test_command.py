@@ -1,0 +1,110 @@
+import json
+import shutil
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+import percept as api
+from percept.common.errors import InputError
+from percept.explain.why import explain_stored_range
+from percept.explain.why.question import WatchedCamera, asked_range
+from percept.store.state import State
+from tests.support import actor, percept, write_watch
+
+START = datetime(2026, 3, 1, 14, 2, tzinfo=UTC)
+LIVE, RECORDING = (
+    WatchedCamera("run", 1000.0, 50.0, live=True),
+    WatchedCamera("run", 1000.0, 50.0, live=False),
+)
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("why")
+    goals = {"came": {"when": "enters", "zone": "middle"}, "stayed": {"when": "dwells", "for": "1m"}}
+    config = write_watch(folder, [actor((0, 0.1), (20, 0.9))], 30, goals)
+    (incident,) = api.watch(config, state=folder / "state", record=folder / "run.trace", start=START)
+    return folder, incident
+
+
+def why(*words, **options):
+    return json.loads(percept("why", *words, "--json", **options).stdout)
+
+
+def test_an_incident_reads_the_same_from_state_and_trace(watched):
+    folder, incident = watched
+    told = why(incident.id, "--state", folder / "state")
+    assert (told["reason"], told["episode"]["id"]) == ("fired", incident.episode)
+    assert why(incident.id, "--trace", folder / "run.trace") == told
+    assert why(incident.evidence[0], "--trace", folder / "run.trace") == told
+
+
+def test_ways_to_ask_about_a_time(watched):
+    state = "--state", watched[0] / "state"
+    told = why("--camera", "cam", "--goal", "stayed", "--at", "2026-03-01T14:02:10Z", *state)
+    assert why("STAYED", "0:10", "--trace", watched[0] / "run.trace") == told
+    text = percept("why", "cam", "stayed", "2026-03-01", "14:02Z", *state).stdout
+    assert told["reason"] == "too_brief"
+    assert told["answer"] in text
+    assert "Setting: goals.stayed.for" in text
+
+
+def test_wrong_questions(watched):
+    state = "--state", watched[0] / "state"
+    assert "Choose from: came, stayed" in percept("why", "10", *state, status=2).stderr
+    assert "no incident" in percept("why", "inc_0", *state, status=2).stderr
+    assert "watched up to 0:29.8" in percept("why", "came", "14:02", *state, status=1).stdout
+
+
+def test_records_answer_where_the_trace_is_gone(watched, tmp_path):
+    folder, incident = watched
+    state = State(
+        shutil.copytree(folder / "state", tmp_path / "state", ignore=shutil.ignore_patterns("trace"))
+    )
+
+    def reason(goal, t):
+        return explain_stored_range(
+            state, "cam", goal, START.timestamp() + t, START.timestamp() + t + 1
+        ).reason
+
+    assert reason("came", incident.t - 0.5) == "fired"
+    assert reason("came", 11) == "already_fired"
+    assert reason("stayed", 11) == "too_brief"
+    assert reason("came", 26) == "no_trace"
+
+
+def test_a_live_watch_that_has_stopped_is_down(tmp_path, monkeypatch):
+    assert not list(api.watch(source=[(n / 5, []) for n in range(3)], live=True, state=tmp_path))
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 3600)
+    for since in now - 5, now + 600:
+        assert (
+            explain_stored_range(State(tmp_path), "camera", "appears", since, since + 60).reason
+            == "watch_down"
+        )
+
+
+@pytest.mark.parametrize(
+    ("typed", "camera", "since", "length"),
+    [
+        ("14:02", LIVE, "2026-03-01 14:02", 60),
+        ("2:02 pm", LIVE, "2026-03-01 14:02", 60),
+        ("15:00", LIVE, "2026-02-28 15:00", 60),
+        ("14:02:30", LIVE, "2026-03-01 14:02:28", 4),
+        ("2026-01-05 09:30", RECORDING, "2026-01-05 09:30", 60),
+        ("14:02", RECORDING, 1840, 4),
+        ("1:00:02.5", RECORDING, 4600.5, 4),
+        ("12,5", RECORDING, 1010.5, 4),
+    ],
+)
+def test_times(typed, camera, since, length):
+    span = asked_range(typed, camera, datetime(2026, 3, 1, 14, 30).timestamp())
+    assert span.since == (datetime.fromisoformat(since).timestamp() if isinstance(since, str) else since)
+    assert span.until - span.since == pytest.approx(length, abs=0.01)
+
+
+@pytest.mark.parametrize("typed", ["25:00", "14:61", "2026-03-01", "noonish", "", "-3"])
+def test_what_is_no_time(typed):
+    with pytest.raises(InputError):
+        asked_range(typed, LIVE, 0)

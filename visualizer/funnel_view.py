@@ -1,0 +1,114 @@
+"""A row of the Funnel in plain words. The page and the report both show this."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from percept.core.funnel import FunnelRow
+from percept.core.gate import Refusal
+from percept.core.inputs import CameraFault, DropReason, SkipReason
+from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice
+from percept.store.history import Filter, History
+
+WORDS: dict[str, str] = {
+    SkipReason.NO_CHANGE: "skipped, as nothing changed",
+    SkipReason.NOT_DECODED: "skipped, as the stream was too quiet to decode",
+    DropReason.SHED: "dropped, as the machine fell behind",
+    DropReason.SCENE_CHANGE: "dropped, as the whole picture changed",
+    DropReason.DAMAGED: "dropped, as they came damaged",
+    DropReason.DETECTOR_FAILED: "dropped, as the detector failed",
+    DropReason.OVER_BUDGET: "dropped, as the detector's budget was spent",
+    DropReason.AWAITING_DETECTOR: "dropped while waiting for the detector",
+    DropReason.FROZEN: "dropped, as the picture was frozen",
+    DropReason.COVERED: "dropped, as the lens was covered",
+    Refusal.TOO_BRIEF: "did not last long enough",
+    Refusal.TOO_SMALL: "stayed too small",
+    Refusal.LOW_SCORE: "scored too low",
+    Refusal.WRONG_DIRECTION: "crossed the other way",
+    Refusal.WRONG_COMPANY: "had the wrong company",
+    Refusal.ATTENDED: "had someone beside it",
+    Refusal.LOST_TRACK: "got lost from view",
+    Refusal.SILENCED: "silenced by an assertion",
+    Refusal.SILENCED_LOOKALIKE: "silenced as a look-alike",
+    Refusal.OFF_SCHEDULE: "came outside the schedule",
+    Refusal.JUDGED_NO: "turned down by the model",
+    Refusal.UNCONFIRMED: "got no answer from the model",
+    Refusal.COOLDOWN: "came too soon after the last",
+}
+
+
+class ReasonView(Struct, frozen=True):
+    code: str
+    count: int
+    words: str
+    advice: str | None
+
+
+class StageView(Struct, frozen=True):
+    name: str
+    count: int
+    share: float
+    """Of the frames seen, or of the candidates. Whatever is not nothing is large enough to see."""
+    meaning: str
+    reasons: list[ReasonView]
+
+
+class FunnelRowView(Struct, frozen=True):
+    camera: str
+    goal: str
+    fired: int
+    quiet_health: bool
+    """A check of the camera's health that found nothing."""
+    stages: list[StageView]
+
+
+def funnel_view(history: History, wanted: Filter) -> list[FunnelRowView]:
+    rows = history.funnel(wanted.since, wanted.until).rows()
+    return [
+        _told(row) for row in rows if wanted.camera in (None, row.camera) and wanted.goal in (None, row.goal)
+    ]
+
+
+def _told(row: FunnelRow) -> FunnelRowView:
+    candidates = row.refused + row.fired
+    # Refusing is what a goal is for, so there is advice on it only where the goal stays silent.
+    stages = [
+        _stage("seen", row.seen, row.seen, "Frames taken", {}, {}),
+        _stage("gated", row.gated, row.seen, "Frames worth a look", row.skipped, {}),
+        _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS),
+        _stage(
+            "refused",
+            row.refused,
+            candidates,
+            "Candidates held back",
+            row.refusals,
+            {} if row.fired else REFUSALS,
+        ),
+        _stage("fired", row.fired, candidates, "Incidents", {}, {}),
+    ]
+    return FunnelRowView(
+        row.camera, row.goal, row.fired, row.goal in list(CameraFault) and not candidates, stages
+    )
+
+
+def _stage(
+    name: str,
+    count: int,
+    whole: int,
+    meaning: str,
+    counts: Mapping[str, int],
+    remedies: Mapping[str, SettingAdvice],
+) -> StageView:
+    reasons = [
+        ReasonView(
+            code,
+            n,
+            WORDS.get(code, code.replace("_", " ")),
+            remedies[code].advice if code in remedies else None,
+        )
+        for code, n in sorted(counts.items(), key=lambda item: -item[1])
+    ]
+    return StageView(name, count, math.ceil(100 * count / whole) / 100 if whole else 0.0, meaning, reasons)

@@ -1,0 +1,116 @@
+"""Which entity a page means. Each camera and each run numbers its own, so a symbol alone may name several."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from percept.common.limits import LONGEST_NAME, checked
+from percept.memory.facts import Fact, FactSource
+from percept.memory.memory import Memory, json_text
+from percept.store.history import History
+
+MOST_NAMESAKES = 20
+_AMONG = "IN (SELECT value FROM json_each(?1))"
+_RUN = "json_extract(details, '$.run')"
+
+
+class EntityReference(Struct, frozen=True):
+    """What a link or a request says."""
+
+    name: str
+    camera: str | None = None
+    run: str | None = None
+    incident: str | None = None
+    """One that it set off, which tells the run."""
+
+
+class EntityRun(Struct, frozen=True):
+    """One camera's run in which the name was given."""
+
+    camera: str
+    run: str
+    since: float
+
+
+class ResolvedEntity(Struct, frozen=True):
+    name: str
+    """Its own, where an alias was asked for."""
+    aliases: tuple[str, ...]
+    camera: str | None
+    run: str | None
+    label: str | None
+    look: str | None
+    namesakes: tuple[EntityRun, ...]
+
+
+def entity_of(memory: Memory, named: EntityReference) -> ResolvedEntity:
+    """Where the link does not say, the one that was seen last."""
+    name = checked("name", named.name, LONGEST_NAME)
+    keys = memory.keys_of(name)
+    others = memory.rows("SELECT entity, alias FROM aliases WHERE entity_key = ? ORDER BY key", keys[0])
+    name = others[0][0] if others else name
+    with History(memory.state) as history:
+        incident = history.incident(named.incident) if named.incident else None
+        latest = history.stays.runs_with(keys[0])
+    sightings = _sightings(memory, keys)
+    camera, run = named.camera or None, named.run or None
+    if incident and incident.subject and not run:
+        during = _sightings(memory, memory.keys_of(incident.subject))
+        near = [each for each in during if each.camera == camera and each.since - 1 <= incident.epoch]
+        run = near[0].run if near else None
+    if not run:
+        known = [*((each.camera, each.run) for each in sightings), *latest.items()]
+        camera, run = next((each for each in known if camera in (None, each[0])), (None, None))
+    seen = [fact.details for fact in facts_about(memory, keys, camera, run, 20) if "label" in fact.details]
+    seen += [{"label": incident.label, "appearance": incident.appearance}] if incident else []
+    label, look = (
+        next(filter(None, (each.get(key) for each in seen)), None) for key in ("label", "appearance")
+    )
+    namesakes = tuple(each for each in sightings if (each.camera, each.run) != (camera, run))
+    aliases = tuple(alias for _, alias in others)
+    return ResolvedEntity(name, aliases, camera, run, label, None if look == name else look, namesakes)
+
+
+def facts_about(
+    memory: Memory, keys: list[str], camera: str | None, run: str | None, most: int
+) -> list[Fact]:
+    """Newest first, past ones too."""
+    return _of_run(memory, f"subject_key {_AMONG}", keys, camera, run, most)
+
+
+def words_about(memory: Memory, entity: ResolvedEntity, most: int) -> list[Fact]:
+    """People's commitments that stand, about the entity or about its look."""
+    keys = [key for name in (entity.name, entity.look) if name for key in memory.keys_of(name)]
+    test = f"subject_key {_AMONG} AND committed_by NOTNULL AND status = 'standing'"
+    return _of_run(memory, test, keys, entity.camera, entity.run, most)
+
+
+def facts_naming(
+    memory: Memory, keys: list[str], camera: str | None, run: str | None, most: int
+) -> list[Fact]:
+    """Those that have it as their object. For an appearance, those of the entities that had it."""
+    if keys[0].startswith("look-"):
+        test = f"source = '{FactSource.CAMERA}' AND json_extract(details, '$.appearance') {_AMONG}"
+        return _of_run(memory, test, keys, camera, run, most)
+    return _of_run(memory, f"object_key {_AMONG} AND NOT subject_key {_AMONG}", keys, None, None, most)
+
+
+def _of_run(
+    memory: Memory, test: str, keys: list[str], camera: str | None, run: str | None, most: int
+) -> list[Fact]:
+    return memory.select(
+        f"WHERE {test} AND coalesce(camera = ?2, 1) AND coalesce({_RUN} = ?3, 1)"
+        " ORDER BY since DESC, seq DESC LIMIT ?4",
+        *(json_text(keys), camera, run, most),
+    )
+
+
+def _sightings(memory: Memory, keys: list[str]) -> list[EntityRun]:
+    """Latest first."""
+    rows = memory.rows(
+        "SELECT camera, json_extract(details, '$.run') AS run, min(since)"
+        f" FROM facts WHERE subject_key {_AMONG} AND +predicate = 'visited'"
+        " AND camera NOTNULL AND run NOTNULL GROUP BY camera, run ORDER BY 3 DESC LIMIT ?2",
+        *(json_text(keys), MOST_NAMESAKES + 1),
+    )
+    return [EntityRun(*row) for row in rows]

@@ -1,0 +1,127 @@
+"""Plays a trace once into a temporary state, so that any moment of it is quick to reach."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from evidence import Artifact, EvidenceHandle, Failure, FailureKind
+from percept.common.errors import PerceptError
+from percept.core.core import Core
+from percept.core.plan import CameraPlan
+from percept.core.records import Fired
+from percept.store.history import CameraStatus
+from percept.store.ledger import Batch, Ledger
+from percept.store.state import State
+from percept.trace import Media, Trace, TraceChunk
+from percept.trace.player import TracePlayer
+from percept.trace.rolling import SEGMENT_SECONDS, SegmentStore
+from percept.trace.writer import TraceFile
+
+_INPUTS_A_COMMIT = 20_000
+
+
+class TraceMedia:
+    """Dereferences as `percept.trace.reader` does, without reading the trace again for each handle."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: dict[str, tuple[Path, str]] = {}
+        self._episodes: dict[str, dict[str, EvidenceHandle]] = {}
+        self.named: set[str] = set()
+
+    def add(self, media: Media) -> None:
+        file = self._folder / f"{sha256(media.data).hexdigest()}.media"
+        file.write_bytes(media.data)
+        self._held[media.handle] = file, media.media_type
+        self._episodes.setdefault(media.episode, {})[media.kind] = EvidenceHandle(media.handle)
+
+    def get(self, handle: str, *, pixels: bool = True) -> Artifact | Failure:
+        asked = EvidenceHandle(handle)
+        if handle in self._held:
+            file, media_type = self._held[handle]
+            if pixels or media_type == "application/json":
+                return Artifact(asked, media_type, file.read_bytes(), file.stem)
+            return Failure(asked, FailureKind.DENIED, "the caller may not have pixels")
+        if handle in self.named and not self._held:
+            return Failure(asked, FailureKind.DENIED, "the trace was written without --with-media")
+        return Failure(asked, FailureKind.UNAVAILABLE, "the trace does not hold it")
+
+    def of_episode(self, episode: str) -> dict[str, EvidenceHandle]:
+        return self._episodes.get(episode, {})
+
+
+class _SegmentSplitter:
+    """Cuts each camera's stretches into files that begin with a snapshot, as a watch does."""
+
+    def __init__(self, folder: Path, player: TracePlayer) -> None:
+        self._shelf, self._player = SegmentStore(folder, sys.maxsize), player
+        self._open: dict[str, tuple[TraceFile, float]] = {}
+
+    def add(self, chunk: TraceChunk) -> None:
+        """Call it before the stretch is played."""
+        camera, began = chunk.camera, chunk.origin + chunk.began
+        segment, since = self._open.get(camera, (None, began))
+        if segment is None or chunk.start or chunk.origin + _last_t(chunk) > since + SEGMENT_SECONDS:
+            if segment is not None:
+                self._shelf.end(segment)
+            segment = self._shelf.begin(camera, began)
+            self._open[camera] = segment, began
+            chunk = replace(chunk, start=chunk.start or self._player.snapshot(camera))
+        segment.add(chunk)
+
+    def close(self) -> None:
+        for segment, _ in self._open.values():
+            self._shelf.end(segment)
+
+
+def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan]]:
+    """Returns its media, and the last plan of each camera."""
+    media, player = TraceMedia(state.folder), TracePlayer()
+    cameras: set[str] = set()
+    batches: list[Batch] = []
+    waiting = 0
+    try:
+        with (
+            closing(Ledger(state.database)) as ledger,
+            closing(_SegmentSplitter(state.trace, player)) as segments,
+        ):
+            for entry in trace:
+                if isinstance(entry, Media):
+                    media.add(entry)
+                    continue
+                cameras.add(entry.camera)
+                segments.add(entry)
+                batches.append(_played(player, entry))
+                media.named.update(
+                    h for r in entry.records if isinstance(r, Fired) for h in r.incident.evidence
+                )
+                waiting += len(entry.inputs) + 1
+                if waiting > _INPUTS_A_COMMIT:
+                    ledger.commit(batches, lambda *_: None)
+                    batches, waiting = [], 0
+            ledger.commit(batches, lambda *_: None)
+    except OSError as error:
+        hint = "Set $TMPDIR to a folder with more room"
+        raise PerceptError(
+            f"cannot unpack the trace: {error.strerror}", file=state.folder, hint=hint
+        ) from None
+    return media, {name: Core.restore(end).plan for name in cameras if (end := player.snapshot(name))}
+
+
+def _last_t(chunk: TraceChunk) -> float:
+    return chunk.inputs[-1].t if chunk.inputs else 0.0
+
+
+def _played(player: TracePlayer, chunk: TraceChunk) -> Batch:
+    records = [record for played in player.play(chunk) for record in played.records]
+    sight, t = chunk.sight, _last_t(chunk)
+    status = CameraStatus(
+        *(chunk.camera, sight.source, sight.detector, sight.live, False, chunk.run),
+        *(t, chunk.origin, chunk.origin + t, ()),
+    )
+    return Batch(status, chunk.goals, records)

@@ -1,0 +1,96 @@
+"""What the pages show: a state folder, or a trace that was unpacked into one."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from evidence import Artifact, EvidenceHandle, Failure
+from percept.common.errors import InputError
+from percept.config import load_config
+from percept.core.plan import CameraPlan
+from percept.memory.camera_facts import observe
+from percept.memory.marks import Marks
+from percept.memory.memory import Memory
+from percept.store.history import History
+from percept.store.previews import Previews
+from percept.store.state import State
+from percept.trace import Trace
+from visualizer.unpacked_trace import unpack
+
+log = logging.getLogger("percept.view")
+
+_asking = threading.Lock()
+
+
+class EvidenceLookup(Protocol):
+    def get(self, handle: str, *, pixels: bool = True) -> Artifact | Failure: ...
+
+    def of_episode(self, episode: str) -> dict[str, EvidenceHandle]: ...
+
+
+@dataclass(frozen=True)
+class ViewedState:
+    state: State
+    evidence: EvidenceLookup
+    marks: Marks
+    previews: Previews
+    trace: Path | None = None
+    config: Path | None = None
+    """The one given on the command line."""
+    warnings: tuple[str, ...] = ()
+    plans: Mapping[str, CameraPlan] = field(default_factory=dict)
+    """A trace's cameras as they ended. A state has these in its previews."""
+
+    def history(self) -> History:
+        return History(self.state)
+
+    def is_watched(self) -> bool:
+        # Asking takes the watch's lock for a moment, so two that ask at once would take each other for it.
+        with _asking:
+            return self.state.is_watched()
+
+    def config_path(self) -> Path | None:
+        return self.config or self.previews.config_path()
+
+    def public_url(self) -> str | None:
+        # The config may need variables that only the watch's environment has.
+        with suppress(InputError):
+            if path := self.config_path():
+                return load_config(path).public_url
+        return None
+
+
+@contextmanager
+def open_viewed_state(
+    folder: Path | None, trace: Path | None = None, config: Path | None = None
+) -> Iterator[ViewedState]:
+    """Marks always go to the real state, where they outlive a trace's temporary one."""
+    state = State.at(folder)
+    if config is not None and not config.is_file():
+        raise InputError("there is no such config file", file=config)
+    if trace is not None and trace.is_dir():
+        raise InputError("this is a folder, not a trace", file=trace, hint="Give a state as --state DIR")
+    with ExitStack() as stack:
+        if trace is None:
+            stack.enter_context(History(state))  # A state that can't be read is refused at once.
+            evidence = stack.enter_context(state.read_evidence())
+            yield ViewedState(state, evidence, Marks(state), Previews(state), config=config)
+            return
+        source = Trace(trace)
+        scratch = State(Path(stack.enter_context(TemporaryDirectory(prefix="percept-view-"))))
+        log.info("Replaying %s", trace)
+        media, plans = unpack(source, scratch)
+        with Memory(scratch) as memory:
+            observe(memory)
+        for warning in source.warnings:
+            log.warning("%s", warning)
+        yield ViewedState(
+            scratch, media, Marks(state), Previews(scratch), trace, config, tuple(source.warnings), plans
+        )
