@@ -81,9 +81,10 @@ def main() -> None:
         except JudgeUnavailableError:
             return None
 
-    for name, judge, ask in ("with safeguards", guarded, guarded.rule_on), ("asked once", bare, once):
+    for name, classifier, ask in ("with safeguards", guarded, guarded.classify), ("asked once", bare, once):
         measure(f"{config.model}, {name}", ask, pairs, options.runs)
-        print(f"  {judge.calls_made} calls" + (f"; set aside: {judge.set_aside}" if judge.set_aside else ""))
+        reason = classifier.fallback_reason
+        print(f"  {classifier.calls_made} calls" + (f"; set aside: {reason}" if reason else ""))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`percept mcp`."""
+"""The command `percept mcp`, which starts the MCP server."""
 
 from __future__ import annotations
 

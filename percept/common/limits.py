@@ -1,11 +1,11 @@
-"""How large a fact, and the memory, may be."""
+"""The size limits of the site's memory and of the text in one fact."""
 
 from __future__ import annotations
 
 from percept.common.errors import InputError
 
 MAX_FACTS = 200_000
-"""The default of `memory.max_facts`, down to which the daily pass forgets."""
+"""The default of `memory.max_facts`. Consolidation forgets facts beyond this number."""
 MAX_ALIASES = 10_000
 MAX_CITATIONS = 16
 MAX_ENDORSEMENTS = 16
@@ -14,7 +14,7 @@ LONGEST_TEXT = 4000
 
 
 def checked(what: str, text: str, longest: int) -> str:
-    """Without the blanks around it."""
+    """Return the text without surrounding blanks, or raise InputError if it is empty, too long or binary."""
     text = text.strip()
     if not text:
         raise InputError(f"the {what} is empty")

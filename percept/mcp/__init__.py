@@ -1,4 +1,4 @@
-"""The memory for agents: an MCP server, and a skill file on how to use it."""
+"""Serves the memory and the incidents to agents: an MCP server, and a skill file on how to use it."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""The tools that read the memory. A docstring here is what the agent is told."""
+"""The tools that read the memory. Agents are shown each tool's docstring, and its name and arguments."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -39,6 +39,8 @@ from percept.times import rfc3339
 
 @dataclass(frozen=True)
 class ReadTools:
+    """Each public method is one tool."""
+
     state: State
 
     def recall(

@@ -27,7 +27,7 @@ INSTRUCTIONS = (
 
 
 class _StrictServer(MCPServer[Any]):
-    """The SDK drops an argument that it does not know, so a misspelt filter would widen the answer."""
+    """Refuses an unknown argument. The SDK would drop it, so a misspelt filter would widen the answer."""
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         for tool in await self.list_tools():
@@ -38,22 +38,22 @@ class _StrictServer(MCPServer[Any]):
 
 
 def make_server(state: State, actor: str, *, allow_pixels: bool, read_only: bool) -> MCPServer[Any]:
-    """Tools run on threads, so each call opens a connection of its own."""
-    reading, watching, telling = ReadTools(state), WatchTools(state, allow_pixels), WriteTools(state, actor)
+    """Build the server. Tools run on threads, so each call opens a connection of its own."""
+    reads, watch, writes = ReadTools(state), WatchTools(state, allow_pixels), WriteTools(state, actor)
     # A state that can't be used fails now, where the user sees it, and reads have a log to go to.
     Memory(state).close()
     server = _StrictServer(
         "percept", instructions=INSTRUCTIONS, version=version("percept-watch"), log_level="WARNING"
     )
     readers: list[Callable[..., Any]] = [
-        *(reading.recall, reading.search, reading.facts, reading.history, reading.neighbours),
-        *(reading.conflicts, reading.coach, reading.check),
-        *(watching.incidents, watching.why, watching.evidence),
+        *(reads.recall, reads.search, reads.facts, reads.history, reads.neighbours),
+        *(reads.conflicts, reads.coach, reads.check),
+        *(watch.incidents, watch.why, watch.evidence),
     ]
-    writers: list[Callable[..., Any]] = [] if read_only else [telling.assert_, telling.outcome]
+    writers: list[Callable[..., Any]] = [] if read_only else [writes.assert_, writes.outcome]
     for tool in readers + writers:
         server.add_tool(
-            _explained(tool),
+            _with_tool_errors(tool),
             name=tool.__name__.rstrip("_"),
             description=" ".join((inspect.getdoc(tool) or "").split()),
             annotations=ToolAnnotations(
@@ -63,8 +63,8 @@ def make_server(state: State, actor: str, *, allow_pixels: bool, read_only: bool
     return server
 
 
-def _explained(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK hides the message of any error but its own."""
+def _with_tool_errors(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """Pass a tool's PerceptError on to the agent. The SDK hides the message of any error but its own."""
 
     @wraps(tool)
     def call(**arguments: Any) -> Any:

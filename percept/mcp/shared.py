@@ -1,4 +1,4 @@
-"""The arguments that tools share, and facts as an agent gets them."""
+"""The argument types that the tools share, and the form in which agents get facts."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from percept.times import parse_time
 
 MOST_RESULTS = 100
 MOST_CHARACTERS = 40_000
-"""Of the facts in one result, so that it fits in an agent's context."""
+"""The most characters of facts in one result, so that it fits in an agent's context."""
 _TIME = "RFC 3339, '2026-03-01 08:15' in the site's time zone, or a duration such as 2h for that long ago."
 _BOOKKEEPING = "closed", "affirmed", "used"
 
@@ -47,12 +47,13 @@ def period(since: str | None, until: str | None) -> tuple[float | None, float | 
 
 
 def compact_fact(trust: Trust, fact: Fact) -> Result:
+    """Return a fact as JSON with its effective confidence, without bookkeeping or empty fields."""
     cells = (trust.to_json(fact) | remark_field(fact.details.get("surprise"))).items()
     return {name: cell for name, cell in cells if name not in _BOOKKEEPING and cell not in (None, "", {})}
 
 
 def within_budget(documents: Sequence[Result], limit: int) -> list[Result]:
-    """The first ones, within both bounds. There is always room for one."""
+    """Return the first documents that fit `limit` and `MOST_CHARACTERS`. There is always room for one."""
     size = 0
     for count, document in enumerate(documents[:limit]):
         size += len(json_text(document))
@@ -64,7 +65,7 @@ def within_budget(documents: Sequence[Result], limit: int) -> list[Result]:
 def facts_result(
     memory: Memory, query: str, facts: Sequence[Fact], limit: int, scores: Sequence[float] = ()
 ) -> Result:
-    """Cuts the list, and logs what is left of it as read."""
+    """Build a result from the facts that fit, and log those as read."""
     trust = Trust(memory)
     documents = within_budget([compact_fact(trust, fact) for fact in facts[:limit]], limit)
     for document, score in zip(documents, scores, strict=False):

@@ -1,4 +1,4 @@
-"""The tools that read what the watch stored. A docstring here is what the agent is told."""
+"""The tools that read what the watch stored. Agents are shown each tool's docstring, name and arguments."""
 
 import base64
 from contextlib import closing
@@ -33,11 +33,11 @@ from percept.store.history import Filter, History
 from percept.store.state import State
 
 LARGEST_PICTURE = 3 * 2**20
-MOST_BLIND_SPELLS = 20
+MOST_BLIND_PERIODS = 20
 
 
 def covered(memory: Memory, within: FactFilter) -> Result:
-    """What an empty result is worth. The future is not counted as blind."""
+    """Return the coverage that goes with an empty result. The future is not counted as blind."""
     now = memory.clock()
     until = now if within.until is None else min(within.until, now)
     cameras = [within.camera] if within.camera else []
@@ -45,14 +45,16 @@ def covered(memory: Memory, within: FactFilter) -> Result:
 
 
 def with_coverage(found: Coverage) -> Result:
-    """Of its blind spells, the latest and their count."""
-    told = found.to_json()
-    spells = told["blind"]
-    return {"coverage": told | {"blind": spells[-MOST_BLIND_SPELLS:], "blind_spells": len(spells)}}
+    """Return the coverage as a result's field, with its latest blind periods and their number."""
+    document = found.to_json()
+    periods = document["blind"]
+    return {"coverage": document | {"blind": periods[-MOST_BLIND_PERIODS:], "blind_spells": len(periods)}}
 
 
 @dataclass(frozen=True)
 class WatchTools:
+    """Each public method is one tool."""
+
     state: State
     allow_pixels: bool
 
@@ -73,8 +75,8 @@ class WatchTools:
         with History(self.state) as history:
             found = list(history.incidents(wanted))
             if not found:
-                _must_know("camera", camera, [each.camera for each in history.cameras()])
-                _must_know("goal", goal, history.goals())
+                _require_known("camera", camera, [each.camera for each in history.cameras()])
+                _require_known("goal", goal, history.goals())
         kept = within_budget(
             [each.to_json() | remark_field(each.surprise) for each in reversed(found)], limit
         )
@@ -83,7 +85,7 @@ class WatchTools:
             "incidents", camera=camera, goal=goal, subject=subject, label=label, since=since, until=until
         )
         with Memory(self.state) as memory:
-            # The feed recalls no episode, but the guard must still see that the agent looked.
+            # Listing the latest recalls no episode, but the guard must still see that the agent looked.
             log_records(self.state, Caller.AGENT, query, [each["id"] for each in kept if is_specific(wanted)])
             return result if found else result | covered(memory, FactFilter(start, end, camera))
 
@@ -100,16 +102,16 @@ class WatchTools:
         that decided it. Give either `incident` or `at`."""
         with Memory(self.state) as memory:
             if incident and not at:
-                told = explain_stored_incident(self.state, self._incident(incident))
+                document = explain_stored_incident(self.state, self._incident(incident))
             elif at and not incident:
-                told = explain_typed_time(
+                document = explain_typed_time(
                     self.state, watched_cameras(self.state), camera, goal, at, memory.clock()
                 )
             else:
                 raise InputError("give either an incident's id, or a time as `at`")
-        about = told.incident or (told.episode and told.episode.id) or incident
+        about = document.incident or (document.episode and document.episode.id) or incident
         log_lookup(self.state, Caller.AGENT, about or with_filters("why", at=at, camera=camera, goal=goal))
-        return dict(msgspec.to_builtins(told))
+        return dict(msgspec.to_builtins(document))
 
     def evidence(
         self, handle: Annotated[Name, Field(description="An ev_ handle, or an incident's id.")]
@@ -121,21 +123,23 @@ class WatchTools:
             handle = next(iter(self._incident(handle).evidence), handle)
         with closing(self.state.read_evidence()) as store:
             found = store.get(handle, pixels=self.allow_pixels)
-        told: Result = found.to_json()
+        document: Result = found.to_json()
         pictures: list[ContentBlock] = []
         if isinstance(found, Artifact):
             kind, size = found.media_type, len(found.data)
             if kind.startswith("image/") and size <= LARGEST_PICTURE:
                 pictures.append(ImageContent(data=base64.b64encode(found.data).decode(), mime_type=kind))
             elif kind.startswith(("application/json", "text/")) and size <= MOST_CHARACTERS:
-                told["content"] = found.data.decode(errors="replace")
+                document["content"] = found.data.decode(errors="replace")
             else:
-                told["not_sent"] = (
+                document["not_sent"] = (
                     f"Too large, or a clip. A person can run: percept evidence {handle} --out ."
                 )
         Memory(self.state).close()  # The log is in the memory, which may not exist yet.
         log_lookup(self.state, Caller.AGENT, handle)
-        return CallToolResult(content=[TextContent(text=json_text(told)), *pictures], structured_content=told)
+        return CallToolResult(
+            content=[TextContent(text=json_text(document)), *pictures], structured_content=document
+        )
 
     def _incident(self, name: str) -> Incident:
         with History(self.state) as history:
@@ -144,7 +148,7 @@ class WatchTools:
         raise InputError(f"there is no incident '{name}'", hint="The tool incidents lists them")
 
 
-def _must_know(what: str, name: str | None, known: list[str]) -> None:
-    """A misspelt name must not read as "nothing happened"."""
+def _require_known(what: str, name: str | None, known: list[str]) -> None:
+    """Refuse an unknown camera or goal, since an empty result would suggest that nothing happened."""
     if name and known and name.casefold() not in map(str.casefold, known):
         raise InputError(f"there is no {what} '{name}'", hint=suggest(name, known))

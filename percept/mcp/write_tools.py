@@ -1,4 +1,4 @@
-"""The tools that write to the memory. A docstring here is what the agent is told."""
+"""The tools that write to the memory. Agents are shown each tool's docstring, and its name and arguments."""
 
 import re
 from collections.abc import Sequence
@@ -33,12 +33,14 @@ from percept.store.history import History
 from percept.store.state import State
 
 RESERVED = frozenset({"rule", "rejects", "lesson", "concern", "set_off", "digest", "witness"})
-"""Readers take these for the word of a person, of the watch or of the memory itself."""
+"""Agents may not use these predicates, since readers take them to come from a person or from Percept."""
 CLOCK_SLACK = 60.0
 _ID = re.compile(r"\b(?:ep|inc|ev|fact)_\w+", re.I)
 
 
 class WriteTools:
+    """Each public method is one tool, and writes as the agent's own actor."""
+
     def __init__(self, state: State, actor: str) -> None:
         name = checked("actor", actor.strip().removeprefix("agent:"), LONGEST_NAME - len("agent:"))
         if ":" in name:
@@ -80,8 +82,8 @@ class WriteTools:
                 written = write(memory, claim)
                 trust = Trust(memory)
                 rivals = [compact_fact(trust, memory.get(name)) for name in written.conflicts_with]
-        told = {"actor": self._actor, "conflicts_with": rivals, "dry_run": dry_run}
-        return dict(msgspec.to_builtins(written)) | told
+        fields = {"actor": self._actor, "conflicts_with": rivals, "dry_run": dry_run}
+        return dict(msgspec.to_builtins(written)) | fields
 
     def outcome(
         self,
@@ -91,17 +93,17 @@ class WriteTools:
         """Records whether the user accepted the work that rested on the last hour's reads. Accepted keeps
         those facts from being forgotten, and raises no confidence. Rejected starts a lesson."""
         with Memory(self._state) as memory:
-            settled = record_outcome(memory, WorkOutcome(outcome), self._actor, note or "")
+            recorded = record_outcome(memory, WorkOutcome(outcome), self._actor, note or "")
             trust = Trust(memory)
             facts = within_budget(
-                [compact_fact(trust, fact) for fact in settled.facts[:MOST_RESULTS]], MOST_RESULTS
+                [compact_fact(trust, fact) for fact in recorded.facts[:MOST_RESULTS]], MOST_RESULTS
             )
-        told = {"outcome": outcome, "reads": settled.reads, "lesson": settled.lesson}
-        return told | {"facts": facts, "more": len(settled.facts) > len(facts)}
+        fields = {"outcome": outcome, "reads": recorded.reads, "lesson": recorded.lesson}
+        return fields | {"facts": facts, "more": len(recorded.facts) > len(facts)}
 
 
 def _must_exist(memory: Memory, citations: Sequence[str]) -> None:
-    """A citation lifts the cap on confidence, so one that is made up is refused."""
+    """Refuse a citation of an id that the state does not hold, since a citation lifts the confidence cap."""
     names = {name for citation in citations for name in _ID.findall(citation)}
     unknown = {name for name in names if not memory.find(name)}
     with History(memory.state) as history, closing(memory.state.read_evidence()) as store:

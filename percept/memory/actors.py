@@ -7,6 +7,7 @@ from contextlib import suppress
 
 
 def actor_or_user(actor: str | None) -> str:
+    """Return the given actor, or else the logged-in user as a person."""
     if actor is not None:
         return actor
     with suppress(OSError, KeyError):

@@ -1,4 +1,4 @@
-"""Other names for an entity. A read or a write under any of them finds the same facts."""
+"""Aliases are other names for an entity. A read or a write under any of them finds the same facts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from percept.memory.memory import Memory
 
 
 def add_alias(memory: Memory, alias: str, entity: str, actor: str) -> str:
-    """Returns the entity's own name, where `entity` is an alias itself. An alias in use moves."""
+    """Add an alias, or move it if it is in use. Return the entity's own name, as `entity` may be an alias."""
     alias, entity = checked("alias", alias, LONGEST_NAME), checked("entity", entity, LONGEST_NAME)
     with memory.writing() as db:
         for (own,) in memory.rows("SELECT entity FROM aliases WHERE key = ?", key_of(entity)):
@@ -35,7 +35,7 @@ def remove_alias(memory: Memory, alias: str) -> None:
 
 
 def aliases(memory: Memory) -> dict[str, list[str]]:
-    """Each entity that has other names, with those names."""
+    """Return the aliases of each entity that has any."""
     found: dict[str, list[str]] = {}
     for entity, alias in memory.rows("SELECT entity, alias FROM aliases ORDER BY entity_key, key"):
         found.setdefault(entity, []).append(alias)

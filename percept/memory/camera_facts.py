@@ -1,4 +1,4 @@
-"""The watch's own way in: its stays and incidents become facts, mechanically."""
+"""Turns the stays and incidents that a watch stored into `visited`, `at` and `set_off` facts."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from percept.store.history import CameraStatus, History
 from percept.store.stays import Stay
 
 PAGE = 200
-"""Rows in one transaction, so that another writer never waits long."""
+"""The number of rows in one transaction, kept small so that another writer never waits long."""
 MISSING_AFTER = 30.0
 """The seconds that a new run must have watched before what an earlier one left standing counts as gone."""
 MOST_CITED = 4
@@ -26,10 +26,13 @@ _ENDINGS = {"moved": "left", "left_view": "left", "vanished": "left", "lost": "l
 
 
 def observe(memory: Memory, *, reconcile: bool = True) -> Counter[str]:
-    """Takes in what is new since the last pass, and counts what that did. Any number may run at once."""
+    """Write facts for what is new since the last pass, and count the effects. Several passes may run at once.
+
+    With `reconcile`, also renew what is still in view, and end what a later run no longer sees.
+    """
     done: Counter[str] = Counter()
     with History(memory.state) as history:
-        while _take_page(memory, history, done):
+        while _ingest_page(memory, history, done):
             pass
         if reconcile:
             cameras = {status.camera: status for status in history.cameras()}
@@ -48,8 +51,11 @@ def _pages(stays: Iterator[Stay]) -> Iterator[list[Stay]]:
         yield page
 
 
-def _take_page(memory: Memory, history: History, done: Counter[str]) -> bool:
-    """Another database, such as one made after damage, is read from its start."""
+def _ingest_page(memory: Memory, history: History, done: Counter[str]) -> bool:
+    """Write the facts of one page of records, and return whether there may be more.
+
+    A database that has another identity, such as one made after damage, is read from its start.
+    """
     identity, newest = history.newest()
     if _bookmark(memory, identity, newest) == newest:
         return False
@@ -57,7 +63,7 @@ def _take_page(memory: Memory, history: History, done: Counter[str]) -> bool:
         last_stay, last_incident = _bookmark(memory, identity, history.newest()[1])
         stays, incidents = history.stays.after(last_stay, PAGE), history.incidents_after(last_incident, PAGE)
         for stay in stays.values():
-            done[_take_stay(memory, history, stay)] += 1
+            done[_ingest_stay(memory, history, stay)] += 1
         for incident, run in incidents.values():
             if run:
                 done[write(memory, _claim_of(incident, run)).status] += 1
@@ -89,13 +95,13 @@ def _claim_of(incident: Incident, run: str) -> Claim:
         since=incident.epoch,
         camera=incident.camera,
         zone=incident.zone,
-        note=_plain(f"{incident.label or ''} {incident.verdict.reason}"),
+        note=_storable(f"{incident.label or ''} {incident.verdict.reason}"),
         details=details,
     )
 
 
-def _plain(text: str) -> str:
-    """A label or a judge's reason is not ours, and must not keep the rest from being taken in."""
+def _storable(text: str) -> str:
+    """Make a label or a judge's reason storable, so that bad text from outside blocks no other fact."""
     return text.replace("\0", " ")[:LONGEST_TEXT]
 
 
@@ -106,10 +112,10 @@ def _fact_of(memory: Memory, stay: Stay) -> Fact | None:
 
 
 def _subject(stay: Stay) -> str:
-    return _plain(stay.subject)[-LONGEST_NAME:]
+    return _storable(stay.subject)[-LONGEST_NAME:]
 
 
-def _take_stay(memory: Memory, history: History, stay: Stay) -> str:
+def _ingest_stay(memory: Memory, history: History, stay: Stay) -> str:
     until = stay.since if stay.until is None else stay.until
     details: dict[str, Any] = {"label": stay.label, "appearance": stay.appearance, "run": stay.run}
     details |= {"stay": stay.id, "open": stay.ending is None}
@@ -129,7 +135,7 @@ def _take_stay(memory: Memory, history: History, stay: Stay) -> str:
         until=None if stay.stands and stay.ending not in _ENDINGS else until,
         camera=stay.camera,
         zone=stay.zone,
-        note=_plain(stay.label),
+        note=_storable(stay.label),
         details=details,
     )
     effect, fact = "updated", _fact_of(memory, stay)
@@ -149,6 +155,7 @@ def _take_stay(memory: Memory, history: History, stay: Stay) -> str:
 
 
 def _end(memory: Memory, fact: Fact, seen: Claim, until: float) -> None:
+    """End a fact whose subject was seen to leave. A commitment is flagged instead, for a person to settle."""
     if not fact.committed_by:
         close_fact(memory, fact.id, FactStatus.ENDED, until)
         return
@@ -158,17 +165,20 @@ def _end(memory: Memory, fact: Fact, seen: Claim, until: float) -> None:
 
 
 def _renew(memory: Memory, history: History, stay: Stay) -> None:
-    """It is there for as long as the camera has looked and not missed it."""
-    if (fact := _fact_of(memory, stay)) and (looked := history.last_observed_at(stay.camera, stay.run)):
+    """Extend a stay's fact to the camera's latest frame, since the entity has not been missed."""
+    if (fact := _fact_of(memory, stay)) and (last_seen := history.last_observed_at(stay.camera, stay.run)):
         memory.db.execute(
             "UPDATE facts SET affirmed = ?1, until = iif(predicate = 'visited', ?1, until)"
             " WHERE id = ?2 AND status = 'standing' AND affirmed < ?1 AND json_extract(details, '$.open')",
-            (looked, fact.id),
+            (last_seen, fact.id),
         )
 
 
 def _end_if_missed(memory: Memory, history: History, fact: Fact, camera: CameraStatus) -> bool:
-    """Motion takes what stands at its start for background, so its silence shows nothing."""
+    """End a fact from an earlier run once the present run has watched long enough without seeing it.
+
+    The motion detector takes whatever stands still at its start for background, so it proves no absence.
+    """
     if fact.committed_by or fact.details.get("run") in (None, camera.run) or camera.detector == "motion":
         return False
     later = history.watched(camera.camera, fact.affirmed, float("inf"), camera.run)

@@ -7,7 +7,7 @@ from percept.memory.memory import Memory
 
 
 def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | None = None) -> None:
-    """It no longer stands, from `until` or from now. Its open conflicts lapse."""
+    """Mark a fact as no longer standing, from `until` or from now. Its open conflicts lapse."""
     now = memory.clock()
     with memory.writing() as db:
         db.execute(
@@ -23,5 +23,6 @@ def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | 
 
 
 def link_facts(memory: Memory, origin: str, kind: FactLink, target: str) -> None:
+    """Record that `origin` supports, challenges, contradicts or supersedes `target`."""
     with memory.writing() as db:
         db.execute("INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?)", (target, kind, origin, memory.clock()))

@@ -1,4 +1,4 @@
-"""Pairs of facts that were flagged. Both stand until a person, a judge or the world settles it."""
+"""Conflicts are flagged pairs of facts. Both stand until the pair is settled or one of them ends."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from percept.memory.memory import Memory
 
 
 class PairRelation(StrEnum):
-    """What two facts are to each other."""
+    """How two facts relate to each other."""
 
     CONTRADICTS = "contradicts"
     DUPLICATE = "duplicate"
@@ -23,18 +23,21 @@ class PairRelation(StrEnum):
 
 
 class PairRuling(Struct, frozen=True):
-    """A judge's opinion of a pair. It changes no fact by itself."""
+    """The class that a model or the rules gave a pair. It changes no fact by itself."""
 
     relation: PairRelation
     confidence: float
     reason: str
     judge: str
+    """What classified the pair: `judge:MODEL`, or `mechanical` for the rules."""
 
 
 class Conflict(Struct, frozen=True):
+    """Two facts that were flagged as disagreeing, with the latest ruling on them."""
+
     id: str
     first: Fact
-    """The one that was there before."""
+    """The fact that was there before the other."""
     second: Fact
     raised: float
     ruling: PairRuling | None
@@ -45,7 +48,7 @@ def conflict_id(one: str, other: str) -> str:
 
 
 def flag(memory: Memory, first: str, second: str) -> bool:
-    """False where the pair was settled before, so that nobody is asked about it twice."""
+    """Open a conflict. Return False if the pair was settled before, so that nobody is asked twice."""
     name = conflict_id(first, second)
     with memory.writing() as db:
         row = name, first, second, memory.clock()
@@ -54,7 +57,7 @@ def flag(memory: Memory, first: str, second: str) -> bool:
 
 
 def open_conflicts(memory: Memory, *, only: str | None = None, limit: int = 1000) -> list[Conflict]:
-    """Newest first. `only` is a conflict's id, or a fact's."""
+    """Return the open conflicts, newest first. `only` is a conflict's id, or a fact's."""
     rows = memory.rows(
         "SELECT id, first, second, raised, verdict, verdict_confidence, verdict_reason, judged_by"
         " FROM conflicts WHERE settled IS NULL AND (?1 IS NULL OR ?1 IN (id, first, second))"
@@ -81,7 +84,7 @@ def store_ruling(memory: Memory, conflict: Conflict, ruling: PairRuling) -> None
 def settle(
     memory: Memory, conflict: Conflict, relation: PairRelation, actor: str, keep: str | None = None
 ) -> None:
-    """`keep` is the fact that stands afterwards. Compatible facts both do."""
+    """Close a conflict. `keep` is the fact that stands afterwards; compatible facts both do."""
     pair = {conflict.first.id: conflict.second, conflict.second.id: conflict.first}
     with memory.writing() as db:
         db.execute(

@@ -1,4 +1,4 @@
-"""How much of a time the cameras watched. An answer of "nothing" means no more than this allows."""
+"""Measures how much of a period the cameras watched, which is what an answer of "nothing" is worth."""
 
 from __future__ import annotations
 
@@ -17,21 +17,25 @@ from percept.times import rfc3339
 SLACK = 3.0
 """Seconds that a running watch may not have stored yet. A shorter gap is counted, and is not named."""
 MOST_NAMED = 3
+"""The number of blind periods that the text names."""
 SPARSE = 5.5
+"""The mean seconds between frames beyond which a visitor can pass unseen."""
 
 
 class Coverage(Struct, frozen=True):
+    """The share of a period that the cameras watched, and when they were blind."""
+
     since: float
     until: float
     watched: float
-    """The share of the time, over all its cameras, less the share of frames that got no verdict."""
+    """The share of the time, averaged over the cameras, less the share of frames that got no verdict."""
     cameras: dict[str, float]
     blind: tuple[BlindInterval, ...]
-    """Oldest first. The cause is `not_watching` where no watch ran."""
+    """The blind periods, oldest first. The cause is `not_watching` where no watch ran."""
     apart: float | None = None
-    """The mean seconds between looks, where a camera's are so rare that a visitor can pass unseen."""
+    """The mean seconds between frames, if a camera's are so rare that a visitor can pass unseen."""
     unknown: str | None = None
-    """Says so, where no camera has the name or the zone that was asked for."""
+    """A message, if no camera has the name or the zone that was asked for."""
 
     def __str__(self) -> str:
         if self.unknown:
@@ -41,7 +45,7 @@ class Coverage(Struct, frozen=True):
         # Rounded down, so that 100% means all of it.
         text = f"watched {int(self.watched * 100 + 1e-6) or 'under 1'}% of that time"
         longest = sorted(self.blind, key=lambda gap: gap.since - gap.until)[:MOST_NAMED]
-        gaps = ", ".join(self._named(gap) for gap in self.blind if gap in longest)
+        gaps = ", ".join(self._describe_gap(gap) for gap in self.blind if gap in longest)
         more = len(self.blind) - len(longest)
         text += f", with looks {format_duration(round(self.apart))} apart" if self.apart else ""
         return text + (f"; blind {gaps}" if gaps else "") + (f" and {more} shorter" if more else "")
@@ -59,7 +63,7 @@ class Coverage(Struct, frozen=True):
         span = {"since": rfc3339(self.since), "until": rfc3339(self.until)}
         return span | {"watched": self.watched, "cameras": self.cameras, "blind": blind, "text": str(self)}
 
-    def _named(self, gap: BlindInterval) -> str:
+    def _describe_gap(self, gap: BlindInterval) -> str:
         first, start, end, last = map(
             datetime.fromtimestamp, (self.since, gap.since, gap.until, self.until - 1)
         )
@@ -72,25 +76,28 @@ class Coverage(Struct, frozen=True):
 def coverage(
     state: State, since: float | None, until: float, cameras: Sequence[str] = (), zone: str | None = None
 ) -> Coverage:
-    """Of these cameras, else of those that have the zone, else of all. No `since` is from the first look."""
+    """Measure the coverage of these cameras, else of those that have the zone, else of all.
+
+    Without `since`, the period starts at the first frame that was watched.
+    """
     with History(state) as history:
         known, wanted = history.cameras(), {name.casefold() for name in cameras}
         names = [each.camera for each in known if each.camera.casefold() in wanted]
         if not cameras:
             zoned = [each for each in known if zone and zone.casefold() in map(str.casefold, each.zones)]
             names = [each.camera for each in zoned or known]
-        unknown = _unknown(known, cameras, zone)
+        unknown = _unknown_name(known, cameras, zone)
         spans = {name: history.watched(name, since, until) for name in names}
         if since is None:
             since = min((each[0][0] for each in spans.values() if each), default=until)
-        causes, judged = history.blind(since, until), _frames(history, since, until)
+        causes, judged = history.blind(since, until), _frame_counts(history, since, until)
     shares, blind, apart = {}, [], 0.0
     for name in names:
         gaps = list(_gaps(spans[name], since, until))
         unseen = sum(end - start for start, end in gaps)
-        looks, sound = judged.get(name, (0, 1.0))
-        share = (1 - unseen / (until - since)) * sound if until > since else 0.0
-        apart = max(apart, (until - since - unseen) / looks if looks else 0.0)
+        frames, kept_share = judged.get(name, (0, 1.0))
+        share = (1 - unseen / (until - since)) * kept_share if until > since else 0.0
+        apart = max(apart, (until - since - unseen) / frames if frames else 0.0)
         shares[name] = round(max(share, 0.0), 6)
         blind += [
             BlindInterval(name, start, end, _cause(causes, name, start, end))
@@ -102,7 +109,7 @@ def coverage(
     return Coverage(since, until, watched, shares, tuple(blind), apart if apart > SPARSE else None, unknown)
 
 
-def _unknown(known: Sequence[CameraStatus], cameras: Sequence[str], zone: str | None) -> str | None:
+def _unknown_name(known: Sequence[CameraStatus], cameras: Sequence[str], zone: str | None) -> str | None:
     names, zones = [each.camera for each in known], [name for each in known for name in each.zones]
     for kind, asked, among in ("camera", cameras, names), ("zone", [zone] if zone else [], zones):
         for name in asked if known else ():
@@ -121,17 +128,20 @@ def _gaps(spans: Sequence[tuple[float, float]], since: float, until: float) -> I
         yield reached, until
 
 
-def _cause(spells: Sequence[BlindInterval], camera: str, since: float, until: float) -> str:
-    overlaps = [(min(s.until, until) - max(s.since, since), s.cause) for s in spells if s.camera == camera]
+def _cause(intervals: Sequence[BlindInterval], camera: str, since: float, until: float) -> str:
+    overlaps = [(min(s.until, until) - max(s.since, since), s.cause) for s in intervals if s.camera == camera]
     longest, cause = max(overlaps, default=(0.0, ""))
     return cause if longest > 0 else "not_watching"
 
 
-def _frames(history: History, since: float, until: float) -> dict[str, tuple[int, float]]:
-    """How many each camera took, and the share not dropped. Frozen and covered ones are blind time."""
+def _frame_counts(history: History, since: float, until: float) -> dict[str, tuple[int, float]]:
+    """Return how many frames each camera took, and the share of them that was not dropped.
+
+    Frozen and covered frames are left out, since they count as blind time.
+    """
     shares: dict[str, tuple[int, float]] = {}
     for row in history.funnel(since, until).rows():
         blinded = row.dropped.get("frozen", 0) + row.dropped.get("covered", 0)
-        if (looks := row.seen - blinded) > shares.get(row.camera, (0,))[0]:
-            shares[row.camera] = looks, 1 - (sum(row.dropped.values()) - blinded) / looks
+        if (frames := row.seen - blinded) > shares.get(row.camera, (0,))[0]:
+            shares[row.camera] = frames, 1 - (sum(row.dropped.values()) - blinded) / frames
     return shares

@@ -1,4 +1,7 @@
-"""What people say of an entity, on its way to the watch. Only a person's commitment can silence an alarm."""
+"""Turns what people say of an entity, such as `car-3 is ours`, into assertions for the watch.
+
+Only a person's commitment becomes an assertion, so an agent's claim can't silence an alarm.
+"""
 
 from __future__ import annotations
 
@@ -13,26 +16,26 @@ from percept.memory.predicates import BUILT_IN, TRIAL
 from percept.store.history import History
 
 MAX_ASSERTIONS = 5000
-"""The newest so many are given to a watch again when it starts. Its checkpoint holds older ones."""
+"""A watch is given the newest so many again when it starts. Its checkpoint holds older ones."""
 _NO_ATTRIBUTES = BUILT_IN.keys() - {"is", "owner", "label", "state", "has"}
 
 AssertionsByRun = dict[tuple[str, str], tuple[Assertion, ...]]
-"""By camera and run."""
+"""Assertions by camera and run."""
 
 
 class EntityAssertions(Struct, frozen=True):
-    """What people have said of entities: ever, and since the watch began."""
+    """What people have said of entities: at any time, and since the watch began."""
 
-    always: AssertionsByRun = {}
-    lately: AssertionsByRun = {}
+    all_time: AssertionsByRun = {}
+    since_start: AssertionsByRun = {}
 
     def of(self, camera: str, run: str, *, resumed: bool) -> tuple[Assertion, ...]:
-        """A recording starts afresh, so it hears only what is said while it is being watched."""
-        return (self.always if resumed else self.lately).get((camera, run), ())
+        """Return a run's assertions. A recording starts afresh, and gets only those made meanwhile."""
+        return (self.all_time if resumed else self.since_start).get((camera, run), ())
 
 
 def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
-    """Binds a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
+    """Bind a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
     with History(memory.state) as history:
         symbol = memory.keys_of(claim.subject)[0]
         runs = history.stays.runs_with(symbol)
@@ -48,7 +51,10 @@ def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
 
 
 def assertion_of(fact: Fact) -> Assertion | None:
-    """`car-3 is ours` sets the attribute `ours`, and `car-3 owner sam` sets `owner` to `sam`."""
+    """Return the assertion that a fact stands for, if any.
+
+    `car-3 is ours` sets the attribute `ours`, and `car-3 owner sam` sets `owner` to `sam`.
+    """
     symbol, floor = fact.details.get("symbol"), fact.details.get("floor")
     if not (symbol and fact.committed_by) or fact.predicate in _NO_ATTRIBUTES:
         return None
@@ -59,16 +65,19 @@ def assertion_of(fact: Fact) -> Assertion | None:
 
 
 def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsByRun:
-    """The last word on each attribute. What was taken back is there too, for a watch that was down then."""
+    """Return the latest assertion on each attribute.
+
+    Withdrawn ones are included, without a value, for a watch that was down when they were withdrawn.
+    """
     facts = memory.select(
         "INDEXED BY commitments WHERE committed_by IS NOT NULL AND json_extract(details, '$.symbol') NOTNULL"
         " AND max(affirmed, recorded, coalesce(closed, 0)) >= ?"
         " ORDER BY status = 'standing' DESC, recorded DESC LIMIT ?",
         *(changed_since, MAX_ASSERTIONS),
     )
-    words: dict[tuple[str, str], dict[tuple[str, str], Assertion]] = {}
+    latest: dict[tuple[str, str], dict[tuple[str, str], Assertion]] = {}
     for fact in facts:
-        if fact.camera and (said := assertion_of(fact)):
-            run = words.setdefault((fact.camera, fact.details.get("run", "")), {})
-            run.setdefault((said.subject, said.attribute), said)
-    return {run: tuple(said.values()) for run, said in words.items()}
+        if fact.camera and (assertion := assertion_of(fact)):
+            run = latest.setdefault((fact.camera, fact.details.get("run", "")), {})
+            run.setdefault((assertion.subject, assertion.attribute), assertion)
+    return {run: tuple(assertion.values()) for run, assertion in latest.items()}

@@ -1,4 +1,4 @@
-"""The records of the memory."""
+"""The records of the memory: claims, the facts that they become, and the result of a write."""
 
 from __future__ import annotations
 
@@ -13,22 +13,23 @@ from msgspec import Struct
 from percept.times import rfc3339
 
 UNCITED_CAP = 0.7
+"""The highest confidence of a claim that cites nothing."""
 SYMBOL = re.compile(r"([\w -]*[^\W\d])-\d+")
-"""How a camera names an entity, such as `cup-3`. The group is its label."""
+"""Matches a camera's name for an entity, such as `cup-3`. The group is its label."""
 _KINDS = {"camera": "camera", "cam": "camera", "judge": "judge", "agent": "agent", "bot": "agent"}
 
 
 class FactSource(StrEnum):
-    """What kind of witness a claim has. That sets its cap, and what it may replace."""
+    """The kind of actor that made a claim. It caps the confidence, and decides what the claim may replace."""
 
     CAMERA = "camera"
     JUDGE = "judge"
     PERSON = "person"
     AGENT = "agent"
     TEXT = "text"
-    """Extracted from notes or transcripts."""
+    """The claim was extracted from notes or transcripts."""
     DERIVED = "derived"
-    """Worked out by the memory from what it holds."""
+    """The memory worked the claim out from what it holds."""
 
     @property
     def cap(self) -> float:
@@ -40,7 +41,10 @@ class FactSource(StrEnum):
 
     @classmethod
     def of_actor(cls, actor: str) -> FactSource:
-        """`camera:yard`, `cam-2` and `yard-cam` are cameras. A name with no such word is a person's."""
+        """Tell the source from an actor's name.
+
+        `camera:yard`, `cam-2` and `yard-cam` are cameras. A name with no such word is a person's.
+        """
         name = actor.casefold()
         if (prefix := name.partition(":")[0]) in list(cls):
             return cls(prefix)
@@ -49,6 +53,8 @@ class FactSource(StrEnum):
 
 
 class FactStatus(StrEnum):
+    """Whether a fact still holds, and if not, why."""
+
     STANDING = "standing"
     SUPERSEDED = "superseded"
     """Another fact took its place. It was no error."""
@@ -60,7 +66,7 @@ class FactStatus(StrEnum):
 
 
 class WriteEffect(StrEnum):
-    """What a write did."""
+    """What a write did to the memory."""
 
     CREATED = "created"
     REINFORCED = "reinforced"
@@ -69,7 +75,7 @@ class WriteEffect(StrEnum):
 
 
 class FactLink(StrEnum):
-    """How one fact bears on another."""
+    """How one fact bears on another. Links are stored in the table `ties`."""
 
     SUPPORTS = "supports"
     CHALLENGES = "challenges"
@@ -78,7 +84,7 @@ class FactLink(StrEnum):
 
 
 class Claim(Struct, frozen=True):
-    """What someone asks the memory to hold."""
+    """A statement that someone asks the memory to hold."""
 
     subject: str
     predicate: str
@@ -89,24 +95,26 @@ class Claim(Struct, frozen=True):
     citations: tuple[str, ...] = ()
     """Ids of episodes, incidents, evidence or facts, or free text."""
     since: float | None = None
-    """When it became true. None is now."""
+    """When it became true. None means now."""
     until: float | None = None
     camera: str | None = None
-    """Cameras number their entities alike, so facts of two cameras are never rivals."""
+    """Cameras number their entities alike, so facts of two cameras never compete."""
     zone: str | None = None
     note: str = ""
-    """More words to find it by, such as the sentence that it came from."""
+    """More words by which a search can find it, such as the sentence that it came from."""
     details: dict[str, Any] = {}
     commitment: bool = False
-    """A person's word, which nobody else's write replaces."""
+    """A person stands by it, so nobody else's write replaces it."""
     contradicts: str | None = None
     also: bool = False
     """It holds beside the subject's other values, rather than in their place."""
-    vouched: bool = False
-    """The state's owner typed it, so its source's cap does not apply."""
+    from_owner: bool = False
+    """The state's owner typed it on the command line, so its source's cap does not apply."""
 
 
 class Fact(Struct, frozen=True):
+    """A stored claim, with the time in which it was true and the time in which the memory held it."""
+
     id: str
     subject: str
     predicate: str
@@ -114,7 +122,7 @@ class Fact(Struct, frozen=True):
     actor: str
     source: FactSource
     confidence: float
-    """As claimed, within the caps. Fading and trust are worked out when it is read."""
+    """The claimed confidence, within the caps. Fading and trust are worked out when the fact is read."""
     status: FactStatus
     since: float
     until: float | None
@@ -124,7 +132,7 @@ class Fact(Struct, frozen=True):
     affirmed: float
     """When it was last seen or said to hold. It fades from then."""
     used: float
-    """When it was last written, or read to good effect. The disuse clock runs from then."""
+    """When it was last written, or read for work that was accepted. Disuse is measured from then."""
     committed_by: str | None
     camera: str | None
     zone: str | None
@@ -144,10 +152,12 @@ class Fact(Struct, frozen=True):
 
 
 class WriteResult(Struct, frozen=True):
+    """What became of one claim, and which facts it superseded or conflicts with."""
+
     id: str
     status: WriteEffect
     predicate: str
-    """As stored: a new one gets `x/` in front."""
+    """The predicate as it is stored: a new one gets `x/` in front."""
     confidence: float
     superseded: tuple[str, ...] = ()
     conflicts_with: tuple[str, ...] = ()
@@ -155,7 +165,7 @@ class WriteResult(Struct, frozen=True):
 
 @lru_cache(1024)
 def key_of(name: str) -> str:
-    """What two spellings of one name share: `The  Van` and `van`."""
+    """Return the key that all spellings of a name share, such as `The  Van` and `van`."""
     name = name if name.isascii() else name.encode(errors="replace").decode()
     words = (name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split()
     return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)

@@ -1,4 +1,4 @@
-"""What people thought of their incidents. A mark outlives its incident, so it can serve as a label."""
+"""Marks say whether people found an incident useful. A mark outlives its incident, to serve as a label."""
 
 from __future__ import annotations
 
@@ -12,15 +12,20 @@ import msgspec
 
 from percept.common.errors import InputError
 from percept.common.geometry import Box
+from percept.core.gate import Answer
 from percept.core.incidents import Incident
 from percept.memory.memory import Memory, json_text
 from percept.store.database import StoreError, explained, open_for_reading
+from percept.store.history import History
+from percept.store.questions import Question, Questions
 from percept.store.state import State
 
 MAX_MARKS = 100_000
 
 
 class Mark(StrEnum):
+    """What a person thought of an incident."""
+
     USEFUL = "useful"
     FALSE_ALARM = "false_alarm"
 
@@ -38,17 +43,23 @@ class MarkedIncident(msgspec.Struct, frozen=True):
 
 
 class MarksFullError(StoreError):
-    """A new mark was refused: people made the old ones, so none is dropped for it."""
+    """A new mark was refused at the limit. People made the old ones, so none is dropped to make room."""
 
 
 class Marks:
-    """Holds no connection and never writes the watch's database, so it is safe while a watch runs."""
+    """Reads and writes the marks of a state.
+
+    It holds no connection and never writes the watch's database, so it is safe while a watch runs.
+    """
 
     def __init__(self, state: State, *, limit: int = MAX_MARKS) -> None:
         self._state, self._database, self._limit = state, state.database, limit
 
     def put(self, incident: Incident, mark: Mark | None, within: Memory | None = None) -> None:
-        """Sets or changes the incident's mark. None takes it back. `within` may be in a transaction."""
+        """Set or change the incident's mark, or take it back with None.
+
+        `within` is an open memory to write through, which may be in a transaction.
+        """
         judge = self._judge_of(incident) if mark else None
         with nullcontext(within) if within else Memory(self._state) as memory, memory.writing() as db:
             db.execute("DELETE FROM marks WHERE id = ?", (incident.id,))
@@ -61,12 +72,12 @@ class Marks:
             db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *claim))
 
     def of(self, ids: Iterable[str]) -> dict[str, Mark]:
-        """The marks of those incidents that have one."""
+        """Return the marks of those of the incidents that have one."""
         rows = self._rows("id, mark", "WHERE id IN (SELECT value FROM json_each(?))", json_text(list(ids)))
         return {id: Mark(mark) for id, mark in rows}
 
     def all(self) -> list[MarkedIncident]:
-        """Every mark, oldest incident first."""
+        """Return every mark, oldest incident first."""
         rows = self._rows("id, mark, camera, goal, t, at, box", "ORDER BY at, id")
         return [
             MarkedIncident(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
@@ -74,15 +85,15 @@ class Marks:
         ]
 
     def claims(self) -> list[tuple[str, str, str, str | None, str, float]]:
-        """The id, camera, goal, judge, mark and confidence of each marked incident."""
+        """Return the id, camera, goal, judge, mark and confidence of each marked incident."""
         return self._rows("id, camera, goal, judge, mark, confidence", "ORDER BY id")
 
     def tallies(self) -> list[tuple[str, str, str | None, str, float, int]]:
-        """How many incidents there are of each camera, goal, judge, mark and confidence."""
+        """Count the marked incidents by camera, goal, judge, mark and confidence."""
         return self._rows("camera, goal, judge, mark, confidence, count(*)", "GROUP BY 1, 2, 3, 4, 5")
 
     def origins(self) -> dict[tuple[str, str], float]:
-        """When each recording began, by camera and run. That tells which one a mark is about."""
+        """Return when each recording began, by camera and run. That tells which one a mark is about."""
         with explained(self._database), closing(open_for_reading(self._database)) as db:
             rows = db.execute("SELECT camera, run, origin FROM runs")
             return {(camera, run): origin for camera, run, origin in rows}
@@ -113,3 +124,21 @@ class Marks:
                 file=self._state.memory,
                 hint="take back a mark that you no longer need",
             )
+
+
+def answer_question(state: State, question_id: str, answer: Answer) -> Question:
+    """Store a person's answer to one of the watch's questions.
+
+    A no to a confirmation marks its incident as a false alarm, and a yes takes that mark back.
+    """
+    question = Questions(state).answer(question_id, answer)
+    if question.incident is None:
+        return question
+    with History(state) as history:
+        incident = history.incident(question.incident)
+    marks = Marks(state)
+    if incident and answer is Answer.NO:
+        marks.put(incident, Mark.FALSE_ALARM)
+    elif incident and marks.of([incident.id]).get(incident.id) is Mark.FALSE_ALARM:
+        marks.put(incident, None)
+    return question

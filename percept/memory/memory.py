@@ -1,4 +1,4 @@
-"""The open memory: its connection, its transactions, and reading facts."""
+"""The open memory database: its connection and transactions, and the basic reads and updates of facts."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _CITATIONS, _DETAILS = msgspec.json.Decoder(tuple[str, ...]), msgspec.json.Decod
 
 
 def fact_of(row: Sequence[Any]) -> Fact:
-    """From a row of `COLUMNS`."""
+    """Build a fact from a row of `COLUMNS`."""
     cells = list(row)
     cells[5], cells[7] = FactSource(row[5]), FactStatus(row[7])
     cells[-2:] = _CITATIONS.decode(row[-2]), _DETAILS.decode(row[-1])
@@ -32,13 +32,13 @@ def fact_of(row: Sequence[Any]) -> Fact:
 
 
 def json_text(value: object) -> str:
-    """JSON, for a column or for `json_each(?)`."""
+    """Encode a value as JSON, for a column or for `json_each(?)`."""
     return msgspec.json.encode(value).decode()
 
 
 @dataclass(frozen=True)
 class FactFilter:
-    """Facts that were true at some time from `since` up to `until`, on that camera and in that zone."""
+    """Selects the facts that were true at some time from `since` up to `until`, on a camera and in a zone."""
 
     since: float | None = None
     until: float | None = None
@@ -46,7 +46,7 @@ class FactFilter:
     zone: str | None = None
 
     def tests(self) -> dict[str, object]:
-        """SQL conditions on `facts`, each with its value."""
+        """Return the SQL conditions on `facts`, each with its value."""
         tests: dict[str, object] = {
             "coalesce(facts.until, 1e18) >= ?": self.since,
             "facts.since < ?": self.until,
@@ -60,7 +60,10 @@ NO_FILTER = FactFilter()
 
 
 class Memory:
-    """One connection, for one thread at a time. Any number of processes may hold one, beside a watch."""
+    """A connection to a state's memory, for one thread at a time.
+
+    Any number of processes may hold one, also while a watch runs.
+    """
 
     def __init__(self, state: State, *, create: bool = True, clock: Callable[[], float] = time.time) -> None:
         """Without `create`, a state that has no memory reads as an empty one, and is left untouched."""
@@ -97,7 +100,10 @@ class Memory:
     def writing(
         self, *, durable: bool = True, timeout: float | None = None, dry_run: bool = False
     ) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and with `dry_run` nothing. It nests. Other writers wait: call no model in it."""
+        """Run a transaction, which `dry_run` rolls back. Transactions nest.
+
+        Other writers wait for it, so never call a model inside one.
+        """
         with (
             explained(self._file),
             sqlite.transaction(self.db, durable=durable, timeout=timeout, dry_run=dry_run),
@@ -113,7 +119,7 @@ class Memory:
                 raise
 
     def select(self, rest: str, *values: object) -> list[Fact]:
-        """`rest` is what follows `SELECT … FROM facts`."""
+        """Return the facts of a query, of which `rest` is what follows `SELECT … FROM facts`."""
         return [fact_of(row) for row in self.rows(f"SELECT {COLUMNS} FROM facts {rest}", *values)]
 
     def find(self, fact_id: str) -> Fact | None:
@@ -125,7 +131,7 @@ class Memory:
         raise InputError(f"there is no fact '{fact_id}'", hint="List them with: percept memory facts")
 
     def keys_of(self, name: str) -> list[str]:
-        """Every key under which an entity's facts may stand: its own first, and then its aliases'."""
+        """Return every key under which an entity's facts may be stored: its own, and then its aliases'."""
         key = key_of(name)
         rows = self.rows(
             "SELECT entity_key, key FROM aliases"
@@ -145,9 +151,10 @@ class Memory:
         within: FactFilter = NO_FILTER,
         limit: int | None = None,
     ) -> list[Fact]:
-        """What stands, oldest first; with `limit`, the newest so many. `past` adds what no longer does.
+        """Return the standing facts, oldest first, or with `limit` the newest so many.
 
-        `as_of` asks what was true at a time, and `known_at` what the memory then took to be true.
+        `past` adds those that no longer stand. `as_of` asks what was true at a time, and `known_at` what the
+        memory then took to be true.
         """
         tests, values = list(within.tests()), list(within.tests().values())
         if subject is not None:
@@ -157,12 +164,12 @@ class Memory:
         if predicate is not None:
             tests.append(f"{'+' if subject else ''}predicate IN (?, ?)")
             values += predicate, f"x/{predicate}"
-        when, times = _when(as_of, known_at, past)
+        when, times = _time_condition(as_of, known_at, past)
         rest = f"WHERE {' AND '.join([*tests, when])} ORDER BY since DESC, seq DESC LIMIT ?"
         return self.select(rest, *values, *times, -1 if limit is None else limit)[::-1]
 
     def neighbours(self, name: str, *, depth: int = 1, past: bool = False, limit: int = 100) -> list[Fact]:
-        """The facts that name it as subject or object, then those that name what they name. Nearest first."""
+        """Return the facts that have the name as subject or object, then those linked to them, and so on."""
         found: dict[str, Fact] = {}
         reached: set[str] = set()
         names = {name}
@@ -182,6 +189,7 @@ class Memory:
         return list(found.values())[:limit]
 
     def bookmark(self, name: str) -> Any:
+        """Return the value that a recurring pass stored to remember how far it came, or None."""
         rows = self.rows("SELECT value FROM bookmarks WHERE name = ?", name)
         return msgspec.json.decode(rows[0][0]) if rows else None
 
@@ -190,8 +198,11 @@ class Memory:
             db.execute("INSERT OR REPLACE INTO bookmarks VALUES (?, ?)", (name, json_text(value)))
 
 
-def _when(as_of: float | None, known_at: float | None, past: bool) -> tuple[str, list[float]]:
-    """An event stays standing when it is over, since it stays true that it happened."""
+def _time_condition(as_of: float | None, known_at: float | None, past: bool) -> tuple[str, list[float]]:
+    """Return the SQL condition on a fact's times, with its values.
+
+    An event stays standing when it is over, since it stays true that it happened.
+    """
     open_then, times = "status = 'standing'", []
     if known_at is not None:
         open_then, times = "coalesce(closed, 1e18) > ?", [known_at]

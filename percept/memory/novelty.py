@@ -1,4 +1,9 @@
-"""How unusual an episode is for its camera, from counts of what has followed what."""
+"""Rates how unusual each episode is for its camera, from counts of what has followed what.
+
+An episode has four features: its label, zone, hour and length. The model predicts each from its context, and
+keeps a fast and a slow average of its error in bits. The surprise is how far the fast one lies above the slow
+one. The model outlives a camera's runs, so it stands outside the core.
+"""
 
 from __future__ import annotations
 
@@ -11,30 +16,32 @@ from percept.common.errors import InputError
 
 FORMAT = 1
 FAST, SLOW = 0.5, 0.02
-UNUSUAL = 1.0
-"""The surprise from which an episode is "unusual for this camera"."""
-MOST_WORDS = 64
-"""Of one tally, and the contexts of one trait. The rarest makes way."""
+"""The rates of the two moving averages of the error."""
+MOST_VALUES = 64
+"""The most values in one count, and the most contexts of one feature. The rarest makes way."""
 HALVED_AT = 16_384
-_TRUST = 0.9
+"""The total at which counts are halved, so that the model can follow a change of routine."""
+_CONTEXT_WEIGHT = 0.9
 """The most weight that a context gets. The rest goes to what is common in any context."""
 _NEARBY = 0.05
 _FLOOR = 2.0**-12
 
-_Tally = dict[str, float]
+_Counts = dict[str, float]
 
 
 class EpisodeFeatures(msgspec.Struct, frozen=True):
+    """What the model is told of one episode."""
+
     label: str
     zone: str
     hour: int
-    """Local."""
+    """The hour of the day at which it began, in the site's time zone."""
     length: float | None
-    """In seconds. None while the episode is open."""
+    """Its length in seconds, or None while it is open."""
 
 
 class PredictionErrors(NamedTuple):
-    """In bits a trait: the predictor's, and those of two baselines."""
+    """The mean error of a feature in bits: the model's, and those of two baselines."""
 
     predictor: float
     last_state: float
@@ -42,8 +49,10 @@ class PredictionErrors(NamedTuple):
 
 
 class _FeatureCounts(msgspec.Struct):
-    overall: _Tally = {}
-    within: dict[str, _Tally] = {}
+    """How often each value of one feature was seen: overall, and within each context."""
+
+    overall: _Counts = {}
+    within: dict[str, _Counts] = {}
     last: str = ""
     usual_error: float = 0.0
 
@@ -53,6 +62,8 @@ class _Format(msgspec.Struct):
 
 
 class _Learnt(_Format):
+    """All that the model has learnt. It is stored as JSON, so its field names must stay."""
+
     traits: tuple[_FeatureCounts, _FeatureCounts, _FeatureCounts, _FeatureCounts]
     seen: int = 0
     fast: float = 0.0
@@ -60,59 +71,63 @@ class _Learnt(_Format):
 
 
 class _FeatureValue(NamedTuple):
-    trait: _FeatureCounts
+    """One feature of one episode, with its context and the values that count as near it."""
+
+    counts: _FeatureCounts
     context: str
-    word: str
+    name: str
     nearby: tuple[str, ...] = ()
 
 
 def importance(surprise: float) -> float:
+    """Return the weight that the evidence store gives to the evidence of an episode with this surprise."""
     return 0.5 * min(1 + surprise, 3)
 
 
 class SurpriseModel:
-    """One camera's predictor."""
+    """Predicts one camera's next episode from those before it."""
 
     def __init__(self) -> None:
         self._learnt = _Learnt(
             FORMAT, (_FeatureCounts(), _FeatureCounts(), _FeatureCounts(), _FeatureCounts())
         )
 
-    def learn(self, happening: EpisodeFeatures) -> float:
+    def learn(self, episode: EpisodeFeatures) -> float:
         """Take in the next episode, and return its surprise."""
-        learnt, readings = self._learnt, self._read(happening)
-        errors = [_error(reading) for reading in readings]
+        learnt, values = self._learnt, self._values(episode)
+        errors = [_error(value) for value in values]
         learnt.fast, learnt.slow = self._averages(errors)
         learnt.seen += 1
-        for (trait, context, word, _), error in zip(readings, errors, strict=True):
-            trait.usual_error += max(SLOW, 1 / learnt.seen) * (error - trait.usual_error)
-            if context not in trait.within and len(trait.within) >= MOST_WORDS:
-                del trait.within[min((sum(tally.values()), name) for name, tally in trait.within.items())[1]]
-            _count(trait.within.setdefault(context, {}), word)
-            _count(trait.overall, word)
-            trait.last = word
+        for (counts, context, name, _), error in zip(values, errors, strict=True):
+            counts.usual_error += max(SLOW, 1 / learnt.seen) * (error - counts.usual_error)
+            if context not in counts.within and len(counts.within) >= MOST_VALUES:
+                del counts.within[min((sum(tally.values()), key) for key, tally in counts.within.items())[1]]
+            _count(counts.within.setdefault(context, {}), name)
+            _count(counts.overall, name)
+            counts.last = name
         return max(0.0, learnt.fast - learnt.slow)
 
-    def peek(self, happening: EpisodeFeatures) -> float:
-        """What `learn` would return. It changes nothing."""
-        fast, slow = self._averages([_error(reading) for reading in self._read(happening)])
+    def peek(self, episode: EpisodeFeatures) -> float:
+        """Return the surprise that `learn` would return, and change nothing."""
+        fast, slow = self._averages([_error(value) for value in self._values(episode)])
         return max(0.0, fast - slow)
 
-    def errors(self, happening: EpisodeFeatures) -> PredictionErrors:
-        """How badly this episode was foreseen. It changes nothing."""
-        readings = self._read(happening)
+    def errors(self, episode: EpisodeFeatures) -> PredictionErrors:
+        """Return how badly this episode was predicted, and change nothing."""
+        values = self._values(episode)
         predictor = last_state = mean = 0.0
-        for reading in readings:
-            trait = reading.trait
-            predictor += _error(reading)
+        for value in values:
+            counts = value.counts
+            predictor += _error(value)
             last_state += _bits(
-                _TRUST * _share({trait.last: 1.0}, reading) + (1 - _TRUST) / max(len(trait.overall), 1)
+                _CONTEXT_WEIGHT * _share({counts.last: 1.0}, value)
+                + (1 - _CONTEXT_WEIGHT) / max(len(counts.overall), 1)
             )
-            mean += _bits(_share(trait.overall, reading))
-        return PredictionErrors(predictor / len(readings), last_state / len(readings), mean / len(readings))
+            mean += _bits(_share(counts.overall, value))
+        return PredictionErrors(predictor / len(values), last_state / len(values), mean / len(values))
 
     def expected(self) -> tuple[str, ...]:
-        """The likeliest label, zone and part of the day of the next episode."""
+        """Return the likeliest label, zone and part of the day of the next episode."""
         label, zone, hour, _ = self._learnt.traits
         next_label = _likeliest(label, f"{label.last}\n{zone.last}")
         return next_label, _likeliest(zone, f"{next_label}\n{zone.last}"), _likeliest(hour, hour.last)
@@ -122,37 +137,40 @@ class SurpriseModel:
 
     @classmethod
     def restore(cls, snapshot: bytes) -> Self:
-        habits = cls()
+        model = cls()
         try:
             if (found := msgspec.json.decode(snapshot, type=_Format).format) > FORMAT:
                 raise InputError(
                     f"a newer Percept learnt these habits (format {found}; this one reads up to {FORMAT})",
                     hint="Upgrade Percept",
                 )
-            habits._learnt = msgspec.json.decode(snapshot, type=_Learnt)
+            model._learnt = msgspec.json.decode(snapshot, type=_Learnt)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"a camera's stored habits are damaged: {error}") from None
-        return habits
+        return model
 
-    def _read(self, happening: EpisodeFeatures) -> list[_FeatureValue]:
-        """Hours count in pairs, and lengths in powers of three."""
+    def _values(self, episode: EpisodeFeatures) -> list[_FeatureValue]:
+        """Return the episode's feature values. Hours count in pairs, and lengths in powers of three."""
         label, zone, hour, length = self._learnt.traits
-        part = happening.hour // 2
-        readings = [
-            _FeatureValue(label, f"{label.last}\n{zone.last}", happening.label),
-            _FeatureValue(zone, f"{happening.label}\n{zone.last}", happening.zone),
+        part = episode.hour // 2
+        values = [
+            _FeatureValue(label, f"{label.last}\n{zone.last}", episode.label),
+            _FeatureValue(zone, f"{episode.label}\n{zone.last}", episode.zone),
             _FeatureValue(hour, hour.last, str(part), (str((part - 1) % 12), str((part + 1) % 12))),
         ]
-        if happening.length is not None:
-            step = int(log(1 + min(max(0.0, happening.length), 1e9), 3))
-            context = f"{happening.label}\n{happening.zone}"
-            readings.append(_FeatureValue(length, context, str(step), (str(step - 1), str(step + 1))))
-        return readings
+        if episode.length is not None:
+            step = int(log(1 + min(max(0.0, episode.length), 1e9), 3))
+            context = f"{episode.label}\n{episode.zone}"
+            values.append(_FeatureValue(length, context, str(step), (str(step - 1), str(step + 1))))
+        return values
 
     def _averages(self, errors: list[float]) -> tuple[float, float]:
-        """Each is the plain mean until its rate takes over, so that a new camera isn't all surprise."""
+        """Return the next fast and slow averages.
+
+        Each is the plain mean until its rate takes over, so that not all is a surprise to a new camera.
+        """
         learnt = self._learnt
-        unknown = sum(trait.usual_error for trait in learnt.traits[len(errors) :])
+        unknown = sum(counts.usual_error for counts in learnt.traits[len(errors) :])
         error, plain = (sum(errors) + unknown) / len(learnt.traits), 1 / (learnt.seen + 1)
         return (
             learnt.fast + max(FAST, plain) * (error - learnt.fast),
@@ -160,18 +178,18 @@ class SurpriseModel:
         )
 
 
-def _error(reading: _FeatureValue) -> float:
-    chance = _share(reading.trait.overall, reading)
-    if tally := reading.trait.within.get(reading.context):
+def _error(value: _FeatureValue) -> float:
+    chance = _share(value.counts.overall, value)
+    if tally := value.counts.within.get(value.context):
         total = sum(tally.values())
-        chance += _TRUST * total / (total + 2) * (_share(tally, reading) - chance)
+        chance += _CONTEXT_WEIGHT * total / (total + 2) * (_share(tally, value) - chance)
     return _bits(chance)
 
 
-def _share(tally: _Tally, reading: _FeatureValue) -> float:
-    count = tally.get(reading.word, 0.0)
-    for word in reading.nearby:
-        count += _NEARBY * tally.get(word, 0.0)
+def _share(tally: _Counts, value: _FeatureValue) -> float:
+    count = tally.get(value.name, 0.0)
+    for name in value.nearby:
+        count += _NEARBY * tally.get(name, 0.0)
     return count and count / sum(tally.values())
 
 
@@ -179,15 +197,15 @@ def _bits(chance: float) -> float:
     return -log2(max(chance, _FLOOR))
 
 
-def _likeliest(trait: _FeatureCounts, context: str) -> str:
-    tally = trait.within.get(context, trait.overall)
+def _likeliest(counts: _FeatureCounts, context: str) -> str:
+    tally = counts.within.get(context, counts.overall)
     return max(tally, key=tally.__getitem__, default="")
 
 
-def _count(tally: _Tally, word: str) -> None:
-    if word not in tally and len(tally) >= MOST_WORDS:
+def _count(tally: _Counts, name: str) -> None:
+    if name not in tally and len(tally) >= MOST_VALUES:
         del tally[min(tally, key=tally.__getitem__)]
-    tally[word] = tally.get(word, 0.0) + 1
+    tally[name] = tally.get(name, 0.0) + 1
     if sum(tally.values()) > HALVED_AT:
-        for name in tally:
-            tally[name] /= 2
+        for each in tally:
+            tally[each] /= 2

@@ -16,21 +16,26 @@ from percept.times import writable
 
 
 class NoveltyRater:
-    def __init__(self, habits: bytes | None, weigh: Callable[[str, float], None]) -> None:
-        """`weigh` gives an episode's evidence its importance."""
-        self._habits, self._weigh = SurpriseModel.restore(habits) if habits else SurpriseModel(), weigh
+    """Adds a surprise to each of one camera's incidents and ended episodes."""
+
+    def __init__(self, snapshot: bytes | None, weigh: Callable[[str, float], None]) -> None:
+        """`snapshot` is the camera's stored model. `weigh` sets the importance of an episode's evidence."""
+        self._model, self._weigh = SurpriseModel.restore(snapshot) if snapshot else SurpriseModel(), weigh
         self._learnt = False
 
     def rate(self, records: list[Record], core: Core) -> list[Record]:
-        """Give it only what is new to the state, so that a recording watched again teaches nothing twice."""
+        """Return the records with their surprise, and learn from the episodes that ended.
+
+        Give it only what is new to the state, so that a recording watched again teaches nothing twice.
+        """
         rated: list[Record] = []
         for record in records:
             if isinstance(record, Fired):
                 incident = record.incident
                 span = core.log.ongoing(incident.goal, incident.subject)
                 began = core.origin + (span.began if span else incident.t)
-                happening = _happening(core, incident.goal, incident.label, began, None)
-                surprise = self._weighed(incident.episode, self._habits.peek(happening))
+                features = _features(core, incident.goal, incident.label, began, None)
+                surprise = self._weighed(incident.episode, self._model.peek(features))
                 record = Fired(record.t, replace(incident, surprise=surprise))
             elif isinstance(record, EpisodeEnded):
                 rated.append(self._learn(record, _label(record.episode, records, core), core))
@@ -38,15 +43,15 @@ class NoveltyRater:
         return rated
 
     def unsaved(self) -> bytes | None:
-        """What has been learnt, if anything is new since the last call."""
+        """Return a snapshot of the model, if it has learnt anything since the last call."""
         learnt, self._learnt = self._learnt, False
-        return self._habits.snapshot() if learnt else None
+        return self._model.snapshot() if learnt else None
 
     def _learn(self, ended: EpisodeEnded, label: str | None, core: Core) -> EpisodeRated:
         episode, self._learnt = ended.episode, True
-        happening = _happening(core, episode.condition, label, core.origin + episode.began, episode.duration)
-        surprise = self._weighed(episode.id, self._habits.learn(happening))
-        return EpisodeRated(ended.t, episode, label, happening.zone or None, surprise)
+        features = _features(core, episode.condition, label, core.origin + episode.began, episode.duration)
+        surprise = self._weighed(episode.id, self._model.learn(features))
+        return EpisodeRated(ended.t, episode, label, features.zone or None, surprise)
 
     def _weighed(self, episode: str, surprise: float) -> float:
         if surprise := round(surprise, 3):
@@ -61,9 +66,9 @@ def _label(episode: Episode, records: list[Record], core: Core) -> str | None:
     )
 
 
-def _happening(
+def _features(
     core: Core, goal: str, label: str | None, began: float, length: float | None
 ) -> EpisodeFeatures:
-    """An episode about a place has no label, and goes by its goal."""
+    """Return an episode's features. An episode about a place has no label, and goes by its goal."""
     zone = next((plan.zone or plan.line for plan in core.plan.goals if plan.name == goal), None)
     return EpisodeFeatures(label or goal, zone or "", datetime.fromtimestamp(writable(began)).hour, length)

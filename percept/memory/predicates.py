@@ -1,4 +1,4 @@
-"""The vocabulary: built-in predicates, new ones under `x/`, and their promotion."""
+"""The predicates that facts may have: built-in ones, and new ones, which are on trial until promoted."""
 
 from __future__ import annotations
 
@@ -13,23 +13,28 @@ from percept.memory.memory import Memory
 
 DAY = 86400.0
 TRIAL = "x/"
+"""The prefix of a predicate that is on trial."""
 MAX_PREDICATES = 1000
 LONGEST_NAME = 64
 
 
 class PredicateKind(StrEnum):
+    """How the values of one subject under one predicate relate to each other."""
+
     ONE = "one"
-    """A subject has one value at a time, so two are rivals."""
+    """A subject has one value at a time, so two values compete."""
     MANY = "many"
     EVENT = "event"
     """Something that happened. It stays true, and happening again is another fact."""
 
 
 class Predicate(Struct, frozen=True):
+    """A predicate's name, and how its facts compete and fade."""
+
     name: str
     kind: PredicateKind = PredicateKind.ONE
     half_life: float | None = 90 * DAY
-    """The seconds in which confidence halves. None never fades."""
+    """The seconds in which confidence halves. With None, it never fades."""
     uses: int = 0
 
 
@@ -58,7 +63,7 @@ BUILT_IN = {
 
 @lru_cache(256)
 def normalise_predicate(typed: str) -> str:
-    """`Parked in` and `parked-in` are `parked_in`."""
+    """Return a predicate's stored spelling: `Parked in` and `parked-in` are `parked_in`."""
     text = typed.strip().casefold()
     name = re.sub(r"[\s\-]+", "_", text.removeprefix(TRIAL))
     if not re.fullmatch(rf"\w[\w/.:']{{0,{LONGEST_NAME - 1}}}", name):
@@ -68,7 +73,7 @@ def normalise_predicate(typed: str) -> str:
 
 
 def use_predicate(memory: Memory, typed: str) -> Predicate:
-    """The predicate under which a claim is stored, which counts as a use. Call it in a transaction."""
+    """Return the predicate under which a claim is stored, and count the use. Call it in a transaction."""
     name = normalise_predicate(typed)
     if name in BUILT_IN:
         return BUILT_IN[name]
@@ -92,7 +97,7 @@ def use_predicate(memory: Memory, typed: str) -> Predicate:
 
 
 def vocabulary(memory: Memory) -> dict[str, Predicate]:
-    """All that can be written, by name. The uses of built-in ones are not counted."""
+    """Return all predicates that can be written, by name. The uses of built-in ones are not counted."""
     rows = memory.rows("SELECT name, kind, half_life, uses FROM predicates WHERE renamed_to IS NULL")
     return BUILT_IN | {
         name: Predicate(name, PredicateKind(kind), fade, uses) for name, kind, fade, uses in rows
@@ -106,7 +111,7 @@ def promote(
     kind: PredicateKind | None = None,
     half_life: float | None = None,
 ) -> tuple[Predicate, int]:
-    """Renames a trial predicate in every fact, past ones too. Returns it, and the number of facts.
+    """Rename a trial predicate in every fact, past ones too. Return it, and the number of facts.
 
     Promoting it to a name that exists merges it into that one.
     """

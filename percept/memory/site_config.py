@@ -1,4 +1,4 @@
-"""The config that goes with a memory, and its judge. The memory works without either."""
+"""Finds the config that belongs to a state, and its judge. The memory works without either."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def config_of(state: State, named: Path | None = None) -> Config | None:
-    """The named one, else the one last watched into this state, if that can still be read."""
+    """Load the named config, else the one last watched into this state, if that can still be read."""
     if named is not None:
         return load_config(named)
     if (last := Previews(state).config_path()) is None:

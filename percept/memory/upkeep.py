@@ -1,4 +1,4 @@
-"""What a watch does for its memory each day."""
+"""The work that a running watch does for its memory once a day."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from percept.memory.trust.maintenance import maintain
 
 
 def daily_upkeep(memory: Memory, config: Config, stop: threading.Event) -> None:
+    """Learn from false alarms, consolidate, and write a signed health witness."""
     learn(memory, config)
     limits = config.memory
     consolidate(

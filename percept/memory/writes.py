@@ -1,4 +1,4 @@
-"""Taking in a claim: it is created, or reinforces a fact, or supersedes one, or is flagged."""
+"""Writes claims. Each one creates a fact, reinforces one, supersedes one, or is flagged as a conflict."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from percept.memory.predicates import PredicateKind
 
 LARGE_BATCH = 16
 UNINDEXED = "unindexed"
-"""A bookmark that exists only within such a batch, and turns the trigger `words_added` off."""
+"""A bookmark that exists only during a large batch, and turns the trigger `words_added` off."""
 
 
 def write(memory: Memory, claim: Claim) -> WriteResult:
@@ -39,15 +39,15 @@ def write(memory: Memory, claim: Claim) -> WriteResult:
 
 
 def write_all(memory: Memory, claims: Iterable[Claim]) -> list[WriteResult]:
-    """In one transaction: if a claim is refused, none is stored."""
+    """Write the claims in one transaction: if one is refused, none is stored."""
     large = isinstance(claims, Sized) and len(claims) >= LARGE_BATCH
     with memory.writing(), _indexing_after(memory) if large else nullcontext():
-        return [_write(memory, _admitted(claim), memory.clock()) for claim in claims]
+        return [_write(memory, _validated(claim), memory.clock()) for claim in claims]
 
 
 @contextmanager
 def _indexing_after(memory: Memory) -> Iterator[None]:
-    """FTS5 writes a segment for each statement, so one for the batch is much quicker than one a fact."""
+    """Index a batch's words at its end. FTS5 writes a segment for each statement, so that is much quicker."""
     db, columns = memory.db, "subject, predicate, object, note, camera, zone"
     last = db.execute("SELECT coalesce(max(seq), 0) FROM facts").fetchone()
     memory.set_bookmark(UNINDEXED, True)
@@ -58,8 +58,8 @@ def _indexing_after(memory: Memory) -> Iterator[None]:
     db.execute("DELETE FROM bookmarks WHERE name = ?", (UNINDEXED,))
 
 
-def _admitted(claim: Claim) -> Claim:
-    """Checked, and within its caps."""
+def _validated(claim: Claim) -> Claim:
+    """Check the claim's fields, and cap its confidence."""
     if not 0 <= claim.confidence <= 1:
         raise InputError(f"a confidence lies from 0 to 1, and {claim.confidence:g} does not")
     if claim.commitment and claim.source is not FactSource.PERSON:
@@ -67,7 +67,7 @@ def _admitted(claim: Claim) -> Claim:
     if len(claim.citations) > limits.MAX_CITATIONS:
         raise InputError(f"a claim has at most {limits.MAX_CITATIONS} citations")
     citations = tuple(dict.fromkeys(checked("citation", ref, limits.LONGEST_TEXT) for ref in claim.citations))
-    cap = min(1.0 if claim.vouched else claim.source.cap, 1.0 if citations else UNCITED_CAP)
+    cap = min(1.0 if claim.from_owner else claim.source.cap, 1.0 if citations else UNCITED_CAP)
     return replace(
         claim,
         subject=checked("subject", claim.subject, limits.LONGEST_NAME),
@@ -111,7 +111,7 @@ def _write(memory: Memory, claim: Claim, now: float) -> WriteResult:
 
 
 def _peers(memory: Memory, claim: Claim, kind: PredicateKind, since: float) -> list[Fact]:
-    """The subject's facts under this predicate whose time the claim touches, earliest first."""
+    """Return the subject's facts under this predicate whose time overlaps the claim's, earliest first."""
     keys = memory.keys_of(claim.subject)
     if kind is PredicateKind.EVENT:
         timely = "since = ?3 AND status = 'standing'"
@@ -126,7 +126,10 @@ def _peers(memory: Memory, claim: Claim, kind: PredicateKind, since: float) -> l
 
 
 def _are_opposite(claim: Claim, fact: Fact) -> bool:
-    """A gate can be old and green at once, but not open and closed, nor ours and not ours."""
+    """Return whether two `is` values exclude each other.
+
+    A gate can be old and green at once, but not open and closed, nor ours and not ours.
+    """
     if claim.predicate != "is":
         return False
     (new, new_denied), (old, old_denied) = meaning("", claim.object), meaning("", fact.object)
@@ -134,7 +137,7 @@ def _are_opposite(claim: Claim, fact: Fact) -> bool:
 
 
 def _continues(fact: Fact, claim: Claim, since: float, rivals: list[Fact]) -> bool:
-    """Whether the claim is about the same stretch of time, and not an earlier or a later one."""
+    """Return whether the claim is about the fact's period, and not about an earlier or a later one."""
     if fact.status is FactStatus.STANDING:
         parted = claim.until is not None or any(since < rival.since <= fact.since for rival in rivals)
         return fact.since <= since or not parted
@@ -167,7 +170,7 @@ def _insert(memory: Memory, claim: Claim, kind: PredicateKind, since: float, now
 
 
 def _reinforce(memory: Memory, fact: Fact, claim: Claim, now: float) -> float:
-    """Saying it again renews it. Another actor's word is kept as theirs, and adds support."""
+    """Renew a fact that was claimed again. Another actor's claim is kept as an endorsement of it."""
     own = claim.actor == fact.actor
     confidence = max(fact.confidence, claim.confidence) if own else fact.confidence
     citations = tuple(dict.fromkeys(fact.citations + claim.citations))
@@ -194,13 +197,13 @@ def _reinforce(memory: Memory, fact: Fact, claim: Claim, now: float) -> float:
 def _displace(
     memory: Memory, name: str, claim: Claim, since: float, rivals: list[Fact]
 ) -> tuple[list[str], list[str]]:
-    """Returns the rivals that were superseded, and those that were flagged."""
+    """Supersede or flag the facts that compete with the new one. Return the ids of each kind."""
     superseded, flagged = [], []
     over = claim.until is not None and claim.until <= memory.clock()
     credible = [rival for rival in rivals if claim.source.is_hearsay or not rival.source.is_hearsay]
     later = next((rival for rival in credible if rival.since > since), None)
     if later and (over or not claim.commitment or later.committed_by):
-        # News of the past slots into the history, and leaves the present alone.
+        # A claim about the past takes its place in the history, and leaves the present alone.
         link_facts(memory, later.id, FactLink.SUPERSEDES, name)
         close_fact(memory, name, FactStatus.SUPERSEDED, later.since)
         rivals, over = [rival for rival in rivals if rival.since <= since], True
@@ -223,9 +226,12 @@ def _may_replace(claim: Claim, rival: Fact) -> bool:
 
 
 def _correct(memory: Memory, name: str, claim: Claim, wrong: Fact) -> bool:
-    """False where the fact stands on: it is a commitment, or an agent gave no grounds against it."""
+    """Close a fact as contradicted, or flag it and return False.
+
+    It is only flagged if it is a commitment, or if an agent gave no grounds against it.
+    """
     grounded = claim.citations and key_of(wrong.subject) in memory.keys_of(claim.subject)
-    if not (claim.vouched or grounded or not claim.source.is_hearsay or claim.actor == wrong.actor):
+    if not (claim.from_owner or grounded or not claim.source.is_hearsay or claim.actor == wrong.actor):
         flag(memory, wrong.id, name)
         return False
     link_facts(memory, name, FactLink.CONTRADICTS, wrong.id)

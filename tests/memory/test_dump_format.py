@@ -1,6 +1,6 @@
 """A dump's records follow the tables, so a change of a table is a change of the dump's format."""
 
-from percept.memory.dumps.dumping import FORMAT, JSON_COLUMNS, VERSION, tables_of
+from percept.memory.dumps import FORMAT, JSON_COLUMNS, VERSION, tables_of
 
 # Never edit this. Leave a new table or column out of the dump, or add format 2 and go on loading this one.
 FORMAT_1 = {

@@ -6,8 +6,7 @@ import pytest
 from percept.common.errors import InputError
 from percept.memory import predicates
 from percept.memory.aliases import add_alias
-from percept.memory.dumps.dumping import dump, dump_to
-from percept.memory.dumps.loading import load
+from percept.memory.dumps import dump, dump_to, load
 from percept.memory.memory import Memory
 from percept.memory.search.read_log import Caller, log_read
 from percept.memory.search.search import search

@@ -3,7 +3,8 @@ from random import Random
 import pytest
 
 from percept.common.errors import InputError
-from percept.memory.novelty import UNUSUAL, EpisodeFeatures, SurpriseModel, importance
+from percept.core.surprise import UNUSUAL
+from percept.memory.novelty import EpisodeFeatures, SurpriseModel, importance
 
 
 def routine(days=30):

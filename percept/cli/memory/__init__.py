@@ -1,4 +1,4 @@
-"""`percept memory`: its commands, in the order of the help."""
+"""The command group `percept memory`, with its commands in the order of the help."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _GROUPS = {
 
 
 class _Command(TyperCommand):
-    """A word such as -18 is a value."""
+    """Takes a negative number such as -18 for a value, and not for an option."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         unknown = [word for word in args if word.startswith("-") and not _NEGATIVE.match(word)]
@@ -45,6 +45,8 @@ class _Command(TyperCommand):
 
 
 class _Group(TyperGroup):
+    """Lists the commands in the help under the headings of `_GROUPS`."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for title, modules in _GROUPS.items():

@@ -1,4 +1,4 @@
-"""`percept memory bundle` and `bundles`."""
+"""The commands `percept memory bundle` and `bundles`."""
 
 from __future__ import annotations
 
@@ -54,16 +54,16 @@ def bundle(
                 floor=floor,
                 moves=moves,
             )
-        (shown,) = store.show(memory, name)
+        (report,) = store.show(memory, name)
         if remove:
             store.remove(memory, name)
     if as_json:
-        say_json(shown.to_json() | {"removed": remove})
+        say_json(report.to_json() | {"removed": remove})
     elif remove:
-        say(f"Removed the bundle {shown.bundle.name}")
+        say(f"Removed the bundle {report.bundle.name}")
     else:
-        _say_bundle(shown)
-    if floor is not None and shown.bundle.below:
+        _say_bundle(report)
+    if floor is not None and report.bundle.below:
         note("It is below that floor already. The floor trips once it has recovered and falls again")
 
 
@@ -73,20 +73,20 @@ def bundles(state: StateOption = None, as_json: JsonOption = False) -> None:
 
     with opened(state) as memory:
         found = show(memory)
-    for shown in found:
+    for report in found:
         if as_json:
-            say_json(shown.to_json())
+            say_json(report.to_json())
         else:
-            _say_bundle(shown)
+            _say_bundle(report)
     if not found:
         note(f"No bundles in {memory.state.folder}")
 
 
-def _say_bundle(shown: BundleReport) -> None:
-    bundle, fact = shown.bundle, shown.fact
-    say(f"{bundle.name}: {fact.statement}  ({fact.status}, trust {shown.effective:.2f}, {fact.id})")
-    for role, exhibit in shown.evidence:
-        say(f"  {role:<10}  {exhibit.ref}  {exhibit.status}: {exhibit.detail}")
+def _say_bundle(report: BundleReport) -> None:
+    bundle, fact = report.bundle, report.fact
+    say(f"{bundle.name}: {fact.statement}  ({fact.status}, trust {report.effective:.2f}, {fact.id})")
+    for role, item in report.evidence:
+        say(f"  {role:<10}  {item.ref}  {item.status}: {item.detail}")
     watches = [f"a fall below {bundle.floor:g}"] if bundle.floor else []
     watches += [f"a move of {bundle.moves:g}"] if bundle.moves else []
     if watches:

@@ -1,4 +1,4 @@
-"""`percept memory judge`, `consolidate`, `forget` and `forgotten`."""
+"""The commands `percept memory judge`, `consolidate`, `forget` and `forgotten`."""
 
 from __future__ import annotations
 
@@ -50,22 +50,22 @@ def judge(
     from percept.memory.consolidation.resolution import classify_conflicts, make_classifier, remember_fitness
     from percept.memory.site_config import config_of, judge_of
 
-    with _tidying(state, dry_run) as memory:
-        pairs = make_classifier(memory, judge_of(memory.state, config_of(memory.state, config)), calls)
+    with _consolidating(state, dry_run) as memory:
+        classifier = make_classifier(memory, judge_of(memory.state, config_of(memory.state, config)), calls)
         count = 0
-        for judged in classify_conflicts(memory, pairs, only=conflict, resolve=resolve, sweep=sweep):
+        for judged in classify_conflicts(memory, classifier, only=conflict, resolve=resolve, sweep=sweep):
             count += 1
             if as_json:
                 say_json(judged.to_json())
             else:
-                _say_judged(judged)
-        remember_fitness(memory, pairs)
+                _say_classified(judged)
+        remember_fitness(memory, classifier)
         note(
-            f"Judged {counted(count, 'pair')}, with {counted(pairs.calls_made, 'model call')}"
+            f"Judged {counted(count, 'pair')}, with {counted(classifier.calls_made, 'model call')}"
             if count
             else "No pair needs judging"
         )
-        _note_fallback(pairs.set_aside)
+        _note_fallback(classifier.fallback_reason)
 
 
 def consolidate(
@@ -81,7 +81,7 @@ def consolidate(
     from percept.memory.consolidation import daily_pass
     from percept.memory.site_config import config_of, judge_of
 
-    with _tidying(state, dry_run) as memory:
+    with _consolidating(state, dry_run) as memory:
         found = config_of(memory.state, config)
         observe(memory)
         bound = found.memory.max_facts if found else MAX_FACTS
@@ -102,7 +102,7 @@ def forget(
     """Delete every fact about a subject, with its history and aliases."""
     from percept.memory.consolidation.forgetting import forget_subject
 
-    with _tidying(state, dry_run) as memory:
+    with _consolidating(state, dry_run) as memory:
         erased = forget_subject(memory, subject)
         if as_json:
             say_json({"facts": erased.facts, "aliases": erased.aliases, "mentions": erased.mentions})
@@ -115,14 +115,14 @@ def forget(
 
 def forgotten(limit: LimitOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
     """Show what was forgotten, when and why, and which digests hold it."""
-    from percept.memory.consolidation.forgotten import MAX_LOG_ENTRIES, forgotten_log
+    from percept.memory.consolidation.forgetting import MAX_LOG_ENTRIES, forgotten_log
     from percept.times import local
 
     with opened(state) as memory:
         found = forgotten_log(memory, limit or MAX_LOG_ENTRIES)
     if as_json:
-        for trace in found:
-            say_json(trace.to_json())
+        for entry in found:
+            say_json(entry.to_json())
     elif found:
         rows = [
             (
@@ -146,8 +146,11 @@ def forgotten(limit: LimitOption = None, state: StateOption = None, as_json: Jso
 
 
 @contextmanager
-def _tidying(state: Path | None, dry_run: bool) -> Iterator[Memory]:
-    """A dry run works on a copy, since one transaction around its model calls would hold up the watch."""
+def _consolidating(state: Path | None, dry_run: bool) -> Iterator[Memory]:
+    """Open the memory for a pass of many short transactions.
+
+    A dry run works on a copy, since one transaction around its model calls would hold up the watch.
+    """
     from percept.memory.memory import Memory
     from percept.store.state import State
 
@@ -162,7 +165,7 @@ def _tidying(state: Path | None, dry_run: bool) -> Iterator[Memory]:
         note("This was a dry run: nothing was stored")
 
 
-def _say_judged(judged: ClassifiedPair) -> None:
+def _say_classified(judged: ClassifiedPair) -> None:
     from percept.core.questions import one_line
 
     pair, ruling = judged.conflict, judged.ruling
@@ -179,7 +182,7 @@ def _say_consolidated(done: ConsolidationResult, state: Path | None) -> None:
     for added in done.aliases:
         say(f"'{added.alias}' is now a name of '{added.entity}': {added.reason}")
     for judged in done.judged:
-        _say_judged(judged)
+        _say_classified(judged)
     for each in done.promotable:
         command = f"percept memory promote {shlex.quote(each.predicate)}{state_flag(state)}"
         say(f"Worth promoting, with {each.uses} uses on {each.subjects} subjects: {command}")

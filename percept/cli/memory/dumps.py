@@ -1,4 +1,4 @@
-"""`percept memory dump` and `load`."""
+"""The commands `percept memory dump` and `load`."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ def dump(
     as_json: JsonOption = False,
 ) -> None:
     """Write the whole memory as JSON Lines, without pixels."""
-    from percept.memory.dumps import dumping
+    from percept.memory import dumps
 
     with opened(state) as memory:
         if file == "-":
-            note(f"Dumped {_summary(dumping.dump(memory, sys.stdout))}")
+            note(f"Dumped {_summary(dumps.dump(memory, sys.stdout))}")
             return
-        counts = dumping.dump_to(memory, Path(file).expanduser())
+        counts = dumps.dump_to(memory, Path(file).expanduser())
     if as_json:
         say_json(counts)
     else:
@@ -41,14 +41,14 @@ def load(
     as_json: JsonOption = False,
 ) -> None:
     """Read a dump into an empty memory."""
-    from percept.memory.dumps import loading
+    from percept.memory import dumps
 
     try:
         stream = cast(BufferedReader, sys.stdin.buffer) if file == "-" else Path(file).expanduser().open("rb")
     except OSError as error:
         raise InputError(f"can't read the dump: {error.strerror}", file=file) from None
     with stream, changing(state, dry_run) as memory:
-        counts = loading.load(memory, stream, "stdin" if file == "-" else file)
+        counts = dumps.load(memory, stream, "stdin" if file == "-" else file)
     if as_json:
         say_json(counts)
     else:

@@ -1,4 +1,4 @@
-"""`percept memory guard`."""
+"""The command `percept memory guard`, for a draft or as an agent host's Stop hook."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ def guard(
         text = _decoded(sent)
     decision = review(State.at(state), text or "", conversation)
     if as_json:
-        told = {"allowed": decision.allowed, "reason": decision.reason, "assertions": decision.assertions}
-        say_json(told | {"instruction": decision.instruction})
+        fields = {"allowed": decision.allowed, "reason": decision.reason, "assertions": decision.assertions}
+        say_json(fields | {"instruction": decision.instruction})
     else:
         say(decision.instruction or f"It may go: {decision.reason.replace('_', ' ')}")
     raise typer.Exit(int(not decision.allowed))

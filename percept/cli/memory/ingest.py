@@ -1,4 +1,4 @@
-"""The ways into the memory other than the watch, and the commands that put its rules to use."""
+"""The commands that take in rules, notes and marks, and those that put the rules to use."""
 
 from __future__ import annotations
 

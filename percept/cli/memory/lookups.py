@@ -1,4 +1,4 @@
-"""The commands that look facts up by name."""
+"""The commands `percept memory facts`, `history`, `neighbours` and `coverage`."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def neighbours(
 def _show(
     memory: Memory, subject: str | None, found: Sequence[Fact], as_json: bool, **filters: str | None
 ) -> None:
-    """Listing everything is no lookup, so it is not logged as a read."""
+    """Print the facts, and log the read. Listing everything is no lookup, so that is not logged."""
     from percept.memory.search.read_log import Caller, log_read, with_filters
 
     say_facts(memory, found, as_json)

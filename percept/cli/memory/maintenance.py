@@ -1,4 +1,4 @@
-"""`percept memory maintenance` and `verify`."""
+"""The commands `percept memory maintenance` and `verify`."""
 
 from __future__ import annotations
 

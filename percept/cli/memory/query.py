@@ -1,4 +1,4 @@
-"""The commands that take everyday English."""
+"""The commands `percept memory ask` and `check`, which take everyday English."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`percept memory search` and `outcome`."""
+"""The commands `percept memory search` and `outcome`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,6 @@ from percept.cli.options import (
 )
 from percept.cli.output import counted, note, say, say_json
 from percept.common.errors import InputError, suggest
-from percept.memory.actors import actor_or_user
 
 SHOWN = 20
 
@@ -87,25 +86,26 @@ def outcome(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether the facts that were read in the last hour served."""
+    from percept.memory.actors import actor_or_user
     from percept.memory.search.outcomes import WorkOutcome, record_outcome
     from percept.memory.trust.confidence import Trust
 
     if (word := verdict.strip().casefold()) not in list(WorkOutcome):
         raise InputError(f"'{verdict}' is no outcome", hint=suggest(verdict, WorkOutcome))
     with changing(state, dry_run) as memory:
-        settled = record_outcome(memory, WorkOutcome(word), actor_or_user(actor), why)
-        facts = list(map(Trust(memory).to_json, settled.facts))
-        if settled.facts and settled.outcome is WorkOutcome.REJECTED and not as_json:
-            say_facts(memory, settled.facts, as_json=False)
+        recorded = record_outcome(memory, WorkOutcome(word), actor_or_user(actor), why)
+        facts = list(map(Trust(memory).to_json, recorded.facts))
+        if recorded.facts and recorded.outcome is WorkOutcome.REJECTED and not as_json:
+            say_facts(memory, recorded.facts, as_json=False)
     if as_json:
-        say_json({"outcome": word, "reads": settled.reads, "facts": facts, "lesson": settled.lesson})
-    elif settled.lesson:
-        say(f"Started a lesson from {counted(settled.reads, 'read')}: {settled.lesson}")
+        say_json({"outcome": word, "reads": recorded.reads, "facts": facts, "lesson": recorded.lesson})
+    elif recorded.lesson:
+        say(f"Started a lesson from {counted(recorded.reads, 'read')}: {recorded.lesson}")
     elif facts:
-        say(f"Reset the disuse clock of {counted(len(facts), 'fact')} from {counted(settled.reads, 'read')}")
+        say(f"Reset the disuse clock of {counted(len(facts), 'fact')} from {counted(recorded.reads, 'read')}")
     else:
         say("No fact was read in the last hour, or since the last outcome")
-    if why and settled.outcome is WorkOutcome.ACCEPTED:
+    if why and recorded.outcome is WorkOutcome.ACCEPTED:
         note("The note was not kept: only a rejection starts a lesson")
 
 

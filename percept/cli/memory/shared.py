@@ -1,4 +1,4 @@
-"""What the memory's commands have in common."""
+"""The options, the ways to open the memory and the table of facts that the memory's commands share."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ ConfigOption = Annotated[
 
 
 def opened(state: Path | None) -> Memory:
-    """For reading: a state that has no memory stays without one."""
+    """Open the memory for reading. A state that has no memory stays without one."""
     from percept.memory.memory import Memory
     from percept.store.state import State
 
@@ -38,7 +38,7 @@ def opened(state: Path | None) -> Memory:
 
 @contextmanager
 def changing(state: Path | None, dry_run: bool = False) -> Iterator[Memory]:
-    """In one transaction, which a dry run takes back."""
+    """Open the memory in one transaction, which a dry run rolls back."""
     from percept.memory.memory import Memory
     from percept.store.state import State
 
@@ -52,7 +52,7 @@ def changing(state: Path | None, dry_run: bool = False) -> Iterator[Memory]:
 
 
 def announce(memory: Memory) -> None:
-    """Stores what standing watches raised, unless a running watch will. Only a watch sends it out."""
+    """Store the incidents that bundles raised, unless a running watch will. Only a watch delivers them."""
     from percept.memory.trust.bundles import pending_trips
     from percept.store.history import History
     from percept.store.ledger import Ledger

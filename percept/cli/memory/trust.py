@@ -1,4 +1,4 @@
-"""`percept memory calibration`, `explain` and `beliefs`."""
+"""The commands `percept memory beliefs`, `calibration` and `explain`."""
 
 from __future__ import annotations
 
@@ -80,18 +80,17 @@ def beliefs(limit: LimitOption = 20, state: StateOption = None, as_json: JsonOpt
     )
     if found.conflicts:
         _heading("Conflicts", len(found.conflicts), totals["conflicts"])
-    for dispute in found.conflicts:
-        conflict = dispute.conflict
-        say(f"{conflict.id}  {dispute.severity}")
-        for fact, worth in zip((conflict.first, conflict.second), dispute.effective, strict=True):
+    for ranked in found.conflicts:
+        conflict = ranked.conflict
+        say(f"{conflict.id}  {ranked.severity}")
+        for fact, worth in zip((conflict.first, conflict.second), ranked.effective, strict=True):
             say(f"  {worth:.2f}  {_line(fact.statement)}  ({fact.actor}, {fact.id})")
         if ruling := conflict.ruling:
             say(f"  {ruling.judge}: {ruling.relation}, at {ruling.confidence:.2f}: {_line(ruling.reason)}")
     if found.targets:
         _heading("To check again", len(found.targets), totals["targets"])
         rows = [
-            (_line(t.fact.statement), f"{t.troubled.effective:.2f}", t.fact.id, t.reason)
-            for t in found.targets
+            (_line(t.fact.statement), f"{t.found.effective:.2f}", t.fact.id, t.reason) for t in found.targets
         ]
         say_table(("fact", "trust", "id", "why"), rows)
     if found.calibration:
@@ -119,7 +118,7 @@ def say_scores(scores: list[ActorScore]) -> None:
 
 
 def _of_actor(scores: list[ActorScore], typed: str) -> list[ActorScore]:
-    """`yard` finds `camera:yard`."""
+    """Return the scores of the typed actor, whose prefix may be left out: `yard` finds `camera:yard`."""
     name = typed.strip().casefold()
     found = [score for score in scores if score.actor == typed] or [
         score

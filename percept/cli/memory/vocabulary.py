@@ -1,4 +1,4 @@
-"""The commands about names: predicates and aliases."""
+"""The commands `percept memory predicates`, `promote` and `alias`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from percept.cli.memory.shared import ActorOption, DryRunOption, changing, opene
 from percept.cli.options import JsonOption, StateOption, read_duration
 from percept.cli.output import counted, note, say, say_json, say_table
 from percept.common.errors import InputError
-from percept.memory.actors import actor_or_user
 
 
 def predicates(state: StateOption = None, as_json: JsonOption = False) -> None:
@@ -71,6 +70,7 @@ def alias(
     as_json: JsonOption = False,
 ) -> None:
     """Give an entity another name, or list the names."""
+    from percept.memory.actors import actor_or_user
     from percept.memory.aliases import add_alias, aliases, remove_alias
 
     if (name is not None or remove) and (name is None or remove == (entity is not None)):

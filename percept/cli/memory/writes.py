@@ -1,4 +1,4 @@
-"""The commands by which a person changes facts."""
+"""The commands `percept memory assert`, `retract`, `resolve` and `observe`, which change facts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from percept.cli.memory.shared import ActorOption, DryRunOption, changing
 from percept.cli.options import JsonOption, StateOption, moment
 from percept.cli.output import counted, note, say, say_json, state_flag
 from percept.common.errors import InputError
-from percept.memory.actors import actor_or_user
 
 if TYPE_CHECKING:
     from percept.memory.facts import Fact
@@ -48,6 +47,7 @@ def assert_(
     """State a fact. Said of an entity, it reaches the running watch."""
     from msgspec.structs import asdict
 
+    from percept.memory.actors import actor_or_user
     from percept.memory.entity_assertions import bind_to_entity
     from percept.memory.facts import UNCITED_CAP, Claim, FactSource
     from percept.memory.writes import write
@@ -64,7 +64,7 @@ def assert_(
         commitment=source is FactSource.PERSON and not observed,
         contradicts=contradicts,
         also=also,
-        vouched=True,
+        from_owner=True,
     )
     with changing(state, dry_run) as memory:
         written = write(memory, bind_to_entity(memory, claim))
@@ -72,7 +72,7 @@ def assert_(
             memory.get(written.id),
             {i: memory.get(i) for i in written.superseded + written.conflicts_with},
         )
-        heard = _for_the_watch(memory, fact)
+        effect_on_goals = _effect_on_goals(memory, fact)
     if as_json:
         say_json(asdict(written))
         return
@@ -84,23 +84,26 @@ def assert_(
         note(f"Both stand until you settle it. See: percept memory beliefs{state_flag(state)}")
     if not cite and confidence > UNCITED_CAP:
         note(f"Without --cite, its confidence is {UNCITED_CAP}")
-    if heard:
-        note(heard)
+    if effect_on_goals:
+        note(effect_on_goals)
 
 
-def _for_the_watch(memory: Memory, fact: Fact) -> str | None:
+def _effect_on_goals(memory: Memory, fact: Fact) -> str | None:
+    """Return a note on which goals this fact silences, if it is an assertion about an entity."""
     from percept.memory.entity_assertions import assertion_of
     from percept.memory.site_config import config_of
 
-    if fact.camera is None or (said := assertion_of(fact)) is None or said.attribute == "label":
+    if fact.camera is None or (assertion := assertion_of(fact)) is None or assertion.attribute == "label":
         return None
     config = config_of(memory.state)
     if config is None or fact.camera not in config.cameras:
         return None
     plan = config.plan(fact.camera)
-    if goals := [goal.name for goal in plan.goals if goal.is_silenced_by(said.attribute, said.value)]:
+    if goals := [
+        goal.name for goal in plan.goals if goal.is_silenced_by(assertion.attribute, assertion.value)
+    ]:
         return f"Camera {fact.camera} applies this to: {', '.join(goals)}"
-    return f"No goal of camera {fact.camera} has 'unless: {said.attribute}', so this silences nothing"
+    return f"No goal of camera {fact.camera} has 'unless: {assertion.attribute}', so this silences nothing"
 
 
 def retract(
@@ -139,6 +142,7 @@ def resolve(
     as_json: JsonOption = False,
 ) -> None:
     """Settle a conflict."""
+    from percept.memory.actors import actor_or_user
     from percept.memory.conflicts import PairRelation, open_conflicts, settle
 
     if both == bool(keep) or (both and changed):

@@ -1,1 +1,1 @@
-"""Keeping the memory small: digests, aliases and forgetting."""
+"""Keeps the memory small and consistent: digests, conflict resolution, alias discovery and forgetting."""

@@ -1,4 +1,4 @@
-"""Finding aliases. A wrong one merges two things' histories, so only the safe ones are added."""
+"""Finds aliases by itself. A wrong one merges two things' histories, so only safe ones are added."""
 
 from __future__ import annotations
 
@@ -36,13 +36,15 @@ _INSTRUCTIONS = (
 
 
 class FoundAlias(Struct, frozen=True):
+    """An alias that a pass found, and its grounds."""
+
     alias: str
     entity: str
     reason: str
 
 
-def find_aliases(memory: Memory, judge: PairClassifier) -> list[FoundAlias]:
-    """Each is added once only, so one that a person removes stays removed."""
+def find_aliases(memory: Memory, classifier: PairClassifier) -> list[FoundAlias]:
+    """Add the safe aliases, and return them. Each is added only once, so a removed one stays removed."""
     rows = memory.rows(
         "SELECT subject_key, subject, max(source = 'camera') AS seen FROM facts WHERE source != 'derived'"
         " AND predicate NOT IN ('rule', 'rejects', 'lesson', 'concern')"
@@ -50,10 +52,14 @@ def find_aliases(memory: Memory, judge: PairClassifier) -> list[FoundAlias]:
     )
     names = {key: name for key, name, _ in rows}
     seen = {key for key, _, by_camera in rows if by_camera}
-    told = [name for key, name in names.items() if key not in seen][:MOST_SHOWN]
+    claimed_names = [name for key, name in names.items() if key not in seen][:MOST_SHOWN]
     found = [*_spellings(names), *_stated(memory)]
-    ask = judge.name and len(told) > 1 and memory.bookmark(_SHOWN) != _hash(*sorted(told))
-    proposed = _proposed(judge, told) if ask else None
+    ask = (
+        classifier.name
+        and len(claimed_names) > 1
+        and memory.bookmark(_SHOWN) != _hash(*sorted(claimed_names))
+    )
+    proposed = _proposed(classifier, claimed_names) if ask else None
     added, tried = [], memory.bookmark(_TRIED) or []
     with memory.writing():
         for each in found + (proposed or []):
@@ -61,29 +67,30 @@ def find_aliases(memory: Memory, judge: PairClassifier) -> list[FoundAlias]:
             symbols = {key for key in one + other if key in seen or SYMBOL.fullmatch(key)}
             # Where the alias has a meaning already, someone chose that.
             taken = one[0] != key_of(each.alias)
-            if taken or one[0] == other[0] or one[0] in seen or len(symbols) > 1 or _mark(each) in tried:
+            if taken or one[0] == other[0] or one[0] in seen or len(symbols) > 1 or _pair_hash(each) in tried:
                 continue
             with suppress(InputError):
                 added.append(
                     FoundAlias(each.alias, add_alias(memory, each.alias, each.entity, ACTOR), each.reason)
                 )
         if added:
-            memory.set_bookmark(_TRIED, [*tried, *map(_mark, added)][-_REMEMBERED:])
+            memory.set_bookmark(_TRIED, [*tried, *map(_pair_hash, added)][-_REMEMBERED:])
         if proposed is not None:
-            memory.set_bookmark(_SHOWN, _hash(*sorted(told)))
+            memory.set_bookmark(_SHOWN, _hash(*sorted(claimed_names)))
     return added
 
 
-def _mark(added: FoundAlias) -> str:
+def _pair_hash(added: FoundAlias) -> str:
     return _hash(*sorted((key_of(added.alias), key_of(added.entity))))
 
 
 def _hash(*names: str) -> str:
-    """So that no name outlives its being forgotten."""
+    """Hash names for a bookmark, so that a name that is forgotten is kept nowhere."""
     return derive_id("names", *names)
 
 
 def _spellings(names: dict[str, str]) -> Iterator[FoundAlias]:
+    """Yield the names that differ only in spelling."""
     alike = defaultdict[str, list[str]](list)
     for name in names.values():
         alike[spelling_key(name)].append(name)
@@ -92,7 +99,7 @@ def _spellings(names: dict[str, str]) -> Iterator[FoundAlias]:
 
 
 def _stated(memory: Memory) -> Iterator[FoundAlias]:
-    """Only on a person's word, and not where one name is given to two things."""
+    """Yield the aliases that a person stated as facts, unless one name is given to two things."""
     predicates = [name for name in vocabulary(memory) if _ALSO_CALLED.fullmatch(name)]
     facts = [
         fact
@@ -111,12 +118,13 @@ def _stated(memory: Memory) -> Iterator[FoundAlias]:
             yield FoundAlias(*pair, f"{fact.id} says so")
 
 
-def _proposed(judge: PairClassifier, names: list[str]) -> list[FoundAlias] | None:
-    """What the model says of the list in both orders. None where it was not heard."""
+def _proposed(classifier: PairClassifier, names: list[str]) -> list[FoundAlias] | None:
+    """Return the aliases that the judge proposes for the list in both orders, or None without an answer."""
     try:
-        judge.try_out(then=2)
+        classifier.require_fit(then=2)
         answers = [
-            judge.complete(_INSTRUCTIONS, "\n".join(map(one_line, each))) for each in (names, names[::-1])
+            classifier.complete(_INSTRUCTIONS, "\n".join(map(one_line, each)))
+            for each in (names, names[::-1])
         ]
     except JudgeUnavailableError:
         return None
@@ -126,14 +134,14 @@ def _proposed(judge: PairClassifier, names: list[str]) -> list[FoundAlias] | Non
     )
     agreed = first & second
     pairs = (
-        FoundAlias(alias, entity, f"{judge.name} says so")
+        FoundAlias(alias, entity, f"{classifier.name} says so")
         for entity, alias in combinations(names, 2)
-        if frozenset((key_of(entity), key_of(alias))) in agreed and not _told_apart(entity, alias)
+        if frozenset((key_of(entity), key_of(alias))) in agreed and not _must_differ(entity, alias)
     )
     return list(islice(pairs, MOST_PROPOSED))
 
 
-def _told_apart(one: str, other: str) -> bool:
-    """As `bay 1` and `bay 2` are, or `red van` and `white van`."""
+def _must_differ(one: str, other: str) -> bool:
+    """Return whether two names must differ, as `bay 1` and `bay 2` or `red van` and `white van` do."""
     numbered = re.findall(r"\d+", one) != re.findall(r"\d+", other)
     return numbered or opposed(meaning("", one)[0], meaning("", other)[0])

@@ -1,4 +1,4 @@
-"""Classing a pair with a model, which has to earn its say, and by rules where it can't."""
+"""Classifies a pair of facts with the judge, or by rules where the judge is missing or unreliable."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from percept.judge.client import Judge
 
 ACTS_FROM = 0.8
+"""The confidence from which a ruling may be acted on."""
 UNCONFIRMED = 0.75
-"""The most that a ruling gets when it is not to be acted on."""
+"""The highest confidence of a ruling on which the model's two answers differed. It is not acted on."""
 _MEANINGS = {
     PairRelation.CONTRADICTS: "they can't both be right, and nothing shows that the world changed",
     PairRelation.DUPLICATE: "they say the same thing",
@@ -42,30 +43,30 @@ CONTROLS = {
         ),
     )
 }
-"""A weak model is sure of everything and agrees with itself, so it is first tried on these."""
+"""Pairs with known answers. A weak model is sure of everything and consistent, so it must pass these."""
 
 
 class JudgeUnavailableError(Exception):
-    """Why the model was not heard."""
+    """The judge was not asked, or gave no usable answer. The message says why."""
 
 
 class PairClassifier:
-    """Spends at most `calls` on the model. It is `fit` once it has got the controls right."""
+    """Classifies pairs with at most `calls` to the judge, which is `fit` once it has passed the controls."""
 
     def __init__(self, judge: Judge | None, calls: int, *, stop: threading.Event | None = None) -> None:
         self.name = f"judge:{judge.config.model}" if judge else None
         self.fit, self.calls_made, self.stop = False, 0, stop or threading.Event()
-        self.set_aside: str | None = None
+        self.fallback_reason: str | None = None
         """Why the model is no longer asked in this pass."""
         self._judge, self._calls = judge, calls
 
-    def rule_on(self, one: ComparedFact, other: ComparedFact) -> PairRuling:
-        """The model is asked twice, with the facts and the classes in either order."""
+    def classify(self, one: ComparedFact, other: ComparedFact) -> PairRuling:
+        """Classify a pair. The judge is asked twice, with the facts and the classes in opposite orders."""
         by_rules = classify_by_rules(one, other)
         if self._judge is None:
             return by_rules
         try:
-            self.try_out(then=2)
+            self.require_fit(then=2)
             first, second = self.ask(one, other), self.ask(other, one, backwards=True)
         except JudgeUnavailableError as error:
             return replace(by_rules, reason=f"{by_rules.reason} (no model: {error})")
@@ -74,21 +75,22 @@ class PairClassifier:
         reason = f"{by_rules.reason} (the model said {first.relation}, and then {second.relation})"
         return replace(by_rules, confidence=min(by_rules.confidence, UNCONFIRMED), reason=reason)
 
-    def try_out(self, then: int) -> None:
-        """Raises NoAnswerError unless the model is fit, and `then` calls are left for it."""
+    def require_fit(self, then: int) -> None:
+        """Raise JudgeUnavailableError unless the judge passes the controls and `then` calls are left."""
         if not self.fit:
-            self._afford(len(CONTROLS))
+            self._require_calls(len(CONTROLS))
             for relation, pair in CONTROLS.items():
                 try:
                     self.fit = self.ask(*pair).relation is relation
                 except JudgeUnavailableError:
                     self.fit = False
                 if not self.fit:
-                    self.set_aside = self.set_aside or "it did not get four plain pairs right"
+                    self.fallback_reason = self.fallback_reason or "it did not get four plain pairs right"
                     break
-        self._afford(then)
+        self._require_calls(then)
 
     def ask(self, one: ComparedFact, other: ComparedFact, *, backwards: bool = False) -> PairRuling:
+        """Ask the judge once. `backwards` lists the classes in reverse."""
         classes = [f"- {name}: {means}" for name, means in _MEANINGS.items()][:: -1 if backwards else 1]
         instructions = "\n".join(
             [
@@ -97,41 +99,49 @@ class PairClassifier:
             ]
         )
         request = "Answer on one line: the class, your confidence from 0 to 1, and a short reason."
-        said = self.complete(instructions, f"{_shown(one, other)}\n{_shown(other, one)}\n{request}")
-        return _read(said, self.name or "")
+        said = self.complete(
+            instructions, f"{_describe_fact(one, other)}\n{_describe_fact(other, one)}\n{request}"
+        )
+        return _parse_answer(said, self.name or "")
 
     def complete(self, instructions: str, text: str) -> str:
-        self._afford(1)
+        """Send the judge one prompt, within the budget, and return its text."""
+        self._require_calls(1)
         assert self._judge
         self.calls_made += 1
         said = self._judge.complete(instructions, text)
         if said.doubt is None:
             return said.text
         if said.doubt not in (UnknownReason.UNREADABLE, UnknownReason.REFUSED):
-            self.set_aside = f"{said.doubt}: {said.text}"
+            self.fallback_reason = f"{said.doubt}: {said.text}"
         elif said.cut_short and not self.fit and self.calls_made == 1:
             # A model that thinks first now has the room for it.
             return self.complete(instructions, text)
         raise JudgeUnavailableError(f"{said.doubt}: {said.text}")
 
-    def _afford(self, calls: int) -> None:
+    def _require_calls(self, calls: int) -> None:
         if self.stop.is_set():
             raise JudgeUnavailableError("the pass was stopped")
         if self.calls_made + calls > self._calls:
-            self.set_aside = self.set_aside or f"it needs more than the budget of {self._calls} calls"
-        if self.set_aside:
-            raise JudgeUnavailableError(self.set_aside)
+            self.fallback_reason = (
+                self.fallback_reason or f"it needs more than the budget of {self._calls} calls"
+            )
+        if self.fallback_reason:
+            raise JudgeUnavailableError(self.fallback_reason)
 
 
-def _shown(side: ComparedFact, beside: ComparedFact) -> str:
+def _describe_fact(side: ComparedFact, beside: ComparedFact) -> str:
     gap = side.since - beside.since
     when = f"{format_duration(abs(gap))} {'after' if gap > 0 else 'before'}" if gap else "at the same time as"
     words = one_line(f"{side.subject} | {side.predicate.removeprefix('x/')} | {side.object}", 700)
     return f"Fact (source: {side.source}; stated {when} the other): {json.dumps(words, ensure_ascii=False)}"
 
 
-def _read(said: str, judge: str) -> PairRuling:
-    """The class opens the answer, or is the only one in it. Without a confidence it is not acted on."""
+def _parse_answer(said: str, judge: str) -> PairRuling:
+    """Parse the judge's answer, which must open with a class or hold only one.
+
+    An answer without a confidence gets one that is too low to be acted on.
+    """
     names = "|".join(PairRelation)
     opening = re.match(rf"\W*(?:(?:class|relation|answer)\W+)?({names})\b", said, re.IGNORECASE)
     found = [opening] if opening else list(re.finditer(rf"(?<!not )\b({names})\b", said, re.IGNORECASE))

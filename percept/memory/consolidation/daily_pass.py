@@ -1,4 +1,4 @@
-"""The daily pass: digests, aliases, rulings, predicates worth promoting, and last of all forgetting."""
+"""One consolidation pass: digests, conflicts, aliases, forgetting, and predicates worth promoting."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from msgspec import Struct
 from percept.common.limits import MAX_FACTS
 from percept.memory.consolidation.alias_discovery import FoundAlias, find_aliases
 from percept.memory.consolidation.digests import digest_days
-from percept.memory.consolidation.forgetting import count_facts, forget
-from percept.memory.consolidation.forgotten import ForgottenEntry
+from percept.memory.consolidation.forgetting import ForgottenEntry, count_facts, forget
 from percept.memory.consolidation.resolution import (
     ClassifiedPair,
     classify_conflicts,
@@ -31,23 +30,27 @@ PROMOTE_FROM_SUBJECTS = 2
 
 
 class PromotablePredicate(Struct, frozen=True):
+    """A trial predicate that is used enough to be worth promoting."""
+
     predicate: str
     uses: int
     subjects: int
 
 
 class ConsolidationResult(Struct, frozen=True):
+    """What one pass did."""
+
     digests: list[Fact]
-    """New or changed."""
+    """The digests that are new or changed."""
     aliases: list[FoundAlias]
     judged: list[ClassifiedPair]
     promotable: list[PromotablePredicate]
     forgotten: list[ForgottenEntry]
     over: int
-    """Facts beyond the bound that could not be forgotten."""
+    """The number of facts beyond the bound that could not be forgotten."""
     calls: int
     fallback: str | None
-    """Why the model was set aside, if it was."""
+    """Why the rules took over from the judge, if they did."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -67,21 +70,28 @@ def consolidate(
     max_facts: int = MAX_FACTS,
     stop: threading.Event | None = None,
 ) -> ConsolidationResult:
-    """Its transactions are short, and none spans a model call. `stop` ends it between two of them."""
-    pairs = make_classifier(memory, judge, calls, stop)
+    """Run one pass. Its transactions are short, none spans a model call, and `stop` ends it between two."""
+    classifier = make_classifier(memory, judge, calls, stop)
     digests = digest_days(memory, stop)
-    judged = [] if pairs.stop.is_set() else list(classify_conflicts(memory, pairs))
-    aliases = [] if pairs.stop.is_set() else find_aliases(memory, pairs)
-    remember_fitness(memory, pairs)
+    judged = [] if classifier.stop.is_set() else list(classify_conflicts(memory, classifier))
+    aliases = [] if classifier.stop.is_set() else find_aliases(memory, classifier)
+    remember_fitness(memory, classifier)
     forgotten = forget(memory, max_facts, stop=stop)
     over = max(count_facts(memory) - max_facts, 0)
     return ConsolidationResult(
-        digests, aliases, judged, promotable(memory), forgotten, over, pairs.calls_made, pairs.set_aside
+        digests,
+        aliases,
+        judged,
+        promotable(memory),
+        forgotten,
+        over,
+        classifier.calls_made,
+        classifier.fallback_reason,
     )
 
 
 def promotable(memory: Memory) -> list[PromotablePredicate]:
-    """Most used first."""
+    """Return the trial predicates that are worth promoting, most used first."""
     found = []
     for name, predicate in vocabulary(memory).items():
         if name.startswith(TRIAL) and predicate.uses >= PROMOTABLE_USES:

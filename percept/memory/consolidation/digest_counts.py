@@ -1,4 +1,4 @@
-"""What a digest holds, as counts and as a sentence."""
+"""The counts that a digest holds, how they add up, and the sentence that sums them up."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from datetime import datetime
 from msgspec import Struct
 
 MOST_KINDS = 50
-"""Of labels, zones or goals in one digest. The rest are counted as `other`."""
+"""The most labels, zones or goals in one digest. The rest are counted as `other`."""
 MOST_NAMED = 12
 
 
 class TimedCount(Struct, frozen=True):
+    """A number of visits, incidents or episodes, and the time that they span."""
+
     count: int
     first: float
     """When the first one began, in seconds past 1970."""
@@ -24,12 +26,14 @@ class TimedCount(Struct, frozen=True):
 
 
 class Activity(Struct, frozen=True):
+    """Who visited and which goals fired in some period."""
+
     visitors: dict[str, TimedCount] = {}
-    """By label. An entity counts once, on the day that it came."""
+    """The visitors by label. An entity counts once, on the day that it came."""
     zones: dict[str, dict[str, TimedCount]] = {}
-    """By zone, and then by label."""
+    """The visitors by zone, and then by label."""
     incidents: dict[str, TimedCount] = {}
-    """By goal."""
+    """The incidents by goal."""
     who: tuple[str, ...] = ()
     """The first few visitors' symbols."""
 
@@ -44,6 +48,8 @@ class Activity(Struct, frozen=True):
 
 
 class BlindGap(Struct, frozen=True):
+    """A time in which the camera did not watch."""
+
     since: float
     until: float
     cause: str
@@ -55,13 +61,13 @@ class Digest(Activity, frozen=True, kw_only=True):
     period: str
     """`day` or `month`."""
     date: str
-    """`2026-03-01` or `2026-03`, in the machine's zone."""
+    """`2026-03-01` or `2026-03`. The fact's `since` and `until` say exactly which time that covers."""
     episodes: dict[str, TimedCount] = {}
-    """Closed ones, by goal."""
+    """The closed episodes by goal."""
     watched: float = 0.0
-    """The share of the fact's time; for a month, of the days that it holds."""
+    """The share of the fact's time that was watched; for a month, of the days that it holds."""
     blind: tuple[BlindGap, ...] = ()
-    """The longest few."""
+    """The longest few blind periods."""
     days: dict[str, float] = {}
     """Each day that it holds, with the seconds watched."""
     forgotten: Activity = Activity()
@@ -72,6 +78,7 @@ def gathered(
     counts: Iterable[tuple[str, TimedCount]],
     join: Callable[[TimedCount, TimedCount], TimedCount] = TimedCount.__add__,
 ) -> dict[str, TimedCount]:
+    """Join the counts that have the same name, keeping at most `MOST_KINDS` names."""
     found: dict[str, TimedCount] = {}
     for name, count in counts:
         key = name if name in found or len(found) < MOST_KINDS else "other"
@@ -83,13 +90,14 @@ def merged(one: Mapping[str, TimedCount], other: Mapping[str, TimedCount]) -> di
     return gathered([*one.items(), *other.items()])
 
 
-def greatest(*tellings: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
-    """Of several counts of the same things, some of which may have lost their oldest."""
-    counts = (item for telling in tellings for item in telling.items())
+def greatest(*versions: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
+    """Take the highest of several counts of the same things, since some may have lost their oldest."""
+    counts = (item for version in versions for item in version.items())
     return gathered(counts, lambda one, other: other if other.count > one.count else one)
 
 
 def longest(gaps: Iterable[BlindGap]) -> tuple[BlindGap, ...]:
+    """Return the longest few gaps, oldest first."""
     kept = sorted(set(gaps), key=lambda gap: (gap.since - gap.until, gap.since))[:MOST_NAMED]
     return tuple(sorted(kept, key=lambda gap: gap.since))
 

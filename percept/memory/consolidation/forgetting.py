@@ -1,13 +1,16 @@
-"""Keeping the memory within its bound, and forgetting one subject on request."""
+"""Forgets facts to keep the memory within its bound, or one subject on request, and logs what went."""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
+from enum import StrEnum
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from percept.common.errors import InputError
@@ -24,20 +27,21 @@ from percept.memory.consolidation.digests import (
     remove_names,
     roll_up,
 )
-from percept.memory.consolidation.forgotten import Eraser, ForgetReason, ForgottenEntry, forgotten_until
 from percept.memory.facts import Fact, key_of
 from percept.memory.memory import Memory, json_text
 from percept.memory.predicates import DAY, PredicateKind, vocabulary
+from percept.times import rfc3339
 
-__all__ = ["forget", "forget_subject", "forgotten_until"]
-
+MAX_LOG_ENTRIES = 1000
+MOST_LISTED = 32
+_BOOKMARK = "forgotten_until"
 DISUSED_AFTER = 90 * DAY
 MAX_SETTLED = 10_000
 BATCH = 200
-"""Facts in one transaction."""
+"""The number of facts that one transaction deletes."""
 BATCH_PAUSE = 0.02
 """Seconds between full batches, since SQLite gives a waiting writer no turn of its own."""
-_FREE = (
+_UNPROTECTED = (
     "NOT (status = 'standing' AND committed_by NOT NULL)"
     " AND NOT (status = 'standing' AND source = 'camera' AND json_extract(details, '$.open') IS 1)"
     " AND id NOT IN (SELECT first FROM conflicts WHERE settled IS NULL"
@@ -46,15 +50,98 @@ _FREE = (
     " AND NOT (status = 'standing' AND predicate = 'concern')"
     " AND seq != (SELECT coalesce(max(seq), 0) FROM facts WHERE predicate = 'witness')"
 )
-_OURS = "(predicate = 'digest' AND json_extract(details, '$.period') NOT NULL)"
+"""The SQL condition on facts that nothing protects from being forgotten."""
+_IS_DIGEST = "(predicate = 'digest' AND json_extract(details, '$.period') NOT NULL)"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
+class ForgetReason(StrEnum):
+    """Why facts were forgotten."""
+
+    OLD_DETAIL = "old_detail"
+    """Events, and facts that no longer stand."""
+    DISUSED = "disused"
+    ROLLED_UP = "rolled_up"
+    """Daily digests, into their months."""
+    NO_ROOM = "no_room"
+    """Standing facts and monthly digests, when nothing else was left to forget."""
+    ASKED = "asked"
+
+
+class ForgottenEntry(Struct, frozen=True):
+    """One row of the log of what was forgotten. It holds no fact's text."""
+
+    at: float
+    why: ForgetReason
+    facts: int
+    kinds: dict[str, int]
+    """The number of facts by predicate."""
+    since: float
+    until: float
+    digests: tuple[str, ...]
+    """The first few of the digests that hold the facts' counts."""
+
+    def to_json(self) -> dict[str, Any]:
+        times = {name: rfc3339(getattr(self, name)) for name in ("at", "since", "until")}
+        return msgspec.structs.asdict(self) | times
+
+
+class Eraser:
+    """Deletes the facts of one pass, and logs them in one row for each reason."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory, self._rows = memory, dict[ForgetReason, int]()
+        self.entries: dict[ForgetReason, ForgottenEntry] = {}
+
+    def erase(self, facts: Sequence[Fact], why: ForgetReason, digests: Sequence[str] = ()) -> None:
+        if not facts:
+            return
+        memory, ids = self.memory, json_text([fact.id for fact in facts])
+        since, until = min(fact.since for fact in facts), max(fact.until or fact.since for fact in facts)
+        old = self.entries.get(why) or ForgottenEntry(memory.clock(), why, 0, {}, since, until, ())
+        kinds = Counter(old.kinds) + Counter(fact.predicate for fact in facts)
+        entry = ForgottenEntry(
+            *(old.at, why, old.facts + len(facts), dict(kinds.most_common(MOST_LISTED))),
+            *(min(old.since, since), max(old.until, until)),
+            tuple(dict.fromkeys((*old.digests, *digests)))[:MOST_LISTED],
+        )
+        with memory.writing() as db:
+            db.execute("DELETE FROM facts WHERE id IN (SELECT value FROM json_each(?))", (ids,))
+            ((self._rows[why],),) = memory.rows(
+                "INSERT OR REPLACE INTO forgotten VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
+                *(self._rows.get(why), entry.at, why, entry.facts, json_text(entry.kinds)),
+                *(entry.since, entry.until, json_text(entry.digests)),
+            )
+            db.execute("DELETE FROM forgotten WHERE seq <= ?", (self._rows[why] - MAX_LOG_ENTRIES,))
+            seen = [fact.until or fact.since for fact in facts if fact.camera and fact.predicate != "digest"]
+            if seen and why is not ForgetReason.ASKED:
+                memory.set_bookmark(_BOOKMARK, max(*seen, forgotten_until(memory) or 0.0))
+        self.entries[why] = entry
+
+
 class ErasedSubject(Struct, frozen=True):
+    """What forgetting one subject deleted."""
+
     facts: int
     aliases: int
     mentions: tuple[str, ...]
-    """Facts about other things whose text still has the name."""
+    """The facts about other things whose text still has the name."""
+
+
+def forgotten_until(memory: Memory) -> float | None:
+    """Return the time up to which some of what the cameras saw may be left only in digests."""
+    until: float | None = memory.bookmark(_BOOKMARK)
+    return until
+
+
+def forgotten_log(memory: Memory, limit: int = MAX_LOG_ENTRIES) -> list[ForgottenEntry]:
+    """Return the newest rows of the log, oldest first."""
+    query = "SELECT at, why, facts, kinds, since, until, digests FROM forgotten ORDER BY seq DESC LIMIT ?"
+    decode = msgspec.json.decode
+    return [
+        ForgottenEntry(at, ForgetReason(why), facts, decode(kinds), since, until, tuple(decode(digests)))
+        for at, why, facts, kinds, since, until, digests in reversed(memory.rows(query, limit))
+    ]
 
 
 def count_facts(memory: Memory) -> int:
@@ -64,13 +151,13 @@ def count_facts(memory: Memory) -> int:
 def forget(
     memory: Memory, max_facts: int = MAX_FACTS, *, stop: threading.Event | None = None
 ) -> list[ForgottenEntry]:
-    """Past `max_facts`, forgets down to a twentieth below it, or until only protected facts are left."""
+    """If the memory is past `max_facts`, forget down to a twentieth below it, sparing protected facts."""
     eraser, stop = Eraser(memory), stop or threading.Event()
     if count_facts(memory) > max_facts:
         events = json_text(
             [name for name, each in vocabulary(memory).items() if each.kind is PredicateKind.EVENT]
         )
-        detail = f"NOT {_OURS} AND (status != 'standing' OR predicate {_LISTED})"
+        detail = f"NOT {_IS_DIGEST} AND (status != 'standing' OR predicate {_LISTED})"
         # Days may take a quarter of the room, so that old ones never crowd out yesterday's detail.
         _roll_up(
             eraser,
@@ -84,7 +171,7 @@ def forget(
             ForgetReason.DISUSED,
             floor,
             stop,
-            f"NOT {_OURS} AND used < ?",
+            f"NOT {_IS_DIGEST} AND used < ?",
             memory.clock() - DISUSED_AFTER,
         )
         while _roll_up(eraser, count_facts(memory) - max_facts, stop):
@@ -94,16 +181,16 @@ def forget(
             ForgetReason.NO_ROOM,
             max_facts,
             stop,
-            f"{_OURS} AND json_extract(details, '$.period') = 'month' AND until < ?",
+            f"{_IS_DIGEST} AND json_extract(details, '$.period') = 'month' AND until < ?",
             memory.clock() - 365 * DAY,
         )
-        _erase(eraser, ForgetReason.NO_ROOM, max_facts, stop, f"NOT {_OURS}")
+        _erase(eraser, ForgetReason.NO_ROOM, max_facts, stop, f"NOT {_IS_DIGEST}")
     _trim(memory)
-    return list(eraser.traces.values())
+    return list(eraser.entries.values())
 
 
 def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
-    """Every fact that has it as subject or object, commitments too, with its aliases."""
+    """Delete every fact that has it as subject or object, commitments too, and delete its aliases."""
     keys = memory.keys_of(checked("subject", subject, LONGEST_NAME))
     named = json_text(keys)
     memory.rows("PRAGMA secure_delete = ON")
@@ -142,13 +229,16 @@ def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
 def _erase(
     eraser: Eraser, why: ForgetReason, floor: int, stop: threading.Event, test: str, *values: object
 ) -> None:
-    """The least recently used first. They are listed outside any transaction, and checked again inside."""
+    """Delete the facts that pass `test`, least recently used first, until `floor` facts are left.
+
+    They are listed outside any transaction, and checked again inside.
+    """
     memory = eraser.memory
     if count_facts(memory) <= floor:
         return
     # A gap in the chain of witnesses would read as tampering.
     order = "iif(predicate = 'witness', recorded, used), since, seq"
-    query = f"SELECT seq FROM facts WHERE {test} AND {_FREE} ORDER BY {order}"
+    query = f"SELECT seq FROM facts WHERE {test} AND {_UNPROTECTED} ORDER BY {order}"
     waiting, digested = [seq for (seq,) in memory.rows(query, *values)], set[tuple[str, date]]()
     while waiting and not stop.is_set() and (size := min(count_facts(memory) - floor, BATCH)) > 0:
         batch, waiting = json_text(waiting[:size]), waiting[size:]
@@ -157,7 +247,7 @@ def _erase(
             digest_day(memory, camera, day)
         digested |= days.keys()
         with memory.writing():
-            rest = f"NOT INDEXED WHERE seq {_LISTED} AND {test} AND {_FREE}"
+            rest = f"NOT INDEXED WHERE seq {_LISTED} AND {test} AND {_UNPROTECTED}"
             going = memory.select(f"{rest} AND NOT ({COUNTED})", batch, *values)
             holders = []
             for (camera, day), facts in _by_day(
@@ -172,7 +262,7 @@ def _erase(
 
 
 def _whole_visits(memory: Memory, facts: Sequence[Fact]) -> Iterator[Fact]:
-    """An entity's visits of one day go together or not at all, or its digest would count it twice."""
+    """Yield the facts that can go. An entity's visits of a day go together, or it would be counted twice."""
     yield from (fact for fact in facts if fact.predicate != "visited")
     for first in {entity_of(fact): fact for fact in facts if fact.predicate == "visited"}.values():
         assert first.camera
@@ -183,13 +273,13 @@ def _whole_visits(memory: Memory, facts: Sequence[Fact]) -> Iterator[Fact]:
             *(key_of(first.subject), since, until, first.camera),
         )
         visits = [fact for fact in visits if entity_of(fact) == entity_of(first)]
-        if _all_free(memory, visits):
+        if _all_unprotected(memory, visits):
             yield from visits
 
 
-def _all_free(memory: Memory, facts: Sequence[Fact]) -> bool:
+def _all_unprotected(memory: Memory, facts: Sequence[Fact]) -> bool:
     ids = json_text([fact.id for fact in facts])
-    return len(memory.rows(f"SELECT 1 FROM facts WHERE id {_LISTED} AND {_FREE}", ids)) == len(facts)
+    return len(memory.rows(f"SELECT 1 FROM facts WHERE id {_LISTED} AND {_UNPROTECTED}", ids)) == len(facts)
 
 
 def _by_day(facts: Sequence[Fact]) -> dict[tuple[str, date], list[Fact]]:
@@ -200,7 +290,7 @@ def _by_day(facts: Sequence[Fact]) -> dict[tuple[str, date], list[Fact]]:
 
 
 def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
-    """The oldest days that are over and have no detail left. Returns how many went."""
+    """Move the oldest days that are over and have no detail left into their months. Return how many."""
     memory, rolled = eraser.memory, 0
     for listed in digests(memory, "AND json_extract(details, '$.period') = 'day'") if most > 0 else ():
         if rolled >= most or stop.is_set():
@@ -211,14 +301,17 @@ def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
         digest_day(memory, listed.subject, day)
         with memory.writing():
             daily = memory.find(listed.id)
-            if daily and _all_free(memory, [daily]) and not counted_facts(memory, listed.subject, day):
+            if daily and _all_unprotected(memory, [daily]) and not counted_facts(memory, listed.subject, day):
                 eraser.erase([daily], ForgetReason.ROLLED_UP, [roll_up(memory, daily)])
                 rolled += 1
     return rolled
 
 
 def _trim(memory: Memory) -> None:
-    """Compatible pairs are kept longest, since their rows keep them from being asked about again."""
+    """Delete old settled conflicts, and links from facts that are gone.
+
+    Compatible pairs are kept longest, since their rows keep them from being asked about again.
+    """
     stale = memory.rows(
         "SELECT id FROM conflicts WHERE settled NOT NULL"
         " ORDER BY settlement = 'compatible' DESC, settled DESC LIMIT -1 OFFSET ?",

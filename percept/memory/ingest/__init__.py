@@ -1,1 +1,1 @@
-"""What people write for the memory: house rules, notes and marks, and the advice that comes of them."""
+"""Turns what people write into facts: house rules, notes, and lessons from marked incidents."""

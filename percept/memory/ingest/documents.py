@@ -1,4 +1,4 @@
-"""Finding and reading the files that people write for the memory, however they were saved."""
+"""Finds and reads the text and Markdown files that people write for the memory, however they were saved."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\f\v", "''\"\"--  ")
 
 
 def files_in(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
-    """Each named file, and those with such a suffix in each folder. Hidden ones are left out."""
+    """Return each named file, and the files with such a suffix in each folder, except hidden ones."""
     found: dict[Path, Path] = {}
     for path in paths:
         if not os.path.lexists(path):
@@ -55,7 +55,7 @@ def read_file(path: Path) -> str:
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:
-    """With plain quotes and spaces, and no blanks at the ends of lines."""
+    """Read a document as text, with plain quotes and spaces and no blanks at the ends of lines."""
     raw = stream.read(FILE_BYTES + 1)
     if len(raw) > FILE_BYTES:
         raise InputError(f"this is larger than the limit of {format_size(FILE_BYTES)}", file=name)
@@ -68,12 +68,12 @@ def read_stream(stream: BinaryIO, name: str) -> str:
 
 
 def shown(path: str | os.PathLike[str]) -> str:
-    """A name that can be stored, whatever bytes the file system allowed in it."""
+    """Return a path as text that can be stored, whatever bytes the file system allowed in it."""
     return os.fsencode(path).decode(errors="replace")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    """Both keep their line numbers."""
+    """Return the front matter and the body. Each is padded with newlines, and so keeps its line numbers."""
     if not (found := _FRONT_MATTER.match(text)):
         return "", text
     return "\n" * text.count("\n", 0, found.start(1)) + found[1], "\n" * found[0].count("\n") + text[
@@ -82,7 +82,7 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 
 def lines_of(inline: Token) -> list[tuple[str, tuple[str, ...]]]:
-    """Each line's words without markup or what is struck out, and the targets of its links."""
+    """Return each line's words, without markup or what is struck out, and the targets of its links."""
     lines: list[tuple[list[str], list[str]]] = [([], [])]
     struck = 0
     for child in inline.children or ():

@@ -1,1 +1,1 @@
-"""Finding facts by their words or their meaning, and the log of what was read."""
+"""Finds facts by their words or their meaning, and logs what was read."""

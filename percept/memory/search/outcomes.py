@@ -1,4 +1,4 @@
-"""Telling the memory whether what was read from it served."""
+"""Records whether the work that rested on recent reads was accepted or rejected."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from percept.memory.search.read_log import reads_since
 from percept.memory.writes import write
 
 WINDOW = 3600.0
-"""An older read is taken to belong to other work."""
+"""An outcome applies to the reads of so many seconds. An older read is taken to belong to other work."""
 MOST_QUOTED = 3
 
 
@@ -24,16 +24,21 @@ class WorkOutcome(StrEnum):
 
 
 class RecordedOutcome(Struct, frozen=True):
+    """The reads and facts to which an outcome was applied."""
+
     outcome: WorkOutcome
     reads: int
     facts: tuple[Fact, ...]
-    """Those of the latest read first. Any that were forgotten since are left out."""
+    """The facts that were read, the latest read's first. Any that were forgotten since are left out."""
     lesson: str | None
     """The id of the lesson that a rejection started."""
 
 
 def record_outcome(memory: Memory, outcome: WorkOutcome, actor: str, note: str = "") -> RecordedOutcome:
-    """Of the last hour's reads that have none yet. Being useful is no evidence, so no confidence changes."""
+    """Give an outcome to the last hour's reads that have none yet.
+
+    Being useful is no evidence of being true, so no confidence changes.
+    """
     outcome, now = WorkOutcome(outcome), memory.clock()
     with memory.writing() as db:
         reads = [read for read in reads_since(memory, now - WINDOW) if read.outcome is None]

@@ -1,4 +1,4 @@
-"""The read log: what each search, question or lookup returned. It never holds a query's text."""
+"""Logs what each search, question or lookup returned. The log never holds a query's text."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from percept.store.state import State
 
 KEEP_FOR = 90 * DAY
 MAX_READS = 200_000
-"""Three a minute for the 44 days that the retention experiment needs."""
+"""This allows three reads a minute for the 44 days that the retention experiment needs."""
 MAX_IDS = 100
-"""The facts kept of one read."""
+"""The most fact ids that are kept of one read."""
 MAX_EPISODES = 500
 MAX_CITED = 200
 """Incidents and handles are kept only while the episodes leave room under this."""
@@ -36,6 +36,8 @@ _log = logging.getLogger(__name__)
 
 
 class Caller(StrEnum):
+    """The interface through which a read was made."""
+
     CLI = "cli"
     VISUALIZER = "visualizer"
     AGENT = "agent"
@@ -49,13 +51,15 @@ class ReadDropReason(StrEnum):
 
 
 class LoggedRead(msgspec.Struct, frozen=True):
+    """One row of the read log."""
+
     at: float
     caller: Caller
     query: str
-    """See `query_hash`."""
+    """The query's `query_hash`."""
     facts: tuple[str, ...]
     scores: tuple[float, ...]
-    """Empty for a lookup, which ranks nothing."""
+    """The facts' scores. A lookup ranks nothing, and has none."""
     cited: tuple[str, ...]
     """The episodes behind all that was returned, then the incidents and evidence. See `episodes_of`."""
     left_out: int
@@ -64,33 +68,33 @@ class LoggedRead(msgspec.Struct, frozen=True):
 
 
 def query_hash(query: str) -> str:
-    """The same whatever the case and the blanks."""
+    """Hash a query, ignoring letter case and spacing."""
     return sha256(" ".join(query.casefold().split()).encode(errors="backslashreplace")).hexdigest()
 
 
 def with_filters(query: str, **filters: str | None) -> str:
-    """A query with its filters, to be hashed. Give times as typed, so that `1h` is one query at any hour."""
+    """Join a query and its filters, to be hashed. Give times as typed, so that `1h` is always one query."""
     return query + "".join(f" \0{name} {value}" for name, value in sorted(filters.items()) if value)
 
 
 def is_specific(wanted: Filter) -> bool:
-    """Whether a list looks for something in particular. A camera's latest are only the feed."""
+    """Return whether a list of incidents seeks something in particular, and is not just the latest ones."""
     return any(each is not None for each in (wanted.goal, wanted.subject, wanted.label, wanted.until))
 
 
 def log_read(
     memory: Memory, caller: Caller, query: str, facts: Sequence[Fact], scores: Sequence[float] = ()
 ) -> None:
-    """Never fails the read: where the log can't be written at once, it warns and goes on."""
-    cited, left_out = _recall(memory.state, [ref for fact in facts for ref in fact.citations])
+    """Log the facts that a read returned. If the log can't be written at once, this only warns."""
+    cited, left_out = _count_recalls(memory.state, [ref for fact in facts for ref in fact.citations])
     kept = [fact.id for fact in facts[:MAX_IDS]]
     lists = kept, [round(score, 4) for score in scores[:MAX_IDS]], cited
     _append(memory, caller, query, lists, left_out + len(facts) - len(kept))
 
 
 def log_records(state: State, caller: Caller, query: str, ids: Sequence[str]) -> None:
-    """As `note_read`, for episodes, incidents or handles. Past the bound, the first ones stay."""
-    cited, left_out = _recall(state, ids)
+    """Log a read of episodes, incidents or handles, as `log_read` does. Past the bound, the first stay."""
+    cited, left_out = _count_recalls(state, ids)
     try:
         with Memory(state, create=False) as memory:
             _append(memory, caller, query, ([], [], cited), left_out)
@@ -99,7 +103,7 @@ def log_records(state: State, caller: Caller, query: str, ids: Sequence[str]) ->
 
 
 def log_lookup(state: State, caller: Caller, name: str) -> None:
-    """An episode's incident, why, picture and clip are all one query: the episode's id."""
+    """Log a read of one id. An episode's incident, explanation, picture and clip count as one query."""
     if (episode := next(iter(episodes_behind(state, [name])), None)) and is_known(state, episode):
         log_records(state, caller, episode, [name])
     else:
@@ -116,7 +120,7 @@ def last_read(memory: Memory) -> float | None:
 
 
 def reads_since(memory: Memory, since: float = 0.0) -> list[LoggedRead]:
-    """Oldest first."""
+    """Return the reads from a time on, oldest first."""
     columns = ", ".join(LoggedRead.__struct_fields__)
     rows = memory.rows(f"SELECT {columns} FROM reads WHERE at >= ? ORDER BY seq", since)
     return [
@@ -131,8 +135,11 @@ def dropped_reads(memory: Memory) -> dict[ReadDropReason, int]:
     return {ReadDropReason(reason): count for reason, count in memory.rows("SELECT * FROM reads_dropped")}
 
 
-def _recall(state: State, ids: Sequence[str]) -> tuple[list[str], int]:
-    """Counts in the evidence store. Returns what to log as cited, and how many ids were over the bounds."""
+def _count_recalls(state: State, ids: Sequence[str]) -> tuple[list[str], int]:
+    """Count a recall of each cited episode in the evidence store.
+
+    Return the ids to log as cited, and how many were over the bounds.
+    """
     recorded = list(dict.fromkeys(filter(_RECORDED.fullmatch, ids)))
     # A fact names each episode up to three times: by itself, its incident and its picture.
     episodes = episodes_behind(state, recorded[: 3 * MAX_EPISODES])[:MAX_EPISODES]

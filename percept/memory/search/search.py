@@ -1,4 +1,4 @@
-"""Finding facts by their words, and by their meaning."""
+"""The entry to search: it runs the search by words and by meaning, and merges their rankings."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from percept.memory.search.keywords import by_words
 
 
 class SearchHit(Struct, frozen=True):
+    """A fact that a search found."""
+
     fact: Fact
     score: float
     """From 0 to 1. It orders the hits of one search, and says nothing of their truth."""
@@ -20,7 +22,7 @@ class SearchHit(Struct, frozen=True):
 def search(
     memory: Memory, text: str, *, within: FactFilter = NO_FILTER, meaning: bool = False, limit: int = 20
 ) -> list[SearchHit]:
-    """Best first. Past facts are found too; on a tie, what stands comes first, and then the newest."""
+    """Return the best hits, past facts included. On a tie, standing facts come first, and then the newest."""
     if limit < 1:
         raise InputError(f"the limit must be at least 1, and {limit} is not")
     for what, name in ("camera", within.camera), ("zone", within.zone):
@@ -37,7 +39,7 @@ def search(
 
 
 def _fused(*rankings: list[tuple[Fact, float]]) -> list[tuple[Fact, float]]:
-    """Each way of finding a fact takes its share of the doubt that is left."""
+    """Merge rankings. A fact that several found scores 1 less the product of 1 less each score."""
     facts, doubts = {}, dict[str, float]()
     for ranking in rankings:
         for fact, score in ranking:

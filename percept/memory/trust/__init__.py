@@ -1,1 +1,1 @@
-"""How far facts and actors can be trusted, and what a person should look at."""
+"""Works out how far facts and actors can be trusted, and which facts a person should review."""

@@ -1,4 +1,4 @@
-"""The memory's worklist: what is in conflict, stale or little trusted, and what to do about it."""
+"""The worklist of `percept memory beliefs`: conflicts, stale and doubtful facts, and what to do next."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ class ConflictSeverity(StrEnum):
 
 
 class FactProblem(StrEnum):
+    """Why a standing fact needs a review."""
+
     CONFLICT = "conflict"
     LOW_TRUST = "low_trust"
     FADED = "faded"
@@ -50,6 +52,8 @@ _URGENCY = {
 
 
 class ProblemFact(Struct, frozen=True):
+    """A fact that needs a review, with its problems. The field names are those of the JSON."""
+
     id: str
     troubles: tuple[FactProblem, ...]
     effective: float
@@ -57,16 +61,20 @@ class ProblemFact(Struct, frozen=True):
 
 
 class ReviewTarget(Struct, frozen=True):
+    """A fact on the worklist, with its problems in words."""
+
     fact: Fact
-    troubled: ProblemFact
+    found: ProblemFact
     reason: str
 
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = to_builtins(self.troubled)
+        document: dict[str, Any] = to_builtins(self.found)
         return self.fact.to_json() | document | {"reason": self.reason}
 
 
 class RankedConflict(Struct, frozen=True):
+    """An open conflict, with its severity and the effective confidence of both facts."""
+
     conflict: Conflict
     severity: ConflictSeverity
     effective: tuple[float, float]
@@ -84,11 +92,15 @@ class RankedConflict(Struct, frozen=True):
 
 
 class NextAction(Struct, frozen=True):
+    """A command to copy, and the case in which to run it."""
+
     command: str
     reason: str
 
 
 class Beliefs(Struct, frozen=True):
+    """The worklist. Each of its lists has the worst first."""
+
     conflicts: list[RankedConflict]
     stale: list[ReviewTarget]
     low_trust: list[ReviewTarget]
@@ -104,7 +116,7 @@ class Beliefs(Struct, frozen=True):
 
 
 def beliefs(memory: Memory, *, limit: int = LISTED) -> Beliefs:
-    """Each list has the worst first."""
+    """Build the worklist, with at most `limit` items in each list."""
     trust = Trust(memory)
     found = problem_facts(memory, trust)
     stale = [each for each in found if {FactProblem.FADED, FactProblem.DISUSED} & set(each.troubles)]
@@ -112,8 +124,8 @@ def beliefs(memory: Memory, *, limit: int = LISTED) -> Beliefs:
         (each for each in found if FactProblem.LOW_TRUST in each.troubles), key=lambda t: t.effective
     )
     scores = sorted(calibration(memory), key=lambda score: (score.checked.discount, -score.overall.claims))
-    disputes = heapq.nsmallest(
-        limit, _disputes(memory, trust), key=lambda d: list(ConflictSeverity).index(d.severity)
+    conflicts = heapq.nsmallest(
+        limit, _ranked_conflicts(memory, trust), key=lambda d: list(ConflictSeverity).index(d.severity)
     )
 
     def listed(some: list[ProblemFact]) -> list[ReviewTarget]:
@@ -125,9 +137,9 @@ def beliefs(memory: Memory, *, limit: int = LISTED) -> Beliefs:
     doubted = listed([each for each in found if FactProblem.CONFLICT not in each.troubles])
     actions = [
         NextAction(shlex.join(["percept", "memory", verb, *_arguments(memory, words)]), reason)
-        for (verb, *words), reason in _actions(disputes, doubted, trust)
+        for (verb, *words), reason in _actions(conflicts, doubted, trust)
     ]
-    return Beliefs(disputes, listed(stale), listed(low), scores[:limit], listed(found), actions, totals)
+    return Beliefs(conflicts, listed(stale), listed(low), scores[:limit], listed(found), actions, totals)
 
 
 def count_conflicts(memory: Memory) -> int:
@@ -135,7 +147,7 @@ def count_conflicts(memory: Memory) -> int:
 
 
 def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
-    """Every standing fact that needs a look, the most pressing first."""
+    """Return every standing fact that needs a review, the most urgent first."""
     pairs = memory.rows("SELECT first, second FROM conflicts WHERE settled IS NULL")
     disputed = {name for pair in pairs for name in pair}
     bundled = {name for (name,) in memory.rows("SELECT fact FROM bundles")}
@@ -150,15 +162,19 @@ def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
             lasts and trust.now - fact.used > (COMMITMENT_DISUSED if fact.committed_by else DISUSED),
         )
         if any(tests):
-            troubles = tuple(trouble for trouble, holds in zip(FactProblem, tests, strict=True) if holds)
+            troubles = tuple(problem for problem, holds in zip(FactProblem, tests, strict=True) if holds)
             stake = 2 if fact.committed_by or fact.id in bundled else 1
-            priority = stake * (2 - effective) * sum(_URGENCY[trouble] for trouble in troubles)
+            priority = stake * (2 - effective) * sum(_URGENCY[problem] for problem in troubles)
             found.append(ProblemFact(fact.id, troubles, round(effective, 4), round(priority, 3)))
     return sorted(found, key=lambda each: (-each.priority, each.id))
 
 
 def _examinable(memory: Memory, events: set[str]) -> Iterator[Fact]:
-    """What a camera saw happen can't be checked again, so it is left alone unless someone weighed in."""
+    """Yield the standing facts that a person could check.
+
+    An event that a camera saw can't be checked again, so it is left out unless something supports or opposes
+    it.
+    """
     sighting = "source = 'camera' AND predicate IN (SELECT value FROM json_each(?1))"
     standing, names = "WHERE status = 'standing' AND source != 'derived'", json_text(sorted(events))
     yield from memory.select(f"{standing} AND {sighting} AND id IN ({INFLUENCED_FACTS})", names)
@@ -168,7 +184,7 @@ def _examinable(memory: Memory, events: set[str]) -> Iterator[Fact]:
         yield from memory.select("WHERE seq IN (SELECT value FROM json_each(?))", page)
 
 
-def _disputes(memory: Memory, trust: Trust) -> Iterator[RankedConflict]:
+def _ranked_conflicts(memory: Memory, trust: Trust) -> Iterator[RankedConflict]:
     for conflict in open_conflicts(memory, limit=MOST_RANKED_CONFLICTS):
         effective = trust.effective(conflict.first), trust.effective(conflict.second)
         ruled = conflict.ruling.relation if conflict.ruling else None
@@ -192,17 +208,17 @@ def _reason(fact: Fact, found: ProblemFact, trust: Trust) -> str:
         FactProblem.FADED: factors[FactorKind.FADING].reason,
         FactProblem.DISUSED: f"unused for {days(trust.now - fact.used)}",
     }
-    return "; ".join(words[trouble] for trouble in found.troubles)
+    return "; ".join(words[problem] for problem in found.troubles)
 
 
 def _actions(
-    disputes: list[RankedConflict], doubted: list[ReviewTarget], trust: Trust
+    conflicts: list[RankedConflict], doubted: list[ReviewTarget], trust: Trust
 ) -> Iterator[tuple[list[str], str]]:
-    for conflict in (dispute.conflict for dispute in disputes[:_ACTIONS_OF_A_KIND]):
+    for conflict in (ranked.conflict for ranked in conflicts[:_ACTIONS_OF_A_KIND]):
         for fact in conflict.first, conflict.second:
             yield ["resolve", conflict.id, "--keep", fact.id], f"if only '{fact.statement}' is right"
         yield ["resolve", conflict.id, "--both"], "if both are right"
-    if sum(dispute.conflict.ruling is None for dispute in disputes) > 1:
+    if sum(ranked.conflict.ruling is None for ranked in conflicts) > 1:
         yield ["judge"], "to have the open conflicts classed"
     for fact in (target.fact for target in doubted[:_ACTIONS_OF_A_KIND]):
         options = [] if fact.committed_by else ["--observed"]
@@ -220,6 +236,6 @@ def _actions(
 
 
 def _arguments(memory: Memory, words: list[str]) -> list[str]:
-    """With `--state` where the command would not find this memory without it."""
+    """Add `--state` to the arguments where the command would not find this memory without it."""
     state = [] if memory.state == memory.state.at(None) else ["--state", str(memory.state.folder)]
     return [*state, *words] if "--" in words else [*words, *state]

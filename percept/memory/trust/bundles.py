@@ -1,4 +1,4 @@
-"""Bundles: a claim with its evidence, and a standing watch on how far it is believed."""
+"""A bundle is a claim with its evidence. A standing watch on it raises an incident when belief changes."""
 
 from __future__ import annotations
 
@@ -14,32 +14,39 @@ from percept.common.limits import LONGEST_NAME, checked
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
 from percept.core.plan import BELIEF_CHANGED
+from percept.memory.citations import CitedItem, handles_in, look_up
 from percept.memory.facts import Fact, FactLink, FactStatus
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import Trust
-from percept.memory.trust.exhibits import CitedItem, handles_in, look_up
 from percept.store.history import History
 from percept.times import rfc3339
 
 MAX_BUNDLES = 500
 MAX_EVIDENCE = 64
 MAX_UNANNOUNCED = 1000
-"""Beyond this, watches wait to be evaluated, so that no trip is dropped."""
+"""While so many trips wait to be announced, no watch is evaluated, so that no trip is dropped."""
 _ROUNDING = 1e-9
 
 
 class Bundle(Struct, frozen=True):
+    """A row of the table `bundles`."""
+
     name: str
     fact: str
     created: float
     floor: float | None
+    """The watch trips when the claim's worth falls below this."""
     moves: float | None
+    """The watch trips when the claim's worth is this far from `baseline`."""
     baseline: float
     below: bool
+    """The floor has tripped, and the worth has not recovered since."""
     trips: int
 
 
 class BundleReport(Struct, frozen=True):
+    """A bundle with its claim, and the present status of each piece of its evidence."""
+
     bundle: Bundle
     fact: Fact
     effective: float
@@ -66,7 +73,7 @@ def put(
     floor: float | None = None,
     moves: float | None = None,
 ) -> None:
-    """Makes a bundle, or adds to one. A watch starts from what the claim is worth with this evidence."""
+    """Make a bundle, or add to one. Its watch starts from what the claim is worth with this evidence."""
     name = checked("bundle's name", name, LONGEST_NAME)
     for what, value in ("floor", floor), ("move", moves):
         if value is not None and not 0 < value <= 1:
@@ -74,7 +81,7 @@ def put(
     if both := sorted({ref.strip() for ref in supports} & {ref.strip() for ref in challenges}):
         raise InputError(f"{both[0]} can't both support and challenge the claim")
     with memory.writing() as db:
-        old = _named(memory, name) if fact_id is None else _made(memory, name, memory.get(fact_id))
+        old = _get(memory, name) if fact_id is None else _get_or_create(memory, name, memory.get(fact_id))
         for role, refs in (FactLink.SUPPORTS, supports), (FactLink.CHALLENGES, challenges):
             for ref in refs:
                 _add(memory, old, role, ref.strip())
@@ -88,20 +95,20 @@ def put(
 
 def remove(memory: Memory, name: str) -> None:
     with memory.writing() as db:
-        db.execute("DELETE FROM bundles WHERE name = ?", (_named(memory, name).name,))
+        db.execute("DELETE FROM bundles WHERE name = ?", (_get(memory, name).name,))
 
 
 def show(memory: Memory, name: str | None = None) -> list[BundleReport]:
-    """That one, or all."""
-    trust, shown = Trust(memory), []
-    for bundle in _select(memory, "1") if name is None else [_named(memory, name)]:
+    """Return the report of the named bundle, or of all."""
+    trust, reports = Trust(memory), []
+    for bundle in _select(memory, "1") if name is None else [_get(memory, name)]:
         fact = memory.get(bundle.fact)
-        shown.append(BundleReport(bundle, fact, trust.effective(fact), _evidence(memory, bundle)))
-    return shown
+        reports.append(BundleReport(bundle, fact, trust.effective(fact), _evidence(memory, bundle)))
+    return reports
 
 
 def pending_trips(memory: Memory) -> list[Incident]:
-    """Evaluates the watches, and returns every trip that was not yet announced, oldest first."""
+    """Evaluate the watches, and return an incident for each trip that is not yet announced, oldest first."""
     # The write lock is taken only where something changed, and the change is worked out again under it.
     if any(_changes(memory)):
         with memory.writing() as db:
@@ -116,12 +123,14 @@ def pending_trips(memory: Memory) -> list[Incident]:
 
 
 def mark_announced(memory: Memory, incident_ids: Iterable[str]) -> None:
+    """Take these incidents off the pending list, once they are stored and queued for delivery."""
     if ids := [(name,) for name in incident_ids]:
         with memory.writing() as db:
             db.executemany("DELETE FROM unannounced_trips WHERE id = ?", ids)
 
 
 def _changes(memory: Memory) -> Iterator[tuple[Bundle, Incident | None]]:
+    """Yield each bundle whose watch has a new state, with an incident if it tripped."""
     trust, room = Trust(memory), "(SELECT count(*) FROM unannounced_trips) < ?"
     for bundle in _select(memory, f"coalesce(floor, moves) IS NOT NULL AND {room}", MAX_UNANNOUNCED):
         if (fact := memory.find(bundle.fact)) is None:
@@ -141,7 +150,7 @@ def _changes(memory: Memory) -> Iterator[tuple[Bundle, Incident | None]]:
 
 
 def _worth(trust: Trust, fact: Fact) -> float:
-    """A watch is on whether the claim holds now, and one that was superseded or ended does not."""
+    """Return how far the claim is believed to hold now, which is 0 if it was superseded or has ended."""
     return trust.effective(fact) if fact.status is FactStatus.STANDING else 0.0
 
 
@@ -152,7 +161,7 @@ def _is_below(worth: float, floor: float | None) -> bool:
 def _incident(memory: Memory, bundle: Bundle, fact: Fact, change: str, now: float) -> Incident:
     why = "" if fact.status is FactStatus.STANDING else f": it is {fact.status}"
     reason = f"{bundle.name}: belief in '{fact.statement[:LONGEST_NAME]}' {change}{why}"
-    handles = [handle for _, exhibit in _evidence(memory, bundle) for handle in exhibit.handles]
+    handles = [handle for _, item in _evidence(memory, bundle) for handle in item.handles]
     with History(memory.state) as history:
         origins = [each.origin for each in history.cameras() if each.live and each.camera == fact.camera]
     edge = BELIEF_CHANGED, bundle.name, bundle.fact, bundle.created, bundle.trips
@@ -175,19 +184,19 @@ def _select(memory: Memory, test: str, *values: object) -> list[Bundle]:
     return [Bundle(*row) for row in memory.rows(f"SELECT * FROM bundles WHERE {test} ORDER BY name", *values)]
 
 
-def _named(memory: Memory, name: str) -> Bundle:
+def _get(memory: Memory, name: str) -> Bundle:
     for bundle in _select(memory, "name = ?", checked("bundle's name", name, LONGEST_NAME)):
         return bundle
     near = suggest(name, [bundle.name for bundle in _select(memory, "1")])
     raise InputError(f"there is no bundle '{name}'", hint=near or "Give a fact's id to make it")
 
 
-def _made(memory: Memory, name: str, fact: Fact) -> Bundle:
+def _get_or_create(memory: Memory, name: str, fact: Fact) -> Bundle:
     row = name, fact.id, memory.clock()
     memory.db.execute("INSERT OR IGNORE INTO bundles VALUES (?, ?, ?, NULL, NULL, 0, 0, 0)", row)
     if memory.rows("SELECT count(*) FROM bundles")[0][0] > MAX_BUNDLES:
         raise InputError(f"the memory has {MAX_BUNDLES} bundles, which is its limit", hint="Remove one")
-    if (bundle := _named(memory, name)).fact != fact.id:
+    if (bundle := _get(memory, name)).fact != fact.id:
         raise InputError(f"the bundle '{name}' is about {bundle.fact}", hint="Remove it, or use another name")
     return bundle
 

@@ -1,4 +1,4 @@
-"""How well each actor's confidence matched what turned out: Brier scores, from claims and marks."""
+"""Scores how well each actor's confidence matched the outcome, as Brier scores over claims and marks."""
 
 from __future__ import annotations
 
@@ -14,21 +14,23 @@ from percept.memory.marks import Mark, Marks
 from percept.memory.memory import Memory
 
 PRIOR = 5.0
-"""The sound claims that everyone is credited with, so that one slip does not ruin an actor."""
+"""The right claims that every actor is credited with, so that one mistake does not ruin a score."""
 LEAST_DISCOUNT = 0.25
 
 _SUMS = "count(*), sum(wrong), sum(confidence), sum((confidence + wrong - 1) * (confidence + wrong - 1))"
-_LOOKED_AT = (
+_CHECKED = (
     "id IN (SELECT target FROM ties WHERE kind = 'contradicts'"
     " UNION ALL SELECT fact FROM reviewed UNION ALL SELECT fact FROM endorsements)"
 )
 
 
 class ClaimTotals(Struct, frozen=True):
+    """Sums over a set of claims, from which its Brier score and its discount follow."""
+
     claims: int = 0
     wrong: int = 0
     confidence: float = 0.0
-    """Summed, as is the squared `error`."""
+    """The sum of the confidences. `error` is the sum of the squared errors."""
     error: float = 0.0
 
     def __add__(self, other: ClaimTotals) -> ClaimTotals:
@@ -42,7 +44,7 @@ class ClaimTotals(Struct, frozen=True):
 
     @property
     def discount(self) -> float:
-        """The claims that held, over those that its own confidence promised would."""
+        """The number of claims that held, divided by the number that their confidence promised."""
         return min(max((self.claims - self.wrong + PRIOR) / (self.confidence + PRIOR), LEAST_DISCOUNT), 1.0)
 
     def to_json(self) -> dict[str, Any]:
@@ -56,11 +58,13 @@ class ClaimTotals(Struct, frozen=True):
 
 
 class ActorScore(Struct, frozen=True):
+    """One actor's totals: of all its claims, of the checked ones, and of its marked incidents."""
+
     actor: str
     overall: ClaimTotals
     checked: ClaimTotals
     marked: ClaimTotals
-    """Part of `checked`, as that is part of `overall`."""
+    """These are part of `checked`, as those are part of `overall`."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -87,10 +91,13 @@ class ScoredClaim(Struct, frozen=True):
 
 
 def calibration(memory: Memory, *, checked_only: bool = False) -> list[ActorScore]:
-    """By name. `checked_only` leaves out the unreviewed, and so reads few facts however many there are."""
+    """Return every actor's score, by name.
+
+    `checked_only` leaves out unreviewed claims, and so reads few facts however many there are.
+    """
     overall, checked, marked = (defaultdict[str, ClaimTotals](ClaimTotals) for _ in range(3))
     marks = Marks(memory.state)
-    own, wanted = (f"checked AND {_LOOKED_AT}", "checked") if checked_only else ("1", "1")
+    own, wanted = (f"checked AND {_CHECKED}", "checked") if checked_only else ("1", "1")
     rows = memory.rows(
         f"SELECT actor, incident, checked, {_SUMS} FROM own_claims WHERE {own} GROUP BY 1, 2, 3"
         f" UNION ALL SELECT actor, '', checked, {_SUMS} FROM echoed_claims WHERE {wanted} GROUP BY 1, 3"
@@ -112,7 +119,7 @@ def calibration(memory: Memory, *, checked_only: bool = False) -> list[ActorScor
 
 
 def scored_claims(memory: Memory, actor: str) -> list[ScoredClaim]:
-    """What an actor's score is made of, the costliest first. Forgotten claims are not among them."""
+    """Return the claims behind an actor's score, the costliest first. Forgotten claims are left out."""
     marks = Marks(memory.state)
     rows = memory.rows(
         "SELECT id, subject || ' ' || predicate || ' ' || object, claim.confidence, wrong, checked, incident"
@@ -127,7 +134,7 @@ def scored_claims(memory: Memory, actor: str) -> list[ScoredClaim]:
         if incident not in replaced
     ]
     for name, camera, goal, judge, mark, confidence in marks.claims():
-        if actor in _answerable(camera, goal, judge):
+        if actor in _responsible_actors(camera, goal, judge):
             words = f"{goal} on {camera}, marked {mark.replace('_', ' ')}"
             found.append(ScoredClaim(name, words, confidence, int(mark == Mark.USEFUL), True))
     return sorted(found, key=lambda claim: (-claim.error, claim.id))
@@ -135,11 +142,12 @@ def scored_claims(memory: Memory, actor: str) -> list[ScoredClaim]:
 
 def _marked(marks: Marks) -> Iterator[tuple[str, int, float, int]]:
     for camera, goal, judge, mark, confidence, count in marks.tallies():
-        for actor in _answerable(camera, goal, judge):
+        for actor in _responsible_actors(camera, goal, judge):
             yield actor, int(mark == Mark.USEFUL), confidence, count
 
 
-def _answerable(camera: str, goal: str, judge: str | None) -> list[str]:
+def _responsible_actors(camera: str, goal: str, judge: str | None) -> list[str]:
+    """Return the actors for whom a marked incident counts."""
     if goal == BELIEF_CHANGED:
         return []
     return [f"camera:{camera}", f"goal:{goal}", *([judge] if judge else [])]

@@ -1,4 +1,4 @@
-"""Effective confidence: what a fact is worth now, as a product of factors that can each be shown."""
+"""Works out a fact's effective confidence, as a product of factors that can each be explained."""
 
 from __future__ import annotations
 
@@ -16,9 +16,11 @@ from percept.memory.predicates import DAY, Predicate, vocabulary
 from percept.memory.trust.calibration import ClaimTotals, calibration
 
 PULL = 0.5
-"""The share of the doubt that a certain supporter takes away, and of the belief that a challenger does."""
+"""The share of the doubt that a sure supporter takes away, and of the belief that a challenger does."""
 CONFLICT_PULL = 0.25
+"""The share of the belief that the other side of an open conflict takes away."""
 VOID = FactStatus.CONTRADICTED, FactStatus.RETRACTED
+"""The statuses of facts that are worth nothing."""
 _MANY_LOOKUPS = 200
 _CONFLICT = "conflict"
 _INFLUENCES = """
@@ -33,10 +35,12 @@ INFLUENCED_FACTS = """
     UNION SELECT fact FROM bundles UNION SELECT first FROM conflicts WHERE settled IS NULL
     UNION SELECT second FROM conflicts WHERE settled IS NULL
 """
-"""The ids of the facts that anything supports or opposes."""
+"""The query for the ids of the facts that anything supports or opposes."""
 
 
 class FactorKind(StrEnum):
+    """The factors of an effective confidence, in the order in which they are shown."""
+
     CLAIMED = "claimed"
     ACTOR = "actor"
     SUPPORT = "support"
@@ -47,12 +51,16 @@ class FactorKind(StrEnum):
 
 
 class TrustFactor(Struct, frozen=True):
+    """One factor's value, and its reason in words."""
+
     name: FactorKind
     value: float
     reason: str
 
 
 class TrustExplanation(Struct, frozen=True):
+    """A fact with the factors of its effective confidence."""
+
     fact: Fact
     factors: tuple[TrustFactor, ...]
 
@@ -66,12 +74,14 @@ class TrustExplanation(Struct, frozen=True):
 
 
 class _Influence(Struct, frozen=True):
+    """Something that supports or opposes a fact, and how strongly."""
+
     name: str
     weight: float
 
 
 class _Influences(Struct, frozen=True):
-    """By who speaks, so that an actor who says a thing ten times is heard once."""
+    """The influences on a fact by actor, so that an actor who says a thing ten times counts once."""
 
     support: dict[str, _Influence] = {}
     challenge: dict[str, _Influence] = {}
@@ -82,7 +92,7 @@ _NO_INFLUENCES = _Influences()
 
 
 class Trust:
-    """As of the moment when it is made. It reads nothing until it is asked."""
+    """Gives effective confidences as of the moment when it was made. It reads nothing until it is asked."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory, self.now = memory, memory.clock()
@@ -93,58 +103,62 @@ class Trust:
         return vocabulary(self._memory)
 
     def effective(self, fact: Fact) -> float:
-        return prod(self._values(fact, self._voices(fact)))
+        return prod(self._values(fact, self._influences(fact)))
 
     def to_json(self, fact: Fact) -> dict[str, Any]:
         return fact.to_json() | {"effective": round(self.effective(fact), 4)}
 
     def explain(self, fact: Fact) -> TrustExplanation:
-        voices = self._voices(fact)
+        influences = self._influences(fact)
         reasons = (
             f"by {fact.actor}, {'with' if fact.citations else 'without'} a citation",
-            self._record_in_words(fact.actor),
-            *(_named(each) for each in (voices.support, voices.challenge, voices.conflict)),
+            self._totals_in_words(fact.actor),
+            *(_describe(each) for each in (influences.support, influences.challenge, influences.conflict)),
             self._fading_in_words(fact),
             fact.status.value,
         )
         return TrustExplanation(
-            fact, tuple(map(TrustFactor, FactorKind, self._values(fact, voices), reasons))
+            fact, tuple(map(TrustFactor, FactorKind, self._values(fact, influences), reasons))
         )
 
     def fading(self, fact: Fact) -> float:
         half_life = self._half_life(fact)
         return 0.5 ** (self._age(fact) / half_life) if half_life else 1.0
 
-    def _values(self, fact: Fact, voices: _Influences) -> tuple[float, ...]:
-        """In the order of `FactorKind`."""
+    def _values(self, fact: Fact, influences: _Influences) -> tuple[float, ...]:
+        """Return the factors' values, in the order of `FactorKind`."""
         discount = self._discount(fact.actor)
         alone = fact.confidence * discount
-        supported = 1 - (1 - alone) * _left(voices.support, PULL)
+        supported = 1 - (1 - alone) * _remaining(influences.support, PULL)
         return (
-            *(fact.confidence, discount, supported / alone if voices.support and alone > 1e-9 else 1.0),
-            *(_left(voices.challenge, PULL), _left(voices.conflict, CONFLICT_PULL)),
+            *(fact.confidence, discount, supported / alone if influences.support and alone > 1e-9 else 1.0),
+            *(_remaining(influences.challenge, PULL), _remaining(influences.conflict, CONFLICT_PULL)),
             *(self.fading(fact), float(fact.status not in VOID)),
         )
 
-    def _voices(self, fact: Fact) -> _Influences:
+    def _influences(self, fact: Fact) -> _Influences:
         self._lookups += 1
-        if self._lookups > _MANY_LOOKUPS and fact.id not in self._borne_on:
+        if self._lookups > _MANY_LOOKUPS and fact.id not in self._influenced:
             return _NO_INFLUENCES
-        voices = _Influences()
-        for kind, speaker, voice in self._bearings(fact):
-            if kind == FactLink.SUPPORTS and speaker == fact.actor:
+        influences = _Influences()
+        for kind, actor, influence in self._each_influence(fact):
+            if kind == FactLink.SUPPORTS and actor == fact.actor:
                 continue
-            heard = {FactLink.SUPPORTS: voices.support, _CONFLICT: voices.conflict}.get(
-                kind, voices.challenge
+            strongest = {FactLink.SUPPORTS: influences.support, _CONFLICT: influences.conflict}.get(
+                kind, influences.challenge
             )
-            if voice.weight > (heard[speaker].weight if speaker in heard else 0):
-                heard[speaker] = voice
-        for speaker in voices.challenge:
-            voices.conflict.pop(speaker, None)
-        return voices
+            if influence.weight > (strongest[actor].weight if actor in strongest else 0):
+                strongest[actor] = influence
+        for actor in influences.challenge:
+            influences.conflict.pop(actor, None)
+        return influences
 
-    def _bearings(self, fact: Fact) -> Iterator[tuple[str, str, _Influence]]:
-        """Another fact weighs by itself, without its own supporters, so that a circle lifts nothing."""
+    def _each_influence(self, fact: Fact) -> Iterator[tuple[str, str, _Influence]]:
+        """Yield the kind, actor and weight of each influence on a fact.
+
+        Another fact weighs by itself, without its own supporters, so that facts in a circle can't lift each
+        other.
+        """
         for kind, name, weight, is_actor in self._memory.rows(_INFLUENCES, fact.id):
             if is_actor:
                 yield kind, name, _Influence(name, weight * self._discount(name))
@@ -155,31 +169,31 @@ class Trust:
                 yield kind, other.actor, _Influence(f"{name} by {other.actor}", weight)
 
     @cached_property
-    def _borne_on(self) -> set[str]:
+    def _influenced(self) -> set[str]:
         return {name for (name,) in self._memory.rows(INFLUENCED_FACTS)}
 
     @cached_property
-    def _records(self) -> dict[str, ClaimTotals]:
+    def _checked_totals(self) -> dict[str, ClaimTotals]:
         return {score.actor: score.checked for score in calibration(self._memory, checked_only=True)}
 
     def _discount(self, actor: str) -> float:
-        return record.discount if (record := self._records.get(actor)) else 1.0
+        return totals.discount if (totals := self._checked_totals.get(actor)) else 1.0
 
     def _half_life(self, fact: Fact) -> float | None:
         # Another process may have made the predicate since they were read.
         return (self.predicates.get(fact.predicate) or Predicate(fact.predicate)).half_life
 
     def _age(self, fact: Fact) -> float:
-        """A past fact speaks of the past, so it stopped fading when it stopped standing."""
+        """Return the seconds for which a fact has faded. A past fact stopped fading when it ended."""
         end = self.now if fact.until is None else min(fact.until, self.now)
         return max(end - fact.affirmed, 0.0)
 
-    def _record_in_words(self, actor: str) -> str:
-        if (record := self._records.get(actor)) is None:
+    def _totals_in_words(self, actor: str) -> str:
+        if (totals := self._checked_totals.get(actor)) is None:
             return f"no claim of {actor} has been checked"
         return (
-            f"{record.claims - record.wrong:,} of {record.claims:,} checked claims of {actor} held,"
-            f" and their confidence promised {record.confidence:,.1f}"
+            f"{totals.claims - totals.wrong:,} of {totals.claims:,} checked claims of {actor} held,"
+            f" and their confidence promised {totals.confidence:,.1f}"
         )
 
     def _fading_in_words(self, fact: Fact) -> str:
@@ -189,14 +203,18 @@ class Trust:
 
 
 def days(seconds: float) -> str:
+    """Write a duration in days or hours, such as `2.5 days`."""
     count, unit = (seconds / DAY, "day") if seconds >= DAY else (seconds / 3600, "hour")
     number = f"{count:,.1f}".removesuffix(".0")
     return f"{number} {unit}{'' if number == '1' else 's'}"
 
 
-def _left(voices: dict[str, _Influence], pull: float) -> float:
-    return prod((1 - pull * voice.weight for voice in voices.values()), start=1.0)
+def _remaining(influences: dict[str, _Influence], pull: float) -> float:
+    """Return the share that is left once each influence has taken its part."""
+    return prod((1 - pull * influence.weight for influence in influences.values()), start=1.0)
 
 
-def _named(voices: dict[str, _Influence]) -> str:
-    return ", ".join(f"{voice.name} ({voice.weight:.2f})" for voice in voices.values()) or "none"
+def _describe(influences: dict[str, _Influence]) -> str:
+    return (
+        ", ".join(f"{influence.name} ({influence.weight:.2f})" for influence in influences.values()) or "none"
+    )

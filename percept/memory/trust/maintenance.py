@@ -1,4 +1,4 @@
-"""The memory's check on itself: a report, and on request a witness and a concern for each troubled fact."""
+"""Reports the memory's health. On request it signs the report, and raises a concern for each problem fact."""
 
 from __future__ import annotations
 
@@ -21,18 +21,22 @@ MOST_ACTORS = 100
 
 
 class ConcernCounts(Struct, frozen=True):
+    """What a pass did to the `concern` facts."""
+
     raised: int
     closed: int
     open: int
     over_limit: int
-    """Troubled facts that get none until others close."""
+    """The number of problem facts that get no concern until others close."""
 
 
 class MaintenanceResult(Struct, frozen=True):
+    """The health report, and what was stored with it."""
+
     report: dict[str, Any]
     summary: str
     concerns: ConcernCounts
-    """Without a witness, what `derive` would do."""
+    """Where there is no witness, these are the changes that `derive` would make."""
     witness: Fact | None
 
     def to_json(self) -> dict[str, Any]:
@@ -40,9 +44,12 @@ class MaintenanceResult(Struct, frozen=True):
 
 
 def maintain(memory: Memory, *, derive: bool, dry_run: bool = False) -> MaintenanceResult:
-    """The slow reading comes first, so that other writers wait only for the writing."""
+    """Build the report, and with `derive` store its witness and concerns.
+
+    The slow reading comes first, so that other writers wait only for the writing.
+    """
     found = problem_facts(memory, Trust(memory))
-    troubles = Counter(trouble for each in found for trouble in each.troubles)
+    troubles = Counter(problem for each in found for problem in each.troubles)
     scores = sorted(calibration(memory), key=lambda score: -score.overall.claims)
     counts = dict(memory.rows("SELECT status, count(*) FROM facts WHERE source != 'derived' GROUP BY 1"))
     conflicts = count_conflicts(memory)
@@ -50,7 +57,7 @@ def maintain(memory: Memory, *, derive: bool, dry_run: bool = False) -> Maintena
         "facts": {status.value: counts.get(status, 0) for status in FactStatus},
         "conflicts": conflicts,
         "troubled": len(found),
-        "troubles": {trouble.value: troubles[trouble] for trouble in FactProblem},
+        "troubles": {problem.value: troubles[problem] for problem in FactProblem},
         "actors": len(scores),
         "calibration": [score.to_json() for score in scores[:MOST_ACTORS]],
     }
@@ -58,14 +65,17 @@ def maintain(memory: Memory, *, derive: bool, dry_run: bool = False) -> Maintena
         f"{counts.get(FactStatus.STANDING, 0):,} standing, {len(found):,} troubled, {conflicts:,} to resolve"
     )
     with memory.writing(dry_run=dry_run or not derive):
-        concerns = _reconcile(memory, found)
+        concerns = _update_concerns(memory, found)
         report["concerns"] = {name: getattr(concerns, name) for name in concerns.__struct_fields__}
         witness = write_witness(memory, report, summary, dry_run=dry_run) if derive else None
     return MaintenanceResult(report, summary, concerns, witness)
 
 
-def _reconcile(memory: Memory, found: list[ProblemFact]) -> ConcernCounts:
-    """A concern's subject is the troubled fact's id. Retracting one dismisses it for those troubles."""
+def _update_concerns(memory: Memory, found: list[ProblemFact]) -> ConcernCounts:
+    """Raise, update and close concerns, so that there is one for each problem fact.
+
+    A concern's subject is that fact's id. Retracting a concern dismisses it while the problems stay the same.
+    """
     ours = "WHERE predicate = 'concern' AND actor = ? AND status = ?"
     standing = {concern.subject: concern for concern in memory.select(ours, ACTOR, FactStatus.STANDING)}
     dismissed = set(memory.rows(f"SELECT subject, object FROM facts {ours}", ACTOR, FactStatus.RETRACTED))

@@ -1,4 +1,4 @@
-"""Health witnesses: signed statements of how the memory stood, each chained to the one before."""
+"""A witness is a signed report of the memory's health, stored as a fact and chained to the one before."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ _SUBJECT = "memory"
 
 
 class ChainLink(Struct, frozen=True):
+    """Identifies a witness by its id, number, time and hash. Its fields are stored and signed."""
+
     id: str
     number: int
     at: float
@@ -38,7 +40,7 @@ class ChainLink(Struct, frozen=True):
 
 
 class SignedReport(Struct, frozen=True):
-    """A witness fact's details."""
+    """The `details` of a witness fact. Its fields are stored and signed."""
 
     number: int
     previous: ChainLink | None
@@ -48,12 +50,16 @@ class SignedReport(Struct, frozen=True):
 
 
 class Signer(StrEnum):
+    """Whose key signed a witness."""
+
     THIS_SITE = "this_site"
     GIVEN = "given"
     OTHER = "other"
 
 
 class VerifiedWitness(Struct, frozen=True):
+    """The result of checking one witness. It is intact if it has no problem."""
+
     id: str
     at: str
     number: int | None = None
@@ -67,13 +73,13 @@ def key_file(state: State) -> Path:
 
 
 def site_key(state: State) -> str | None:
-    """The public half, in hex."""
+    """Return the public half of this state's key in hex, or None if it has no key yet."""
     key = _private_key(state)
     return _public(key) if key else None
 
 
 def write_witness(memory: Memory, report: dict[str, Any], summary: str, *, dry_run: bool = False) -> Fact:
-    """Adds the coverage since the last witness, signs it all, and stores it."""
+    """Add the coverage since the last witness to the report, sign it all, and store it."""
     with memory.writing(dry_run=dry_run):
         now, previous = memory.clock(), _newest(memory)
         covered = coverage(memory.state, min(previous.at, now) if previous else now - DAY, now)
@@ -94,8 +100,8 @@ def write_witness(memory: Memory, report: dict[str, Any], summary: str, *, dry_r
 
 
 def verify(memory: Memory, only: str | None = None, key: str | None = None) -> list[VerifiedWitness]:
-    """Oldest first. With `key`, one that another key signed has a problem."""
-    given, ours = None if key is None else _parsed(key), site_key(memory.state)
+    """Check each witness, oldest first. With `key`, one that another key signed has a problem."""
+    given, ours = None if key is None else _parse_public_key(key), site_key(memory.state)
     found: list[VerifiedWitness] = []
     last: ChainLink | None = None
     for fact in memory.select("WHERE predicate = 'witness' AND subject = ? ORDER BY seq", _SUBJECT):
@@ -108,7 +114,7 @@ def verify(memory: Memory, only: str | None = None, key: str | None = None) -> l
         message = _message(fact, fact.details)
         signer = {ours: Signer.THIS_SITE, given: Signer.GIVEN}.get(signed.key, Signer.OTHER)
         problem = None
-        if not _holds(signed, message):
+        if not _signature_is_valid(signed, message):
             problem = "it was changed after it was signed"
         elif given and signed.key != given:
             problem = "another key than the given one signed it"
@@ -133,14 +139,14 @@ def _newest(memory: Memory) -> ChainLink | None:
     return link
 
 
-def _message(said: Claim | Fact, details: dict[str, Any]) -> bytes:
-    """All that a reader of the fact is shown as its content, in one spelling."""
-    fields = {name: getattr(said, name) for name in ("subject", "object", "actor", "note")}
-    content = details | fields | {"since": rfc3339(said.since or 0.0), "signature": ""}
+def _message(witness: Claim | Fact, details: dict[str, Any]) -> bytes:
+    """Return the bytes that are signed: all that a reader sees as the fact's content, in canonical JSON."""
+    fields = {name: getattr(witness, name) for name in ("subject", "object", "actor", "note")}
+    content = details | fields | {"since": rfc3339(witness.since or 0.0), "signature": ""}
     return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
 
 
-def _holds(signed: SignedReport, message: bytes) -> bool:
+def _signature_is_valid(signed: SignedReport, message: bytes) -> bool:
     try:
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(signed.key))
         key.verify(bytes.fromhex(signed.signature), message)
@@ -149,7 +155,7 @@ def _holds(signed: SignedReport, message: bytes) -> bool:
     return True
 
 
-def _parsed(key: str) -> str:
+def _parse_public_key(key: str) -> str:
     try:
         return Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).public_bytes_raw().hex()
     except ValueError:
@@ -178,7 +184,7 @@ def _private_key(state: State) -> Ed25519PrivateKey | None:
 
 
 def _new_key(state: State, *, keep: bool) -> Ed25519PrivateKey:
-    """Call it in a transaction, whose lock keeps two processes from making one each."""
+    """Make a key. Call it in a transaction, whose lock keeps two processes from making one each."""
     key, path = Ed25519PrivateKey.generate(), key_file(state)
     if keep:
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()

@@ -9,8 +9,12 @@ from percept.memory.aliases import add_alias
 from percept.memory.conflicts import flag, open_conflicts
 from percept.memory.consolidation.classifier import CONTROLS, PairClassifier
 from percept.memory.consolidation.pair_rules import ComparedFact, classify_by_rules, spelling_key
-from percept.memory.consolidation.resolution import classify_conflicts, make_classifier, remember_fitness
-from percept.memory.consolidation.sweep import PAIRS_A_SUBJECT
+from percept.memory.consolidation.resolution import (
+    PAIRS_A_SUBJECT,
+    classify_conflicts,
+    make_classifier,
+    remember_fitness,
+)
 from percept.memory.facts import FactSource
 from tests.judge.fake import FakeJudge, Fault
 from tests.memory.support import DAY, claim

@@ -10,8 +10,13 @@ from percept.memory.aliases import add_alias, aliases, remove_alias
 from percept.memory.consolidation.classifier import CONTROLS
 from percept.memory.consolidation.daily_pass import consolidate
 from percept.memory.consolidation.digests import day_bounds, digest_of, digests
-from percept.memory.consolidation.forgetting import count_facts, forget, forget_subject, forgotten_until
-from percept.memory.consolidation.forgotten import forgotten_log
+from percept.memory.consolidation.forgetting import (
+    count_facts,
+    forget,
+    forget_subject,
+    forgotten_log,
+    forgotten_until,
+)
 from tests.judge.fake import FakeJudge
 from tests.memory.support import DAY, claim
 from tests.support import actor, json_lines, percept, write_watch

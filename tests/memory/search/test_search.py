@@ -7,7 +7,7 @@ from percept.memory import predicates
 from percept.memory.aliases import add_alias
 from percept.memory.facts import Claim, FactSource
 from percept.memory.memory import FactFilter
-from percept.memory.search import encoder
+from percept.memory.search import semantic
 from percept.memory.search.read_log import reads_since
 from percept.memory.search.search import search
 from percept.memory.writes import write_all
@@ -127,9 +127,9 @@ def test_meaning_finds_other_wordings_and_encodes_each_once(memory, monkeypatch)
     assert found(memory, "the heating has failed", meaning=True)[0] == "boiler state broken"
     assert found(memory, "dog-2", meaning=True)[0] == "dog-2 visited garden"
     assert found(memory, "puppy", meaning=True, within=FactFilter(camera="boi")) == []
-    encoded, encode = [], encoder.SentenceEncoder.encode
+    encoded, encode = [], semantic.SentenceEncoder.encode
     monkeypatch.setattr(
-        encoder.SentenceEncoder, "encode", lambda me, text: encoded.append(text) or encode(me, text)
+        semantic.SentenceEncoder, "encode", lambda me, text: encoded.append(text) or encode(me, text)
     )
     claim(memory, "dog-3 visited garden")
     assert len(found(memory, "puppy", meaning=True)) == 3

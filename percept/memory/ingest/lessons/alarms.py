@@ -1,4 +1,4 @@
-"""Incidents with what people thought of them, and the spots in the picture where false ones gather."""
+"""Pairs incidents with their marks, and groups false alarms by their spot in the picture."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ from percept.memory.marks import Mark, MarkedIncident
 from percept.store.history import Filter, History
 
 MOST_COMPARED = 2000
-"""The newest incidents of a camera that a suggestion is tried on, and the newest marks of each kind."""
+"""A suggestion is tried on so many of a camera's newest incidents, and of its marks of each kind."""
 NEAR = 0.08
 
 
 class Alarm(Struct, frozen=True):
-    """A mark outlives its incident, and then has no label, score or duration."""
+    """An incident with its mark, if any. If only the mark is left, it has no label, score or duration."""
 
     id: str
     goal: str
@@ -39,7 +39,7 @@ class Alarm(Struct, frozen=True):
 def alarms_of(
     history: History, camera: str, marks: Sequence[MarkedIncident], causes: dict[str, str]
 ) -> list[Alarm]:
-    """The camera's marked incidents, oldest first, and then its recent unmarked ones."""
+    """Return the camera's marked incidents, oldest first, and then its recent unmarked ones."""
     recent = {each.id: each for each in history.incidents(Filter(camera=camera, last=MOST_COMPARED))}
     episodes = history.episodes(Filter(camera=camera, last=10 * MOST_COMPARED))
     durations = {episode.id: episode.duration for episode in episodes if episode.ending}
@@ -66,7 +66,10 @@ def alarms_of(
 
 
 def spots(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
-    """Each is measured from its first alarm, so that a spot can't creep across the picture."""
+    """Group alarms by their place in the picture and by the cause that a person gave.
+
+    Each spot is measured from its first alarm, so that it can't creep across the picture.
+    """
     found: list[list[Alarm]] = []
     blamed: dict[int, str] = {}
     for alarm in alarms:
@@ -91,15 +94,15 @@ def _together(one: Box | None, other: Box | None) -> bool:
 
 
 def zone_of(spot: Sequence[Alarm], camera: CameraConfig | None) -> str | None:
-    """The smallest that holds it."""
+    """Return the smallest zone that holds the spot."""
     if camera is None or (box := spot[0].box) is None:
         return None
     holding = [name for name, polygon in camera.zones.items() if contains(polygon, foot(box))]
     return min(holding, key=lambda name: area(bounds(camera.zones[name])), default=None)
 
 
-def culprit(spot: Sequence[Alarm], camera: CameraConfig | None) -> str:
-    """In a person's words where there are any, else like `a cat by the gate`."""
+def describe_cause(spot: Sequence[Alarm], camera: CameraConfig | None) -> str:
+    """Say what set the alarms off: in a person's words if there are any, else by its label and place."""
     if cause := next((alarm.cause for alarm in spot if alarm.cause), None):
         return cause
     thing = "something"

@@ -1,11 +1,12 @@
-"""Keeping the memory's lessons in step with the marks."""
+"""Keeps the memory's lessons in step with the marks."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from percept.common.limits import MAX_CITATIONS
+from percept.common.errors import InputError
+from percept.common.limits import LONGEST_NAME, MAX_CITATIONS, checked
 from percept.config import Config
 from percept.memory.changes import close_fact, link_facts
 from percept.memory.facts import (
@@ -18,7 +19,7 @@ from percept.memory.facts import (
     WriteResult,
     key_of,
 )
-from percept.memory.ingest.lessons.alarms import Alarm, alarms_of, culprit, spots, zone_of
+from percept.memory.ingest.lessons.alarms import Alarm, alarms_of, describe_cause, spots, zone_of
 from percept.memory.ingest.lessons.remedies import suggest_setting
 from percept.memory.language.words import several
 from percept.memory.marks import Mark, MarkedIncident, Marks
@@ -39,7 +40,7 @@ def standing_lessons(memory: Memory) -> list[Fact]:
 def learn(
     memory: Memory, config: Config | None, marks: Sequence[MarkedIncident] | None = None
 ) -> list[WriteResult]:
-    """Returns the lessons that are new or have changed. `marks` stands in for the stored ones."""
+    """Update the lessons, and return those that are new or changed. `marks` replaces the stored marks."""
     marks = Marks(memory.state).all() if marks is None else marks
     by_camera = defaultdict(list)
     for marked in marks:
@@ -73,24 +74,31 @@ def learn(
 
 
 def _lessons(camera: str, alarms: Sequence[Alarm], config: Config | None) -> Iterator[Claim]:
+    """Yield one claim for each goal and cause of a camera's false alarms."""
     settings = config.cameras.get(camera) if config else None
     false = [alarm for alarm in alarms if alarm.mark is Mark.FALSE_ALARM]
     for goal in dict.fromkeys(alarm.goal for alarm in false):
         named = defaultdict(list)
         for spot in spots([alarm for alarm in false if alarm.goal == goal]):
-            named[key_of(culprit(spot, settings))].append(spot)
+            named[key_of(describe_cause(spot, settings))].append(spot)
         for group in named.values():
             members = sorted((alarm for spot in group for alarm in spot), key=lambda alarm: alarm.epoch)
-            count, cure = len(members), suggest_setting(group, alarms, camera, config)
-            advice = f"To stop it, {cure}." if cure else "No one setting stops it safely: try 'confirm'."
-            if cure and cure.unmarked:
-                advice += f" That would also have removed {cure.unmarked:,} unmarked."
-            suggestion = cure and {"key": cure.key, "value": cure.value, "unmarked": cure.unmarked}
+            count, setting = len(members), suggest_setting(group, alarms, camera, config)
+            advice = (
+                f"To stop it, {setting}." if setting else "No one setting stops it safely: try 'confirm'."
+            )
+            if setting and setting.unmarked:
+                advice += f" That would also have removed {setting.unmarked:,} unmarked."
+            suggestion = setting and {
+                "key": setting.key,
+                "value": setting.value,
+                "unmarked": setting.unmarked,
+            }
             yield Claim(
                 *(
                     goal,
                     "lesson",
-                    f"{culprit(group[0], settings)} sets off `{goal}`",
+                    f"{describe_cause(group[0], settings)} sets off `{goal}`",
                     ACTOR,
                     FactSource.DERIVED,
                 ),
@@ -104,6 +112,7 @@ def _lessons(camera: str, alarms: Sequence[Alarm], config: Config | None) -> Ite
 
 
 def _store(memory: Memory, claim: Claim, same: Fact | None, outdated: Sequence[Fact]) -> WriteResult | None:
+    """Write or update a lesson, which supersedes outdated ones that cite the same incidents."""
     replaced = [
         fact.id for fact in outdated if fact.camera == claim.camera and {*fact.citations} & {*claim.citations}
     ]
@@ -136,3 +145,44 @@ def _was_dismissed(memory: Memory, claim: Claim) -> bool:
         fact.status in VOID and {*claim.citations} <= {*fact.citations}
         for fact in memory.facts(claim.subject, "lesson", past=True)
     )
+
+
+def mark_and_learn(
+    memory: Memory,
+    config: Config | None,
+    incident_id: str,
+    mark: Mark | None,
+    cause: str | None = None,
+    *,
+    dry_run: bool = False,
+) -> list[Fact]:
+    """Mark an incident, or take its mark back with None, and update the lessons at once.
+
+    Return the lessons that cite the incident, or that the mark changed.
+    """
+    with History(memory.state) as history:
+        incident = history.incident(incident_id)
+    if incident is None:
+        hint = "'percept incidents' lists them"
+        raise InputError(f"there is no incident '{incident_id}'", file=memory.state.folder, hint=hint)
+    stored = Marks(memory.state)
+    marks = [each for each in stored.all() if each.id != incident.id]
+    if mark:
+        marks.append(
+            MarkedIncident(
+                incident.id, mark, incident.camera, incident.goal, incident.t, incident.at, incident.box
+            )
+        )
+    with memory.writing(dry_run=dry_run) as db:
+        if cause is not None:
+            words = checked("cause", " ".join(cause.split()).rstrip("."), LONGEST_NAME)
+            db.execute("INSERT OR REPLACE INTO causes VALUES (?, ?)", (incident.id, words))
+        elif mark is not Mark.FALSE_ALARM:
+            db.execute("DELETE FROM causes WHERE incident = ?", (incident.id,))
+        changed = {
+            each.id for each in learn(memory, config, sorted(marks, key=lambda each: (each.at, each.id)))
+        }
+        stored.put(incident, mark, memory)
+        return [
+            fact for fact in standing_lessons(memory) if fact.id in changed or incident.id in fact.citations
+        ]

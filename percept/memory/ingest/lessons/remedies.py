@@ -1,4 +1,4 @@
-"""The setting that would have removed some false alarms, and kept every incident marked useful."""
+"""Suggests a setting that would have removed some false alarms, and kept every incident marked useful."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ LEAST_FOR_HOURS, MOST_HOURS = 3, 4
 
 
 class SuggestedSetting(Struct, frozen=True):
+    """A change to the config, and what else it would have removed."""
+
     key: str
     """Its place in the config, such as `goals.visitor.min_score`."""
     value: Any
@@ -43,13 +45,16 @@ class _CandidateSetting(NamedTuple):
     setting: str
     value: Any
     removes: Callable[[Alarm], bool | None]
-    """None where too little is known of the incident."""
+    """Says whether the setting would have removed an incident, or None if too little is known of it."""
 
 
 def suggest_setting(
     spots: Sequence[Sequence[Alarm]], alarms: Sequence[Alarm], camera: str, config: Config | None
 ) -> SuggestedSetting | None:
-    """`alarms` are all of the camera's. Of the settings that do it, the one that costs fewest others."""
+    """Return the setting that removes these false alarms and the fewest unmarked incidents.
+
+    `alarms` are all of the camera's.
+    """
     false = [alarm for spot in spots for alarm in spot]
     goal = false[0].goal
     own = [alarm for alarm in alarms if alarm.goal == goal]
@@ -73,13 +78,13 @@ def suggest_setting(
         options += (each._replace(setting=name) for each in found if each.value < 1)
     if settings and config and not settings.schedule:
         options += _hours(false, ZoneInfo(config.timezone) if config.timezone else None)
-    remedies = []
+    suggestions = []
     for setting, value, removes in options:
         key, touched = (f"cameras.{camera}", alarms) if setting == "ignore" else (f"goals.{goal}", own)
         if all(removes(alarm) is False for alarm in touched if alarm.mark is Mark.USEFUL):
             lost = sum(bool(removes(alarm)) for alarm in touched if alarm.mark is None)
-            remedies.append(SuggestedSetting(f"{key}.{setting}", value, lost))
-    return min(remedies, key=lambda each: each.unmarked, default=None)
+            suggestions.append(SuggestedSetting(f"{key}.{setting}", value, lost))
+    return min(suggestions, key=lambda each: each.unmarked, default=None)
 
 
 def _size(alarm: Alarm) -> float | None:
@@ -92,6 +97,7 @@ def _score(alarm: Alarm) -> float | None:
 
 
 def _ignoring(spots: Sequence[Sequence[Alarm]]) -> Iterator[_CandidateSetting]:
+    """Yield ignored areas that cover the spots, if they are few and small."""
     hulls: list[Box] = []
     for spot in spots:
         if not (boxes := [alarm.box for alarm in spot if alarm.box]):
@@ -128,7 +134,7 @@ def _threshold(
     step: float,
     most: float,
 ) -> Iterator[_CandidateSetting]:
-    """The first round value that is clear of every false alarm's."""
+    """Yield the first round value that lies clearly above every false alarm's."""
     if values := [value for alarm in false if (value := measure(alarm)) is not None]:
         least = round((math.floor(max(values) / step + 0.25) + 1) * step, 2)
         if useful or least <= most:
@@ -137,14 +143,14 @@ def _threshold(
             )
 
 
-def _hours(false: Sequence[Alarm], zone: ZoneInfo | None) -> Iterator[_CandidateSetting]:
-    """Only for what comes back at the same hours on several days, as low sun does."""
-    moments = [datetime.fromtimestamp(alarm.epoch, zone) for alarm in false]
+def _hours(false: Sequence[Alarm], timezone: ZoneInfo | None) -> Iterator[_CandidateSetting]:
+    """Yield a schedule, if the alarms come back at the same hours on several days, as with low sun."""
+    moments = [datetime.fromtimestamp(alarm.epoch, timezone) for alarm in false]
     hours = {moment.hour for moment in moments}
     length, start = min((max((hour - first) % 24 for hour in hours) + 1, first) for first in hours)
     if len({moment.date() for moment in moments}) >= LEAST_FOR_HOURS and length <= MOST_HOURS:
         yield _CandidateSetting(
             "schedule",
             f"{(start + length) % 24:02}:00-{start or 24:02}:00",
-            lambda alarm: (datetime.fromtimestamp(alarm.epoch, zone).hour - start) % 24 < length,
+            lambda alarm: (datetime.fromtimestamp(alarm.epoch, timezone).hour - start) % 24 < length,
         )

@@ -1,1 +1,1 @@
-"""House rules, written as Markdown decision records, as commitments."""
+"""Turns house rules, written as Markdown decision records, into commitments."""

@@ -1,4 +1,4 @@
-"""Bringing the memory's commitments into step with the decision records."""
+"""Keeps the memory's commitments in step with the decision records."""
 
 from __future__ import annotations
 
@@ -22,14 +22,16 @@ from percept.memory.trust.confidence import VOID
 from percept.memory.writes import write
 
 ACTOR = "rules:"
-"""Each record is an actor of its own, so that two which disagree are flagged."""
+"""The prefix of a record's actor. Each record is an actor, so that two which disagree are flagged."""
 _CLOSED = {RecordStatus.SUPERSEDED: FactStatus.SUPERSEDED, RecordStatus.DEPRECATED: FactStatus.ENDED}
-_HABIT = re.compile(
+_LASTING = re.compile(
     r"(?i)\b(?:kept|parked|stored|stays|lives|keep|park|store|always|belongs?|owns|owned|ours)\b"
 )
 
 
 class RuleChange(StrEnum):
+    """What reading a record did to the memory."""
+
     COMMITTED = "committed"
     UPDATED = "updated"
     CLOSED = "closed"
@@ -38,17 +40,19 @@ class RuleChange(StrEnum):
 
 
 class RuleResult(Struct, frozen=True):
+    """What became of one record. The field names are those of the JSON."""
+
     file: str
     subject: str
     status: str
     change: RuleChange
     facts: tuple[str, ...] = ()
-    """What stands for it now."""
+    """The ids of the facts that now stand for the record."""
     conflicts_with: tuple[str, ...] = ()
 
 
 class _RecordRef(Struct, frozen=True):
-    """As much of a record as others need to refer to it, now or in a later run."""
+    """What other records need to refer to a record. Its fields are stored in the rule's `details`."""
 
     name: str
     path: str
@@ -62,7 +66,7 @@ class _RecordRef(Struct, frozen=True):
 def commit(
     memory: Memory, records: Sequence[DecisionRecord], folders: Sequence[Path], known: Known
 ) -> list[RuleResult]:
-    """A record that has gone from one of the `folders`, or from its file, is closed."""
+    """Write the records' commitments. A record that has gone from its file or from `folders` is closed."""
     by_name: dict[str, DecisionRecord] = {}
     for record in sorted(records, key=lambda each: (each.number or 0, each.name)):
         if (other := by_name.setdefault(record.name, record)) is not record:
@@ -71,23 +75,23 @@ def commit(
             )
     with memory.writing():
         stored = _latest_rules(memory)
-        cards = {name: _card_of(fact) for name, fact in stored.items()}
+        refs = {name: _ref_of(fact) for name, fact in stored.items()}
         read = {shown(record.file.resolve()) for record in records}
         tops = [shown(folder.resolve()) for folder in folders]
         gone = [
             name
-            for name, card in cards.items()
+            for name, ref in refs.items()
             if name not in by_name
             and (
-                card.path in read
-                or (any(map(Path(card.path).is_relative_to, tops)) and not Path(card.path).exists())
+                ref.path in read
+                or (any(map(Path(ref.path).is_relative_to, tops)) and not Path(ref.path).exists())
             )
         ]
         for name, record in by_name.items():
-            cards.pop(name, None)
+            refs.pop(name, None)
             if record.status not in (RecordStatus.PROPOSED, RecordStatus.REJECTED):
-                cards[name] = _card(record)
-        successors = _successors(cards)
+                refs[name] = _ref(record)
+        successors = _successors(refs)
         results = []
         for name, fact in stored.items():
             if (
@@ -99,8 +103,8 @@ def commit(
                 held = _committed(memory, name, FactStatus.STANDING)
                 _release(memory, held, ending, successors[name].date if name in successors else None)
                 status = "superseded" if name in successors else "removed"
-                results.append(RuleResult(cards[name].path, fact.subject, status, RuleChange.CLOSED))
-        # What ends goes first, so that it is no rival to what replaces it.
+                results.append(RuleResult(refs[name].path, fact.subject, status, RuleChange.CLOSED))
+        # What ends goes first, so that it does not conflict with what replaces it.
         for record in sorted(
             by_name.values(),
             key=lambda each: each.status is RecordStatus.ACCEPTED and each.name not in successors,
@@ -120,40 +124,44 @@ def _latest_rules(memory: Memory) -> dict[str, Fact]:
     return {fact.actor.removeprefix(ACTOR): fact for fact in rules if fact.actor.startswith(ACTOR)}
 
 
-def _card(record: DecisionRecord) -> _RecordRef:
+def _ref(record: DecisionRecord) -> _RecordRef:
     path = shown(record.file.resolve())
     return _RecordRef(
         record.name, path, record.number, record.title, record.date, record.supersedes, record.superseded_by
     )
 
 
-def _card_of(fact: Fact) -> _RecordRef:
+def _ref_of(fact: Fact) -> _RecordRef:
     return _RecordRef(**{name: fact.details[name] for name in _RecordRef.__struct_fields__})
 
 
-def _successors(cards: dict[str, _RecordRef]) -> dict[str, _RecordRef]:
+def _successors(refs: dict[str, _RecordRef]) -> dict[str, _RecordRef]:
+    """Return the record that supersedes each superseded one, by name."""
     called: dict[str, list[_RecordRef]] = {}
-    for card in cards.values():
-        for name in {card.name, slug(card.title), f"#{card.number}"}:
-            called.setdefault(name, []).append(card)
+    for ref in refs.values():
+        for name in {ref.name, slug(ref.title), f"#{ref.number}"}:
+            called.setdefault(name, []).append(ref)
 
     def meant(reference: str, by: _RecordRef) -> list[_RecordRef]:
-        """Each folder numbers its own records. A link to a file that was renamed still has its number."""
+        """Find the records that a reference means.
+
+        Each folder numbers its own records. A link to a file that was renamed still has its number.
+        """
         numbered = re.match(r"(?:adr-)?(\d{1,6})-(?!\d\d-)", reference)
         others = called.get(reference) or called.get(f"#{int(numbered[1])}" if numbered else "", [])
-        others = [card for card in others if card is not by]
-        beside = [card for card in others if Path(card.path).parent == Path(by.path).parent]
+        others = [ref for ref in others if ref is not by]
+        beside = [ref for ref in others if Path(ref.path).parent == Path(by.path).parent]
         return beside or (others if len(others) == 1 else [])
 
     found: dict[str, _RecordRef] = {}
-    for card in cards.values():
-        found |= {old.name: card for reference in card.supersedes for old in meant(reference, card)}
-        for reference in card.superseded_by:
-            for new in meant(reference, card):
-                found[card.name] = new
+    for ref in refs.values():
+        found |= {old.name: ref for reference in ref.supersedes for old in meant(reference, ref)}
+        for reference in ref.superseded_by:
+            for new in meant(reference, ref):
+                found[ref.name] = new
     for name, successor in found.items():
         if successor.name in found and found[successor.name].name == name:
-            raise InputError(f"this record and {successor.path} supersede each other", file=cards[name].path)
+            raise InputError(f"this record and {successor.path} supersede each other", file=refs[name].path)
     return found
 
 
@@ -163,17 +171,19 @@ def _committed(memory: Memory, name: str, *statuses: FactStatus) -> list[Fact]:
 
 
 def _release(memory: Memory, facts: Sequence[Fact], ending: FactStatus, until: float | None = None) -> None:
+    """Close a record's facts, or only withdraw its commitment from those that another actor claimed."""
     for fact in facts:
         if fact.actor == fact.committed_by:
             close_fact(memory, fact.id, ending, until and min(until, memory.clock()))
         else:
-            # A camera or a note said it first, and that word still stands.
+            # A camera or a note claimed it first, and that claim still stands.
             memory.db.execute("UPDATE facts SET committed_by = NULL WHERE id = ?", (fact.id,))
 
 
 def _reconcile(
     memory: Memory, record: DecisionRecord, successor: _RecordRef | None, known: Known
 ) -> RuleResult:
+    """Make the stored facts of one record match what it says now."""
     status = RecordStatus.SUPERSEDED if successor else record.status
     held = _committed(memory, record.name, FactStatus.STANDING)
     seen = bool(
@@ -236,6 +246,8 @@ def _subject(record: DecisionRecord) -> str:
 def _claims(
     record: DecisionRecord, status: RecordStatus, since: float | None, known: Known
 ) -> Iterator[Claim]:
+    """Yield a record's rule, its rejected options, and the lasting facts that its decision states."""
+
     def claim(subject: str, predicate: str, said: Excerpt, **details: object) -> Claim:
         return Claim(
             *(subject, predicate, said.text, ACTOR + record.name, FactSource.PERSON),
@@ -246,11 +258,11 @@ def _claims(
             commitment=True,
         )
 
-    subject, decision, card = _subject(record), record.decision, _card(record)
+    subject, decision, ref = _subject(record), record.decision, _ref(record)
     if status is RecordStatus.REJECTED:
         yield claim(subject, "rejects", Excerpt(record.title, decision.line, decision.text))
         return
-    yield claim(subject, "rule", decision, **{name: getattr(card, name) for name in card.__struct_fields__})
+    yield claim(subject, "rule", decision, **{name: getattr(ref, name) for name in ref.__struct_fields__})
     yield from (claim(subject, "rejects", option) for option in record.rejected)
     if status is not RecordStatus.ACCEPTED:
         return
@@ -259,6 +271,6 @@ def _claims(
         plain = re.sub(r"(?i)\b(?:will|must|shall) (?:always )?be\b", "is", words)
         clauses = len(re.findall(r"(?i)[,;(]|\b(?:and|but)\b| - ", plain)) + 1
         found = list(MechanicalExtractor().extract([Sentence(plain, decision.line)], known))
-        for each in found if _HABIT.search(plain) and len(found) == clauses else ():
+        for each in found if _LASTING.search(plain) and len(found) == clauses else ():
             if not each.negated and each.since is None and each.predicate not in ("visited", "left"):
                 yield claim(each.subject, each.predicate, Excerpt(each.object, decision.line, words))

@@ -1,4 +1,4 @@
-"""What a decision record says: its title, status and decision, what it replaces and what it rejects."""
+"""Parses a decision record: its title, status and decision, what it replaces and what it rejects."""
 
 from __future__ import annotations
 
@@ -62,12 +62,16 @@ _OPTION = re.compile(r"(?i)^(?:option|alternative) (\w{1,2})\b[\s.:)\u2013\u2014
 
 
 class Excerpt(Struct, frozen=True):
+    """A decision or an option from a record, with its line and the reason given for it."""
+
     text: str
     line: int
     reason: str = ""
 
 
 class DecisionRecord(Struct, frozen=True):
+    """One parsed decision record."""
+
     name: str
     """What identifies it from one reading to the next: its file's name, without the suffix."""
     file: Path
@@ -78,7 +82,7 @@ class DecisionRecord(Struct, frozen=True):
     decision: Excerpt
     rejected: tuple[Excerpt, ...]
     supersedes: tuple[str, ...]
-    """Numbers as `#3`, and file names or titles as `slug` gives them."""
+    """References to other records: numbers as `#3`, and file names or titles as `slug` gives them."""
     superseded_by: tuple[str, ...]
 
 
@@ -87,7 +91,7 @@ def slug(text: str) -> str:
 
 
 def records_in(text: str, file: Path, now: float) -> list[DecisionRecord]:
-    """Empty where it has no status, as an index or a template has not. A log may hold several."""
+    """Return the records in a file. A log may hold several, and an index or a template holds none."""
     lines, name = outline(text), slug(shown(file.stem))
     if "template" in name.split("-"):
         return []
@@ -96,19 +100,19 @@ def records_in(text: str, file: Path, now: float) -> list[DecisionRecord]:
     for level in 1, 2, 3:
         starts = [i for i, line in enumerate(lines) if line.heading == level]
         chunks = [lines[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
-        chunks = [chunk for chunk in chunks if _of(chunk, RecordPart.STATUS)]
+        chunks = [chunk for chunk in chunks if _lines_in(chunk, RecordPart.STATUS)]
         if len(chunks) > 1:
             return [_record(chunk, f"{name}/{slug(chunk[0].text)[:60]}", file, now) for chunk in chunks]
-    tabled = name.endswith(("readme", "index")) and len(_of(lines, RecordPart.STATUS)) > 1
-    return [_record(lines, name, file, now)] if _of(lines, RecordPart.STATUS) and not tabled else []
+    tabled = name.endswith(("readme", "index")) and len(_lines_in(lines, RecordPart.STATUS)) > 1
+    return [_record(lines, name, file, now)] if _lines_in(lines, RecordPart.STATUS) and not tabled else []
 
 
-def _of(lines: Sequence[OutlineLine], *parts: RecordPart | None) -> list[OutlineLine]:
+def _lines_in(lines: Sequence[OutlineLine], *parts: RecordPart | None) -> list[OutlineLine]:
     return [line for line in lines if line.part in parts]
 
 
 def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float) -> DecisionRecord:
-    titles = _of(lines, RecordPart.TITLE) or [
+    titles = _lines_in(lines, RecordPart.TITLE) or [
         line for line in lines if line.heading and line.part in (None, RecordPart.OTHER)
     ]
     head = titles[0] if titles else OutlineLine(1, re.sub(r"[-_]", " ", shown(file.stem)))
@@ -126,15 +130,17 @@ def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float) -> 
     status = (
         RecordStatus.SUPERSEDED
         if links[RecordPart.SUPERSEDED_BY]
-        else _status(_of(lines, RecordPart.STATUS), file)
+        else _status(_lines_in(lines, RecordPart.STATUS), file)
     )
     date = None
-    for line in _of(lines, RecordPart.DATE) or _of(lines, RecordPart.STATUS)[:1]:
+    for line in _lines_in(lines, RecordPart.DATE) or _lines_in(lines, RecordPart.STATUS)[:1]:
         # A rule holds whichever day it was made on, so a date that can be read two ways is left out.
         with suppress(AmbiguousDateError):
             date = date or next(iter(date_in(line.text, now) or ()), None)
-    body = [line for line in _of(lines, RecordPart.DECISION) or _of(lines, None) if line is not head]
-    body = body or [line for line in _of(lines, RecordPart.STATUS)[1:] if not _status_word(line.text)]
+    body = [
+        line for line in _lines_in(lines, RecordPart.DECISION) or _lines_in(lines, None) if line is not head
+    ]
+    body = body or [line for line in _lines_in(lines, RecordPart.STATUS)[1:] if not _status_word(line.text)]
     body = [line for line in body if not _RELATION.match(line.text) and not line.heading][:MOST_LINES]
     words = " ".join(line.text + "." * (line.depth > 0 and _ends_bare(line, body)) for line in body)
     decision = Excerpt(words[:LONGEST_RULE], body[0].number) if body else Excerpt(title, head.number)
@@ -175,7 +181,7 @@ def _status_word(text: str) -> RecordStatus | None:
 
 
 def _status(lines: Sequence[OutlineLine], file: Path) -> RecordStatus:
-    """A section may list a record's life, so its last status counts."""
+    """Return the record's status. A section may list its history, so the last status counts."""
     said = [
         _status_word(step)
         for line in lines
@@ -192,7 +198,10 @@ def _status(lines: Sequence[OutlineLine], file: Path) -> RecordStatus:
 
 
 def _references(text: str, links: Sequence[str], *, loosely: bool) -> list[str]:
-    """`loosely` takes bare numbers and titles too, which in prose could be anything."""
+    """Return the records that a line refers to.
+
+    `loosely` takes bare numbers and titles too, which in prose could be anything.
+    """
     if files := [link for link in links if ".md" in link.casefold()] or re.findall(
         r"[\w.%-]{1,200}\.md\b", text
     ):
@@ -209,7 +218,7 @@ def _references(text: str, links: Sequence[str], *, loosely: bool) -> list[str]:
 
 
 def _options(lines: Sequence[OutlineLine]) -> list[Excerpt]:
-    """Subheadings where there are any, else the outermost items, else paragraphs."""
+    """Return a section's options: its subheadings, else its outermost items, else its paragraphs."""
     top = min((line.heading for line in lines if line.heading), default=0)
     depth = min((line.depth for line in lines if line.depth), default=0)
     found: list[Excerpt] = []
@@ -230,7 +239,8 @@ def _options(lines: Sequence[OutlineLine]) -> list[Excerpt]:
     return found
 
 
-def _bare(option: Excerpt) -> Excerpt:
+def _split_reason(option: Excerpt) -> Excerpt:
+    """Split an option's name from its label and its reason."""
     text = _OPTION.sub("", option.text) or option.text
     cut = found.start() if (found := _REASON.search(text)) and found.start() else len(text)
     reason = f"{text[cut:]} {option.reason}".strip(" .,:()\u2013\u2014-")
@@ -238,10 +248,11 @@ def _bare(option: Excerpt) -> Excerpt:
 
 
 def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
-    for option in _options(_of(lines, RecordPart.REJECTED)):
+    """Yield the options that are listed as rejected, and those that were considered and not chosen."""
+    for option in _options(_lines_in(lines, RecordPart.REJECTED)):
         if slug(option.text) not in ("", "none", "n-a", "nothing"):
-            yield _bare(option)
-    options = _options(_of(lines, RecordPart.CONSIDERED))
+            yield _split_reason(option)
+    options = _options(_lines_in(lines, RecordPart.CONSIDERED))
     choice = re.split(r"(?i)\b(?:because|rather than|instead of|not)\b", decision)[0]
     letter = re.search(r"(?i)\b(?:option|alternative) (\w{1,2})\b", choice)
 
@@ -254,7 +265,7 @@ def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
             letter and letter[1].casefold() == label
         ):
             return 2
-        own = terms(_bare(option).text)
+        own = terms(_split_reason(option).text)
         return len(own & terms(choice)) / len(own) + len(own) / 1000 if own else 0
 
     # A list of alternatives may or may not hold the one that was chosen.
@@ -262,4 +273,4 @@ def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
     chosen = likenesses.index(max(likenesses)) if likenesses and max(likenesses) > 0.7 else None
     for index, option in enumerate(options):
         if index != chosen and terms(option.text):
-            yield _bare(option)
+            yield _split_reason(option)

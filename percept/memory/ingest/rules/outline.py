@@ -1,4 +1,4 @@
-"""A Markdown file as a flat list of lines, each knowing the field or section that it belongs to."""
+"""Reads a Markdown file as a flat list of lines, each tagged with the field or section that it is in."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from percept.memory.ingest.documents import PARSER, lines_of, split_front_matter
 
 
 class RecordPart(StrEnum):
+    """The fields and sections that a decision record may have."""
+
     TITLE = "title"
     STATUS = "status"
     DATE = "date"
@@ -30,9 +32,10 @@ _NAMES = {
     RecordPart.DATE: r"date|decided(?: on)?|decision date",
     RecordPart.SUPERSEDES: r"super[sc]edes|replaces",
     RecordPart.SUPERSEDED_BY: r"(?:super[sc]eded|replaced) by",
-    RecordPart.DECISION: r"(?:the |our )?(?:decision|rule)s?(?: outcome)?|outcome|chosen option|resolution|policy",
-    RecordPart.REJECTED: r"(?:(?:options?|alternatives?) )?(?:rejected|rejects|ruled out|not chosen|discarded)"
-    r"(?: options?| alternatives?| ideas)?",
+    RecordPart.DECISION: r"(?:the |our )?(?:decision|rule)s?(?: outcome)?"
+    r"|outcome|chosen option|resolution|policy",
+    RecordPart.REJECTED: r"(?:(?:options?|alternatives?) )?"
+    r"(?:rejected|rejects|ruled out|not chosen|discarded)(?: options?| alternatives?| ideas)?",
     RecordPart.CONSIDERED: r"(?:other |considered )?(?:options|alternatives)(?: considered)?|considered",
     RecordPart.LINKS: r"links|related(?: decisions)?|more information|references|see also",
     RecordPart.OTHER: r"context.*|background|(?:\w+ )?consequences|pros and cons.*|decision drivers"
@@ -42,17 +45,19 @@ _NAMES = {
 
 
 class OutlineLine(Struct, frozen=True):
+    """One line of a Markdown file, without its markup."""
+
     number: int
     text: str
     links: tuple[str, ...] = ()
     part: RecordPart | None = None
-    """None before the first section."""
+    """The field or section that it is in, or None before the first."""
     heading: int = 0
-    """Its level, where it is a heading that names no part."""
+    """Its level, if it is a heading that names no part."""
     depth: int = 0
     """How many lists or tables it is in."""
     opens: bool = True
-    """It is the first of its paragraph."""
+    """Whether it is the first line of its paragraph."""
 
 
 def part_named(words: str) -> RecordPart | None:
@@ -61,9 +66,10 @@ def part_named(words: str) -> RecordPart | None:
 
 
 def outline(text: str) -> list[OutlineLine]:
+    """Return the lines of the front matter and the body, each with its part."""
     front, body = split_front_matter(text)
     lines, section, level = _front_matter(front), None, 0
-    for line in _raw(body):
+    for line in _body_lines(body):
         name, colon, value = line.text.partition(":")
         part, value = part_named(name) if len(name) < 40 else None, value.strip()
         listed_reason = (
@@ -98,7 +104,7 @@ def outline(text: str) -> list[OutlineLine]:
 
 
 def _front_matter(front: str) -> list[OutlineLine]:
-    """Read by line, since a title with a colon in it is common, and no YAML."""
+    """Read the front matter line by line, since a title with a colon in it is common, and is not YAML."""
     lines, part = [], None
     for number, line in enumerate(front.split("\n"), 1):
         if found := re.match(r"(\w[\w -]*):(.*)", line):
@@ -113,7 +119,7 @@ def _front_matter(front: str) -> list[OutlineLine]:
     return lines
 
 
-def _raw(body: str) -> list[OutlineLine]:
+def _body_lines(body: str) -> list[OutlineLine]:
     lines: list[OutlineLine] = []
     depth = 0
     header: list[OutlineLine] = []
@@ -138,7 +144,7 @@ def _raw(body: str) -> list[OutlineLine]:
 
 
 def _table_row(row: list[OutlineLine], header: list[OutlineLine]) -> list[OutlineLine]:
-    """Fields may run down the side of a table or along its top. Any other row is an item."""
+    """Read a table's row. Fields may run down its side or along its top, and any other row is an item."""
     names = [part_named(cell.text) for cell in header or row]
     if sum(name not in (None, RecordPart.OTHER) for name in names) > 1:
         fields = zip(header, row, strict=False)

@@ -1,1 +1,0 @@
-"""What two facts are to each other: found by rules or by a model, and acted on with care."""

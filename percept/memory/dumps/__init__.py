@@ -1,1 +1,0 @@
-"""The memory as JSON Lines."""
