@@ -1,6 +1,7 @@
 """Pictures, crops, paths and clips of episodes, made for the evidence store."""
 
 from percept.capture.capture import Capture
-from percept.capture.storage import Annotation, EvidenceKind
+from percept.capture.storage import EvidenceKind
+from percept.vision.annotation import Annotation
 
 __all__ = ["Annotation", "Capture", "EvidenceKind"]

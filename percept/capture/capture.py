@@ -5,10 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from evidence import EvidenceHandle, EvidenceItem
 from percept.capture.clips import ClipRecorder
-from percept.capture.storage import Annotation, EvidenceKind, path_json
+from percept.capture.storage import EvidenceKind
 from percept.capture.vault import EvidenceSink
+from percept.common.geometry import Box
+from percept.vision.annotation import Annotation
 
 if TYPE_CHECKING:
     from percept.capture.stills import Still, StillTaker
@@ -125,3 +129,31 @@ class Capture:
         if data := shot.still.crop(int(budget * _CROP_SHARE)):
             items.append(EvidenceItem(crop.value, data, "image/jpeg"))
         return items
+
+
+_PATH_FORMAT = 1
+
+
+def path_json(t: float, annotation: Annotation, limit: int) -> bytes:
+    """The evidence of a source without pixels. A path over `limit` bytes is thinned, newest step kept."""
+    steps = [{"t": round(when, 3), "box": _rounded(box)} for when, box in annotation.path]
+    while True:
+        data = msgspec.json.encode(
+            {
+                "format": _PATH_FORMAT,
+                "t": round(t, 3),
+                "caption": annotation.caption.encode(errors="replace").decode(),
+                "box": _rounded(annotation.box) if annotation.box else None,
+                "zone": annotation.polygon,
+                "line": annotation.segment,
+                "path": steps,
+            },
+            enc_hook=float,
+        )
+        if len(data) <= limit or len(steps) <= 1:
+            return data
+        steps = steps[::-2][::-1]
+
+
+def _rounded(box: Box) -> list[float]:
+    return [round(float(side), 4) for side in box]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -62,3 +63,12 @@ class PacketRing:
 
     def _drop_oldest(self) -> None:
         self.bytes -= sum(map(memory_size, self._runs.popleft()))
+
+
+@dataclass(frozen=True, slots=True)
+class ClipJob:
+    episodes: tuple[str, ...]
+    packets: tuple[Packet, ...]
+    start: float
+    event: float
+    end: float

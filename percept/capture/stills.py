@@ -7,9 +7,9 @@ from typing import cast
 
 import cv2
 
-from percept.capture.storage import Annotation
 from percept.common.geometry import Box, bounds, clamp
 from percept.sources.base import Frame, Image
+from percept.vision.annotation import Annotation
 from percept.vision.drawing import draw
 
 PICTURE_SIDE = 800

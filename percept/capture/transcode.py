@@ -15,7 +15,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from evidence import LossReason
-from percept.capture.worker import ClipJob
+from percept.capture.footage import ClipJob
 from percept.sources.base import Encoding, Image, Packet
 from percept.sources.decoding.codec import new_decoder, padded_packet
 

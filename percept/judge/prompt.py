@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import cv2
 
-from percept.capture.storage import Annotation
 from percept.core.questions import MarkedEntity, one_line
 from percept.sources.base import Image
+from percept.vision.annotation import Annotation
 from percept.vision.drawing import draw
 
 LONG_SIDE = 768

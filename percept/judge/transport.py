@@ -16,9 +16,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
 import httpx
 
+from percept.common.network import cause_of, retry_after, silence_http_logs, tls_context
 from percept.core.questions import UnknownReason
-from percept.delivery.channel import cause_of, silence_http_logs
-from percept.delivery.webhook import retry_after
 
 if TYPE_CHECKING:
     from percept.config.judge import JudgeConfig
@@ -75,14 +74,9 @@ class JudgeTransport:
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
-        import certifi
-
         if self._url.scheme == "http":
             return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context = ssl.create_default_context(cafile=self._config.ca_file)
-        if self._config.ca_file is None:
-            context.load_verify_locations(certifi.where())
-        return context
+        return tls_context(self._config.ca_file)
 
     def _client(self, timeout: float) -> httpx.Client:
         # A proxy from the environment may carry the picture only where it cannot read it.

@@ -2,7 +2,7 @@
 
 from percept.trace.entries import Media, TraceChunk, TracedSource, TraceEntry
 from percept.trace.player import PlayedStep, play
-from percept.trace.reading import Trace, TraceError, is_trace
+from percept.trace.reader import Trace, TraceError, is_trace
 from percept.trace.rolling import RollingTrace
 
 __all__ = [

@@ -16,7 +16,7 @@ from percept.core.plan import CameraPlan
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Fired, Record, goal_of
 from percept.trace.entries import TraceChunk
-from percept.trace.reading import TraceError
+from percept.trace.reader import TraceError
 
 Replan = Callable[[CameraPlan], CameraPlan | None]
 """From a camera's plan in the trace to the plan to try in its place. None leaves the camera out."""

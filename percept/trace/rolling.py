@@ -12,7 +12,7 @@ from pathlib import Path
 from percept.common.ids import derive_id
 from percept.times import local
 from percept.trace.entries import TraceChunk, TraceEntry, framed
-from percept.trace.reading import Trace, TraceError
+from percept.trace.reader import Trace, TraceError
 from percept.trace.writer import TraceFile
 
 SEGMENT_SECONDS = 900.0

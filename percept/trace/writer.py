@@ -10,7 +10,7 @@ from evidence import Artifact, EvidenceReader
 from percept.common.errors import InputError, PerceptError
 from percept.core.records import episode_of
 from percept.trace.entries import HEADER, Media, TraceEntry, framed
-from percept.trace.reading import Trace, is_trace
+from percept.trace.reader import Trace, is_trace
 
 
 class TraceFile:

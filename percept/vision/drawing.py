@@ -10,9 +10,9 @@ from functools import cache, lru_cache
 import cv2
 import numpy as np
 
-from percept.capture.storage import Annotation
 from percept.common.geometry import Point, clamp, foot
 from percept.sources.base import Image
+from percept.vision.annotation import Annotation
 
 _Colour = tuple[int, int, int]
 _SUBJECT: _Colour = (40, 200, 255)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import percept
 from percept.common.errors import PerceptError
 from percept.core.inputs import Blind, BlindCause, Detection, Dropped, DropReason, Observation, Skipped
-from percept.trace import Trace, TraceChunk, TracedSource, TraceError, entries, play, reading
+from percept.trace import Trace, TraceChunk, TracedSource, TraceError, entries, play, reader
 from tests.support import actor, write_watch
 
 TIMES = st.floats(0, 1e10)
@@ -111,6 +111,6 @@ def test_other_files_are_refused_at_once(opened, data, message):
 
 @pytest.mark.parametrize("body", [bytes(range(1, 250)) * 10, zlib.compress(bytes(100_000))])
 def test_an_entry_past_the_limit_is_refused_packed_or_unpacked(opened, body, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ENTRY", 1000)
+    monkeypatch.setattr(reader, "MAX_ENTRY", 1000)
     with pytest.raises(TraceError, match="larger than the limit"):
         list(opened(entries.HEADER + raw_entry(body)))

@@ -18,8 +18,8 @@ from percept.core.gate import Answer
 from percept.core.inputs import JudgeVerdict
 from percept.core.questions import JudgeReplies, JudgeReply, UnknownReason
 from percept.judge.budget import JudgeBudget, JudgeUsage
-from percept.judge.scheduling.pictures import JudgePicture
-from percept.runtime.services import JudgeClient, ReplyCache
+from percept.judge.protocols import JudgeClient, ReplyCache
+from percept.judge.scheduling.crops import JudgePicture
 
 log = logging.getLogger("percept.judge")
 
@@ -43,6 +43,9 @@ class JudgeCall:
 
 class JudgeCallQueue:
     """Calls are made one at a time, on a thread that lives only while there are any."""
+
+    waits_for_replies = False
+    """Whether the frame loop stands still during a call."""
 
     def __init__(self, camera: str, judge: JudgeClient) -> None:
         self.judge, self._camera = judge, camera
@@ -103,6 +106,8 @@ class JudgeCallQueue:
 
 class RecordingCallQueue(JudgeCallQueue):
     """`per_hour` goes by the footage's time, and replies are kept, so each pass gives the same verdicts."""
+
+    waits_for_replies = True
 
     def __init__(self, camera: str, judge: JudgeClient, config: JudgeConfig, kept: ReplyCache) -> None:
         """`judge` has no cap on calls of its own."""

@@ -8,8 +8,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from evidence import Artifact, handle_for
-from percept.capture.storage import EvidenceKind
-from percept.capture.vault import EvidenceSink
 from percept.common.geometry import WHOLE_PICTURE, bounds
 from percept.common.ids import derive_id
 from percept.core.core import Core
@@ -19,15 +17,16 @@ from percept.core.inputs import JudgeVerdict
 from percept.core.plan import When
 from percept.core.questions import JudgeReplies, UnknownReason
 from percept.core.records import Confirming
+from percept.judge.protocols import PICTURE_KIND, PictureStore
 from percept.judge.scheduling.calls import JudgeCall
-from percept.judge.scheduling.open_questions import OpenQuestions
-from percept.judge.scheduling.pictures import (
+from percept.judge.scheduling.crops import (
     SUBJECT_MARGIN,
     ZONE_MARGIN,
     JudgePicture,
     entities_in,
     picture_of,
 )
+from percept.judge.scheduling.open_questions import OpenQuestions
 from percept.sources.base import Frame
 
 MAX_SUBJECT_PICTURES = 32
@@ -35,7 +34,7 @@ SUBJECT_PICTURE_EVERY = 2.0
 
 
 class Confirmations:
-    def __init__(self, core: Core, open_questions: OpenQuestions, evidence: EvidenceSink) -> None:
+    def __init__(self, core: Core, open_questions: OpenQuestions, evidence: PictureStore) -> None:
         self._core, self._open_questions, self._evidence = core, open_questions, evidence
         self._subject_pictures: dict[tuple[str, str], tuple[float, JudgePicture]] = {}
 
@@ -88,7 +87,7 @@ class Confirmations:
                 yield wanted.unknown(UnknownReason.INTERRUPTED)
 
     def _handle(self, incident: Incident) -> str:
-        return handle_for(incident.episode, EvidenceKind.PICTURE.value)
+        return handle_for(incident.episode, PICTURE_KIND)
 
     def _call(self, wanted: Confirming, picture: JudgePicture) -> JudgeCall:
         key = derive_id("call", self._core.run, wanted.incident.box, wanted.t, wanted.question)

@@ -7,16 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from percept.capture.vault import EvidenceSink
 from percept.common.errors import PerceptError
 from percept.common.ids import derive_id
 from percept.core.core import Core
 from percept.core.funnel import Bound
 from percept.core.inputs import JudgeVerdict
 from percept.core.questions import UnknownReason
-from percept.judge.scheduling.pictures import JudgePicture
-from percept.runtime.runs import Run
-from percept.runtime.services import QuestionStore
+from percept.judge.protocols import PICTURE_KIND, PictureStore, QuestionStore, RunState
+from percept.judge.scheduling.crops import JudgePicture
 from percept.store.questions import MAX_QUESTIONS, Question
 from percept.times import rfc3339
 
@@ -30,13 +28,13 @@ class OpenQuestions:
 
     def __init__(
         self,
-        run: Run,
+        run: RunState,
         questions: QuestionStore,
-        evidence: EvidenceSink,
+        evidence: PictureStore,
         reached: Callable[[str, Bound, int], None],
     ) -> None:
         self._run, self._questions, self._evidence, self._reached = run, questions, evidence, reached
-        self._camera = run.camera.plan.name
+        self._camera = run.core.plan.name
         self._open: dict[tuple[str, str | None], str] = {}
         """The ids of those that the core is waiting on, by goal and subject."""
         self._checked, self._failed = float("-inf"), False
@@ -66,7 +64,9 @@ class OpenQuestions:
         if verdict.goal not in self._run.counting:
             return
         if isinstance(picture, JudgePicture):
-            picture = str(self._evidence.put(name, "picture", picture.jpeg(), "image/jpeg", incident=False))
+            picture = str(
+                self._evidence.put(name, PICTURE_KIND, picture.jpeg(), "image/jpeg", incident=False)
+            )
         question = Question(
             id=name,
             camera=self._camera,

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from percept.capture.vault import EvidenceSink
 from percept.common.geometry import Polygon
 from percept.common.ids import derive_id
 from percept.core.confirmation import attribute_of
@@ -17,16 +16,13 @@ from percept.core.goals.ask import AskGoal
 from percept.core.inputs import Assertion, Blind, Dropped, DropReason, Input, JudgeVerdict, Skipped
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Fired, Refused, episode_of
-from percept.judge.scheduling import memory
+from percept.judge.protocols import CheckpointStore, LoopStep, PictureStore, RunState
 from percept.judge.scheduling.calls import JudgeCall, JudgeCallQueue
 from percept.judge.scheduling.confirmations import Confirmations
-from percept.judge.scheduling.likeness import ZoneRegion
+from percept.judge.scheduling.crops import ZoneRegion
 from percept.judge.scheduling.open_questions import OpenQuestions
-from percept.judge.scheduling.zone_monitor import ZoneMonitor
+from percept.judge.scheduling.zone_monitor import ZoneMonitor, decode_views, encode_views
 from percept.judge.scheduling.zone_questions import ZoneQuestions
-from percept.runtime.loop import Step
-from percept.runtime.runs import Run
-from percept.runtime.services import CheckpointStore
 from percept.sources.base import Frame
 from percept.store.questions import Question
 
@@ -36,15 +32,15 @@ _UNTRUSTED = DropReason.FROZEN, DropReason.COVERED, DropReason.DAMAGED
 class QuestionScheduler:
     def __init__(
         self,
-        run: Run,
+        run: RunState,
         calls: JudgeCallQueue,
         open_questions: OpenQuestions,
-        evidence: EvidenceSink,
+        evidence: PictureStore,
         checkpoints: CheckpointStore,
     ) -> None:
         """Make it once the run has its core."""
         self.calls, self._run, self._core, self._open_questions = calls, run, run.core, open_questions
-        self._checkpoints, self._keepsake = checkpoints, derive_id("asked", run.camera.plan.name)
+        self._checkpoints, self._keepsake = checkpoints, derive_id("asked", run.core.plan.name)
         self._confirmations = Confirmations(self._core, open_questions, evidence)
         self._zones: list[ZoneQuestions] = []
         self._ready: deque[JudgeVerdict] = deque()
@@ -59,7 +55,7 @@ class QuestionScheduler:
     def replan(self) -> None:
         """Follow the core's plan. A zone whose goals are unchanged carries on undisturbed."""
         core, kept = self._core, {zone.key: zone for zone in self._zones}
-        views = memory.decode_views(self._checkpoints.read(self._keepsake)) if self._run.resumable else {}
+        views = decode_views(self._checkpoints.read(self._keepsake)) if self._run.resumable else {}
         groups: dict[Polygon | None, list[AskGoal]] = {}
         for plan in core.plan.goals:
             if isinstance(goal := core.evaluator(plan.name).goal, AskGoal):
@@ -74,7 +70,7 @@ class QuestionScheduler:
             self._zones.append(kept.get(zone.key, zone))
         self._open_questions.load(core)
 
-    def observe(self, step: Step, stop: threading.Event) -> None:
+    def observe(self, step: LoopStep, stop: threading.Event) -> None:
         """After each arrival. Unless the source is live, this returns when the judge has answered."""
         t, last = self._core.t or 0.0, step.inputs[-1]
         self._frame = step.frame or self._frame
@@ -90,8 +86,16 @@ class QuestionScheduler:
             self._confirmations.update(t, self._frame)
             for zone in self._zones:
                 self._update_zone(zone, t, step, self._frame)
-        if not self._run.camera.source.info.live:
-            self.calls.wait(stop)
+        if self.calls.waits_for_replies:
+            self.wait(stop)
+
+    def wait(self, stop: threading.Event) -> None:
+        """Returns when no call is left, or on `stop`."""
+        self.calls.wait(stop)
+
+    def close(self) -> None:
+        """Drops the calls that have not started."""
+        self.calls.close()
 
     def verdicts(self) -> Iterator[Input]:
         """Give each to the core before asking for the next."""
@@ -106,7 +110,7 @@ class QuestionScheduler:
             self._open_questions.close(question.goal, question.subject)
         if news and self._run.resumable:
             views = {zone.key: view for zone in self._zones for view in zone.monitor.views[-1:]}
-            self._checkpoints.write(self._keepsake, memory.encode_views(views))
+            self._checkpoints.write(self._keepsake, encode_views(views))
 
     def last_verdicts(self) -> Iterator[Input]:
         """When the watch stops. Only a core that will be restored may leave candidates waiting."""
@@ -115,7 +119,7 @@ class QuestionScheduler:
             for wanted in self._confirmations.waiting():
                 yield replace(wanted.unknown(UnknownReason.INTERRUPTED), t=self._core.t or 0.0)
 
-    def _update_zone(self, zone: ZoneQuestions, t: float, step: Step, frame: Frame) -> None:
+    def _update_zone(self, zone: ZoneQuestions, t: float, step: LoopStep, frame: Frame) -> None:
         if view := zone.update(t, step.frame, still=isinstance(step.inputs[-1], Skipped)):
             self._ready += zone.known_verdicts(view, t, frame)
             if call := zone.call(view, t, frame, self.calls.judge.config.heartbeat, self.calls.allowed(t)):

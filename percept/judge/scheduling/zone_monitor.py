@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
+from math import hypot, inf
+from typing import Literal
 
+import msgspec
+import numpy as np
+
+from percept.common.geometry import Box, area, clamp, overlap
 from percept.core.entities.entity import Entity
 from percept.core.questions import JudgeReply
-from percept.judge.scheduling.likeness import ZoneRegion, ZoneThumbnail
-from percept.judge.scheduling.passers import OcclusionCheck
+from percept.judge.scheduling.crops import ZoneRegion, ZoneThumbnail
 from percept.sources.base import Frame
 
 SAME = 0.003
@@ -130,3 +135,77 @@ class ZoneMonitor:
             self.views[-1].by_person.clear()
         self.views = [*(other for other in self.views if other is not view), view][-MAX_VIEWS:]
         self._differs_since, self._anchor, self._disturbed = None, None, False
+
+
+HIDES = 0.2
+"""Those who pass hide a zone if they are as large as this share of it."""
+PASSES_WITHIN = 10.0
+"""Whoever has been in front of the zone for longer is not passing, however they move."""
+_SPAN = 0.6
+_STRIDE = 0.2
+"""Moving by this share of its own width within `_SPAN` seconds is more than swaying."""
+
+
+class OcclusionCheck:
+    def __init__(self, zone: Box) -> None:
+        self._zone = zone
+        self._paths: dict[str, tuple[float, deque[tuple[float, Box]]]] = {}
+
+    def is_hidden(self, t: float, entities: Sequence[Entity]) -> bool:
+        """Call it as time goes on."""
+        paths, covered = {}, 0.0
+        for entity in entities:
+            box = clamp(entity.box)
+            if not (entity.seen and overlap(box, self._zone)):
+                continue
+            came, path = paths[entity.symbol] = self._paths.get(entity.symbol) or (t, deque())
+            path.append((t, box))
+            while len(path) > 2 and t - path[1][0] >= _SPAN:
+                path.popleft()
+            if entity.still_since is None and t - came < PASSES_WITHIN and _is_walking(path):
+                covered += area(box)
+        self._paths = paths
+        return covered > HIDES * area(self._zone)
+
+
+def _is_walking(path: deque[tuple[float, Box]]) -> bool:
+    (began, before), (t, now) = path[0], path[-1]
+    if t == began:
+        return True
+    moved = hypot(now[0] + now[2] - before[0] - before[2], now[1] + now[3] - before[1] - before[3]) / 2
+    return moved / (t - began) * _SPAN > _STRIDE * (now[2] - now[0])
+
+
+class _StoredView(msgspec.Struct):
+    version: Literal[1]
+    images: list[tuple[int, bytes]]
+    """Each with its height."""
+    known: str
+    t: float
+    replies: dict[str, JudgeReply]
+    by_person: set[str]
+
+
+def encode_views(views: Mapping[str, ZoneView]) -> bytes:
+    kept = {
+        key: _StoredView(
+            1,
+            [(len(image), image.tobytes()) for image in (view.thumbnail.zone, view.thumbnail.whole)],
+            *(view.known, view.t, view.replies, view.by_person),
+        )
+        for key, view in views.items()
+    }
+    return msgspec.msgpack.encode(kept)
+
+
+def decode_views(data: bytes) -> dict[str, ZoneView]:
+    try:
+        kept = msgspec.msgpack.decode(data, type=dict[str, _StoredView])
+        return {key: _view(each) for key, each in kept.items()}
+    except (ValueError, msgspec.DecodeError):
+        return {}
+
+
+def _view(kept: _StoredView) -> ZoneView:
+    zone, whole = (np.frombuffer(data, np.uint8).reshape(height, -1, 3) for height, data in kept.images)
+    return ZoneView(ZoneThumbnail(zone, whole), kept.known, kept.t, kept.replies, kept.by_person)

@@ -20,8 +20,7 @@ from percept.vision.motion.checkpoint import FRESH_SECONDS, MotionCheckpoint
 from percept.vision.motion.classification import find_blobs
 from percept.vision.motion.following import Follower
 from percept.vision.motion.ghosts import RemovalCollector, find_ghosts
-from percept.vision.motion.objects import MotionObject
-from percept.vision.motion.reporting import DetectionBuilder
+from percept.vision.motion.objects import DetectionBuilder, MotionObject
 from percept.vision.motion.scene_change import Relearning, scene_changed
 from percept.vision.motion.shadows import between
 from percept.vision.motion.stationary import StationaryObjects

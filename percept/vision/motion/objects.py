@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from percept.core.inputs import MOTION_LABEL, Detection
+from percept.vision.appearance import describe
+from percept.vision.motion.background import FrameDiff
 from percept.vision.motion.blobs import Blob
-from percept.vision.motion.canvas import Rect
+from percept.vision.motion.canvas import Pixels, Rect
 
 WEAK = 0.4
 """The score of what may keep an entity going but not start one."""
@@ -20,3 +23,29 @@ class MotionObject:
     """Its pixels, where it is foreground and shares them with nothing else."""
     protected: bool = True
     """The background must not learn it."""
+
+
+DESCRIBE_SECONDS = 0.45
+
+
+class DetectionBuilder:
+    """An entity is described now and then, and only while its pixels are its own."""
+
+    def __init__(self) -> None:
+        self._described: dict[int | None, tuple[float, tuple[float, ...]]] = {}
+
+    def build(
+        self, objects: list[MotionObject], image: Pixels, seen: FrameDiff, may_start: bool
+    ) -> tuple[Detection, ...]:
+        earlier, self._described = self._described, {}
+        detections = []
+        for obj in objects:
+            box = obj.rect.box(seen.planes.shape)
+            t, embedding = earlier.get(obj.follows, (seen.t, ()))
+            if not embedding or (obj.blob and seen.t - t >= DESCRIBE_SECONDS):
+                t, embedding = seen.t, describe(image, box, seen.changed if obj.blob else None)
+            if obj.follows:
+                self._described[obj.follows] = t, embedding
+            score = obj.score if obj.follows or may_start else min(obj.score, WEAK)
+            detections.append(Detection(MOTION_LABEL, round(score, 3), box, embedding, obj.follows))
+        return tuple(detections)
