@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -53,6 +54,23 @@ def read_duration(name: str, text: str) -> float:
         return parse_duration(text)
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def read_time(text: str | None, tz: tzinfo) -> float | None:
+    """Reads an option that names an instant, if it was given."""
+    from percept.common.periods import parse_time
+
+    return None if text is None else parse_time(text, time.time(), tz)
+
+
+def read_range(since: str | None, until: str | None, tz: tzinfo) -> tuple[float | None, float | None]:
+    """Reads `--since` and `--until`, and refuses them in the wrong order."""
+    from percept.common.periods import parse_range
+
+    first, end = parse_range(since, until, time.time(), tz)
+    if first is not None and end is not None and first > end:
+        raise InputError("--since is later than --until", hint="Swap them")
+    return first, end
 
 
 def span(

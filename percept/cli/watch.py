@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,12 +133,16 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
     note(f"  percept doctor{flag}")
 
 
-def incident_line(incident: Incident, *, recorded: bool) -> str:
+def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo | None = None) -> str:
+    from percept.common.times import MACHINE_TIMEZONE, format_time
     from percept.core.surprise import remark
-    from percept.times import local
 
     minutes, tenths = divmod(round(incident.t * 10), 600)
-    when = f"{minutes:3}:{tenths / 10:04.1f}" if recorded and 0 <= minutes < 10_000 else local(incident.epoch)
+    when = (
+        f"{minutes:3}:{tenths / 10:04.1f}"
+        if recorded and 0 <= minutes < 10_000
+        else format_time(incident.epoch, tz or MACHINE_TIMEZONE)
+    )
     what = " ".join(part for part in (incident.subject, incident.verdict.reason) if part)
     if said := remark(incident.surprise):
         what += f" ({said})"
