@@ -37,18 +37,18 @@ def replay(
     from replay.whatif import WhatIf
 
     opened, funnel = Trace(trace), Funnel()
-    trial = WhatIf(load_config(config)) if config else None
-    for played in play(opened.chunks(), trial.replan if trial else None):
+    whatif = WhatIf(load_config(config)) if config else None
+    for played in play(opened.chunks(), whatif.replan if whatif else None):
         played.count_in(funnel)
-        if trial:
-            trial.note(played)
+        if whatif:
+            whatif.note(played)
         for record in played.records:
             if isinstance(record, Fired) and not show_funnel:
                 if as_json:
                     say_json(record.incident.to_json())
                 else:
                     say(incident_line(record.incident, recorded=not played.chunk.sight.live))
-    for warning in opened.warnings + (trial.caveats() if trial else []):
+    for warning in opened.warnings + (whatif.caveats() if whatif else []):
         log.warning("%s", warning)
     rows = funnel.rows()
     if show_funnel:
@@ -97,17 +97,17 @@ def export(
     if first is not None and end is not None and first >= end:
         raise InputError("--since must be before --until")
     kept = RollingTrace(place.trace)
-    pieces = cut(kept.chunks(camera, first, end), first, end)
-    if (head := next(pieces, None)) is None:
+    cut_chunks = cut(kept.chunks(camera, first, end), first, end)
+    if (head := next(cut_chunks, None)) is None:
         raise InputError(
             "the kept trace holds nothing of that time and camera", file=place.folder, hint=kept.coverage()
         )
     incidents = 0
     with closing(TraceFile.named_by_user(out)) as bundle:
         try:
-            for piece in chain([head], pieces):
-                bundle.add(piece)
-                incidents += sum(isinstance(record, Fired) for record in piece.records)
+            for chunk in chain([head], cut_chunks):
+                bundle.add(chunk)
+                incidents += sum(isinstance(record, Fired) for record in chunk.records)
         except OSError as error:
             raise PerceptError(f"cannot write the trace: {error.strerror}", file=out) from None
         if with_media:

@@ -3,33 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from math import inf
+
+from msgspec import Struct
 
 from percept.common.geometry import Box, clamp
 from percept.core.core import Core
 from percept.core.entities import Departed, Entity
 from percept.core.episodes import Episode, EpisodeEnded, EpisodeOpened
+from percept.core.plan import CameraPlan
 from percept.core.records import BlindSpell, Fired, FramesTaken, Record, Refused
 from percept.trace import PlayedStep, TraceChunk, play
-from replay.lanes import (
-    BoxSample,
-    CameraTimeline,
-    EntityLane,
-    EpisodeBar,
-    GoalLane,
-    IncidentMarker,
-    RefusalMarker,
-    SampledBox,
-    TimelinePart,
-    TimelineSpan,
-    Truncation,
-)
+
+FINEST_STEP = 0.2
+
+
+class TimelinePart(StrEnum):
+    ENTITIES = "entities"
+    EPISODES = "episodes"
+    INCIDENTS = "incidents"
+    REFUSALS = "refusals"
+    SPANS = "spans"
+
+
+class Truncation(Struct):
+    """A part that reached its limit. It is whole up to `since`, so ask again from there for the rest."""
+
+    part: TimelinePart
+    since: float
+    left_out: int = 0
+
+
+class EntityLane(Struct):
+    symbol: str
+    label: str
+    since: float
+    until: float
+    departure: str | None = None
+
+
+class EpisodeBar(Struct):
+    id: str
+    subject: str | None
+    value: str
+    since: float
+    until: float
+    ending: str | None = None
+    incident: str | None = None
+    refusal: str | None = None
+
+
+class IncidentMarker(Struct, frozen=True):
+    id: str
+    epoch: float
+    subject: str | None
+    episode: str
+    reason: str
+
+
+class RefusalMarker(Struct, frozen=True):
+    epoch: float
+    subject: str | None
+    episode: str
+    reason: str
+
+
+class GoalLane(Struct):
+    goal: str
+    episodes: list[EpisodeBar] = []
+    incidents: list[IncidentMarker] = []
+    refusals: list[RefusalMarker] = []
+
+
+class TimelineSpan(Struct):
+    since: float
+    until: float
+    cause: str
+
+
+class SampledBox(Struct, frozen=True):
+    symbol: str
+    box: Box
+    seen: bool
+
+
+class BoxSample(Struct, frozen=True):
+    """It holds until the next. A scene that stays the same gets no new one."""
+
+    epoch: float
+    boxes: tuple[SampledBox, ...]
+
+
+class CameraTimeline(Struct):
+    camera: str
+    since: float | None = None
+    until: float | None = None
+    """What the trace covers of the range. Both are None where that is nothing."""
+    origin: float = 0.0
+    """When `t` was 0, in the latest run."""
+    live: bool = False
+    plan: CameraPlan | None = None
+    """As of the end."""
+    entities: list[EntityLane] = []
+    goals: list[GoalLane] = []
+    blind: list[TimelineSpan] = []
+    dropped: list[TimelineSpan] = []
+    samples: list[BoxSample] = []
+    step: float = FINEST_STEP
+    """Seconds between samples. It grows until they fit."""
+    cuts: list[Truncation] = []
+
 
 MAX_ENTITIES = 300
 MAX_MARKS = 2000
 """Of episodes, of incidents, of refusals, and of spans."""
 MAX_SAMPLES, MAX_BOXES = 3000, 20_000
-JOIN = 1.0
+SPAN_JOIN_GAP = 1.0
 """Spans of one cause that are closer than this many seconds are one."""
 
 
@@ -37,10 +127,10 @@ def timeline(
     chunks: Iterable[TraceChunk], camera: str, since: float | None = None, until: float | None = None
 ) -> CameraTimeline:
     """Where the trace goes over a recording twice, each goal and each moment is shown once."""
-    layout = _TimelineBuilder(camera, -inf if since is None else since, inf if until is None else until)
-    for played in play(_up_to(chunks, camera, layout.until)):
-        layout.note(played)
-    return layout.finish()
+    builder = _TimelineBuilder(camera, -inf if since is None else since, inf if until is None else until)
+    for played in play(_up_to(chunks, camera, builder.until)):
+        builder.note(played)
+    return builder.finish()
 
 
 def _up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[TraceChunk]:
@@ -85,7 +175,7 @@ class _TimelineBuilder:
             self._cover(now, now)
             self._out.origin, self._out.plan = core.origin, core.plan
             if new:
-                self._scene(core, now)
+                self._sample(core, now)
         self._reached = max(self._reached, min(now, self.until))
 
     def finish(self) -> CameraTimeline:
@@ -135,7 +225,7 @@ class _TimelineBuilder:
         now = core.origin + record.t
         match record:
             case FramesTaken(dropped=reason) if reason and new:
-                self._span(self._out.dropped, max(self._reached, now - JOIN), now, reason)
+                self._span(self._out.dropped, max(self._reached, now - SPAN_JOIN_GAP), now, reason)
             case EpisodeOpened():
                 self._bar(record.episode, core.origin, now)
             case EpisodeEnded(episode=episode) if bar := self._bars.get(episode.id):
@@ -172,7 +262,7 @@ class _TimelineBuilder:
         if since > until:
             return
         self._cover(since, until)
-        if spans and spans[-1].cause == cause and spans[-1].since <= since < spans[-1].until + JOIN:
+        if spans and spans[-1].cause == cause and spans[-1].since <= since < spans[-1].until + SPAN_JOIN_GAP:
             spans[-1].until = max(spans[-1].until, until)
         elif self._fits(TimelinePart.SPANS, since):
             spans.append(TimelineSpan(since, until, cause))
@@ -187,7 +277,7 @@ class _TimelineBuilder:
         lane.label, lane.until = entity.label, core.origin + entity.last_seen
         return lane
 
-    def _scene(self, core: Core, now: float) -> None:
+    def _sample(self, core: Core, now: float) -> None:
         out, entities = self._out, core.graph.entities
         for entity in entities:
             self._entity(entity, core, now)

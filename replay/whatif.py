@@ -22,8 +22,8 @@ class WhatIf:
         self._config = config
         self._traced: dict[str, CameraPlan] = {}
         self._tried: dict[str, CameraPlan] = {}
-        self._sights: dict[str, TracedSource] = {}
-        self._unnamed: Counter[tuple[str, str]] = Counter()
+        self._sources: dict[str, TracedSource] = {}
+        self._undetected: Counter[tuple[str, str]] = Counter()
         self._unasked: Counter[tuple[str, str]] = Counter()
 
     def replan(self, traced: CameraPlan) -> CameraPlan | None:
@@ -38,13 +38,13 @@ class WhatIf:
 
     def note(self, played: PlayedStep) -> None:
         camera = played.chunk.camera
-        self._sights[camera] = played.chunk.sight
+        self._sources[camera] = played.chunk.sight
         if isinstance(played.given, JudgeVerdict) and played.given.doubt is UnknownReason.NOT_ASKED:
             self._unasked[camera, played.given.goal] += 1
         if isinstance(played.given, Observation) and played.given.unexplained:
             for goal in self._new_goals(camera):
-                self._unnamed[camera, goal.name] += any(
-                    _concerns(goal, box) for box in played.given.unexplained
+                self._undetected[camera, goal.name] += any(
+                    _touches(goal, box) for box in played.given.unexplained
                 )
 
     def caveats(self) -> list[str]:
@@ -63,14 +63,14 @@ class WhatIf:
             for camera in self._config.cameras
             if camera not in tried
         ]
-        for camera, sight in self._sights.items():
-            found += [f"{camera}: {caveat}" for caveat in self._of_camera(camera, sight)]
+        for camera, sight in self._sources.items():
+            found += [f"{camera}: {caveat}" for caveat in self._camera_caveats(camera, sight)]
         return found
 
     def _new_goals(self, camera: str) -> list[GoalPlan]:
         return [goal for goal in self._tried[camera].goals if goal not in self._traced[camera].goals]
 
-    def _of_camera(self, camera: str, sight: TracedSource) -> list[str]:
+    def _camera_caveats(self, camera: str, sight: TracedSource) -> list[str]:
         traced, tried = self._traced[camera], self._tried[camera]
         settings, found = self._config.cameras[tried.name], []
         if settings.fps != sight.fps and settings.fps is not None:
@@ -95,13 +95,13 @@ class WhatIf:
                 found.append(
                     f"'{goal.name}' may miss a {missing} that stood still: the trace lacks looks for one"
                 )
-            if frames := self._unnamed[camera, goal.name]:
+            if frames := self._undetected[camera, goal.name]:
                 found.append(
                     f"'{goal.name}' may miss things: the trace lacks looks there in {frames:,} frames"
                 )
-        return found + self._of_questions(camera)
+        return found + self._question_caveats(camera)
 
-    def _of_questions(self, camera: str) -> list[str]:
+    def _question_caveats(self, camera: str) -> list[str]:
         asked, found = {(goal.name, goal.question): goal for goal in self._traced[camera].goals}, []
         for goal in self._tried[camera].goals:
             traced = asked.get((goal.name, goal.question))
@@ -117,7 +117,7 @@ class WhatIf:
         return found
 
 
-def _concerns(goal: GoalPlan, box: Box) -> bool:
+def _touches(goal: GoalPlan, box: Box) -> bool:
     if goal.segment is None:
         return not Zone(goal.polygon).clear_of(box)
     x1, y1, x2, y2 = bounds(goal.segment)

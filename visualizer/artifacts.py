@@ -40,7 +40,7 @@ class PathDrawing(msgspec.Struct, frozen=True):
     path: tuple[PathStep, ...] = ()
 
 
-def handles(evidence: EvidenceLookup, incident: Incident) -> Iterator[tuple[EvidenceKind, str]]:
+def evidence_handles(evidence: EvidenceLookup, incident: Incident) -> Iterator[tuple[EvidenceKind, str]]:
     """The most telling first."""
     known = {*incident.evidence, *evidence.of_episode(incident.episode).values()}
     return ((kind, handle) for kind in _ORDER if (handle := handle_for(incident.episode, kind)) in known)
@@ -53,13 +53,13 @@ def drawing_of(found: Artifact | Failure) -> PathDrawing | None:
     return None
 
 
-def pieces(evidence: EvidenceLookup, incident: Incident) -> Iterator[dict[str, object]]:
-    for kind, handle in handles(evidence, incident):
+def describe_artifacts(evidence: EvidenceLookup, incident: Incident) -> Iterator[dict[str, object]]:
+    for kind, handle in evidence_handles(evidence, incident):
         found = evidence.get(handle)
         yield {"kind": kind, **found.to_json(), "drawing": drawing_of(found)}
 
 
-def pictured(viewed: ViewedState, incident: Incident) -> dict[str, object]:
+def incident_card(viewed: ViewedState, incident: Incident) -> dict[str, object]:
     """The incident as a card shows it, with its most telling piece."""
-    shown = next(pieces(viewed.evidence, incident), None)
+    shown = next(describe_artifacts(viewed.evidence, incident), None)
     return {**incident.to_json(), **remark_field(incident.surprise), "shown": shown}

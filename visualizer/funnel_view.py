@@ -13,7 +13,7 @@ from percept.core.inputs import CameraFault, DropReason, SkipReason
 from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice
 from percept.store.history import Filter, History
 
-WORDS: dict[str, str] = {
+REASON_TEXT: dict[str, str] = {
     SkipReason.NO_CHANGE: "skipped, as nothing changed",
     SkipReason.NOT_DECODED: "skipped, as the stream was too quiet to decode",
     DropReason.SHED: "dropped, as the machine fell behind",
@@ -65,14 +65,16 @@ class FunnelRowView(Struct, frozen=True):
     stages: list[StageView]
 
 
-def funnel_view(history: History, wanted: Filter) -> list[FunnelRowView]:
-    rows = history.funnel(wanted.since, wanted.until).rows()
+def funnel_view(history: History, filters: Filter) -> list[FunnelRowView]:
+    rows = history.funnel(filters.since, filters.until).rows()
     return [
-        _told(row) for row in rows if wanted.camera in (None, row.camera) and wanted.goal in (None, row.goal)
+        _row_view(row)
+        for row in rows
+        if filters.camera in (None, row.camera) and filters.goal in (None, row.goal)
     ]
 
 
-def _told(row: FunnelRow) -> FunnelRowView:
+def _row_view(row: FunnelRow) -> FunnelRowView:
     candidates = row.refused + row.fired
     # Refusing is what a goal is for, so there is advice on it only where the goal stays silent.
     stages = [
@@ -106,7 +108,7 @@ def _stage(
         ReasonView(
             code,
             n,
-            WORDS.get(code, code.replace("_", " ")),
+            REASON_TEXT.get(code, code.replace("_", " ")),
             remedies[code].advice if code in remedies else None,
         )
         for code, n in sorted(counts.items(), key=lambda item: -item[1])

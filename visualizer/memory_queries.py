@@ -2,14 +2,68 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from fastapi import HTTPException
 from msgspec import Struct
 
 from percept.common.limits import LONGEST_NAME, checked
+from percept.core.surprise import remark_field
 from percept.memory.facts import Fact, FactSource
 from percept.memory.memory import Memory, json_text
+from percept.memory.trust.confidence import Trust
 from percept.store.history import History
+from visualizer.artifacts import incident_card
+from visualizer.viewed_state import ViewedState
 
-MOST_NAMESAKES = 20
+CONFIDENCE = 0.9
+"""Of what a person says on a page, as on the command line."""
+TRACE_IS_READ_ONLY = "This is a trace, which nothing can be told. Open the watch's state for that."
+_NAME_PREDICATES = ("at", "visited", "left", "owner")
+"""The predicates whose object is another entity or a place, rather than a value."""
+
+
+def read_memory(viewed: ViewedState) -> Memory:
+    """A state that has no memory stays without one."""
+    return Memory(viewed.state, create=False)
+
+
+@contextmanager
+def edit_memory(viewed: ViewedState) -> Iterator[Memory]:
+    """In one transaction. A trace's memory is temporary, so a change to it would be lost without a word."""
+    if viewed.trace:
+        raise HTTPException(409, TRACE_IS_READ_ONLY)
+    with Memory(viewed.state) as memory, memory.writing():
+        yield memory
+
+
+def object_is_name(fact: Fact) -> bool:
+    return fact.predicate in _NAME_PREDICATES
+
+
+def describe_facts(
+    viewed: ViewedState, memory: Memory, facts: Sequence[Fact], *, pictures: bool = False
+) -> list[dict[str, Any]]:
+    """With `pictures`, each has the first incident that it cites and that is still kept."""
+    trust = Trust(memory)
+    documents = [
+        trust.to_json(fact)
+        | {"object_is_name": object_is_name(fact)}
+        | remark_field(fact.details.get("surprise"))
+        for fact in facts
+    ]
+    if pictures:
+        with viewed.history() as history:
+            for fact, document in zip(facts, documents, strict=True):
+                cited = (history.incident(each) for each in fact.citations if each.startswith("inc_"))
+                incident = next(filter(None, cited), None)
+                document["incident"] = incident and incident_card(viewed, incident)
+    return documents
+
+
+MAX_NAMESAKES = 20
 _AMONG = "IN (SELECT value FROM json_each(?1))"
 _RUN = "json_extract(details, '$.run')"
 
@@ -43,74 +97,74 @@ class ResolvedEntity(Struct, frozen=True):
     namesakes: tuple[EntityRun, ...]
 
 
-def entity_of(memory: Memory, named: EntityReference) -> ResolvedEntity:
+def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity:
     """Where the link does not say, the one that was seen last."""
-    name = checked("name", named.name, LONGEST_NAME)
+    name = checked("name", reference.name, LONGEST_NAME)
     keys = memory.keys_of(name)
     others = memory.rows("SELECT entity, alias FROM aliases WHERE entity_key = ? ORDER BY key", keys[0])
     name = others[0][0] if others else name
     with History(memory.state) as history:
-        incident = history.incident(named.incident) if named.incident else None
+        incident = history.incident(reference.incident) if reference.incident else None
         latest = history.stays.runs_with(keys[0])
-    sightings = _sightings(memory, keys)
-    camera, run = named.camera or None, named.run or None
+    runs = _runs_of(memory, keys)
+    camera, run = reference.camera or None, reference.run or None
     if incident and incident.subject and not run:
-        during = _sightings(memory, memory.keys_of(incident.subject))
+        during = _runs_of(memory, memory.keys_of(incident.subject))
         near = [each for each in during if each.camera == camera and each.since - 1 <= incident.epoch]
         run = near[0].run if near else None
     if not run:
-        known = [*((each.camera, each.run) for each in sightings), *latest.items()]
+        known = [*((each.camera, each.run) for each in runs), *latest.items()]
         camera, run = next((each for each in known if camera in (None, each[0])), (None, None))
     seen = [fact.details for fact in facts_about(memory, keys, camera, run, 20) if "label" in fact.details]
     seen += [{"label": incident.label, "appearance": incident.appearance}] if incident else []
     label, look = (
         next(filter(None, (each.get(key) for each in seen)), None) for key in ("label", "appearance")
     )
-    namesakes = tuple(each for each in sightings if (each.camera, each.run) != (camera, run))
+    namesakes = tuple(each for each in runs if (each.camera, each.run) != (camera, run))
     aliases = tuple(alias for _, alias in others)
     return ResolvedEntity(name, aliases, camera, run, label, None if look == name else look, namesakes)
 
 
 def facts_about(
-    memory: Memory, keys: list[str], camera: str | None, run: str | None, most: int
+    memory: Memory, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
     """Newest first, past ones too."""
-    return _of_run(memory, f"subject_key {_AMONG}", keys, camera, run, most)
+    return _select_facts(memory, f"subject_key {_AMONG}", keys, camera, run, limit)
 
 
-def words_about(memory: Memory, entity: ResolvedEntity, most: int) -> list[Fact]:
+def commitments_about(memory: Memory, entity: ResolvedEntity, limit: int) -> list[Fact]:
     """People's commitments that stand, about the entity or about its look."""
     keys = [key for name in (entity.name, entity.look) if name for key in memory.keys_of(name)]
     test = f"subject_key {_AMONG} AND committed_by NOTNULL AND status = 'standing'"
-    return _of_run(memory, test, keys, entity.camera, entity.run, most)
+    return _select_facts(memory, test, keys, entity.camera, entity.run, limit)
 
 
 def facts_naming(
-    memory: Memory, keys: list[str], camera: str | None, run: str | None, most: int
+    memory: Memory, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
     """Those that have it as their object. For an appearance, those of the entities that had it."""
     if keys[0].startswith("look-"):
         test = f"source = '{FactSource.CAMERA}' AND json_extract(details, '$.appearance') {_AMONG}"
-        return _of_run(memory, test, keys, camera, run, most)
-    return _of_run(memory, f"object_key {_AMONG} AND NOT subject_key {_AMONG}", keys, None, None, most)
+        return _select_facts(memory, test, keys, camera, run, limit)
+    return _select_facts(memory, f"object_key {_AMONG} AND NOT subject_key {_AMONG}", keys, None, None, limit)
 
 
-def _of_run(
-    memory: Memory, test: str, keys: list[str], camera: str | None, run: str | None, most: int
+def _select_facts(
+    memory: Memory, test: str, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
     return memory.select(
         f"WHERE {test} AND coalesce(camera = ?2, 1) AND coalesce({_RUN} = ?3, 1)"
         " ORDER BY since DESC, seq DESC LIMIT ?4",
-        *(json_text(keys), camera, run, most),
+        *(json_text(keys), camera, run, limit),
     )
 
 
-def _sightings(memory: Memory, keys: list[str]) -> list[EntityRun]:
+def _runs_of(memory: Memory, keys: list[str]) -> list[EntityRun]:
     """Latest first."""
     rows = memory.rows(
         "SELECT camera, json_extract(details, '$.run') AS run, min(since)"
         f" FROM facts WHERE subject_key {_AMONG} AND +predicate = 'visited'"
         " AND camera NOTNULL AND run NOTNULL GROUP BY camera, run ORDER BY 3 DESC LIMIT ?2",
-        *(json_text(keys), MOST_NAMESAKES + 1),
+        *(json_text(keys), MAX_NAMESAKES + 1),
     )
     return [EntityRun(*row) for row in rows]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from base64 import b64encode
 from datetime import datetime
+from html import escape
 from pathlib import Path
 
 from evidence import Artifact, Failure
@@ -17,10 +18,25 @@ from percept.core.incidents import Incident
 from percept.memory.marks import Mark
 from percept.store.history import EVERYTHING, Filter
 from percept.times import local
-from visualizer.artifacts import PathDrawing, drawing_of, handles
+from visualizer.artifacts import PathDrawing, drawing_of, evidence_handles
 from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
-from visualizer.markup import Markup, tag
 from visualizer.viewed_state import EvidenceLookup, ViewedState
+
+
+class Markup(str):
+    """The one kind of string that is not escaped."""
+
+
+def tag(selector: str, *children: str | None, **attributes: str) -> Markup:
+    """As `tag("p.soft", "text", title="…")`."""
+    name, *classes = selector.split(".")
+    name = name or "div"
+    if classes:
+        attributes["class"] = " ".join(classes)
+    opening = name + "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+    content = "".join(child if isinstance(child, Markup) else escape(child) for child in children if child)
+    return Markup(f"<{opening}>" if name in ("img", "meta") else f"<{opening}>{content}</{name}>")
+
 
 MAX_INCIDENTS = 1000
 MAX_MEDIA = 50_000_000
@@ -39,9 +55,9 @@ def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
         raise InputError(f"cannot write the report: {error.strerror}", file=file) from None
 
 
-def report(viewed: ViewedState, wanted: Filter = EVERYTHING, *, with_media: bool = False) -> str:
+def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: bool = False) -> str:
     with viewed.history() as history:
-        page, rows = history.page(wanted, MAX_INCIDENTS), funnel_view(history, wanted)
+        page, rows = history.page(filters, MAX_INCIDENTS), funnel_view(history, filters)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
     media = _InlineMedia(viewed.evidence, with_media)
     cards = [_card(incident, marks.get(incident.id), media) for incident in page.incidents]
@@ -50,7 +66,7 @@ def report(viewed: ViewedState, wanted: Filter = EVERYTHING, *, with_media: bool
         notices.append(
             f"{media.left_out:,} pictures and clips are left out, to stay under {format_size(MAX_MEDIA)}."
         )
-    about = tag("p", _scope(page.total, wanted, with_media))
+    about = tag("p", _subtitle(page.total, filters, with_media))
     body = tag(
         "main",
         tag(".heading", tag("", tag("h1", "Percept report"), about)),
@@ -80,12 +96,12 @@ def _head() -> Markup:
     )
 
 
-def _scope(total: int, wanted: Filter, with_media: bool) -> str:
+def _subtitle(total: int, filters: Filter, with_media: bool) -> str:
     parts = (
         counted(total, "incident"),
-        *(wanted.camera, wanted.goal, wanted.label),
-        wanted.since is not None and f"from {local(wanted.since)}",
-        wanted.until is not None and f"until {local(wanted.until)}",
+        *(filters.camera, filters.goal, filters.label),
+        filters.since is not None and f"from {local(filters.since)}",
+        filters.until is not None and f"until {local(filters.until)}",
         "with pictures" if with_media else "without pictures",
         f"made {local(time.time())} {datetime.now().astimezone().tzname()}",
     )
@@ -94,11 +110,11 @@ def _scope(total: int, wanted: Filter, with_media: bool) -> str:
 
 class _InlineMedia:
     def __init__(self, evidence: EvidenceLookup, pixels: bool) -> None:
-        self._evidence, self._pixels, self._room = evidence, pixels, MAX_MEDIA
+        self._evidence, self._pixels, self._bytes_left = evidence, pixels, MAX_MEDIA
         self.left_out = 0
 
     def of(self, incident: Incident) -> Markup | None:
-        known = dict(handles(self._evidence, incident))
+        known = dict(evidence_handles(self._evidence, incident))
         handle = known.get(EvidenceKind.PATH) or (self._pixels and known.get(EvidenceKind.PICTURE))
         if not handle:
             return None
@@ -106,7 +122,7 @@ class _InlineMedia:
         if isinstance(found, Failure):
             return tag(".stage", tag("p.caption", tag("strong", found.failure), found.detail))
         if drawing := drawing_of(found):
-            return _drawn(drawing)
+            return _path_svg(drawing)
         if (picture := self._inline(found, "image/jpeg")) is None:
             return None
         clip = EvidenceKind.CLIP in known and self._inline(
@@ -120,14 +136,14 @@ class _InlineMedia:
         if isinstance(found, Failure):
             return None
         data = b64encode(found.data).decode()
-        if len(data) > self._room:
+        if len(data) > self._bytes_left:
             self.left_out += 1
             return None
-        self._room -= len(data)
+        self._bytes_left -= len(data)
         return f"data:{media_type};base64,{data}"
 
 
-def _drawn(drawing: PathDrawing) -> Markup:
+def _path_svg(drawing: PathDrawing) -> Markup:
     outlines: dict[str, tuple[Point, ...] | None] = {
         "polygon.zone": drawing.zone,
         "polyline.line": drawing.line,

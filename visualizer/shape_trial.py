@@ -24,7 +24,7 @@ from percept.trace import TraceChunk, play
 
 MAX_SPOTS, MAX_TRAILS = 200, 60
 _TRAIL_POINTS, _TRAIL_STEP = 200, 0.015
-_DRAWN = "\n"
+_DRAWN_PREFIX = "\n"
 """Starts the names of what is only being tried. No name in a config holds it."""
 Points = dict[str, list[list[float]]]
 _ZONES: TypeAdapter[dict[str, Polygon]] = TypeAdapter(
@@ -78,7 +78,7 @@ class _ReplayTally(Struct):
     fired: Counter[str]
     spots: list[tuple[str, Point]] = []
     trails: dict[str, list[Point]] = {}
-    unlooked: int = 0
+    undetected: int = 0
     since: float | None = None
     until: float | None = None
 
@@ -96,11 +96,11 @@ def try_shapes(
     """Tracking is what takes time, so the saved goals and their redrawn copies share one replay."""
     pairs = [(goal, _redrawn(goal, saved, shapes)) for goal in saved.goals]
     pairs = [(goal, drawn) for goal, drawn in pairs if goal.zone or goal.line or drawn != goal]
-    stand_ins = _stand_ins(saved, shapes)
+    default_goals = _default_goals(saved, shapes)
     changed = [drawn for goal, drawn in pairs if drawn != goal]
-    zones = saved.zones | {_DRAWN + name: zone for name, zone in shapes.zones.items()}
-    both = replace(saved, goals=(*(goal for goal, _ in pairs), *changed, *stand_ins), zones=zones)
-    run = _run(chunks, since, both, changed + stand_ins)
+    zones = saved.zones | {_DRAWN_PREFIX + name: zone for name, zone in shapes.zones.items()}
+    both = replace(saved, goals=(*(goal for goal, _ in pairs), *changed, *default_goals), zones=zones)
+    run = _replay(chunks, since, both, changed + default_goals)
     outcomes = [
         GoalFireCounts(
             goal.name, goal.when, goal.zone or goal.line or "", run.fired[goal.name], run.fired[drawn.name]
@@ -109,7 +109,7 @@ def try_shapes(
     ]
     outcomes += [
         GoalFireCounts("", goal.when, goal.zone or goal.line or "", None, run.fired[goal.name])
-        for goal in stand_ins
+        for goal in default_goals
     ]
     replaced = {goal.name for goal, drawn in pairs if drawn != goal}
     spots = [point for goal, point in run.spots if goal not in replaced][-MAX_SPOTS:]
@@ -118,18 +118,20 @@ def try_shapes(
         for goal, drawn in pairs
         if drawn != goal and goal.question
     ]
-    if run.unlooked:
+    if run.undetected:
         caveats.append(
-            f"In {run.unlooked:,} frames no detector looked at what moved there, so more may fire."
+            f"In {run.undetected:,} frames no detector looked at what moved there, so more may fire."
         )
     return ShapeTrial(outcomes, spots, list(run.trails.values()), run.since, run.until, caveats)
 
 
-def _stand_ins(saved: CameraPlan, shapes: CameraShapes) -> list[GoalPlan]:
+def _default_goals(saved: CameraPlan, shapes: CameraShapes) -> list[GoalPlan]:
     used = {(goal.zone, goal.line) for goal in saved.goals}
-    zones = [GoalPlan(f"{_DRAWN * 2}{name}", When.ENTERS, name, zone) for name, zone in shapes.zones.items()]
+    zones = [
+        GoalPlan(f"{_DRAWN_PREFIX * 2}{name}", When.ENTERS, name, zone) for name, zone in shapes.zones.items()
+    ]
     lines = [
-        GoalPlan(f"{_DRAWN * 3}{name}", When.CROSSES, line=name, segment=line)
+        GoalPlan(f"{_DRAWN_PREFIX * 3}{name}", When.CROSSES, line=name, segment=line)
         for name, line in shapes.lines.items()
     ]
     return [goal for goal in zones + lines if (goal.zone, goal.line) not in used]
@@ -138,26 +140,29 @@ def _stand_ins(saved: CameraPlan, shapes: CameraShapes) -> list[GoalPlan]:
 def _redrawn(goal: GoalPlan, saved: CameraPlan, shapes: CameraShapes) -> GoalPlan:
     """The goal itself where none of its shapes has moved."""
 
-    def retied(tie: RelationCondition) -> RelationCondition:
-        others = (name if shapes.zones[name] == saved.zones[name] else _DRAWN + name for name in tie.others)
-        return replace(tie, others=tuple(others)) if tie.kind == "in" else tie
+    def redrawn_relation(relation: RelationCondition) -> RelationCondition:
+        others = (
+            name if shapes.zones[name] == saved.zones[name] else _DRAWN_PREFIX + name
+            for name in relation.others
+        )
+        return replace(relation, others=tuple(others)) if relation.kind == "in" else relation
 
     try:
         drawn = replace(
             goal,
             polygon=shapes.zones[goal.zone] if goal.zone else None,
             segment=shapes.lines[goal.line] if goal.line else None,
-            with_all=tuple(map(retied, goal.with_all)),
-            without=tuple(map(retied, goal.without)),
+            with_all=tuple(map(redrawn_relation, goal.with_all)),
+            without=tuple(map(redrawn_relation, goal.without)),
         )
     except KeyError as missing:
         raise InputError(
             f"the goal '{goal.name}' needs '{missing.args[0]}'", hint="Remove the goal first"
         ) from None
-    return goal if drawn == goal else replace(drawn, name=_DRAWN + goal.name)
+    return goal if drawn == goal else replace(drawn, name=_DRAWN_PREFIX + goal.name)
 
 
-def _run(
+def _replay(
     chunks: Iterable[TraceChunk], since: float, plan: CameraPlan, changed: list[GoalPlan]
 ) -> _ReplayTally:
     run = _ReplayTally(Counter())
@@ -171,7 +176,7 @@ def _run(
         if isinstance(played.given, Observation):
             for entity in played.core.graph.entities:
                 run.follow(entity)
-            run.unlooked += any(overlap(box, place) for box in played.given.unexplained for place in places)
+            run.undetected += any(overlap(box, place) for box in played.given.unexplained for place in places)
         for incident in (record.incident for record in played.records if isinstance(record, Fired)):
             run.fired[incident.goal] += 1
             if incident.box:

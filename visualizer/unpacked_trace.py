@@ -22,7 +22,7 @@ from percept.trace.player import TracePlayer
 from percept.trace.rolling import SEGMENT_SECONDS, SegmentStore
 from percept.trace.writer import TraceFile
 
-_INPUTS_A_COMMIT = 20_000
+_INPUTS_PER_COMMIT = 20_000
 
 
 class TraceMedia:
@@ -32,7 +32,7 @@ class TraceMedia:
         self._folder = folder
         self._held: dict[str, tuple[Path, str]] = {}
         self._episodes: dict[str, dict[str, EvidenceHandle]] = {}
-        self.named: set[str] = set()
+        self.reference: set[str] = set()
 
     def add(self, media: Media) -> None:
         file = self._folder / f"{sha256(media.data).hexdigest()}.media"
@@ -47,7 +47,7 @@ class TraceMedia:
             if pixels or media_type == "application/json":
                 return Artifact(asked, media_type, file.read_bytes(), file.stem)
             return Failure(asked, FailureKind.DENIED, "the caller may not have pixels")
-        if handle in self.named and not self._held:
+        if handle in self.reference and not self._held:
             return Failure(asked, FailureKind.DENIED, "the trace was written without --with-media")
         return Failure(asked, FailureKind.UNAVAILABLE, "the trace does not hold it")
 
@@ -59,7 +59,7 @@ class _SegmentSplitter:
     """Cuts each camera's stretches into files that begin with a snapshot, as a watch does."""
 
     def __init__(self, folder: Path, player: TracePlayer) -> None:
-        self._shelf, self._player = SegmentStore(folder, sys.maxsize), player
+        self._store, self._player = SegmentStore(folder, sys.maxsize), player
         self._open: dict[str, tuple[TraceFile, float]] = {}
 
     def add(self, chunk: TraceChunk) -> None:
@@ -68,15 +68,15 @@ class _SegmentSplitter:
         segment, since = self._open.get(camera, (None, began))
         if segment is None or chunk.start or chunk.origin + _last_t(chunk) > since + SEGMENT_SECONDS:
             if segment is not None:
-                self._shelf.end(segment)
-            segment = self._shelf.begin(camera, began)
+                self._store.end(segment)
+            segment = self._store.begin(camera, began)
             self._open[camera] = segment, began
             chunk = replace(chunk, start=chunk.start or self._player.snapshot(camera))
         segment.add(chunk)
 
     def close(self) -> None:
         for segment, _ in self._open.values():
-            self._shelf.end(segment)
+            self._store.end(segment)
 
 
 def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan]]:
@@ -96,12 +96,12 @@ def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan
                     continue
                 cameras.add(entry.camera)
                 segments.add(entry)
-                batches.append(_played(player, entry))
-                media.named.update(
+                batches.append(_play_to_batch(player, entry))
+                media.reference.update(
                     h for r in entry.records if isinstance(r, Fired) for h in r.incident.evidence
                 )
                 waiting += len(entry.inputs) + 1
-                if waiting > _INPUTS_A_COMMIT:
+                if waiting > _INPUTS_PER_COMMIT:
                     ledger.commit(batches, lambda *_: None)
                     batches, waiting = [], 0
             ledger.commit(batches, lambda *_: None)
@@ -117,7 +117,7 @@ def _last_t(chunk: TraceChunk) -> float:
     return chunk.inputs[-1].t if chunk.inputs else 0.0
 
 
-def _played(player: TracePlayer, chunk: TraceChunk) -> Batch:
+def _play_to_batch(player: TracePlayer, chunk: TraceChunk) -> Batch:
     records = [record for played in player.play(chunk) for record in played.records]
     sight, t = chunk.sight, _last_t(chunk)
     status = CameraStatus(

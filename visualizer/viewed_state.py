@@ -26,7 +26,7 @@ from visualizer.unpacked_trace import unpack
 
 log = logging.getLogger("percept.view")
 
-_asking = threading.Lock()
+_lock_check = threading.Lock()
 
 
 class EvidenceLookup(Protocol):
@@ -53,7 +53,7 @@ class ViewedState:
 
     def is_watched(self) -> bool:
         # Asking takes the watch's lock for a moment, so two that ask at once would take each other for it.
-        with _asking:
+        with _lock_check:
             return self.state.is_watched()
 
     def config_path(self) -> Path | None:

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Annotated, TypeVar
 
 import msgspec
+from anyio import from_thread
 from fastapi import Depends, HTTPException, Request, Response
 
 from percept.common.errors import InputError
 from percept.store.history import Filter
 from percept.times import parse_time
+from percept.trace import TraceChunk
 from visualizer.viewed_state import ViewedState
 
 MAX_BODY = 1_000_000
 T = TypeVar("T")
 
 
-def as_json(document: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+def json_response(document: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(document), status, headers, "application/json")
 
 
 def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
-    return as_json({"error": message}, status, headers)
+    return json_response({"error": message}, status, headers)
 
 
-def decoded(body: bytes, kind: type[T]) -> T:
+def decode_body(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -43,12 +46,12 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-async def _archive(request: Request) -> ViewedState:
+async def _viewed(request: Request) -> ViewedState:
     viewed: ViewedState = request.app.state.viewed
     return viewed
 
 
-async def _wanted(
+async def _query_filter(
     camera: str = "", goal: str = "", label: str = "", since: str = "", until: str = ""
 ) -> Filter:
     first, end = (parse_time(text) if text else None for text in (since, until))
@@ -58,5 +61,35 @@ async def _wanted(
 
 
 Body = Annotated[bytes, Depends(_body)]
-Viewed = Annotated[ViewedState, Depends(_archive)]
-QueryFilter = Annotated[Filter, Depends(_wanted)]
+Viewed = Annotated[ViewedState, Depends(_viewed)]
+QueryFilter = Annotated[Filter, Depends(_query_filter)]
+
+MAX_CONCURRENT_REPLAYS = 2
+_CLIENT_CLOSED = 499
+
+
+class ReplayRequest:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    async def check(self) -> None:
+        if self._request.app.state.is_stopping():
+            raise HTTPException(503, "Percept is stopping")
+        if await self._request.is_disconnected():
+            raise HTTPException(_CLIENT_CLOSED, "The browser no longer waits for this")
+
+    def while_connected(self, chunks: Iterable[TraceChunk]) -> Iterator[TraceChunk]:
+        for chunk in chunks:
+            from_thread.run(self.check)
+            yield chunk
+
+
+async def _replay_slot(request: Request) -> AsyncIterator[ReplayRequest]:
+    async with request.app.state.replays:
+        replay = ReplayRequest(request)
+        await replay.check()
+        yield replay
+
+
+ReplaySlot = Annotated[ReplayRequest, Depends(_replay_slot)]
+"""Name it after `Body`, since asking whether the browser still waits would use up the body."""

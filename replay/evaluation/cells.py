@@ -77,12 +77,12 @@ class FileConventions(NamedTuple):
         return cls(frozenset(marks), frozenset(groupers - marks), orders.pop() if len(orders) == 1 else None)
 
 
-def seconds(cell: object, habits: FileConventions) -> float:
+def seconds(cell: object, conventions: FileConventions) -> float:
     """From `83.5`, `83,5`, `1:23.5`, `0:01:23.5` or `1m23.5s`."""
     text = text_of(cell)
     if clock := re.fullmatch(r"(?:(\d{1,5}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)", text):
         return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    plain = _with_decimal_point(text, habits) if isinstance(cell, str) else text
+    plain = _with_decimal_point(text, conventions) if isinstance(cell, str) else text
     try:
         value = float(plain) if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", plain) else parse_duration(plain)
     except ValueError:
@@ -92,9 +92,9 @@ def seconds(cell: object, habits: FileConventions) -> float:
     return value
 
 
-def _with_decimal_point(text: str, habits: FileConventions) -> str:
-    if _COULD_BE_GROUPED.fullmatch(text) and text[-4] not in habits.grouping_marks:
-        mark, marks = text[-4], habits.decimal_marks or {"."}
+def _with_decimal_point(text: str, conventions: FileConventions) -> str:
+    if _COULD_BE_GROUPED.fullmatch(text) and text[-4] not in conventions.grouping_marks:
+        mark, marks = text[-4], conventions.decimal_marks or {"."}
         if mark not in marks:
             whole, part = text.replace(mark, ""), text.replace(mark, ".")
             advice = f"Write {whole} or {part.replace('.', min(marks))}0"
@@ -104,13 +104,13 @@ def _with_decimal_point(text: str, habits: FileConventions) -> str:
     return text.replace(",", ".")
 
 
-def wall_clock(cell: object, habits: FileConventions) -> tuple[float, float]:
+def wall_clock(cell: object, conventions: FileConventions) -> tuple[float, float]:
     """Seconds past 1970, and how much later it may be: a time without seconds covers its minute."""
     date = _date_in(cell)
     time = date and _TIME_OF_DAY.fullmatch(date[5] or "")
     if not date or not time:
         raise ValueError(f"'{cell}' is not a date with a time. {_DATE_ADVICE}")
-    year, month, day = _year_month_day(date, habits)
+    year, month, day = _year_month_day(date, conventions)
     hour = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
     zone = {None: "", "z": "Z", "utc": "Z"}.get(time[5], time[5])
     try:
@@ -125,11 +125,11 @@ def wall_clock(cell: object, habits: FileConventions) -> tuple[float, float]:
     return epoch, 0.0 if time[3] else 60.0
 
 
-def _year_month_day(date: re.Match[str], habits: FileConventions) -> tuple[int, int, int]:
+def _year_month_day(date: re.Match[str], conventions: FileConventions) -> tuple[int, int, int]:
     first, second, last = int(date[1]), int(date[3]), int(date[4])
     if len(date[1]) == 4:
         return first, second, last
-    day_first = True if date[2] == "." or first == second else habits.day_first
+    day_first = True if date[2] == "." or first == second else conventions.day_first
     if day_first is None:
         raise ValueError(f"'{date[0]}' could have the day or the month first. {_DATE_ADVICE}")
     year = last + 2000 if last < 100 else last

@@ -28,12 +28,12 @@ def _amount(value: float | None) -> float | None:
     return value
 
 
-def _floor(figure: str) -> Any:
-    return typer.Option(metavar="N", help=f"Exit with 1 if {figure} is below this.", callback=_fraction)
+def _floor(metric: str) -> Any:
+    return typer.Option(metavar="N", help=f"Exit with 1 if {metric} is below this.", callback=_fraction)
 
 
-def _ceiling(figure: str) -> Any:
-    return typer.Option(metavar="N", help=f"Exit with 1 if {figure} are above this.", callback=_amount)
+def _ceiling(metric: str) -> Any:
+    return typer.Option(metavar="N", help=f"Exit with 1 if {metric} are above this.", callback=_amount)
 
 
 def evaluate(
@@ -87,7 +87,7 @@ def evaluate(
     """Score incidents against labels, and say what lost each miss. It delivers nothing."""
     from tempfile import TemporaryDirectory
 
-    from replay.evaluation import document, evaluation, matching, report, thresholds
+    from replay.evaluation import evaluation, matching, report, scores
 
     if marks == (labels is not None):
         raise InputError("give either --labels FILE or --marks")
@@ -116,14 +116,14 @@ def evaluate(
         seed=seed,
     )
     with TemporaryDirectory(prefix="percept-eval-") as scratch:
-        outcome = evaluation.evaluate(request, Path(scratch))
-    breaches = list(thresholds.breaches(outcome.scored.total, limits))
+        result = evaluation.evaluate(request, Path(scratch))
+    failures = list(scores.failed_thresholds(result.scored.total, limits))
     if as_json:
-        say_json(document.document_of(outcome, breaches))
+        say_json(report.to_json(result, failures))
     else:
-        report.show(outcome, str(against))
-    for warning in outcome.warnings:
+        report.print_result(result, str(against))
+    for warning in result.warnings:
         log.warning("%s", warning)
-    for breach in breaches:
-        log.error("missed %s", breach.message)
-    raise typer.Exit(1 if breaches else 0)
+    for failure in failures:
+        log.error("missed %s", failure.message)
+    raise typer.Exit(1 if failures else 0)

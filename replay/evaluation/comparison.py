@@ -84,27 +84,27 @@ def _tally(
     side: ComparedRun, reference: TraceSummary, cameras: Collection[str], slices: int
 ) -> dict[_Block, list[float]]:
     """For each block: a count of each result, the sum of the delays, and the seconds watched."""
-    (rulings, survey), tally = side, dict[_Block, list[float]]()
-    for footage in survey.footage.values():
+    (matches, summary), tally = side, dict[_Block, list[float]]()
+    for footage in summary.footage.values():
         for number, seconds in footage.watched.items() if footage.camera in cameras else ():
             tally.setdefault((footage.camera, footage.run, number // slices), [0.0] * 6)[_SECONDS] += seconds
-    for ruling in rulings:
-        if ruling.result in _COUNTED:
-            row = tally.setdefault(_block_of(ruling, reference, slices * SLICE), [0.0] * 6)
-            row[_COUNTED.index(ruling.result)] += 1
-            row[_DELAY] += ruling.delay if ruling.result is MatchResult.RIGHT else 0.0
+    for match in matches:
+        if match.result in _COUNTED:
+            row = tally.setdefault(_block_of(match, reference, slices * SLICE), [0.0] * 6)
+            row[_COUNTED.index(match.result)] += 1
+            row[_DELAY] += match.delay if match.result is MatchResult.RIGHT else 0.0
     return tally
 
 
-def _block_of(ruling: LabelMatch, reference: TraceSummary, length: float) -> _Block:
+def _block_of(match: LabelMatch, reference: TraceSummary, length: float) -> _Block:
     """A label lies in the same block for both configs, wherever each fired for it."""
-    if ruling.label is None:
-        assert ruling.firing
-        return ruling.firing.incident.camera, ruling.firing.run, int(ruling.firing.incident.t // length)
-    for footage in reference.footage_for(ruling.label):
-        t = min(max(footage.t_of(ruling.label), footage.first), footage.last)
+    if match.label is None:
+        assert match.fired
+        return match.fired.incident.camera, match.fired.run, int(match.fired.incident.t // length)
+    for footage in reference.footage_for(match.label):
+        t = min(max(footage.t_of(match.label), footage.first), footage.last)
         return footage.camera, footage.run, int(t // length)
-    return "", "", int(ruling.label.since // length)
+    return "", "", int(match.label.since // length)
 
 
 def _ratios(table: _Table) -> dict[str, tuple[_Table, _Table]]:
@@ -120,10 +120,10 @@ def _ratios(table: _Table) -> dict[str, tuple[_Table, _Table]]:
     }
 
 
-def _figure(name: str, table: _Table) -> _Table:
+def _metric(name: str, table: _Table) -> _Table:
     part, whole = _ratios(table)[name]
-    figure: _Table = np.divide(part, whole, out=np.full_like(part, np.nan), where=whole > 0)
-    return figure
+    metric: _Table = np.divide(part, whole, out=np.full_like(part, np.nan), where=whole > 0)
+    return metric
 
 
 def _differing_blocks(name: str, ours: _Table, theirs: _Table) -> int:
@@ -139,14 +139,14 @@ def _differing_blocks(name: str, ours: _Table, theirs: _Table) -> int:
 
 
 def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> MetricDifference:
-    this, other = (float(_figure(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
+    this, other = (float(_metric(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
     differing = _differing_blocks(name, ours, theirs)
     known = [None if math.isnan(value) else value for value in (this, other, other - this)]
     interval, verdict = None, ComparisonVerdict.TOO_LITTLE_DATA
     if known[2] is not None and not differing:
         verdict = ComparisonVerdict.SAME
     elif known[2] is not None and enough and differing >= FEWEST_DIFFERING:
-        drawn = _figure(name, draws @ theirs) - _figure(name, draws @ ours)
+        drawn = _metric(name, draws @ theirs) - _metric(name, draws @ ours)
         low, high = np.nanquantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         interval, verdict = (float(low), float(high)), ComparisonVerdict.UNCLEAR
         if low > 0 or high < 0:

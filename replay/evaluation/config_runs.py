@@ -26,7 +26,7 @@ from replay.whatif import WhatIf
 
 log = logging.getLogger("percept.eval")
 
-_SETTLED = 3.0
+_FLUSH_SECONDS = 3.0
 """Seconds after which a running watch has written what it saw."""
 
 
@@ -48,8 +48,8 @@ class RepeatableTrace:
         return cls(trace.chunks, lambda: trace.warnings)
 
     @classmethod
-    def kept_in(cls, state: State) -> RepeatableTrace:
-        kept, end = RollingTrace(state.trace), time.time() - _SETTLED
+    def of_state(cls, state: State) -> RepeatableTrace:
+        kept, end = RollingTrace(state.trace), time.time() - _FLUSH_SECONDS
         if next(kept.chunks(), None) is None:
             raise InputError(
                 "no watch has kept a trace here", file=state.folder, hint="Name a trace or a config"
@@ -69,12 +69,12 @@ class RepeatableTrace:
 class ConfigRun:
     """One config on the data."""
 
-    tape: RepeatableTrace
+    trace: RepeatableTrace
     config: Config | None = None
     """Tried in place of the one that the tape was made with."""
     cpu_seconds: float | None = None
     caveats: list[str] = field(default_factory=list)
-    survey: TraceSummary = field(default_factory=TraceSummary)
+    summary: TraceSummary = field(default_factory=TraceSummary)
 
     @property
     def method(self) -> RunMethod:
@@ -82,16 +82,16 @@ class ConfigRun:
 
     def play(self) -> Iterator[PlayedStep]:
         whatif = WhatIf(self.config) if self.config else None
-        for played in play(self.tape.chunks(), whatif.replan if whatif else None):
+        for played in play(self.trace.chunks(), whatif.replan if whatif else None):
             if whatif:
                 whatif.note(played)
             yield played
         self.caveats = whatif.caveats() if whatif else []
 
-    def surveyed(self, labels: Sequence[Label]) -> ConfigRun:
-        self.survey = TraceSummary(labels)
+    def summarized(self, labels: Sequence[Label]) -> ConfigRun:
+        self.summary = TraceSummary(labels)
         for played in self.play():
-            self.survey.note(played)
+            self.summary.note(played)
         return self
 
 
@@ -105,21 +105,21 @@ class RecordingRunner:
         self.config, self._scratch, self._start = config, scratch, start
         self._first: ConfigRun | None = None
 
-    def own(self, labels: Sequence[Label]) -> ConfigRun:
-        self._first = self._first or self._watch(self.config).surveyed(labels)
+    def first_run(self, labels: Sequence[Label]) -> ConfigRun:
+        self._first = self._first or self._watch(self.config).summarized(labels)
         return self._first
 
     def other(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
-        own = self.own(labels)
-        if _eyes_of(config) == _eyes_of(self.config):
-            trial = ConfigRun(own.tape, config).surveyed(labels)
-            if not trial.caveats:
-                return trial
+        first_run = self.first_run(labels)
+        if _observation_settings(config) == _observation_settings(self.config):
+            config_run = ConfigRun(first_run.trace, config).summarized(labels)
+            if not config_run.caveats:
+                return config_run
         # Schedules and dated labels need each watch to start when the first did.
-        origins = [footage.origin for footage in own.survey.footage.values()]
-        if self._start is None and origins and max(origins) - min(origins) < _SETTLED:
+        origins = [footage.origin for footage in first_run.summary.footage.values()]
+        if self._start is None and origins and max(origins) - min(origins) < _FLUSH_SECONDS:
             self._start = origins[0]
-        return self._watch(config).surveyed(labels)
+        return self._watch(config).summarized(labels)
 
     def _watch(self, config: Config) -> ConfigRun:
         folder = Path(mkdtemp(dir=self._scratch))
@@ -128,7 +128,7 @@ class RecordingRunner:
         return ConfigRun(RepeatableTrace.of_file(folder / "trace"), cpu_seconds=cpu_seconds)
 
 
-def _eyes_of(config: Config) -> object:
+def _observation_settings(config: Config) -> object:
     """All that decides what a trace holds."""
     cameras = {
         name: dict(camera) | {"zones": None, "lines": None, "detector": detector_of(config, name)}

@@ -17,16 +17,9 @@ from percept.store.state import State
 from percept.trace import is_trace
 from replay.evaluation.comparison import ConfigComparison, compare
 from replay.evaluation.config_runs import ConfigRun, RecordingRunner, RepeatableTrace
-from replay.evaluation.labels import (
-    HEALTH_GOALS,
-    EvalScope,
-    GoalsByCamera,
-    Label,
-    read_labels,
-    with_known_names,
-)
-from replay.evaluation.marks import label_of, labels_in
-from replay.evaluation.matching import LabelMatch, MatchRules, match
+from replay.evaluation.labels import HEALTH_GOALS, EvalScope, GoalsByCamera, Label, read_labels, resolve_names
+from replay.evaluation.marks import label_of, labels_for_footage
+from replay.evaluation.matching import LabelMatch, MatchRules, match_labels
 from replay.evaluation.misses import Miss, explain_misses
 from replay.evaluation.scores import EvalScore, score
 from replay.evaluation.sweeps import NO_SOURCE, EditableConfig, SweepSetting, settings_of
@@ -52,23 +45,23 @@ class EvalRequest:
 
 @dataclass
 class ScoredRun:
-    trial: ConfigRun
-    rulings: list[LabelMatch]
+    config_run: ConfigRun
+    matches: list[LabelMatch]
     rows: list[FunnelRow]
     """The part of the funnel that was scored."""
     misses: list[Miss] = field(default_factory=list)
 
     @cached_property
     def total(self) -> EvalScore:
-        return score(self.rulings, self.trial.survey, self.rows, self.trial.cpu_seconds)
+        return score(self.matches, self.config_run.summary, self.rows, self.config_run.cpu_seconds)
 
     @cached_property
     def goals(self) -> dict[str, EvalScore]:
-        names = sorted({row.goal for row in self.rows} | {ruling.goal for ruling in self.rulings})
+        names = sorted({row.goal for row in self.rows} | {match.goal for match in self.matches})
         return {
             name: score(
-                [ruling for ruling in self.rulings if ruling.goal == name],
-                self.trial.survey,
+                [match for match in self.matches if match.goal == name],
+                self.config_run.summary,
                 [row for row in self.rows if row.goal == name],
             )
             for name in names
@@ -88,41 +81,41 @@ class _EvalData:
 
     def __init__(self, request: EvalRequest, scratch: Path) -> None:
         self._recordings: RecordingRunner | None = None
-        self._draft: EditableConfig | None = None
+        self._editable: EditableConfig | None = None
         path = request.subject
         if path and is_config(path) and not is_trace(path):
             if request.config:
                 raise InputError("--config goes with a trace", hint="To compare two configs, use --against")
-            self._draft = EditableConfig.read(path)
+            self._editable = EditableConfig.read(path)
             if request.source is not None:
-                self._draft = self._draft.seeing(lambda _: NO_SOURCE)
-            config = self._draft.build().override(source=request.source)
+                self._editable = self._editable.with_sources(lambda _: NO_SOURCE)
+            config = self._editable.build().override(source=request.source)
             self._recordings = RecordingRunner(config, scratch, request.start)
             self.config: Config | None = config
         else:
             if request.source is not None or request.start is not None:
                 raise InputError("--source and --start go with a config, and this is a trace", file=path)
-            self._tape = (
-                RepeatableTrace.of_file(path) if path else RepeatableTrace.kept_in(State.at(request.state))
+            self._trace = (
+                RepeatableTrace.of_file(path) if path else RepeatableTrace.of_state(State.at(request.state))
             )
-            self._draft = EditableConfig.read(request.config) if request.config else None
-            self.config = self._built(self._draft) if self._draft else None
+            self._editable = EditableConfig.read(request.config) if request.config else None
+            self.config = self._built(self._editable) if self._editable else None
 
     @property
     def needs_watching(self) -> bool:
         return self._recordings is not None
 
-    def own(self, labels: Sequence[Label]) -> ConfigRun:
+    def first_run(self, labels: Sequence[Label]) -> ConfigRun:
         if self._recordings:
-            return self._recordings.own(labels)
-        return ConfigRun(self._tape, self.config).surveyed(labels)
+            return self._recordings.first_run(labels)
+        return ConfigRun(self._trace, self.config).summarized(labels)
 
     def other(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
         if self._recordings:
             return self._recordings.other(config, labels)
-        return ConfigRun(self._tape, config).surveyed(labels)
+        return ConfigRun(self._trace, config).summarized(labels)
 
-    def rival(self, path: Path) -> Config:
+    def other_config(self, path: Path) -> Config:
         config = self._built(EditableConfig.read(path))
         if self._recordings and set(config.cameras) != set(ours := self._recordings.config.cameras):
             hint = f"Both must have the same: {', '.join(ours)}"
@@ -130,32 +123,32 @@ class _EvalData:
         return config
 
     def variant(self, setting: SweepSetting) -> Config:
-        self._draft = self._draft or EditableConfig.of_plans(self._tape.plans())
-        if self._draft is None:
+        self._editable = self._editable or EditableConfig.of_plans(self._trace.plans())
+        if self._editable is None:
             raise InputError("to sweep this trace, name its config with --config")
-        draft = self._draft.changed(setting)
+        editable = self._editable.with_setting(setting)
         for key in setting if not self._recordings else ():
             if not _is_replayable(key):
                 hint = "Give a config with its recordings in place of the trace"
                 raise InputError(f"--sweep {key}: a trace cannot tell what that would change", hint=hint)
         try:
-            return self._built(draft)
+            return self._built(editable)
         except InputError as error:
             tried = " ".join(f"{key}={value}" for key, value in setting.items())
             raise InputError(f"--sweep {tried}: {error.message}", hint=error.hint) from None
 
-    def _built(self, draft: EditableConfig) -> Config:
+    def _built(self, editable: EditableConfig) -> Config:
         """Every config sees the same data, whatever sources it names."""
         cameras = self._recordings.config.cameras if self._recordings else {}
-        return draft.seeing(
-            lambda name: cameras[own].source if (own := find_name(name, cameras)) else NO_SOURCE
+        return editable.with_sources(
+            lambda name: cameras[first_run].source if (first_run := find_name(name, cameras)) else NO_SOURCE
         ).build()
 
 
 def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
     """All that can be checked without watching is checked first."""
     data, file = _EvalData(request, scratch), request.labels
-    rival = data.rival(request.against) if request.against else None
+    other_config = data.other_config(request.against) if request.against else None
     variants = [(setting, data.variant(setting)) for setting in settings_of(request.sweeps)]
     marks = [] if file else Marks(State.at(request.state)).all()
     if not file and not marks:
@@ -163,40 +156,58 @@ def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
         raise InputError("no incident is marked", file=folder, hint="Mark some in 'percept view'")
     typed = read_labels(file) if file else [label_of(marked) for marked in marks]
     if file and data.config and data.needs_watching:
-        roster = _joined(*(_roster_of(config) for config in (data.config, rival) if config))
-        with_known_names(typed, roster, EvalScope.of(request.goals, request.cameras, roster), file)
+        goals_by_camera = _merged(
+            *(_goals_by_camera(config) for config in (data.config, other_config) if config)
+        )
+        resolve_names(
+            typed, goals_by_camera, EvalScope.of(request.goals, request.cameras, goals_by_camera), file
+        )
 
-    own = data.own(typed)
-    other = data.other(rival, typed) if rival else None
-    roster = _joined(*(trial.survey.roster for trial in (own, other) if trial))
-    scope, warnings = EvalScope.of(request.goals, request.cameras, roster), own.tape.warnings() + own.caveats
+    first_run = data.first_run(typed)
+    other = data.other(other_config, typed) if other_config else None
+    goals_by_camera = _merged(
+        *(config_run.summary.goals_by_camera for config_run in (first_run, other) if config_run)
+    )
+    scope, warnings = (
+        EvalScope.of(request.goals, request.cameras, goals_by_camera),
+        first_run.trace.warnings() + first_run.caveats,
+    )
     if not file:
-        about = labels_in(own.survey, marks, Marks(State.at(request.state)).origins())
+        about = labels_for_footage(first_run.summary, marks, Marks(State.at(request.state)).origins())
         typed = [
-            label for label in about if label.goal in HEALTH_GOALS or label.goal in roster[label.camera or ""]
+            label
+            for label in about
+            if label.goal in HEALTH_GOALS or label.goal in goals_by_camera[label.camera or ""]
         ]
-        warnings += _about_marks(len(marks), len(typed))
-    labels = with_known_names(typed, roster, scope, file)
-    _require_one_footage(labels, own, file)
+        warnings += _mark_warnings(len(marks), len(typed))
+    labels = resolve_names(typed, goals_by_camera, scope, file)
+    _require_one_footage(labels, first_run, file)
     rules = request.rules._replace(complete=file is not None)
 
-    def scored(trial: ConfigRun, *, explained: bool = False) -> ScoredRun:
-        rulings, labelled = match(labels, trial.survey, rules, scope), {label.goal for label in labels}
+    def scored(config_run: ConfigRun, *, explained: bool = False) -> ScoredRun:
+        matches, labelled = (
+            match_labels(labels, config_run.summary, rules, scope),
+            {label.goal for label in labels},
+        )
         rows = [
             row
-            for row in trial.survey.funnel.rows()
+            for row in config_run.summary.funnel.rows()
             if scope.holds(row.goal, row.camera) and (row.goal in labelled or row.goal not in HEALTH_GOALS)
         ]
-        return ScoredRun(trial, rulings, rows, explain_misses(rulings, trial, rules) if explained else [])
+        return ScoredRun(
+            config_run, matches, rows, explain_misses(matches, config_run, rules) if explained else []
+        )
 
-    first, against = scored(own, explained=True), None
+    first, against = scored(first_run, explained=True), None
     if other:
         second = scored(other, explained=True)
         cameras = {row.camera for row in first.rows + second.rows}
-        sides = (first.rulings, own.survey), (second.rulings, other.survey)
+        sides = (first.matches, first_run.summary), (second.matches, other.summary)
         against = second, compare(*sides, cameras, request.seed)
     sweep = [(setting, scored(data.other(config, labels))) for setting, config in variants]
-    return EvalResult(first, against, sweep, warnings + (_about_labels(labels, first, rules) if file else []))
+    return EvalResult(
+        first, against, sweep, warnings + (_label_warnings(labels, first, rules) if file else [])
+    )
 
 
 def _is_replayable(key: str) -> bool:
@@ -206,35 +217,35 @@ def _is_replayable(key: str) -> bool:
     )
 
 
-def _roster_of(config: Config) -> GoalsByCamera:
+def _goals_by_camera(config: Config) -> GoalsByCamera:
     return {name: [goal.name for goal in config.plan(name).goals] for name in config.cameras}
 
 
-def _joined(*rosters: GoalsByCamera) -> GoalsByCamera:
+def _merged(*mappings: GoalsByCamera) -> GoalsByCamera:
     joined: dict[str, list[str]] = {}
-    for roster in rosters:
-        for camera, goals in roster.items():
+    for goals_by_camera in mappings:
+        for camera, goals in goals_by_camera.items():
             joined.setdefault(camera, []).extend(goals)
     return joined
 
 
-def _require_one_footage(labels: Sequence[Label], trial: ConfigRun, file: Path | None) -> None:
+def _require_one_footage(labels: Sequence[Label], config_run: ConfigRun, file: Path | None) -> None:
     for label in labels:
-        cameras = [each.camera for each in trial.survey.footage_for(label) if not each.distance(label)]
+        cameras = [each.camera for each in config_run.summary.footage_for(label) if not each.distance(label)]
         if not label.dated and len(set(cameras)) < len(cameras):
             problem = "this 't' lies in several recordings on one camera"
             hint = "Give 'at' instead, or score a trace of one recording"
             raise InputError(problem, file=file, line=label.line, hint=hint)
 
 
-def _about_marks(given: int, used: int) -> list[str]:
+def _mark_warnings(given: int, used: int) -> list[str]:
     if not used:
         raise InputError(f"none of the {given:,} marked incidents is about this footage and these goals")
     left = given - used
     return [f"left out {counted(left, 'mark')} about other footage or other goals"] if left > 0 else []
 
 
-def _about_labels(labels: Sequence[Label], scored: ScoredRun, rules: MatchRules) -> list[str]:
+def _label_warnings(labels: Sequence[Label], scored: ScoredRun, rules: MatchRules) -> list[str]:
     """What makes a score look worse than it is."""
     if not labels:
         return ["there are no labels, so each incident is a false alarm"]
@@ -242,7 +253,7 @@ def _about_labels(labels: Sequence[Label], scored: ScoredRun, rules: MatchRules)
     outside = [
         label
         for label in labels
-        if all(each.distance(label) > max(rules[:2]) for each in scored.trial.survey.footage_for(label))
+        if all(each.distance(label) > max(rules[:2]) for each in scored.config_run.summary.footage_for(label))
     ]
     if outside:
         hint = (

@@ -54,13 +54,13 @@ def read_labels(path: Path) -> list[Label]:
         rows = read_rows(path)
         if len(rows) > MAX_LABELS:
             raise InputError(f"{len(rows):,} labels are more than the limit of {MAX_LABELS:,}")
-        habits = FileConventions.of(cell for row in rows for cell in row.cells.values())
-        return [_label(row, habits) for row in rows]
+        conventions = FileConventions.of(cell for row in rows for cell in row.cells.values())
+        return [_label(row, conventions) for row in rows]
     except InputError as error:
         raise InputError(error.message, file=path, line=error.line, hint=error.hint) from None
 
 
-def _label(row: LabelRow, habits: FileConventions) -> Label:
+def _label(row: LabelRow, conventions: FileConventions) -> Label:
     given = {column: cell for column, cell in row.cells.items() if text_of(cell)}
     if "box" not in given and any(corner in given for corner in CORNERS):
         given["box"] = [given.get(corner, "") for corner in CORNERS]
@@ -81,10 +81,10 @@ def _label(row: LabelRow, habits: FileConventions) -> Label:
     dated = is_date(given[start]) or start == "at"
 
     def time(cell: object) -> tuple[float, float]:
-        return cells.wall_clock(cell, habits) if dated else (cells.seconds(cell, habits), 0.0)
+        return cells.wall_clock(cell, conventions) if dated else (cells.seconds(cell, conventions), 0.0)
 
-    since, vagueness = read(start, time)
-    until = sum(read("until", time)) if "until" in given else since + vagueness
+    since, uncertainty = read(start, time)
+    until = sum(read("until", time)) if "until" in given else since + uncertainty
     if until < since:
         raise InputError(f"'until' is before '{start}'", line=row.line, hint="It is a time, not a length")
     box = read("box", cells.box) if "box" in given else None
@@ -122,8 +122,8 @@ class EvalScope(Struct, frozen=True):
     cameras: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, goals: Iterable[str], cameras: Iterable[str], roster: GoalsByCamera) -> EvalScope:
-        known_goals, known_cameras = _names_in(roster)
+    def of(cls, goals: Iterable[str], cameras: Iterable[str], goals_by_camera: GoalsByCamera) -> EvalScope:
+        known_goals, known_cameras = _name_lookups(goals_by_camera)
         return cls(frozenset(map(known_goals.find, goals)), frozenset(map(known_cameras.find, cameras)))
 
     def holds(self, goal: str, camera: str | None) -> bool:
@@ -134,21 +134,21 @@ def _among(typed: str, names: frozenset[str]) -> bool:
     return not names or typed in names or _key(typed) in map(_key, names)
 
 
-def _names_in(roster: GoalsByCamera) -> tuple[_NameLookup, _NameLookup]:
-    goals = [goal for goals in roster.values() for goal in goals]
-    return _NameLookup("goal", [*goals, *sorted(HEALTH_GOALS)]), _NameLookup("camera", roster)
+def _name_lookups(goals_by_camera: GoalsByCamera) -> tuple[_NameLookup, _NameLookup]:
+    goals = [goal for goals in goals_by_camera.values() for goal in goals]
+    return _NameLookup("goal", [*goals, *sorted(HEALTH_GOALS)]), _NameLookup("camera", goals_by_camera)
 
 
-def with_known_names(
-    labels: Iterable[Label], roster: GoalsByCamera, scope: EvalScope, file: Path | None
+def resolve_names(
+    labels: Iterable[Label], goals_by_camera: GoalsByCamera, scope: EvalScope, file: Path | None
 ) -> list[Label]:
     """Those in scope, spelled as the roster spells them. A goal on just one camera implies that camera."""
-    (goals, cameras), known = _names_in(roster), []
+    (goals, cameras), known = _name_lookups(goals_by_camera), []
     for label in labels:
         if not scope.holds(label.goal, label.camera):
             continue
         goal = goals.find(label.goal, file, label.line)
-        having = [name for name in roster if goal in roster[name] or goal in HEALTH_GOALS]
+        having = [name for name in goals_by_camera if goal in goals_by_camera[name] or goal in HEALTH_GOALS]
         camera = having[0] if len(having) == 1 else None
         if (
             label.camera is not None

@@ -20,17 +20,17 @@ def label_of(marked: MarkedIncident) -> Label:
     return Label(marked.goal, marked.t, marked.t, camera=marked.camera, box=marked.box, kind=kind)
 
 
-def labels_in(
-    survey: TraceSummary, marks: Sequence[MarkedIncident], stored: Mapping[tuple[str, str], float]
+def labels_for_footage(
+    summary: TraceSummary, marks: Sequence[MarkedIncident], stored: Mapping[tuple[str, str], float]
 ) -> list[Label]:
     """Those about this footage. Every recording's `t` starts at 0, so each is known by when it began."""
-    origins = {key: {each.origin, stored.get(key, each.origin)} for key, each in survey.footage.items()}
+    origins = {key: {each.origin, stored.get(key, each.origin)} for key, each in summary.footage.items()}
     for marked in marks:
-        if firing := survey.firings.get(marked.id):
-            origins.get((marked.camera, firing.run), set()).add(round(_origin_of(marked), 3))
+        if fired := summary.fired_incidents.get(marked.id):
+            origins.get((marked.camera, fired.run), set()).add(round(_origin_of(marked), 3))
     return [
         replace(label_of(marked), run=footage.run)
-        for key, footage in survey.footage.items()
+        for key, footage in summary.footage.items()
         for marked in marks
         if marked.camera == footage.camera and _is_about(marked, footage, origins[key])
     ]

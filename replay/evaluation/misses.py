@@ -17,7 +17,7 @@ from replay.evaluation.trace_summary import Footage
 
 _MARGIN = 60.0
 """An inquiry sees every frame from this many seconds before its window until as many after."""
-_REMEMBERED = 256
+_EARLIER_STEPS = 256
 """Of what came before that, it sees this many of its goal's edges. So many misses take one quick pass."""
 
 
@@ -45,8 +45,8 @@ class _FootageMisses:
     def __init__(self) -> None:
         self._waiting: list[tuple[float, float, Explainer]] = []
         self._active: list[tuple[float, Explainer]] = []
-        self._edges: defaultdict[str | None, deque[PlayedStep]] = defaultdict(
-            lambda: deque(maxlen=_REMEMBERED)
+        self._earlier: defaultdict[str | None, deque[PlayedStep]] = defaultdict(
+            lambda: deque(maxlen=_EARLIER_STEPS)
         )
 
     def open(self, label: Label, footage: Footage, rules: MatchRules) -> Explainer:
@@ -63,7 +63,7 @@ class _FootageMisses:
         t = played.given.t
         while self._waiting and self._waiting[-1][0] <= t:
             _, end, explainer = self._waiting.pop()
-            for earlier in self._edges[explainer.activity.goal]:
+            for earlier in self._earlier[explainer.activity.goal]:
                 explainer.note(earlier)
             self._active.append((end, explainer))
         for _, explainer in self._active:
@@ -72,25 +72,28 @@ class _FootageMisses:
             (end, explainer) for end, explainer in self._active if t <= end or not explainer.is_settled
         ]
         for goal in set(map(goal_of, played.records)) - {None}:
-            self._edges[goal].append(played)
+            self._earlier[goal].append(played)
 
 
-def explain_misses(rulings: Sequence[LabelMatch], trial: ConfigRun, rules: MatchRules) -> list[Miss]:
-    labels = [ruling.label for ruling in rulings if ruling.result is MatchResult.MISSED and ruling.label]
-    dockets: defaultdict[tuple[str, str], _FootageMisses] = defaultdict(_FootageMisses)
-    inquiries = [
-        [dockets[each.camera, each.run].open(label, each, rules) for each in trial.survey.footage_for(label)]
+def explain_misses(matches: Sequence[LabelMatch], config_run: ConfigRun, rules: MatchRules) -> list[Miss]:
+    labels = [match.label for match in matches if match.result is MatchResult.MISSED and match.label]
+    groups: defaultdict[tuple[str, str], _FootageMisses] = defaultdict(_FootageMisses)
+    explainers = [
+        [
+            groups[each.camera, each.run].open(label, each, rules)
+            for each in config_run.summary.footage_for(label)
+        ]
         for label in labels
     ]
-    for each in dockets.values():
+    for each in groups.values():
         each.begin()
-    for played in trial.play() if dockets else ():
-        if docket := dockets.get((played.chunk.camera, played.chunk.run)):
-            docket.note(played)
-    paired = {ruling.firing.incident.id for ruling in rulings if ruling.firing and ruling.label}
+    for played in config_run.play() if groups else ():
+        if group := groups.get((played.chunk.camera, played.chunk.run)):
+            group.note(played)
+    paired = {match.fired.incident.id for match in matches if match.fired and match.label}
     return [
         _miss(label, [_explanation(explainer, paired) for explainer in asked], paired)
-        for label, asked in zip(labels, inquiries, strict=True)
+        for label, asked in zip(labels, explainers, strict=True)
     ]
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import to_builtins
 
 from percept.cli.output import counted, say, say_table
 from percept.common.units import format_duration
-from percept.times import local
+from percept.times import local, rfc3339
 from replay.evaluation.comparison import (
     FEWEST_BLOCKS,
     FEWEST_DIFFERING,
@@ -15,11 +18,66 @@ from replay.evaluation.comparison import (
     ConfigComparison,
     MetricDifference,
 )
-from replay.evaluation.document import wrong_in
 from replay.evaluation.evaluation import EvalResult, ScoredRun
-from replay.evaluation.labels import HEALTH_GOALS
-from replay.evaluation.scores import EvalScore
+from replay.evaluation.labels import HEALTH_GOALS, Label
+from replay.evaluation.matching import LabelMatch, MatchResult
+from replay.evaluation.misses import Miss
+from replay.evaluation.scores import EvalScore, FailedThreshold
 from replay.evaluation.sweeps import SweepSetting
+
+
+def to_json(result: EvalResult, failures: Sequence[FailedThreshold]) -> dict[str, Any]:
+    document = _full_json(result.scored)
+    if result.against:
+        other, comparison = result.against
+        document["against"] = _full_json(other) | {"comparison": to_builtins(comparison)}
+    if result.sweep:
+        document["sweep"] = [{"setting": setting} | _metrics_json(scored) for setting, scored in result.sweep]
+    return document | {"warnings": result.warnings, "failed": to_builtins(list(failures))}
+
+
+def _metrics_json(scored: ScoredRun) -> dict[str, Any]:
+    metrics: dict[str, Any] = to_builtins(scored.total)
+    config_run = scored.config_run
+    return metrics | {
+        "goals": to_builtins(scored.goals),
+        "method": config_run.method,
+        "caveats": config_run.caveats,
+    }
+
+
+def _full_json(scored: ScoredRun) -> dict[str, Any]:
+    return _metrics_json(scored) | {
+        "misses": [_miss_json(miss) for miss in scored.misses],
+        "wrong": [_wrong_json(match) for match in _wrong_matches(scored)],
+        "funnel": [row.to_json() for row in scored.config_run.summary.funnel.rows()],
+    }
+
+
+def _wrong_matches(scored: ScoredRun) -> list[LabelMatch]:
+    """Duplicates and false alarms, oldest first."""
+    wrong = [
+        each for each in scored.matches if each.result in (MatchResult.DUPLICATE, MatchResult.FALSE_ALARM)
+    ]
+    return sorted(wrong, key=lambda each: each.fired.epoch if each.fired else 0.0)
+
+
+def _time_json(label: Label) -> dict[str, Any]:
+    return {"t": None, "at": rfc3339(label.since)} if label.dated else {"t": label.since, "at": None}
+
+
+def _miss_json(miss: Miss) -> dict[str, Any]:
+    label = miss.label
+    why = {name: getattr(miss, name) for name in ("stage", "reason", "answer", "setting", "advice")}
+    return {"goal": label.goal, "camera": miss.camera, "line": label.line} | _time_json(label) | why
+
+
+def _wrong_json(match: LabelMatch) -> dict[str, Any]:
+    assert match.fired
+    incident = match.fired.incident
+    fields = {name: getattr(incident, name) for name in ("id", "goal", "camera", "subject", "t", "at", "box")}
+    return {"result": match.result} | fields
+
 
 MOST_LISTED = 10
 _HEADER = "precision", "recall", "f1", "right", "missed", "duplicates", "false", "false/h", "p50", "p95"
@@ -42,33 +100,33 @@ class _FormattedNumber(float):
         return self.text
 
 
-def _figure(value: float | None, form: str = ".3f", unit: str = "") -> _FormattedNumber:
-    figure = _FormattedNumber(value or 0.0)
-    figure.text = "-" if value is None else f"{value:{form}}{unit}"
-    return figure
+def _number(value: float | None, form: str = ".3f", unit: str = "") -> _FormattedNumber:
+    metric = _FormattedNumber(value or 0.0)
+    metric.text = "-" if value is None else f"{value:{form}}{unit}"
+    return metric
 
 
-def show(outcome: EvalResult, other_name: str) -> None:
-    scored = outcome.scored
-    rows = [(goal, *_cells(score)) for goal, score in scored.goals.items()]
-    say_table(("goal", *_HEADER), rows if len(rows) == 1 else [*rows, ("(all)", *_cells(scored.total))])
+def print_result(result: EvalResult, other_name: str) -> None:
+    scored = result.scored
+    rows = [(goal, *_score_cells(score)) for goal, score in scored.goals.items()]
+    say_table(("goal", *_HEADER), rows if len(rows) == 1 else [*rows, ("(all)", *_score_cells(scored.total))])
     say()
     say(_cost(scored.total))
     _show_misses(scored)
     _show_wrong(scored)
     _show_funnel(scored)
-    if outcome.against:
-        _show_comparison(*outcome.against, other_name)
-    if outcome.sweep:
-        _show_sweep(outcome.sweep)
+    if result.against:
+        _show_comparison(*result.against, other_name)
+    if result.sweep:
+        _show_sweep(result.sweep)
 
 
-def _cells(score: EvalScore) -> tuple[object, ...]:
+def _score_cells(score: EvalScore) -> tuple[object, ...]:
     return (
-        *map(_figure, (score.precision, score.recall, score.f1)),
+        *map(_number, (score.precision, score.recall, score.f1)),
         *(score.right, score.missed, score.duplicates, score.false_alarms),
-        _figure(score.false_alarms_per_hour, ".1f"),
-        *(_figure(delay, ".1f", "s") for delay in (score.delay_p50, score.delay_p95)),
+        _number(score.false_alarms_per_hour, ".1f"),
+        *(_number(delay, ".1f", "s") for delay in (score.delay_p50, score.delay_p95)),
     )
 
 
@@ -89,7 +147,7 @@ def _time(seconds: float, *, dated: bool = False) -> str:
     return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
 
 
-def _list(lines: Sequence[str]) -> None:
+def _print_list(lines: Sequence[str]) -> None:
     for line in lines[:MOST_LISTED]:
         say(f"  {line}")
     if len(lines) > MOST_LISTED:
@@ -110,27 +168,29 @@ def _show_misses(scored: ScoredRun) -> None:
         what = f"{_time(label.since, dated=label.dated)}  {miss.camera or '-'}  {label.goal}{where}"
         advice = ": ".join(filter(None, (miss.setting, miss.advice)))
         lines.append(f"{what}: {miss.answer}" + (f"\n    > {advice}" if advice else ""))
-    _list(lines)
+    _print_list(lines)
 
 
 def _show_wrong(scored: ScoredRun) -> None:
     lines = []
-    for ruling in wrong_in(scored):
-        assert ruling.firing
-        incident, run = ruling.firing.incident, ruling.firing.run
-        footage = scored.trial.survey.footage.get((incident.camera, run))
+    for match in _wrong_matches(scored):
+        assert match.fired
+        incident, run = match.fired.incident, match.fired.run
+        footage = scored.config_run.summary.footage.get((incident.camera, run))
         when = local(incident.epoch) if footage and footage.live else _time(incident.t)
         what = " ".join(filter(None, (incident.subject, incident.verdict.reason)))
-        lines.append(f"{when}  {incident.camera}  {incident.goal}, {ruling.result.replace('_', ' ')}: {what}")
+        lines.append(f"{when}  {incident.camera}  {incident.goal}, {match.result.replace('_', ' ')}: {what}")
     if lines:
         say()
         say("Should not have fired:")
-        _list(lines)
+        _print_list(lines)
 
 
 def _show_funnel(scored: ScoredRun) -> None:
     stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
-    rows = [row for row in scored.trial.survey.funnel.rows() if row.fired or row.goal not in HEALTH_GOALS]
+    rows = [
+        row for row in scored.config_run.summary.funnel.rows() if row.fired or row.goal not in HEALTH_GOALS
+    ]
     if rows:
         say()
         say_table(stages, ([getattr(row, stage) for stage in stages] for row in rows))
@@ -138,11 +198,11 @@ def _show_funnel(scored: ScoredRun) -> None:
 
 def _show_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) -> None:
     say()
-    say(f"Against {name}, {other.trial.method} on the same data:")
+    say(f"Against {name}, {other.config_run.method} on the same data:")
     interval = f"{comparison.confidence:.0%} interval"
     say_table(
         ("figure", "this", "other", "difference", interval, "verdict"),
-        ((figure, *_compared(difference)) for figure, difference in comparison.differences.items()),
+        ((metric, *_difference_cells(difference)) for metric, difference in comparison.differences.items()),
     )
     if any(each.verdict is ComparisonVerdict.TOO_LITTLE_DATA for each in comparison.differences.values()):
         differing = max(each.differing_blocks for each in comparison.differences.values())
@@ -153,15 +213,15 @@ def _show_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) 
             f" and a difference in at most {differing}. Label more footage."
         )
     say(f"The other: {_cost(other.total)}")
-    _show_caveats(other.trial.caveats)
+    _show_caveats(other.config_run.caveats)
 
 
-def _compared(each: MetricDifference) -> tuple[object, ...]:
+def _difference_cells(each: MetricDifference) -> tuple[object, ...]:
     interval = "{:+.3f} to {:+.3f}".format(*each.interval) if each.interval else "-"
     return (
-        _figure(each.this),
-        _figure(each.other),
-        _figure(each.difference, "+.3f"),
+        _number(each.this),
+        _number(each.other),
+        _number(each.difference, "+.3f"),
         interval,
         _VERDICTS[each.verdict],
     )
@@ -172,11 +232,16 @@ def _show_sweep(sweep: Sequence[tuple[SweepSetting, ScoredRun]]) -> None:
     say_table(
         (*sweep[0][0], *_HEADER, "calls", "how"),
         (
-            (*setting.values(), *_cells(each.total), each.total.cost.detector_calls, each.trial.method)
+            (
+                *setting.values(),
+                *_score_cells(each.total),
+                each.total.cost.detector_calls,
+                each.config_run.method,
+            )
             for setting, each in sweep
         ),
     )
-    _show_caveats(caveat for _, each in sweep for caveat in each.trial.caveats)
+    _show_caveats(caveat for _, each in sweep for caveat in each.config_run.caveats)
 
 
 def _show_caveats(caveats: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -38,22 +38,22 @@ class EvalScore(Struct, frozen=True):
 
 
 def score(
-    rulings: Sequence[LabelMatch],
-    survey: TraceSummary,
+    matches: Sequence[LabelMatch],
+    summary: TraceSummary,
     rows: Collection[FunnelRow],
     cpu_seconds: float | None = None,
 ) -> EvalScore:
     """`rows` are those of the cameras and goals that the rulings are about."""
-    tally = Counter(ruling.result for ruling in rulings)
+    tally = Counter(match.result for match in matches)
     right, missed = tally[MatchResult.RIGHT], tally[MatchResult.MISSED]
     duplicates, false_alarms = tally[MatchResult.DUPLICATE], tally[MatchResult.FALSE_ALARM]
-    delays = [ruling.delay for ruling in rulings if ruling.result is MatchResult.RIGHT]
+    delays = [match.delay for match in matches if match.result is MatchResult.RIGHT]
     # Each of a camera's goals counts the same frames.
     cameras = {row.camera: row for row in sorted(rows, key=lambda row: row.seen)}
-    watched = sum(map(survey.watched, cameras))
+    watched = sum(map(summary.watched, cameras))
     frames = sum(row.seen for row in cameras.values())
     skipped = sum(row.seen - row.gated for row in cameras.values())
-    calls = sum(survey.calls[camera] for camera in cameras)
+    calls = sum(summary.calls[camera] for camera in cameras)
     return EvalScore(
         precision=_ratio(right, right + duplicates + false_alarms),
         recall=_ratio(right, right + missed),
@@ -77,3 +77,36 @@ def _ratio(part: float, whole: float) -> float | None:
 
 def _percentile(values: list[float], share: int) -> float | None:
     return round(float(np.percentile(values, share)), 3) if values else None
+
+
+_METRIC_OF_FLAG = {
+    "--min-precision": ("precision", "nothing fired"),
+    "--min-recall": ("recall", "no label is required"),
+    "--min-f1": ("f1", "no label is required, and nothing fired"),
+    "--max-false-alarms-per-hour": ("false_alarms_per_hour", "no time was watched"),
+    "--max-duplicates": ("duplicates", ""),
+    "--max-delay": ("delay_p95", "no incident was right"),
+}
+_ROUNDING = 1e-9
+
+
+class FailedThreshold(Struct, frozen=True):
+    threshold: str
+    limit: float
+    value: float | None
+    message: str
+
+
+def failed_thresholds(score: EvalScore, limits: Mapping[str, float | None]) -> Iterator[FailedThreshold]:
+    """A figure that cannot be measured misses its threshold, so that an empty run never passes."""
+    for flag, limit in limits.items():
+        if limit is None:
+            continue
+        metric, why_unknown = _METRIC_OF_FLAG[flag]
+        value = getattr(score, metric)
+        if value is None:
+            yield FailedThreshold(
+                flag, limit, None, f"{flag} {limit:g}: there is no {metric}, since {why_unknown}"
+            )
+        elif (limit - value if flag.startswith("--min") else value - limit) > _ROUNDING:
+            yield FailedThreshold(flag, limit, value, f"{flag} {limit:g}: {metric} is {value:.4g}")

@@ -55,13 +55,13 @@ class EditableConfig:
             for plan in plans
         }
         goals = {goal.name: _keys_of(goal, plans) for plan in plans for goal in plan.goals}
-        draft = cls(to_tree({"cameras": cameras, "goals": goals}, SizeGuard()))
+        editable = cls(to_tree({"cameras": cameras, "goals": goals}, SizeGuard()))
         try:
-            config = draft.build()
+            config = editable.build()
         except InputError:
             return None
         return (
-            draft
+            editable
             if all(_definitions(config.plan(plan.name)) == _definitions(plan) for plan in plans)
             else None
         )
@@ -70,18 +70,18 @@ class EditableConfig:
         base = self.file.absolute().parent if self.file else Path.cwd()
         return build_config(lambda: self.root, Document(self.file), base)
 
-    def seeing(self, source_of: Callable[[str], str]) -> EditableConfig:
+    def with_sources(self, source_of: Callable[[str], str]) -> EditableConfig:
         """With other sources, so that a live camera's config can be tried without its password."""
         root = self.root
         section = _name_in(root, "cameras")
         cameras = _children(root).get(section, Node(None))
         for name in _children(cameras):
             source = Node(source_of(name).replace("${", "$${"))
-            root = _put(root, [section, name, "source"], source, _SHORTHANDS["cameras"])
-            root = _put(root, [section, name, "main_stream"], Node(None), _SHORTHANDS["cameras"])
+            root = _with_value(root, [section, name, "source"], source, _SHORTHANDS["cameras"])
+            root = _with_value(root, [section, name, "main_stream"], Node(None), _SHORTHANDS["cameras"])
         return replace(self, root=root)
 
-    def changed(self, setting: SweepSetting) -> EditableConfig:
+    def with_setting(self, setting: SweepSetting) -> EditableConfig:
         root = self.root
         for key, text in setting.items():
             try:
@@ -89,7 +89,7 @@ class EditableConfig:
             except ConfigError as error:
                 raise InputError(f"--sweep {key}={text}: {error.message}", hint=error.hint) from None
             path = _path_of(key, root)
-            root = _put(root, path, value, _SHORTHANDS.get(normalize_key(path[0])))
+            root = _with_value(root, path, value, _SHORTHANDS.get(normalize_key(path[0])))
         return replace(self, root=root)
 
 
@@ -173,11 +173,11 @@ def _name_in(node: Node, typed: str) -> str:
     )
 
 
-def _put(node: Node, path: Sequence[str], value: Node, shorthand: str | None, depth: int = 0) -> Node:
+def _with_value(node: Node, path: Sequence[str], value: Node, shorthand: str | None, depth: int = 0) -> Node:
     if depth == len(path):
         return value
     bare = depth == 2 and isinstance(node.value, str)
     children = {shorthand: node} if bare and shorthand else _children(node)
     name = _name_in(Node(children), path[depth])
-    child = _put(children.get(name, Node(None)), path, value, shorthand, depth + 1)
+    child = _with_value(children.get(name, Node(None)), path, value, shorthand, depth + 1)
     return Node(children | {name: child}, node.line)

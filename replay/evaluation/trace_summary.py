@@ -18,7 +18,7 @@ from replay.evaluation.labels import Label
 
 SLICE = 10.0
 """Seconds. Watched time is kept in slices this long, so that it can be resampled."""
-_FRESH = 1.0
+_POSITION_MAX_AGE = 1.0
 """A frame shows where things were for a label up to this many seconds before it."""
 
 
@@ -58,15 +58,15 @@ class TraceSummary:
     def __init__(self, labels: Iterable[Label] = ()) -> None:
         """It keeps where everything was at the time of each label that has a box."""
         self.funnel = Funnel()
-        self.firings: dict[str, FiredIncident] = {}
+        self.fired_incidents: dict[str, FiredIncident] = {}
         self.footage: dict[tuple[str, str], Footage] = {}
-        self.roster: dict[str, dict[str, None]] = {}
+        self.goals_by_camera: dict[str, dict[str, None]] = {}
         self.calls: Counter[str] = Counter()
         boxed = [label for label in labels if label.box]
         self._moments = {
             dated: sorted({label.since for label in boxed if label.dated is dated}) for dated in (False, True)
         }
-        self._places: dict[tuple[str, str, float], dict[str, Box]] = {}
+        self._positions: dict[tuple[str, str, float], dict[str, Box]] = {}
         self._chunk: object = None
 
     def note(self, played: PlayedStep) -> None:
@@ -74,20 +74,20 @@ class TraceSummary:
         played.count_in(self.funnel)
         if chunk is not self._chunk:
             self._chunk = chunk
-            self.roster.setdefault(chunk.camera, {}).update(dict.fromkeys(played.goals))
+            self.goals_by_camera.setdefault(chunk.camera, {}).update(dict.fromkeys(played.goals))
             self.calls[chunk.camera] += chunk.calls
         if isinstance(played.given, Observation | Skipped | Dropped | Blind):
-            self._pass_time(played)
+            self._advance(played)
         for record in played.records:
             if isinstance(record, Fired):
-                self.firings[record.incident.id] = FiredIncident(
+                self.fired_incidents[record.incident.id] = FiredIncident(
                     record.incident, chunk.run, record.incident.epoch
                 )
 
-    def place_of(self, firing: FiredIncident, label: Label) -> Box | None:
+    def position_of(self, fired: FiredIncident, label: Label) -> Box | None:
         """Where the incident's subject was at the label's time."""
-        places = self._places.get((firing.incident.camera, firing.run, label.since), {})
-        return places.get(firing.incident.subject or "")
+        positions = self._positions.get((fired.incident.camera, fired.run, label.since), {})
+        return positions.get(fired.incident.subject or "")
 
     def watched(self, camera: str) -> float:
         return sum(sum(each.watched.values()) for each in self.footage.values() if each.camera == camera)
@@ -98,27 +98,30 @@ class TraceSummary:
             each
             for each in self.footage.values()
             if label.run in (None, each.run)
-            and (each.camera == label.camera or (not label.camera and label.goal in self.roster[each.camera]))
+            and (
+                each.camera == label.camera
+                or (not label.camera and label.goal in self.goals_by_camera[each.camera])
+            )
         ]
         return sorted(fitting, key=lambda each: (each.distance(label), each.camera))
 
-    def _pass_time(self, played: PlayedStep) -> None:
+    def _advance(self, played: PlayedStep) -> None:
         chunk, t, origin = played.chunk, played.given.t, played.core.origin
         footage = self.footage.get((chunk.camera, chunk.run))
         if footage is None:
             footage = Footage(chunk.camera, chunk.run, chunk.sight.live, origin, t, t)
             self.footage[chunk.camera, chunk.run] = footage
-            self._keep_places(played, t - _FRESH)
+            self._save_positions(played, t - _POSITION_MAX_AGE)
         if (step := t - footage.last) <= 0:
             return
         # Where a part of the trace was evicted, the next part starts from a snapshot after a jump.
         jumped = chunk.start is not None and step > max(2.0, 5 * footage.interval) and footage.interval > 0
         if isinstance(played.given, Observation | Skipped) and not jumped:
             footage.watched[int(t // SLICE)] += step
-            self._keep_places(played, max(footage.last, t - _FRESH))
+            self._save_positions(played, max(footage.last, t - _POSITION_MAX_AGE))
         footage.last, footage.origin, footage.interval = t, origin, step
 
-    def _keep_places(self, played: PlayedStep, after: float) -> None:
+    def _save_positions(self, played: PlayedStep, after: float) -> None:
         for dated, moments in self._moments.items():
             if not moments:
                 continue
@@ -127,5 +130,5 @@ class TraceSummary:
                 bisect_right(moments, after + shift) : bisect_right(moments, played.given.t + shift)
             ]
             for moment in due:
-                places = {entity.symbol: clamp(entity.box) for entity in played.core.graph.entities}
-                self._places[played.chunk.camera, played.chunk.run, moment] = places
+                positions = {entity.symbol: clamp(entity.box) for entity in played.core.graph.entities}
+                self._positions[played.chunk.camera, played.chunk.run, moment] = positions

@@ -52,16 +52,14 @@ def retention(
     from percept.memory.search.read_log import Caller
     from percept.store.history import History
     from percept.store.state import State
-    from replay.retention import saving
     from replay.retention.experiment import run_experiment
     from replay.retention.hints import read_hints
-    from replay.retention.plot import draw
+    from replay.retention.report import draw_plot, plot_path, print_report, save_text, save_verdict
     from replay.retention.simulation import simulate
     from replay.retention.site_history import read_site
-    from replay.retention.telling import tell
 
-    folder, room, tags = State.at(state), _size(cap), read_hints(hints) if hints else {}
-    picture, callers = saving.plot_path(plot, folder), _known("caller", exclude_caller, Caller)
+    folder, cap_bytes, tags = State.at(state), _size(cap), read_hints(hints) if hints else {}
+    plot_file, callers = plot_path(plot, folder), _known("caller", exclude_caller, Caller)
     site = simulate(simulation, seed) if simulation else read_site(folder, time.time())
     names = {episode.camera for episode in site.episodes}
     if not simulation:
@@ -70,23 +68,23 @@ def retention(
     report = run_experiment(
         dataclasses.replace(site, hints={**site.hints, **tags}),
         seed=seed,
-        cap=room,
+        cap=cap_bytes,
         without_cameras=_known("camera", exclude_camera, sorted(names)),
         without_callers=callers,
     )
     report = msgspec.structs.replace(report, simulated=simulation)
     if report.results or plot:
-        saving.write_whole(picture, draw(report))
-        report = msgspec.structs.replace(report, plot=str(picture))
+        save_text(plot_file, draw_plot(report))
+        report = msgspec.structs.replace(report, plot=str(plot_file))
     if not simulation:
         try:
-            saving.keep_verdict(folder, report, site.now)
+            save_verdict(folder, report, site.now)
         except InputError as error:
             note(f"`percept doctor` won't know of this verdict: {error}")
     if as_json:
         say_json(msgspec.to_builtins(report))
     else:
-        tell(report)
+        print_report(report)
 
 
 def _size(text: str | None) -> int | None:

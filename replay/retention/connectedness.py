@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from replay.retention.site_history import SiteEpisode
 
 NEIGHBOURS = CLUSTERS = 8
-MOST_POINTS = 2000
+MAX_POINTS = 2000
 """More are sampled down to this, since the graph's cost grows with the square."""
-MOST_NAMES = 32
+MAX_NAMES = 32
 _ROUNDS = 20
 
 Points = NDArray[np.float64]
@@ -26,7 +26,7 @@ def embed(episodes: Sequence[SiteEpisode]) -> Points:
         *((each.camera, each.happening.label, each.happening.zone) for each in episodes), strict=True
     ):
         values = np.array(names)
-        columns += [(values == name) / np.sqrt(2) for name, _ in Counter(names).most_common(MOST_NAMES)]
+        columns += [(values == name) / np.sqrt(2) for name, _ in Counter(names).most_common(MAX_NAMES)]
     angle = np.array([episode.began for episode in episodes]) * (2 * np.pi / 86_400)
     lengths = np.log1p([max(episode.happening.length or 0.0, 0.0) for episode in episodes])
     return np.column_stack([*columns, np.cos(angle), np.sin(angle), lengths])
@@ -59,7 +59,7 @@ def phi(points: Points, clusters: Points, random: np.random.Generator) -> float:
 
 
 def _sampled(points: Points, random: np.random.Generator) -> Points:
-    return points if len(points) <= MOST_POINTS else random.choice(points, MOST_POINTS, replace=False)
+    return points if len(points) <= MAX_POINTS else random.choice(points, MAX_POINTS, replace=False)
 
 
 def _distances(these: Points, those: Points) -> Points:

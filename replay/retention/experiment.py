@@ -3,35 +3,40 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from percept.common.units import format_size
+from percept.memory.novelty import EpisodeFeatures, SurpriseModel
 from percept.memory.predicates import DAY
 from percept.times import rfc3339
-from replay.retention.predicting import predict
+from replay.retention.hints import is_probe, tag_of
 from replay.retention.results import (
     ArmResults,
+    FrequentQuery,
     GuardResult,
     RetentionReport,
     RetentionVerdict,
+    Traps,
     ValidityGuard,
     WindowSummary,
 )
-from replay.retention.site_history import SiteHistory
-from replay.retention.traps import find_traps
-from replay.retention.trials import SeedTrial, run_trials, score
-from replay.retention.window import (
+from replay.retention.site_history import (
     FEWEST_RECALLED,
     NEEDED_DAYS,
     SCORED_DAYS,
     TRAINED_DAYS,
     WINDOW_DAYS,
     ScoringWindow,
+    SiteHistory,
     first_day,
+    recalled_later,
     windows,
 )
+from replay.retention.trials import SeedTrial, kept_recalled_of, run_trials, score_trials
 
 SEEDS, MORE_SEEDS = 10, 20
 LEAST_FORGOTTEN = 0.75
@@ -62,7 +67,7 @@ def run_experiment(
     )
     window, checks = _choose_window(site)
     if window is not None:
-        report = replace(report, window=_described(window), labels_sha256=window.labels_sha256())
+        report = replace(report, window=_summarize_window(window), labels_sha256=window.labels_sha256())
         if all(check.passed for check in checks):
             report, more = _run_arms(site, window, report)
             checks += more
@@ -114,26 +119,26 @@ def _choose_window(site: SiteHistory) -> tuple[ScoringWindow | None, list[GuardR
 def _run_arms(
     site: SiteHistory, window: ScoringWindow, report: RetentionReport
 ) -> tuple[RetentionReport, list[GuardResult]]:
-    surprises, checks = predict(window)
+    surprises, checks = _predict_surprise(window)
     trials: list[SeedTrial] = []
     for count in (SEEDS, MORE_SEEDS):
         seeds = [(report.seed, number) for number in range(len(trials), count)]
         trials += run_trials(window.written, surprises, report.cap, seeds)
-        results = score(window, trials, report.seed)
+        results = score_trials(window, trials, report.seed)
         verdict, reason = decide_verdict(results, site.shared_encoder)
-        forgetting = _forgetting(window, results, report.cap)
+        forgetting = _check_forgetting(window, results, report.cap)
         if verdict is not RetentionVerdict.DECLINED_FOR_NOW or not all(
             each.passed for each in (*checks, forgetting)
         ):
             break
-    traps = find_traps(site, window, trials, report.cap)
+    traps = _find_traps(site, window, trials, report.cap)
     return replace(report, verdict=verdict, reason=reason, results=results, traps=traps), [
         *checks,
         forgetting,
     ]
 
 
-def _forgetting(window: ScoringWindow, results: ArmResults, cap: int) -> GuardResult:
+def _check_forgetting(window: ScoringWindow, results: ArmResults, cap: int) -> GuardResult:
     forgot = results.forgot
     least = min(forgot.uniform, forgot.surprise)
     detail = f"uniform forgot {forgot.uniform:.1%} and surprise {forgot.surprise:.1%}"
@@ -145,7 +150,7 @@ def _forgetting(window: ScoringWindow, results: ArmResults, cap: int) -> GuardRe
     return GuardResult(ValidityGuard.FORGOT_ENOUGH, least >= LEAST_FORGOTTEN, detail)
 
 
-def _described(window: ScoringWindow) -> WindowSummary:
+def _summarize_window(window: ScoringWindow) -> WindowSummary:
     since, scored_since, until = (
         rfc3339(window.start + days * DAY) for days in (0, TRAINED_DAYS, WINDOW_DAYS)
     )
@@ -158,4 +163,81 @@ def _described(window: ScoringWindow) -> WindowSummary:
         scored=len(window.scored),
         unrecallable=len(window.written) - len(window.scored),
         recalled_later=len(window.recalled),
+    )
+
+
+LEAST_SPREAD = 0.001
+CONSTANT_STEPS = 500
+
+
+def _predict_surprise(window: ScoringWindow) -> tuple[list[float], list[GuardResult]]:
+    """The surprise of each written episode. As in a watch, each is foreseen first and learnt after."""
+    cameras: dict[str, SurpriseModel] = defaultdict(SurpriseModel)
+    for episode in window.training:
+        cameras[episode.camera].learn(episode.happening)
+    surprises, errors = [], []
+    expected: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for episode in window.written:
+        model = cameras[episode.camera]
+        errors.append(model.errors(episode.happening))
+        expected[episode.camera].add(model.expected())
+        surprises.append(model.learn(episode.happening))
+    ours, last_state, mean = np.mean(errors, axis=0).tolist()
+    forecasts, spread = max(map(len, expected.values())), float(np.std(surprises))
+    constant = _constant_surprise(window.written[0].happening)
+    return surprises, [
+        GuardResult(
+            ValidityGuard.BEATS_BASELINES,
+            ours < min(last_state, mean),
+            f"its error is {ours:.3f} bits, against {last_state:.3f} for the last state "
+            f"and {mean:.3f} for the mean",
+        ),
+        GuardResult(
+            ValidityGuard.NOT_COLLAPSED,
+            forecasts > 1 and spread > LEAST_SPREAD,
+            f"different forecasts for one camera: {forecasts}; the spread of surprise: {spread:.3f}",
+        ),
+        GuardResult(
+            ValidityGuard.CONSTANT_STREAM,
+            constant == 0,
+            f"a constant stream's greatest surprise is {constant:g}",
+        ),
+    ]
+
+
+def _constant_surprise(happening: EpisodeFeatures) -> float:
+    model = SurpriseModel()
+    return max(model.learn(happening) for _ in range(CONSTANT_STEPS))
+
+
+MAX_QUERIES = 10
+
+
+def _find_traps(site: SiteHistory, window: ScoringWindow, trials: Sequence[SeedTrial], cap: int) -> Traps:
+    since, until = window.start + TRAINED_DAYS * DAY, window.start + NEEDED_DAYS * DAY
+    recalls = [recall for recall in site.recalls if window.start <= recall.at <= until]
+    counts = Counter(recall.query for recall in recalls)
+    tags = {query: tag_of(query, site.hints) for query in counts}
+    without_probes = [recall for recall in recalls if not is_probe(tags[recall.query])]
+    recalled = [episode for episode in window.written if episode.id in window.recalled]
+    return Traps(
+        frequent_queries=[
+            FrequentQuery(
+                query,
+                count,
+                count / len(recalls),
+                sorted({recall.caller for recall in recalls if recall.query == query}),
+                tags[query],
+            )
+            for query, count in counts.most_common(MAX_QUERIES)
+        ],
+        by_day={
+            rfc3339(since + day * DAY)[:10]: kept_recalled_of(
+                window, trials, {episode.id for episode in recalled if window.day_of(episode) == day}
+            )
+            for day in range(SCORED_DAYS)
+        },
+        probes=len(recalls) - len(without_probes),
+        without_probes=kept_recalled_of(window, trials, recalled_later(recalled, without_probes)),
+        incidents_over_cap=sum(episode.size for episode in window.written if episode.incident) / cap,
     )

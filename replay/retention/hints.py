@@ -10,21 +10,21 @@ from percept.common.errors import InputError
 from percept.common.text import decode
 from percept.common.units import format_size
 
-MOST_BYTES = 1_000_000
-SHORTEST, LONGEST = 8, 64
-_HASH = re.compile(rf"[0-9a-f]{{{SHORTEST},{LONGEST}}}")
+MAX_BYTES = 1_000_000
+MIN_DIGITS, MAX_DIGITS = 8, 64
+_HASH = re.compile(rf"[0-9a-f]{{{MIN_DIGITS},{MAX_DIGITS}}}")
 _QUOTES = "\"'\u2018\u2019\u201c\u201d "
-_ADVICE = f"Write at least {SHORTEST} digits of the hash and then a tag, as in '9f86d081884c, probe'"
+_ADVICE = f"Write at least {MIN_DIGITS} digits of the hash and then a tag, as in '9f86d081884c, probe'"
 
 
 def read_hints(path: Path) -> dict[str, str]:
     try:
         with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
+            raw = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"can't read the hint table: {error.strerror}", file=path) from None
-    if len(raw) > MOST_BYTES:
-        raise InputError(f"the hint table is larger than the limit of {format_size(MOST_BYTES)}", file=path)
+    if len(raw) > MAX_BYTES:
+        raise InputError(f"the hint table is larger than the limit of {format_size(MAX_BYTES)}", file=path)
     hints: dict[str, str] = {}
     columns = 0, 1
     for number, line in enumerate(decode(raw).casefold().split("\n"), 1):
@@ -53,7 +53,7 @@ def _cells(line: str) -> list[str]:
 
 def tag_of(query: str, hints: Mapping[str, str]) -> str | None:
     """The longest start of the hash decides."""
-    starts = (query[:length] for length in range(LONGEST, SHORTEST - 1, -1))
+    starts = (query[:length] for length in range(MAX_DIGITS, MIN_DIGITS - 1, -1))
     return next((hints[start] for start in starts if start in hints), None)
 
 

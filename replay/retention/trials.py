@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,40 @@ from numpy.typing import NDArray
 
 from percept.memory.novelty import importance
 from replay.retention import connectedness
-from replay.retention.arms import EvidenceWrite, survivors
 from replay.retention.results import ArmComparison, ArmResults, KeptRecalled
 from replay.retention.significance import permutation_p, welch
-from replay.retention.site_history import SiteEpisode
-from replay.retention.window import ScoringWindow
+from replay.retention.site_history import ScoringWindow, SiteEpisode
+
+
+class EvidenceWrite(NamedTuple):
+    """The first three fields are the order of eviction.
+
+    The store's count of recalls has no place here. Any recall of a scored episode before the window ends is
+    within its 14 days, and so is one that labels: to the arms, all are equally unrecalled.
+    """
+
+    incident: bool
+    importance: float
+    number: int
+    size: int
+
+
+def survivors(writes: Iterable[EvidenceWrite], cap: float) -> list[int]:
+    """The numbers of those that are left after the last write."""
+    held: list[EvidenceWrite] = []
+    used = by_incidents = 0
+    for write in writes:
+        if write.size + (0 if write.incident else by_incidents) > cap:
+            continue
+        while used + write.size > cap:
+            gone = heappop(held)
+            used -= gone.size
+            by_incidents -= gone.size * gone.incident
+        heappush(held, write)
+        used += write.size
+        by_incidents += write.size * write.incident
+    return sorted(write.number for write in held)
+
 
 SAMPLE = 0.8
 """The share of the episodes that one seed writes, under that share of the cap."""
@@ -37,10 +67,10 @@ def run_trials(
     points, trials = connectedness.embed(episodes), []
     arms = [
         [
-            EvidenceWrite(each.incident, importance(felt[at]), at, each.size)
+            EvidenceWrite(each.incident, importance(surprise_values[at]), at, each.size)
             for at, each in enumerate(episodes)
         ]
-        for felt in ([0.0] * len(episodes), surprises)
+        for surprise_values in ([0.0] * len(episodes), surprises)
     ]
     for seed in seeds:
         random = np.random.default_rng(seed)
@@ -55,7 +85,7 @@ def run_trials(
     return trials
 
 
-def score(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) -> ArmResults:
+def score_trials(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) -> ArmResults:
     scored, recalled = _mask(window, window.scored), _mask(window, window.recalled)
     gains = np.sum([trial.kept[1].astype(np.int64) - trial.kept[0] for trial in trials], axis=0)
     # Age, camera and rank sway both what is kept and what is recalled, with no help from surprise.
@@ -76,7 +106,9 @@ def score(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) -> ArmR
     )
 
 
-def kept_of(window: ScoringWindow, trials: Sequence[SeedTrial], recalled: Collection[str]) -> KeptRecalled:
+def kept_recalled_of(
+    window: ScoringWindow, trials: Sequence[SeedTrial], recalled: Collection[str]
+) -> KeptRecalled:
     wanted = _mask(window, recalled)
     shares = [
         [_share(kept, wanted & drawn) for kept in arms] for drawn, arms, _ in trials if any(wanted[drawn])

@@ -20,7 +20,7 @@ Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}$")]
 Coordinate = Annotated[float, Meta(ge=-4000, le=4000)]
 Length = Annotated[float, Meta(ge=1, le=1000)]
 Side = Annotated[int, Meta(ge=16, le=1920, multiple_of=2)]
-Spot = tuple[Coordinate, Coordinate]
+ScenePoint = tuple[Coordinate, Coordinate]
 Extent = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 Texture = Literal["grass", "gravel", "boards", "bricks", "tiles", "slabs", "planks", "leaves"]
 
@@ -31,7 +31,7 @@ class Prop(Struct, frozen=True, forbid_unknown_fields=True):
     colour: Colour
     boxes: tuple[Extent, ...] = ()
     ovals: tuple[Extent, ...] = ()
-    polygon: tuple[Spot, ...] = ()
+    polygon: tuple[ScenePoint, ...] = ()
     fade_to: Colour | None = None
     """The colour at its bottom edge."""
     texture: Texture | None = None
@@ -47,7 +47,7 @@ class Prop(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Waypoint(Struct, frozen=True, forbid_unknown_fields=True):
     t: float
-    at: Spot
+    at: ScenePoint
     """Where the actor touches the ground."""
     brake: bool = False
     """Whether it slows to a stop on the way here."""
@@ -69,7 +69,7 @@ class SceneActor(Struct, frozen=True, forbid_unknown_fields=True):
         if any(later.t <= earlier.t for earlier, later in pairwise(self.path)):
             raise ValueError("the times of a path must rise")
 
-    def place(self, t: float) -> tuple[Spot, float]:
+    def place(self, t: float) -> tuple[ScenePoint, float]:
         """Where it is at `t`, and how far it has come."""
         travelled = 0.0
         for start, end in pairwise(self.path):

@@ -3,17 +3,71 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from replay.scenes.paint import rgb
-from replay.scenes.script import SceneActor, Spot
-from replay.scenes.sprite import Sprite
+import cv2
+import numpy as np
+
+from replay.scenes.paint import Pixels, Rgb, rgb
+from replay.scenes.script import SceneActor, ScenePoint
+
+_OVERSAMPLE = 4
+_SHADOW_DEPTH = 0.3
+
+
+class Sprite:
+    """Points are in actor heights from its feet: x the way that it faces, y up."""
+
+    def __init__(self, feet: ScenePoint, height: float, reach: float, mirrored: bool) -> None:
+        self.left, self.top = math.floor(feet[0] - reach * height), math.floor(feet[1] - 1.1 * height)
+        self._size = math.ceil(2 * reach * height) + 2, math.ceil(1.35 * height) + 2
+        self._origin = (feet[0] - self.left) * _OVERSAMPLE, (feet[1] - self.top) * _OVERSAMPLE
+        self._scale = height * _OVERSAMPLE
+        self._forward = -1 if mirrored else 1
+        self._canvas = np.zeros((self._size[1] * _OVERSAMPLE, self._size[0] * _OVERSAMPLE, 4), np.uint8)
+        self._shadow = np.zeros(self._canvas.shape[:2], np.uint8)
+
+    def _pixel(self, point: ScenePoint) -> tuple[int, int]:
+        x, y = self._origin
+        return round(x + point[0] * self._forward * self._scale), round(y - point[1] * self._scale)
+
+    def _radii(self, across: float, up: float) -> tuple[int, int]:
+        return round(across * self._scale), round(up * self._scale)
+
+    def stroke(self, points: Sequence[ScenePoint], width: float, colour: Rgb) -> None:
+        pixels = np.array([self._pixel(point) for point in points], np.int32)
+        cv2.polylines(self._canvas, [pixels], False, (*colour, 255), max(round(width * self._scale), 1))
+
+    def shape(self, points: Sequence[ScenePoint], colour: Rgb, rounding: float = 0.0) -> None:
+        cv2.fillPoly(
+            self._canvas, [np.array([self._pixel(point) for point in points], np.int32)], (*colour, 255)
+        )
+        if rounding:
+            self.stroke([*points, points[0]], rounding, colour)
+
+    def oval(self, centre: ScenePoint, across: float, up: float, colour: Rgb) -> None:
+        cv2.ellipse(self._canvas, self._pixel(centre), self._radii(across, up), 0, 0, 360, (*colour, 255), -1)
+
+    def shadow(self, across: float, deep: float) -> None:
+        """On the ground, a little to the right, where the props cast theirs."""
+        centre = self._pixel((0.08 * self._forward, 0.0))
+        cv2.ellipse(self._shadow, centre, self._radii(across, deep), 0, 0, 360, 255, -1)
+
+    def finish(self) -> tuple[Pixels, Pixels]:
+        """Colours multiplied by their opacity, and the opacity, which includes the shadow's."""
+        drawn = cv2.resize(self._canvas, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        shadow = cv2.resize(self._shadow, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        dark = cv2.GaussianBlur(shadow, (0, 0), 1.5) * (_SHADOW_DEPTH / 255)
+        alpha = drawn[..., 3] / 255
+        return drawn[..., :3], (alpha + (1 - alpha) * dark).astype(np.float32)
+
 
 _STRIDE = 0.8
 """Two steps, in heights."""
 _WHEEL = 0.215
-_GLANCE = 0.25
+_SMOOTHING = 0.25
 """Speed and heading are averaged over this many seconds each way, so that turns and stops are smooth."""
 
 
@@ -31,10 +85,10 @@ class _Pose:
 
 def draw(actor: SceneActor, t: float, scale: float) -> Sprite:
     feet, travelled = actor.place(t)
-    before, after = actor.place(t - _GLANCE)[0], actor.place(t + _GLANCE)[0]
+    before, after = actor.place(t - _SMOOTHING)[0], actor.place(t + _SMOOTHING)[0]
     moved = math.dist(before, after)
     across, down = _heading(actor, t)
-    pace = min(moved / (2 * _GLANCE) / (0.35 * actor.height), 1.0)
+    pace = min(moved / (2 * _SMOOTHING) / (0.35 * actor.height), 1.0)
     profile = abs(after[0] - before[0]) / moved * pace if moved else 0.0
     pose = _Pose(t, travelled / actor.height, pace, profile, away=down < 0)
     sprite = Sprite(feet, actor.height * scale, 1.7 if actor.kind == "car" else 0.45, mirrored=across < 0)
@@ -42,7 +96,7 @@ def draw(actor: SceneActor, t: float, scale: float) -> Sprite:
     return sprite
 
 
-def _heading(actor: SceneActor, t: float) -> Spot:
+def _heading(actor: SceneActor, t: float) -> ScenePoint:
     """The way that it last moved, which it keeps facing while it stands."""
     heading = (1.0, 0.0)
     for start, end in pairwise(actor.path):
@@ -51,7 +105,7 @@ def _heading(actor: SceneActor, t: float) -> Spot:
     return heading
 
 
-def _limb(root: Spot, length: float, upper: float, lower: float, reach: float) -> list[Spot]:
+def _limb(root: ScenePoint, length: float, upper: float, lower: float, reach: float) -> list[ScenePoint]:
     """Two bones at angles from straight down. `reach` shortens a swing that points at the camera."""
     joint = root[0] + length * math.sin(upper) * reach, root[1] - length * math.cos(upper)
     return [root, joint, (joint[0] + length * math.sin(lower) * reach, joint[1] - length * math.cos(lower))]
@@ -93,7 +147,7 @@ def _person(sprite: Sprite, actor: SceneActor, pose: _Pose) -> None:
     _head(sprite, actor, pose, (sway + 0.015 * pose.profile, shoulder + 0.135))
 
 
-def _head(sprite: Sprite, actor: SceneActor, pose: _Pose, centre: Spot) -> None:
+def _head(sprite: Sprite, actor: SceneActor, pose: _Pose, centre: ScenePoint) -> None:
     x, y = centre
     sprite.oval((x, y - 0.008), 0.055, 0.066, rgb(actor.skin))
     sprite.oval((x - 0.008 * pose.profile, y + 0.012), 0.061, 0.06, rgb(actor.hair))
@@ -126,7 +180,7 @@ def _car(sprite: Sprite, actor: SceneActor, pose: _Pose) -> None:
         _wheel(sprite, (x, _WHEEL), -pose.travelled / _WHEEL)
 
 
-def _wheel(sprite: Sprite, hub: Spot, turn: float) -> None:
+def _wheel(sprite: Sprite, hub: ScenePoint, turn: float) -> None:
     sprite.oval((hub[0], hub[1] + 0.04), _WHEEL + 0.03, _WHEEL, rgb("#111317"))
     sprite.oval(hub, _WHEEL, _WHEEL, rgb("#24262b"))
     sprite.oval(hub, 0.14, 0.14, rgb("#c3c8ce"))

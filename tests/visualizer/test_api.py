@@ -15,7 +15,7 @@ from percept.times import rfc3339
 from percept.trace import RollingTrace, Trace
 from percept.trace.reader import dereference
 from visualizer import report
-from visualizer.funnel_view import WORDS
+from visualizer.funnel_view import REASON_TEXT
 
 PORCH = [[0.4, 0.5], [0.6, 0.5], [0.6, 0.9], [0.4, 0.9]]
 SKY = [[0.4, 0.0], [0.6, 0.0], [0.6, 0.2], [0.4, 0.2]]
@@ -47,7 +47,7 @@ def test_the_funnel_takes_a_range(yard, serve):
 
 
 def test_every_reason_has_words():
-    assert set(WORDS) >= {*SkipReason, *DROPS, *REFUSALS}
+    assert set(REASON_TEXT) >= {*SkipReason, *DROPS, *REFUSALS}
 
 
 def test_pages_give_each_incident_once(long_yard, serve):

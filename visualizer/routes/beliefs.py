@@ -12,8 +12,8 @@ from percept.memory.facts import Claim, Fact, FactSource, FactStatus
 from percept.memory.memory import Memory
 from percept.memory.trust.beliefs import beliefs
 from percept.memory.writes import write
-from visualizer.remembering import CONFIDENCE, changing, reading
-from visualizer.web import Body, Viewed, as_json, decoded
+from visualizer.memory_queries import CONFIDENCE, edit_memory, read_memory
+from visualizer.web import Body, Viewed, decode_body, json_response
 
 router = APIRouter(prefix="/memory")
 
@@ -24,23 +24,23 @@ class _SettlementBody(msgspec.Struct, frozen=True):
 
 
 @router.get("/beliefs")
-def worklist(viewed: Viewed) -> Response:
-    with reading(viewed) as memory:
-        return as_json(beliefs(memory).to_json())
+def get_beliefs(viewed: Viewed) -> Response:
+    with read_memory(viewed) as memory:
+        return json_response(beliefs(memory).to_json())
 
 
 @router.put("/conflicts/{conflict_id}")
 def put_settlement(viewed: Viewed, conflict_id: str, body: Body) -> Response:
-    settling = decoded(body, _SettlementBody)
-    with changing(viewed) as memory:
+    settlement = decode_body(body, _SettlementBody)
+    with edit_memory(viewed) as memory:
         found = [each for each in open_conflicts(memory, only=conflict_id) if each.id == conflict_id]
         if not found:
             raise HTTPException(409, "That conflict is no longer open")
-        settle(memory, found[0], settling.relation, actor_or_user(None), settling.keep)
-    return as_json(settling)
+        settle(memory, found[0], settlement.relation, actor_or_user(None), settlement.keep)
+    return json_response(settlement)
 
 
-def _standing(memory: Memory, fact_id: str) -> Fact:
+def _standing_fact(memory: Memory, fact_id: str) -> Fact:
     fact = memory.get(fact_id)
     if fact.status is not FactStatus.STANDING:
         raise HTTPException(409, f"That no longer stands: it is {fact.status}")
@@ -50,16 +50,16 @@ def _standing(memory: Memory, fact_id: str) -> Fact:
 # These two read no body, and ask for one since no other site's form can send it.
 @router.post("/facts/{fact_id}/retract")
 def retract(viewed: Viewed, fact_id: str, _: Body) -> Response:
-    with changing(viewed) as memory:
-        close_fact(memory, _standing(memory, fact_id).id, FactStatus.RETRACTED)
-    return as_json({"id": fact_id, "status": FactStatus.RETRACTED})
+    with edit_memory(viewed) as memory:
+        close_fact(memory, _standing_fact(memory, fact_id).id, FactStatus.RETRACTED)
+    return json_response({"id": fact_id, "status": FactStatus.RETRACTED})
 
 
 @router.post("/facts/{fact_id}/affirm")
 def affirm(viewed: Viewed, fact_id: str, _: Body) -> Response:
     """A person's support, and no commitment: a later sighting may still replace the fact."""
-    with changing(viewed) as memory:
-        fact = _standing(memory, fact_id)
+    with edit_memory(viewed) as memory:
+        fact = _standing_fact(memory, fact_id)
         again = Claim(
             *(fact.subject, fact.predicate, fact.object, actor_or_user(None), FactSource.PERSON, CONFIDENCE),
             since=None if fact.until is None else fact.since,
@@ -68,4 +68,4 @@ def affirm(viewed: Viewed, fact_id: str, _: Body) -> Response:
             also=True,
         )
         written = write(memory, again)
-    return as_json(written)
+    return json_response(written)

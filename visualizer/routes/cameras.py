@@ -9,7 +9,7 @@ from percept.doctor.advice import FAULTS
 from percept.store.history import CameraStatus
 from percept.store.previews import Preview
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Viewed, as_json
+from visualizer.web import Viewed, json_response
 
 router = APIRouter()
 
@@ -34,7 +34,7 @@ def shapes_of(plan: CameraPlan | None) -> dict[str, object]:
     return {"zones": plan.zones, "lines": plan.lines, "ignore": plan.ignore}
 
 
-def _described(viewed: ViewedState, status: CameraStatus, watching: bool) -> dict[str, object]:
+def _describe_camera(viewed: ViewedState, status: CameraStatus, watching: bool) -> dict[str, object]:
     preview = viewed.previews.latest(status.camera)
     watched = watching and not (preview and preview.ended)
     entities = preview.entities if preview else ()
@@ -55,16 +55,16 @@ def _described(viewed: ViewedState, status: CameraStatus, watching: bool) -> dic
 
 
 @router.get("/cameras")
-def cameras(viewed: Viewed) -> Response:
+def get_cameras(viewed: Viewed) -> Response:
     viewed.previews.want()
     with viewed.history() as history:
         statuses = history.cameras()
     watching = viewed.is_watched()
-    return as_json({"cameras": [_described(viewed, status, watching) for status in statuses]})
+    return json_response({"cameras": [_describe_camera(viewed, status, watching) for status in statuses]})
 
 
 @router.get("/cameras/picture")
-def picture(viewed: Viewed, camera: str) -> Response:
+def get_picture(viewed: Viewed, camera: str) -> Response:
     preview = viewed.previews.latest(camera)
     if preview is None or preview.jpeg is None:
         raise HTTPException(404, "There is no picture of that camera")

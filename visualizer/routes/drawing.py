@@ -17,11 +17,10 @@ from percept.config.shape_editor import shapes_in
 from percept.config.syntax import parse_text, read_config_text
 from percept.core.plan import CameraPlan
 from percept.trace import RollingTrace
-from visualizer.replays import ReplaySlot
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
 from visualizer.shape_trial import CameraShapes, Points, try_shapes
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Body, Viewed, as_json, decoded
+from visualizer.web import Body, ReplaySlot, Viewed, decode_body, json_response
 
 router = APIRouter()
 
@@ -54,7 +53,7 @@ def _plan_in(path: Path, camera: str) -> CameraPlan:
     return config.plan(find_name(camera, config.cameras) or camera)
 
 
-def _saved(viewed: ViewedState, camera: str) -> tuple[CameraPlan, str | None]:
+def _saved_plan(viewed: ViewedState, camera: str) -> tuple[CameraPlan, str | None]:
     """The config's plan. Failing that the one that was watched with, and why it can't be saved."""
     status_of(viewed, camera)
     path, why = viewed.config_path(), _NO_CONFIG
@@ -68,9 +67,9 @@ def _saved(viewed: ViewedState, camera: str) -> tuple[CameraPlan, str | None]:
 
 
 @router.get("/drawing")
-def drawing(viewed: Viewed, camera: str) -> Response:
-    plan, unsavable = _saved(viewed, camera)
-    return as_json(
+def get_shapes(viewed: Viewed, camera: str) -> Response:
+    plan, unsavable = _saved_plan(viewed, camera)
+    return json_response(
         {
             "shapes": shapes_of(plan),
             "users": [{"goal": goal.name, "zone": goal.zone, "line": goal.line} for goal in plan.goals],
@@ -82,25 +81,25 @@ def drawing(viewed: Viewed, camera: str) -> Response:
 
 
 @router.post("/drawing/trial")
-def trial(
+def post_trial(
     viewed: Viewed,
     camera: str,
     body: Body,
-    turn: ReplaySlot,
+    slot: ReplaySlot,
     seconds: Annotated[float, Query(ge=1, le=3600)] = 900,
 ) -> Response:
-    drawn, status = decoded(body, _ShapesBody), status_of(viewed, camera)
+    drawn, status = decode_body(body, _ShapesBody), status_of(viewed, camera)
     until = status.origin + status.t
     chunks = RollingTrace(viewed.state.trace).chunks(camera, until - seconds, until)
-    recent = (chunk for chunk in turn.while_wanted(chunks) if chunk.run == status.run)
+    recent = (chunk for chunk in slot.while_connected(chunks) if chunk.run == status.run)
     shapes = CameraShapes.checked(drawn.zones, drawn.lines)
-    return as_json(try_shapes(recent, until - seconds, _saved(viewed, camera)[0], shapes))
+    return json_response(try_shapes(recent, until - seconds, _saved_plan(viewed, camera)[0], shapes))
 
 
 @router.put("/drawing")
-def save(viewed: Viewed, camera: str, body: Body) -> Response:
-    drawn, path = decoded(body, _ShapesBody), viewed.config_path()
-    plan, unsavable = _saved(viewed, camera)
+def put_shapes(viewed: Viewed, camera: str, body: Body) -> Response:
+    drawn, path = decode_body(body, _ShapesBody), viewed.config_path()
+    plan, unsavable = _saved_plan(viewed, camera)
     if path is None or unsavable:
         raise HTTPException(409, unsavable)
     if drawn.replaces not in (None, CameraShapes(plan.zones, plan.lines)):
@@ -108,4 +107,4 @@ def save(viewed: Viewed, camera: str, body: Body) -> Response:
             409, "The config's shapes were changed meanwhile. Reload the page, and draw again"
         )
     save_shapes(path, camera, drawn.zones, drawn.lines)
-    return drawing(viewed, camera)
+    return get_shapes(viewed, camera)

@@ -15,15 +15,26 @@ from percept.memory.entity_assertions import assertion_of, bind_to_entity
 from percept.memory.facts import Claim, Fact, FactSource
 from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.writes import write
-from visualizer.artifacts import pictured
-from visualizer.memory_queries import EntityReference, entity_of, facts_about, facts_naming, words_about
-from visualizer.remembering import CONFIDENCE, FIXED, changing, described, names_another, reading
+from visualizer.artifacts import incident_card
+from visualizer.memory_queries import (
+    CONFIDENCE,
+    TRACE_IS_READ_ONLY,
+    EntityReference,
+    commitments_about,
+    describe_facts,
+    edit_memory,
+    facts_about,
+    facts_naming,
+    object_is_name,
+    read_memory,
+    resolve_entity,
+)
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Body, Viewed, as_json, decoded
+from visualizer.web import Body, Viewed, decode_body, json_response
 
 router = APIRouter(prefix="/memory")
 
-MOST_FACTS, MOST_PICTURES, MOST_NEIGHBOURS = 100, 12, 24
+MAX_FACTS, MAX_PICTURES, MAX_NEIGHBOURS = 100, 12, 24
 
 
 class _AssertionBody(EntityReference, frozen=True, kw_only=True):
@@ -33,43 +44,45 @@ class _AssertionBody(EntityReference, frozen=True, kw_only=True):
     alike: bool = False
 
 
-async def _named(name: str, camera: str = "", run: str = "", incident: str = "") -> EntityReference:
+async def _entity_query(name: str, camera: str = "", run: str = "", incident: str = "") -> EntityReference:
     return EntityReference(name, camera, run, incident)
 
 
-Asked = Annotated[EntityReference, Depends(_named)]
+EntityQuery = Annotated[EntityReference, Depends(_entity_query)]
 
 
 @router.get("/entity")
-def history(viewed: Viewed, named: Asked) -> Response:
-    with reading(viewed) as memory, viewed.history() as records:
-        entity = entity_of(memory, named)
-        whose = memory.keys_of(entity.name), entity.camera, entity.run, MOST_FACTS + 1
+def get_entity(viewed: Viewed, reference: EntityQuery) -> Response:
+    with read_memory(viewed) as memory, viewed.history() as records:
+        entity = resolve_entity(memory, reference)
+        whose = memory.keys_of(entity.name), entity.camera, entity.run, MAX_FACTS + 1
         found = facts_about(memory, *whose), facts_naming(memory, *whose)
-        facts, mentions = (each[:MOST_FACTS] for each in found)
-        log_read(memory, Caller.VISUALIZER, with_filters(named.name, camera=entity.camera), facts + mentions)
+        facts, mentions = (each[:MAX_FACTS] for each in found)
+        log_read(
+            memory, Caller.VISUALIZER, with_filters(reference.name, camera=entity.camera), facts + mentions
+        )
         cited = dict.fromkeys(ref for fact in facts + mentions for ref in fact.citations if ref[:4] == "inc_")
-        incidents = filter(None, map(records.incident, list(cited)[:MOST_PICTURES]))
+        incidents = filter(None, map(records.incident, list(cited)[:MAX_PICTURES]))
         near = [EntityReference(entity.look, entity.camera, entity.run)] if entity.look else []
-        near += [EntityReference(fact.object) for fact in facts if names_another(fact)]
+        near += [EntityReference(fact.object) for fact in facts if object_is_name(fact)]
         near += [
             EntityReference(fact.subject, fact.camera, fact.details.get("run"))
             for fact in mentions
             if fact.predicate != "set_off"
         ]
-        return as_json(
+        return json_response(
             {
                 **msgspec.structs.asdict(entity),
-                "facts": described(viewed, memory, facts),
-                "mentions": described(viewed, memory, mentions),
-                "more": any(len(each) > MOST_FACTS for each in found),
-                "incidents": [pictured(viewed, incident) for incident in incidents],
-                "neighbours": list(dict.fromkeys(near))[:MOST_NEIGHBOURS],
+                "facts": describe_facts(viewed, memory, facts),
+                "mentions": describe_facts(viewed, memory, mentions),
+                "more": any(len(each) > MAX_FACTS for each in found),
+                "incidents": [incident_card(viewed, incident) for incident in incidents],
+                "neighbours": list(dict.fromkeys(near))[:MAX_NEIGHBOURS],
             }
         )
 
 
-def _silenced(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
+def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
     """The goals whose `unless` the fact meets."""
     said = assertion_of(fact)
     return [
@@ -81,37 +94,37 @@ def _silenced(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
     ]
 
 
-def _is_faint(viewed: ViewedState, named: EntityReference) -> bool:
+def _is_weak_match(viewed: ViewedState, reference: EntityReference) -> bool:
     """Whether the incident's subject had its look too faintly to inherit from it, as in other light."""
     with viewed.history() as history:
-        incident = history.incident(named.incident) if named.incident else None
+        incident = history.incident(reference.incident) if reference.incident else None
     return incident is not None and (incident.appearance_confidence or 1.0) < DEFAULT_FLOOR
 
 
 @router.get("/told")
-def told(viewed: Viewed, named: Asked) -> Response:
+def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
     """People's words that stand, about it or its look. `silences` is null where no goal could use one."""
     if viewed.trace:
-        return as_json({"closed": FIXED})
-    with reading(viewed) as memory:
-        entity = entity_of(memory, named)
-        facts = words_about(memory, entity, MOST_FACTS)
+        return json_response({"closed": TRACE_IS_READ_ONLY})
+    with read_memory(viewed) as memory:
+        entity = resolve_entity(memory, reference)
+        facts = commitments_about(memory, entity, MAX_FACTS)
     preview = viewed.previews.latest(entity.camera) if entity.camera else None
-    faint = _is_faint(viewed, named)
+    faint = _is_weak_match(viewed, reference)
     words = [
         fact.to_json()
         | {"misses": faint and fact.subject == entity.look and "floor" not in fact.details}
-        | {"silences": preview and assertion_of(fact) and _silenced(fact, preview.plan, entity.label)}
+        | {"silences": preview and assertion_of(fact) and _silenced_goals(fact, preview.plan, entity.label)}
         for fact in facts
     ]
-    return as_json({"label": entity.label, "look": entity.look, "facts": words})
+    return json_response({"label": entity.label, "look": entity.look, "facts": words})
 
 
 @router.post("/told")
-def tell(viewed: Viewed, body: Body) -> Response:
-    said = decoded(body, _AssertionBody)
-    with changing(viewed) as memory:
-        entity = entity_of(memory, said)
+def post_assertion(viewed: Viewed, body: Body) -> Response:
+    said = decode_body(body, _AssertionBody)
+    with edit_memory(viewed) as memory:
+        entity = resolve_entity(memory, said)
         subject = entity.look if said.alike else entity.name
         if subject is None:
             raise InputError(f"the camera does not know what {entity.name} looks like")
@@ -121,10 +134,10 @@ def tell(viewed: Viewed, body: Body) -> Response:
             *(subject, predicate, value, actor_or_user(None), FactSource.PERSON, CONFIDENCE, cited),
             camera=entity.camera,
             commitment=True,
-            details={"floor": LINK} if said.alike and _is_faint(viewed, said) else {},
+            details={"floor": LINK} if said.alike and _is_weak_match(viewed, said) else {},
         )
         claim = bind_to_entity(memory, claim)
         if entity.run and claim.details.get("run", entity.run) != entity.run:
             raise InputError(f"this {subject} is of an earlier watch, and another has its name now")
         written = write(memory, claim)
-    return as_json(written)
+    return json_response(written)

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Response
 from evidence import Failure, FailureKind
 from evidence.handles import is_handle
 from visualizer.artifacts import MEDIA_TYPES
-from visualizer.web import Viewed, as_json, error_response
+from visualizer.web import Viewed, error_response, json_response
 
 router = APIRouter()
 
@@ -23,15 +23,15 @@ _STATUS = {
 
 
 @router.api_route("/evidence/{handle}", methods=["GET", "HEAD"])
-def artifact(viewed: Viewed, handle: str, part: Annotated[str, Header(alias="Range")] = "") -> Response:
+def get_evidence(viewed: Viewed, handle: str, part: Annotated[str, Header(alias="Range")] = "") -> Response:
     found = viewed.evidence.get(handle)
     if isinstance(found, Failure):
-        return as_json(found.to_json(), _STATUS[found.failure])
+        return json_response(found.to_json(), _STATUS[found.failure])
     media_type = found.media_type if found.media_type in MEDIA_TYPES else "application/octet-stream"
     name = f"{handle if is_handle(handle) else 'evidence'}.{MEDIA_TYPES.get(media_type, 'bin')}"
     headers = {"Accept-Ranges": "bytes", "Content-Disposition": f'inline; filename="{name}"'}
     size = len(found.data)
-    if (span := _span(part, size)) is None:
+    if (span := _byte_range(part, size)) is None:
         return Response(found.data, 200, headers, media_type)
     if not span:
         return error_response(416, "That range lies beyond the end", {"Content-Range": f"bytes */{size}"})
@@ -39,7 +39,7 @@ def artifact(viewed: Viewed, handle: str, part: Annotated[str, Header(alias="Ran
     return Response(found.data[span.start : span.stop], 206, headers, media_type)
 
 
-def _span(header: str, size: int) -> range | None:
+def _byte_range(header: str, size: int) -> range | None:
     """None asks for the whole, as anything but one well-formed range does."""
     found = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
     if not found or not any(found.groups()):

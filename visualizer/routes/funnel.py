@@ -3,18 +3,18 @@ from __future__ import annotations
 from fastapi import APIRouter, Response
 
 from visualizer.funnel_view import funnel_view
-from visualizer.web import QueryFilter, Viewed, as_json
+from visualizer.web import QueryFilter, Viewed, json_response
 
 router = APIRouter()
 
 
 @router.get("/funnel")
-def funnel(viewed: Viewed, wanted: QueryFilter) -> Response:
+def get_funnel(viewed: Viewed, filters: QueryFilter) -> Response:
     with viewed.history() as history:
-        return as_json({"funnel": history.funnel(wanted.since, wanted.until).rows()})
+        return json_response({"funnel": history.funnel(filters.since, filters.until).rows()})
 
 
 @router.get("/funnel/stages")
-def stages(viewed: Viewed, wanted: QueryFilter) -> Response:
+def get_stages(viewed: Viewed, filters: QueryFilter) -> Response:
     with viewed.history() as history:
-        return as_json({"rows": funnel_view(history, wanted)})
+        return json_response({"rows": funnel_view(history, filters)})

@@ -11,10 +11,9 @@ from percept.core.surprise import remark_field
 from percept.explain.why import explain_stored_incident
 from percept.memory.marks import Mark
 from percept.memory.search.read_log import Caller, log_lookup
-from visualizer.artifacts import pictured, pieces
-from visualizer.replays import ReplaySlot
+from visualizer.artifacts import describe_artifacts, incident_card
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Body, QueryFilter, Viewed, as_json, decoded
+from visualizer.web import Body, QueryFilter, ReplaySlot, Viewed, decode_body, json_response
 
 router = APIRouter()
 
@@ -36,9 +35,9 @@ def _find(viewed: ViewedState, incident_id: str) -> Incident:
 
 
 @router.get("/incidents")
-def feed(
+def get_incidents(
     viewed: Viewed,
-    wanted: QueryFilter,
+    filters: QueryFilter,
     mark: Literal["", "useful", "false_alarm", "none"] = "",
     before: str | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 24,
@@ -46,14 +45,14 @@ def feed(
     marked = [each.id for each in viewed.marks.all() if mark in (each.mark, "none")] if mark else None
     only, but = (None, marked) if mark == "none" else (marked, None)
     with viewed.history() as history:
-        page = history.page(wanted, limit, before, only=only, but=but)
+        page = history.page(filters, limit, before, only=only, but=but)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
-    incidents = [pictured(viewed, each) | {"mark": marks.get(each.id)} for each in page.incidents]
-    return as_json({"incidents": incidents, "total": page.total, "next": page.next})
+    incidents = [incident_card(viewed, each) | {"mark": marks.get(each.id)} for each in page.incidents]
+    return json_response({"incidents": incidents, "total": page.total, "next": page.next})
 
 
 @router.get("/incidents/{incident_id}")
-def one(viewed: Viewed, incident_id: str, recall: bool = True) -> Response:
+def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Response:
     """The timeline shows an incident unasked, which is no `recall`."""
     incident = _find(viewed, incident_id)
     mark = viewed.marks.of([incident.id]).get(incident.id)
@@ -62,30 +61,30 @@ def one(viewed: Viewed, incident_id: str, recall: bool = True) -> Response:
         log_lookup(viewed.state, Caller.VISUALIZER, incident.id)
     with viewed.state.read_evidence() as store:
         pinned = None if viewed.trace else store.is_pinned(incident.episode)
-    more = {"mark": mark, "pinned": pinned, "pieces": list(pieces(viewed.evidence, incident))}
-    return as_json(incident.to_json() | remark_field(incident.surprise) | more)
+    more = {"mark": mark, "pinned": pinned, "pieces": list(describe_artifacts(viewed.evidence, incident))}
+    return json_response(incident.to_json() | remark_field(incident.surprise) | more)
 
 
 @router.get("/incidents/{incident_id}/why")
-def why(viewed: Viewed, _: ReplaySlot, incident_id: str) -> Response:
-    return as_json(explain_stored_incident(viewed.state, _find(viewed, incident_id)))
+def get_incident_why(viewed: Viewed, _: ReplaySlot, incident_id: str) -> Response:
+    return json_response(explain_stored_incident(viewed.state, _find(viewed, incident_id)))
 
 
 @router.put("/incidents/{incident_id}/mark")
 def put_mark(viewed: Viewed, incident_id: str, body: Body) -> Response:
-    marking = decoded(body, _MarkBody)
-    viewed.marks.put(_find(viewed, incident_id), marking.mark)
-    return as_json(marking)
+    posted = decode_body(body, _MarkBody)
+    viewed.marks.put(_find(viewed, incident_id), posted.mark)
+    return json_response(posted)
 
 
 @router.put("/incidents/{incident_id}/pin")
 def put_pin(viewed: Viewed, incident_id: str, body: Body) -> Response:
-    pinning, episode = decoded(body, _PinBody), _find(viewed, incident_id).episode
+    posted, episode = decode_body(body, _PinBody), _find(viewed, incident_id).episode
     if viewed.trace:
         raise HTTPException(409, "A trace loses no evidence, so it has no pins")
     with viewed.state.read_evidence() as store:
         try:
-            (store.pin if pinning.pinned else store.unpin)(episode)
+            (store.pin if posted.pinned else store.unpin)(episode)
         except (PinError, EvidenceError) as error:
             raise HTTPException(409, f"Nothing was changed: {error}") from None
-    return as_json(pinning)
+    return json_response(posted)

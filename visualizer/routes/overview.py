@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from visualizer.report import report
-from visualizer.web import QueryFilter, Viewed, as_json
+from visualizer.web import QueryFilter, Viewed, json_response
 
 router = APIRouter()
 
@@ -17,17 +17,17 @@ _HAS_MEANING = all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers
 
 
 @router.get("/overview")
-def overview(viewed: Viewed) -> Response:
+def get_overview(viewed: Viewed) -> Response:
     with viewed.history() as history:
         statuses, goals, labels = history.cameras(), history.goals(), history.labels()
     drawn = [*(each.zones for each in statuses), *(plan.zones for plan in viewed.plans.values())]
     zones = sorted({zone for each in drawn for zone in each})
     names = {"cameras": [each.camera for each in statuses], "zones": zones, "goals": goals, "labels": labels}
     status = {"trace": viewed.trace and viewed.trace.name, "watching": viewed.is_watched()}
-    return as_json({**status, **names, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
+    return json_response({**status, **names, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
 
 
 @router.get("/report")
-def download_report(viewed: Viewed, wanted: QueryFilter, media: bool = False) -> Response:
+def get_report(viewed: Viewed, filters: QueryFilter, media: bool = False) -> Response:
     saved_as = {"Content-Disposition": f'attachment; filename="percept-report-{date.today()}.html"'}
-    return HTMLResponse(report(viewed, wanted, with_media=media), headers=saved_as)
+    return HTMLResponse(report(viewed, filters, with_media=media), headers=saved_as)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 
 from percept.core.gate import Answer
 from percept.store.questions import Questions
-from visualizer.web import Body, Viewed, as_json, decoded
+from visualizer.web import Body, Viewed, decode_body, json_response
 
 router = APIRouter()
 
@@ -19,7 +19,7 @@ class _AnswerBody(msgspec.Struct, frozen=True):
 
 
 @router.get("/questions")
-def questions(viewed: Viewed) -> Response:
+def get_questions(viewed: Viewed) -> Response:
     """With those that are answered, until the watch has taken them."""
     found = [
         {
@@ -28,9 +28,11 @@ def questions(viewed: Viewed) -> Response:
         }
         for question in Questions(viewed.state).all()
     ]
-    return as_json({"questions": found})
+    return json_response({"questions": found})
 
 
 @router.put("/questions/{question_id}/answer")
 def put_answer(viewed: Viewed, question_id: str, body: Body) -> Response:
-    return as_json(Questions(viewed.state).answer(question_id, Answer(decoded(body, _AnswerBody).answer)))
+    return json_response(
+        Questions(viewed.state).answer(question_id, Answer(decode_body(body, _AnswerBody).answer))
+    )

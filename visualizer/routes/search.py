@@ -15,12 +15,12 @@ from percept.memory.search.read_log import Caller, log_lookup, log_read, with_fi
 from percept.memory.search.search import search
 from percept.memory.trust.confidence import Trust
 from visualizer.artifacts import drawing_of
-from visualizer.remembering import described, reading
-from visualizer.web import QueryFilter, Viewed, as_json
+from visualizer.memory_queries import describe_facts, read_memory
+from visualizer.web import QueryFilter, Viewed, json_response
 
 router = APIRouter(prefix="/memory")
 
-MOST_HITS = 30
+MAX_HITS = 30
 _QUESTION = re.compile(
     r"(who|what|when|where|which|why|how|did|does|do|is|are|was|were|has|have|can|should|any\w*)\b\S* ."
     r"|.*\?$",
@@ -29,54 +29,54 @@ _QUESTION = re.compile(
 
 
 @router.get("/search")
-def find(
+def get_search(
     viewed: Viewed,
-    wanted: QueryFilter,
+    filters: QueryFilter,
     q: Annotated[str, Query(min_length=1, max_length=LONGEST_TEXT)],
     zone: str = "",
     since: str = "",
     until: str = "",
     meaning: bool = False,
 ) -> Response:
-    within = FactFilter(wanted.since, wanted.until, wanted.camera, zone or None)
-    with reading(viewed) as memory:
+    within = FactFilter(filters.since, filters.until, filters.camera, zone or None)
+    with read_memory(viewed) as memory:
         asked = answer(memory, q, within) if _QUESTION.match(q.strip()) else None
         # Such an answer's hits know nothing of the filters.
         said = asked if asked and asked.finding is not AnswerKind.SEARCHED else None
-        grounds = list(said.facts[:MOST_HITS]) if said else []
-        found = search(memory, q, within=within, meaning=meaning, limit=MOST_HITS + 1)
-        hits = [hit.fact for hit in found[:MOST_HITS] if hit.fact not in grounds]
-        scores = [] if grounds else [hit.score for hit in found[:MOST_HITS]]
-        query = with_filters(q, since=since, until=until, camera=wanted.camera, zone=zone)
+        grounds = list(said.facts[:MAX_HITS]) if said else []
+        found = search(memory, q, within=within, meaning=meaning, limit=MAX_HITS + 1)
+        hits = [hit.fact for hit in found[:MAX_HITS] if hit.fact not in grounds]
+        scores = [] if grounds else [hit.score for hit in found[:MAX_HITS]]
+        query = with_filters(q, since=since, until=until, camera=filters.camera, zone=zone)
         log_read(memory, Caller.VISUALIZER, query, grounds + hits, scores)
         covered = said.coverage if said else None
         if covered is None and not grounds and (said or not hits):
             end = min(within.until or memory.clock(), memory.clock())
             cameras = [within.camera] if within.camera else []
             covered = coverage(viewed.state, within.since, end, cameras, within.zone)
-        return as_json(
+        return json_response(
             {
                 "answer": said
-                and {"text": said.text, "facts": described(viewed, memory, grounds, pictures=True)},
+                and {"text": said.text, "facts": describe_facts(viewed, memory, grounds, pictures=True)},
                 "not_understood": asked is not said,
-                "hits": described(viewed, memory, hits, pictures=True),
-                "more": len(found) > MOST_HITS,
+                "hits": describe_facts(viewed, memory, hits, pictures=True),
+                "more": len(found) > MAX_HITS,
                 "coverage": covered and covered.to_json(),
             }
         )
 
 
 @router.get("/facts/{fact_id}")
-def one(viewed: Viewed, fact_id: str) -> Response:
-    with reading(viewed) as memory:
+def get_fact(viewed: Viewed, fact_id: str) -> Response:
+    with read_memory(viewed) as memory:
         fact = memory.get(fact_id)
-        (document,) = described(viewed, memory, [fact])
-        return as_json(document | Trust(memory).explain(fact).to_json())
+        (document,) = describe_facts(viewed, memory, [fact])
+        return json_response(document | Trust(memory).explain(fact).to_json())
 
 
 @router.get("/pictures/{handle}")
-def picture(viewed: Viewed, handle: str) -> Response:
+def get_cited_picture(viewed: Viewed, handle: str) -> Response:
     """What a cited handle holds, or why it holds nothing."""
     found = viewed.evidence.get(handle)
     log_lookup(viewed.state, Caller.VISUALIZER, handle)
-    return as_json({**found.to_json(), "drawing": drawing_of(found)})
+    return json_response({**found.to_json(), "drawing": drawing_of(found)})

@@ -9,12 +9,10 @@ from percept.explain.why import explain_stored_range
 from percept.explain.why.from_trace import MOMENT_MARGIN
 from percept.times import parse_time
 from percept.trace import RollingTrace
-from replay.lanes import CameraTimeline, GoalLane
-from replay.timeline import timeline
-from visualizer.replays import ReplaySlot
+from replay.timeline import CameraTimeline, GoalLane, timeline
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Viewed, as_json
+from visualizer.web import ReplaySlot, Viewed, json_response
 
 router = APIRouter()
 
@@ -30,7 +28,7 @@ def _start(end: float, span: float, since: float | None, at: float | None) -> fl
     return at - span / 2 if at > end else min(at - span / 2, end - span)
 
 
-def _from_records(viewed: ViewedState, camera: str, since: float, until: float) -> CameraTimeline:
+def _empty_timeline(viewed: ViewedState, camera: str, since: float, until: float) -> CameraTimeline:
     """Where the trace does not reach, the lanes are empty, and a click on one still gets its why."""
     with viewed.history() as history:
         goals = [row.goal for row in history.funnel().rows() if row.camera == camera]
@@ -40,9 +38,9 @@ def _from_records(viewed: ViewedState, camera: str, since: float, until: float) 
 
 
 @router.get("/timeline")
-def lanes(
+def get_timeline(
     viewed: Viewed,
-    turn: ReplaySlot,
+    slot: ReplaySlot,
     camera: str,
     span: Annotated[float, Query(ge=1, le=MAX_SPAN)] = 600,
     since: str = "",
@@ -51,22 +49,24 @@ def lanes(
     status, kept = status_of(viewed, camera), RollingTrace(viewed.state.trace)
     first, moment = (parse_time(text) if text else None for text in (since, at))
     first = _start(status.origin + status.t + 1e-3, span, first, moment)
-    laid = timeline(turn.while_wanted(kept.chunks(camera, first, first + span)), camera, first, first + span)
-    notes = [f"{cut.left_out:,} {cut.part} are left out. Choose less time to see them." for cut in laid.cuts]
-    covered = None if laid.since is None else (laid.since, laid.until)
-    if laid.since is None or laid.until is None:
-        laid = _from_records(viewed, camera, first, first + span)
+    lanes = timeline(
+        slot.while_connected(kept.chunks(camera, first, first + span)), camera, first, first + span
+    )
+    notes = [f"{cut.left_out:,} {cut.part} are left out. Choose less time to see them." for cut in lanes.cuts]
+    covered = None if lanes.since is None else (lanes.since, lanes.until)
+    if lanes.since is None or lanes.until is None:
+        lanes = _empty_timeline(viewed, camera, first, first + span)
         notes.append(f"The trace holds nothing of this time. {kept.coverage()}.")
     else:
         if moment is not None and first <= moment <= first + span:
-            laid.since, laid.until = min(laid.since, moment), max(laid.until, moment)
-        laid.until = max(laid.until, laid.since + 1)
+            lanes.since, lanes.until = min(lanes.since, moment), max(lanes.until, moment)
+        lanes.until = max(lanes.until, lanes.since + 1)
     picture = picture_address(viewed.previews.latest(camera))
-    return as_json(
+    return json_response(
         {
-            "timeline": laid,
+            "timeline": lanes,
             "covered": covered,
-            "shapes": shapes_of(laid.plan),
+            "shapes": shapes_of(lanes.plan),
             "picture": picture,
             "notes": notes + kept.warnings,
         }
@@ -74,8 +74,8 @@ def lanes(
 
 
 @router.get("/why")
-def why(viewed: Viewed, _: ReplaySlot, camera: str, goal: str, at: str) -> Response:
+def get_why(viewed: Viewed, _: ReplaySlot, camera: str, goal: str, at: str) -> Response:
     moment = parse_time(at)
-    return as_json(
+    return json_response(
         explain_stored_range(viewed.state, camera, goal, moment - MOMENT_MARGIN, moment + MOMENT_MARGIN)
     )

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from percept.common.errors import InputError
-from replay.evaluation.labels import EvalScope, Label, LabelKind, read_labels, with_known_names
+from replay.evaluation.labels import EvalScope, Label, LabelKind, read_labels, resolve_names
 
-ROSTER = {"yard": ["visitor", "café"], "gate": ["visitor"]}
+GOALS_BY_CAMERA = {"yard": ["visitor", "café"], "gate": ["visitor"]}
 CLEAN = "goal,camera,t,until,optional\nvisitor,yard,83.5,90,\ncafé,,3600,,yes\n"
 EXPECTED = [
     ("visitor", "yard", 83.5, 90.0, LabelKind.REQUIRED),
@@ -45,7 +45,7 @@ def read(tmp_path):
     def read(content, scope=None):
         path = tmp_path / "labels.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return with_known_names(read_labels(path), ROSTER, scope or EvalScope(), path)
+        return resolve_names(read_labels(path), GOALS_BY_CAMERA, scope or EvalScope(), path)
 
     return read
 
@@ -148,7 +148,7 @@ def test_what_is_wrong_or_unclear_is_refused_with_its_line(read, text, line, wor
 
 
 def test_labels_out_of_scope_are_not_checked(read):
-    labels = read("goal,t\nretired,1\nVISITOR,2", EvalScope.of(["Visitor"], [], ROSTER))
+    labels = read("goal,t\nretired,1\nVISITOR,2", EvalScope.of(["Visitor"], [], GOALS_BY_CAMERA))
     assert [label.since for label in labels] == [2]
 
 

@@ -9,38 +9,43 @@ from percept.core.incidents import Incident
 from percept.times import rfc3339
 from replay.evaluation import comparison
 from replay.evaluation.labels import EvalScope, Label, LabelKind
-from replay.evaluation.matching import MatchResult, MatchRules, match
+from replay.evaluation.matching import MatchResult, MatchRules, match_labels
 from replay.evaluation.trace_summary import SLICE, FiredIncident, Footage, TraceSummary
 
 LEFT, RIGHT = (0.1, 0.5, 0.2, 0.8), (0.7, 0.5, 0.8, 0.8)
 
 
-def survey_of(times, seconds=3600, goal="came", camera="cam", boxes=None):
-    survey = TraceSummary()
-    footage = survey.footage[camera, "run"] = Footage(camera, "run", False, 0.0, 0.0, seconds)
+def summary_of(times, seconds=3600, goal="came", camera="cam", boxes=None):
+    summary = TraceSummary()
+    footage = summary.footage[camera, "run"] = Footage(camera, "run", False, 0.0, 0.0, seconds)
     footage.watched.update(dict.fromkeys(range(int(seconds // SLICE)), SLICE))
     for number, t in enumerate(times):
         box, verdict = boxes[number] if boxes else None, Verdict(Answer.YES, 1.0, "")
         incident = Incident(f"inc_{number}", camera, goal, None, None, t, rfc3339(t), box, "ep", verdict)
-        survey.firings[incident.id] = FiredIncident(incident, "run", t)
-    return survey
+        summary.fired_incidents[incident.id] = FiredIncident(incident, "run", t)
+    return summary
 
 
 def label(t, until=None, goal="came", camera="cam", **more):
     return Label(goal, t, until or t, camera=camera, **more)
 
 
-def results(labels, survey, **rules):
-    rulings = match(labels, survey, MatchRules(**rules), EvalScope())
+def results(labels, summary, **rules):
+    matches = match_labels(labels, summary, MatchRules(**rules), EvalScope())
     return sorted(
-        (each.firing.incident.t if each.firing else each.label.since, each.result) for each in rulings
+        (each.fired.incident.t if each.fired else each.label.since, each.result) for each in matches
     )
 
 
 def test_the_window_includes_its_ends_and_can_be_set():
-    labels, survey = [label(10.1), label(30, 40.1), label(60)], survey_of([8.1, 42.1, 62.2])
-    assert results(labels, survey) == [(8.1, "right"), (42.1, "right"), (60, "missed"), (62.2, "false_alarm")]
-    assert results(labels, survey, before=0, after=3) == [
+    labels, summary = [label(10.1), label(30, 40.1), label(60)], summary_of([8.1, 42.1, 62.2])
+    assert results(labels, summary) == [
+        (8.1, "right"),
+        (42.1, "right"),
+        (60, "missed"),
+        (62.2, "false_alarm"),
+    ]
+    assert results(labels, summary, before=0, after=3) == [
         (8.1, "false_alarm"),
         (10.1, "missed"),
         (42.1, "right"),
@@ -49,49 +54,53 @@ def test_the_window_includes_its_ends_and_can_be_set():
 
 
 def test_the_nearest_pair_gives_way_so_that_both_labels_match():
-    assert results([label(10), label(12)], survey_of([11.9, 13.9])) == [(11.9, "right"), (13.9, "right")]
+    assert results([label(10), label(12)], summary_of([11.9, 13.9])) == [(11.9, "right"), (13.9, "right")]
 
 
 def test_a_second_incident_for_a_label_is_a_duplicate():
-    assert results([label(10, 20)], survey_of([15, 10.5])) == [(10.5, "right"), (15, "duplicate")]
+    assert results([label(10, 20)], summary_of([15, 10.5])) == [(10.5, "right"), (15, "duplicate")]
 
 
 def test_an_optional_label_counts_neither_way_and_yields_to_a_required_one():
     optional = [label(t, kind=LabelKind.OPTIONAL) for t in (10, 30, 50)]
-    assert results([*optional, label(11.5)], survey_of([10, 30])) == [(10, "right"), (30, "uncounted")]
+    assert results([*optional, label(11.5)], summary_of([10, 30])) == [(10, "right"), (30, "uncounted")]
 
 
 def test_a_camera_and_a_box_must_agree():
-    survey = survey_of([10, 20], boxes=[LEFT, LEFT])
-    assert {result for _, result in results([label(10, camera="gate"), label(20, box=RIGHT)], survey)} == {
+    summary = summary_of([10, 20], boxes=[LEFT, LEFT])
+    assert {result for _, result in results([label(10, camera="gate"), label(20, box=RIGHT)], summary)} == {
         "missed",
         "false_alarm",
     }
-    assert results([label(10, camera=None), label(20, box=LEFT)], survey) == [(10, "right"), (20, "right")]
+    assert results([label(10, camera=None), label(20, box=LEFT)], summary) == [(10, "right"), (20, "right")]
 
 
 def test_camera_health_counts_only_where_it_is_labelled():
-    survey = survey_of([10, 50], goal="camera_moved")
-    assert results([], survey) == []
-    assert results([label(10, goal="camera_moved")], survey) == [(10, "right"), (50, "false_alarm")]
+    summary = summary_of([10, 50], goal="camera_moved")
+    assert results([], summary) == []
+    assert results([label(10, goal="camera_moved")], summary) == [(10, "right"), (50, "false_alarm")]
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_as_many_match_as_with_scipy(seed):
-    dice = random.Random(seed)
-    kinds = [dice.choice([LabelKind.REQUIRED, LabelKind.REQUIRED, LabelKind.OPTIONAL]) for _ in range(25)]
-    labels = [label(t := dice.uniform(0, 80), t + dice.choice([0, 0, 6]), kind=kind) for kind in kinds]
-    times = [dice.uniform(0, 80) for _ in range(25)]
+    generator = random.Random(seed)
+    kinds = [
+        generator.choice([LabelKind.REQUIRED, LabelKind.REQUIRED, LabelKind.OPTIONAL]) for _ in range(25)
+    ]
+    labels = [
+        label(t := generator.uniform(0, 80), t + generator.choice([0, 0, 6]), kind=kind) for kind in kinds
+    ]
+    times = [generator.uniform(0, 80) for _ in range(25)]
     fits = [[each.since - 2 <= t <= each.until + 2 for t in times] for each in labels]
     gains = np.array(fits) * np.array([[100 if kind is LabelKind.REQUIRED else 1] for kind in kinds])
-    found = [result for _, result in results(labels, survey_of(times))]
+    found = [result for _, result in results(labels, summary_of(times))]
     best = gains[linear_sum_assignment(gains, maximize=True)].sum()
     assert 100 * found.count(MatchResult.RIGHT) + found.count(MatchResult.UNCOUNTED) == best
 
 
 def compared(truth, this, other, seed=0):
-    labels, surveys = [label(t) for t in truth], (survey_of(this), survey_of(other))
-    sides = [(match(labels, survey, MatchRules(), EvalScope()), survey) for survey in surveys]
+    labels, summaries = [label(t) for t in truth], (summary_of(this), summary_of(other))
+    sides = [(match_labels(labels, summary, MatchRules(), EvalScope()), summary) for summary in summaries]
     return comparison.compare(*sides, ["cam"], seed).differences
 
 
@@ -119,9 +128,9 @@ def test_one_burst_of_false_alarms_is_one_piece_of_evidence():
 
 def test_equally_good_configs_are_seldom_told_apart(monkeypatch):
     monkeypatch.setattr(comparison, "DRAWS", 300)
-    dice, truth = random.Random(1), list(range(15, 3600, 60))
+    generator, truth = random.Random(1), list(range(15, 3600, 60))
     verdicts = [
-        compared(truth, *([t for t in truth if dice.random() < 0.8] for _ in "ab"))["recall"].verdict
+        compared(truth, *([t for t in truth if generator.random() < 0.8] for _ in "ab"))["recall"].verdict
         for _ in range(100)
     ]
     assert verdicts.count("unclear") >= 90

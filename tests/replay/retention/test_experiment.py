@@ -19,15 +19,14 @@ from percept.memory.novelty import EpisodeFeatures
 from percept.memory.search.read_log import Caller
 from percept.store.database import open_for_writing
 from percept.store.state import State
-from replay.retention.arms import EvidenceWrite, survivors
 from replay.retention.connectedness import phi
 from replay.retention.experiment import decide_verdict, run_experiment
 from replay.retention.hints import read_hints
 from replay.retention.results import RetentionVerdict, Simulation, ValidityGuard
 from replay.retention.significance import permutation_p, welch
 from replay.retention.simulation import START, simulate
-from replay.retention.site_history import LoggedRecall
-from replay.retention.window import recalled_later
+from replay.retention.site_history import LoggedRecall, recalled_later
+from replay.retention.trials import EvidenceWrite, survivors
 from tests.support import percept
 
 DAY = 86_400
