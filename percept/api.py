@@ -135,4 +135,6 @@ class Watch:
         text = None if value is None else str(value)
         if attribute.casefold() == "label" and text:
             text = text.casefold()
-        return self._running.run_of(camera).tell(Assertion(0.0, subject, attribute.casefold(), text, floor))
+        return self._running.run_of(camera).apply_assertion(
+            Assertion(0.0, subject, attribute.casefold(), text, floor)
+        )

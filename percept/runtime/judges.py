@@ -1,4 +1,4 @@
-"""Gives each camera that has questions its asker. Where no goal asks, nothing of the judge is loaded."""
+"""Connects cameras to the judge. Nothing of the judge is imported unless a goal has a question."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 _UNCAPPED = 10**9
 
 
-def fit_asker(
+def question_scheduler(
     run: Run, scheduler: QuestionScheduler | None, services: CameraServices
 ) -> QuestionScheduler | None:
-    """The asker for the camera's plan as it is now. One that it has already is kept."""
+    """Returns a scheduler for the camera's plan: the given one, updated, or a new one if it needs one."""
     config, name, live = run.camera.judge, run.camera.plan.name, run.camera.source.info.live
     if scheduler and config:
         scheduler.calls.judge = services.judge(config, live)
@@ -39,12 +39,14 @@ def fit_asker(
 
 
 class JudgeCache:
+    """Holds one judge for all live cameras and one for all recordings, so that cameras share its caps."""
+
     def __init__(self, state: State) -> None:
         self._state, self._lock = state, threading.Lock()
         self._judges: dict[bool, Judge] = {}
 
     def judge(self, config: JudgeConfig, live: bool) -> Judge:
-        """Cameras share it, and so its caps. A recording counts its calls by its own time instead."""
+        """Returns the shared judge. A recording applies the hourly cap by its own time instead."""
         from percept.judge.client import Judge
 
         config = config if live else config.model_copy(update={"per_hour": _UNCAPPED})

@@ -1,4 +1,8 @@
-"""How a camera's run relates to earlier ones: a recording starts afresh, and a stream carries on."""
+"""How a camera's run continues earlier ones, and how its records are batched for the writer.
+
+A recording always starts from a new core, and stores only what an earlier watch of it did not.
+A stream restores its core from the last checkpoint.
+"""
 
 from __future__ import annotations
 
@@ -7,72 +11,90 @@ import time
 import uuid
 from abc import ABC, abstractmethod
 
+from msgspec.structs import replace
+
 from percept.common.errors import PerceptError
 from percept.common.ids import derive_id
 from percept.core.core import Core, NewerSnapshotError
+from percept.core.funnel import Bound
 from percept.core.inputs import Blind, BlindCause, ClockSync, Input, Reconfigure, SourceEnded
 from percept.core.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
+from percept.memory.novelty_rater import NoveltyRater
 from percept.runtime.camera import OpenCamera
-from percept.runtime.services import LedgerReader
+from percept.runtime.services import BatchSink, LedgerReader
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch
 
 log = logging.getLogger(__name__)
 
 UNIX_TIME = 1e9
-"""A source's `t` beyond this is no offset but a date."""
+"""A source's `t` beyond this is a Unix time, and not an offset."""
+FLUSH_EVERY = 1.0
+MAX_BATCH = 2000
 SNAPSHOT_EVERY = 60.0
 TIMED_SNAPSHOT_EVERY = 3.0
-"""Where a goal times a quiet scene, a crash costs it the watched time since the last snapshot."""
+"""Shorter while a goal times a quiet scene, since a crash loses the time watched since the last snapshot."""
 CLOCK_STEP = 1.0
+"""The smallest jump of the wall clock, in seconds, that is corrected for."""
 OVERLAP = 300.0
-"""How far before its last line a stream that is not dated may start again, and still be the same."""
+"""How many seconds before its last line a stream without Unix times may restart and still be the same run."""
 
 
 class Run(ABC):
+    """One core's life: a pass over a recording, or a stream over all of its restarts."""
+
     core: Core
     since = 0.0
+    """A stream's first `t`, over all of its restarts."""
     resumable = False
+    """Whether a later watch restores this core."""
     watched_before = False
+    """Whether an earlier watch has stored all that this one has found so far."""
 
     def __init__(self, camera: OpenCamera, start: float | None) -> None:
         self.camera, self._start = camera, start
 
-    @abstractmethod
-    def begin(self, first_t: float) -> list[Input]:
-        """What the core must take before the first arrival. This may replace the core."""
+    def start_clock(self) -> None:  # noqa: B027
+        """Tells the source, before it is read, at which `t` to continue."""
 
     @abstractmethod
-    def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None: ...
+    def begin(self, first_t: float) -> list[Input]:
+        """Returns the inputs that come before the first item. It may replace `core` with a restored one."""
+
+    @abstractmethod
+    def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
+        """Returns the batch that stores these records, or None if there is nothing to store."""
 
     @property
     def counting(self) -> tuple[str, ...]:
-        """The goals for which the next batch is new."""
+        """The goals for which the next batch is new to the state."""
         return self.camera.goals
 
-    def covers(self, t: float) -> bool:
-        """Whether an arrival at this time was taken before a restart."""
+    def was_processed(self, t: float) -> bool:
+        """Returns whether an item with this time was processed before a restart."""
         return False
 
-    def advance(self) -> bool:
-        """Count an arrival. True if the records so far must be flushed first."""
+    def count_step(self) -> bool:
+        """Counts the next item, and returns whether the records so far must be flushed before it."""
         return False
 
-    def admit(self, records: list[Record]) -> list[Record]:
-        """Those that are not on record already."""
+    def new_records(self, records: list[Record]) -> list[Record]:
+        """Returns the records that an earlier watch has not stored."""
         return records
 
     def reopen(self, name: str) -> None:  # noqa: B027
-        """A person's answer makes what follows new, for the goal or the incident of this name."""
+        """Treats the later records of this goal or incident as new, since a person's answer changes them."""
 
-    def corrections(self) -> list[Input]:
+    def clock_corrections(self) -> list[Input]:
+        """Returns the input that follows a jump of the wall clock, which moves `at` and nothing else."""
         return []
 
-    def ending(self) -> list[Input]:
-        """What the core must take when the source has run out."""
+    def final_inputs(self) -> list[Input]:
+        """Returns the inputs that close the core's episodes when the source has run out."""
         return [] if self.resumable or self.core.t is None else [SourceEnded(self.core.t)]
 
     def _given_origin(self, first_t: float) -> float | None:
+        """Returns the wall-clock time at which `t` was 0, if `--start` or the source says so."""
         dated = first_t >= UNIX_TIME
         if self._start is not None:
             return self._start - first_t if dated else self._start
@@ -80,7 +102,7 @@ class Run(ABC):
 
 
 class RecordingRun(Run):
-    """Each goal's records are kept from the step at which an earlier watch of the recording stopped."""
+    """A pass over a recording. Each goal's records are stored from the step where an earlier pass stopped."""
 
     def __init__(
         self, camera: OpenCamera, start: float | None, ledger: LedgerReader, fingerprint: str
@@ -89,16 +111,17 @@ class RecordingRun(Run):
         self.core = Core(fingerprint, camera.plan)
         self._stored_origin = ledger.origin_of(fingerprint, camera.plan.name)
         definitions = {goal.name: goal.definition() for goal in camera.plan.goals}
-        self._keys = {
+        self._progress_keys = {
             goal: derive_id(
                 "pass", fingerprint, camera.plan.name, camera.settings, definitions.get(goal, goal)
             )
             for goal in camera.goals
         }
-        self._on_record = {goal: ledger.progress_of(key) for goal, key in self._keys.items()}
+        self._stored_steps = {goal: ledger.progress_of(key) for goal, key in self._progress_keys.items()}
         self._steps = 0
         self._goals: tuple[str, ...] = ()
-        self._batched: tuple[tuple[str, ...], int] | None = None
+        self._unflushed: tuple[tuple[str, ...], int] | None = None
+        """The goals and the step count of records that must be flushed before the goals change."""
         self._reopened: set[str] = set()
 
     def begin(self, first_t: float) -> list[Input]:
@@ -107,25 +130,27 @@ class RecordingRun(Run):
 
     @property
     def counting(self) -> tuple[str, ...]:
-        return self._batched[0] if self._batched else self._goals
+        return self._unflushed[0] if self._unflushed else self._goals
 
-    def advance(self) -> bool:
+    def count_step(self) -> bool:
         before = self._goals, self._steps
-        if len(self._goals) < len(self._keys):
-            self._goals = tuple(goal for goal, steps in self._on_record.items() if self._steps >= steps)
+        if len(self._goals) < len(self._progress_keys):
+            self._goals = tuple(goal for goal, steps in self._stored_steps.items() if self._steps >= steps)
             self.watched_before = not self._goals
         self._steps += 1
-        self._batched = before if self._goals != before[0] and before[1] else None
-        return self._batched is not None
+        self._unflushed = before if self._goals != before[0] and before[1] else None
+        return self._unflushed is not None
 
-    def admit(self, records: list[Record]) -> list[Record]:
-        return records if len(self._goals) == len(self._keys) else list(filter(self._is_new, records))
+    def new_records(self, records: list[Record]) -> list[Record]:
+        return (
+            records if len(self._goals) == len(self._progress_keys) else list(filter(self._is_new, records))
+        )
 
-    def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
-        (goals, steps), self._batched = self._batched or (self._goals, self._steps), None
+    def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
+        (goals, steps), self._unflushed = self._unflushed or (self._goals, self._steps), None
         if not (records and (goals or self._reopened)):
             return None
-        return Batch(status, goals, records, {self._keys[goal]: steps for goal in goals})
+        return Batch(status, goals, records, {self._progress_keys[goal]: steps for goal in goals})
 
     def reopen(self, name: str) -> None:
         self._reopened.add(name)
@@ -134,7 +159,7 @@ class RecordingRun(Run):
         if (goal := goal_of(record)) is not None:
             reopened = self._reopened and self._reopened & {goal, derive_id("inc", episode_of(record))}
             return goal in self._goals or bool(reopened)
-        return isinstance(record, FramesTaken) or self._steps > max(self._on_record.values())
+        return isinstance(record, FramesTaken) or self._steps > max(self._stored_steps.values())
 
 
 class StreamRun(Run):
@@ -143,14 +168,14 @@ class StreamRun(Run):
     def __init__(self, camera: OpenCamera, start: float | None, ledger: LedgerReader) -> None:
         super().__init__(camera, start)
         self.core, self.resumable = Core(uuid.uuid4().hex, camera.plan), camera.resumable
-        self._last = _restored(camera, ledger) if self.resumable else None
-        self._covered = self._snapshot_at = float("-inf")
+        self._checkpoint = _load_checkpoint(camera, ledger) if self.resumable else None
+        self._processed_until = self._snapshot_at = float("-inf")
         self._resumed = 0.0, 0.0
         self._clock_offset = 0.0
 
-    def wind(self) -> None:
-        """Set a live source's clock. Only the wall clock can say how long the watch was down."""
-        now, last = time.time(), self._last and self._last[0]
+    def start_clock(self) -> None:
+        # Only the wall clock can say how long the watch was down.
+        now, last = time.time(), self._checkpoint and self._checkpoint[0]
         t = last.t + max(now - last.at, 0.0) if last else 0.0
         self._resumed, self._clock_offset = (t, now), now - time.monotonic()
         self.camera.source.resume(t)
@@ -158,20 +183,19 @@ class StreamRun(Run):
     def begin(self, first_t: float) -> list[Input]:
         t = self.since = first_t
         inputs: list[Input] = []
-        if self._last:
-            status, core = self._last
-            if _carries_on(status, first_t):
-                self.core, self._covered, self.since = core, status.t, status.since
+        if self._checkpoint:
+            status, core = self._checkpoint
+            if _continues(status, first_t):
+                self.core, self._processed_until, self.since = core, status.t, status.since
                 t = max(first_t, status.t)
                 inputs = [Reconfigure(t, self.camera.plan), Blind(t, BlindCause.WATCH_DOWN, since=status.t)]
-        self._last = None
+        self._checkpoint = None
         return [ClockSync(t, t + self._origin(first_t)), *inputs]
 
-    def covers(self, t: float) -> bool:
-        return t <= self._covered
+    def was_processed(self, t: float) -> bool:
+        return t <= self._processed_until
 
-    def corrections(self) -> list[Input]:
-        """A step of the wall clock moves `at`, and nothing else."""
+    def clock_corrections(self) -> list[Input]:
         step = time.time() - time.monotonic() - self._clock_offset
         if abs(step) < CLOCK_STEP or not self.camera.source.info.live or not self.core.origin:
             return []
@@ -179,19 +203,21 @@ class StreamRun(Run):
         t = self.core.t or 0.0
         return [ClockSync(t, t + self.core.origin + step)]
 
-    def batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
+    def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
         if not (records or (last and self.core.t is not None)):
             return None
         snapshot = None
-        if self.resumable and (
-            last
-            or status.t - self._snapshot_at
-            >= (TIMED_SNAPSHOT_EVERY if self.core.has_running_timers else SNAPSHOT_EVERY)
-            or any(entity.still_since is None for entity in self.core.graph.entities)
-            or not all(isinstance(record, FramesTaken | BlindSpell) for record in records)
-        ):
+        if self.resumable and (last or self._needs_snapshot(status.t, records)):
             snapshot, self._snapshot_at = self.core.snapshot(), status.t
         return Batch(status, self.camera.goals, records, snapshot=snapshot)
+
+    def _needs_snapshot(self, t: float, records: list[Record]) -> bool:
+        every = TIMED_SNAPSHOT_EVERY if self.core.has_running_timers else SNAPSHOT_EVERY
+        return (
+            t - self._snapshot_at >= every
+            or any(entity.still_since is None for entity in self.core.graph.entities)
+            or not all(isinstance(record, FramesTaken | BlindSpell) for record in records)
+        )
 
     def _origin(self, first_t: float) -> float:
         if (given := self._given_origin(first_t)) is not None:
@@ -209,14 +235,18 @@ def start_run(camera: OpenCamera, start: float | None, ledger: LedgerReader) -> 
     return StreamRun(camera, start, ledger)
 
 
-def _carries_on(last: CameraStatus, first_t: float) -> bool:
-    """Dates say which lines were seen. Another clock that is nearer its start than its end has begun anew."""
+def _continues(last: CameraStatus, first_t: float) -> bool:
+    """Returns whether a stream that starts at `first_t` continues the last run.
+
+    Unix times say which lines were seen. Any other clock that is nearer to the run's start than to its end
+    has been reset.
+    """
     if first_t >= UNIX_TIME:
         return first_t >= last.since
     return first_t >= max(last.t - OVERLAP, (last.since + last.t) / 2)
 
 
-def _restored(camera: OpenCamera, ledger: LedgerReader) -> tuple[CameraStatus, Core] | None:
+def _load_checkpoint(camera: OpenCamera, ledger: LedgerReader) -> tuple[CameraStatus, Core] | None:
     checkpoint = ledger.checkpoint_of(camera.plan.name)
     if checkpoint is None or checkpoint[0].source != camera.source.info.name:
         return None
@@ -227,3 +257,54 @@ def _restored(camera: OpenCamera, ledger: LedgerReader) -> tuple[CameraStatus, C
     except PerceptError as error:
         log.warning("%s starts afresh, since %s", camera.plan.name, error)
         return None
+
+
+class Batcher:
+    """Collects a run's records, and submits them to the writer in batches."""
+
+    def __init__(self, run: Run, novelty: NoveltyRater, writer: BatchSink) -> None:
+        self.frames = 0
+        """How many frames the records so far stand for."""
+        self._run, self._novelty, self._writer = run, novelty, writer
+        self._records: list[Record] = []
+        self._flushed_at = time.monotonic()
+        self._evicted = 0
+
+    def begin(self) -> None:
+        """Call it once the run has its core. What a restored core evicted earlier is counted already."""
+        self._evicted = self._run.core.graph.appearances_evicted
+
+    def add(self, records: list[Record]) -> None:
+        self.frames += sum(record.frames for record in records if isinstance(record, FramesTaken))
+        self._records += records
+
+    def is_due(self, now: float) -> bool:
+        return len(self._records) >= MAX_BATCH or now - self._flushed_at >= FLUSH_EVERY
+
+    def flush(self, *, last: bool = False) -> None:
+        """Submits the records. With `last`, a resumable run's batch always has a snapshot of the core."""
+        run, records = self._run, self._records
+        self._records, self._flushed_at = [], time.monotonic()
+        if batch := run.make_batch(self._status(), records, last=last):
+            self._writer.submit(replace(batch, habits=self._novelty.unsaved()))
+        before, self._evicted = self._evicted, run.core.graph.appearances_evicted
+        if self._evicted > before and run.counting:
+            self._writer.reached(run.core.plan.name, Bound.APPEARANCES, self._evicted - before)
+
+    def _status(self) -> CameraStatus:
+        core, camera = self._run.core, self._run.camera
+        return CameraStatus(
+            camera=core.plan.name,
+            source=camera.source.info.name,
+            detector=camera.detector,
+            live=camera.source.info.live,
+            resumable=self._run.resumable,
+            run=core.run,
+            t=core.t or 0.0,
+            origin=core.origin,
+            at=time.time(),
+            faults=core.health.faults,
+            since=self._run.since,
+            zones=tuple(core.plan.zones),
+            timezone=core.plan.timezone,
+        )

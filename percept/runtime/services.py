@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
+
+from percept.judge.protocols import CheckpointStore, JudgeClient, QuestionStore, ReplyCache
 
 if TYPE_CHECKING:
     from percept.capture.vault import EvidenceSink
     from percept.config.judge import JudgeConfig
     from percept.core.funnel import Bound
-    from percept.core.questions import JudgeReplies, MarkedEntity
     from percept.memory.entity_assertions import EntityAssertions
-    from percept.sources.base import Image
     from percept.store.history import CameraStatus
     from percept.store.ledger import Batch
-    from percept.store.previews import PreviewSink
-    from percept.store.questions import Question
+    from percept.store.previews import Preview
     from percept.trace.entries import TraceChunk
+
+
+__all__ = ["BatchSink", "CameraServices", "CheckpointStore", "JudgeClient", "LedgerReader", "PreviewSink", "QuestionStore", "ReplyCache", "TraceSink"]
 
 
 class LedgerReader(Protocol):
@@ -38,32 +40,9 @@ class TraceSink(Protocol):
     def close(self, camera: str) -> None: ...
 
 
-class CheckpointStore(Protocol):
-    def read(self, name: str) -> bytes: ...
-    def write(self, name: str, data: bytes) -> None: ...
-
-
-class QuestionStore(Protocol):
-    def all(self, camera: str) -> list[Question]: ...
-    def put(self, question: Question) -> int: ...
-    def close(self, ids: Iterable[str]) -> None: ...
-
-
-class ReplyCache(Protocol):
-    def find(self, key: str) -> tuple[str, bytes] | None: ...
-    def keep(self, key: str, model: str, body: bytes) -> None: ...
-
-
-class JudgeClient(Protocol):
-    """A `Judge`."""
-
-    config: JudgeConfig
-
-    def allowed(self) -> bool: ...
-    def wait(self) -> float: ...
-    def ask(
-        self, image: Image, questions: Sequence[str], entities: Sequence[MarkedEntity] = ()
-    ) -> JudgeReplies: ...
+class PreviewSink(Protocol):
+    def is_wanted(self) -> bool: ...
+    def put(self, preview: Preview) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from msgspec.structs import replace as amended
 from percept.config import Config
 from percept.runtime.camera import OpenCamera, open_camera
 from percept.runtime.executor import ExecutorContext, Progress
-from percept.runtime.frame_loop import FrameLoop
+from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory, detector_of
 
 log = logging.getLogger(__name__)

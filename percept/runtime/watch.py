@@ -16,9 +16,9 @@ from percept.config.config import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.runtime.executor import Executor, ExecutorContext, Progress
-from percept.runtime.frame_loop import FrameLoop
 from percept.runtime.heap import trim_heap
 from percept.runtime.judges import JudgeCache
+from percept.runtime.loop import FrameLoop
 from percept.runtime.memory_sync import MemorySync
 from percept.runtime.outlet import IncidentQueue
 from percept.runtime.services import CameraServices

@@ -4,34 +4,23 @@ from __future__ import annotations
 
 import os
 import time
-from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
 from percept.common.errors import InputError
 from percept.common.files import write_atomically
-from percept.common.geometry import Box, Point, clamp, foot
+from percept.common.geometry import Box, Point
 from percept.common.ids import derive_id
 from percept.core.inputs import CameraFault
 from percept.core.plan import CameraPlan
 from percept.store.state import State
 
-if TYPE_CHECKING:
-    from percept.core.core import Core
-    from percept.core.entities import Entity
-    from percept.sources.base import Frame
-
 VERSION = 1
 WANTED_FOR = 5.0
 """Seconds for which one `want` holds."""
-WANTED_EVERY, UNWANTED_EVERY = 0.25, 300.0
-ASK_EVERY = 1.0
-PICTURE_SIDE, PICTURE_QUALITY = 960, 75
-TRAIL_SECONDS, TRAIL_POINTS = 5.0, 20
 MAX_FORMER = 16
 """Previews kept of cameras that the present watch does not have."""
 
@@ -133,71 +122,3 @@ class Previews:
                 durable=False,
                 sole_writer=True,
             )
-
-
-class PreviewSink(Protocol):
-    """What a camera needs of `Previews`."""
-
-    def is_wanted(self) -> bool: ...
-    def put(self, preview: Preview) -> None: ...
-
-
-class PreviewRecorder:
-    """One camera's side. Between two updates, a frame costs it one comparison."""
-
-    def __init__(self, previews: PreviewSink, *, live: bool) -> None:
-        self._previews, self._live = previews, live
-        self._frame: Frame | None = None
-        self._jpeg: bytes | None = None
-        self._trails: dict[str, deque[tuple[float, Point]]] = {}
-        self._due = self._put_at = float("-inf")
-
-    def see(self, frame: Frame | None) -> None:
-        if frame is not None:
-            self._frame = frame
-
-    def turn(self, core: Core, now: float) -> None:
-        """`now` is on the steady clock."""
-        if now < self._due or core.t is None:
-            return
-        wanted = self._previews.is_wanted()
-        self._due = now + (WANTED_EVERY if wanted else ASK_EVERY)
-        first_picture = self._jpeg is None and self._frame is not None
-        if wanted or first_picture or now - self._put_at >= UNWANTED_EVERY:
-            self._put_at = now
-            self._put(core, core.t, ended=False)
-
-    def end(self, core: Core) -> None:
-        if core.t is not None:
-            self._put(core, core.t, ended=True)
-
-    def _put(self, core: Core, t: float, *, ended: bool) -> None:
-        if self._frame is not None:
-            self._jpeg, self._frame = _jpeg(self._frame), None
-        entities = core.graph.entities
-        self._trails = {entity.symbol: self._trail(entity, t) for entity in entities}
-        shown = tuple(
-            PreviewEntity(
-                e.symbol, e.label, clamp(e.box), e.seen, tuple(at for _, at in self._trails[e.symbol])
-            )
-            for e in entities
-        )
-        scene = shown, core.plan, core.health.faults
-        self._previews.put(
-            Preview(core.plan.name, self._jpeg, t, core.origin + t, *scene, time.time(), self._live, ended)
-        )
-
-    def _trail(self, entity: Entity, t: float) -> deque[tuple[float, Point]]:
-        trail = self._trails.get(entity.symbol) or deque(maxlen=TRAIL_POINTS)
-        if entity.seen and entity.still_since is None:
-            trail.append((t, foot(entity.box)))
-        while trail and t - trail[0][0] > TRAIL_SECONDS:
-            trail.popleft()
-        return trail
-
-
-def _jpeg(frame: Frame) -> bytes:
-    import cv2
-
-    _, data = cv2.imencode(".jpg", frame.bgr(PICTURE_SIDE), [cv2.IMWRITE_JPEG_QUALITY, PICTURE_QUALITY])
-    return data.tobytes()

@@ -6,7 +6,8 @@ import pytest
 import percept
 from percept.common.errors import InputError
 from percept.core.plan import When
-from percept.store.previews import MAX_FORMER, UNWANTED_EVERY, PreviewRecorder, Previews
+from percept.runtime.recorders import UNWANTED_EVERY, PreviewRecorder
+from percept.store.previews import MAX_FORMER, Previews
 from percept.store.state import State
 from tests.support import MIDDLE, actor, core_for, observations, write_watch
 
@@ -22,7 +23,7 @@ def updates(previews, seconds):
     core, previewer, seen = core_for(When.APPEARS), PreviewRecorder(previews, live=True), {}
     for look in observations([actor((0, 0.1), (20, 0.9))], seconds, fps=8):
         core.step(look)
-        previewer.turn(core, look.t)
+        previewer.update(core, look.t)
         latest = previews.latest("cam")
         seen[latest.t] = latest
     return list(seen.values())

@@ -76,7 +76,7 @@ def test_a_step_of_the_wall_clock_moves_at_and_no_duration(tmp_path, monkeypatch
             return time.time() + self.step
 
     monkeypatch.setattr(runs, "time", clock := Stepped())
-    monkeypatch.setattr("percept.runtime.frame_loop.FLUSH_EVERY", 0)
+    monkeypatch.setattr(runs, "FLUSH_EVERY", 0)
     monkeypatch.setitem(FrameQueue.__init__.__kwdefaults__, "size", 1000)
 
     stepped = threading.Event()
