@@ -17,8 +17,8 @@ from percept.core.entities import Departed, Entity
 from percept.core.episodes import EpisodeOpened
 from percept.core.inputs import CameraFault, Input
 from percept.core.records import Confirming, EpisodeRated, Fired, FramesTaken, Record
-from percept.runtime.camera import OpenCamera
 from percept.judge.protocols import CheckpointStore
+from percept.runtime.camera import OpenCamera
 from percept.runtime.services import PreviewSink, TraceSink
 from percept.sources.base import Frame
 from percept.store.previews import Preview, PreviewEntity

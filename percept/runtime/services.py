@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     from percept.trace.entries import TraceChunk
 
 
-__all__ = ["BatchSink", "CameraServices", "CheckpointStore", "JudgeClient", "LedgerReader", "PreviewSink", "QuestionStore", "ReplyCache", "TraceSink"]
+__all__ = [
+    "BatchSink",
+    "CameraServices",
+    "CheckpointStore",
+    "JudgeClient",
+    "LedgerReader",
+    "PreviewSink",
+    "QuestionStore",
+    "ReplyCache",
+    "TraceSink",
+]
 
 
 class LedgerReader(Protocol):
