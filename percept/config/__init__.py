@@ -1,4 +1,9 @@
-"""Reading and checking a config, and turning it into a plan for each camera."""
+"""Reads and checks a config, and turns it into a plan for each camera.
+
+`loader` is the way in. It has `syntax` parse the text into a `document` tree, and validates that as a
+`config.Config`, whose sections are in `camera`, `goal`, `notify`, `judge` and `inference`. `editing` saves
+zones and lines back into the user's file.
+"""
 
 from percept.config.camera import CameraConfig
 from percept.config.config import Config, EvidenceConfig

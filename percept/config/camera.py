@@ -1,4 +1,4 @@
-"""One entry under `cameras`."""
+"""Defines one entry under `cameras`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from percept.common.errors import suggest
 from percept.config import limits
 from percept.config.errors import ConfigError
-from percept.config.fields import Section, named_entries
+from percept.config.fields import Rate, Section, Words, choice, named_entries, text
 from percept.config.locations import (
     STDIN,
     Transport,
@@ -24,7 +24,6 @@ from percept.config.locations import (
     resolve_source,
 )
 from percept.config.shapes import Area, Areas, Segment
-from percept.config.values import Rate, Words, choice, text
 
 _DETECTORS = ("auto", "motion", "detr")
 _HARDWARE = ("auto", "amf", "cuda", "d3d11va", "d3d12va", "drm", "dxva2", "qsv", "vaapi", "videotoolbox")
@@ -57,7 +56,7 @@ def _hardware(value: object) -> str | None:
     return kind + colon + device.strip()
 
 
-def _plugins() -> set[str]:
+def _detector_plugins() -> set[str]:
     from importlib.metadata import entry_points
 
     return {plugin.name.casefold() for plugin in entry_points(group="percept.detectors")}
@@ -80,7 +79,7 @@ def _detector(value: object, info: ValidationInfo) -> str:
             raise ConfigError(f"'{typed}' does not name a model", "Write it like hf:owner/name")
         return f"hf:{model}"
     prefix, colon, rest = typed.partition(":")
-    if colon and prefix.casefold() in _plugins():
+    if colon and prefix.casefold() in _detector_plugins():
         return f"{prefix.casefold()}:{rest}"
     path = absolute_path(typed, base_folder(info))
     if not is_url(typed) and (re.search(r"[/\\]|\.onnx$", typed, re.IGNORECASE) or os.path.lexists(path)):
@@ -89,12 +88,15 @@ def _detector(value: object, info: ValidationInfo) -> str:
     raise ConfigError(f"'{typed}' is not a detector", hint)
 
 
+# Whether the frames of a still scene may stay undecoded.
 class Decode(StrEnum):
     AUTO = "auto"
     ALL = "all"
 
 
 class CameraConfig(Section):
+    """One camera: its source, its detector, and the zones and lines on its picture."""
+
     shorthand: ClassVar[str | None] = "source"
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("url", "path", "file", "input", "video", "stream"), "Did you mean 'source'?"),

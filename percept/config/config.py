@@ -1,4 +1,4 @@
-"""The whole config. A new section is a `Section` class and one field here."""
+"""Defines the whole config, and its small sections. A new section is a `Section` and a field of `Config`."""
 
 from __future__ import annotations
 
@@ -17,19 +17,29 @@ from percept.config import limits
 from percept.config.camera import CameraConfig
 from percept.config.document import Document
 from percept.config.errors import ConfigError, KeyPath
-from percept.config.fields import Section, named_entries
+from percept.config.fields import (
+    AboveZero,
+    Count,
+    Duration,
+    Flag,
+    Fraction,
+    Section,
+    Size,
+    choice,
+    named_entries,
+    text,
+)
 from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, build_schedule
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.locations import STDIN, resolve_argument
 from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
-from percept.config.values import AboveZero, Count, Duration, Flag, Fraction, Size, choice, text
 from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
 from percept.core.schedule import Schedule
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
-# Words that people try first, which spelling does not lead to the usual label from.
+# Words that people try first, each with the label that detectors use, which its spelling does not suggest.
 _USUAL_LABELS = {
     **dict.fromkeys(("people", "human", "man", "woman", "pedestrian"), "person"),
     **dict.fromkeys(("vehicle", "auto"), "car"),
@@ -56,6 +66,8 @@ class Policy(StrEnum):
 
 
 class EvidenceConfig(Section):
+    """The `evidence` section: how many pictures and clips are kept, and for how long."""
+
     max_size: Size = 2_000_000_000
     keep_for: Annotated[Duration, AboveZero] = 30 * 86400.0
     episode_budget: Size = 512_000
@@ -65,17 +77,23 @@ class EvidenceConfig(Section):
 
 
 class HistoryConfig(Section):
+    """The `history` section: how much disk space incidents, episodes and the rolling trace may take."""
+
     max_size: Size = 500_000_000
     trace: Flag = True
     trace_size: Size = 500_000_000
 
 
 class MemoryConfig(Section):
+    """The `memory` section: limits on the site's memory and on its daily consolidation."""
+
     max_facts: Count = MAX_FACTS
     calls: Count = 20
 
 
 class Config(Section):
+    """A validated config. The references between its sections are resolved when it is built."""
+
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(CameraConfig.model_fields, "It belongs to a camera, indented under its name"),
         **dict.fromkeys(EvidenceConfig.model_fields, "It belongs under 'evidence'"),
@@ -107,7 +125,7 @@ class Config(Section):
     _overridden: frozenset[KeyPath] = PrivateAttr(frozenset())
 
     @model_validator(mode="after")
-    def _resolve(self, info: ValidationInfo) -> Self:
+    def _resolve_goals(self, info: ValidationInfo) -> Self:
         if info.context:
             self._document = info.context["document"]
         if not self.cameras:
@@ -143,20 +161,20 @@ class Config(Section):
 
     @property
     def channels(self) -> dict[str, ChannelConfig]:
-        """What `notify` lists, by name."""
+        """Returns the channels that `notify` lists, by name."""
         return self._channels
 
     def quiet_hours(self, goal: str | None = None) -> Schedule | None:
-        """A goal's own, or the overall ones."""
+        """Returns a goal's own quiet hours, or without a goal, the overall ones."""
         return self._quiet_hours.get(goal)
 
     @property
     def path(self) -> Path | None:
-        """The file that this was read from."""
+        """Returns the file that the config was read from, if any."""
         return self._document.file
 
     def plan(self, camera: str) -> CameraPlan:
-        """What the camera watches for, with its goals in the order of the file."""
+        """Returns what the camera watches for, with its goals in the order of the file."""
         if camera not in self.cameras:
             raise self.error(("cameras",), f"there is no camera '{camera}'", suggest(camera, self.cameras))
         settings = self.cameras[camera]
@@ -167,7 +185,7 @@ class Config(Section):
         return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone)
 
     def override(self, source: str | None = None, fps: float | None = None) -> Config:
-        """A one-camera config with another source, relative to the working directory, or another rate."""
+        """Replaces a one-camera config's rate, or its source, relative to the working directory."""
         changes: dict[str, object] = {}
         if source is not None:
             changes["source"] = resolve_argument(source)
@@ -187,13 +205,16 @@ class Config(Section):
         return config
 
     def with_source(self, camera: str, source: str) -> Config:
-        """That camera alone, on one of its recordings."""
+        """Returns a config of that camera alone, watching one of its recordings."""
         return self.model_copy(
             update={"cameras": {camera: self.cameras[camera].model_copy(update={"source": source})}}
         )
 
     def judge_for(self, camera: str, *, pixels: bool = True) -> JudgeConfig | None:
-        """None where no goal of the camera asks. Refuses a goal whose question could never be put."""
+        """Returns the judge's settings, or None if no goal of the camera has a question.
+
+        Raises if a goal's question could never be asked.
+        """
         goal = next((goal for goal in self.plan(camera).goals if goal.question), None)
         if goal is None:
             return None
@@ -207,7 +228,7 @@ class Config(Section):
         return self.judge
 
     def check_labels(self, camera: str, producible: Collection[str], producer: str) -> None:
-        """Refuses a goal that could never fire. `producer` reads like 'the motion detector'."""
+        """Refuses a goal whose label is never produced. `producer` reads like 'the motion detector'."""
         known = sorted({label.casefold() for label in producible})
         for goal in self.plan(camera).goals:
             for key, label in goal.named_labels():
@@ -216,7 +237,7 @@ class Config(Section):
                     raise self.error(("goals", goal.name, key), message, _label_hint(label, known))
 
     def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
-        """An error that blames a key, such as `("cameras", "yard", "source")`, by its file and line."""
+        """Returns an error with the file and line of a key, such as `("cameras", "yard", "source")`."""
         if key in self._overridden:
             return Document().error((), message, hint)
         return self._document.error(key, message, hint)

@@ -1,4 +1,7 @@
-"""Where a config's values came from, so that an error can point at a line and hide the secrets."""
+"""Holds a config as a tree of text with line numbers, and fills in its `${NAME}` variables.
+
+Errors are built from the tree, so that they point at a line and hide what the variables hold.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +22,14 @@ from percept.config.fields import normalize_key
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """Every scalar stays text, so the schema alone decides what `no`, `1` or `12:30` means."""
+    """One value with its line. Scalars stay text, so only the schema decides what `no` or `12:30` means."""
 
     value: str | list[Node] | dict[str, Node] | None
     line: int | None = None
 
 
 class SizeGuard:
-    """Counts the values of one walk through a config."""
+    """Counts the values on one walk through a config, and raises at the limits of size and depth."""
 
     def __init__(self) -> None:
         self._values = 0
@@ -42,8 +45,36 @@ class SizeGuard:
             )
 
 
+def check_tree_size(node: Node, guard: SizeGuard, depth: int = 0) -> None:
+    """Refuses a tree whose aliases expand beyond the limits. Call it before anything else walks the tree."""
+    guard.count(depth, node.line)
+    for part in children(node):
+        check_tree_size(part, guard, depth + 1)
+
+
+def entries_of(node: Node | None) -> dict[str, Node]:
+    """Returns a mapping's entries, and none for any other node."""
+    return node.value if node and isinstance(node.value, dict) else {}
+
+
+def children(node: Node) -> Iterable[Node]:
+    return node.value if isinstance(node.value, list) else entries_of(node).values()
+
+
+def child(node: Node | None, key: str) -> Node | None:
+    """Returns the value under one of the schema's keys, however that is spelled in the file."""
+    return next((value for typed, value in entries_of(node).items() if normalize_key(typed) == key), None)
+
+
+def plain_value(node: Node) -> object:
+    """Returns the tree as dicts, lists and text, with its variables left as typed."""
+    if isinstance(node.value, dict):
+        return {key: plain_value(value) for key, value in node.value.items()}
+    return [plain_value(item) for item in node.value] if isinstance(node.value, list) else node.value
+
+
 def to_tree(data: object, guard: SizeGuard, depth: int = 0) -> Node:
-    """The tree of a config given as Python values."""
+    """Builds the tree of a config that is given as Python values."""
     guard.count(depth)
     if data is None:
         return Node(None)
@@ -59,7 +90,7 @@ _CREDENTIALS = re.compile(r"[^/]*://([^/]*)@")
 
 
 def substitute(template: str, line: int | None) -> str:
-    """The value with its variables filled in. What they hold is never searched for more."""
+    """Fills in the variables of one value. What they hold is never searched for more variables."""
     if "${" not in template:
         return template
     if "${" in VARIABLE.sub("", template).replace("$${", ""):
@@ -97,27 +128,29 @@ _SHORTEST_BARE_SECRET = 8
 
 
 class Document:
+    """Remembers where a config's values came from, to build errors that show the line and no secrets."""
+
     def __init__(self, file: Path | None = None) -> None:
         self.file = file
         self._root = Node(None)
         self._templates: dict[str, str] = {}
 
     def fill(self, root: Node) -> object:
-        """Takes the tree, and returns it as plain values with the variables filled in."""
+        """Keeps the tree, and returns it as plain values with the variables filled in."""
         if isinstance(root.value, dict):
             # Keys that start with x- only hold anchors.
             root = Node(
                 {key: node for key, node in root.value.items() if not key.startswith("x-")}, root.line
             )
         self._root = root
-        return self._plain(root, SizeGuard(), 0)
+        return self._filled(root, SizeGuard(), 0)
 
-    def _plain(self, node: Node, guard: SizeGuard, depth: int) -> object:
+    def _filled(self, node: Node, guard: SizeGuard, depth: int) -> object:
         guard.count(depth, node.line)
         if isinstance(node.value, dict):
-            return {key: self._plain(child, guard, depth + 1) for key, child in node.value.items()}
+            return {key: self._filled(part, guard, depth + 1) for key, part in node.value.items()}
         if isinstance(node.value, list):
-            return [self._plain(child, guard, depth + 1) for child in node.value]
+            return [self._filled(part, guard, depth + 1) for part in node.value]
         if node.value is None:
             return None
         value = substitute(node.value, node.line)
@@ -126,18 +159,19 @@ class Document:
         return value
 
     def line(self, path: KeyPath) -> int | None:
-        """The line of the key, or of the nearest one above it that the file has."""
+        """Returns the line of the key, or of the nearest key above it that the file has."""
         node = self._root
         for step in path:
-            child = _child(node, step)
-            if child is None:
+            below = _step_into(node, step)
+            if below is None:
                 break
-            node = child
+            node = below
         return node.line
 
     def error(
         self, path: KeyPath, message: str, hint: str | None = None, line: int | None = None
     ) -> InputError:
+        """Returns an error about the key at `path`, with secrets removed from its text."""
         keys = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
         message = f"{self._scrub(keys)}: {self._scrub(message)}" if keys else self._scrub(message)
         return InputError(
@@ -145,6 +179,7 @@ class Document:
         )
 
     def _scrub(self, text: str) -> str:
+        """Puts `${NAME}` back in place of a variable's value, and removes the secret parts of URLs."""
         for value in sorted(self._templates, key=len, reverse=True):
             # A short value such as 5 is only looked for in quotes, since it may be any part of a message.
             bare = len(value) >= _SHORTEST_BARE_SECRET
@@ -160,12 +195,12 @@ class Document:
         return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}..."
 
 
-def _child(node: Node, step: str | int) -> Node | None:
+def _step_into(node: Node, step: str | int) -> Node | None:
     if isinstance(node.value, list):
         return node.value[step] if isinstance(step, int) and step < len(node.value) else None
     if isinstance(node.value, dict) and isinstance(step, str):
         spelled_otherwise = (
-            child for key, child in node.value.items() if normalize_key(key) == normalize_key(step)
+            part for key, part in node.value.items() if normalize_key(key) == normalize_key(step)
         )
         return node.value.get(step) or next(spelled_otherwise, None)
     return None

@@ -1,18 +1,28 @@
-"""Giving a camera other zones and lines in the user's own file."""
+"""Saves a camera's zones and lines into the user's own config file, and changes nothing else in it."""
 
 from __future__ import annotations
 
 import os
 import stat
 import threading
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from percept.common.errors import InputError, PerceptError, suggest
 from percept.common.files import replacing
 from percept.config.config import Config
-from percept.config.document import VARIABLE, Document, Node, SizeGuard, to_tree
+from percept.config.document import (
+    VARIABLE,
+    Document,
+    Node,
+    SizeGuard,
+    check_tree_size,
+    child,
+    children,
+    entries_of,
+    plain_value,
+    to_tree,
+)
 from percept.config.errors import ConfigError
 from percept.config.fields import find_name, normalize_key
 from percept.config.loader import build_config
@@ -20,10 +30,7 @@ from percept.config.shape_editor import (
     DECIMALS,
     ShapeEditor,
     Shapes,
-    child,
-    entries_of,
     is_same_shape,
-    plain_value,
     shapes_in,
 )
 from percept.config.source_map import SourceMap
@@ -34,10 +41,10 @@ _saving = threading.Lock()
 
 
 def with_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines: Shapes) -> Config:
-    """The config as `save_shapes` would leave it.
+    """Returns the config as `save_shapes` would leave it.
 
-    Where this environment lacks some of its variables, it has only its cameras and goals, and of those only
-    what does not need them.
+    If some of its variables are not set in this process, the result has only the cameras and goals, and of
+    those only the parts that do not need these variables.
     """
     return _validate_edit(Path(path), camera, zones, lines)[0]
 
@@ -49,7 +56,7 @@ def save_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines:
         _, camera, wanted = _validate_edit(file, camera, zones, lines)
         try:
             before = file.read_bytes()
-            if (after := _edited(before, camera, wanted)) != before:
+            if (after := _edited_bytes(before, camera, wanted)) != before:
                 _replace(file.resolve(), before, after)
         except ConfigError:
             hint = (
@@ -65,15 +72,15 @@ def save_shapes(path: str | os.PathLike[str], camera: str, zones: Shapes, lines:
 def _validate_edit(
     file: Path, camera: str, zones: Shapes, lines: Shapes
 ) -> tuple[Config, str, dict[str, dict[str, object]]]:
+    """Returns the config with the new shapes, the camera's name as in the file, and the rounded shapes."""
     try:
         tree = parse_text(read_config_text(file))
-        # Aliases may multiply, so the limits apply before anything walks the tree.
-        _spend(tree, SizeGuard(), 0)
+        check_tree_size(tree, SizeGuard())
         cameras = entries_of(child(tree, "cameras"))
         if (name := find_name(camera, cameras)) is None:
             raise ConfigError(f"there is no camera '{camera}'", suggest(camera, cameras))
         wanted = dict(zip(_KINDS, map(_rounded, (zones, lines)), strict=True))
-        tree = _with_shapes(tree, name, wanted)
+        tree = _tree_with_shapes(tree, name, wanted)
     except ConfigError as error:
         raise Document(file).error(error.at, error.message, error.hint, error.line) from None
 
@@ -84,16 +91,6 @@ def _validate_edit(
         return load(tree), name, wanted
     load(_reduced_config(tree, keep_goals=True))
     return load(_reduced_config(tree, keep_goals=False)), name, wanted
-
-
-def _children(node: Node) -> Iterable[Node]:
-    return node.value if isinstance(node.value, list) else entries_of(node).values()
-
-
-def _spend(node: Node, guard: SizeGuard, depth: int) -> None:
-    guard.count(depth, node.line)
-    for part in _children(node):
-        _spend(part, guard, depth + 1)
 
 
 def _rounded(shapes: Shapes) -> dict[str, object]:
@@ -115,7 +112,7 @@ def _with_key(node: Node, key: str, value: Node) -> Node:
     return Node(entries | {typed: value}, node.line)
 
 
-def _with_shapes(tree: Node, camera: str, wanted: dict[str, dict[str, object]]) -> Node:
+def _tree_with_shapes(tree: Node, camera: str, wanted: dict[str, dict[str, object]]) -> Node:
     cameras = child(tree, "cameras") or Node({})
     settings = entries_of(cameras)[camera]
     if not isinstance(settings.value, dict):
@@ -126,9 +123,9 @@ def _with_shapes(tree: Node, camera: str, wanted: dict[str, dict[str, object]]) 
 
 
 def _needs_unset(node: Node) -> bool:
-    """Whether it needs a variable that is not set here."""
+    """Tells whether the value uses a variable that is not set in this process."""
     if not isinstance(node.value, str):
-        return any(map(_needs_unset, _children(node)))
+        return any(map(_needs_unset, children(node)))
     return any(
         not found["escape"] and found["default"] is None and found["name"] not in os.environ
         for found in VARIABLE.finditer(node.value)
@@ -136,7 +133,10 @@ def _needs_unset(node: Node) -> bool:
 
 
 def _reduced_config(tree: Node, *, keep_goals: bool) -> Node:
-    """What bears on shapes, without the unset variables. `keep_goals` keeps the place of any goal."""
+    """Returns the parts of the config that bear on shapes, without the unset variables.
+
+    A goal that needs such a variable is left out, or with `keep_goals`, reduced to the keys that name shapes.
+    """
     cameras = {name: _reduced_camera(node) for name, node in entries_of(child(tree, "cameras")).items()}
     goals = {
         name: _reduced_goal(node) if _needs_unset(node) else node
@@ -174,13 +174,14 @@ def _reduced_goal(goal: Node) -> Node:
     return Node(kept | {"when": Node("crosses" if "line" in kept else "appears")}, goal.line)
 
 
-def _edited(raw: bytes, camera: str, wanted: dict[str, dict[str, object]]) -> bytes:
-    source_map = SourceMap.of(raw)
+def _edited_bytes(raw: bytes, camera: str, wanted: dict[str, dict[str, object]]) -> bytes:
+    """Returns the file with the new shapes. Raises if the edit has changed anything else."""
+    source_map = SourceMap(raw)
     old = source_map.tree
     # Cameras that inherit from this one come later in the file, and are given back what they had.
     for name in (camera, *(other for other in entries_of(child(old, "cameras")) if other != camera)):
         for kind in _KINDS:
-            ShapeEditor(source_map, name, kind).to(
+            ShapeEditor(source_map, name, kind).set_shapes(
                 wanted[kind] if name == camera else shapes_in(old, name, kind)
             )
     if _other_values(source_map.tree, camera) != _other_values(old, camera):
@@ -193,22 +194,23 @@ def _edited(raw: bytes, camera: str, wanted: dict[str, dict[str, object]]) -> by
 
 
 def _other_values(tree: Node, camera: str) -> object:
-    """All that the edit must leave as it is, however its shapes are spelled."""
+    """Returns all that the edit must leave as it is, however the shapes are spelled."""
     for name in entries_of(child(tree, "cameras")):
         shapes = {kind: {} if name == camera else shapes_in(tree, name, kind) for kind in _KINDS}
-        tree = _with_shapes(tree, name, shapes)
+        tree = _tree_with_shapes(tree, name, shapes)
     return plain_value(tree)
 
 
 def _replace(file: Path, before: bytes, after: bytes) -> None:
+    """Writes the file atomically with its owner and mode, unless it has changed since it was read."""
     status = file.stat()
     if not os.access(file, os.W_OK):
         raise InputError("the config is read-only", file=file)
-    with replacing(file, private=True) as draft:
-        draft.write_bytes(after)
+    with replacing(file, private=True) as temporary:
+        temporary.write_bytes(after)
         if hasattr(os, "chown"):
             with suppress(PermissionError):
-                os.chown(draft, status.st_uid, status.st_gid)
-        draft.chmod(stat.S_IMODE(status.st_mode))
+                os.chown(temporary, status.st_uid, status.st_gid)
+        temporary.chmod(stat.S_IMODE(status.st_mode))
         if file.read_bytes() != before:
             raise InputError("the config was changed meanwhile", file=file, hint="Save again")

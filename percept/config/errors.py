@@ -1,4 +1,4 @@
-"""A fault in a config, raised where its file and line are not known yet."""
+"""Defines the error that validators and the parser raise."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ KeyPath = tuple[str | int, ...]
 
 
 class ConfigError(ValueError):
-    """`at` leads from the value being checked to the key at fault. `line` is for faults in the text."""
+    """A mistake in a config, which the loader turns into an `InputError` with the file and line.
+
+    `at` is the path from the value being checked to the wrong key. `line` is for mistakes in the YAML itself.
+    """
 
     def __init__(
         self, message: str, hint: str | None = None, *, at: KeyPath = (), line: int | None = None

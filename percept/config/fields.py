@@ -1,43 +1,52 @@
-"""The base of every part of the schema. A subclass only lists its fields."""
+"""Provides what every section is built from: the `Section` base class, and the types of single values.
+
+Each type reads text, as typed in a file or held in a variable.
+"""
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import Annotated, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from percept.common.errors import suggest
+from percept.common.units import parse_duration, parse_size
 from percept.config import limits
 from percept.config.errors import ConfigError
 
 
 def fold_case(typed: str) -> str:
-    """The same for any letter case, and for any way that a keyboard composes a letter."""
+    """Returns a form that is the same for any letter case, and for any way of composing a letter."""
     return unicodedata.normalize("NFKC", typed).casefold()
 
 
 def normalize_key(typed: str) -> str:
-    """`Min-Score`, `min score` and `minScore` are all `min_score`."""
+    """Turns each of `Min-Score`, `min score` and `minScore` into `min_score`."""
     return fold_case(re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", typed.strip()))
 
 
 def find_name(typed: str, names: Iterable[str]) -> str | None:
-    """The name that a reference means, in whatever letter case it was typed."""
+    """Returns the name that `typed` refers to, in whatever letter case it was typed."""
     return next((name for name in names if fold_case(name) == fold_case(typed)), None)
 
 
 class Section(BaseModel):
-    """A mapping with known keys. A key with nothing after it counts as not given."""
+    """A mapping with known keys. A subclass only lists its fields.
+
+    A key with nothing after it counts as not given.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     shorthand: ClassVar[str | None] = None
-    """The key that a bare value in place of the mapping stands for."""
+    """A bare value in place of the mapping is taken as the value of this key."""
     hints: ClassVar[dict[str, str]] = {}
-    """For wrong keys that spelling alone does not lead to the right one."""
+    """These are shown for wrong keys whose spelling does not suggest the right one."""
 
     @model_validator(mode="before")
     @classmethod
@@ -71,10 +80,10 @@ class Section(BaseModel):
 
 
 def named_entries(things: str, limit: int, each: type[Section] = Section) -> BeforeValidator:
-    """Checks a mapping whose keys are names that the user chose."""
+    """Returns a validator for a mapping whose keys are names that the user chose."""
     keys = {field.alias or name for name, field in each.model_fields.items()}
 
-    def check(data: object) -> object:
+    def check_names(data: object) -> object:
         if data == []:
             return {}
         if not isinstance(data, dict):
@@ -97,4 +106,103 @@ def named_entries(things: str, limit: int, each: type[Section] = Section) -> Bef
                 )
         return data
 
-    return BeforeValidator(check)
+    return BeforeValidator(check_names)
+
+
+_Choice = TypeVar("_Choice", bound=StrEnum)
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+def text(value: object) -> str:
+    """Reads one value that is not empty."""
+    if isinstance(value, dict):
+        raise ConfigError("expected one value, not keys", "Put text that has a colon in quotes")
+    if isinstance(value, list):
+        raise ConfigError("expected one value, not a list")
+    if value is None or not str(value).strip():
+        raise ConfigError("the value is empty")
+    return str(value).strip()
+
+
+def number(value: object) -> float:
+    """Reads a finite number."""
+    typed = text(value)
+    try:
+        parsed = float(typed.replace("\u2212", "-"))
+    except ValueError:
+        parsed = math.nan
+    if not math.isfinite(parsed):
+        hint = "Use a point for decimals" if re.search(r"\d,\d", typed) else None
+        raise ConfigError(f"'{typed}' is not a number", hint)
+    return parsed
+
+
+def fraction(value: object, whole_numbers: str = "a percentage", hint: str = "Divide it by 100") -> float:
+    """Reads a number from 0 to 1. `whole_numbers` says what a larger one was probably meant as."""
+    typed = text(value)
+    if typed.endswith("%"):
+        raise ConfigError(f"'{typed}' is a percentage, not a fraction from 0 to 1", "Divide it by 100")
+    parsed = number(typed.removesuffix("px"))
+    if parsed >= 2 or typed.endswith("px"):
+        raise ConfigError(f"'{typed}' looks like {whole_numbers}, not a fraction from 0 to 1", hint)
+    if not 0 <= parsed <= 1:
+        raise ConfigError(f"'{typed}' is not a fraction from 0 to 1")
+    return parsed
+
+
+def picture_fraction(value: object) -> float:
+    return fraction(value, "pixels", "Divide pixels by the picture's width or height, and percentages by 100")
+
+
+def words(value: object) -> tuple[str, ...]:
+    """Reads one word, a list of them, or several with commas between."""
+    items = value if isinstance(value, list) else [value]
+    found = tuple(word.strip() for item in items for word in text(item).split(",") if word.strip())
+    if not found:
+        raise ConfigError("the list is empty", "Name at least one, or remove the key")
+    return found
+
+
+def choice(options: type[_Choice]) -> Callable[[object], _Choice]:
+    """Returns a reader for the enum's values, in any letter case."""
+
+    def read(value: object) -> _Choice:
+        typed = text(value)
+        for option in options:
+            if option in (typed.casefold(), normalize_key(typed)):
+                return option
+        raise ConfigError(f"'{typed}' is not one of the choices", suggest(typed, options))
+
+    return read
+
+
+def _flag(value: object) -> bool:
+    typed = text(value)
+    if typed.casefold() not in _FLAGS:
+        raise ConfigError(f"'{typed}' is neither true nor false")
+    return _FLAGS[typed.casefold()]
+
+
+def _count(value: object) -> int:
+    parsed = number(value)
+    if not 1 <= parsed <= 1_000_000 or not parsed.is_integer():
+        raise ConfigError(f"'{text(value)}' is not a whole number from 1 to a million")
+    return int(parsed)
+
+
+def _above_zero(value: float) -> float:
+    if value <= 0:
+        raise ConfigError("this must be more than 0")
+    return value
+
+
+AboveZero = AfterValidator(_above_zero)
+Text = Annotated[str, BeforeValidator(text)]
+Words = Annotated[tuple[str, ...], BeforeValidator(words)]
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Count = Annotated[int, BeforeValidator(_count)]
+Rate = Annotated[float, BeforeValidator(number), AboveZero]
+Fraction = Annotated[float, BeforeValidator(lambda value: fraction(value))]
+PictureFraction = Annotated[float, BeforeValidator(picture_fraction)]
+Duration = Annotated[float, BeforeValidator(lambda value: parse_duration(text(value)))]
+Size = Annotated[int, BeforeValidator(lambda value: parse_size(text(value))), AboveZero]

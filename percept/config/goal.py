@@ -1,4 +1,4 @@
-"""One entry under `goals`, and what it comes to on each camera."""
+"""Defines one entry under `goals`, and turns it into a plan for each camera that it applies to."""
 
 from __future__ import annotations
 
@@ -11,33 +11,39 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from percept.common.errors import suggest
 from percept.config.camera import CameraConfig
 from percept.config.errors import ConfigError
-from percept.config.fields import Section, find_name, fold_case, normalize_key
-from percept.config.hours import Periods
-from percept.config.notify import Priority, PriorityValue
-from percept.config.shapes import sides
-from percept.config.values import (
+from percept.config.fields import (
     Count,
     Duration,
     Flag,
     Fraction,
     PictureFraction,
     Rate,
+    Section,
     Text,
     Words,
     choice,
+    find_name,
+    fold_case,
+    normalize_key,
     text,
     words,
 )
+from percept.config.hours import Periods
+from percept.config.notify import Priority, PriorityValue
+from percept.config.shapes import sides
 from percept.core.entities import RelationKind
 from percept.core.plan import Direction, GoalPlan, RelationCondition, When
 from percept.core.schedule import Schedule
 
 _ANY = {"true", "yes", "on", "any", "anything"}
-_Named = dict[str, tuple[str, ...]]
+_ValuesByName = dict[str, tuple[str, ...]]
 
 
-def _named_values(value: object) -> _Named:
-    """`ours`, `[ours, staff]`, `{ours: yes}` and `{owner: [us, neighbour]}`. No values means any."""
+def _named_values(value: object) -> _ValuesByName:
+    """Reads the forms `ours`, `[ours, staff]`, `{ours: yes}` and `{owner: [us, neighbour]}`.
+
+    A name without values matches any value.
+    """
     given = value if isinstance(value, dict) else dict.fromkeys(words(value))
     named = {
         fold_case(name): tuple(map(fold_case, words(values))) if values else ()
@@ -46,18 +52,20 @@ def _named_values(value: object) -> _Named:
     return {name: () if _ANY.intersection(values) else values for name, values in named.items()}
 
 
-def _relations(named: _Named) -> _Named:
+def _relations(named: _ValuesByName) -> _ValuesByName:
     for name in named:
         if normalize_key(name) not in list(RelationKind):
             raise ConfigError(f"'{name}' is not a relation", suggest(name, RelationKind))
     return {normalize_key(name): others for name, others in named.items()}
 
 
-Attributes = Annotated[_Named, BeforeValidator(_named_values)]
+Attributes = Annotated[_ValuesByName, BeforeValidator(_named_values)]
 Relations = Annotated[Attributes, AfterValidator(_relations)]
 
 
-def _relation_filters(key: str, relations: _Named, zones: Iterable[str]) -> tuple[RelationCondition, ...]:
+def _relation_conditions(
+    key: str, relations: _ValuesByName, zones: Iterable[str]
+) -> tuple[RelationCondition, ...]:
     def zone(typed: str) -> str:
         if (name := find_name(typed, zones)) is None:
             raise ConfigError(f"the camera has no zone '{typed}'", suggest(typed, zones), at=(key,))
@@ -72,23 +80,23 @@ def _relation_filters(key: str, relations: _Named, zones: Iterable[str]) -> tupl
 HEALTH_GOALS = ("camera_lost", "camera_frozen", "camera_covered", "camera_moved")
 
 
-class _Keys(NamedTuple):
-    may: tuple[str, ...]
-    must: tuple[str, ...] = ()
+class _KindKeys(NamedTuple):
+    optional: tuple[str, ...]
+    required: tuple[str, ...] = ()
 
 
-# A key that no row names is open to every kind.
-_KEYS = {
-    When.APPEARS: _Keys(may=("zone",)),
-    When.ENTERS: _Keys(may=("zone", "for")),
-    When.LEAVES: _Keys(may=("zone",)),
-    When.DWELLS: _Keys(may=("zone",), must=("for",)),
-    When.CROSSES: _Keys(may=("direction",), must=("line",)),
-    When.COUNT: _Keys(may=("zone", "for"), must=("at_least",)),
-    When.ABSENT: _Keys(may=("zone",), must=("for",)),
-    When.LEFT_BEHIND: _Keys(may=("zone",), must=("for",)),
-    When.REMOVED: _Keys(may=("zone",)),
-    When.ASK: _Keys(may=("zone", "for"), must=("question",)),
+# Every kind of goal takes the keys that no row names.
+_KIND_KEYS = {
+    When.APPEARS: _KindKeys(optional=("zone",)),
+    When.ENTERS: _KindKeys(optional=("zone", "for")),
+    When.LEAVES: _KindKeys(optional=("zone",)),
+    When.DWELLS: _KindKeys(optional=("zone",), required=("for",)),
+    When.CROSSES: _KindKeys(optional=("direction",), required=("line",)),
+    When.COUNT: _KindKeys(optional=("zone", "for"), required=("at_least",)),
+    When.ABSENT: _KindKeys(optional=("zone",), required=("for",)),
+    When.LEFT_BEHIND: _KindKeys(optional=("zone",), required=("for",)),
+    When.REMOVED: _KindKeys(optional=("zone",)),
+    When.ASK: _KindKeys(optional=("zone", "for"), required=("question",)),
 }
 _EXAMPLES = {"for": "30s", "line": "gate", "at_least": "3", "question": "Is the gate open?"}
 MAX_QUESTION = 500
@@ -99,6 +107,8 @@ def _direction(value: object) -> Direction | None:
 
 
 class GoalConfig(Section):
+    """One goal: when it fires, where, and for what."""
+
     shorthand: ClassVar[str | None] = "when"
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("duration", "time", "seconds", "hold", "after"), "Did you mean 'for'?"),
@@ -131,32 +141,32 @@ class GoalConfig(Section):
     unless: Attributes = Field(default_factory=dict)
     with_all: Relations = Field(default_factory=dict, alias="with")
     without: Relations = Field(default_factory=dict)
-    # Attention's keys stay out of the plan, so that changing them changes no id.
+    # The keys below only affect delivery. They stay out of the plan, so changing them changes no incident id.
     tally: Flag = False
     priority: PriorityValue = Priority.NORMAL
     per_minute: Rate | None = None
     quiet_hours: Periods = ()
 
     @model_validator(mode="after")
-    def _keys_fit_kind(self) -> Self:
+    def _check_keys(self) -> Self:
         given = [type(self).model_fields[name].alias or name for name in sorted(self.model_fields_set)]
         for key in given:
-            kinds = [when for when, keys in _KEYS.items() if key in keys.may + keys.must]
+            kinds = [when for when, keys in _KIND_KEYS.items() if key in keys.optional + keys.required]
             if kinds and self.when not in kinds:
                 hint = f"Remove it, or use one of: {', '.join(kinds)}"
                 if key == "question":
                     hint = "Use 'when: ask', or rename it to 'confirm'"
                 raise ConfigError(f"'{key}' means nothing with 'when: {self.when}'", hint, at=(key,))
-        for key in _KEYS[self.when].must:
+        for key in _KIND_KEYS[self.when].required:
             if key not in given:
                 hint = f"Add it, as in '{key}: {_EXAMPLES.get(key, '...')}'"
                 raise ConfigError(f"'when: {self.when}' needs '{key}'", hint)
-        if self.hold == 0 and "for" in _KEYS[self.when].must:
+        if self.hold == 0 and "for" in _KIND_KEYS[self.when].required:
             raise ConfigError(f"this must be more than 0 with 'when: {self.when}'", at=("for",))
         return self
 
     @model_validator(mode="after")
-    def _question_is_fit(self) -> Self:
+    def _check_question(self) -> Self:
         if self.when is When.ASK and self.confirm is not None:
             hint = "Remove it, or make it a part of 'question'"
             raise ConfigError("'confirm' means nothing with 'when: ask'", hint, at=("confirm",))
@@ -173,7 +183,7 @@ class GoalConfig(Section):
     def plans(
         self, name: str, cameras: Mapping[str, CameraConfig], schedule: Schedule | None
     ) -> dict[str, GoalPlan]:
-        """The goal on each camera that it applies to, of which there is at least one."""
+        """Returns the goal's plan on each camera that it applies to. There is at least one."""
         if name.casefold() in HEALTH_GOALS:
             raise ConfigError("this name is taken by camera health, which needs no goal", "Rename the goal")
         return {
@@ -185,15 +195,15 @@ class GoalConfig(Section):
         for typed in self.camera:
             if (camera := find_name(typed, cameras)) is None:
                 raise ConfigError(f"there is no camera '{typed}'", suggest(typed, cameras), at=("camera",))
-            if not self._fits(cameras[camera]):
+            if not self._has_place(cameras[camera]):
                 raise self._no_such_place({camera: cameras[camera]})
             chosen.append(camera)
-        chosen = chosen or [name for name, camera in cameras.items() if self._fits(camera)]
+        chosen = chosen or [name for name, camera in cameras.items() if self._has_place(camera)]
         if not chosen:
             raise self._no_such_place(cameras)
         return chosen
 
-    def _fits(self, camera: CameraConfig) -> bool:
+    def _has_place(self, camera: CameraConfig) -> bool:
         if self.line:
             return find_name(self.line, camera.lines) is not None
         return not self.zone or find_name(self.zone, camera.zones) is not None
@@ -213,8 +223,8 @@ class GoalConfig(Section):
         zone = self.zone and find_name(self.zone, camera.zones)
         line = self.line and find_name(self.line, camera.lines)
         if line and self.direction and self.direction not in (possible := sides(camera.lines[line])):
-            lie = "level" if Direction.UP in possible else "upright"
-            message = f"line '{line}' is {lie}, so no crossing of it ends '{self.direction}'"
+            slant = "level" if Direction.UP in possible else "upright"
+            message = f"line '{line}' is {slant}, so no crossing of it ends '{self.direction}'"
             raise ConfigError(message, f"Use {' or '.join(possible)}", at=("direction",))
         return GoalPlan(
             name=name,
@@ -227,14 +237,14 @@ class GoalConfig(Section):
             labels=tuple(dict.fromkeys(normalize("NFC", label.casefold()) for label in self.label)),
             hold=self.hold,
             at_least=self.at_least,
-            # A verdict does not flicker as a box does, so a no needs no gap unless one is given.
+            # The judge's answers do not flicker as boxes do, so `ask` has no gap unless one is given.
             gap=0.0 if self.when is When.ASK and "gap" not in self.model_fields_set else self.gap,
             cooldown=self.cooldown,
             min_score=self.min_score,
             min_size=self.min_size,
             schedule=schedule,
             unless=self.unless,
-            with_all=_relation_filters("with", self.with_all, camera.zones),
-            without=_relation_filters("without", self.without, camera.zones),
+            with_all=_relation_conditions("with", self.with_all, camera.zones),
+            without=_relation_conditions("without", self.without, camera.zones),
             question=normalize("NFC", " ".join((self.question or self.confirm or "").split())) or None,
         )

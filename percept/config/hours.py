@@ -1,4 +1,4 @@
-"""A goal's `schedule`: days, hours and time zones as people write them."""
+"""Reads the days, hours and time zones of `schedule` and `quiet_hours`, as people write them."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from pydantic import BeforeValidator
 
 from percept.common.errors import suggest
 from percept.config.errors import ConfigError
-from percept.config.fields import Section, find_name
-from percept.config.values import text, words
+from percept.config.fields import Section, find_name, text, words
 from percept.core.schedule import MINUTES_A_DAY, Schedule, ScheduleWindow
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -57,6 +56,7 @@ def _minute(typed: str) -> int:
 
 
 def _span(typed: str) -> tuple[int, int]:
+    """Reads text such as `22:00-06:00` as its start and end, in minutes after midnight."""
     ends = [end.strip() for end in _TO.split(typed.casefold())]
     if len(ends) != 2:
         raise ConfigError(f"'{typed}' is not a span of hours", _HOURS_HINT)
@@ -76,6 +76,7 @@ def _timezones() -> list[str]:
 
 
 def timezone_named(value: object) -> str:
+    """Returns the IANA name of a time zone that is typed in any letter case."""
     typed = text(value)
     wanted = typed.replace(" ", "_")
     if name := find_name(wanted, _timezones()):
@@ -107,13 +108,15 @@ _Spans = Annotated[
 
 
 class Period(Section):
+    """One part of a schedule: some hours on some days of the week."""
+
     days: Annotated[tuple[int, ...], BeforeValidator(_days)] = _EVERY_DAY
     hours: _Spans = ((0, MINUTES_A_DAY),)
     timezone: Timezone | None = None
 
 
-def _spelled_out(value: object) -> object:
-    """`mon-fri 9am-5pm`, or either half of it, as keys."""
+def _split_period(value: object) -> object:
+    """Splits text such as `mon-fri 9am-5pm`, or either half of it, into `days` and `hours`."""
     if not isinstance(value, str):
         return value
     days, *rest = re.split(r"(\d|noon|midnight)", text(value), maxsplit=1, flags=re.IGNORECASE)
@@ -121,13 +124,14 @@ def _spelled_out(value: object) -> object:
 
 
 def _periods(value: object) -> list[object]:
-    return [_spelled_out(item) for item in (value if isinstance(value, list) else [value])]
+    return [_split_period(item) for item in (value if isinstance(value, list) else [value])]
 
 
 Periods = Annotated[tuple[Period, ...], BeforeValidator(_periods)]
 
 
 def build_schedule(periods: tuple[Period, ...], default_timezone: str | None) -> Schedule | None:
+    """Joins periods into one schedule, in one time zone. Without periods there is none."""
     if not periods:
         return None
     # A period that names no zone takes the config's, or failing that the one that its neighbours name.

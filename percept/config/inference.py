@@ -1,4 +1,4 @@
-"""The `inference` section: how neural detectors are run, for all cameras together."""
+"""Defines the `inference` section."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from percept.config.fields import Section
-from percept.config.values import Count, Rate, Text, Words, choice
+from percept.config.fields import Count, Rate, Section, Text, Words, choice
 
 
+# The number format of the default model's weights.
 class Precision(StrEnum):
     AUTO = "auto"
     INT8 = "int8"
@@ -18,13 +18,15 @@ class Precision(StrEnum):
 
 
 class InferenceConfig(Section):
+    """How neural detectors are run, for all cameras together."""
+
     max_calls: Rate = 3.0
-    """Calls a second. Raising it lets busy cameras look sooner, and leaves less CPU for the rest."""
+    """The most detector calls a second. More serve busy cameras sooner, and leave less CPU for the rest."""
     threads: Count = 1
-    """For each call. Raising it shortens a call, and costs more CPU in all."""
+    """The threads for each call. More shorten a call, and cost more CPU in all."""
     provider: Text | None = None
     precision: Annotated[Precision, BeforeValidator(choice(Precision))] = Precision.AUTO
     nodes: Words = ()
-    """On a cluster, where detectors may run. With none, nodes that have a GPU are preferred."""
+    """The cluster's nodes that may run detectors. By default, those with a GPU are preferred."""
     replicas: Count | None = None
-    """On a cluster, how many copies run. With none, each of those nodes has one."""
+    """How many copies of the detectors run on a cluster. By default, each of those nodes has one."""

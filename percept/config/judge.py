@@ -1,4 +1,4 @@
-"""The `judge` section: the vision model that answers questions. No message here repeats the URL or key."""
+"""Defines the `judge` section. No error message here repeats the URL or the key."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, model_validator
 
 from percept.config.errors import ConfigError
-from percept.config.fields import Section
+from percept.config.fields import AboveZero, Count, Duration, Rate, Section, Text, choice, number, text
 from percept.config.locations import resolve_ca_file
-from percept.config.values import AboveZero, Count, Duration, Rate, Text, choice, number, text
 
 LONGEST_TIMEOUT = 3600.0
 _EXAMPLE = "Give the server's base, as in 'url: http://localhost:11434/v1'"
@@ -36,18 +35,18 @@ def _url(value: object) -> str:
     url = text(value)
     try:
         parts = urlsplit(url)
-        sound = parts.hostname and parts.port != 0 and parts.scheme in ("http", "https")
+        valid = parts.hostname and parts.port != 0 and parts.scheme in ("http", "https")
     except ValueError:
-        sound = False
+        valid = False
     # A password with a raw slash would make its first half pass for the host.
-    if not sound or re.search(r"[\s\x00-\x1f]", url) or "@" in parts.path + parts.query + parts.fragment:
+    if not valid or re.search(r"[\s\x00-\x1f]", url) or "@" in parts.path + parts.query + parts.fragment:
         hint = "Percent-encode a password, or put it in a variable" if "@" in url else _EXAMPLE
         raise ConfigError("this is not a URL that starts with http or https", hint)
     return url
 
 
 def _key(value: object) -> str | None:
-    """An empty one is none, so that `${KEY:-}` suits servers with and without."""
+    """Reads an API key. An empty one is no key, so that `${KEY:-}` suits servers with and without."""
     if value == "":
         return None
     key = re.sub(r"(?i)^bearer\s+", "", text(value))
@@ -66,6 +65,8 @@ _Money = Annotated[float, BeforeValidator(_price)]
 
 
 class JudgeConfig(Section):
+    """The vision model that answers questions, with the limits on what it may cost."""
+
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("base_url", "endpoint", "host", "api_base"), "Did you mean 'url'?"),
         **dict.fromkeys(("key", "token"), "Did you mean 'api_key'?"),
@@ -80,18 +81,18 @@ class JudgeConfig(Section):
     api: Annotated[Api, BeforeValidator(choice(Api))] | None = None
     ca_file: Annotated[Path, BeforeValidator(resolve_ca_file)] | None = None
     timeout: Annotated[Duration, AboveZero] = 60.0
-    """For a whole call. A local server may first have to load the model."""
+    """This limits a whole call. A local server may first have to load the model."""
     per_hour: Count = 240
     tokens_per_day: Rate | None = None
     spend_per_day: Annotated[_Money, AboveZero] | None = None
     input_price: _Money | None = None
-    """For a million tokens, as is `output_price`."""
+    """Both prices are for a million tokens."""
     output_price: _Money | None = None
     unreachable: Annotated[Unreachable, BeforeValidator(choice(Unreachable))] = Unreachable.PASS
     heartbeat: Annotated[Duration, AboveZero] = 360.0
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _check_timeout_and_prices(self) -> Self:
         if self.timeout > LONGEST_TIMEOUT:
             raise ConfigError("this is longer than the limit of 1h", at=("timeout",))
         prices = {"input_price": self.input_price, "output_price": self.output_price}
@@ -103,7 +104,7 @@ class JudgeConfig(Section):
 
     @property
     def host(self) -> str:
-        """The only part of the URL that may be shown."""
+        """Returns the host and port, the only part of the URL that may be shown."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
@@ -117,7 +118,7 @@ class JudgeConfig(Section):
 
     @property
     def effective_api(self) -> Api:
-        """`api`, or else what the URL suggests."""
+        """Returns `api`, or else the API that the URL suggests."""
         parts = urlsplit(self.url)
         path = parts.path.rstrip("/")
         is_anthropic = f".{parts.hostname}".endswith(".anthropic.com") or "anthropic" in path.split("/")

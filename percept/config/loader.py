@@ -1,4 +1,4 @@
-"""The ways to get a `Config`: from a file, from Python values, or from a bare source."""
+"""Builds a `Config` from a file, from Python values, or from a bare source."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from percept.config.locations import STDIN, is_url, resolve_argument
 from percept.config.syntax import read_config_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_SNIFF_BYTES = 16_384
+_HEAD_BYTES = 16_384
 
 
 def load_config(path: str | PathLike[str]) -> Config:
@@ -37,7 +37,7 @@ def parse_config(data: Mapping[str, Any], base: Path | None = None) -> Config:
 
 
 def config_for_source(source: str) -> Config:
-    """One camera, named after the file, with one goal named `appears`."""
+    """Returns a config with one camera, named after the file, and one goal named `appears`."""
     resolved = resolve_argument(source)
     path = Path(resolved)
     while glob.has_magic(str(path)) and not path.exists():  # A pattern is named after its folder.
@@ -50,7 +50,7 @@ def config_for_source(source: str) -> Config:
 
 
 def is_config(path: str | PathLike[str]) -> bool:
-    """Whether this names a config and not a source: by its suffix, or else by a `cameras` key in it."""
+    """Tells a config from a source by its suffix, or else by a `cameras` or `goals` key in it."""
     name = fspath(path)
     if name == STDIN or is_url(name):
         return False
@@ -62,7 +62,7 @@ def is_config(path: str | PathLike[str]) -> bool:
         if not file.is_file():
             return False
         with file.open("rb") as stream:
-            start = decode(stream.read(_SNIFF_BYTES))
+            start = decode(stream.read(_HEAD_BYTES))
     except (OSError, ValueError):
         return False
     keys = re.compile(r"""^\{? *["']?(cameras|goals)["']? *:""", re.IGNORECASE | re.MULTILINE)
@@ -70,6 +70,7 @@ def is_config(path: str | PathLike[str]) -> bool:
 
 
 def build_config(read: Callable[[], Node], document: Document, base: Path) -> Config:
+    """Validates the tree that `read` returns. Of several mistakes, the first in the file is raised."""
     try:
         data = document.fill(read())
         if data is None:

@@ -1,4 +1,4 @@
-"""One entry under `cameras`."""
+"""Tells what a `source` names (stdin, a URL, a local camera or a file), and resolves the config's paths."""
 
 from __future__ import annotations
 
@@ -11,16 +11,47 @@ from pydantic import ValidationInfo
 
 from percept.common.errors import InputError
 from percept.config.errors import ConfigError
-from percept.config.values import text
+from percept.config.fields import text
 
 STDIN = "-"
+LIVE_SCHEMES = ("rtsp", "rtsps", "http", "https")
+
+
+# How RTSP sends its packets.
+class Transport(StrEnum):
+    TCP = "tcp"
+    UDP = "udp"
+
+
+def url_scheme(source: str) -> str | None:
+    """Returns a URL's scheme in lower case, and None for anything but a URL."""
+    found = re.match(r"([A-Za-z][A-Za-z0-9+.-]+)://", source)
+    return found[1].lower() if found else None
 
 
 def is_url(source: str) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
+    return url_scheme(source) is not None
+
+
+def is_device(source: str) -> bool:
+    """Tells whether the source is a local camera. A number is one unless a file has that name."""
+    if re.fullmatch(r"[0-9]{1,3}", source):
+        return not os.path.lexists(source)
+    return re.fullmatch(r"/dev/(video\d+|v4l/.+)", source) is not None
+
+
+def is_live(source: str) -> bool:
+    """Tells whether the source is a stream or a local camera that Percept reads without a plug-in."""
+    return url_scheme(source) in LIVE_SCHEMES or is_device(source)
+
+
+def base_folder(info: ValidationInfo) -> Path:
+    """Returns the folder that the config's paths are relative to."""
+    return Path(info.context["base"]) if info.context else Path.cwd()
 
 
 def absolute_path(typed: str, base: Path) -> str:
+    """Resolves a path against `base`. It may start with `~`, and may be written with backslashes."""
     if re.search(r"[\x00-\x1f]", typed):
         raise ConfigError("the path holds a control character", "Put Windows paths in single quotes")
     try:
@@ -28,7 +59,7 @@ def absolute_path(typed: str, base: Path) -> str:
     except UnicodeEncodeError:
         raise ConfigError("this system's locale can't spell the path", "Set PYTHONUTF8=1") from None
     if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|\\\\", typed):
-        # No folder here can complete a drive's path, and the error about it should show it as typed.
+        # A Windows drive or share can't be resolved here, and the error about it should show it as typed.
         return typed
     if "\\" in typed and not os.path.lexists(base / typed):
         typed = typed.replace("\\", "/")
@@ -41,7 +72,7 @@ def absolute_path(typed: str, base: Path) -> str:
 
 
 def resolve_source(typed: str, base: Path) -> str:
-    """A path made absolute. Stdin, a URL and a local camera's number stay as they are."""
+    """Makes a source's path absolute. Stdin, a URL and a local camera's number stay as they are."""
     if (
         not is_url(typed)
         and not os.path.lexists(base / typed)
@@ -53,44 +84,16 @@ def resolve_source(typed: str, base: Path) -> str:
     return absolute_path(typed, base)
 
 
-def base_folder(info: ValidationInfo) -> Path:
-    """The folder that the config's paths are relative to."""
-    return Path(info.context["base"]) if info.context else Path.cwd()
-
-
-LIVE_SCHEMES = ("rtsp", "rtsps", "http", "https")
-
-
-class Transport(StrEnum):
-    TCP = "tcp"
-    UDP = "udp"
-
-
-def is_device(spec: str) -> bool:
-    if re.fullmatch(r"[0-9]{1,3}", spec):
-        return not os.path.lexists(spec)
-    return re.fullmatch(r"/dev/(video\d+|v4l/.+)", spec) is not None
-
-
-_URL = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
-
-
-def is_live(spec: str) -> bool:
-    """Whether it names a stream or a local camera that Percept reads by itself."""
-    url = _URL.match(spec)
-    return url[1].lower() in LIVE_SCHEMES if url else is_device(spec)
-
-
-def resolve_ca_file(value: object, info: ValidationInfo) -> Path:
-    base: Path = info.context["base"] if info.context else Path.cwd()
-    return base / Path(text(value).replace("\\", "/")).expanduser()
-
-
 def resolve_argument(source: str) -> str:
-    """A source from the command line, where the shell has dealt with variables already."""
+    """Resolves a source from the command line, where the shell has already filled in any variables."""
     if not source.strip():
         raise InputError("the source is empty", hint="Give a video file, a folder or a URL")
     try:
         return resolve_source(source, Path.cwd())
     except ConfigError as error:
         raise InputError(error.message) from None
+
+
+def resolve_ca_file(value: object, info: ValidationInfo) -> Path:
+    """Validates a `ca_file` key, whose path is relative to the config."""
+    return base_folder(info) / Path(text(value).replace("\\", "/")).expanduser()

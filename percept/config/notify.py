@@ -1,4 +1,7 @@
-"""The `notify` section: a list of channels. No message here repeats a URL or a secret."""
+"""Defines the `notify` and `attention` sections: where messages go, and how many are sent.
+
+No error message here repeats a URL or a secret.
+"""
 
 from __future__ import annotations
 
@@ -16,26 +19,41 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_
 from percept.common.errors import suggest
 from percept.common.ids import derive_id
 from percept.config.errors import ConfigError
-from percept.config.fields import Section, find_name, fold_case, normalize_key
+from percept.config.fields import (
+    AboveZero,
+    Duration,
+    Flag,
+    Rate,
+    Section,
+    Text,
+    Words,
+    choice,
+    find_name,
+    fold_case,
+    normalize_key,
+    text,
+)
 from percept.config.hours import Periods
 from percept.config.locations import resolve_ca_file
-from percept.config.values import AboveZero, Duration, Flag, Rate, Text, Words, choice, text
 
 
+# Which of the attention policy's limits a goal's incidents pass.
 class Priority(StrEnum):
     LOW = "low"
-    """Gets through only while less than half of the overall rate is used."""
+    """It gets through only while less than half of the overall rate is used."""
     NORMAL = "normal"
     HIGH = "high"
-    """Passes the overall rate and the overall quiet hours."""
+    """It passes the overall rate and the overall quiet hours."""
     CRITICAL = "critical"
-    """Also passes while snoozed or disarmed."""
+    """It also passes while the watch is snoozed or disarmed."""
 
 
 PriorityValue = Annotated[Priority, BeforeValidator(choice(Priority))]
 
 
 class AttentionConfig(Section):
+    """The `attention` section: how many messages people get at once, and when they get none."""
+
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("rate", "limit", "max"), "Did you mean 'per_minute'?"),
         **dict.fromkeys(("goals", "priority"), "A goal takes 'priority', 'per_minute' and 'quiet_hours'"),
@@ -50,7 +68,7 @@ class AttentionConfig(Section):
 ENTRY_POINTS = "percept.channels"
 MAX_CHANNELS = 50
 _SCHEMES = {"webhook": ("https", "http"), "mqtt": ("mqtt", "mqtts")}
-_OWN_KEYS = {
+_KIND_KEYS = {
     "webhook": ("secret", "headers", "ca_file"),
     "mqtt": ("username", "password", "topic", "discovery", "discovery_prefix", "commands", "ca_file"),
     "apprise": (),
@@ -75,7 +93,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 class ChannelConfig(Section):
-    """`- webhook: URL` is read as `kind: webhook` and `target: URL`."""
+    """One entry under `notify`. `- webhook: URL` is read as `kind: webhook` and `target: URL`."""
 
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("images", "image", "snapshot", "attach"), "Did you mean 'pictures'?"),
@@ -102,13 +120,13 @@ class ChannelConfig(Section):
     discovery_prefix: Annotated[str, BeforeValidator(_topic)] = "homeassistant"
     commands: Flag = True
     options: dict[str, Text] = Field(default_factory=dict, repr=False)
-    """For a channel from another package."""
+    """Only a plug-in's channel reads these."""
 
     @classmethod
     def _as_mapping(cls, data: object) -> dict[str, object]:
         if not isinstance(data, dict) or not data:
             raise ConfigError("this names no kind of channel", _EXAMPLE)
-        kinds = list(_OWN_KEYS)
+        kinds = list(_KIND_KEYS)
         if not any(normalize_key(key) in kinds for key in data):
             kinds += entry_points(group=ENTRY_POINTS).names
         named = [key for key in data if normalize_key(key) in kinds]
@@ -130,9 +148,9 @@ class ChannelConfig(Section):
     _tallies: frozenset[str] = PrivateAttr(frozenset())
 
     @model_validator(mode="after")
-    def _keys_fit_kind(self) -> Self:
-        special = {"options"}.union(*_OWN_KEYS.values())
-        for key in sorted(self.model_fields_set & special - set(_OWN_KEYS.get(self.kind, special))):
+    def _check_keys(self) -> Self:
+        special = {"options"}.union(*_KIND_KEYS.values())
+        for key in sorted(self.model_fields_set & special - set(_KIND_KEYS.get(self.kind, special))):
             raise ConfigError(f"'{key}' means nothing to a {self.kind} channel", "Remove it", at=(key,))
         if self.secret and self.secret.startswith("whsec_"):
             encoded = self.secret.removeprefix("whsec_").rstrip("=")
@@ -141,11 +159,12 @@ class ChannelConfig(Section):
         return self
 
     def covers(self, camera: str, goal: str) -> bool:
+        """Tells whether the channel gets the incidents of this camera and goal."""
         wanted = goal in self.goals if self.goals else goal not in self._tallies
         return wanted and (not self.cameras or camera in self.cameras)
 
     def excluding_tallies(self, tallies: frozenset[str]) -> Self:
-        """The same channel, which takes those goals only where it names them."""
+        """Returns a copy that leaves out these goals, which are only counted, unless it names them."""
         channel = self.model_copy()
         channel._tallies = tallies
         return channel
@@ -158,10 +177,10 @@ def _target(kind: str, url: str) -> str:
         url = f"mqtt://{url}"
     try:
         parts = urlsplit(url)
-        sound = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc)
+        valid = parts.hostname and parts.port != 0 and not re.search(r"\s", parts.netloc)
     except ValueError:
-        sound = False
-    if not sound or parts.scheme not in _SCHEMES[kind] or re.search(r"[\x00-\x1f]", url):
+        valid = False
+    if not valid or parts.scheme not in _SCHEMES[kind] or re.search(r"[\x00-\x1f]", url):
         hint = "Percent-encode a password, or put it in a variable" if "@" in url else None
         raise ConfigError(f"this is not a URL that starts with {' or '.join(_SCHEMES[kind])}", hint)
     if kind == "mqtt" and (parts.path.strip("/") or parts.query or parts.fragment):
@@ -198,7 +217,10 @@ def _resolve_names(typed: Sequence[str], names: Collection[str], what: str, inde
 def resolve_channels(
     channels: Sequence[ChannelConfig], cameras: Collection[str], goals: Collection[str]
 ) -> dict[str, ChannelConfig]:
-    """By name, with references spelled as their owners are. A name never depends on the list's order."""
+    """Returns the channels by name, with cameras and goals spelled as in their own sections.
+
+    A channel's name never depends on the order of the list.
+    """
     shared = Counter(channel.name or _default_name(channel) for channel in channels)
     resolved: dict[str, ChannelConfig] = {}
     for index, channel in enumerate(channels):

@@ -1,4 +1,8 @@
-"""A JSON Schema for editors. The models describe values once read, so each is widened to what is typed."""
+"""Builds a JSON Schema of the config for editors.
+
+The pydantic models describe values after they are read, so each type is widened to what a user may type. The
+schema shows the class names of the models and enums, and the docstrings of the enums.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +14,11 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from percept.config import fields, notify, shapes, values
+from percept.config import fields, notify, shapes
 from percept.config.config import Config
 
 _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"]}
-_NOTHING: JsonSchemaValue = {"type": "null"}
+_NULL: JsonSchemaValue = {"type": "null"}
 _EMPTY_LIST: JsonSchemaValue = {"type": "array", "maxItems": 0}
 _VARIABLE = r"\$\{"
 _NUMBER: JsonSchemaValue = {
@@ -31,20 +35,23 @@ def config_schema(model: type[BaseModel] = Config) -> dict[str, Any]:
 
 
 class _InputSchemaGenerator(GenerateJsonSchema):
+    """Generates the schema of what may be typed, in place of the schema of the validated values."""
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        """A key may be left empty. Only a scalar's default is as one would type it."""
+        """Lets the key be left empty. Only a scalar's default is shown, as only that looks as typed."""
         typed, default = self.generate_inner(schema["schema"]), schema.get("default")
         shown = {"default": self.encode_default(default)} if isinstance(default, str | int | float) else {}
-        return _either(typed, _NOTHING) | shown
+        return _either(typed, _NULL) | shown
 
     def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
         return {"enum": [member.value for member in schema["members"]]}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         typed, model = super().model_schema(schema), schema["cls"]
+        typed.pop("description", None)  # A model's docstring is written for programmers.
         if model is Config:
             typed["patternProperties"] = {"^x-": {"description": "A place for YAML anchors."}}
         if model is notify.ChannelConfig:
@@ -58,14 +65,17 @@ class _InputSchemaGenerator(GenerateJsonSchema):
         if schema["schema"]["type"] in ("model", "model-fields"):
             return read
         reader = schema["function"]["function"]
-        if reader.__module__ == fields.__name__:
+        if reader.__name__ == "check_names":
             return _either(read, _EMPTY_LIST)
         if reader.__module__ == shapes.__name__:
             return _shape(read)
-        return self._widened(read, strictly=reader.__module__ == values.__name__)
+        return self._widened(read, strictly=reader.__module__ == fields.__name__)
 
     def _widened(self, read: JsonSchemaValue, *, strictly: bool) -> JsonSchemaValue:
-        """`strictly` is for the common readers. One that a section brings along may take any word."""
+        """Widens a validated type to the forms in which it may be typed.
+
+        `strictly` is for the readers in `fields`. A reader that belongs to one section may take any word.
+        """
         if "$ref" in read and "enum" in (target := self.get_schema_from_definitions(read["$ref"]) or {}):
             read = target
         match read.get("type"):
@@ -88,7 +98,7 @@ class _InputSchemaGenerator(GenerateJsonSchema):
 
 
 def _channel(typed: JsonSchemaValue) -> JsonSchemaValue:
-    """A channel's kind is typed as a key, with the target as its value."""
+    """Describes a channel, whose kind is typed as a key with the target as its value."""
     keys = {key: value for key, value in typed["properties"].items() if key not in ("kind", "target")}
     kinds = ["webhook", "mqtt", "apprise", *entry_points(group=notify.ENTRY_POINTS).names]
     keys |= {kind: {"type": "string"} for kind in kinds} | {"camera": keys["cameras"], "goal": keys["goals"]}
@@ -97,7 +107,7 @@ def _channel(typed: JsonSchemaValue) -> JsonSchemaValue:
 
 
 def _shape(read: JsonSchemaValue) -> JsonSchemaValue:
-    """A line has a fixed length, an area lists points, and a list of areas may be just one."""
+    """Describes a line of two points, an area, or a list of areas, which may be given as just one."""
     if "prefixItems" in read:
         return {"type": "array", "items": _POINT, "minItems": 2, "maxItems": 2}
     if "prefixItems" in read["items"]:
@@ -106,7 +116,7 @@ def _shape(read: JsonSchemaValue) -> JsonSchemaValue:
 
 
 def _words(words: list[str]) -> JsonSchemaValue:
-    """In any letter case and with any kind of gap, which JSON Schema has no flag for."""
+    """Matches the words in any letter case and with any separator, which JSON Schema has no flag for."""
 
     def letter(found: re.Match[str]) -> str:
         return "[-_ ]*" if found[0] == "_" else f"[{found[0]}{found[0].upper()}]"

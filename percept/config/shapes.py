@@ -1,4 +1,4 @@
-"""Zones, ignored areas and lines, checked to be shapes that can work."""
+"""Reads zones, ignored areas and lines, and refuses shapes that cannot work."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from pydantic import BeforeValidator
 from percept.common.geometry import Line, Point, Polygon
 from percept.config import limits
 from percept.config.errors import ConfigError
-from percept.config.values import picture_fraction
+from percept.config.fields import picture_fraction
 from percept.core.plan import Direction
 
-_FLAT = 1e-9
-_LEAST_SLANT = math.sin(math.radians(3))
+_EPSILON = 1e-9
+_MIN_SLANT = math.sin(math.radians(3))
 
 
 def _points(value: object, example: str) -> list[Point]:
@@ -36,11 +36,13 @@ def _points(value: object, example: str) -> list[Point]:
 
 
 def _side(a: Point, b: Point, point: Point) -> float:
+    """Returns a number whose sign says on which side of the line from `a` to `b` the point lies."""
     return (b[0] - a[0]) * (point[1] - a[1]) - (b[1] - a[1]) * (point[0] - a[0])
 
 
 def _straddles(edge: Line, other: Line) -> bool:
-    return _side(*edge, other[0]) * _side(*edge, other[1]) < -(_FLAT**2)
+    """Tells whether the ends of `other` lie on opposite sides of the line through `edge`."""
+    return _side(*edge, other[0]) * _side(*edge, other[1]) < -(_EPSILON**2)
 
 
 def _polygon(value: object) -> Polygon:
@@ -49,7 +51,7 @@ def _polygon(value: object) -> Polygon:
     corners = [point for point, after in zip(points, points[1:] + points[:1], strict=True) if point != after]
     if len(set(corners)) < 3:
         raise ConfigError("an area needs at least 3 different points", "For a rectangle, give all 4 corners")
-    if all(abs(_side(corners[0], corners[1], point)) <= _FLAT for point in corners):
+    if all(abs(_side(corners[0], corners[1], point)) <= _EPSILON for point in corners):
         raise ConfigError("the points lie on one line, so they enclose nothing")
     edges = zip(corners, corners[1:] + corners[:1], strict=True)
     if any(_straddles(a, b) and _straddles(b, a) for a, b in combinations(edges, 2)):
@@ -71,15 +73,15 @@ def _line(value: object) -> Line:
     points = _points(value, "[[0.6, 0.2], [0.6, 1]]")
     if len(points) != 2:
         raise ConfigError(f"a line takes 2 points, not {len(points)}")
-    if math.dist(*points) <= _FLAT:
+    if math.dist(*points) <= _EPSILON:
         raise ConfigError("both ends of the line are the same point")
     return points[0], points[1]
 
 
 def sides(line: Line) -> tuple[Direction, ...]:
-    """The sides that a crossing can end on. A level line has no left or right."""
+    """Returns the sides that a crossing can end on. A level line has no left or right."""
     (ax, ay), (bx, by) = line
-    least = math.dist(*line) * _LEAST_SLANT
+    least = math.dist(*line) * _MIN_SLANT
     across = (Direction.LEFT, Direction.RIGHT) if abs(by - ay) > least else ()
     return across + ((Direction.UP, Direction.DOWN) if abs(bx - ax) > least else ())
 

@@ -1,48 +1,42 @@
-"""A config file as it was typed, with the place of each value, so that an edit touches nothing else."""
+"""Maps each value of a config to its position in the file, so that an edit touches nothing else."""
 
 from __future__ import annotations
 
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ruamel.yaml import YAML, events
 
-from percept.common.text import decode
-from percept.config.document import VARIABLE, Node
+from percept.common.text import decode, decode_verbatim, without_code_fences
 from percept.config.fields import normalize_key
-from percept.config.syntax import normalize_spaces, parse_text
+from percept.config.syntax import parse_text, parser_input
 
-# Each codec names its byte order, so that the mark stays in the text and is written back as it was.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _LINE_END = re.compile(r"\r+\n|\r|\n")
-_UNSEEN = "\ufeff\u200b"
-_HIDE_BRACES = str.maketrans("{}", "\ue000\ue001")
+_INVISIBLE = "\ufeff\u200b"
 
 
 @dataclass
 class TextSpan:
-    """A value, from its anchor if it has one."""
+    """Where one value stands in the text, from its anchor if it has one.
+
+    A list has `items`, and a mapping `entries`.
+    """
 
     start: int
     end: int
     anchor: str | None = None
     alias: str | None = None
-    word: str | None = None
+    scalar: str | None = None
     flow: bool = False
     items: list[TextSpan] | None = None
     entries: list[tuple[TextSpan, TextSpan]] | None = None
 
     def entry(self, name: str, *, loosely: bool = False) -> tuple[TextSpan, TextSpan] | None:
-        """`loosely` is for the schema's keys, which may be typed in any letter case."""
+        """Finds a key and its value. `loosely` is for the schema's keys, which may be in any letter case."""
         for key, value in self.entries or ():
-            typed = (key.word or "").strip()
+            typed = (key.scalar or "").strip()
             if (normalize_key(typed) if loosely else typed) == name:
                 return key, value
         return None
@@ -53,29 +47,22 @@ class TextSpan:
             yield from child.walk()
 
 
-@dataclass
 class SourceMap:
-    text: str
-    encoding: str
-    prefix: bytes = b""
-    root: TextSpan = field(init=False)
-    tree: Node = field(init=False)
+    """A config file's exact `text`, with its values as spans from `root` and as nodes from `tree`.
 
-    @classmethod
-    def of(cls, raw: bytes) -> SourceMap:
-        unmarked = "utf-16-le" if raw[1:2] == b"\x00" else "utf-16-be" if raw[:1] == b"\x00" else "utf-8"
-        encoding = next((name for mark, name in _MARKS if raw.startswith(mark)), unmarked)
-        try:
-            return cls(raw.decode(encoding), encoding)
-        except UnicodeDecodeError:
-            prefix = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
-            return cls(raw[len(prefix) :].decode("cp1252", "surrogateescape"), "cp1252", prefix)
+    `bytes()` gives the file back in the encoding that it had.
+    """
 
-    def __post_init__(self) -> None:
-        self._read()
+    def __init__(self, raw: bytes) -> None:
+        _, self.encoding = decode_verbatim(raw)
+        # A UTF-8 mark may precede text in another encoding. Any other mark stays in `text`, as U+FEFF.
+        self._mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
+        # Bytes that mean nothing in the encoding are escaped, so that they are written back as they were.
+        self.text = raw.removeprefix(self._mark).decode(self.encoding, "surrogateescape")
+        self._parse()
 
     def __bytes__(self) -> bytes:
-        return self.prefix + self.text.encode(self.encoding, "surrogateescape")
+        return self._mark + self.text.encode(self.encoding, "surrogateescape")
 
     @property
     def newline(self) -> str:
@@ -83,9 +70,9 @@ class SourceMap:
         return found[0] if found else "\n"
 
     def splice(self, start: int, end: int, new: str) -> None:
-        """Every Spot from before is stale afterwards."""
+        """Replaces a part of the text, and parses it again. Every earlier span is then out of date."""
         self.text = self.text[:start] + new.replace("\n", self.newline) + self.text[end:]
-        self._read()
+        self._parse()
 
     def line_start(self, index: int) -> int:
         start = max(self.text.rfind("\n", 0, index), self.text.rfind("\r", 0, index)) + 1
@@ -96,38 +83,41 @@ class SourceMap:
         return found.start() if found else len(self.text)
 
     def indent(self, span: TextSpan) -> str | None:
-        """None where something else comes first on its line."""
+        """Returns the blanks before the span, or None if something else comes first on its line."""
         before = self.text[self.line_start(span.start) : span.start]
         return None if before.strip() else before
 
     def after_colon(self, key: TextSpan) -> int:
         return self.text.index(":", key.end) + 1
 
-    def _read(self) -> None:
-        clean = re.sub(r"^```\w*[ \t]*$", "", decode(bytes(self)), flags=re.MULTILINE)
+    def _parse(self) -> None:
+        clean = without_code_fences(decode(bytes(self)))
         self.tree = parse_text(clean)
-        self._clean = VARIABLE.sub(lambda found: found[0].translate(_HIDE_BRACES), normalize_spaces(clean))
-        self._starts = [0, *(found.end() for found in _LINE_END.finditer(self.text))]
-        stream = iter(YAML(typ="safe", pure=True).parse(self._clean))
+        self._parsed = parser_input(clean)
+        self._line_starts = [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+        stream = iter(YAML(typ="safe", pure=True).parse(self._parsed))
         documents = [self._span(event, stream) for event in stream if isinstance(event, events.NodeEvent)]
         self.root = next((span for span in documents if span.entries), TextSpan(0, 0))
 
-    def _place(self, index: int) -> int:
-        """From the text that was parsed to the text as typed. They have the same lines."""
-        at, typed = self._clean.rfind("\n", 0, index) + 1, self._starts[self._clean.count("\n", 0, index)]
-        while typed < len(self.text) and (at < index or self.text[typed] in _UNSEEN):
+    def _typed_index(self, index: int) -> int:
+        """Converts an index in the parser's input to one in `text`. The two have the same lines."""
+        at, typed = (
+            self._parsed.rfind("\n", 0, index) + 1,
+            self._line_starts[self._parsed.count("\n", 0, index)],
+        )
+        while typed < len(self.text) and (at < index or self.text[typed] in _INVISIBLE):
             letter, typed = self.text[typed], typed + 1
-            at += 0 if letter in _UNSEEN else 4 if letter == "\t" != self._clean[at] else 1
+            at += 0 if letter in _INVISIBLE else 4 if letter == "\t" != self._parsed[at] else 1
         return typed
 
     def _span(self, event: events.NodeEvent, stream: Iterator[events.Event]) -> TextSpan:
-        span = TextSpan(self._place(event.start_mark.index), self._place(event.end_mark.index))
+        span = TextSpan(self._typed_index(event.start_mark.index), self._typed_index(event.end_mark.index))
         if isinstance(event, events.AliasEvent):
             span.alias = event.anchor
             return span
         span.anchor = event.anchor
         if isinstance(event, events.ScalarEvent):
-            span.word = event.value
+            span.scalar = event.value
             span.end = span.start + len(self.text[span.start : span.end].rstrip())
             return span
         children = []
@@ -141,5 +131,5 @@ class SourceMap:
         else:
             span.items = children
         span.flow = bool(getattr(event, "flow_style", False))
-        span.end = self._place(inner.end_mark.index) if span.flow else children[-1].end
+        span.end = self._typed_index(inner.end_mark.index) if span.flow else children[-1].end
         return span

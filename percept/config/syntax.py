@@ -1,4 +1,7 @@
-"""YAML or JSON text to a tree with line numbers. It reads parser events, so limits apply while it reads."""
+"""Reads a config file, and parses its YAML or JSON into a tree with line numbers.
+
+The tree is built from the parser's events, so the size limits apply while the text is being read.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def read_config_text(path: Path) -> str:
+    """Returns the text of a config file, in whatever encoding an editor saved it."""
     try:
         with path.open("rb") as file:
             raw = file.read(limits.FILE_BYTES + 1)
@@ -44,8 +48,8 @@ def _suggest_file(path: Path) -> str | None:
         return None
 
 
-def normalize_spaces(text: str) -> str:
-    """Spaces in place of the tabs and no-break spaces that YAML refuses, except in quotes."""
+def _normalize_spaces(text: str) -> str:
+    """Puts spaces in place of the tabs and no-break spaces that YAML refuses, except in quotes."""
     text = re.sub(rf"({_QUOTED})|(?<![^\s:,-])\xa0|\xa0(?!\w)", lambda found: found[1] or " ", text)
     if "\t" not in text:
         return text
@@ -55,7 +59,7 @@ def normalize_spaces(text: str) -> str:
 
 
 def _refuse_mixed_indents(text: str) -> None:
-    """How such lines nest depends on the editor's tab width, so any reading would be a guess."""
+    """Refuses tab and space indents together, since their nesting depends on the editor's tab width."""
     indents = [
         (number, found[0])
         for number, line in enumerate(text.split("\n"), 1)
@@ -86,10 +90,16 @@ _EXPLANATIONS = (
 )
 
 
+def parser_input(text: str) -> str:
+    """Returns the text as the YAML parser gets it. It has the same lines, but tabs have become spaces."""
+    return VARIABLE.sub(lambda found: found[0].translate(_HIDE_BRACES), _normalize_spaces(text))
+
+
 def parse_text(text: str) -> Node:
-    text = VARIABLE.sub(lambda found: found[0].translate(_HIDE_BRACES), normalize_spaces(text))
+    """Parses YAML or JSON. A mistake raises a `ConfigError` that never quotes the text."""
+    prepared = parser_input(text)
     try:
-        return _TreeBuilder(text).document()
+        return _TreeBuilder(prepared).document()
     except MarkedYAMLError as error:
         raise _explain(error) from None
     except ConfigError:
@@ -100,12 +110,12 @@ def parse_text(text: str) -> Node:
 
 
 def _explain(error: MarkedYAMLError) -> ConfigError:
-    said = f"{error.context} {error.problem}"
-    opened_earlier = any(word in said for word in ("flow", "quoted", "simple key")) and error.context_mark
+    wording = f"{error.context} {error.problem}"
+    opened_earlier = any(word in wording for word in ("flow", "quoted", "simple key")) and error.context_mark
     mark = opened_earlier or error.problem_mark
     line = mark.line + 1 if mark else None
     for words, message, hint in _EXPLANATIONS:
-        if words in said:
+        if words in wording:
             return ConfigError(f"not valid YAML: {message}", hint, line=line)
     return ConfigError("not valid YAML", "Check the brackets, commas and quotes", line=line)
 
@@ -124,6 +134,8 @@ def _scalar_text(event: events.ScalarEvent) -> str:
 
 
 class _TreeBuilder:
+    """Builds the tree from the parser's events, following aliases and merge keys."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._events: Iterator[events.Event] = YAML(typ="safe", pure=True).parse(text)

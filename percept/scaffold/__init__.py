@@ -1,4 +1,4 @@
-"""First configs: for one source, or from a Frigate config."""
+"""Writes the first config for `percept init`: for one source, or from a Frigate config."""
 
 from percept.scaffold.base import Scaffold, save
 from percept.scaffold.frigate import from_frigate

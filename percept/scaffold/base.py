@@ -1,4 +1,4 @@
-"""A config that is being written, with what its reader has to be told."""
+"""Holds what both kinds of scaffold share: the result, writing YAML, and moving passwords into variables."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ NOTIFY_EXAMPLE = """\
 #   - apprise: ntfy://example-topic
 #     pictures: true    # without this, no picture leaves the machine
 """
-_BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[^\W\d][\w./-]*|\d+s")
+_NEEDS_NO_QUOTES = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[^\W\d][\w./-]*|\d+s")
 
 
 @dataclass(frozen=True, slots=True)
 class LeftOut:
-    """A setting that was not carried over, or not exactly."""
+    """A Frigate setting that was not carried over, or not exactly."""
 
     key: str
     line: int | None
@@ -34,14 +34,16 @@ class LeftOut:
 
 @dataclass(frozen=True, slots=True)
 class Scaffold:
+    """The text of a new config, with what its user has to be told about it."""
+
     text: str
     variables: Mapping[str, str]
-    """What each variable that the config reads must hold, in words."""
+    """This says in words what each variable that the config reads must hold."""
     left_out: tuple[LeftOut, ...] = ()
 
 
 def inline_yaml(value: object) -> str:
-    """The value as YAML on one line."""
+    """Returns the value as YAML on one line."""
     if isinstance(value, Mapping):
         return (
             "{" + ", ".join(f"{inline_yaml(key)}: {inline_yaml(item)}" for key, item in value.items()) + "}"
@@ -50,7 +52,7 @@ def inline_yaml(value: object) -> str:
         return f"[{', '.join(map(inline_yaml, value))}]"
     if isinstance(value, float):
         return f"{value:g}"
-    if isinstance(value, str) and _BARE.fullmatch(value):
+    if isinstance(value, str) and _NEEDS_NO_QUOTES.fullmatch(value):
         return value
     return json.dumps(value, ensure_ascii=False)
 
@@ -60,6 +62,7 @@ def comment(text: str) -> str:
 
 
 def save(scaffold: Scaffold, path: Path, *, replace: bool = False) -> None:
+    """Writes the config. An existing file is an error, unless `replace` is set."""
     try:
         content = scaffold.text.encode()
     except UnicodeEncodeError:
@@ -86,12 +89,14 @@ _DIGITS_FIRST = re.compile(r"\w+://(?!localhost)[^:/?.]*:(.+)@(?=[\w\[$])")
 
 
 class SecretVariables:
+    """Takes passwords and tokens out of URLs, so that a config can be shared."""
+
     def __init__(self) -> None:
         self.variables: dict[str, str] = {}
         self._names: dict[tuple[str, str], str] = {}
 
     def hide(self, url: str, camera: str) -> str:
-        """The URL with a variable in place of each secret."""
+        """Returns the URL with a variable in place of each secret."""
         if login := _LOGIN.match(url) or _DIGITS_FIRST.match(url):
             variable = self._variable(login[1], camera, "password")
             url = url[: login.start(1)] + variable + url[login.end(1) :]

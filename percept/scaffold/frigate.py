@@ -1,4 +1,4 @@
-"""From a Frigate config to the text of ours."""
+"""Converts a Frigate config's cameras, zones, masks and tracked objects into a Percept config."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ goals:"""
 
 
 def from_frigate(file: Path) -> Scaffold:
+    """Converts the file. Every setting that is not carried over is listed in the result."""
     root, secrets = FrigateSetting.load(file), SecretVariables()
     if not isinstance(root["cameras"].node.value, dict) or not root["cameras"]:
         raise InputError("this has no 'cameras' by name, so it is not a Frigate config", file=file)
@@ -113,11 +114,11 @@ def _camera_lines(camera: FrigateCamera, streams: dict[str, str], zones: dict[st
 
 _RESTREAM = re.compile(r"rtsp://(?:[^/]*@)?[^/@]+:8554/(?P<name>[^/?]+)/?(?:\?.*)?")
 _GO2RTC_OPTIONS = re.compile(r"#[^@]*$")
-_MOST_HOPS = 4
+_MAX_HOPS = 4
 
 
 def _stream_addresses(camera: FrigateCamera) -> tuple[str | None, str | None]:
-    """The addresses for detecting and for recording. The second is None where it is the first."""
+    """Returns the addresses for detecting and for recording. The second is None if it equals the first."""
     inputs = camera.own["ffmpeg.inputs"].children()
     roles = {role: each["path"] for each in reversed(inputs) for role in each["roles"].words()}
     # Frigate gives a lone input every role.
@@ -137,7 +138,7 @@ def _address(path: FrigateSetting, root: FrigateSetting) -> str | None:
     address = path.text()
     streams = {stream.name: stream for stream in root["go2rtc.streams"].children()}
     if (restream := _RESTREAM.fullmatch(address)) and restream["name"] in streams:
-        if direct := _direct_address(streams, restream["name"], _MOST_HOPS):
+        if direct := _direct_address(streams, restream["name"], _MAX_HOPS):
             return direct
         path.note("only go2rtc can read this camera, so it has to keep running")
     if is_url(address) and not is_live(address):
@@ -147,7 +148,7 @@ def _address(path: FrigateSetting, root: FrigateSetting) -> str | None:
 
 
 def _direct_address(streams: dict[str, FrigateSetting], name: str, hops: int) -> str | None:
-    """The camera's own address, so that it can be watched with Frigate switched off."""
+    """Follows go2rtc's streams to the camera's own address, which works with Frigate switched off."""
     for typed in streams[name].texts():
         source = _GO2RTC_OPTIONS.sub("", typed).removeprefix("ffmpeg:")
         source = re.sub(r"^rtspx://", "rtsps://", source)
@@ -172,7 +173,7 @@ def _picture_size(camera: FrigateCamera) -> tuple[float, float] | None:
 
 
 def _masks(setting: FrigateSetting, camera: FrigateCamera) -> list[Polygon]:
-    """One text, a list of them, or masks by name with `coordinates` each."""
+    """Reads one outline, a list of them, or masks by name with `coordinates` each."""
     if isinstance(setting.node.value, str):
         outlines = [setting]
     elif isinstance(setting.node.value, list):
@@ -188,7 +189,7 @@ def _masks(setting: FrigateSetting, camera: FrigateCamera) -> list[Polygon]:
 
 
 def _polygon(setting: FrigateSetting, camera: FrigateCamera) -> Polygon | None:
-    """From `x,y,x,y,...` or a list of `x,y`. What can't be used is noted."""
+    """Reads `x,y,x,y,...` or a list of `x,y` as fractions of the picture. What can't be used is noted."""
     try:
         words = [word for part in setting.use().children() or [setting] for word in part.words()]
         numbers = [float(word) for word in words if word != "poly"]
@@ -199,7 +200,7 @@ def _polygon(setting: FrigateSetting, camera: FrigateCamera) -> Polygon | None:
         setting.note(f"{len(numbers)} numbers do not make x,y pairs")
         return None
     xs, ys = numbers[::2], numbers[1::2]
-    size = (1.0, 1.0) if max(numbers) < 2 else _pixels(setting, camera, max(xs), max(ys))
+    size = (1.0, 1.0) if max(numbers) < 2 else _pixel_size(setting, camera, max(xs), max(ys))
     if size is None:
         return None
     points = [[_fraction(x / size[0]), _fraction(y / size[1])] for x, y in zip(xs, ys, strict=True)]
@@ -210,10 +211,10 @@ def _polygon(setting: FrigateSetting, camera: FrigateCamera) -> Polygon | None:
         return None
 
 
-def _pixels(
+def _pixel_size(
     setting: FrigateSetting, camera: FrigateCamera, right: float, bottom: float
 ) -> tuple[float, float] | None:
-    """The size of the picture that the pixels count in."""
+    """Returns the size of the picture that an outline's pixels refer to."""
     stated = _picture_size(camera)
     width, height = stated or _OLD_DEFAULT_SIZE
     fits = right <= width * _OVERHANG and bottom <= height * _OVERHANG
@@ -238,7 +239,7 @@ _GoalKeys = dict[str, object]
 
 
 def _tracked_labels(camera: FrigateCamera) -> list[str]:
-    """Frigate's names of the labels that the default detector has too."""
+    """Returns Frigate's names of the tracked labels that the default detector has too."""
     track = camera["objects.track"]
     labels = list(dict.fromkeys(track.words() if track.node.value is not None else ["person"]))
     if unknown := [label for label in labels if _our_label(label) not in COCO_91.values()]:
@@ -247,14 +248,14 @@ def _tracked_labels(camera: FrigateCamera) -> list[str]:
 
 
 def _goals(camera: FrigateCamera, zones: Collection[str]) -> Iterator[tuple[str, _GoalKeys]]:
-    """`zones` are those whose outline was carried over."""
+    """Yields the camera's goals with their names. `zones` are those whose outline was carried over."""
     name, labels = camera.own.name, _tracked_labels(camera)
     if camera["detect.enabled"].is_off():
         camera["detect.enabled"].note(f"detection is off, so {name} has no goals")
         return
     required = camera["review.alerts.required_zones"].words()
     if not required:
-        yield from _by_filter(name, {"when": "appears", "camera": name}, labels, camera, None)
+        yield from _goals_by_thresholds(name, {"when": "appears", "camera": name}, labels, camera, None)
     for zone in camera.own["zones"].children():
         if zone.name not in zones:
             continue
@@ -267,24 +268,24 @@ def _goals(camera: FrigateCamera, zones: Collection[str]) -> Iterator[tuple[str,
         else:
             goal: _GoalKeys = {"when": "dwells" if loitering else "enters", "camera": name, "zone": zone.name}
             goal |= {"for": f"{loitering:g}s"} if loitering else {}
-            yield from _by_filter(f"{name}_{zone.name}", goal, wanted, camera, zone)
+            yield from _goals_by_thresholds(f"{name}_{zone.name}", goal, wanted, camera, zone)
 
 
-def _by_filter(
+def _goals_by_thresholds(
     name: str, goal: _GoalKeys, labels: list[str], camera: FrigateCamera, zone: FrigateSetting | None
 ) -> Iterator[tuple[str, _GoalKeys]]:
-    """A goal has one threshold, so labels with different ones get a goal each."""
+    """Yields one goal for each set of labels with the same thresholds, since a goal has only one set."""
     groups: dict[tuple[float, float], list[str]] = {}
     for label in labels:
-        groups.setdefault(_limits(label, camera, zone), []).append(_our_label(label))
+        groups.setdefault(_thresholds(label, camera, zone), []).append(_our_label(label))
     for (score, size), group in groups.items():
         limits = {key: value for key, value in (("min_score", score), ("min_size", size)) if value}
         suffix = f"_{group[0].replace(' ', '_')}" if len(groups) > 1 else ""
         yield name + suffix, goal | {"label": group[0] if len(group) == 1 else group} | limits
 
 
-def _limits(label: str, camera: FrigateCamera, zone: FrigateSetting | None) -> tuple[float, float]:
-    """The least score and the least longer side. A zone's filters apply on top of the camera's."""
+def _thresholds(label: str, camera: FrigateCamera, zone: FrigateSetting | None) -> tuple[float, float]:
+    """Returns a label's `min_score` and `min_size`. A zone's filters apply on top of the camera's."""
 
     def given(key: str) -> list[FrigateSetting]:
         found = [camera[f"objects.filters.{label}.{key}"], zone and zone[f"filters.{label}.{key}"]]

@@ -1,4 +1,4 @@
-"""A Frigate config as a tree that remembers what was read, so that all the rest can be listed."""
+"""Reads a Frigate config as a tree that remembers which keys were used, so that the rest can be listed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from percept.common.errors import InputError
-from percept.config.document import Node, SizeGuard
+from percept.config.document import Node, SizeGuard, check_tree_size
 from percept.config.errors import ConfigError
 from percept.config.syntax import parse_text, read_config_text
 from percept.scaffold.base import LeftOut
@@ -32,6 +32,8 @@ _INSTEAD = {
 
 @dataclass
 class _Usage:
+    """Which keys of the file have been used, and what was noted about them."""
+
     file: Path
     used: set[tuple[str, ...]] = field(default_factory=set)
     notes: list[LeftOut] = field(default_factory=list)
@@ -39,7 +41,7 @@ class _Usage:
 
 @dataclass(frozen=True)
 class FrigateSetting:
-    """A key that the file lacks is a Setting too, and is false."""
+    """One key of a Frigate config. A key that the file lacks is a setting too, and is false."""
 
     node: Node
     path: tuple[str, ...]
@@ -50,7 +52,7 @@ class FrigateSetting:
         try:
             text = re.sub(r"(?<!\$)\{FRIGATE_\w+\}", r"$\g<0>", read_config_text(file))
             root = parse_text(text)
-            _measure(root, SizeGuard(), 0)
+            check_tree_size(root, SizeGuard())
         except ConfigError as error:
             raise InputError(error.message, file=file, line=error.line, hint=error.hint) from None
         return cls(root, (), _Usage(file))
@@ -59,7 +61,7 @@ class FrigateSetting:
         return bool(self.node.value)
 
     def __getitem__(self, keys: str) -> FrigateSetting:
-        """`keys` has dots between its steps."""
+        """Returns the setting below this one. `keys` has dots between its steps."""
         key, _, rest = keys.partition(".")
         node = self.node.value.get(key) if isinstance(self.node.value, dict) else None
         child = FrigateSetting(node or Node(None, self.node.line), (*self.path, key), self.usage)
@@ -77,6 +79,7 @@ class FrigateSetting:
         return [FrigateSetting(node, (*self.path, str(key)), self.usage) for key, node in named]
 
     def use(self) -> FrigateSetting:
+        """Marks the key as carried over."""
         self.usage.used.add(self.path)
         return self
 
@@ -86,7 +89,7 @@ class FrigateSetting:
         return str(self.use().node.value or "").strip()
 
     def texts(self) -> list[str]:
-        """One value or a list of them."""
+        """Reads one value or a list of them."""
         items = self.use().children() if isinstance(self.node.value, list) else [self]
         return [text for item in items if (text := item.text())]
 
@@ -106,6 +109,7 @@ class FrigateSetting:
         return self.text().casefold() in ("false", "no", "off", "0")
 
     def note(self, why: str) -> None:
+        """Records why the key was not carried over exactly."""
         self.usage.notes.append(LeftOut(".".join(self.path), self.node.line, why))
 
     def leave_out(self, why: str) -> None:
@@ -116,7 +120,7 @@ class FrigateSetting:
         return InputError(f"{key}: {message}", file=self.usage.file, line=self.node.line, hint=hint)
 
     def left_out(self) -> tuple[LeftOut, ...]:
-        """The notes, and every key that nothing has read, in the order of the file."""
+        """Returns the notes, and every key that nothing has used, in the order of the file."""
         entered = {path[:length] for path in self.usage.used for length in range(len(path))}
         everything = dict.fromkeys([*self.usage.notes, *self._unread(entered)])
         return tuple(sorted(everything, key=lambda each: each.line or 0))
@@ -132,21 +136,15 @@ class FrigateSetting:
                 yield LeftOut(".".join(child.path), child.node.line, why)
 
 
-def _measure(node: Node, guard: SizeGuard, depth: int) -> None:
-    """Refuses a file whose aliases expand beyond the limits."""
-    guard.count(depth, node.line)
-    if isinstance(node.value, dict | list):
-        for child in node.value.values() if isinstance(node.value, dict) else node.value:
-            _measure(child, guard, depth + 1)
-
-
 @dataclass(frozen=True)
 class FrigateCamera:
+    """One camera's settings, which fall back on those at the top level."""
+
     own: FrigateSetting
     root: FrigateSetting
 
     def __getitem__(self, keys: str) -> FrigateSetting:
-        """The camera's setting, which overrides the one at the top level."""
+        """Returns the camera's setting, or else the one at the top level."""
         own, shared = self.own[keys], self.root[keys]
         if own.node.value is None:
             return shared
@@ -154,5 +152,5 @@ class FrigateCamera:
         return own
 
     def detect(self, key: str) -> float | None:
-        """Old configs have `width`, `height` and `fps` on the camera itself."""
+        """Reads `width`, `height` or `fps`, which old configs have on the camera and not under `detect`."""
         return self.own[key].number() or self[f"detect.{key}"].number()

@@ -1,4 +1,4 @@
-"""A commented config for one source."""
+"""Writes a commented config for one source."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ _DETECTOR = """\
 
 
 def from_source(source: str, folder: Path) -> Scaffold:
-    """`folder` is where the config will lie. A file is checked, and a live camera is not contacted."""
+    """Returns a config that is to be saved in `folder`. A file is opened to check it, but a camera is not."""
     if is_config(source):
         hint = "Name a video or a camera's address, or use --from-frigate for a Frigate config"
         raise InputError("this is a config, not a source", file=source, hint=hint)
@@ -65,13 +65,13 @@ def from_source(source: str, folder: Path) -> Scaffold:
     if is_url(source) or source.isdecimal():
         name, written = "camera", secrets.hide(source.strip(), "camera")
     else:
-        written = _near(camera.source, folder).replace("${", "$${")
+        written = _portable_path(camera.source, folder).replace("${", "$${")
     settings = _RATE + (_DETECTOR if pixels else "")
     text = _CAMERA.format(name=inline_yaml(name), source=inline_yaml(written), settings=settings)
     return Scaffold(text + NOTIFY_EXAMPLE, secrets.variables)
 
 
-def _near(source: str, folder: Path) -> str:
-    """Relative where the source lies under the config's folder, so that the two can move together."""
+def _portable_path(source: str, folder: Path) -> str:
+    """Makes the path relative if it lies under the config's folder, so that the two can move together."""
     path, folder = Path(source), folder.resolve()
     return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else source

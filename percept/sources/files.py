@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import io
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,19 +43,9 @@ def hash_file(path: Path, budget: int = HASHED_BYTES) -> str:
         return digest.hexdigest()
 
 
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head[:2].count(0) == 1:
-        return "utf-16-le" if head[0] else "utf-16-be"
-    return "utf-8"
-
-
 def text_lines(file: io.BufferedReader, name: str | Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers, as they arrive. Bad bytes become U+FFFD."""
-    text = io.TextIOWrapper(file, _encoding(file.peek(4)), errors="replace")
+    text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
     try:
         number = 0
         while line := text.readline(MAX_LINE + 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from percept.common.errors import InputError, suggest
 from percept.common.geometry import Polygon
-from percept.config.locations import _URL, Transport, is_live
+from percept.config.locations import STDIN, Transport, is_live, url_scheme
 from percept.sources.base import Source
 from percept.sources.files import IMAGE_SUFFIXES, reading
 from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
@@ -40,7 +40,7 @@ def open_source(
     """
     check_fps(fps)
     text = os.fspath(spec)
-    if text == "-":
+    if text == STDIN:
         return JsonLinesPipe(None, fps=fps)
     if not text.strip() or "\0" in text:
         raise InputError("the source has no usable name", hint="Name a video, a folder or a .jsonl file.")
@@ -53,8 +53,8 @@ def open_source(
         return LiveSource(
             settings, fps=fps, packets=packets, lazy=lazy, ignore=ignore, main=main, hardware=hardware
         )
-    if url := _URL.match(text):
-        return _open_url(text, url[1].lower(), fps, packets)
+    if scheme := url_scheme(text):
+        return _open_url(text, scheme, fps, packets)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a file named "~draft"
     with reading(path):
         if not path.exists():

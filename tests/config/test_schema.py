@@ -7,9 +7,8 @@ from ruamel.yaml import YAML
 
 from percept.common.errors import InputError
 from percept.config import parse_config
-from percept.config.fields import Section
+from percept.config.fields import Duration, Section
 from percept.config.schema import config_schema
-from percept.config.values import Duration
 from tests.support import percept
 
 ROOT = Path(__file__).parents[2]
