@@ -21,7 +21,7 @@ WALK = 12
 
 
 def lines(seconds: int, *, every: int, rate: int) -> Iterator[tuple[float, str]]:
-    """A walker sets off in each `every` seconds. `rate` looks a second while one walks, else one in 2 s."""
+    """A walker sets off in each `every` seconds. `rate` frames a second while one walks, else one in 2 s."""
     rng, t = random.Random(0), 0.0
     while t < seconds:
         number, age = divmod(t, every)

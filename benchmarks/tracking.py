@@ -28,42 +28,46 @@ CROWDS = (20, 50, 100, 200)
 
 
 def read(folder: Path, fps: float) -> tuple[list[Observation], float, tuple[int, int]]:
-    """A sequence's looks, their rate, and the picture's size."""
+    """A sequence's observations, their rate, and the picture's size."""
     ini = configparser.ConfigParser()
     ini.read_string((folder / "seqinfo.ini").read_text())
     info = ini["Sequence"]
     rate, width, height = float(info["frameRate"]), int(info["imWidth"]), int(info["imHeight"])
-    rows, stride, looks = np.loadtxt(folder / "det" / "det.txt", delimiter=","), math.ceil(rate / fps), []
+    rows, stride, observations = (
+        np.loadtxt(folder / "det" / "det.txt", delimiter=","),
+        math.ceil(rate / fps),
+        [],
+    )
     for frame in range(1, int(info["seqLength"]) + 1, stride):
         found = tuple(
             Detection("person", score, (x / width, y / height, (x + w) / width, (y + h) / height))
             for x, y, w, h, score in rows[rows[:, 0] == frame, 2:7].tolist()
         )
-        looks.append(Observation((frame - 1) / rate, found, width / height))
-    return looks, rate / stride, (width, height)
+        observations.append(Observation((frame - 1) / rate, found, width / height))
+    return observations, rate / stride, (width, height)
 
 
-def follow(looks: Sequence[Observation]) -> int:
-    """Track, and read the entities after each look as the goals do. Returns how many there are at the end."""
+def follow(observations: Sequence[Observation]) -> int:
+    """Track, and read the entities after each frame as goals do. Returns how many there are at the end."""
     graph, count = EntityGraph(), 0
-    for look in looks:
-        graph.observe(look)
+    for observation in observations:
+        graph.observe(observation)
         count = len(graph.entities)
     return count
 
 
-def bytetrack(looks: Sequence[Observation], rate: float, size: tuple[int, int]) -> Callable[[], None]:
+def bytetrack(observations: Sequence[Observation], rate: float, size: tuple[int, int]) -> Callable[[], None]:
     """A run of ByteTrack at its defaults, with its inputs built beforehand."""
     import supervision
     import trackers
 
     inputs = [
         supervision.Detections(
-            np.array([d.box for d in look.detections]).reshape(-1, 4) * (size * 2),
-            confidence=np.array([d.score for d in look.detections]),
-            class_id=np.zeros(len(look.detections), int),
+            np.array([d.box for d in observation.detections]).reshape(-1, 4) * (size * 2),
+            confidence=np.array([d.score for d in observation.detections]),
+            class_id=np.zeros(len(observation.detections), int),
         )
-        for look in looks
+        for observation in observations
     ]
 
     def run() -> None:
@@ -88,9 +92,13 @@ def cpu_seconds(*runs: Callable[[], object]) -> list[float]:
 def compare(folders: Sequence[Path], fps: float) -> None:
     rows = []
     for folder in folders:
-        looks, rate, size = read(folder, fps)
+        observations, rate, size = read(folder, fps)
         rows.append(
-            (folder.name, len(looks), *cpu_seconds(partial(follow, looks), bytetrack(looks, rate, size)))
+            (
+                folder.name,
+                len(observations),
+                *cpu_seconds(partial(follow, observations), bytetrack(observations, rate, size)),
+            )
         )
     rows.append(("all", *(sum(column) for column in list(zip(*rows, strict=True))[1:])))
     print(f"{'ms a frame':18}{'Percept':>9}{'ByteTrack':>11}{'ratio':>7}")
@@ -104,7 +112,7 @@ def crowd(count: int) -> list[Observation]:
     people = [
         (dice.uniform(0.1, 0.9), dice.uniform(0.15, 0.9), dice.uniform(0, math.tau)) for _ in range(count)
     ]
-    looks = []
+    observations = []
     for frame in range(150):
         found = []
         for x, y, phase in people:
@@ -112,17 +120,17 @@ def crowd(count: int) -> list[Observation]:
             y += 0.05 * math.sin(phase + frame / 25) + dice.gauss(0, 0.001)
             if dice.random() > 0.1:
                 found.append(Detection("person", 0.9, (x - 0.008, y - 0.07, x + 0.008, y)))
-        looks.append(Observation(frame / 5, tuple(found)))
-    return looks
+        observations.append(Observation(frame / 5, tuple(found)))
+    return observations
 
 
 def growth() -> None:
     print(f"{'people':>6}{'entities':>10}{'ms a frame':>12}{'µs each':>9}{'peak kB':>9}")
     for count in CROWDS:
-        looks = crowd(count)
-        frame = cpu_seconds(partial(follow, looks))[0] / len(looks)
+        observations = crowd(count)
+        frame = cpu_seconds(partial(follow, observations))[0] / len(observations)
         tracemalloc.start()
-        entities = follow(looks)
+        entities = follow(observations)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(f"{count:6}{entities:10}{1e3 * frame:12.2f}{1e6 * frame / count:9.1f}{peak / 1e3:9.0f}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from percept.delivery.receiver import Receiver
     from percept.memory.guard import RecallGuard, assertions_in
 
-_HOMES = {
+_MODULES = {
     "Detection": "percept.core.inputs",
     "Incident": "percept.core.incidents",
     "InputError": "percept.common.errors",
@@ -44,9 +44,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'percept' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

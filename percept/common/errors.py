@@ -1,4 +1,4 @@
-"""Every error that Percept raises on purpose."""
+"""The base classes of every error that Percept raises on purpose."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class InputError(PerceptError):
 
 
 def suggest(typed: str, known: Iterable[str]) -> str | None:
-    """A hint that names the nearest known word, or all of them where they are few."""
+    """Returns a hint that names the nearest known word, or all of them where they are few."""
     words = {word.casefold(): word for word in known}
     if close := get_close_matches(typed.casefold(), words, n=1):
         return f"Did you mean '{words[close[0]]}'?"

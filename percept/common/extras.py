@@ -1,4 +1,4 @@
-"""Optional parts of the install, which are imported only when they are used."""
+"""Imports the optional parts of the install, or says how to add them."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from percept.common.errors import InputError
 
 
 def install_command(extra: str) -> str:
-    """For this very environment: a bare `pip` may belong to another, where Percept is not installed."""
+    """Returns the command for this environment. A bare `pip` may belong to another one."""
     wanted, python = f"'percept-watch[{extra}]'", shlex.quote(sys.executable)
-    home = Path(sys.prefix)
-    if (home / "pipx_metadata.json").exists():
-        return f"pipx runpip {shlex.quote(home.name)} install {wanted}"
+    prefix = Path(sys.prefix)
+    if (prefix / "pipx_metadata.json").exists():
+        return f"pipx runpip {shlex.quote(prefix.name)} install {wanted}"
     if find_spec("pip"):
         return f"{python} -m pip install {wanted}"
     return f"uv pip install {wanted} --python {python}"

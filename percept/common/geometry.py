@@ -20,7 +20,7 @@ def clamp(box: Box) -> Box:
 
 
 def foot(box: Box) -> Point:
-    """Where a thing stands: the bottom centre of the part of its box that is in the picture."""
+    """Returns where a thing stands: the bottom centre of the part of its box that is in the picture."""
     return (_unit(box[0]) + _unit(box[2])) / 2, _unit(box[3])
 
 
@@ -29,7 +29,7 @@ def area(box: Box) -> float:
 
 
 def overlap(a: Box, b: Box) -> float:
-    """The area that two boxes share."""
+    """Returns the area that two boxes share."""
     return area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
 
 

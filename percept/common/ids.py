@@ -1,4 +1,4 @@
-"""Ids that are derived, not drawn, so that the same run always gives the same ones."""
+"""Derives ids from content, so that the same run always gives the same ones."""
 
 from __future__ import annotations
 
@@ -8,4 +8,5 @@ import msgspec
 
 
 def derive_id(prefix: str, *parts: object) -> str:
+    """Returns the prefix and a hash of the parts' JSON."""
     return f"{prefix}_{sha256(msgspec.json.encode(parts)).hexdigest()[:24]}"

@@ -1,4 +1,4 @@
-"""Durations and sizes as people type and read them."""
+"""Reads and formats durations and sizes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:\s*,\s+|\s+and\s+|\s*)")
 
 
 def parse_duration(value: str | float) -> float:
-    """Seconds, from `90`, `90s`, `1.5m`, `1h30m` or `30 seconds`."""
+    """Returns seconds, from `90`, `90s`, `1.5m`, `1h30m` or `30 seconds`."""
     text = str(value).strip().casefold()
     seconds = float(text) if re.fullmatch(_NUMBER, text) else _sum_of_parts(text)
     if seconds is None:
@@ -55,7 +55,7 @@ def _sum_of_parts(text: str) -> float | None:
 
 
 def parse_size(value: str | float) -> int:
-    """Bytes, from `4096`, `500MB` or `2 GiB`. A kB is 1000 bytes and a KiB is 1024."""
+    """Returns bytes, from `4096`, `500MB` or `2 GiB`. A kB is 1000 bytes and a KiB is 1024."""
     text = str(value).strip().casefold()
     found = re.fullmatch(rf"({_NUMBER})\s*([a-z]*)", text)
     if not found or found[2] not in _BYTES:
@@ -75,7 +75,7 @@ def _advice(text: str, examples: str) -> str:
 
 
 def format_duration(seconds: float) -> str:
-    """The two largest units, such as `0.5s`, `1m30s` or `2d4h`, in a form that `parse_duration` reads."""
+    """Gives the two largest units, such as `0.5s`, `1m30s` or `2d4h`, as `parse_duration` reads them."""
     if seconds < 0:
         return f"-{format_duration(-seconds)}"
     if 0 < seconds < 0.1:
@@ -91,7 +91,7 @@ def format_duration(seconds: float) -> str:
 
 
 def format_size(size: float) -> str:
-    """Three figures in decimal units, such as `512 kB` or `1.25 GB`."""
+    """Gives three figures in decimal units, such as `512 kB` or `1.25 GB`."""
     for unit in ("B", "kB", "MB", "GB"):
         if abs(size) < 999.5:
             return f"{size:.3g} {unit}"

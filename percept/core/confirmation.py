@@ -1,4 +1,4 @@
-"""One goal's candidate edges while they wait for the judge."""
+"""Holds the edges of a goal with `confirm` while they wait for the judge's verdict."""
 
 from __future__ import annotations
 
@@ -15,28 +15,33 @@ LONGEST_WAIT = 180.0
 
 
 class CandidateEdge(Struct):
+    """A rising edge that fires only if the judge does not answer no."""
+
     incident: Incident
     """What it would fire as."""
     t: float
     watched: float
     ended: EpisodeEnded | None = None
-    """Its episode's end, which is told only after the decision, as for any other edge."""
+    """Its episode's end, which is reported only after the decision, as for any other edge."""
 
-    def is_meant_by(self, verdict: JudgeVerdict) -> bool:
-        """Not by the episode's id, so that a trace's verdict also serves a goal that was changed."""
+    def is_answered_by(self, verdict: JudgeVerdict) -> bool:
+        """Compares subject and time, and no id, so that a trace's verdict also serves a changed goal."""
         return verdict.subject == self.incident.subject and verdict.asked == self.t
 
 
 class CandidateEdges(Struct):
+    """One goal's candidate edges, oldest first."""
+
     waiting: list[CandidateEdge] = []
     refused: list[CandidateEdge] = []
     """The latest that were refused for want of an answer. A person's yes still fires them."""
 
     def take(self, verdict: JudgeVerdict) -> CandidateEdge | None:
+        """Removes and returns the candidate that the verdict is about."""
         overrules = verdict.by_person and verdict.answer is Answer.YES
         for pool in (self.waiting, self.refused) if overrules else (self.waiting,):
             for candidate in pool:
-                if candidate.is_meant_by(verdict):
+                if candidate.is_answered_by(verdict):
                     pool.remove(candidate)
                     return candidate
         return None
@@ -49,7 +54,8 @@ class CandidateEdges(Struct):
     def keep_refused(self, candidate: CandidateEdge) -> None:
         self.refused = [*self.refused[1 - MAX_WAITING :], CandidateEdge(candidate.incident, candidate.t, 0.0)]
 
-    def holds_back(self, ended: EpisodeEnded) -> bool:
+    def defers(self, ended: EpisodeEnded) -> bool:
+        """Keeps the end of an episode whose edge still waits, and returns whether it did."""
         for candidate in self.waiting:
             if candidate.incident.episode == ended.episode.id:
                 candidate.ended = ended
@@ -58,5 +64,5 @@ class CandidateEdges(Struct):
 
 
 def attribute_of(question: str) -> str:
-    """The attribute under which a person's answer about an entity is asserted."""
+    """Returns the attribute under which a person's answer about an entity is asserted."""
     return question.casefold()

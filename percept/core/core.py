@@ -1,19 +1,17 @@
-"""The pure core of one camera: inputs in, records out. No I/O, wall clock, thread or randomness."""
+"""One camera's core, which turns inputs into records with no I/O, wall clock, thread or randomness."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import msgspec
-from msgspec import field
 
-from percept.common.errors import InputError, PerceptError
 from percept.common.geometry import Box
 from percept.common.ids import derive_id
-from percept.core.entities import EntityGraph, GraphState
+from percept.core.entities import EntityGraph
 from percept.core.entities.entity import Departed
-from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog, EpisodeLogState
-from percept.core.evaluator import EvaluatorState, GoalEvaluator
+from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog
+from percept.core.evaluator import GoalEvaluator
 from percept.core.goals.base import Scene
 from percept.core.health import CameraHealth
 from percept.core.inputs import (
@@ -34,34 +32,17 @@ from percept.core.inputs import (
 from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.records import Asserted, BlindSpell, FramesTaken, Record
 from percept.core.scene_relations import SceneRelations
+from percept.core.snapshot import SNAPSHOT_VERSION, Snapshot, decode_snapshot
+from percept.core.snapshot import NewerSnapshotError as NewerSnapshotError
 
-SNAPSHOT_VERSION = 1
 _BLINDING = {DropReason.FROZEN: BlindCause.FROZEN, DropReason.COVERED: BlindCause.COVERED}
 
 
-class NewerSnapshotError(InputError):
-    pass
-
-
-class _Versioned(msgspec.Struct, frozen=True):
-    version: int
-
-
-class _Snapshot(_Versioned, frozen=True):
-    run: str = field(name="run")
-    plan: CameraPlan = field(name="plan")
-    t: float | None = field(name="t")
-    origin: float = field(name="origin")
-    watched: float = field(name="watched")
-    down_since: float | None = field(name="down_since")
-    graph: GraphState = field(name="graph")
-    log: EpisodeLogState = field(name="log")
-    evaluators: dict[str, EvaluatorState] = field(name="sentries")
-
-
 class Core:
+    """Tracks one camera's entities and evaluates its goals. Watching and replay both run this."""
+
     def __init__(self, run: str, plan: CameraPlan, graph: EntityGraph | None = None) -> None:
-        """`run` names what is watched: a recording's content, or a live camera's stored epoch."""
+        """`run` identifies what is watched: a recording's content, or a live camera's stored epoch."""
         self.run, self.plan = run, plan
         self.graph = graph or EntityGraph()
         self.scene_relations = SceneRelations(self.graph, plan.zones)
@@ -75,26 +56,27 @@ class Core:
         self._evaluators = {goal.name: self._new_evaluator(goal) for goal in plan.goals}
 
     def step(self, given: Input) -> list[Record]:
+        """Applies one input, and returns the records that follow from it."""
         match given:
             case Observation():
-                return self._judge(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
+                return self._evaluate(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
             case Skipped():
-                return self._judge(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
+                return self._evaluate(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
             case Dropped():
                 return self._dropped(given)
             case Blind():
-                since = self._unwatched(given.t, given.since)
+                since = self._skip_unwatched(given.t, given.since)
                 lost = self.health.blind(given, since, self.origin)
-                return [BlindSpell(given.t, since, given.cause), *self._around(lost)]
+                return [BlindSpell(given.t, since, given.cause), *self._with_episode_changes(lost)]
             case HealthChange():
-                return self._around(self.health.change(given, self.origin))
+                return self._with_episode_changes(self.health.change(given, self.origin))
             case ClockSync():
                 self.origin = given.epoch - given.t
                 return []
             case Assertion():
                 return self._assert(given)
             case JudgeVerdict():
-                return self._hear(given)
+                return self._take_verdict(given)
             case Reconfigure():
                 return self._reconfigure(given)
             case SourceEnded():
@@ -106,24 +88,16 @@ class Core:
         return any(evaluator.goal.needs_every_frame for evaluator in self._evaluators.values())
 
     def snapshot(self) -> bytes:
+        """Returns the whole state as bytes, for `restore`."""
         evaluators = {name: evaluator.snapshot() for name, evaluator in self._evaluators.items()}
         clocks = self.t, self.origin, self._watched, self.health.down_since
         parts = self.graph.snapshot(), self.log.snapshot(), evaluators
-        return msgspec.msgpack.encode(_Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
+        return msgspec.msgpack.encode(Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
 
     @classmethod
     def restore(cls, snapshot: bytes) -> Core:
-        """A core that carries on exactly as the one that made the snapshot would have."""
-        try:
-            version = msgspec.msgpack.decode(snapshot, type=_Versioned).version
-            if version > SNAPSHOT_VERSION:
-                raise NewerSnapshotError(
-                    f"the snapshot has format {version}, and this Percept reads up to {SNAPSHOT_VERSION}",
-                    hint="Upgrade Percept",
-                )
-            state = msgspec.msgpack.decode(snapshot, type=_Snapshot)
-        except msgspec.DecodeError as error:
-            raise PerceptError(f"the snapshot is damaged: {error}") from None
+        """Returns a core that carries on exactly as the one that made the snapshot would have."""
+        state = decode_snapshot(snapshot)
         core = cls(state.run, state.plan, EntityGraph.restore(state.graph))
         core.t, core.origin, core._watched = state.t, state.origin, state.watched
         core.health.down_since = state.down_since
@@ -133,7 +107,7 @@ class Core:
         return core
 
     def evaluator(self, goal: str) -> GoalEvaluator:
-        """For reading only: whatever changes it must come as an input."""
+        """Returns a goal's evaluator, for reading only. Whatever changes it must come as an input."""
         return self._evaluators[goal]
 
     def _new_evaluator(self, goal: GoalPlan) -> GoalEvaluator:
@@ -141,30 +115,33 @@ class Core:
         evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
         return evaluator
 
-    def _hear(self, verdict: JudgeVerdict) -> list[Record]:
+    def _take_verdict(self, verdict: JudgeVerdict) -> list[Record]:
         if verdict.goal not in self._evaluators or self.t is None:
             return []
         scene = Scene(self.t, self._watched, self.graph.entities, ())
-        return self._around(list(self._evaluators[verdict.goal].hear(verdict, scene, self.origin)))
+        return self._with_episode_changes(
+            list(self._evaluators[verdict.goal].take_verdict(verdict, scene, self.origin))
+        )
 
-    def _unwatched(self, t: float, since: float | None = None) -> float:
-        """Returns when the stretch began."""
+    def _skip_unwatched(self, t: float, since: float | None = None) -> float:
+        """Moves the clock over unwatched time, and returns when that time began."""
         before = t if self.t is None else self.t
         self.t = max(t, before)
         self.graph.blind(self.t)
         return before if since is None else since
 
     def _dropped(self, dropped: Dropped) -> list[Record]:
-        since = self._unwatched(dropped.t)
+        since = self._skip_unwatched(dropped.t)
         self.health.frame_came(dropped.t)
         records: list[Record] = [FramesTaken(dropped.t, dropped=dropped.reason, frames=dropped.frames)]
         if cause := _BLINDING.get(dropped.reason):
             records.append(BlindSpell(dropped.t, since, cause))
-        return records + self._around(())
+        return records + self._with_episode_changes(())
 
-    def _judge(
+    def _evaluate(
         self, frame: FramesTaken, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
     ) -> list[Record]:
+        """Evaluates each goal on a watched frame."""
         if self.t is not None:
             self._watched += max(frame.t - self.t, 0.0)
         self.t = frame.t
@@ -173,19 +150,19 @@ class Core:
         edges: list[Record] = []
         for evaluator in self._evaluators.values():
             if evaluator.candidates.waiting:
-                edges += evaluator.give_up(frame.t, self._watched)
+                edges += evaluator.expire_candidates(frame.t, self._watched)
             if scene.entities or departed or evaluator.goal.needs_every_frame:
-                edges += evaluator.judge(scene, self.origin)
-        return [frame, *self._around(edges), *departed]
+                edges += evaluator.evaluate(scene, self.origin)
+        return [frame, *self._with_episode_changes(edges), *departed]
 
-    def _around(self, edges: Sequence[Record]) -> list[Record]:
-        """Put edges after the openings of their episodes, and before the endings."""
+    def _with_episode_changes(self, edges: Sequence[Record]) -> list[Record]:
+        """Returns the edges, after the openings of their episodes and before the endings."""
         opened: list[Record] = []
         ended: list[Record] = []
         for change in self.log.drain():
             if isinstance(change, EpisodeEnded):
                 evaluator = self._evaluators.get(change.episode.condition)
-                if not (evaluator and evaluator.candidates.holds_back(change)):
+                if not (evaluator and evaluator.candidates.defers(change)):
                     ended.append(change)
                 if evaluator and change.episode.ending is EndReason.EVICTED:
                     evaluator.release(change.episode.subject)
@@ -202,10 +179,10 @@ class Core:
                 for evaluator in self._evaluators.values():
                     if not evaluator.goal.matches_label(entity):
                         records += evaluator.end(entity.symbol, assertion.t, EndReason.RETRACTED)
-        return self._around(records)
+        return self._with_episode_changes(records)
 
     def _reconfigure(self, change: Reconfigure) -> list[Record]:
-        """Goals whose definition is unchanged carry on undisturbed."""
+        """Takes a new plan. Goals whose definition is unchanged carry on undisturbed."""
         kept = {
             name: evaluator
             for name, evaluator in self._evaluators.items()
@@ -223,10 +200,10 @@ class Core:
         return records
 
     def _close(self, goals: Sequence[str], t: float, reason: EndReason) -> list[Record]:
-        """A candidate that is cut short by the watch itself was never decided, so it is no refusal."""
-        edges = [edge for goal in goals for edge in self._evaluators[goal].give_up(t)]
-        for span in self.log.open_spans():
-            if span.condition in goals:
-                self.log.end(span.condition, span.subject, t, reason)
-                self._evaluators[span.condition].release(span.subject)
-        return self._around(edges)
+        """Ends the goals' open episodes. They were never decided, so none counts as a refusal."""
+        edges = [edge for goal in goals for edge in self._evaluators[goal].expire_candidates(t)]
+        for episode in self.log.open_spans():
+            if episode.condition in goals:
+                self.log.end(episode.condition, episode.subject, t, reason)
+                self._evaluators[episode.condition].release(episode.subject)
+        return self._with_episode_changes(edges)

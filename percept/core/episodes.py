@@ -1,4 +1,4 @@
-"""The EpisodeLog: spans over which a condition held for a subject."""
+"""Episodes, which are periods in which a condition held for a subject, and the log that keeps them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from percept.common.ids import derive_id
 
 EPSILON = 1e-6
-"""Sums of frame times fall a hair short of round durations."""
+"""Sums of frame times fall slightly short of round durations."""
 
 
 class EndReason(StrEnum):
@@ -31,6 +31,8 @@ class EndReason(StrEnum):
 
 
 class Episode(Struct, frozen=True):
+    """A period in which a goal's condition held for one subject, or for a place."""
+
     id: str
     condition: str
     subject: str | None
@@ -57,7 +59,7 @@ class EpisodeEnded(Struct, frozen=True, tag="EpisodeEnded"):
 
 
 class EpisodeState(Struct):
-    """An episode as it grows."""
+    """The mutable form of an episode, which the log updates in place."""
 
     id: str
     condition: str
@@ -77,7 +79,7 @@ class EpisodeState(Struct):
         )
 
     def refusal(self, subject: str | None, value: str, gap: float) -> EndReason | None:
-        """Why a sighting may not continue this episode, or None if it does."""
+        """Returns why a further frame may not continue this episode, or None if it does."""
         if subject != self.subject:
             return EndReason.OTHER_SUBJECT
         if self.ending is not None:
@@ -88,6 +90,8 @@ class EpisodeState(Struct):
 
 
 class EpisodeLogState(Struct, frozen=True):
+    """The part of a snapshot that belongs to the log."""
+
     spans: tuple[EpisodeState, ...]
     opened: dict[str, int]
 
@@ -107,20 +111,20 @@ class EpisodeLog:
         self._changes: list[EpisodeOpened | EpisodeEnded] = []
 
     def define(self, condition: str, definition: str) -> None:
-        """Make the ids of a condition's episodes depend on what it means, and not just on its name."""
+        """Makes the ids of a condition's episodes depend on its definition, and not just on its name."""
         self._definitions[condition] = definition
 
     def hold(
         self, condition: str, subject: str | None, t: float, value: str = "yes", *, since: float | None = None
     ) -> EpisodeState:
-        """The condition holds at `t`. That extends its episode, or opens one that began at `since`."""
-        span = self._open.get((condition, subject))
-        if span is not None:
-            span.lapsed_at, span.lapse = None, 0.0
-            refusal = span.refusal(subject, value, 0.0)
+        """Notes that the condition holds at `t`. That extends its episode, or opens one as of `since`."""
+        state = self._open.get((condition, subject))
+        if state is not None:
+            state.lapsed_at, state.lapse = None, 0.0
+            refusal = state.refusal(subject, value, 0.0)
             if refusal is None:
-                span.last_held = t
-                return span
+                state.last_held = t
+                return state
             self.end(condition, subject, t, refusal)
         if len(self._open) >= self._max_open:
             stalest = min(self._open.values(), key=lambda other: other.last_held)
@@ -130,65 +134,65 @@ class EpisodeLog:
         name = derive_id(
             "ep", self._scope, self._definitions.get(condition, condition), subject, number, began
         )
-        span = self._open[condition, subject] = EpisodeState(name, condition, subject, value, began, t)
-        self._changes.append(EpisodeOpened(t, span.episode()))
-        return span
+        state = self._open[condition, subject] = EpisodeState(name, condition, subject, value, began, t)
+        self._changes.append(EpisodeOpened(t, state.episode()))
+        return state
 
     def lapse(self, condition: str, subject: str | None, t: float, gap: float) -> EpisodeState | None:
-        """The condition is seen not to hold at `t`. Returns the episode if this ends it."""
-        span = self._open.get((condition, subject))
-        if span is None:
+        """Notes that the condition is seen not to hold at `t`. Returns the episode if this ends it."""
+        state = self._open.get((condition, subject))
+        if state is None:
             return None
-        if span.lapsed_at is None:
-            span.lapsed_at = t
-        span.lapse = t - span.lapsed_at
-        refusal = span.refusal(subject, span.value, gap)
+        if state.lapsed_at is None:
+            state.lapsed_at = t
+        state.lapse = t - state.lapsed_at
+        refusal = state.refusal(subject, state.value, gap)
         return self.end(condition, subject, t, refusal) if refusal else None
 
     def end(self, condition: str, subject: str | None, t: float, reason: EndReason) -> EpisodeState | None:
-        """Close the episode, if one is open, and return it."""
+        """Closes the episode, if one is open, and returns it."""
         key = condition, subject
-        span = self._open.pop(key, None)
-        if span is not None:
-            span.ending = reason
+        state = self._open.pop(key, None)
+        if state is not None:
+            state.ending = reason
             self._closed.pop(key, None)
-            self._closed[key] = span
+            self._closed[key] = state
             if len(self._closed) > self._max_closed:
                 del self._closed[next(iter(self._closed))]
-            self._changes.append(EpisodeEnded(t, span.episode()))
-        return span
+            self._changes.append(EpisodeEnded(t, state.episode()))
+        return state
 
     def ongoing(self, condition: str, subject: str | None) -> EpisodeState | None:
-        """Is it still going? The open episode, if so."""
+        """Returns the open episode, if there is one."""
         return self._open.get((condition, subject))
 
     def how_long(self, condition: str, subject: str | None) -> float | None:
-        """The length of the open episode, else of the latest. None if none is remembered."""
-        span = self._latest(condition, subject)
-        return None if span is None else span.last_held - span.began
+        """Returns the length of the open episode, else of the latest, or None if none is kept."""
+        state = self._latest(condition, subject)
+        return None if state is None else state.last_held - state.began
 
     def how_long_since(self, condition: str, subject: str | None, now: float) -> float | None:
-        """The time since the condition last held. None if it is not remembered to have."""
-        span = self._latest(condition, subject)
-        return None if span is None else now - span.last_held
+        """Returns the time since the condition last held, or None if no episode of it is kept."""
+        state = self._latest(condition, subject)
+        return None if state is None else now - state.last_held
 
     def open_spans(self) -> list[EpisodeState]:
         return list(self._open.values())
 
     def drain(self) -> list[EpisodeOpened | EpisodeEnded]:
-        """The openings and endings since the last call. Extending an episode is neither."""
+        """Returns the openings and endings since the last call. Extending an episode is neither."""
         changes, self._changes = self._changes, []
         return changes
 
     def snapshot(self) -> EpisodeLogState:
         spans = (*self._closed.values(), *self._open.values())
-        return EpisodeLogState(tuple(structs.replace(span) for span in spans), dict(self._opened))
+        return EpisodeLogState(tuple(structs.replace(state) for state in spans), dict(self._opened))
 
-    def restore(self, state: EpisodeLogState) -> None:
-        self._opened = dict(state.opened)
-        for span in state.spans:
-            (self._closed if span.ending else self._open)[span.condition, span.subject] = structs.replace(
-                span
+    def restore(self, saved: EpisodeLogState) -> None:
+        self._opened = dict(saved.opened)
+        for state in saved.spans:
+            (self._closed if state.ending else self._open)[state.condition, state.subject] = structs.replace(
+                state
             )
 
     def _latest(self, condition: str, subject: str | None) -> EpisodeState | None:

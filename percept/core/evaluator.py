@@ -1,4 +1,4 @@
-"""One goal on one camera, from its findings through its gate to incidents."""
+"""Evaluates one goal on one camera, and turns its rising edges into incidents or refusals."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ from percept.times import rfc3339
 
 
 class EvaluatorState(msgspec.Struct, frozen=True):
+    """The part of a snapshot that belongs to one goal."""
+
     gate: bytes
     goal: bytes
     on_schedule: bool
@@ -32,6 +34,8 @@ class EvaluatorState(msgspec.Struct, frozen=True):
 
 
 class GoalEvaluator:
+    """Passes a goal's results through its gate, with `unless`, `schedule`, `cooldown` and `confirm`."""
+
     def __init__(self, camera: str, plan: GoalPlan, log: EpisodeLog, scene_relations: SceneRelations) -> None:
         self.camera, self.plan, self._log = camera, plan, log
         self.goal, self.gate = make_goal(plan, log, scene_relations), Gate()
@@ -39,46 +43,49 @@ class GoalEvaluator:
         self.candidates, self.refuses_unconfirmed = CandidateEdges(), False
         log.define(plan.name, derive_id("goal", plan.definition()))
 
-    def judge(self, scene: Scene, origin: float) -> Iterator[Edge]:
-        """`origin` is the wall-clock time at which `t` was 0."""
+    def evaluate(self, scene: Scene, origin: float) -> Iterator[Edge]:
+        """Yields what fired or was refused in this frame. `origin` is the wall-clock time at `t` = 0."""
         if self.plan.schedule is not None:
             was_on, self._on_schedule = self._on_schedule, self.plan.schedule.covers(origin + scene.t)
             # A till that was empty all night is news again once the shop opens.
             if self._on_schedule and not was_on and self.goal.about_place:
                 yield from self.end(None, scene.t, EndReason.SCHEDULE_OPENED)
-        for finding in self.goal.judge(scene):
-            subject = finding.span.subject or ""
-            if finding.answer is Answer.UNKNOWN:
-                self.gate.doubt(subject, finding.doubt)
-            elif finding.answer is Answer.NO:
-                yield from self._rearm(finding.span, scene.t)
+        for result in self.goal.evaluate(scene):
+            subject = result.episode.subject or ""
+            if result.answer is Answer.UNKNOWN:
+                self.gate.doubt(subject, result.doubt)
+            elif result.answer is Answer.NO:
+                yield from self._rearm(result.episode, scene.t)
             elif self.gate.rises(subject):
-                yield self._edge(finding, scene, origin)
+                yield self._edge(result, scene, origin)
 
-    def hear(self, verdict: JudgeVerdict, scene: Scene, origin: float) -> Iterator[Edge | EpisodeEnded]:
+    def take_verdict(
+        self, verdict: JudgeVerdict, scene: Scene, origin: float
+    ) -> Iterator[Edge | EpisodeEnded]:
+        """Applies a verdict to an `ask` goal, or to the candidate edge that waits for it."""
         if verdict.question != self.plan.question:
             return
         if isinstance(self.goal, AskGoal):
-            self.goal.hear(verdict)
-            yield from self.judge(scene, origin)
+            self.goal.take_verdict(verdict)
+            yield from self.evaluate(scene, origin)
         elif candidate := self.candidates.take(verdict):
-            yield from self._settle(candidate, scene.t, verdict.answer, verdict.doubt)
+            yield from self._resolve(candidate, scene.t, verdict.answer, verdict.doubt)
 
-    def give_up(self, t: float, watched: float | None = None) -> Iterator[Edge | EpisodeEnded]:
-        """Decide without a verdict the candidates that are overdue at `watched`, or else all."""
+    def expire_candidates(self, t: float, watched: float | None = None) -> Iterator[Edge | EpisodeEnded]:
+        """Decides without a verdict the candidates that are overdue at `watched`, or else all of them."""
         why = UnknownReason.INTERRUPTED if watched is None else UnknownReason.OVERDUE
         for candidate in self.candidates.take_overdue(float("inf") if watched is None else watched):
-            yield from self._settle(candidate, t, Answer.UNKNOWN, why)
+            yield from self._resolve(candidate, t, Answer.UNKNOWN, why)
 
     def end(self, subject: str | None, t: float, reason: EndReason) -> Iterator[Refused]:
-        """End a subject's episode for a reason that no frame showed. Nothing fires."""
-        span = self._log.end(self.plan.name, subject, t, reason)
+        """Ends a subject's episode for a reason that no frame showed. Nothing fires."""
+        episode = self._log.end(self.plan.name, subject, t, reason)
         self.goal.forget(subject)
-        if span is not None:
-            yield from self._rearm(span, t)
+        if episode is not None:
+            yield from self._rearm(episode, t)
 
     def release(self, subject: str | None) -> None:
-        """Forget a subject without a verdict on it."""
+        """Forgets a subject without a verdict on it."""
         self.goal.forget(subject)
         self.gate.rearm(subject or "")
 
@@ -94,43 +101,46 @@ class GoalEvaluator:
         if state.candidates:
             self.candidates = msgspec.msgpack.decode(state.candidates, type=CandidateEdges)
 
-    def _rearm(self, span: EpisodeState, t: float) -> Iterator[Refused]:
-        if refusal := self.gate.rearm(span.subject or ""):
-            yield Refused(t, self.plan.name, span.subject, span.id, refusal)
+    def _rearm(self, episode: EpisodeState, t: float) -> Iterator[Refused]:
+        if refusal := self.gate.rearm(episode.subject or ""):
+            yield Refused(t, self.plan.name, episode.subject, episode.id, refusal)
 
-    def _objection(self, finding: GoalResult, t: float) -> Refusal | None:
-        if finding.entity and (silenced := self.goal.silenced(finding.entity)):
+    def _refusal(self, result: GoalResult, t: float) -> Refusal | None:
+        """Returns the reason why a rising edge may not fire, if there is one."""
+        if result.entity and (silenced := self.goal.silenced(result.entity)):
             return silenced
         if not self._on_schedule:
             return Refusal.OFF_SCHEDULE
         return Refusal.COOLDOWN if self.gate.cooling(t, self.plan.cooldown) else None
 
-    def _edge(self, finding: GoalResult, scene: Scene, origin: float) -> Edge:
-        span, entity, t = finding.span, finding.entity, scene.t
-        if refusal := self._objection(finding, t):
-            return Refused(t, self.plan.name, span.subject, span.id, refusal)
-        confidence = entity.score if entity and finding.confidence is None else finding.confidence
+    def _edge(self, result: GoalResult, scene: Scene, origin: float) -> Edge:
+        episode, entity, t = result.episode, result.entity, scene.t
+        if refusal := self._refusal(result, t):
+            return Refused(t, self.plan.name, episode.subject, episode.id, refusal)
+        confidence = entity.score if entity and result.confidence is None else result.confidence
         incident = Incident(
             # An episode fires at most once, and its id covers the run, camera, goal and subject.
-            id=derive_id("inc", span.id),
+            id=derive_id("inc", episode.id),
             camera=self.camera,
             goal=self.plan.name,
-            subject=span.subject,
+            subject=episode.subject,
             label=None,
             t=round(t, 3),
             at=rfc3339(origin + t),
             box=None,
-            episode=span.id,
-            verdict=Verdict(Answer.YES, round(confidence or 0.0, 2), finding.reason),
+            episode=episode.id,
+            verdict=Verdict(Answer.YES, round(confidence or 0.0, 2), result.reason),
             zone=self.plan.zone,
         )
-        incident = _about(entity, incident) if entity else incident
+        incident = _with_subject(entity, incident) if entity else incident
         if self.plan.question and not isinstance(self.goal, AskGoal):
-            return self._put_to_judge(CandidateEdge(incident, t, scene.watched), entity, self.plan.question)
+            return self._request_confirmation(
+                CandidateEdge(incident, t, scene.watched), entity, self.plan.question
+            )
         self.gate.last_fired = t
         return Fired(t, incident)
 
-    def _put_to_judge(self, candidate: CandidateEdge, entity: Entity | None, question: str) -> Edge:
+    def _request_confirmation(self, candidate: CandidateEdge, entity: Entity | None, question: str) -> Edge:
         said = entity.attributes.get(attribute_of(question)) if entity else None
         if said in (Answer.YES, Answer.NO):
             return self._decide(candidate, candidate.t, Answer(said), None)
@@ -139,7 +149,7 @@ class GoalEvaluator:
         self.candidates.waiting.append(candidate)
         return Confirming(candidate.t, candidate.incident, question)
 
-    def _settle(
+    def _resolve(
         self, candidate: CandidateEdge, t: float, answer: Answer, doubt: UnknownReason | None
     ) -> Iterator[Edge | EpisodeEnded]:
         yield self._decide(candidate, t, answer, doubt)
@@ -149,7 +159,7 @@ class GoalEvaluator:
     def _decide(
         self, candidate: CandidateEdge, t: float, answer: Answer, doubt: UnknownReason | None
     ) -> Fired | Refused:
-        """The incident keeps the time and the box of its edge."""
+        """Fires or refuses a candidate. The incident keeps the time and the box of its edge."""
         incident, last = candidate.incident, self.gate.last_fired
         overtaken = last is not None and last > candidate.t
         refusal = None
@@ -169,7 +179,7 @@ class GoalEvaluator:
         return Fired(t, msgspec.structs.replace(incident, verdict=verdict, unconfirmed=doubt))
 
 
-def _about(entity: Entity, incident: Incident) -> Incident:
+def _with_subject(entity: Entity, incident: Incident) -> Incident:
     return msgspec.structs.replace(
         incident,
         subject=entity.symbol,

@@ -1,4 +1,4 @@
-"""The Funnel: the only place that counts. Frames narrow down to verdicts, and edges to incidents."""
+"""The Funnel, which counts what became of every frame and every candidate edge."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ class Bound(StrEnum):
 
 
 class FunnelCell(NamedTuple):
+    """The key under which one count is kept."""
+
     camera: str
     goal: str
     minute: int
@@ -51,6 +53,8 @@ class FunnelCell(NamedTuple):
 
 
 class FunnelRow(msgspec.Struct, frozen=True):
+    """The totals of one goal on one camera."""
+
     camera: str
     goal: str
     seen: int
@@ -67,12 +71,14 @@ class FunnelRow(msgspec.Struct, frozen=True):
 
 
 class Funnel:
+    """Holds the counts by camera, goal, minute and outcome. Nothing else counts frames or edges."""
+
     def __init__(self, cells: Iterable[tuple[FunnelCell, int]] = ()) -> None:
         self._cells: Counter[FunnelCell] = Counter()
         self.merge(cells)
 
     def count(self, camera: str, goals: Sequence[str], origin: float, records: Iterable[Record]) -> None:
-        """Count a camera's records. Each frame counts for each of `goals`."""
+        """Counts a camera's records. Each frame counts for each of `goals`."""
         frames: Counter[tuple[int, FunnelOutcome, str]] = Counter()
         for record in records:
             minute = int((origin + record.t) // BUCKET)
@@ -104,6 +110,7 @@ class Funnel:
         )
 
     def reached(self, camera: str, bound: Bound, epoch: float, times: int = 1) -> None:
+        """Counts that a camera reached a limit."""
         self._cells[FunnelCell(camera, "", int(epoch // BUCKET), FunnelOutcome.BOUND, bound.value)] += times
 
     def merge(self, cells: Iterable[tuple[FunnelCell, int]]) -> None:
@@ -114,7 +121,7 @@ class Funnel:
         return iter(self._cells.items())
 
     def rows(self) -> list[FunnelRow]:
-        """A row for each camera and goal."""
+        """Returns a row for each camera and goal."""
         totals: dict[tuple[str, str], dict[FunnelOutcome, Counter[str]]] = {}
         for cell, number in sorted(self._cells.items()):
             if cell.outcome is not FunnelOutcome.BOUND:
@@ -125,7 +132,7 @@ class Funnel:
         return [_row(camera, goal, row) for (camera, goal), row in totals.items()]
 
     def bounds(self) -> dict[str, dict[str, int]]:
-        """How often each camera reached each limit."""
+        """Returns how often each camera reached each limit."""
         totals: dict[str, dict[str, int]] = {}
         for cell, number in sorted(self._cells.items()):
             if cell.outcome is FunnelOutcome.BOUND:

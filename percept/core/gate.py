@@ -1,4 +1,4 @@
-"""The gate: turns a stream of verdicts into rising edges, and refuses those that should not fire."""
+"""The gate, which turns a goal's yes, no and unknown answers into rising edges."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ class Answer(StrEnum):
 
 
 class Verdict(Struct, frozen=True):
+    """An incident's answer, with its confidence and its reason in words."""
+
     answer: Answer
     confidence: float
     reason: str
@@ -48,7 +50,7 @@ class Gate(Struct):
     last_fired: float | None = None
 
     def rises(self, subject: str) -> bool:
-        """Take a yes. True if that is a rising edge."""
+        """Takes a yes, and returns True if that is a rising edge."""
         if subject in self.risen:
             return False
         self.risen[subject] = True
@@ -56,14 +58,15 @@ class Gate(Struct):
         return True
 
     def doubt(self, subject: str, reason: Refusal) -> None:
-        """Take an unknown, which neither fires nor re-arms."""
+        """Takes an unknown, which neither fires nor re-arms."""
         if subject not in self.risen:
             self.doubts[subject] = reason
 
     def rearm(self, subject: str) -> Refusal | None:
-        """Take a no. Returns the refusal of a candidate that never rose."""
+        """Takes a no, and returns the refusal of a candidate that never rose."""
         self.risen.pop(subject, None)
         return self.doubts.pop(subject, None)
 
     def cooling(self, t: float, cooldown: float) -> bool:
+        """Whether the goal last fired less than `cooldown` ago."""
         return self.last_fired is not None and t - self.last_fired < cooldown - EPSILON

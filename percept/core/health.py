@@ -1,4 +1,4 @@
-"""Camera health in the core: each fault is an episode that fires when it opens, and ends on recovery."""
+"""Turns camera faults into episodes, which fire when they open and end on recovery."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from percept.core.records import Fired
 from percept.times import rfc3339
 
 LOST_AFTER = 5.0
-"""Seconds without a link before that is news. A camera that reconnects at once only leaves blind time."""
+"""Seconds without a connection before `camera_lost` fires. A shorter outage is only blind time."""
 
 
 class CameraHealth:
+    """Keeps the episodes of one camera's faults."""
+
     def __init__(self, camera: str, log: EpisodeLog) -> None:
         self._camera, self._log = camera, log
         self.down_since: float | None = None
@@ -50,10 +52,10 @@ class CameraHealth:
 
     def _holds(self, fault: CameraFault, t: float, since: float, reason: str, origin: float) -> list[Fired]:
         known = self._log.ongoing(fault.value, None)
-        span = self._log.hold(fault.value, None, t, since=since)
+        episode = self._log.hold(fault.value, None, t, since=since)
         if known:
             return []
         when = round(t, 3), rfc3339(origin + t)
         verdict = Verdict(Answer.YES, 1.0, reason)
         about = self._camera, fault.value, None, None
-        return [Fired(t, Incident(derive_id("inc", span.id), *about, *when, None, span.id, verdict))]
+        return [Fired(t, Incident(derive_id("inc", episode.id), *about, *when, None, episode.id, verdict))]

@@ -1,4 +1,4 @@
-"""The Incident: one rising edge that fired."""
+"""The Incident, which records that a goal fired."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from percept.core.questions import UnknownReason
 
 
 class Incident(msgspec.Struct, frozen=True):
+    """One rising edge that fired. Its fields are public, in Python and in JSON."""
+
     id: str
     camera: str
     goal: str
@@ -29,7 +31,7 @@ class Incident(msgspec.Struct, frozen=True):
     evidence: tuple[str, ...] = ()
     """Handles: a picture and a crop, or the entity's path where the source has no pixels."""
     appearance: str | None = None
-    """What the subject looks like, such as `look-2`. Look-alikes share it; `subject` is never shared."""
+    """The subject's appearance, such as `look-2`. Look-alikes share it; `subject` is never shared."""
     appearance_confidence: float | None = None
     resumes: str | None = None
     """The lost entity that the subject may be, where continuity was broken."""

@@ -1,4 +1,7 @@
-"""What the core takes in: everything that can change a result, each with its time."""
+"""The core's inputs: everything that can change a result, each with its time.
+
+Traces store them under their `tag` and field names, which must never change.
+"""
 
 from __future__ import annotations
 
@@ -22,11 +25,11 @@ class Detection(Struct, frozen=True, omit_defaults=True):
     score: float
     box: Box
     embedding: tuple[float, ...] | None = None
-    """How it looks, as a vector compared by cosine."""
+    """Its appearance, as a vector that is compared by cosine similarity."""
     follows: int | None = None
-    """The number of the entity that cheap evidence followed into this box."""
+    """The number of the entity that the frame processor followed into this box."""
     origin: tuple[float, Box] | None = None
-    """When and where it came into view, if that was before it could be named."""
+    """When and where it came into view, if that was before a detector labelled it."""
 
 
 class SkipReason(StrEnum):
@@ -50,13 +53,13 @@ class DropReason(StrEnum):
 
 
 class BlindCause(StrEnum):
-    """Why a camera did not look."""
+    """Why a camera was not watched."""
 
     NO_INPUT = "no_input"
     LINK_LOST = "link_lost"
     WATCH_DOWN = "watch_down"
     BACKLOG_SHED = "backlog_shed"
-    """A worker looked, but the writer was away for too long for the records to be kept."""
+    """A worker processed the frames, but the writer was away for too long for the records to be kept."""
     FROZEN = "frozen"
     COVERED = "covered"
 
@@ -75,32 +78,36 @@ class _Input(Struct, frozen=True, omit_defaults=True):
 
 
 class Observation(_Input, frozen=True, tag="Observation"):
-    """A frame that was looked at. No detections means that nothing was there."""
+    """One frame's detections. Having none means that nothing was there."""
 
     detections: tuple[Detection, ...]
     aspect: float = 16 / 9
     """The picture's width over its height."""
     from_motion: bool = False
-    """The boxes are foreground, which may merge, split and fray, rather than recognised things."""
+    """The boxes are motion blobs, which may merge and split, rather than recognised things."""
     uncovered: tuple[Box, ...] = ()
     """Places where a piece of the background itself was taken away."""
     unexplained: tuple[Box, ...] = ()
-    """Motion that no detector has looked at yet. Its place is not known to be empty."""
+    """Motion that no detector call has covered yet. Its place is not known to be empty."""
     gone: tuple[int, ...] = ()
-    """Entities that were followed out of view, or looked for in vain in a place that has changed."""
+    """Entities that were followed out of view, or not found in a place that has changed."""
 
 
 class Skipped(_Input, frozen=True, tag="Skipped"):
+    """A frame that a cheap gate stopped. It counts as watched."""
+
     reason: SkipReason = SkipReason.NO_CHANGE
 
 
 class Dropped(_Input, frozen=True, tag="Dropped"):
+    """Frames that got no verdict. They do not count as watched."""
+
     reason: DropReason
     frames: int = 1
 
 
 class Blind(_Input, frozen=True, tag="Blind"):
-    """The camera did not look between the previous input and `t`."""
+    """The camera was not watched between the previous input and `t`."""
 
     cause: BlindCause
     detail: str = ""
@@ -123,7 +130,7 @@ class ClockSync(_Input, frozen=True, tag="Clock"):
 
 
 class Assertion(_Input, frozen=True, tag="Assertion"):
-    """A caller's word about an entity or an appearance, which outranks what any frame shows."""
+    """An attribute that a caller gives an entity or an appearance. It overrides what frames show."""
 
     subject: str
     """An entity's symbol, or an appearance's."""
@@ -152,11 +159,13 @@ class JudgeVerdict(_Input, frozen=True, tag="Judged"):
     """The symbols of the entities that were marked in the picture."""
     tokens: int = 0
     called: bool = False
-    """It took a call, rather than being remembered or sharing one."""
+    """It took a call, rather than coming from a cache or sharing a call."""
     by_person: bool = False
 
 
 class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
+    """A new config has changed the camera's plan."""
+
     plan: CameraPlan
 
 

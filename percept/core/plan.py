@@ -1,4 +1,4 @@
-"""What one camera watches for: the config as the core sees it, resolved and free of secrets."""
+"""What one camera watches for: its part of the config, resolved and free of secrets."""
 
 from __future__ import annotations
 
@@ -42,7 +42,11 @@ class RelationCondition(Struct, frozen=True):
 
 
 class GoalPlan(Struct, frozen=True, omit_defaults=True):
-    """One goal on one camera. Defaults are left out of its hash, so a new field changes no id."""
+    """One goal on one camera.
+
+    Ids are derived from its JSON, so the stored names and the order of its fields must never change.
+    Defaults are left out, so a new field changes no id.
+    """
 
     name: str = field(name="name")
     when: When = field(name="when")
@@ -71,23 +75,33 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
 
     def named_labels(self) -> list[tuple[str, str]]:
-        """Each label that a detector must be able to give, with the config key that names it."""
-        ties = [("with", tie) for tie in self.with_all] + [("without", tie) for tie in self.without]
-        others = [(key, label) for key, tie in ties if tie.kind != "in" for label in tie.others]
+        """Returns each label that a detector must be able to give, with the config key that names it."""
+        conditions = [("with", condition) for condition in self.with_all] + [
+            ("without", condition) for condition in self.without
+        ]
+        others = [
+            (key, label)
+            for key, condition in conditions
+            if condition.kind != "in"
+            for label in condition.others
+        ]
         return [("label", label) for label in self.labels] + others
 
     def is_silenced_by(self, attribute: str, value: str | None) -> bool:
+        """Whether `unless` covers this value of the attribute."""
         if value is None or attribute not in self.unless:
             return False
         wanted = self.unless[attribute]
         return value.casefold() in wanted if wanted else value.casefold() not in ("no", "false", "off", "0")
 
     def definition(self) -> bytes:
-        """What ids are derived from. Decoding first makes a 2 and a 2.0 the same."""
+        """Returns the JSON from which ids are derived. Decoding first makes a 2 and a 2.0 the same."""
         return json.encode(json.decode(json.encode(self), type=GoalPlan))
 
 
 class CameraPlan(Struct, frozen=True, omit_defaults=True):
+    """One camera's goals, zones and lines."""
+
     name: str
     goals: tuple[GoalPlan, ...]
     zones: dict[str, Polygon] = {}

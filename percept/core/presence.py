@@ -1,4 +1,4 @@
-"""Who is where, whatever the goals ask. The memory is built on this, and no incident depends on it."""
+"""Reports which entities are in which zones, whatever the goals. Only the site's memory uses this."""
 
 from __future__ import annotations
 
@@ -12,51 +12,53 @@ from percept.core.goals.zone import Zone
 from percept.core.records import PresenceChange, Record
 
 EVERY = 0.5
+"""Seconds between checks, unless an entity comes or goes."""
 STANDS_AFTER = 10.0
+"""Seconds without moving after which an entity is reported as standing."""
 
 
 @dataclass(slots=True)
-class _Known:
+class _Position:
     held: float
-    """When it was last seen as `told` says."""
-    told: PresenceChange | None = None
+    """When it was last seen as `reported` says."""
+    reported: PresenceChange | None = None
     spot: Box | None = None
     """Where it came to stand."""
 
 
 class PresenceReporter:
-    """Speaks only of changes. It needs no snapshot, since each record gives an entity's whole position."""
+    """Reports only changes. It needs no snapshot, since each record gives an entity's whole position."""
 
     def __init__(self, core: Core) -> None:
-        self._core, self._looked = core, float("-inf")
-        self._known = {entity.symbol: _Known(entity.last_seen) for entity in core.graph.entities}
+        self._core, self._checked = core, float("-inf")
+        self._known = {entity.symbol: _Position(entity.last_seen) for entity in core.graph.entities}
 
     def changes(self, records: Iterable[Record]) -> list[Record]:
-        """Call it with the records of each step."""
+        """Returns what has changed. Call it with the records of each step."""
         changes: list[Record] = []
         for record in records:
             if isinstance(record, Departed):
                 self._known.pop(record.entity.symbol, None)
                 changes.append(_gone(record.t, record.entity, record.reason))
         t, entities = self._core.t, self._core.graph.entities
-        if t is None or (t - self._looked < EVERY - 1e-3 and len(entities) == len(self._known)):
+        if t is None or (t - self._checked < EVERY - 1e-3 and len(entities) == len(self._known)):
             return changes
-        self._looked = t
+        self._checked = t
         for entity in entities:
-            known = self._known.setdefault(entity.symbol, _Known(entity.first_seen))
-            if entity.last_seen > known.held or (known.told is None and entity.seen):
-                if _gist(now := self._locate(t, entity, known)) != _gist(known.told):
-                    known.told = now
+            known = self._known.setdefault(entity.symbol, _Position(entity.first_seen))
+            if entity.last_seen > known.held or (known.reported is None and entity.seen):
+                if _summary(now := self._locate(t, entity, known)) != _summary(known.reported):
+                    known.reported = now
                     changes.append(now)
                 known.held = entity.last_seen
         return changes
 
     def ending(self) -> list[Record]:
-        """Nobody will look again, which is not to say that anything has left."""
+        """Returns a last record for each entity as the watch ends, which does not mean that it left."""
         return [_gone(self._core.t or 0.0, entity, "watch_ended") for entity in self._core.graph.entities]
 
-    def _locate(self, t: float, entity: Entity, known: _Known) -> PresenceChange:
-        shapes, was = self._core.plan.zones, known.told
+    def _locate(self, t: float, entity: Entity, known: _Position) -> PresenceChange:
+        shapes, was = self._core.plan.zones, known.reported
         standing = entity.still_since is not None
         zones = tuple(
             name
@@ -81,12 +83,12 @@ def _gone(t: float, entity: Entity, ending: str) -> PresenceChange:
     return PresenceChange(*head, entity.last_seen, ending=ending)
 
 
-def _gist(told: PresenceChange | None) -> object:
-    return told and (told.label, told.appearance, told.zones, told.stands_since)
+def _summary(reported: PresenceChange | None) -> object:
+    return reported and (reported.label, reported.appearance, reported.zones, reported.stands_since)
 
 
 def _near(spot: Box, box: Box) -> bool:
-    """A parked car's box twitches whenever someone passes it."""
+    """Whether a box is still at the spot. A parked car's box shifts whenever someone passes it."""
     (x0, y0), (x, y) = foot(spot), foot(box)
     return abs(x - x0) <= (spot[2] - spot[0]) / 2 and abs(y - y0) <= (spot[3] - spot[1]) / 2
 

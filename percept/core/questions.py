@@ -1,4 +1,4 @@
-"""What goes to a judge beside the picture, and what comes back. The pure core imports this."""
+"""What is sent to a judge beside the picture, and the replies that come back."""
 
 from __future__ import annotations
 
@@ -48,6 +48,8 @@ class MarkedEntity(Struct, frozen=True):
 
 
 class JudgeReply(Struct, frozen=True):
+    """The judge's answer to one question."""
+
     answer: Answer
     confidence: float = 0.0
     doubt: UnknownReason | None = None
@@ -61,6 +63,8 @@ class JudgeReply(Struct, frozen=True):
 
 
 class JudgeReplies(Struct, frozen=True):
+    """The result of one call to the judge."""
+
     replies: tuple[JudgeReply, ...]
     """One for each question, in their order."""
     input_tokens: int = 0
@@ -68,6 +72,6 @@ class JudgeReplies(Struct, frozen=True):
 
 
 def one_line(text: str, longest: int = LONGEST_TEXT) -> str:
-    """Short, and with nothing that a terminal would obey."""
+    """Returns the text as one short line, without control characters."""
     line = "".join(filter(str.isprintable, " ".join(text.split())[: longest * 4]))
     return line if len(line) <= longest else f"{line[: longest - 3]}..."

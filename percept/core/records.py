@@ -1,4 +1,7 @@
-"""What the core gives out."""
+"""The records that the core returns.
+
+Traces store them under their `tag` and field names, which must never change.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,8 @@ from percept.core.questions import UnknownReason
 
 
 class FramesTaken(Struct, frozen=True, tag="FramesTaken"):
+    """Frames for the funnel to count."""
+
     t: float
     skipped: SkipReason | None = None
     dropped: DropReason | None = None
@@ -21,6 +26,8 @@ class FramesTaken(Struct, frozen=True, tag="FramesTaken"):
 
 
 class Refused(Struct, frozen=True, tag="Refused"):
+    """A candidate edge did not fire."""
+
     t: float
     goal: str
     subject: str | None
@@ -29,6 +36,8 @@ class Refused(Struct, frozen=True, tag="Refused"):
 
 
 class Fired(Struct, frozen=True, tag="Fired"):
+    """A rising edge became an incident."""
+
     t: float
     incident: Incident
 
@@ -42,12 +51,14 @@ class Confirming(Struct, frozen=True, tag="Confirming"):
     question: str
 
     def unknown(self, doubt: UnknownReason | None) -> JudgeVerdict:
-        """The verdict on it, with no answer yet."""
+        """Returns a verdict on it whose answer is unknown."""
         goal, subject = self.incident.goal, self.incident.subject
         return JudgeVerdict(self.t, goal, self.question, self.t, Answer.UNKNOWN, subject=subject, doubt=doubt)
 
 
 class BlindSpell(Struct, frozen=True, tag="BlindSpell"):
+    """The camera was not watched from `since` to `t`."""
+
     t: float
     since: float
     cause: BlindCause
@@ -94,7 +105,7 @@ Record = Asserted | FramesTaken | EpisodeOpened | EpisodeEnded | Edge | Departed
 
 
 def goal_of(record: Record) -> str | None:
-    """The goal that a record belongs to; None for a record about the whole camera."""
+    """Returns the goal that a record belongs to, or None for a record about the whole camera."""
     match record:
         case EpisodeOpened() | EpisodeEnded():
             return record.episode.condition
@@ -106,7 +117,7 @@ def goal_of(record: Record) -> str | None:
 
 
 def episode_of(record: Record) -> str | None:
-    """The id of the episode that a record belongs to."""
+    """Returns the id of the episode that a record belongs to."""
     match record:
         case EpisodeOpened() | EpisodeEnded():
             return record.episode.id

@@ -1,4 +1,4 @@
-"""An entity's relations: to other entities, from the graph, and to the camera's zones."""
+"""Gives an entity's relations to other entities and to the camera's zones."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from percept.core.entities import Entity, EntityGraph, Relation, RelationKind
 
 
 class SceneRelations:
+    """Combines the graph's relations with the camera's zones."""
+
     def __init__(self, graph: EntityGraph, zones: dict[str, Polygon]) -> None:
         self._graph, self.zones = graph, zones
 
@@ -15,7 +17,7 @@ class SceneRelations:
         return [name for name, polygon in self.zones.items() if contains(polygon, point)]
 
     def occupancy(self) -> dict[str, int]:
-        """How many entities each zone holds, hidden ones included."""
+        """Returns how many entities each zone holds, hidden ones included."""
         zones = [zone for entity in self._graph.entities for zone in self.zones_of(entity)]
         return {zone: zones.count(zone) for zone in self.zones}
 

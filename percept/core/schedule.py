@@ -28,6 +28,8 @@ class ScheduleWindow(Struct, frozen=True):
 
 
 class Schedule(Struct, frozen=True):
+    """A goal's windows, in the time zone that they are meant in."""
+
     timezone: str = field(name="timezone")
     windows: tuple[ScheduleWindow, ...] = field(name="windows")
 

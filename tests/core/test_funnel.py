@@ -15,21 +15,23 @@ GOALS = (
 )
 NAMES = [goal.name for goal in GOALS]
 FATES = {
-    "look": lambda look: look,
-    "skip": lambda look: Skipped(look.t),
-    "shed": lambda look: Dropped(look.t, DropReason.SHED, 3),
-    "blind": lambda look: Blind(look.t, BlindCause.NO_INPUT),
+    "observe": lambda observation: observation,
+    "skip": lambda observation: Skipped(observation.t),
+    "shed": lambda observation: Dropped(observation.t, DropReason.SHED, 3),
+    "blind": lambda observation: Blind(observation.t, BlindCause.NO_INPUT),
 }
 
 
 @given(
     walks=st.lists(st.tuples(st.integers(0, 10), st.integers(3, 20)), max_size=3),
-    fates=st.lists(st.sampled_from(["look"] * 6 + list(FATES)), min_size=100, max_size=100),
+    fates=st.lists(st.sampled_from(["observe"] * 6 + list(FATES)), min_size=100, max_size=100),
     cut=st.integers(0, 100),
 )
 def test_its_laws_hold_however_the_records_are_batched(walks, fates, cut):
     actors = [actor((t, 0.1), (t + took, 0.9), y=0.3 + 0.25 * i) for i, (t, took) in enumerate(walks)]
-    inputs = [FATES[fate](look) for fate, look in zip(fates, observations(actors, 20), strict=True)]
+    inputs = [
+        FATES[fate](observation) for fate, observation in zip(fates, observations(actors, 20), strict=True)
+    ]
     records = run(Core("run", CameraPlan("cam", GOALS)), inputs)
     whole, parts = Funnel(), Funnel()
     whole.count("cam", NAMES, 50.0, records)
@@ -41,8 +43,8 @@ def test_its_laws_hold_however_the_records_are_batched(walks, fates, cut):
     assert whole.rows() == parts.rows()
     assert {row.goal for row in whole.rows()} == set(NAMES)
     for row in whole.rows():
-        assert row.seen == fates.count("look") + fates.count("skip") + 3 * fates.count("shed")
-        assert row.judged == fates.count("look")
+        assert row.seen == fates.count("observe") + fates.count("skip") + 3 * fates.count("shed")
+        assert row.judged == fates.count("observe")
         assert row.seen == row.gated + sum(row.skipped.values())
         assert row.gated == row.judged + sum(row.dropped.values())
         assert row.refused == sum(row.refusals.values())

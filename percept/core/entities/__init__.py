@@ -1,4 +1,4 @@
-"""Who is it? Turns each frame's detections into entities that keep their identity."""
+"""The tracker, which turns each frame's detections into entities that keep their identity."""
 
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, RelationKind
 from percept.core.entities.graph import EntityGraph, GraphState

@@ -1,4 +1,4 @@
-"""Which detection belongs to which track, by the log odds of each pair against a new thing."""
+"""Matches detections to tracks, by the log odds of each pair against the detection being a new thing."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ LONGEST_TURN = 2.0
 
 # The rest are in log odds.
 ODDS = -1.5
-"""A pair that fits exactly, where the doubt is as large as the thing. Raising it widens every gate."""
+"""A pair that fits exactly, where the uncertainty is as large as the thing. Raising it widens every gate."""
 FADING = 0.8
 """Against a track that was missed in the open, by the logarithm of the seconds."""
 EXCUSED = 1.0
@@ -43,6 +43,7 @@ EXCUSED = 1.0
 WEAK = 9.0
 """Against a detection, for each unit that it scores below what is expected."""
 OTHER_LABEL = 4.0
+"""Against a detection whose label the track has never had."""
 FOLLOWED = 12.0
 """For the entity that the detector followed into the box."""
 RECOVERY = 2.5
@@ -51,12 +52,12 @@ FROM_OUTSIDE = 5.0
 """Against that, where the new one came in over an edge."""
 TURN = 3.0
 """Against that, where it must have started, stopped or turned while unseen."""
-_HOPELESS = -2.0
+_LEAST_FIT = -2.0
 _POSITION = np.array([1.0, 1.0, 0.0, 0.0])
 
 
 def match(tracks: Sequence[Track], state: Floats, found: Measurements) -> Matches:
-    """The assignment with the greatest total odds."""
+    """Returns the assignment with the greatest total odds."""
     if not tracks:
         return {}
     values, size = state[VALUE], kalman.sizes(state[VALUE])
@@ -83,36 +84,38 @@ def match(tracks: Sequence[Track], state: Floats, found: Measurements) -> Matche
 def _weigh(
     tracks: Sequence[Track], found: Measurements, fits: Iterable[tuple[int, int, float]]
 ) -> dict[tuple[int, int], float]:
-    """Add to the fit of the boxes all else that is known. Keeps the pairs that beat a new thing."""
+    """Adds score, label and appearance to the fit of the boxes. Keeps the pairs that beat a new thing."""
     odds = {}
     for row, column, fit in fits:
         if found.followed and found.detections[column].follows == (tracks[row].number or -1):
             fit = max(fit, 0.0) + FOLLOWED
-        elif fit < _HOPELESS:
+        elif fit < _LEAST_FIT:
             continue
         track, detection = tracks[row], found.detections[column]
         shortfall = 1 - OWN_SCORE * (1 - track.score) - detection.score
         if shortfall > 0:
             fit -= WEAK * shortfall
         if not track.seen:
-            fit += (0.0 if track.standing else EXCUSED * track.cover) - FADING * log1p(track.exposed)
+            fit += (0.0 if track.standing else EXCUSED * track.occlusion) - FADING * log1p(
+                track.missed_in_open
+            )
         if detection.label != track.label or track.embedding:
-            fit += _likeness(track, detection.label, found.embeddings[column])
+            fit += _appearance_odds(track, detection.label, found.embeddings[column])
         if fit > 0:
             odds[row, column] = fit if track.number else fit * CANDIDATE
     return odds
 
 
-def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict[int, int]:
-    """For each ripe candidate that is really a missing entity come back: that entity's row.
+def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) -> dict[int, int]:
+    """Maps each confirmed candidate that is really a missing entity to that entity's row.
 
-    A few sightings give a size and a heading, which justify a wider search than one box does.
+    A few detections give a size and a heading, which justify a wider search than one box does.
     """
     pairs = [
         (new, old)
         for old, track in enumerate(tracks)
         if track.number and not track.seen
-        for new in ripe
+        for new in confirmed
         if track.last_seen < tracks[new].first_seen
     ]
     if not pairs:
@@ -122,15 +125,15 @@ def recover(tracks: Sequence[Track], state: Floats, ripe: Sequence[int]) -> dict
     odds = {}
     for (new, old), fit in zip(pairs, _continuation(olds, news, unseen).tolist(), strict=True):
         candidate, entity = tracks[new], tracks[old]
-        fit += RECOVERY - FADING * log1p(entity.exposed) - FROM_OUTSIDE * at_edge(candidate.first_box)
-        fit += _likeness(entity, candidate.label, candidate.embedding)
+        fit += RECOVERY - FADING * log1p(entity.missed_in_open) - FROM_OUTSIDE * at_edge(candidate.first_box)
+        fit += _appearance_odds(entity, candidate.label, candidate.embedding)
         if fit > 0:
             odds[new, old] = fit
     return assign(odds)
 
 
 def _continuation(olds: Floats, news: Floats, unseen: Floats) -> Floats:
-    """How well each new path continues an old one, either straight on or after one change of velocity."""
+    """Scores how well each new path continues an old one, straight on or after one change of velocity."""
     size = kalman.sizes(olds[VALUE])
     spread = news[VARIANCE] + olds[VARIANCE] + (STEP * size) ** 2
     error, turn = news[VALUE] - olds[VALUE], (news[RATE] - olds[RATE]) * _POSITION
@@ -149,6 +152,6 @@ def _likelihood(error: Floats, spread: Floats, size: Floats) -> Floats:
     return fits
 
 
-def _likeness(track: Track, label: str, embedding: bytes) -> float:
+def _appearance_odds(track: Track, label: str, embedding: bytes) -> float:
     known = label == track.label or label in track.votes or MOTION_LABEL in (label, track.label)
     return resemblance(track, embedding) - (0.0 if known else OTHER_LABEL)

@@ -1,4 +1,4 @@
-"""What the EntityGraph tells the rest of the watch."""
+"""The records that the EntityGraph gives out: entities, their relations and their departures."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Entity(Struct, frozen=True):
     box: Box
     """Where it is, or is expected if it is not `seen`. May overhang the picture."""
     seen: bool
-    """The latest look showed it. Otherwise it is hidden or was missed, which is not gone."""
+    """The latest observation showed it. Otherwise it is hidden or was missed, and may still be there."""
     first_seen: float
     first_box: Box
     last_seen: float
@@ -44,6 +44,8 @@ class Entity(Struct, frozen=True):
 
 
 class RelationKind(StrEnum):
+    """How an entity relates to another, or to a zone."""
+
     IN = "in"
     """It stands in the zone."""
     NEAR = "near"
@@ -76,6 +78,8 @@ class Departure(StrEnum):
 
 
 class Departed(Struct, frozen=True, tag="Departed"):
+    """An entity was removed from the graph."""
+
     t: float
     entity: Entity
     """As it was last seen."""

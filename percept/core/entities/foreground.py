@@ -1,4 +1,4 @@
-"""Foreground is not a list of things: one thing frays into several blobs, and several things merge."""
+"""Joins and splits motion blobs, since one thing can break into several and several can merge into one."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ ALONE = 0.7
 """The IoU from which a blob is just one thing, whatever else is behind it."""
 
 
-def mend(blobs: list[Detection], tracks: Sequence[Track], boxes: Sequence[Box]) -> list[Detection]:
-    """One box for each thing, going by where the entities are expected. Followed boxes are left alone."""
+def fit_to_tracks(blobs: list[Detection], tracks: Sequence[Track], boxes: Sequence[Box]) -> list[Detection]:
+    """Returns one box for each thing, by where the entities are expected. Followed boxes are left alone."""
     followed = [blob for blob in blobs if blob.follows is not None]
     numbers = {blob.follows for blob in followed}
     expected = [
@@ -31,21 +31,21 @@ def mend(blobs: list[Detection], tracks: Sequence[Track], boxes: Sequence[Box]) 
 
 
 def _join(blobs: list[Detection], expected: list[tuple[Track, Box]]) -> list[Detection]:
-    """Unite the blobs within one entity's box, where together they fit it better than any does alone."""
+    """Unites the blobs within one entity's box, where together they fit it better than any does alone."""
     groups: dict[int, list[Detection]] = {}
     for index, blob in enumerate(blobs):
-        homes = [
-            (iou(blob.box, box), home)
-            for home, (_, box) in enumerate(expected)
+        containers = [
+            (iou(blob.box, box), index_of_track)
+            for index_of_track, (_, box) in enumerate(expected)
             if overlap(blob.box, box) > WITHIN * area(blob.box)
         ]
-        groups.setdefault(max(homes)[1] if homes else ~index, []).append(blob)
+        groups.setdefault(max(containers)[1] if containers else ~index, []).append(blob)
     joined = []
-    for home, parts in groups.items():
+    for index_of_track, parts in groups.items():
         left, top, right, bottom = zip(*(part.box for part in parts), strict=True)
         whole = min(left), min(top), max(right), max(bottom)
         if len(parts) > 1 and all(
-            iou(whole, expected[home][1]) > iou(p.box, expected[home][1]) for p in parts
+            iou(whole, expected[index_of_track][1]) > iou(p.box, expected[index_of_track][1]) for p in parts
         ):
             joined.append(replace(max(parts, key=lambda part: area(part.box)), box=whole))
         else:
@@ -54,7 +54,7 @@ def _join(blobs: list[Detection], expected: list[tuple[Track, Box]]) -> list[Det
 
 
 def _split(blob: Detection, expected: list[tuple[Track, Box]]) -> list[Detection]:
-    """Share a blob out among the entities that were expected in it."""
+    """Divides a blob among the entities that were expected in it."""
     inside = [(track, box) for track, box in expected if overlap(blob.box, box) > WITHIN * area(box)]
     if len(inside) < 2 or any(iou(blob.box, box) > ALONE for _, box in inside):
         return [blob]
@@ -62,7 +62,7 @@ def _split(blob: Detection, expected: list[tuple[Track, Box]]) -> list[Detection
 
 
 def _slide(box: Box, outer: Box) -> Box:
-    """The box, moved as little as it takes to lie within `outer`."""
+    """Returns the box, moved as little as it takes to lie within `outer`."""
     width, height = min(box[2] - box[0], outer[2] - outer[0]), min(box[3] - box[1], outer[3] - outer[1])
     left, top = min(max(box[0], outer[0]), outer[2] - width), min(max(box[1], outer[1]), outer[3] - height)
     return left, top, left + width, top + height

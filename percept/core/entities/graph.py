@@ -1,4 +1,4 @@
-"""The EntityGraph: the things in one camera's view, and who each of them is."""
+"""The EntityGraph, which tracks the things in one camera's view and gives each an identity."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ VERSION = 1
 MAX_ATTRIBUTES = 32
 """For one entity or appearance."""
 MAX_LOST = 32
-LOST_MEMORY = 60.0
+LOST_TIMEOUT = 60.0
 """Seconds for which a lost entity may be named as the one that a new entity resumes."""
 LOST_REACH = 3.0
 """How far away that may be, in its own size, where there is no appearance to go by."""
@@ -61,8 +61,8 @@ class EntityGraph:
 
     @property
     def appearances_evicted(self) -> int:
-        """Since the run began."""
-        return self._gallery.created - len(self._gallery.looks)
+        """How many appearances were evicted since the run began."""
+        return self._gallery.created - len(self._gallery.appearances)
 
     @property
     def entities(self) -> Sequence[Entity]:
@@ -74,14 +74,14 @@ class EntityGraph:
         return self._entities
 
     def expected(self, t: float) -> Sequence[Entity]:
-        """The entities with their boxes predicted to `t`. Changes nothing."""
+        """Returns the entities with their boxes predicted to `t`. Changes nothing."""
         if not self._tracker.tracks:
             return ()
         pairs = zip(self._tracker.tracks, self._tracker.boxes(self._tracker.predicted(t)), strict=True)
         return _in_order([self._describe(track, box) for track, box in pairs if track.number])
 
     def relations(self, number: int) -> tuple[Relation, ...]:
-        """How that entity stands to the others, nearest first within each kind."""
+        """Returns that entity's relations to the others, nearest first within each kind."""
         subject = next((entity for entity in self.entities if entity.number == number), None)
         if subject is None:
             return ()
@@ -90,27 +90,27 @@ class EntityGraph:
         return relations.relate(subject, self.entities, velocities, self._tracker.camera.aspect)
 
     def observe(self, observation: Observation) -> list[Departed]:
-        """Take in one look. Returns the entities that are gone."""
+        """Takes in one observation, and returns the entities that are gone."""
         t, dt = self._tick(observation.t)
         room = max(3 * self._max_entities - len(self._tracker.tracks), 0)
-        self._tracker.look(observation, t, room)
-        departed = self._conclude(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
-        return departed + self._refuted(t, observation.gone) if observation.gone else departed
+        self._tracker.observe(observation, t, room)
+        departed = self._finish_step(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
+        return departed + self._remove_gone(t, observation.gone) if observation.gone else departed
 
     def hold(self, t: float) -> list[Departed]:
-        """A frame in which nothing changed: what was seen stands still, and what was missed ages."""
+        """Takes in an unchanged frame: what was seen stands still, and what was missed ages."""
         t, dt = self._tick(t)
         if not self._tracker.tracks:
             return []
         self._tracker.hold(t, dt)
-        return self._conclude(t, dt)
+        return self._finish_step(t, dt)
 
     def blind(self, t: float) -> None:
-        """Nothing was looked at between the previous call and `t`, so nothing was missed."""
+        """Moves the clock over unwatched time, in which nothing counts as missed."""
         self._tick(t)
 
     def assert_attribute(self, assertion: Assertion) -> bool:
-        """Set or retract an attribute. False where the subject is unknown, or has too many already."""
+        """Sets or retracts an attribute. Returns False where the subject is unknown, or has too many."""
         self._entities = None
         name, value = assertion.attribute, assertion.value
         for track in self._tracker.tracks:
@@ -118,12 +118,12 @@ class EntityGraph:
                 # Entities that were handed out share the old dictionary.
                 track.attributes = dict(track.attributes)
                 return _put(track.attributes, name, value)
-        look = self._gallery.find(assertion.subject)
+        entry = self._gallery.find(assertion.subject)
         floor = appearance.DEFAULT_FLOOR if assertion.floor is None else assertion.floor
-        return look is not None and _put(look.attributes, name, None if value is None else (value, floor))
+        return entry is not None and _put(entry.attributes, name, None if value is None else (value, floor))
 
     def snapshot(self) -> GraphState:
-        """A copy of the state, which later calls leave alone."""
+        """Returns a copy of the state, which later calls leave alone."""
         tracker = self._tracker
         state = GraphState(
             version=VERSION,
@@ -156,8 +156,8 @@ class EntityGraph:
             self._began = t
         return self._tracker.tick(t)
 
-    def _conclude(self, t: float, dt: float) -> list[Departed]:
-        new = self._tracker.ripen()
+    def _finish_step(self, t: float, dt: float) -> list[Departed]:
+        new = self._tracker.confirm()
         gone = self._tracker.age(t, dt)
         departed = [self._departure(t, track, reason) for track, reason in gone if track.number]
         if departed:
@@ -168,22 +168,22 @@ class EntityGraph:
         for track in new:
             self._name(track)
         for track in self._tracker.tracks:
-            if track.embedding and track.number and (track.embedded == t or not track.look):
+            if track.embedding and track.number and (track.embedded == t or not track.appearance):
                 self._gallery.link(track)
         for track in new:
             track.resumes = self._resumed(track)
         return departed
 
-    def _refuted(self, t: float, numbers: Sequence[int]) -> list[Departed]:
+    def _remove_gone(self, t: float, numbers: Sequence[int]) -> list[Departed]:
         tracks = self._tracker.tracks
         gone = {row: track for row, track in enumerate(tracks) if track.number in numbers and not track.seen}
         self._tracker.remove(list(gone))
         return [self._departure(t, track, Departure.VANISHED) for track in gone.values()]
 
     def _make_room(self, new: list[Track], t: float) -> tuple[list[Track], list[Departed]]:
-        """The new things that fit, and the evictions. What has been unseen longest goes first.
+        """Returns the new things that fit, and the evictions. What has been unseen longest goes first.
 
-        An entity in sight is never evicted, since it would return at once under a new name. The
+        An entity that is seen is never evicted, since it would return at once under a new name. The
         newcomer is reported as evicted instead, once, and waits for room.
         """
         tracks = self._tracker.tracks
@@ -195,8 +195,8 @@ class EntityGraph:
         evicted, fitting = [tracks[row] for row in rows], len(new) - excess + len(rows)
         self._tracker.remove(rows)
         for track in new[fitting:]:
-            if not track.turned_away:
-                track.turned_away = True
+            if not track.waiting_for_room:
+                track.waiting_for_room = True
                 evicted.append(self._name(replace(track)))
         return new[:fitting], [self._departure(t, track, Departure.EVICTED) for track in evicted]
 
@@ -207,8 +207,8 @@ class EntityGraph:
         return track
 
     def _resumed(self, track: Track) -> str | None:
-        """The lost entity that a new one may be: the nearest that looks the same, or could have come here."""
-        self._lost = [lost for lost in self._lost if track.last_seen - lost.t <= LOST_MEMORY]
+        """Names the nearest lost entity that a new one may be, by its appearance or else by its place."""
+        self._lost = [lost for lost in self._lost if track.last_seen - lost.t <= LOST_TIMEOUT]
         new, options = self._describe(track, track.first_box), []
         for index, lost in enumerate(self._lost):
             old = lost.entity
@@ -222,7 +222,7 @@ class EntityGraph:
         return self._lost.pop(min(options)[1]).entity.symbol if options else None
 
     def _taken_away(self, t: float, box: Box) -> Departed:
-        """A piece of the background was removed, so it was a thing that had stood there all along."""
+        """Reports a removed piece of the background as a thing that had stood there from the start."""
         began = t if self._began is None else self._began
         track = replace(Track.at(began, MOTION_LABEL, 1.0, box), last_seen=t, seen=False, standing=True)
         return self._departure(t, self._name(track), Departure.VANISHED)
@@ -232,7 +232,7 @@ class EntityGraph:
 
     def _describe(self, track: Track, box: Box) -> Entity:
         attributes = track.attributes
-        if track.look and (shared := self._gallery.inherited(track)):
+        if track.appearance and (shared := self._gallery.inherited(track)):
             attributes = shared | attributes
         return Entity(
             track.number,
@@ -247,10 +247,10 @@ class EntityGraph:
             track.anchored if track.standing else None,
             attributes,
             tuple(name for name in attributes if name not in track.attributes) if attributes else (),
-            f"look-{track.look}" if track.look else None,
-            track.look_confidence,
+            f"look-{track.appearance}" if track.appearance else None,
+            track.appearance_confidence,
             track.resumes,
-            track.journey >= TRAVELLED,
+            track.distance >= TRAVELLED,
             track.reported,
         )
 

@@ -28,9 +28,9 @@ ACCELERATION = np.array([0.11, 0.033, 0.005, 0.015])
 AGILITY = 2.0
 """Seconds of travel that are added to a thing's size in that, since fast things swerve more."""
 FIRST_RATE = np.array([0.6, 0.2, 0.02, 0.04])
-"""The spread of a new thing's speed. Raising it joins more ghosts into tracks."""
+"""The spread of a new thing's speed. Raising it joins more false detections into tracks."""
 STANDING_SPREAD = 0.2
-"""The most doubt about where a standing thing is, however long it goes unseen."""
+"""The most uncertainty about where a standing thing is, however long it goes unseen."""
 SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 CUT = 0.3
@@ -47,21 +47,23 @@ def _conversions(aspect: float) -> tuple[Floats, Floats]:
 
 
 def measure(boxes: Floats, aspect: float) -> Floats:
+    """Converts boxes to centres and sizes, in picture heights."""
     return boxes @ _conversions(aspect)[0]
 
 
 def corners(values: Floats, aspect: float) -> Floats:
+    """Converts centres and sizes back to boxes."""
     return values @ _conversions(aspect)[1]
 
 
 def sizes(values: Floats) -> Floats:
-    """The longer side of each box, as a column."""
+    """Returns the longer side of each box, as a column."""
     longer: Floats = np.maximum(values[:, 2:3], values[:, 3:4])
     return longer
 
 
 def start(measured: Floats, noise: Floats) -> Floats:
-    """The state of new tracks, shaped (5, tracks, 4)."""
+    """Returns the state of new tracks, shaped (5, tracks, 4)."""
     state = np.zeros((5, len(measured), 4))
     state[VALUE], state[VARIANCE] = measured, noise
     state[RATE_VARIANCE] = (sizes(measured) * FIRST_RATE) ** 2
@@ -69,7 +71,7 @@ def start(measured: Floats, noise: Floats) -> Floats:
 
 
 def launch(started: Floats, move: Floats, seconds: float) -> Floats:
-    """The state of one new track, given that it came `move` across and down in `seconds`."""
+    """Returns the state of one new track, given that it came `move` across and down in `seconds`."""
     state, noise = started.copy(), started[VARIANCE, 0, :2]
     state[RATE, 0, :2], state[COVARIANCE, 0, :2] = move / seconds, noise / seconds
     # The first box may have been cut by the picture's edge, so the length of the move is rough.
@@ -78,20 +80,20 @@ def launch(started: Floats, move: Floats, seconds: float) -> Floats:
 
 
 def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float) -> None:
-    """Add doubt in place where the picture's edge cuts a box, which moves its centre and changes its size."""
+    """Adds variance in place where the picture's edge cuts a box, which changes its centre and size."""
     far, share = 1 - _MARGIN, CUT * CUT * min(dt, 1.0)
     for row, (x1, y1, x2, y2) in enumerate(boxes):
         across, down = x1 < _MARGIN or x2 > far, y1 < _MARGIN or y2 > far
         if across or down:
-            doubt = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
+            uncertainty = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
             for axis in (0,) * across + (1,) * down:
-                state[VARIANCE, row, axis] += doubt / 4
-                state[VARIANCE, row, axis + 2] += doubt
+                state[VARIANCE, row, axis] += uncertainty / 4
+                state[VARIANCE, row, axis + 2] += uncertainty
 
 
 @lru_cache(maxsize=64)
 def _transition(dt: float) -> tuple[Floats, Floats]:
-    """The linear step of (value, rate, three covariances), and the noise for a thing of size 1."""
+    """Returns the linear step of (value, rate, three covariances), and the noise for a thing of size 1."""
     kept = exp(-dt / MOMENTUM)
     reach = MOMENTUM * (1 - kept)
     step = [
@@ -107,10 +109,10 @@ def _transition(dt: float) -> tuple[Floats, Floats]:
 
 
 def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Floats:
-    """The state `dt` seconds on. Rates are an Ornstein-Uhlenbeck process, so any `dt` is exact.
+    """Returns the state `dt` seconds on. Rates are an Ornstein-Uhlenbeck process, so any `dt` is exact.
 
     `wander` is how much each value changes in a second apart from its rate. The `standing` rows
-    come to rest, and the doubt about them stays bounded.
+    come to rest, and their variance stays bounded.
     """
     step, noise = _transition(round(dt, 9))
     size = sizes(state[VALUE])
@@ -131,7 +133,7 @@ def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Fl
 
 
 def correct(state: Floats, rows: Indices, measured: Floats, noise: Floats) -> None:
-    """Update those rows in place with a measurement each, of variance `noise`."""
+    """Updates those rows in place with a measurement each, of variance `noise`."""
     part = state.take(rows, 1)
     gains = part[VARIANCE:RATE_VARIANCE] / (part[VARIANCE] + noise)
     part[:VARIANCE] += gains * (measured - part[VALUE])

@@ -1,4 +1,4 @@
-"""One frame's detections as arrays, and how far the detector that made them can be trusted."""
+"""Turns one frame's detections into Kalman measurements, and learns how noisy the detector is."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import exp
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.core.entities import kalman
 from percept.core.entities.appearance import pack
@@ -24,7 +24,7 @@ USUAL_ERROR = 0.35
 WEAK_JITTER = 2.0
 """How much larger the error of a box that scores 0 is."""
 INDEPENDENT = 0.2
-"""Seconds after which a detector's errors are fresh. Closer sightings count for less."""
+"""Seconds after which a detector's errors are fresh. Closer detections count for less."""
 _SMALLEST, _LARGEST = 1e-5, 10.0
 
 
@@ -35,15 +35,15 @@ class DetectorStatistics(Struct):
     score: float = 0.9
     """The median score of what is tracked."""
     samples: int = 0
-    looked: float | None = None
+    last_observed: float | None = field(name="looked", default=None)
 
     def interval(self, t: float) -> float:
-        """Note a look at `t`. Returns the seconds since this detector's last."""
-        before, self.looked = self.looked, t
+        """Notes an observation at `t`, and returns the seconds since this detector's previous one."""
+        before, self.last_observed = self.last_observed, t
         return INDEPENDENT if before is None else t - before
 
     def learn(self, errors: Floats, scores: Sequence[float]) -> None:
-        """Step toward the jitter at which half of the errors are above the usual. Outliers can't sway it."""
+        """Moves toward the jitter at which half of the errors are above the usual, which ignores outliers."""
         half = len(scores) / 2
         self.samples = min(self.samples + len(scores), 500)
         step = 4 / (self.samples + 20)
@@ -70,7 +70,7 @@ class Measurements:
 
 
 def usable(detections: Sequence[Detection]) -> list[Detection]:
-    """Those that score enough and have a real box. The comparisons are false for NaN."""
+    """Returns those that score enough and have a real box. The comparisons are false for NaN."""
     return [
         d
         for d in detections

@@ -1,4 +1,4 @@
-"""How entities stand to each other. Worked out on demand, since most frames ask for none."""
+"""Computes the relations between entities. That is done on demand, since most frames need none."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def size(box: Box, aspect: float) -> float:
 
 
 def gap(a: Box, b: Box, aspect: float) -> float:
-    """The distance between two boxes, in the larger one's size."""
+    """Returns the distance between two boxes, in the larger one's size."""
     across, down = max(a[0] - b[2], b[0] - a[2], 0.0), max(a[1] - b[3], b[1] - a[3], 0.0)
     return hypot(across * aspect, down) / max(size(a, aspect), size(b, aspect))
 

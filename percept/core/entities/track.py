@@ -1,10 +1,10 @@
-"""What the graph remembers about one thing, beside its row of the filter."""
+"""The state of one tracked thing, apart from its row of the Kalman filter."""
 
 from __future__ import annotations
 
 from math import hypot
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.common.geometry import Box
 from percept.core.inputs import MOTION_LABEL, Detection
@@ -18,8 +18,8 @@ TRAVELLED = 1.0
 EDGE = 0.005
 SCORE_SMOOTHING = 1.0
 """Seconds."""
-LABEL_MEMORY = 0.98
-"""What is left of a label's votes after each sighting."""
+LABEL_DECAY = 0.98
+"""What is left of a label's votes after each detection."""
 MAX_LABELS = 8
 
 
@@ -43,38 +43,39 @@ class Track(Struct):
     seen: bool = True
     standing: bool = False
     from_motion: bool = False
-    evidence: float = 0.0
-    """A candidate's sightings so far, each weighed by how sure it was."""
+    support: float = field(name="evidence", default=0.0)
+    """A candidate's detections so far, each weighted by its confidence."""
     hits: int = 1
     missed: float = 0.0
     """Watched seconds since it was last seen."""
     misses: int = 0
-    exposed: float = 0.0
+    missed_in_open: float = field(name="exposed", default=0.0)
     """The part of `missed` in which nothing stood in front of it."""
-    cover: float = 0.0
+    occlusion: float = field(name="cover", default=0.0)
     """The fraction of it that was behind something, when it was last missed."""
     reported: bool = True
-    journey: float = 0.0
+    distance: float = field(name="journey", default=0.0)
     """How far it has moved on its own, in its own size."""
     votes: dict[str, float] = {}
     attributes: dict[str, str] = {}
     embedding: bytes = b""
-    """The running mean of how it looks: a unit vector of float32."""
+    """The running mean of its embeddings: a unit vector of float32."""
     embedded: float = 0.0
-    variety: float = 0.1
+    spread: float = field(name="variety", default=0.1)
     """How far its samples usually are from that mean, as one less the cosine."""
-    look: int = 0
-    look_confidence: float = 0.0
+    appearance: int = field(name="look", default=0)
+    """The number of its appearance in the gallery, or 0."""
+    appearance_confidence: float = field(name="look_confidence", default=0.0)
     resumes: str | None = None
-    turned_away: bool = False
-    """It proved real while the graph was full of things in sight, and waits for room."""
+    waiting_for_room: bool = field(name="turned_away", default=False)
+    """It proved real while the graph was full of things that are seen, and waits for room."""
 
     @classmethod
     def at(cls, t: float, label: str, score: float, box: Box) -> Track:
         return cls(label, score, box, box, first_seen=t, first_box=box, last_seen=t, anchor=box, anchored=t)
 
-    def sight(self, t: float, detection: Detection) -> None:
-        """Take in the detection that showed it, once the filter has."""
+    def update(self, t: float, detection: Detection) -> None:
+        """Takes in the matched detection. The filter must have been corrected first."""
         elapsed = t - self.last_seen
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
         self.box, self.last_seen = self.expected, t
@@ -85,14 +86,14 @@ class Track(Struct):
             self._vote(detection)
 
     def resume(self, candidate: Track) -> None:
-        """Carry on as the candidate, which turned out to be this thing come back."""
+        """Continues from a candidate that turned out to be this thing, seen again."""
         self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
         self.hits += candidate.hits
         self._reappear()
 
     def _reappear(self) -> None:
         self.seen = self.reported = True
-        self.missed = self.exposed = self.cover = 0.0
+        self.missed = self.missed_in_open = self.occlusion = 0.0
         self.misses = 0
 
     def _vote(self, detection: Detection) -> None:
@@ -101,16 +102,16 @@ class Track(Struct):
         if self.label == MOTION_LABEL:
             self.label = detection.label
             return
-        votes = self.votes or {self.label: self.score * min(self.hits - 1, 1 / (1 - LABEL_MEMORY))}
-        votes = {label: weight * LABEL_MEMORY for label, weight in votes.items() if weight > 0.05}
+        votes = self.votes or {self.label: self.score * min(self.hits - 1, 1 / (1 - LABEL_DECAY))}
+        votes = {label: weight * LABEL_DECAY for label, weight in votes.items() if weight > 0.05}
         votes[detection.label] = votes.get(detection.label, 0.0) + detection.score
         if len(votes) > MAX_LABELS:
             del votes[min(votes, key=votes.__getitem__)]
         self.label = max(votes, key=votes.__getitem__)
         self.votes = votes if len(votes) > 1 else {}
 
-    def settle(self, aspect: float) -> float:
-        """Note whether it still stands at its anchor. Returns how far it has left it, in its own size."""
+    def update_standing(self, aspect: float) -> float:
+        """Notes whether it is still at its anchor, and returns how far it has moved, in its own size."""
         x1, y1, x2, y2 = self.box
         a1, b1, a2, b2 = self.anchor
         height = y2 - y1

@@ -1,4 +1,4 @@
-"""The tracks of one camera and their filter, stepped a look at a time."""
+"""Holds one camera's tracks and their Kalman filter, and steps them one observation at a time."""
 
 from __future__ import annotations
 
@@ -43,12 +43,12 @@ class TrackerState(Struct):
     from_motion: bool = False
     detector: DetectorStatistics = field(default_factory=DetectorStatistics)
     foreground: DetectorStatistics = field(default_factory=DetectorStatistics)
-    ghosts: float = 0.0
+    clutter: float = field(name="ghosts", default=0.0)
     """A fading count of the candidates that were seen only once."""
 
     @property
-    def precision(self) -> DetectorStatistics:
-        """Of whatever made the latest look."""
+    def statistics(self) -> DetectorStatistics:
+        """The statistics of the detector that made the latest observation."""
         return self.foreground if self.from_motion else self.detector
 
 
@@ -59,7 +59,7 @@ class Tracker:
         self.camera, self.tracks, self.state = camera, tracks, state
 
     def tick(self, t: float) -> tuple[float, float]:
-        """Move the clock, never backwards. Returns the time, and the seconds since the last tick."""
+        """Moves the clock, never backwards. Returns the time, and the seconds since the last tick."""
         before = t if self.camera.t is None else self.camera.t
         now = self.camera.t = max(t, before)
         return now, now - before
@@ -68,47 +68,49 @@ class Tracker:
         if not self.tracks or t <= self.camera.filtered:
             return self.state
         standing = [row for row, track in enumerate(self.tracks) if track.standing]
-        wander = WANDER * self.camera.precision.jitter
+        wander = WANDER * self.camera.statistics.jitter
         return kalman.predict(self.state, t - self.camera.filtered, wander, standing)
 
     def boxes(self, state: Floats) -> list[Box]:
         return list(map(tuple, kalman.corners(state[VALUE], self.camera.aspect).tolist()))
 
-    def look(self, observation: Observation, t: float, room: int) -> None:
-        """Match the detections to the tracks, and start up to `room` candidates from the rest."""
+    def observe(self, observation: Observation, t: float, room: int) -> None:
+        """Matches the detections to the tracks, and starts up to `room` candidates from the rest."""
         camera = self.camera
         if observation.aspect != camera.aspect:
             self.state[:VARIANCE, :, ::2] *= observation.aspect / camera.aspect
         camera.aspect, camera.from_motion = observation.aspect, observation.from_motion
-        interval = camera.precision.interval(t)
-        camera.ghosts *= exp(-interval / initiation.CLUTTER_MEMORY)
+        interval = camera.statistics.interval(t)
+        camera.clutter *= exp(-interval / initiation.CLUTTER_DECAY)
         self.state, camera.filtered = self.predicted(t), t
         detections = usable(observation.detections)
         if not detections:
-            self._place()
+            self._update_expected()
             for track in self.tracks:
-                track.seen, track.cover = False, 0.0
+                track.seen, track.occlusion = False, 0.0
             return
         if observation.from_motion:
-            detections = foreground.mend(detections, self.tracks, self.boxes(self.state))
-        found = Measurements(detections, camera.aspect, camera.precision.jitter, interval)
+            detections = foreground.fit_to_tracks(detections, self.tracks, self.boxes(self.state))
+        found = Measurements(detections, camera.aspect, camera.statistics.jitter, interval)
         kalman.allow_for_edges(self.state, [track.expected for track in self.tracks], interval)
         matches = association.match(self.tracks, self.state, found)
         if matches:
             self._correct(matches, found)
-        self._place()
-        self._sight(matches, found, t)
-        self._miss(matches, found)
-        self._start(matches, found, t, room)
+        self._update_expected()
+        self._update_matched(matches, found, t)
+        self._update_missed(matches, found)
+        self._start_candidates(matches, found, t, room)
 
     def hold(self, t: float, dt: float) -> None:
-        """Nothing changed, so what was seen is seen again where it was."""
+        """Takes in an unchanged frame: what was seen is seen again where it was."""
         for track in self.tracks:
             if track.seen:
                 track.last_seen = t
-                track.settle(self.camera.aspect)
+                track.update_standing(self.camera.aspect)
                 if not track.number:
-                    track.evidence += initiation.support(track.score, self.camera.precision.score, dt)
+                    track.support += initiation.detection_support(
+                        track.score, self.camera.statistics.score, dt
+                    )
         if t - self.camera.filtered >= PAUSE:
             seen = [row for row, track in enumerate(self.tracks) if track.seen]
             resting = self.state.take(seen, 1)
@@ -116,38 +118,40 @@ class Tracker:
             if len(seen) < len(self.tracks):
                 self.state = self.predicted(t)
             self.state[:, seen], self.camera.filtered = resting, t
-            self._place()
+            self._update_expected()
 
-    def ripen(self) -> list[Track]:
-        """The candidates that have proved to be new things. Those that are missing entities rejoin them."""
-        needed = initiation.proof(self.camera.ghosts)
-        ripe = [row for row, k in enumerate(self.tracks) if not k.number and k.seen and k.evidence >= needed]
-        if not ripe:
+    def confirm(self) -> list[Track]:
+        """Returns the candidates with enough support. Those that are missing entities rejoin them instead."""
+        needed = initiation.required_support(self.camera.clutter)
+        confirmed = [
+            row for row, k in enumerate(self.tracks) if not k.number and k.seen and k.support >= needed
+        ]
+        if not confirmed:
             return []
-        recovered = association.recover(self.tracks, self.state, ripe)
-        new = [self.tracks[row] for row in ripe if row not in recovered]
+        recovered = association.recover(self.tracks, self.state, confirmed)
+        new = [self.tracks[row] for row in confirmed if row not in recovered]
         for row, old in recovered.items():
             self.tracks[old].resume(self.tracks[row])
-            self.tracks[old].settle(self.camera.aspect)
+            self.tracks[old].update_standing(self.camera.aspect)
             self.state[:, old] = self.state[:, row]
         self.remove(list(recovered))
         return new
 
     def age(self, t: float, dt: float) -> list[tuple[Track, Departure]]:
-        """Count the time against the unseen tracks. Removes and returns those that are gone."""
+        """Adds the time to the unseen tracks. Removes and returns those that are gone."""
         gone = {}
         for row, track in enumerate(self.tracks):
             if not track.number and track.hits > 1:
-                track.evidence *= exp(-dt / initiation.EVIDENCE_MEMORY)
+                track.support *= exp(-dt / initiation.SUPPORT_DECAY)
             if track.seen:
                 continue
             if reason := termination.age(track, t, dt):
                 gone[row] = track, reason
                 if track.hits == 1:
-                    self.camera.ghosts += track.evidence
+                    self.camera.clutter += track.support
             elif track.number and track.reported:
-                doubt = self.state.item(VARIANCE, row, 0) ** 0.5 / self.camera.aspect
-                track.reported = termination.drawable(track, doubt)
+                uncertainty = self.state.item(VARIANCE, row, 0) ** 0.5 / self.camera.aspect
+                track.reported = termination.is_reportable(track, uncertainty)
         self.remove(list(gone))
         return list(gone.values())
 
@@ -156,7 +160,7 @@ class Tracker:
             kept = sorted(set(range(len(self.tracks))).difference(rows))
             self.tracks, self.state = [self.tracks[row] for row in kept], self.state.take(kept, 1)
 
-    def _place(self) -> None:
+    def _update_expected(self) -> None:
         if self.tracks:
             for track, box in zip(self.tracks, self.boxes(self.state), strict=True):
                 track.expected = box
@@ -166,7 +170,7 @@ class Tracker:
         measured, noise = found.measured.take(columns, 0), found.noise.take(columns, 0)
         spread = self.state[VARIANCE].take(rows, 0) + noise
         errors = (measured - self.state[VALUE].take(rows, 0)) ** 2 / spread
-        self.camera.precision.learn(
+        self.camera.statistics.learn(
             errors, [found.detections[column].score for column, _ in matches.values()]
         )
         # Frames close in time share their errors, so many of them must not make the filter sure.
@@ -176,15 +180,15 @@ class Tracker:
             noise *= np.array([repeats if self.tracks[row].number else 1.0 for row in matches])[:, None]
         kalman.correct(self.state, rows, measured, noise * np.maximum(errors / OUTLIER, 1.0))
 
-    def _sight(self, matches: Matches, found: Measurements, t: float) -> None:
+    def _update_matched(self, matches: Matches, found: Measurements, t: float) -> None:
         aspect, from_motion = self.camera.aspect, self.camera.from_motion
         for row, (column, _) in matches.items():
             track = self.tracks[row]
-            track.sight(t, found.detections[column])
+            track.update(t, found.detections[column])
             track.from_motion = from_motion and track.label == MOTION_LABEL
-            moved = track.settle(aspect)
-            if moved and track.journey < TRAVELLED and not self._carried(row):
-                track.journey += moved
+            moved = track.update_standing(aspect)
+            if moved and track.distance < TRAVELLED and not self._carried(row):
+                track.distance += moved
             if found.embeddings[column]:
                 appearance.refresh(track, found.embeddings[column])
 
@@ -199,34 +203,36 @@ class Tracker:
                     return True
         return False
 
-    def _miss(self, matches: Matches, found: Measurements) -> None:
+    def _update_missed(self, matches: Matches, found: Measurements) -> None:
         if len(matches) < len(self.tracks):
             shown = [found.detections[column].box for column, _ in matches.values()]
             for row, track in enumerate(self.tracks):
                 if row not in matches:
                     track.seen = False
-                    track.cover = termination.cover(track.expected, shown) if track.number else 0.0
+                    track.occlusion = termination.occlusion(track.expected, shown) if track.number else 0.0
 
-    def _start(self, matches: Matches, found: Measurements, t: float, room: int) -> None:
-        """Credit the candidates that were seen again, and make new ones of what nothing explains."""
+    def _start_candidates(self, matches: Matches, found: Measurements, t: float, room: int) -> None:
+        """Adds support to candidates seen again, and starts others from unmatched detections."""
         young = {column: (row, fit) for row, (column, fit) in matches.items() if not self.tracks[row].number}
         taken = {column for column, _ in matches.values()}.difference(young)
-        usual = self.camera.precision.score
+        usual = self.camera.statistics.score
         fresh: list[int] = []
-        born: list[Track] = []
+        created: list[Track] = []
         for column, novelty in initiation.novelties(found, taken).items():
             detection = found.detections[column]
             if column in young:
                 row, fit = young[column]
                 track = self.tracks[row]
                 fit += initiation.STREAK * (track.hits - 2)
-                track.evidence += novelty * initiation.support(detection.score, usual, found.interval, fit)
-            elif novelty and len(born) < room:
+                track.support += novelty * initiation.detection_support(
+                    detection.score, usual, found.interval, fit
+                )
+            elif novelty and len(created) < room:
                 fresh.append(column)
-                born.append(initiation.candidate(t, found, column, novelty, usual))
-        if born:
+                created.append(initiation.candidate(t, found, column, novelty, usual))
+        if created:
             started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
-            rivals, states = initiation.leaps(t, self.tracks, self.state, born, started)
-            spare = room - len(born)
-            self.tracks += born + rivals[:spare]
+            alternatives, states = initiation.jump_candidates(t, self.tracks, self.state, created, started)
+            spare = room - len(created)
+            self.tracks += created + alternatives[:spare]
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)

@@ -1,4 +1,4 @@
-"""One small module for each kind of goal."""
+"""The kinds of goal, with a module for each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`absent`: a zone that has been watched and empty."""
+"""The `absent` goal, which fires when a zone has been watched and empty."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class AbsentGoal(Goal):
     def new_state(self) -> _AbsentState:
         return _AbsentState()
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         there = [entity for entity in scene.entities if self.zone.holds(entity.box) and self.counts(entity)]
         occupied = any(entity.seen for entity in there)
         if occupied or self.state.t is None:
@@ -37,24 +37,24 @@ class AbsentGoal(Goal):
         if occupied:
             yield from self._interrupted(scene.t)
         elif there or any(map(self.zone.holds, scene.unexplained)):
-            return  # Someone who is merely hidden, or not yet named, keeps the answer open.
+            return  # Someone who is merely hidden, or not yet labelled, keeps the answer open.
         elif scene.watched - self.state.watched >= min(self.hold, SETTLE) - EPSILON:
-            span = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
+            episode = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
             if self.lasted(scene.watched - self.state.watched):
                 self.state.reported = True
                 yield GoalResult(
-                    Answer.YES, span, reason=f"{self.place} empty {self.for_long}", confidence=1.0
+                    Answer.YES, episode, reason=f"{self.place} empty {self.duration_text}", confidence=1.0
                 )
             else:
-                yield GoalResult(Answer.UNKNOWN, span)
+                yield GoalResult(Answer.UNKNOWN, episode)
 
     def _interrupted(self, t: float) -> Iterator[GoalResult]:
         """Anyone starts the timer again, but only a stay of `gap` ends an absence that was reported."""
         if not self.state.reported:
             yield from self.close(None, t, EndReason.CONTRADICTED)
-        elif span := self.log.lapse(self.name, None, t, self.plan.gap):
+        elif episode := self.log.lapse(self.name, None, t, self.plan.gap):
             self.state.reported = False
-            yield GoalResult(Answer.NO, span)
+            yield GoalResult(Answer.NO, episode)
 
     def forget(self, subject: str | None) -> None:
         self.state = _AbsentState()

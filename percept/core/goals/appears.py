@@ -1,4 +1,4 @@
-"""`appears`: once for each entity. Its episode lasts until the entity is gone."""
+"""The `appears` goal, which fires once for each entity. Its episode lasts until the entity is gone."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from percept.core.goals.base import Goal, GoalResult, Scene
 
 
 class AppearsGoal(Goal):
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         for entity in scene.entities:
             if not entity.seen:
                 continue
             inside = self.zone.holds(entity.box)
             if self.log.ongoing(self.name, entity.symbol) or (inside and self.matches_label(entity)):
                 since = entity.first_seen if self.plan.polygon is None else None
-                span = self.log.hold(self.name, entity.symbol, scene.t, since=since)
+                episode = self.log.hold(self.name, entity.symbol, scene.t, since=since)
                 if inside:
-                    yield self.claim(span, entity, f"appeared in {self.place}")
+                    yield self.result_for(episode, entity, f"appeared in {self.place}")
         for gone in scene.departed:
             yield from self.close(gone.entity.symbol, scene.t, EndReason.SUBJECT_GONE)

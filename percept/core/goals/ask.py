@@ -1,10 +1,10 @@
-"""`ask`: a judge's answer about a zone. It stands until another verdict replaces it."""
+"""The `ask` goal, which follows the judge's answer about a zone until another verdict replaces it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.core.entities.entity import Entity
 from percept.core.episodes import EndReason, EpisodeState
@@ -22,7 +22,8 @@ class AskState(Struct):
     """One answer has differed although the zone had not changed. A second like it would stand."""
     since: float = 0.0
     """When the open yes began, on the watched clock."""
-    ripe: bool = False
+    reached_hold: bool = field(name="ripe", default=False)
+    """The open yes has lasted for the goal's `for`."""
     attached: tuple[str, ...] = ()
     """The symbols that have an episode of the answer."""
 
@@ -36,7 +37,7 @@ class AskGoal(Goal):
     def new_state(self) -> AskState:
         return AskState()
 
-    def hear(self, verdict: JudgeVerdict) -> None:
+    def take_verdict(self, verdict: JudgeVerdict) -> None:
         state, standing = self.state, self.state.verdict
         fresh = standing is None or verdict.changed or verdict.by_person or state.unsure
         if verdict.answer is Answer.UNKNOWN:
@@ -50,7 +51,7 @@ class AskGoal(Goal):
         else:
             state.contested = True
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         verdict = self.state.verdict
         if verdict is None:
             return
@@ -61,21 +62,24 @@ class AskGoal(Goal):
                     self.log.end(self.name, subject, scene.t, EndReason.DOUBTED)
             return
         marked = [entity for entity in scene.entities if entity.symbol in verdict.marked]
-        span = self.log.ongoing(self.name, None)
+        episode = self.log.ongoing(self.name, None)
         if verdict.answer is Answer.YES:
-            if span is None or span.value != Answer.YES:
-                self.state.since, self.state.ripe = scene.watched - max(scene.t - verdict.asked, 0.0), False
-            span = self.log.hold(self.name, None, scene.t, Answer.YES.value, since=verdict.asked)
-            yield self._yes(span, verdict, marked, scene)
+            if episode is None or episode.value != Answer.YES:
+                self.state.since, self.state.reached_hold = (
+                    scene.watched - max(scene.t - verdict.asked, 0.0),
+                    False,
+                )
+            episode = self.log.hold(self.name, None, scene.t, Answer.YES.value, since=verdict.asked)
+            yield self._yes(episode, verdict, marked, scene)
         else:
-            if span is not None and span.value == Answer.YES:
+            if episode is not None and episode.value == Answer.YES:
                 # The gap keeps a yes that has fired from firing again. It does not help one to fire.
-                if self.state.ripe and self.plan.gap:
+                if self.state.reached_hold and self.plan.gap:
                     if not self.log.lapse(self.name, None, scene.t, self.plan.gap):
                         return
                 else:
                     self.log.end(self.name, None, scene.t, EndReason.CONTRADICTED)
-                yield GoalResult(Answer.NO, span)
+                yield GoalResult(Answer.NO, episode)
             self.log.hold(self.name, None, scene.t, Answer.NO.value, since=verdict.asked)
         self._attach(verdict, marked, scene.t)
 
@@ -84,17 +88,17 @@ class AskGoal(Goal):
             self.state = AskState(attached=self.state.attached)
 
     def _yes(
-        self, span: EpisodeState, verdict: JudgeVerdict, marked: list[Entity], scene: Scene
+        self, episode: EpisodeState, verdict: JudgeVerdict, marked: list[Entity], scene: Scene
     ) -> GoalResult:
-        if not (self.state.ripe or self.lasted(scene.watched - self.state.since)):
-            return GoalResult(Answer.UNKNOWN, span)
-        self.state.ripe = True
-        # Where `unless` silences all that were marked, any of them makes the sentry refuse the edge.
+        if not (self.state.reached_hold or self.lasted(scene.watched - self.state.since)):
+            return GoalResult(Answer.UNKNOWN, episode)
+        self.state.reached_hold = True
+        # Where `unless` silences all that were marked, any of them makes the evaluator refuse the edge.
         meant = [entity for entity in marked if not self.silenced(entity)] or marked[:1]
         reason = f'"{self.plan.question}" yes'
-        reason += f" {self.for_long}" * bool(self.hold) + ", said a person" * verdict.by_person
+        reason += f" {self.duration_text}" * bool(self.hold) + ", said a person" * verdict.by_person
         entity = meant[0] if len(meant) == 1 else None
-        return GoalResult(Answer.YES, span, entity, reason, confidence=verdict.confidence)
+        return GoalResult(Answer.YES, episode, entity, reason, confidence=verdict.confidence)
 
     def _attach(self, verdict: JudgeVerdict, marked: list[Entity], t: float) -> None:
         symbols = tuple(entity.symbol for entity in marked)

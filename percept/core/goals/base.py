@@ -1,4 +1,4 @@
-"""What all goals share. A goal reads the scene, keeps its episodes, and says what it finds."""
+"""The base class of goals. A goal reads the scene, keeps its episodes and yields results."""
 
 from __future__ import annotations
 
@@ -21,17 +21,21 @@ from percept.core.scene_relations import SceneRelations
 
 
 class Scene(Struct, frozen=True):
+    """What a goal is given for one watched frame."""
+
     t: float
     watched: float
-    """A clock that stands still while the camera does not look."""
+    """Seconds of watched time. This clock stops during blind time."""
     entities: Sequence[Entity]
     departed: Sequence[Departed]
     unexplained: Sequence[Box] = ()
 
 
 class GoalResult(Struct, frozen=True):
+    """A goal's answer about one subject, or about its place, in one frame."""
+
     answer: Answer
-    span: EpisodeState
+    episode: EpisodeState
     entity: Entity | None = None
     reason: str = ""
     """For a yes: what holds, in words."""
@@ -42,45 +46,48 @@ class GoalResult(Struct, frozen=True):
 
 
 class NoState(Struct):
-    pass
+    """The state of a goal that keeps nothing beside its episodes."""
 
 
 class Goal(ABC):
+    """One kind of condition. A subclass implements `evaluate`, and the gate decides what fires."""
+
     default_hold: ClassVar[float] = 0.0
     about_place: ClassVar[bool] = False
     needs_every_frame: ClassVar[bool] = False
-    """It has something to note even while nothing is in view."""
+    """It is evaluated even while nothing is in view."""
     state: Struct
-    """Whatever it remembers beside its episodes. It is part of the core's snapshot."""
+    """What it keeps beside its episodes. It is part of the core's snapshot."""
 
     def __init__(self, plan: GoalPlan, log: EpisodeLog, scene_relations: SceneRelations) -> None:
         self.plan, self.name, self.log, self.scene_relations = plan, plan.name, log, scene_relations
         self.hold = self.default_hold if plan.hold is None else plan.hold
         self.zone = Zone(plan.polygon)
         self.place = plan.zone or "view"
-        self.for_long = f"for {format_duration(self.hold)}"
+        self.duration_text = f"for {format_duration(self.hold)}"
         self.state = self.new_state()
 
     def new_state(self) -> Struct:
         return NoState()
 
     @abstractmethod
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
-        """Called for each watched frame, skipped ones included, so that timers run."""
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
+        """Yields the results for a watched frame. Skipped frames count too, so that timers run."""
 
     def forget(self, subject: str | None) -> None:  # noqa: B027
         """Drop what is remembered of a subject, whose episode was ended from outside."""
 
     def matches_label(self, entity: Entity) -> bool:
+        """Drops the state of a subject whose episode was ended from outside."""
         return not self.plan.labels or entity.label in self.plan.labels
 
     def matches_object(self, entity: Entity) -> bool:
-        """As `wants`, but a person is no thing unless the goal asks for one by name."""
+        """Like `matches_label`, but a person matches only if the goal names the label."""
         named = bool(self.plan.labels) and entity.label != MOTION_LABEL
         return self.matches_label(entity) and (named or not is_person(entity))
 
     def silenced(self, entity: Entity) -> Refusal | None:
-        """Whether `unless` applies, by a word about the entity itself or about its appearance."""
+        """Returns the refusal if `unless` applies, by an assertion on the entity or on its appearance."""
         names = [
             name
             for name in self.plan.unless
@@ -95,36 +102,45 @@ class Goal(ABC):
         return self.matches_label(entity) and not self.unmet_condition(entity) and not self.silenced(entity)
 
     def unmet_condition(self, entity: Entity) -> Refusal | None:
+        """Returns which of `min_score`, `min_size`, `with` and `without` the entity fails, if any."""
         if entity.score < self.plan.min_score:
             return Refusal.LOW_SCORE
         if self.plan.min_size:
             x1, y1, x2, y2 = clamp(entity.box)
             if max(x2 - x1, y2 - y1) < self.plan.min_size:
                 return Refusal.TOO_SMALL
-        if self.plan.with_all and not all(self._tied(entity, tie) for tie in self.plan.with_all):
+        if self.plan.with_all and not all(
+            self._has_relation(entity, condition) for condition in self.plan.with_all
+        ):
             return Refusal.WRONG_COMPANY
-        if self.plan.without and any(self._tied(entity, tie) for tie in self.plan.without):
+        if self.plan.without and any(
+            self._has_relation(entity, condition) for condition in self.plan.without
+        ):
             return Refusal.WRONG_COMPANY
         return None
 
     def lasted(self, seconds: float) -> bool:
+        """Whether that many seconds reach the goal's `for`."""
         return seconds >= self.hold - EPSILON
 
-    def claim(self, span: EpisodeState, entity: Entity, reason: str, *, ripe: bool = True) -> GoalResult:
-        """Yes, unless it is too early to say, or the entity is too small or too faint so far."""
-        doubt = self.unmet_condition(entity) if ripe else Refusal.TOO_BRIEF
+    def result_for(
+        self, episode: EpisodeState, entity: Entity, reason: str, *, long_enough: bool = True
+    ) -> GoalResult:
+        """Returns yes, or unknown while it is too early or the entity fails one of the conditions."""
+        doubt = self.unmet_condition(entity) if long_enough else Refusal.TOO_BRIEF
         if doubt is None:
-            return GoalResult(Answer.YES, span, entity, reason)
-        return GoalResult(Answer.UNKNOWN, span, entity, doubt=doubt)
+            return GoalResult(Answer.YES, episode, entity, reason)
+        return GoalResult(Answer.UNKNOWN, episode, entity, doubt=doubt)
 
     def close(self, subject: str | None, t: float, reason: EndReason) -> Iterator[GoalResult]:
-        if span := self.log.end(self.name, subject, t, reason):
-            yield GoalResult(Answer.NO, span)
+        """Ends the subject's open episode, and yields a no for it."""
+        if episode := self.log.end(self.name, subject, t, reason):
+            yield GoalResult(Answer.NO, episode)
 
-    def _tied(self, entity: Entity, tie: RelationCondition) -> bool:
-        kind = RelationKind(tie.kind)
+    def _has_relation(self, entity: Entity, condition: RelationCondition) -> bool:
+        kind = RelationKind(condition.kind)
         if kind is RelationKind.IN:
             others = self.scene_relations.zones_of(entity)
         else:
             others = [other.label for other in self.scene_relations.related(entity, kind)]
-        return any(not tie.others or other in tie.others for other in others)
+        return any(not condition.others or other in condition.others for other in others)

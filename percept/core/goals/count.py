@@ -1,4 +1,4 @@
-"""`count`: at least so many entities in a zone together."""
+"""The `count` goal, which fires when enough entities are in a zone together."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class CountGoal(Goal):
     default_hold = 1.0
     about_place = needs_every_frame = True
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         maybe = [
             entity
             for entity in scene.entities
@@ -26,19 +26,19 @@ class CountGoal(Goal):
         surely = [entity for entity in maybe if self.zone.holds(entity.box) and _present(entity, scene.t)]
         if len(surely) >= self.plan.at_least:
             yield self._enough(surely, scene.t)
-        elif len(maybe) < self.plan.at_least and (span := self.log.ongoing(self.name, None)):
+        elif len(maybe) < self.plan.at_least and (episode := self.log.ongoing(self.name, None)):
             # The gap keeps a crowd that has fired from firing again. It does not help one to fire.
-            gap = self.plan.gap if self.lasted(span.last_held - span.began) else 0.0
+            gap = self.plan.gap if self.lasted(episode.last_held - episode.began) else 0.0
             if self.log.lapse(self.name, None, scene.t, gap):
-                yield GoalResult(Answer.NO, span)
+                yield GoalResult(Answer.NO, episode)
 
     def _enough(self, entities: list[Entity], t: float) -> GoalResult:
-        span = self.log.hold(self.name, None, t)
-        if not self.lasted(t - span.began):
-            return GoalResult(Answer.UNKNOWN, span)
+        episode = self.log.hold(self.name, None, t)
+        if not self.lasted(t - episode.began):
+            return GoalResult(Answer.UNKNOWN, episode)
         scores = sorted((entity.score for entity in entities), reverse=True)
-        reason = f"{len(entities)} in {self.place} {self.for_long}"
-        return GoalResult(Answer.YES, span, reason=reason, confidence=scores[self.plan.at_least - 1])
+        reason = f"{len(entities)} in {self.place} {self.duration_text}"
+        return GoalResult(Answer.YES, episode, reason=reason, confidence=scores[self.plan.at_least - 1])
 
 
 def _present(entity: Entity, t: float) -> bool:

@@ -1,11 +1,11 @@
-"""`crosses`: from clear on one side of a line to clear on the other, between its ends."""
+"""The `crosses` goal, which fires when an entity gets from one side of a line to the other."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from math import hypot
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.common.geometry import Box, Point, foot
 from percept.core.entities.entity import Entity
@@ -17,7 +17,7 @@ from percept.core.plan import Direction, GoalPlan
 from percept.core.scene_relations import SceneRelations
 
 NAMED_WITHIN = 5.0
-"""A crossing counts although the entity was confirmed or named only this long after it came into view."""
+"""A crossing counts although the entity was confirmed or labelled only this long after it came into view."""
 _AT_THE_END = 1e-6
 
 
@@ -25,13 +25,14 @@ class _LinePosition(Struct):
     point: Point
     side: int
     """The side that it was last clear on: 1, -1, or 0 if it has only stood on the line."""
-    left_side: float
+    last_clear: float = field(name="left_side")
+    """When it was last clear on that side."""
     through: bool = False
     """Its latest change of side was between the line's ends, and not around them."""
 
 
 class _CrossesState(Struct):
-    of: dict[str, _LinePosition] = {}
+    positions: dict[str, _LinePosition] = field(name="of", default_factory=dict)
 
 
 class CrossesGoal(Goal):
@@ -48,37 +49,37 @@ class CrossesGoal(Goal):
     def new_state(self) -> _CrossesState:
         return _CrossesState()
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         for entity in scene.entities:
             if entity.seen:
                 yield from self._follow(entity, scene.t)
         for gone in scene.departed:
-            self.state.of.pop(gone.entity.symbol, None)
+            self.state.positions.pop(gone.entity.symbol, None)
 
     def _follow(self, entity: Entity, t: float) -> Iterator[GoalResult]:
-        passage = self.state.of.get(entity.symbol)
-        if passage is None:
+        position = self.state.positions.get(entity.symbol)
+        if position is None:
             first = entity.first_box if t - entity.first_seen <= NAMED_WITHIN else entity.box
-            passage = self.state.of[entity.symbol] = _LinePosition(foot(first), self._side(first), t)
+            position = self.state.positions[entity.symbol] = _LinePosition(foot(first), self._side(first), t)
         point = foot(entity.box)
-        before, now = self._offset(passage.point), self._offset(point)
+        before, now = self._offset(position.point), self._offset(point)
         if (before > 0) != (now > 0):
-            passage.through = self._between_ends(passage.point, point, before / (before - now))
-        passage.point = point
+            position.through = self._between_ends(position.point, point, before / (before - now))
+        position.point = point
         if side := self._side(entity.box, standing=entity.still_since is not None):
-            if side == -passage.side and passage.through and self.matches_label(entity):
-                yield from self._crossed(entity, side, passage.left_side, t)
-            passage.side, passage.left_side = side, t
+            if side == -position.side and position.through and self.matches_label(entity):
+                yield from self._crossed(entity, side, position.last_clear, t)
+            position.side, position.last_clear = side, t
 
     def _crossed(self, entity: Entity, side: int, since: float, t: float) -> Iterator[GoalResult]:
         headings = self._headings(side)
         wanted = self.plan.direction or headings[0]
         heading = wanted if wanted in headings else headings[0]
-        span = self.log.hold(self.name, entity.symbol, t, heading.value, since=since)
+        episode = self.log.hold(self.name, entity.symbol, t, heading.value, since=since)
         if heading is wanted:
-            yield self.claim(span, entity, f"crossed {self.plan.line} going {heading.value}")
+            yield self.result_for(episode, entity, f"crossed {self.plan.line} going {heading.value}")
         else:
-            yield GoalResult(Answer.UNKNOWN, span, entity, doubt=Refusal.WRONG_DIRECTION)
+            yield GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.WRONG_DIRECTION)
         yield from self.close(entity.symbol, t, EndReason.COMPLETED)
 
     def _headings(self, side: int) -> list[Direction]:

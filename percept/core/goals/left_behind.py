@@ -1,10 +1,10 @@
-"""`left_behind`: something new that stands still with nobody attending it."""
+"""The `left_behind` goal, which fires when something new stands still with nobody attending it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.common.geometry import iou
 from percept.core.entities.entity import Entity, RelationKind
@@ -26,7 +26,7 @@ class _StandingObject(Struct):
 
 class _LeftBehindState(Struct):
     began: float | None = None
-    of: dict[str, _StandingObject] = {}
+    objects: dict[str, _StandingObject] = field(name="of", default_factory=dict)
 
 
 class LeftBehindGoal(Goal):
@@ -36,26 +36,28 @@ class LeftBehindGoal(Goal):
     def new_state(self) -> _LeftBehindState:
         return _LeftBehindState()
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         if self.state.began is None:
             self.state.began = scene.t
         for entity in scene.entities:
             if self._stands(entity, self.state.began):
                 yield self._wait(entity, scene)
-            elif entity.seen and (span := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap)):
+            elif entity.seen and (
+                episode := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap)
+            ):
                 self.forget(entity.symbol)
-                yield GoalResult(Answer.NO, span)
+                yield GoalResult(Answer.NO, episode)
         for gone in scene.departed:
             self.forget(gone.entity.symbol)
             yield from self.close(gone.entity.symbol, scene.t, EndReason.SUBJECT_GONE)
 
     def forget(self, subject: str | None) -> None:
-        self.state.of.pop(subject or "", None)
+        self.state.objects.pop(subject or "", None)
 
     def _stands(self, entity: Entity, began: float) -> bool:
         if entity.still_since is None:
             return False
-        if entity.symbol in self.state.of:
+        if entity.symbol in self.state.objects:
             return not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
         new = entity.still_since > began + FROM_THE_START and (
             entity.first_seen > began + FROM_THE_START or _has_moved(entity)
@@ -63,21 +65,23 @@ class LeftBehindGoal(Goal):
         return new and entity.seen and self.matches_object(entity) and self.zone.holds(entity.box)
 
     def _wait(self, entity: Entity, scene: Scene) -> GoalResult:
-        span = self.log.hold(self.name, entity.symbol, scene.t, "standing", since=entity.still_since)
+        episode = self.log.hold(self.name, entity.symbol, scene.t, "standing", since=entity.still_since)
         near = [
             other for other in self.scene_relations.related(entity, RelationKind.NEAR) if is_person(other)
         ]
-        thing = self.state.of.get(entity.symbol)
+        thing = self.state.objects.get(entity.symbol)
         if thing is None:
-            thing = self.state.of[entity.symbol] = _StandingObject(
+            thing = self.state.objects[entity.symbol] = _StandingObject(
                 [other.symbol for other in near], scene.watched
             )
         # A stranger who walks past does not attend it. One who stops beside it does.
         if any(other.symbol in thing.owners or other.still_since is not None for other in near):
             thing.attended = scene.watched
-            return GoalResult(Answer.UNKNOWN, span, entity, doubt=Refusal.ATTENDED)
-        ripe = entity.seen and self.lasted(scene.watched - thing.attended)
-        return self.claim(span, entity, f"unattended in {self.place} {self.for_long}", ripe=ripe)
+            return GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.ATTENDED)
+        long_enough = entity.seen and self.lasted(scene.watched - thing.attended)
+        return self.result_for(
+            episode, entity, f"unattended in {self.place} {self.duration_text}", long_enough=long_enough
+        )
 
 
 def _has_moved(entity: Entity) -> bool:

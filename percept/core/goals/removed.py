@@ -1,4 +1,4 @@
-"""`removed`: something that stood still is gone from the zone, and not merely hidden."""
+"""The `removed` goal, which fires when something that stood still is gone, and not merely hidden."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class RemovedGoal(Goal):
     def new_state(self) -> _RemovedState:
         return _RemovedState()
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         for entity in scene.entities:
             if not entity.seen:
                 continue
@@ -36,8 +36,8 @@ class RemovedGoal(Goal):
                 yield from self._notice(entity, scene.t)
             elif not self.zone.clear_of(entity.box, standing=entity.still_since is not None):
                 self.log.hold(self.name, entity.symbol, scene.t, "present")
-            elif span := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap):
-                yield from self._end(span, entity, known_gone=True)
+            elif episode := self.log.lapse(self.name, entity.symbol, scene.t, self.plan.gap):
+                yield from self._end(episode, entity, known_gone=True)
         for gone in scene.departed:
             yield from self._departed(gone, scene.t)
 
@@ -51,21 +51,21 @@ class RemovedGoal(Goal):
         parked = entity.label == MOTION_LABEL and stood >= PARKED and self.matches_label(entity)
         if (parked or (stood >= STOOD and self.matches_object(entity))) and not self.unmet_condition(entity):
             self.state.subjects[entity.symbol] = True
-            span = self.log.hold(self.name, entity.symbol, t, "present", since=entity.still_since)
-            yield GoalResult(Answer.UNKNOWN, span, entity, doubt=Refusal.LOST_TRACK)
+            episode = self.log.hold(self.name, entity.symbol, t, "present", since=entity.still_since)
+            yield GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.LOST_TRACK)
 
     def _departed(self, gone: Departed, t: float) -> Iterator[GoalResult]:
         entity = gone.entity
         if entity.symbol not in self.state.subjects:
             # A piece of the background becomes an entity only in the moment that it is taken.
             yield from self._notice(entity, t)
-        if span := self.log.end(self.name, entity.symbol, t, EndReason.SUBJECT_GONE):
+        if episode := self.log.end(self.name, entity.symbol, t, EndReason.SUBJECT_GONE):
             carried_off = entity.still_since is None and gone.reason is Departure.LOST
             known_gone = carried_off or gone.reason in (Departure.VANISHED, Departure.LEFT_VIEW)
-            yield from self._end(span, entity, known_gone=known_gone)
+            yield from self._end(episode, entity, known_gone=known_gone)
 
-    def _end(self, span: EpisodeState, entity: Entity, *, known_gone: bool) -> Iterator[GoalResult]:
+    def _end(self, episode: EpisodeState, entity: Entity, *, known_gone: bool) -> Iterator[GoalResult]:
         self.forget(entity.symbol)
         if known_gone:
-            yield GoalResult(Answer.YES, span, entity, f"gone from {self.place}")
-        yield GoalResult(Answer.NO, span)
+            yield GoalResult(Answer.YES, episode, entity, f"gone from {self.place}")
+        yield GoalResult(Answer.NO, episode)

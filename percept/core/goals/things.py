@@ -1,4 +1,4 @@
-"""Telling those who carry things from the things, where a goal names no label."""
+"""Tells people from objects, for goals that name no label."""
 
 from __future__ import annotations
 
@@ -9,5 +9,5 @@ _PEOPLE = frozenset(["person", "pedestrian", "people", "human", "man", "woman", 
 
 
 def is_person(entity: Entity) -> bool:
-    """Motion has no names, so there it is whatever came by itself."""
+    """Whether it is a person. Motion has no labels, so there it is whatever moved by itself."""
     return entity.travelled if entity.label == MOTION_LABEL else entity.label in _PEOPLE

@@ -1,4 +1,4 @@
-"""`enters`, `dwells` and `leaves`: three moments of one visit to a zone."""
+"""The `enters`, `dwells` and `leaves` goals, which fire at different moments of a visit to a zone."""
 
 from __future__ import annotations
 
@@ -22,19 +22,19 @@ class _VisitGoal(Goal):
 
     default_hold = 0.5
 
-    def judge(self, scene: Scene) -> Iterator[GoalResult]:
+    def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         t, log, name = scene.t, self.log, self.name
         for entity in scene.entities:
             if not entity.seen:
                 continue
-            span = log.ongoing(name, entity.symbol)
-            if span is None and not self.matches_label(entity):
+            episode = log.ongoing(name, entity.symbol)
+            if episode is None and not self.matches_label(entity):
                 continue
             if self.zone.holds(entity.box):
-                since = None if span else self._arrival(entity, t)
-                span = log.hold(name, entity.symbol, t, since=since)
-                yield self.during(span, entity, self.lasted(t - span.began))
-            elif span:
+                since = None if episode else self._arrival(entity, t)
+                episode = log.hold(name, entity.symbol, t, since=since)
+                yield self.during(episode, entity, self.lasted(t - episode.began))
+            elif episode:
                 # Time just outside the border counts toward the gap, but only being clear of it ends a visit.
                 gap = (
                     self.plan.gap
@@ -42,10 +42,10 @@ class _VisitGoal(Goal):
                     else inf
                 )
                 if log.lapse(name, entity.symbol, t, gap):
-                    yield from self.after(span, entity, evicted=False)
+                    yield from self.after(episode, entity, evicted=False)
         for gone in scene.departed:
-            if span := log.end(name, gone.entity.symbol, t, EndReason.SUBJECT_GONE):
-                yield from self.after(span, gone.entity, evicted=gone.reason is Departure.EVICTED)
+            if episode := log.end(name, gone.entity.symbol, t, EndReason.SUBJECT_GONE):
+                yield from self.after(episode, gone.entity, evicted=gone.reason is Departure.EVICTED)
 
     def _arrival(self, entity: Entity, t: float) -> float:
         first_visit = self.log.how_long(self.name, entity.symbol) is None
@@ -54,17 +54,19 @@ class _VisitGoal(Goal):
         return t
 
     @abstractmethod
-    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult: ...
+    def during(self, episode: EpisodeState, entity: Entity, long_enough: bool) -> GoalResult: ...
 
-    def after(self, span: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
-        yield GoalResult(Answer.NO, span)
+    def after(self, episode: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
+        yield GoalResult(Answer.NO, episode)
 
 
 class DwellsGoal(_VisitGoal):
     """`enters` and `dwells` differ only in how long the visit must have lasted."""
 
-    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult:
-        return self.claim(span, entity, f"in {self.place} {self.for_long}", ripe=ripe)
+    def during(self, episode: EpisodeState, entity: Entity, long_enough: bool) -> GoalResult:
+        return self.result_for(
+            episode, entity, f"in {self.place} {self.duration_text}", long_enough=long_enough
+        )
 
 
 class _LeavesState(Struct):
@@ -77,17 +79,17 @@ class LeavesGoal(_VisitGoal):
     def new_state(self) -> _LeavesState:
         return _LeavesState()
 
-    def during(self, span: EpisodeState, entity: Entity, ripe: bool) -> GoalResult:
-        entering = self.claim(span, entity, "", ripe=ripe)
+    def during(self, episode: EpisodeState, entity: Entity, long_enough: bool) -> GoalResult:
+        entering = self.result_for(episode, entity, "", long_enough=long_enough)
         if entering.answer is Answer.YES:
             self.state.subjects[entity.symbol] = True
         doubt = Refusal.LOST_TRACK if entity.symbol in self.state.subjects else entering.doubt
-        return GoalResult(Answer.UNKNOWN, span, entity, doubt=doubt)
+        return GoalResult(Answer.UNKNOWN, episode, entity, doubt=doubt)
 
-    def after(self, span: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
+    def after(self, episode: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
         if self.state.subjects.pop(entity.symbol, False) and not evicted:
-            yield GoalResult(Answer.YES, span, entity, f"left {self.place}")
-        yield GoalResult(Answer.NO, span)
+            yield GoalResult(Answer.YES, episode, entity, f"left {self.place}")
+        yield GoalResult(Answer.NO, episode)
 
     def forget(self, subject: str | None) -> None:
         self.state.subjects.pop(subject or "", None)

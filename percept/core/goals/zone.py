@@ -1,4 +1,4 @@
-"""Whether an entity stands in a zone, allowing for the jitter of its box."""
+"""Tests whether an entity stands in a zone, allowing for the jitter of its box."""
 
 from __future__ import annotations
 
@@ -12,12 +12,15 @@ _ROUNDING = 1e-6
 
 
 def jitter(box: Box, *, standing: bool) -> tuple[float, float]:
+    """Returns how far across and down the box's foot point may be off."""
     x1, y1, x2, y2 = clamp(box)
     across, down = JITTER_X * (x2 - x1), JITTER_Y * (y2 - y1)
     return (min(across, MOST_AT_REST), min(down, MOST_AT_REST)) if standing else (across, down)
 
 
 class Zone:
+    """A polygon of the picture, or the whole picture where there is none."""
+
     def __init__(self, polygon: Polygon | None) -> None:
         self._polygon = polygon
         self._bounds = bounds(polygon) if polygon else WHOLE_PICTURE
@@ -26,7 +29,7 @@ class Zone:
         return self._polygon is None or self._contains(*foot(box))
 
     def clear_of(self, box: Box, *, standing: bool = False) -> bool:
-        """Outside by more than jitter explains. On the border, neither this nor `holds` need be true."""
+        """Whether it is outside by more than jitter. On the border, this and `holds` can both be false."""
         if self._polygon is None:
             return False
         (x, y), (dx, dy) = foot(box), jitter(box, standing=standing)

@@ -53,8 +53,8 @@ def test_a_car_that_returns_is_a_new_continuity_with_the_same_appearance():
 )
 def test_an_assertion_on_an_appearance_holds_from_its_floor(colour, floor, inherits):
     stage = Stage()
-    look = drive_in(stage, RED).appearance
-    assert stage.graph.assert_attribute(Assertion(stage.t, look, "ours", "yes", floor))
+    appearance = drive_in(stage, RED).appearance
+    assert stage.graph.assert_attribute(Assertion(stage.t, appearance, "ours", "yes", floor))
     drive_out(stage, RED)
     car = drive_in(stage, colour)
     assert (car.attributes, car.inherited) == (({"ours": "yes"}, ("ours",)) if inherits else ({}, ()))

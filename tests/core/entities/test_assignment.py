@@ -1,22 +1,25 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
 
 from percept.core.entities.assignment import assign
 
 
 @pytest.mark.parametrize("density", [0.1, 0.4, 1.0])
 @pytest.mark.parametrize("ties", [False, True])
-def test_the_total_gain_equals_scipys(density, ties):
+def test_the_total_gain_is_the_best_of_all_matchings(density, ties):
     random = np.random.default_rng(0)
     for _ in range(150):
-        shape = random.integers(1, 14, 2)
+        shape = random.integers(1, 6, 2)
         gains = random.integers(1, 4, shape) if ties else random.uniform(0.01, 10, shape)
         gains = gains * (random.random(shape) < density)
         chosen = assign({(r, c): gains[r, c] for r, c in np.argwhere(gains).tolist()})
         assert len(set(chosen.values())) == len(chosen)
         assert all(gains[pair] > 0 for pair in chosen.items())
-        best = gains[linear_sum_assignment(gains, maximize=True)].sum()
+        wide = gains if shape[0] <= shape[1] else gains.T
+        rows = range(len(wide))
+        best = max(wide[rows, columns].sum() for columns in permutations(range(wide.shape[1]), len(wide)))
         assert sum(gains[pair] for pair in chosen.items()) == pytest.approx(best)
 
 

@@ -45,7 +45,7 @@ def test_a_thing_that_sets_off_while_it_is_missed_is_the_same_thing(fps):
 
 
 @pytest.mark.parametrize("fps", [1, 5, 30])
-def test_one_frame_ghosts_and_a_faint_bush_never_become_entities(fps):
+def test_one_frame_false_detections_and_a_faint_bush_never_become_entities(fps):
     dice = random.Random(fps)
 
     def script(s):

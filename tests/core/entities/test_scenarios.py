@@ -55,18 +55,18 @@ def mirrored_and_retimed(goal, pace):
     )
 
 
-def mirrored_and_degraded(looks, pace, drop):
+def mirrored_and_degraded(observations, pace, drop):
     dice, before = random.Random(1), 0.0
-    for look in looks:
-        if look["t"] - before > 4:
-            yield Blind(look["t"] * pace, BlindCause.NO_INPUT)
-        before, found = look["t"], []
-        for detection in look["detections"]:
+    for observation in observations:
+        if observation["t"] - before > 4:
+            yield Blind(observation["t"] * pace, BlindCause.NO_INPUT)
+        before, found = observation["t"], []
+        for detection in observation["detections"]:
             x1, y1, x2, y2 = detection["box"]
             box = tuple(side + dice.gauss(0, 0.008 * (y2 - y1)) for side in (1 - x2, y1, 1 - x1, y2))
             if dice.random() >= drop:
                 found.append(Detection(detection["label"], detection["score"], box))
-        yield Observation(look["t"] * pace, tuple(found))
+        yield Observation(observation["t"] * pace, tuple(found))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -8,9 +8,9 @@ from tests.support import MIDDLE, actor, core_for, fired, observations, refusals
 RED, BLUE = (1.0, 0.1, 0.0, 0.0), (0.0, 0.1, 1.0, 0.0)
 
 
-def car(start, look):
+def car(start, appearance):
     """Drives through the middle, and out of the picture."""
-    return actor((start, 0.05), (start + 10, 1.0), label="car", size=(0.15, 0.12), embedding=look)
+    return actor((start, 0.05), (start + 10, 1.0), label="car", size=(0.15, 0.12), embedding=appearance)
 
 
 def drive(subject_of):
@@ -21,7 +21,7 @@ def drive(subject_of):
     return run(core, [word, *observations(cars, 80, start=2)])
 
 
-def test_a_word_about_a_car_silences_that_car_and_no_other():
+def test_an_assertion_about_a_car_silences_that_car_and_no_other():
     records = drive(lambda entity: entity.symbol)
     back, stranger = fired(records)
     assert refusals(records) == [Refusal.SILENCED]
@@ -29,7 +29,7 @@ def test_a_word_about_a_car_silences_that_car_and_no_other():
     assert back.appearance_confidence > 0.9
 
 
-def test_a_word_about_its_appearance_silences_it_when_it_returns_and_that_shows():
+def test_an_assertion_about_its_appearance_silences_it_when_it_returns_and_that_shows():
     records = drive(lambda entity: entity.appearance)
     assert [incident.subject for incident in fired(records)] == ["car-3"]
     assert refusals(records) == [Refusal.SILENCED_LOOKALIKE] * 2
