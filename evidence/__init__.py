@@ -1,4 +1,4 @@
-"""Opaque handles, and a bounded store on disk that answers each with an artifact or a typed failure."""
+"""Stores pictures and clips on disk within limits, and resolves each handle to an artifact or a failure."""
 
 from evidence.handles import EvidenceHandle, handle_for
 from evidence.reader import EvidenceReader

@@ -1,4 +1,4 @@
-"""Whether a new item is taken in, and with what standing."""
+"""Decides whether a new item is stored, and how it ranks for eviction."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from evidence.records import LossReason
 
 
 def rank(index: EvidenceIndex, episode: str, incident: bool) -> bool:
-    """Keep all of an episode in one rank, and return whether that is the incidents'."""
+    """Gives all of an episode's items one rank, and returns whether that is the rank of incidents."""
     rows = index.episode_of(episode_prefix(episode))
     for row in rows:
         if incident and not row.incident:
@@ -27,7 +27,10 @@ def refusal_reason(
     max_size: int,
     episode_budget: int,
 ) -> LossReason | None:
-    """Asked before evicting, so that nothing is given up for a write that can't succeed."""
+    """Returns why an item cannot be stored, or None if it can.
+
+    This is asked before evicting, so that nothing is given up for a write that can't succeed.
+    """
     sizes = [size, *(row.bytes for row in episode_rows)]
     needed = sum(map(files.footprint, sizes))
     if needed > max_size:
@@ -43,9 +46,12 @@ def refusal_reason(
 
 
 def inherit_rank(index: EvidenceIndex, row: IndexRow, episode_rows: list[IndexRow]) -> IndexRow:
-    """A new item stands as its episode does. If the pins' share has no room, it is kept unpinned."""
+    """Gives a new item its episode's recalls, importance and pin.
+
+    If the pins' share has no room, the item is kept unpinned.
+    """
     if not episode_rows:
-        return row._replace(importance=index.weight(episode_prefix(row.episode)))
+        return row._replace(importance=index.importance_of(episode_prefix(row.episode)))
     pinned = next((each.pinned for each in episode_rows if each.pinned is not None), None)
     if pinned is not None and files.footprint(row.bytes) > pins.room(index):
         pinned = None

@@ -1,4 +1,4 @@
-"""The bytes of evidence: one private file an item, named so that a lost index can be rebuilt."""
+"""Keeps each item's bytes in a private file, which is named so that a lost index can be rebuilt."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MEDIA_TYPES = {suffix: media_type for media_type, suffix in _SUFFIXES.items()}
 
 
 def footprint(size: int) -> int:
-    """What a file takes on a usual disk. Counting this keeps many tiny items under the cap too."""
+    """Returns what a file takes on a usual disk. Counting this keeps many tiny items under the cap too."""
     return -(-size // _BLOCK) * _BLOCK
 
 
@@ -25,7 +25,7 @@ def path_of(folder: Path, handle: str, kind: str, media_type: str) -> Path:
 
 
 def write(path: Path, data: bytes) -> None:
-    """The file's name is durable only after `sync_folder` on its parent."""
+    """Writes and syncs a file. Its name is durable only after `sync_folder` on its parent."""
     if not path.parent.is_dir():
         path.parent.mkdir(mode=0o700, exist_ok=True)
         sync_folder(path.parent.parent)
@@ -58,7 +58,7 @@ def remove(paths: Iterable[Path]) -> None:
 
 
 def stored(folder: Path) -> Iterator[tuple[Path, EvidenceHandle, str, str]]:
-    """Path, handle, kind and media type of each file of evidence. Other files are left out."""
+    """Yields the path, handle, kind and media type of each file of evidence. Other files are left out."""
     for subfolder in sorted(folder.glob("[0-9a-f][0-9a-f]")):
         for path in subfolder.glob("ev_*.*.*"):
             handle, kind, suffix = path.name.split(".", 2)

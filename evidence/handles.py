@@ -1,4 +1,4 @@
-"""Names for evidence that carry no pixels and no paths."""
+"""Handles, which name evidence without giving away pixels or paths."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _PREFIX_LENGTH = len("ev_") + 24
 
 
 def handle_for(episode: str, kind: str) -> EvidenceHandle:
-    """The handle of one kind of evidence of an episode, whether or not it is stored."""
+    """Returns the handle of one kind of evidence of an episode, whether or not it is stored."""
     if not _KIND.fullmatch(kind):
         raise ValueError(f"a kind of evidence is 1 to 32 of a-z, 0-9 and _, not {kind!r}")
     return EvidenceHandle(episode_prefix(episode) + _digest(kind)[:8])
@@ -25,12 +25,12 @@ def is_handle(text: object) -> bool:
 
 
 def episode_prefix(episode: str) -> str:
-    """What all handles of an episode start with, which keeps them together in the index."""
+    """Returns what all handles of an episode start with, which keeps them together in the index."""
     return f"ev_{_digest(episode)}"[:_PREFIX_LENGTH]
 
 
 def siblings(handle: str) -> tuple[str, str]:
-    """Bounds between which lie the handles of the same episode as this handle or prefix."""
+    """Returns the bounds between which lie the handles of the same episode as this handle or prefix."""
     prefix = handle[:_PREFIX_LENGTH]
     return prefix, prefix + "g"
 

@@ -1,4 +1,4 @@
-"""The SQLite index: what is stored, what was lost and why, and the limits."""
+"""The SQLite index of the store, which records what is stored, what was lost and why, and the limits."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from evidence.records import Eviction, EvidenceError, LossReason
 
 NAME = "index.db"
 TOMBSTONES = {False: 10_000, True: 100_000}
-"""Losses remembered of plain episodes and of incidents, so that neither crowds out the other."""
+"""How many losses are kept of other episodes and of incidents, so that neither crowds out the other."""
 
 WEIGHTS = 10_000
-"""The latest weights are remembered apart from the items, for episodes that have none yet."""
+"""How many episodes' importance is kept apart from the items, for episodes that have no item yet."""
 DEFAULT_IMPORTANCE = 0.5
 TIMEOUT = 5.0
 """Seconds to wait for another writer."""
@@ -52,6 +52,8 @@ _LOSS_COLUMNS = "handle, episode, kind, incident, bytes, at, reason"
 
 
 class IndexRow(NamedTuple):
+    """One stored item."""
+
     handle: EvidenceHandle
     episode: str
     kind: str
@@ -63,10 +65,12 @@ class IndexRow(NamedTuple):
     recalls: int = 0
     importance: float = DEFAULT_IMPORTANCE
     pinned: float | None = None
-    """Since when."""
+    """When it was pinned, if it is."""
 
 
 class IndexTotals(NamedTuple):
+    """The sums over the items of incidents, or over all the others."""
+
     items: int
     bytes: int
     disk_bytes: int
@@ -74,7 +78,7 @@ class IndexTotals(NamedTuple):
 
 
 class EvidenceIndex:
-    """One connection. Its owner keeps threads from using it at once."""
+    """One connection to the index. Its owner keeps threads from using it at once."""
 
     def __init__(self, folder: Path, *, create: bool) -> None:
         path = folder.absolute() / NAME
@@ -116,7 +120,7 @@ class EvidenceIndex:
         return sqlite.transaction(self._db, durable=durable, timeout=timeout)
 
     def order_by(self, *, weighed: bool) -> None:
-        """Only the order in use has an index, so that writes pay for one."""
+        """Indexes only the eviction order that is in use, so that writes pay for one."""
         self._db.execute(f"DROP INDEX IF EXISTS eviction_order_{not weighed:d}")
         self._db.execute(
             f"CREATE INDEX IF NOT EXISTS eviction_order_{weighed:d} "
@@ -140,13 +144,14 @@ class EvidenceIndex:
         return next(iter(self._rows("handle = ?", handle)), None)
 
     def episode_of(self, handle: str) -> list[IndexRow]:
+        """Returns the items of the same episode as this handle or prefix."""
         return self._rows("handle BETWEEN ? AND ?", *siblings(handle))
 
     def written_before(self, time: float, limit: int) -> list[IndexRow]:
         return self._rows("pinned IS NULL AND written < ? LIMIT ?", time, limit)
 
     def next_to_evict(self, sparing: str, *, weighed: bool) -> list[IndexRow]:
-        """The unpinned items of the episode that goes first, other than that of the handle `sparing`."""
+        """Returns the unpinned items of the episode that goes first, other than that of `sparing`."""
         first = self._rows(
             f"pinned IS NULL AND handle NOT BETWEEN ? AND ? ORDER BY {_EVICTION_ORDER[weighed]} LIMIT 1",
             *siblings(sparing),
@@ -164,7 +169,7 @@ class EvidenceIndex:
         latest = execute("REPLACE INTO weights VALUES (NULL, ?, ?)", (prefix, importance)).lastrowid
         execute("DELETE FROM weights WHERE id <= ? - ?", (latest, WEIGHTS))
 
-    def weight(self, prefix: str) -> float:
+    def importance_of(self, prefix: str) -> float:
         found = self._db.execute("SELECT importance FROM weights WHERE prefix = ?", (prefix,)).fetchone()
         return float(found[0]) if found else DEFAULT_IMPORTANCE
 
@@ -181,7 +186,7 @@ class EvidenceIndex:
         self._update_totals(row, -1)
 
     def add_tombstone(self, loss: Eviction) -> None:
-        """Remember why a handle has no bytes, and forget the oldest such record past the bound."""
+        """Records why a handle has no bytes, and drops the oldest such record past the bound."""
         tier, execute = loss.incident, self._db.execute
         execute("UPDATE totals SET losses = losses + 1 WHERE incident = ?", (tier,))
         (number,) = execute("SELECT losses FROM totals WHERE incident = ?", (tier,)).fetchone()

@@ -20,7 +20,7 @@ def allowance(settings: dict[str, float]) -> int:
 
 
 def room(index: EvidenceIndex) -> int:
-    """Below 0 after the limits were lowered."""
+    """Returns the bytes that are left of the pins' share, which is below 0 after the limits were lowered."""
     return allowance(index.settings()) - sum(
         index.totals(incident=tier).pinned_bytes for tier in (False, True)
     )
@@ -42,6 +42,7 @@ def hold(folder: Path, index: EvidenceIndex, handle: str, now: float) -> Pin:
 
 
 def release(folder: Path, index: EvidenceIndex, handle: str) -> bool:
+    """Unpins the episode of this handle or prefix, and returns whether it was pinned."""
     held = [row for row in index.episode_of(handle) if row.pinned is not None]
     _set(index, held, None)
     _marker(folder, handle).unlink(missing_ok=True)
@@ -49,20 +50,24 @@ def release(folder: Path, index: EvidenceIndex, handle: str) -> bool:
 
 
 def release_excess(folder: Path, index: EvidenceIndex) -> None:
-    """Under lowered limits the latest pins go, which are those that these limits would have refused."""
+    """Releases the latest pins until the rest fit.
+
+    Those are the ones that lower limits would have refused.
+    """
     while room(index) < 0 and (latest := index.pinned(1)):
         release(folder, index, latest[0].handle)
         index.configure(released_pins=index.settings().get("released_pins", 0) + 1)
 
 
 def restore(folder: Path, index: EvidenceIndex) -> None:
+    """Marks the pins in a rebuilt index, from their files."""
     for marker in folder.glob("pins/ev_*"):
         with suppress(OSError):
             _set(index, index.episode_of(marker.name), marker.stat().st_mtime)
 
 
 def listed(index: EvidenceIndex) -> list[Pin]:
-    """The latest first."""
+    """Returns the pins, the latest first."""
     prefixes = dict.fromkeys(siblings(row.handle)[0] for row in index.pinned())
     found = (index.episode_of(prefix) for prefix in prefixes)
     return [_describe(rows) for rows in found if is_held(rows)]

@@ -1,4 +1,4 @@
-"""Turning handles into artifacts, from any process."""
+"""Resolves handles to artifacts, from any process."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class EvidenceReader:
         self.close()
 
     def get(self, handle: str, *, pixels: bool = True) -> Artifact | Failure:
-        """The artifact, checked against its hash, or why there is none. Never raises for a bad handle."""
+        """Returns the artifact, checked against its hash, or why there is none. A bad handle never raises."""
         handle = EvidenceHandle(handle)
         if not is_handle(handle):
             return _unavailable(handle, "not an evidence handle, which is ev_ and 32 hex digits")
@@ -73,7 +73,7 @@ class EvidenceReader:
                 return _unavailable(handle, self._explain(fault))
 
     def of_episode(self, episode: str) -> dict[str, EvidenceHandle]:
-        """Handles by kind, with those that were evicted or refused: they dereference to the reason."""
+        """Returns the episode's handles by kind. Those that were evicted or refused resolve to the reason."""
         prefix = episode_prefix(episode)
         with self._lock:
             found = {loss.kind: loss.handle for loss in self._unsaved.values() if loss.episode == episode}
@@ -83,7 +83,7 @@ class EvidenceReader:
         return dict(sorted(found.items()))
 
     def footprint_of(self, episode: str) -> int:
-        """The bytes on disk of what is stored and of what was lost. 0 where the store doesn't know."""
+        """Returns the disk bytes of what is stored and what was lost, or 0 if the store doesn't know."""
         prefix = episode_prefix(episode)
         with self._lock, suppress(*FAULTS):
             sizes = {loss.handle: loss.bytes for loss in self._index().episode_losses(prefix)}
@@ -92,7 +92,7 @@ class EvidenceReader:
         return 0
 
     def episode_of(self, handle: str) -> str | None:
-        """Whose evidence a handle is, or was."""
+        """Returns the episode whose evidence a handle is, or was."""
         if is_handle(handle):
             with self._lock, suppress(*FAULTS, EvidenceError):
                 known = [row.episode for row in self._index().episode_of(handle)]
@@ -101,7 +101,7 @@ class EvidenceReader:
         return None
 
     def recall(self, episodes: Iterable[str]) -> None:
-        """Count one recall of each, which puts off its eviction. A busy or failing store goes without."""
+        """Counts one recall of each episode, which delays its eviction. A busy or failing store skips it."""
         prefixes = list(dict.fromkeys(map(episode_prefix, episodes)))
         with self._lock, suppress(*FAULTS, EvidenceError):
             for start in range(0, len(prefixes), _RECALLED_AT_ONCE):
@@ -109,14 +109,14 @@ class EvidenceReader:
                     self._index().recall(prefixes[start : start + _RECALLED_AT_ONCE])
 
     def pin(self, name: str) -> Pin:
-        """Hold an episode, named by its id or by one of its handles. Raises `PinError` if it can't be."""
+        """Pins an episode, named by its id or by one of its handles. It raises `PinError` if it can't."""
         if not self._exists():
             raise PinError(PinRefusal.NOTHING_STORED)
         with self._on_request(f"pin {name}") as index:
             return pins.hold(self.folder, index, _key(name), self._clock())
 
     def unpin(self, name: str) -> bool:
-        """Says whether it was pinned."""
+        """Releases an episode's pin, and returns whether there was one."""
         if not self._exists():
             return False
         with self._on_request(f"unpin {name}") as index:
@@ -128,7 +128,7 @@ class EvidenceReader:
         return False
 
     def pinned(self) -> list[Pin]:
-        """The latest first."""
+        """Returns the pins, the latest first."""
         with self._lock, suppress(*FAULTS):
             return pins.listed(self._index())
         return []
@@ -166,13 +166,13 @@ class EvidenceReader:
         )
 
     def evictions(self, limit: int = 100) -> list[Eviction]:
-        """The latest evictions and erasures, newest first."""
+        """Returns the latest evictions and erasures, newest first."""
         with self._lock, suppress(*FAULTS):
             return self._index().evictions(max(limit, 0))
         return []
 
     def erase(self, handle: str) -> bool:
-        """Delete the bytes on request, and say whether there were any. The handle is not filled again."""
+        """Deletes the bytes, and returns whether there were any. The handle is not filled again."""
         if not is_handle(handle) or not self._exists():
             return False
         with self._on_request(f"erase {handle}") as index:
@@ -190,7 +190,7 @@ class EvidenceReader:
 
     @contextmanager
     def _on_request(self, what: str) -> Iterator[EvidenceIndex]:
-        """A change that a person asked for, who must hear if it failed."""
+        """Runs a change that a person asked for, and so raises EvidenceError if it fails."""
         with self._lock:
             try:
                 with self._index().transaction():
@@ -213,7 +213,7 @@ class EvidenceReader:
             self._connected = None
 
     def _could_not_open(self, fault: Exception) -> None:
-        """A reader reports it with each handle instead."""
+        """Does nothing, since a reader reports the fault with each handle instead."""
 
     def _exists(self) -> bool:
         with suppress(OSError):
@@ -264,7 +264,7 @@ class EvidenceReader:
 
 
 def cause(fault: Exception) -> str:
-    """What went wrong, without the path that an OSError would show."""
+    """Returns what went wrong, without the path that an OSError would show."""
     return (fault.strerror or type(fault).__name__) if isinstance(fault, OSError) else str(fault)
 
 

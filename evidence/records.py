@@ -1,4 +1,4 @@
-"""What goes into the store and what comes out."""
+"""The records that go into the store and come out of it, and its errors."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ class PinRefusal(StrEnum):
 
 
 class PinError(Exception):
+    """An episode can't be pinned. `needed` and `left` are bytes of the pins' share."""
+
     def __init__(self, refusal: PinRefusal, needed: int = 0, left: int = 0) -> None:
         super().__init__(refusal, needed, left)
         self.refusal, self.needed, self.left = refusal, needed, left
@@ -34,6 +36,8 @@ class PinError(Exception):
 
 
 class FailureKind(StrEnum):
+    """The four ways in which a handle can fail to give an artifact."""
+
     EXPIRED = "expired"
     UNAVAILABLE = "unavailable"
     DENIED = "denied"
@@ -89,6 +93,8 @@ class EvidenceItem:
 
 @dataclass(frozen=True, slots=True)
 class Artifact:
+    """The bytes that a handle resolves to."""
+
     handle: EvidenceHandle
     media_type: str
     data: bytes = field(repr=False)
@@ -105,6 +111,8 @@ class Artifact:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """Why a handle gives no artifact."""
+
     handle: EvidenceHandle
     failure: FailureKind
     detail: str
@@ -123,13 +131,15 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Eviction:
+    """The loss of one item, which was evicted, erased or never stored."""
+
     handle: EvidenceHandle
     episode: str
     kind: str
     incident: bool
     bytes: int
     at: float
-    """Seconds past 1970."""
+    """When it was lost, in seconds since 1970."""
     reason: LossReason
 
     def to_json(self) -> dict[str, object]:
@@ -138,21 +148,25 @@ class Eviction:
 
 @dataclass(frozen=True, slots=True)
 class Pin:
+    """An episode that is held against eviction and ageing."""
+
     episode: str
-    """Empty where the index was rebuilt."""
+    """The episode's id, which is empty where the index was rebuilt."""
     at: float
     disk_bytes: int
     handles: dict[str, EvidenceHandle]
-    """By kind."""
+    """The pinned handles, by kind."""
     not_held: tuple[str, ...]
     """The kinds that joined the episode later, when the pins' share had no room for them."""
 
 
 @dataclass(frozen=True, slots=True)
 class EvidenceUsage:
+    """What a store holds and has lost, beside its limits."""
+
     bytes: int = 0
     disk_bytes: int = 0
-    """With each item rounded up to whole disk blocks. This is what `max_size` caps."""
+    """The bytes with each item rounded up to whole disk blocks. This is what `max_size` caps."""
     items: int = 0
     incident_items: int = 0
     max_size: int | None = None

@@ -1,4 +1,4 @@
-"""Bringing the index and the files back into agreement after a crash or damage."""
+"""Brings the index and the files back into agreement after a crash or damage."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def is_disk_full(fault: Exception, folder: Path) -> bool:
 
 
 def is_temporary(fault: Exception, folder: Path) -> bool:
-    """Whether trying again later can help."""
+    """Returns whether trying again later can help."""
     return is_disk_full(fault, folder) or _code(fault) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
 
@@ -37,12 +37,12 @@ def is_damage(fault: Exception) -> bool:
 
 
 def _code(fault: Exception) -> int:
-    """SQLite's primary result code, which is the low byte of the extended one."""
+    """Returns SQLite's primary result code, which is the low byte of the extended one."""
     return getattr(fault, "sqlite_errorcode", 0) & 0xFF
 
 
 def set_aside(folder: Path) -> None:
-    """Move a damaged index out of the way, under a name that is not taken."""
+    """Moves a damaged index out of the way, under a name that is not taken."""
     name = next(name for number in count(1) if not (folder / (name := f"damaged-{number}.db")).exists())
     for journal in ("-wal", "-shm", ""):
         with suppress(FileNotFoundError):
@@ -50,12 +50,12 @@ def set_aside(folder: Path) -> None:
 
 
 def remove_orphans(folder: Path, index: EvidenceIndex) -> None:
-    """Delete files whose write was never committed, or whose eviction was."""
+    """Deletes files whose write was never committed, or whose eviction was."""
     files.remove(path for path, handle, _, _ in files.stored(folder) if index.find(handle) is None)
 
 
 def adopt_files(folder: Path, index: EvidenceIndex) -> None:
-    """Fill a new index from the files. Which of them were incidents is lost, so all count as such."""
+    """Fills a new index from the files. Which of them were incidents is lost, so all count as such."""
     for path, handle, kind, media_type in files.stored(folder):
         with suppress(OSError):
             if (data := path.read_bytes()) and index.find(handle) is None:

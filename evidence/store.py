@@ -32,10 +32,11 @@ class _Transaction:
 
 
 class EvidenceStore(EvidenceReader):
-    """Evidence on disk, under a size cap, an age limit in seconds, and a byte budget for each episode.
+    """Keeps evidence under a size cap, an age limit in seconds, and a byte budget for each episode.
 
-    Writing never raises for want of room: the handle then dereferences to the reason. Plain episodes go
-    before incidents, then the least recalled, then (if `weighed`) the least important, then the oldest.
+    Writing never raises for want of room: the handle then resolves to the reason. Episodes that did not fire
+    are evicted before incidents. Within each, the least recalled go first, then (if `weighed`) the least
+    important, then the oldest.
     """
 
     def __init__(
@@ -61,11 +62,11 @@ class EvidenceStore(EvidenceReader):
 
     @staticmethod
     def reader(folder: str | PathLike[str], *, clock: Callable[[], float] = time.time) -> EvidenceReader:
-        """A view for other processes, under the limits that the writer stored."""
+        """Returns a view for other processes, under the limits that the writer stored."""
         return EvidenceReader(folder, clock=clock)
 
     def put(self, episode: str, kind: str, data: bytes, media_type: str, *, incident: bool) -> EvidenceHandle:
-        """Store the bytes durably. What the handle already holds stays, unless it is damaged.
+        """Stores the bytes durably. What the handle already holds stays, unless it is damaged.
 
         One write with `incident` ranks the whole episode as an incident.
         """
@@ -74,7 +75,7 @@ class EvidenceStore(EvidenceReader):
     def put_all(
         self, episode: str, items: Sequence[EvidenceItem], *, incident: bool
     ) -> tuple[EvidenceHandle, ...]:
-        """As `put` for each item in turn, for the price of one commit."""
+        """Stores each item as `put` does, in one commit."""
         handles = tuple(handle_for(episode, item.kind) for item in items)
         if not all(item.data for item in items):
             raise ValueError("evidence can't be empty")
@@ -93,7 +94,7 @@ class EvidenceStore(EvidenceReader):
         return handles
 
     def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> EvidenceHandle:
-        """Record why evidence that was due could not be made."""
+        """Records why evidence that was due could not be made."""
         handle = handle_for(episode, kind)
         with self._lock:
             if not self._is_stored_or_erased(handle):
@@ -106,20 +107,20 @@ class EvidenceStore(EvidenceReader):
         return handle
 
     def weigh(self, episode: str, importance: float) -> None:
-        """Set the importance of what the episode has and will get. It is kept also if not `weighed`."""
+        """Sets the importance of the episode's items, present and future, also if not `weighed`."""
         if math.isfinite(importance):
             with self._lock, suppress(*FAULTS, EvidenceError), self._index().transaction(durable=False):
                 self._index().weigh(episode_prefix(episode), importance)
 
     def room(self, episode: str) -> int:
-        """The bytes that are left of the episode's budget."""
+        """Returns the bytes that are left of the episode's budget."""
         rows: list[IndexRow] = []
         with self._lock, suppress(*FAULTS):
             rows = self._index().episode_of(episode_prefix(episode))
         return max(self.episode_budget - sum(row.bytes for row in rows), 0)
 
     def sweep(self) -> int:
-        """Apply the limits without writing evidence. Returns how many items went."""
+        """Applies the limits without writing evidence, and returns how many items were evicted."""
         gone = 0
         with self._lock, suppress(*FAULTS):
             with self._transaction() as transaction:
@@ -179,7 +180,7 @@ class EvidenceStore(EvidenceReader):
 
     @contextmanager
     def _transaction(self) -> Iterator[_Transaction]:
-        """Files are written before the commit and deleted after it, so a crash leaves only orphans."""
+        """Writes files before the commit and deletes them after it, so a crash leaves only orphans."""
         if self._closed:
             raise OSError("the store is closed")
         if not self._exists():

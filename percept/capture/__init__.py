@@ -1,4 +1,4 @@
-"""Pictures, crops, paths and clips of episodes, made for the evidence store."""
+"""Makes the pictures, crops, paths and clips of episodes for the evidence store."""
 
 from percept.capture.capture import Capture
 from percept.capture.storage import EvidenceKind

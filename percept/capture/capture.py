@@ -28,13 +28,15 @@ _PICTURE_SHARE, _OPENING_SHARE, _CROP_SHARE = 0.3, 0.15, 0.05
 
 @dataclass(frozen=True, slots=True)
 class _Shot:
+    """One moment of an episode, before it is drawn and encoded. A source without pixels has no `still`."""
+
     t: float
     annotation: Annotation
     still: Still | None
 
 
 class Capture:
-    """One camera's evidence. All but `add_packet` is called from that camera's loop thread.
+    """Captures one camera's evidence. All but `add_packet` is called from that camera's loop thread.
 
     A recording waits for its clips, so they are the same at any speed. A `live` camera never waits.
     """
@@ -46,7 +48,7 @@ class Capture:
         self._stills: StillTaker | None = None
 
     def episode_opened(self, episode: str, t: float, frame: Frame | None, annotation: Annotation) -> None:
-        """See that the episode gets a key picture and a crop, or its path where there are no pixels."""
+        """Sees that the episode gets a picture and a crop, or its path where there are no pixels."""
         if episode in self._held:
             return
         if len(self._held) >= _MOST_HELD:
@@ -54,7 +56,7 @@ class Capture:
         self._held[episode] = self._shot(t, frame, annotation)
 
     def candidate(self, episode: str, t: float, frame: Frame | None, annotation: Annotation) -> None:
-        """Store the moment of an edge that waits to be confirmed. If it fires, this is its picture."""
+        """Stores the moment of an edge that waits to be confirmed. If it fires, this is its picture."""
         self._held.pop(episode, None)
         items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         self._store.put_all(episode, items, incident=False)
@@ -62,7 +64,7 @@ class Capture:
     def incident(
         self, episode: str, t: float, frame: Frame | None, annotation: Annotation
     ) -> tuple[EvidenceHandle, ...]:
-        """Put this moment's picture and crop, or the path, on disk, and order the episode's clip."""
+        """Puts this moment's picture and crop, or the path, on disk, and requests the episode's clip."""
         self._held.pop(episode, None)
         items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         handles = self._store.put_all(episode, items, incident=True)
@@ -73,30 +75,37 @@ class Capture:
     def tally(
         self, episode: str, t: float, frame: Frame | None, annotation: Annotation
     ) -> tuple[EvidenceHandle, ...]:
-        """Store a moment that is only counted: with no clip, and as plain, so that it evicts no alarm's."""
+        """Stores the moment of a goal that only counts.
+
+        It gets no clip and does not rank as an incident, so that it evicts no incident's evidence.
+        """
         self._held.pop(episode, None)
         items = self._items(self._shot(t, frame, annotation), opening=False)
         return self._store.put_all(episode, items, incident=False)
 
     def weigh(self, episode: str, importance: float) -> None:
+        """Sets the importance of the episode's evidence, for the order of eviction."""
         if episode in self._held:
             self._store_opening(episode)
         self._store.weigh(episode, importance)
 
     def add_packet(self, packet: Packet) -> None:
-        """Call it before `advance` reaches the packet's time. Any thread may."""
+        """Buffers a packet for clips. Any thread may call it, before `advance` reaches the packet's time."""
         if self._clips:
             self._clips.add_packet(packet)
 
     def advance(self, t: float) -> None:
-        """Call it after each frame, and as time passes without frames."""
+        """Stores the openings and starts the clips that are due.
+
+        Call it after each frame, and as time passes without frames.
+        """
         while self._held and t - next(iter(self._held.values())).t > _HOLD:
             self._store_opening(next(iter(self._held)))
         if self._clips:
             self._clips.advance(t)
 
     def close(self, *, wait: bool = True) -> None:
-        """Finish pending clips with the footage there is. Without `wait`, give up on them after a second."""
+        """Finishes pending clips with the footage there is. Without `wait`, it gives up after a second."""
         for episode in list(self._held):
             self._store_opening(episode)
         if self._clips:
@@ -135,7 +144,10 @@ _PATH_FORMAT = 1
 
 
 def path_json(t: float, annotation: Annotation, limit: int) -> bytes:
-    """The evidence of a source without pixels. A path over `limit` bytes is thinned, newest step kept."""
+    """Returns the evidence of a source without pixels.
+
+    A path over `limit` bytes is thinned, and its newest step is kept.
+    """
     steps = [{"t": round(when, 3), "box": _rounded(box)} for when, box in annotation.path]
     while True:
         data = msgspec.json.encode(

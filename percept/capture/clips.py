@@ -1,4 +1,4 @@
-"""Gathers the incidents that can share a clip, and cuts its footage from the ring once that is complete."""
+"""Groups incidents into clips, and encodes each clip on a background thread."""
 
 from __future__ import annotations
 
@@ -20,18 +20,22 @@ if TYPE_CHECKING:
 BEFORE = AFTER = 3.0
 SHARED_WITHIN = 4.0
 """Incidents up to this long after another join its clip. Raising it makes fewer and longer clips."""
-_CROWDED = 0.75
+_NEARLY_FULL = 0.75
 """The share of the ring at which a clip is cut short, rather than lose its start."""
 
 
 @dataclass(slots=True)
 class _ClipRequest:
+    """The episodes that share one clip, and the times of their first and last incident."""
+
     first: float
     last: float
     episodes: list[str] = field(default_factory=list)
 
 
 class ClipRecorder:
+    """Buffers one camera's packets, and hands a clip's footage to the worker once it is complete."""
+
     def __init__(self, store: EvidenceSink, *, live: bool) -> None:
         self._store = store
         self._ring = PacketRing()
@@ -51,7 +55,9 @@ class ClipRecorder:
         request.episodes.append(episode)
 
     def advance(self, t: float) -> None:
-        while self._requests and (t > self._requests[0].last + AFTER or self._crowded(self._requests[0], t)):
+        while self._requests and (
+            t > self._requests[0].last + AFTER or self._fills_ring(self._requests[0], t)
+        ):
             self._cut(self._requests.popleft(), until=t)
         self._ring.forget_before((self._requests[0].first if self._requests else t) - BEFORE)
 
@@ -62,8 +68,8 @@ class ClipRecorder:
             self._cut(self._requests.popleft(), until=float("inf"))
         self._worker.close(wait=wait)
 
-    def _crowded(self, request: _ClipRequest, t: float) -> bool:
-        limit = _CROWDED * self._ring.most_bytes
+    def _fills_ring(self, request: _ClipRequest, t: float) -> bool:
+        limit = _NEARLY_FULL * self._ring.most_bytes
         if self._ring.bytes <= limit:
             return False
         return sum(map(memory_size, self._ring.between(request.first - BEFORE, t))) > limit
@@ -82,13 +88,15 @@ if TYPE_CHECKING:
     pass
 
 MOST_JOBS = 3
-"""Waiting or under way. Each keeps its packets alive."""
+"""The most clips that wait or are being made. Each keeps its packets in memory."""
 _GRACE = 1.0
 _CLIP = EvidenceKind.CLIP.value
 _log = logging.getLogger(__name__)
 
 
 class ClipWorker:
+    """Makes clips on a thread of its own. Every episode of a job gets a clip, or the reason for none."""
+
     def __init__(self, store: EvidenceSink, *, live: bool) -> None:
         self._store = store
         self._waits = not live
@@ -99,6 +107,7 @@ class ClipWorker:
         self._thread: threading.Thread | None = None
 
     def submit(self, job: ClipJob) -> None:
+        """Queues a job. When the queue is full, a recording waits and a live camera's job is refused."""
         with self._changed:
             if self._waits:
                 self._changed.wait_for(lambda: len(self._jobs) < MOST_JOBS)
@@ -128,7 +137,7 @@ class ClipWorker:
                 self._refuse(job.episodes, LossReason.INTERRUPTED)
 
     def _run(self) -> None:
-        """Ends when there is no work, so that a quiet camera has no thread."""
+        """Works until no job is left, so that a quiet camera has no thread."""
         while True:
             with self._changed:
                 if not self._jobs or self._abandoned.is_set():

@@ -1,4 +1,4 @@
-"""The last few seconds of a camera, still compressed."""
+"""Buffers the last few seconds of a camera's footage, still compressed."""
 
 from __future__ import annotations
 
@@ -16,12 +16,15 @@ _OVERHEAD = 200
 
 
 def memory_size(packet: Packet) -> int:
-    """Its share of memory, with the object around the bytes."""
+    """Returns the bytes that a packet takes in memory, with the object around its data."""
     return len(packet.data) + _OVERHEAD
 
 
 class PacketRing:
-    """Runs of packets that each start with a keyframe, since only whole runs can be decoded. Thread-safe."""
+    """A thread-safe ring buffer of packets.
+
+    It holds whole runs that each start with a keyframe, since only those can be decoded.
+    """
 
     def __init__(self, most_bytes: int = MOST_BYTES, most_seconds: float = MOST_SECONDS) -> None:
         self.most_bytes, self._most_seconds = most_bytes, most_seconds
@@ -44,13 +47,13 @@ class PacketRing:
                 self._drop_oldest()
 
     def forget_before(self, t: float) -> None:
-        """Drop what is not needed to show `t` and later."""
+        """Drops what is not needed to show `t` and later."""
         with self._lock:
             while len(self._runs) > 1 and self._runs[1][0].t <= t:
                 self._drop_oldest()
 
     def between(self, start: float, end: float) -> list[Packet]:
-        """What must be decoded to show this span. Packets that arrived ahead of it change nothing."""
+        """Returns what must be decoded to show this span. Packets that arrived ahead of it change nothing."""
         with self._lock:
             packets: list[Packet] = []
             for run in self._runs:
@@ -67,6 +70,8 @@ class PacketRing:
 
 @dataclass(frozen=True, slots=True)
 class ClipJob:
+    """The footage of one clip, from `start` to `end`. `event` is the time of its first incident."""
+
     episodes: tuple[str, ...]
     packets: tuple[Packet, ...]
     start: float

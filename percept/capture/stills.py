@@ -1,4 +1,4 @@
-"""Key pictures and crops, whose size does not follow the camera's."""
+"""Makes the JPEG pictures and crops of episodes, whose size does not grow with the camera's resolution."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from percept.vision.drawing import draw
 PICTURE_SIDE = 800
 CROP_SIDE = 224
 _CROP_SOURCE_SIDE = 1920
-"""A small subject is cut from a picture of up to this size, for detail that the key picture lacks."""
+"""A small subject is cut from a frame of up to this size, for detail that the whole picture lacks."""
 _MARGIN = 0.15
 _LEAST_CROP = 0.06
-"""Of the picture's longer side: a speck is shown with its surroundings."""
+"""The least share of the picture's longer side, so that a speck is shown with its surroundings."""
 _QUALITIES = (80, 60, 40)
 _SMALLEST_SIDE = 48
 
@@ -82,7 +82,7 @@ def _scaled(image: Image, factor: float) -> Image:
 
 
 def _jpeg(image: Image, limit: int) -> bytes:
-    """The best JPEG within `limit` bytes: quality gives way first, then size."""
+    """Returns the best JPEG within `limit` bytes. Quality gives way first, then size."""
     while True:
         for quality in _QUALITIES:
             _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])

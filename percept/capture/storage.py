@@ -1,4 +1,4 @@
-"""What evidence points at, and the kinds in which it is stored."""
+"""The kinds in which evidence is stored, and what a camera needs of the store."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from enum import StrEnum
 
 
 class EvidenceKind(StrEnum):
-    """The plain kinds show the moment at which an episode fired, the `opening` kinds its start."""
+    """The `opening` kinds show an episode's start, and the others the moment at which it fired."""
 
     PICTURE = "picture"
     CROP = "crop"

@@ -33,7 +33,7 @@ _Decoded = tuple[float, av.VideoFrame, Encoding]
 
 
 def make_clip(job: ClipJob, limit: int, abandoned: threading.Event) -> bytes | LossReason:
-    """A clip of at most `limit` bytes, or why there is none."""
+    """Returns a clip of at most `limit` bytes, or why there is none."""
     if limit < _LEAST_LIMIT:
         return LossReason.OVER_BUDGET
     for side, step, share in _ATTEMPTS:
@@ -109,10 +109,10 @@ def _encode(job: ClipJob, frames: Iterable[_Decoded], side: int, step: float, ai
 def _add_stream(
     container: av.container.OutputContainer, size: tuple[int, int], rate: float
 ) -> av.VideoStream:
-    """Constant quality, capped at `rate` bits a second with two seconds' worth in hand."""
+    """Adds a stream of constant quality, capped at `rate` bits a second with a buffer of two seconds."""
     kilobits = max(int(rate / 1000), 1)
     options = {"preset": "superfast", "crf": "29", "maxrate": f"{kilobits}k", "bufsize": f"{2 * kilobits}k"}
-    # The tree spends bits on what stays, which for a fixed camera is nearly everything.
+    # x264's macroblock tree spends bits on what stays, which for a fixed camera is nearly everything.
     # Its CPU-specific code gives bytes that vary from run to run.
     options["x264-params"] = "bframes=0:mbtree=1:rc-lookahead=10:cpu-independent=1"
     stream = container.add_stream("libx264", rate=15, options=options)
@@ -135,7 +135,7 @@ def _clip_size(encoding: Encoding, side: int) -> tuple[int, int]:
 def _upright(
     frame: av.VideoFrame, encoding: Encoding, size: tuple[int, int], scaler: VideoReformatter
 ) -> Image:
-    """The frame at the clip's size, between black bars if the stream changed its shape."""
+    """Returns the frame at the clip's size, between black bars if the stream changed its shape."""
     sideways = encoding.quarter_turns % 2
     room = size[::-1] if sideways else size
     shown_width = frame.width * encoding.pixel_aspect

@@ -9,6 +9,8 @@ from evidence import Artifact, EvidenceHandle, EvidenceItem, Failure, LossReason
 
 
 class EvidenceSink(Protocol):
+    """The part of `EvidenceStore` that a camera uses. On a fleet's worker it is a proxy."""
+
     max_size: int
     episode_budget: int
 

@@ -1,1 +1,4 @@
-"""Asking a vision model. The core imports `answers`, so nothing is imported here."""
+"""Asks a vision or language model, the judge, and decides when to ask it.
+
+Nothing is imported here, so that a watch without questions loads no HTTP client.
+"""

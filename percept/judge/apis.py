@@ -1,4 +1,4 @@
-"""The two wire formats: OpenAI's Chat Completions, which local servers share, and Anthropic's Messages."""
+"""The two API formats: OpenAI's Chat Completions, which local servers share, and Anthropic's Messages."""
 
 from __future__ import annotations
 
@@ -15,22 +15,26 @@ if TYPE_CHECKING:
 
 
 class CompletionToken(Struct, frozen=True):
+    """One token of a reply, with the likeliest alternatives to it."""
+
     token: str
     logprob: float
     top_logprobs: tuple[CompletionToken, ...] | None = None
 
 
 class Completion(Struct, frozen=True):
+    """A model's reply, whichever API it came through."""
+
     text: str
     tokens: tuple[CompletionToken, ...] = ()
     usage: tuple[int, int] | None = None
-    """Tokens in and out."""
+    """The numbers of input and output tokens, where the server gave them."""
     refused: bool = False
     cut_short: bool = False
 
 
 class ApiFormat:
-    """`completion` raises ValueError, LookupError, TypeError or AttributeError for another shape."""
+    """Builds the requests of one API, and reads its replies."""
 
     path: ClassVar[str]
 
@@ -44,14 +48,17 @@ class ApiFormat:
         raise NotImplementedError
 
     def completion(self, body: Any) -> Completion:
+        """Reads a reply. One of another shape raises ValueError, LookupError, TypeError or AttributeError."""
         raise NotImplementedError
 
     def adapt(self, request: dict[str, Any], error_message: str) -> bool:
-        """Leaves out from now on what the server complained of. True if the request would now differ."""
+        """Stops sending the options that the server refused, and returns whether this request has one."""
         return False
 
 
 class OpenAiFormat(ApiFormat):
+    """OpenAI's Chat Completions API."""
+
     path = "chat/completions"
 
     def __init__(self, config: JudgeConfig) -> None:
@@ -101,7 +108,10 @@ class OpenAiFormat(ApiFormat):
 
 
 class AnthropicFormat(ApiFormat):
-    """It gives no token probabilities, and its newer models refuse a temperature."""
+    """Anthropic's Messages API.
+
+    It gives no token probabilities, and its newer models refuse a temperature.
+    """
 
     path = "messages"
 
@@ -134,11 +144,11 @@ def _text(content: Any) -> str:
 
 
 def _usage(body: Any, *keys: str) -> tuple[int, int] | None:
-    """A server that reports nothing, or nonsense, must not lift the caps."""
+    """Returns the token counts, or None for missing or absurd ones, which must not lift the caps."""
     with suppress(LookupError, TypeError):
         read, written = (body["usage"][key] for key in keys)
         if type(read) is type(written) is int and 0 < read < 10**7 and 0 <= written < 10**7:
-            # Some servers count a model's thoughts only in the total.
+            # Some servers count a model's reasoning tokens only in the total.
             total = body["usage"].get("total_tokens")
             return read, max(written, total - read) if type(total) is int and total < 10**7 else written
     return None

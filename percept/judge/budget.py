@@ -1,4 +1,4 @@
-"""The caps on calls, tokens and spending, and the count of each."""
+"""Enforces the judge's caps on calls, tokens and spending, and keeps the count of each."""
 
 from __future__ import annotations
 
@@ -22,14 +22,16 @@ if TYPE_CHECKING:
     from percept.store.state import State
 
 BURST = 0.25
-"""The share of a cap that may go at once. The rest comes evenly, so a rush is not followed by blindness."""
+"""The share of a cap that may be used at once. The rest comes evenly, so calls never stop for long."""
 FIRST_GUESS = 1000, 20
-"""Tokens in and out, until a call has been counted."""
+"""The input and output tokens that a call is expected to take, until one has been counted."""
 DAYS_KEPT = 400
 _log = logging.getLogger("percept.judge")
 
 
 class JudgeUsage(Struct, frozen=True):
+    """The sums over some calls to the judge."""
+
     calls: int = 0
     failed: int = 0
     input_tokens: int = 0
@@ -69,7 +71,10 @@ class _Cap:
 
 
 class JudgeBudget:
-    """Thread-safe. A call is charged what is usual before it is made, and the difference after."""
+    """The caps of one judge. It is thread-safe, and with a `state` it outlasts a restart.
+
+    A call is charged the usual amount before it is made, and the difference after.
+    """
 
     def __init__(self, config: JudgeConfig, state: State | None, clock: Callable[[], float]) -> None:
         self._clock, self._site = clock, SiteDatabase(state) if state else None
@@ -85,12 +90,12 @@ class JudgeBudget:
         self._load()
 
     def wait(self) -> tuple[float, str]:
-        """The seconds until a call fits, and the key of the cap that holds it back longest."""
+        """Returns the seconds until a call fits, and the key of the cap that holds it back longest."""
         with self._lock:
             return self._wait()
 
     def reserve(self) -> dict[str, float] | None:
-        """What was charged, for `settle`, or None if no call fits now."""
+        """Charges a call and returns the amounts, for `settle`. It returns None if no call fits yet."""
         with self._lock:
             if self._wait()[0]:
                 return None
@@ -99,6 +104,7 @@ class JudgeBudget:
             return {key: cap.usual for key, cap in self._caps.items()}
 
     def settle(self, charged: dict[str, float], usage: JudgeUsage) -> None:
+        """Corrects what `reserve` charged to what the call took, and stores the counts."""
         with self._lock:
             for key, cap in self._caps.items():
                 taken = 1.0 if key == "per_hour" else _taken(key, usage)
@@ -121,9 +127,11 @@ class JudgeBudget:
         return max((cap.wait(now), key) for key, cap in self._caps.items())
 
     def _stored(self, db: Connection, key: str) -> _Cap:
-        """A cap that was changed starts afresh."""
+        """Returns the cap as it is stored. One whose limit was changed starts afresh."""
         cap = self._caps[key]
-        row = db.execute("SELECT usual, used, at FROM judge_caps WHERE cap = ?", (_row(key, cap),)).fetchone()
+        row = db.execute(
+            "SELECT usual, used, at FROM judge_caps WHERE cap = ?", (_stored_name(key, cap),)
+        ).fetchone()
         return _Cap(cap.limit, cap.period, *(row or (cap.usual,)))
 
     def _load(self) -> None:
@@ -136,7 +144,7 @@ class JudgeBudget:
             self._warn(error)
 
     def _save(self, db: Connection, usage: JudgeUsage) -> None:
-        """Adds to what is stored and learns from it, so that budgets on one state share their caps."""
+        """Adds to the stored counts and reads them back, so that budgets on one state share their caps."""
         now = self._clock()
         db.execute(
             """INSERT INTO judge_days VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (day) DO UPDATE SET
@@ -148,7 +156,7 @@ class JudgeBudget:
             stored = self._stored(db, key)
             stored.leak(now)
             used = stored.used + _taken(key, usage)
-            row = _row(key, cap), used, now, cap.usual
+            row = _stored_name(key, cap), used, now, cap.usual
             db.execute("INSERT OR REPLACE INTO judge_caps VALUES (?, ?, ?, ?)", row)
             with self._lock:
                 cap.leak(self._clock())
@@ -168,7 +176,7 @@ def _taken(key: str, usage: JudgeUsage) -> float:
     return {"per_hour": usage.calls, "tokens_per_day": tokens, "spend_per_day": usage.spend}[key]
 
 
-def _row(key: str, cap: _Cap) -> str:
+def _stored_name(key: str, cap: _Cap) -> str:
     return f"{key} {cap.limit:g}"
 
 
@@ -177,6 +185,6 @@ def day_of(moment: float) -> str:
 
 
 def usage_by_day(state: State) -> dict[str, JudgeUsage]:
-    """By UTC date, oldest first."""
+    """Returns the usage by UTC date, oldest first."""
     with SiteDatabase(state).reading() as db:
         return {day: JudgeUsage(*rest) for day, *rest in db.execute("SELECT * FROM judge_days ORDER BY day")}

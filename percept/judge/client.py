@@ -1,4 +1,4 @@
-"""The one door to a vision model."""
+"""The client through which every call to the judge goes."""
 
 from __future__ import annotations
 
@@ -29,31 +29,33 @@ if TYPE_CHECKING:
     from percept.sources.base import Image
     from percept.store.state import State
 
-__all__ = ["Judge", "MarkedEntity", "TextReply"]
-
 REPLY_TOKENS = 192
-"""Tokens for a reply: enough for every answer, and an end to a small model's rambling."""
+"""The token limit of a reply: enough for every answer, and an end to a small model's rambling."""
 THINKING_TOKENS = 4096
+"""The limit for a model that was cut short, as one that reasons first is."""
 FIRST_PAUSE = 5.0
-"""After a rate limit that names no time. It doubles while they keep coming."""
+"""The seconds to pause after a rate limit that names no time. It doubles while they keep coming."""
 LONGEST_GUESSED_PAUSE = 300.0
 LONGEST_PAUSE = 3600.0
-_THOUGHTS = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
+_REASONING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _log = logging.getLogger("percept.judge")
 
 
 class TextReply(Struct, frozen=True):
-    """A model's reply to words alone."""
+    """A model's reply to a prompt without a picture."""
 
     text: str
-    """With a doubt, what went wrong."""
+    """The reply, or what went wrong if `doubt` is set."""
     doubt: UnknownReason | None = None
     cut_short: bool = False
-    """The model ran out of room, so the end of the text is missing."""
+    """Whether the model reached the token limit, so that the end of the text is missing."""
 
 
 class Judge:
-    """One for all cameras. `clock` times the caps and pauses, in seconds since 1970, but not `timeout`."""
+    """Calls the model within its caps and rate limits. All cameras share one.
+
+    `clock` gives seconds since 1970. It times the caps and pauses, but not the config's `timeout`.
+    """
 
     def __init__(
         self, config: JudgeConfig, state: State | None = None, clock: Callable[[], float] = time.time
@@ -68,21 +70,24 @@ class Judge:
 
     @property
     def usage(self) -> JudgeUsage:
-        """Since this was made."""
+        """The usage since this client was made."""
         return self._budget.total
 
     def allowed(self) -> bool:
-        """Whether `ask` would make a call now. It takes nothing, and does no I/O."""
+        """Returns whether `ask` would make a call now. It charges nothing, and does no I/O."""
         return self.wait() == 0
 
     def wait(self) -> float:
-        """The seconds until a call is allowed."""
+        """Returns the seconds until a call is allowed."""
         return max(self._budget.wait()[0], self._paused())
 
     def ask(
         self, image: Image, questions: Sequence[str], entities: Sequence[MarkedEntity] = ()
     ) -> JudgeReplies:
-        """Blocks for at most `timeout`, and never raises. `image` is BGR, and is left as it is."""
+        """Asks yes-or-no questions about a BGR image, which is left as it is.
+
+        It blocks for at most `timeout`, and never raises.
+        """
         if not questions:
             return JudgeReplies(())
         asked, spent = questions[:MAX_QUESTIONS], list[JudgeUsage]()
@@ -103,31 +108,34 @@ class Judge:
         return JudgeReplies(replies, total.input_tokens, total.output_tokens)
 
     def complete(self, instructions: str, text: str, *, max_tokens: int = REPLY_TOKENS) -> TextReply:
-        """Asks in words alone, for at most `timeout`, and never raises. `room` is the reply's, in tokens.
+        """Sends a prompt without a picture. It blocks for at most `timeout`, and never raises.
 
-        It makes one call at most, so that callers can count. A model that ran out of room while it was
-        thinking has more the next time.
+        It makes one call at most, so that callers can count. A model that used up `max_tokens` on reasoning
+        gets more the next time.
         """
         # One message, since small models' templates drop a system prompt.
-        words, deadline = f"{instructions}\n\n{text}", time.monotonic() + self.config.timeout
+        message, deadline = f"{instructions}\n\n{text}", time.monotonic() + self.config.timeout
         try:
-            completion = self._call(None, words, max(max_tokens, self._text_tokens), deadline, [])
+            completion = self._call(None, message, max(max_tokens, self._text_tokens), deadline, [])
         except Exception as error:
             doubt, cause = _failure(error)
             if doubt is UnknownReason.REJECTED:
                 self._text_tokens = 0
             return TextReply(one_line(cause), doubt)
-        said = _THOUGHTS.sub("", self._transport.redact(completion.text)).strip()
+        answer = _REASONING.sub("", self._transport.redact(completion.text)).strip()
         if completion.refused:
-            return TextReply(one_line(said) or "the model declined to answer", UnknownReason.REFUSED)
-        if not said:
+            return TextReply(one_line(answer) or "the model declined to answer", UnknownReason.REFUSED)
+        if not answer:
             if completion.cut_short:
                 self._text_tokens = max_tokens + THINKING_TOKENS
             return TextReply("the reply held no answer", UnknownReason.UNREADABLE, completion.cut_short)
-        return TextReply(said, cut_short=completion.cut_short)
+        return TextReply(answer, cut_short=completion.cut_short)
 
     def models(self, timeout: float) -> list[str]:
-        """What the server lists. This costs nothing, sends no picture, and raises CallError."""
+        """Returns the models that the server lists, or raises CallError.
+
+        It costs nothing and sends no picture.
+        """
         listing = self._transport.exchange("models", None, time.monotonic() + timeout)
         try:
             return [one_line(self._transport.redact(model["id"])) for model in listing["data"] or ()]
@@ -135,20 +143,24 @@ class Judge:
             raise CallError(UnknownReason.UNREADABLE, "the reply was not a list of models") from None
 
     def _paused(self) -> float:
-        """A clock that was set back ends the pause, where it would have stretched it."""
+        """Returns the seconds left of a pause.
+
+        A clock that was set back ends the pause, and does not extend it.
+        """
         (since, until), now = self._pause, self._clock()
         return until - now if since <= now < until else 0.0
 
-    def _complete(self, jpeg: bytes, words: str, spent: list[JudgeUsage]) -> Completion:
+    def _complete(self, jpeg: bytes, message: str, spent: list[JudgeUsage]) -> Completion:
+        """Makes the call, and repeats it with more tokens if the reply was cut short."""
         deadline, max_tokens = time.monotonic() + self.config.timeout, self._picture_tokens
-        completion = self._call(jpeg, words, max_tokens, deadline, spent)
+        completion = self._call(jpeg, message, max_tokens, deadline, spent)
         if completion.cut_short and max_tokens < THINKING_TOKENS:
             self._picture_tokens = THINKING_TOKENS
-            return self._call(jpeg, words, THINKING_TOKENS, deadline, spent)
+            return self._call(jpeg, message, THINKING_TOKENS, deadline, spent)
         return completion
 
     def _call(
-        self, jpeg: bytes | None, words: str, max_tokens: int, deadline: float, spent: list[JudgeUsage]
+        self, jpeg: bytes | None, message: str, max_tokens: int, deadline: float, spent: list[JudgeUsage]
     ) -> Completion:
         if paused := self._paused():
             raise CallError(UnknownReason.RATE_LIMITED, f"the server is left alone for {paused:.0f} s more")
@@ -158,14 +170,14 @@ class Judge:
         # A call that timed out, or came back uncounted, may still be billed.
         tokens, failed = self._usual, True
         try:
-            completion = self._request(jpeg, words, max_tokens, deadline)
+            completion = self._request(jpeg, message, max_tokens, deadline)
             tokens = self._usual = completion.usage or self._usual
             failed, self._next_pause = False, FIRST_PAUSE
             return completion
         except CallError as error:
             tokens = tokens if error.doubt in (UnknownReason.TIMEOUT, UnknownReason.UNREADABLE) else (0, 0)
             if error.doubt is UnknownReason.REJECTED:
-                # The room to think may be more than this model's context.
+                # THINKING_TOKENS may be more than this model's context.
                 self._picture_tokens = REPLY_TOKENS
             self._back_off(error)
             raise
@@ -173,9 +185,10 @@ class Judge:
             spent.append(JudgeUsage(1, int(failed), *tokens, self.config.cost(*tokens)))
             self._budget.settle(charged, spent[-1])
 
-    def _request(self, jpeg: bytes | None, words: str, max_tokens: int, deadline: float) -> Completion:
+    def _request(self, jpeg: bytes | None, message: str, max_tokens: int, deadline: float) -> Completion:
+        """Sends the request, and again without any option that the server refuses."""
         while True:
-            request = self._api.request(jpeg, words, max_tokens)
+            request = self._api.request(jpeg, message, max_tokens)
             try:
                 body = self._transport.exchange(self._api.path, request, deadline)
                 break

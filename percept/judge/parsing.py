@@ -1,4 +1,4 @@
-"""From a model's words to answers. Whatever could be read two ways is unknown."""
+"""Parses a model's text into answers. Whatever could be read two ways is unknown."""
 
 from __future__ import annotations
 
@@ -35,33 +35,35 @@ _HEDGES = re.compile(
     r"|\bno (?:image|picture|photo) (?:was|is|has been) (?:provided|attached)"
     r"|\b(?:can't|cannot|don't|do not) see (?:the|an|any) (?:image|picture|photo)"
 )
-_THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK]|◁think▷", re.IGNORECASE)
-_THOUGHT_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK]|◁/think▷", re.IGNORECASE)
+_REASONING_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK]|◁think▷", re.IGNORECASE)
+_REASONING_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK]|◁/think▷", re.IGNORECASE)
 _NUMBER = re.compile(r"(?im)(?:^[-+ ]*| (?=\S+[.):] ))(?:q|a|question|answer)?[ _]?(\d{1,2})(?: ?[.):-]+| )")
 _FENCED = re.compile(r"```\w*(.*?)```", re.DOTALL)
 _QUOTED = re.compile(r"""["\u201c][^"\u201d]*["\u201d]?|(?<!\w)'.*?'(?!\w)""")
 
 
 def parse_replies(completion: Completion, count: int) -> tuple[JudgeReply, ...]:
-    said = _after_thought(completion.text)
+    """Returns one reply for each of the `count` questions."""
+    text = _after_reasoning(completion.text)
     if completion.refused:
-        return (JudgeReply.unknown(UnknownReason.REFUSED, said),) * count
-    if completion.cut_short or len(said) > _LONGEST_ANSWER:
-        return (JudgeReply.unknown(UnknownReason.UNREADABLE, f"the reply was too long: {said}"),) * count
-    parts = _from_json(said, count) or _from_lines(said, count)
+        return (JudgeReply.unknown(UnknownReason.REFUSED, text),) * count
+    if completion.cut_short or len(text) > _LONGEST_ANSWER:
+        return (JudgeReply.unknown(UnknownReason.UNREADABLE, f"the reply was too long: {text}"),) * count
+    parts = _from_json(text, count) or _from_lines(text, count)
     if not any(parts):
-        doubt = UnknownReason.REFUSED if _DECLINES.search(_plain(said).lower()) else UnknownReason.UNREADABLE
-        return (JudgeReply.unknown(doubt, said or "the reply was empty"),) * count
+        doubt = UnknownReason.REFUSED if _DECLINES.search(_plain(text).lower()) else UnknownReason.UNREADABLE
+        return (JudgeReply.unknown(doubt, text or "the reply was empty"),) * count
     tokens = _answer_tokens(completion.tokens)
     return tuple(_reply(part, tokens, None if count == 1 else at) for at, part in enumerate(parts, 1))
 
 
-def _after_thought(text: str) -> str:
-    """Some templates open the thought in the prompt, so only its end shows."""
-    return _THOUGHT_BEGINS.split(_THOUGHT_ENDS.split(text)[-1])[0].strip()
+def _after_reasoning(text: str) -> str:
+    """Removes the model's reasoning. Some templates open it in the prompt, so only its end shows."""
+    return _REASONING_BEGINS.split(_REASONING_ENDS.split(text)[-1])[0].strip()
 
 
 def _plain(text: str) -> str:
+    """Removes markup and quotations."""
     text = re.sub(r"```\w*|</?answer>|<\|\w{1,30}\|>|\\boxed|[*_`#{}\[\]]", "", text.replace("\u2019", "'"))
     text = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", text).strip()
     text = re.sub(r"""(?im)(\A|^\d+\. |answer(?: is)?:? )["'](\w+\.?)["'](?=\.?$)""", r"\1\2", text)
@@ -69,12 +71,13 @@ def _plain(text: str) -> str:
     return _QUOTED.sub("(quoted)", text)
 
 
-def _from_json(said: str, count: int) -> list[str] | None:
-    before, *fenced = _FENCED.split(said)
+def _from_json(text: str, count: int) -> list[str] | None:
+    """Returns each question's part of a reply in JSON, or None if it is not one."""
+    before, *fenced = _FENCED.split(text)
     is_fenced = len(fenced) == 2 and not _STATED.search(_plain(f"{before}.\n{fenced[1]}").lower())
     try:
         # Pairs, so that a key given twice is not settled by its last value.
-        data = json.loads(fenced[0] if is_fenced else said, object_pairs_hook=tuple)
+        data = json.loads(fenced[0] if is_fenced else text, object_pairs_hook=tuple)
     except (ValueError, RecursionError):
         return None
     if isinstance(data, tuple) and len(data) == 1 and isinstance(data[0][1], list):
@@ -91,7 +94,7 @@ def _from_json(said: str, count: int) -> list[str] | None:
 
 
 def _own_number(item: object, at: int) -> bool:
-    """Answers in a list go by their order, unless they claim another."""
+    """Returns False if an item of a list claims another number than its position."""
     pairs = item if isinstance(item, tuple) else ()
     numbers = [str(value) for key, value in pairs if key.lower() in ("number", "question", "id")]
     return all(number == str(at) for number in numbers if number.isdecimal())
@@ -106,10 +109,11 @@ def _json_answer(value: object) -> str:
     return str(value) if isinstance(value, str | bool) else ""
 
 
-def _from_lines(said: str, count: int) -> list[str]:
+def _from_lines(text: str, count: int) -> list[str]:
+    """Returns each question's part of a reply in text. It is empty where none can be told."""
     if count == 1:
-        return [re.sub(r"^(?:1[.):]|[-+])\s+", "", said)]
-    _, *pieces = _NUMBER.split(plain := _plain(said))
+        return [re.sub(r"^(?:1[.):]|[-+])\s+", "", text)]
+    _, *pieces = _NUMBER.split(plain := _plain(text))
     if not pieces:
         bare = [word.strip(" .-") for word in re.split(r"[\n,]", plain)]
         is_list = len(bare) == count and all(word.lower() in _WORDS for word in bare)
@@ -140,9 +144,9 @@ def _reply(part: str, tokens: Sequence[CompletionToken], number: int | None) -> 
 
 
 def _answer_tokens(tokens: Sequence[CompletionToken]) -> Sequence[CompletionToken]:
-    """Those after the thought, in which the model may have tried out both answers."""
+    """Returns the tokens after the reasoning, in which the model may have tried out both answers."""
     whole = "".join(token.token for token in tokens)
-    left = len(whole) - len(_THOUGHT_ENDS.split(whole)[-1])
+    left = len(whole) - len(_REASONING_ENDS.split(whole)[-1])
     for at, token in enumerate(tokens):
         if left <= 0:
             return tokens[at:]
@@ -156,13 +160,13 @@ def _meaning(token: CompletionToken) -> Answer | None:
 
 
 def _confidence(answer: Answer, tokens: Sequence[CompletionToken], number: int | None) -> float:
-    """The answer's share of the probability that went to any answer, however it was spelt."""
+    """Returns the answer's share of the probability that went to any answer, however it was spelt."""
     before = ""
     for token in tokens:
         is_its_turn = number is None or re.search(rf"(?<!\d){number}[\WĠ]*$", before[-12:])
         if is_its_turn and _meaning(token) is answer:
-            rivals = {each.token: each for each in (token, *(token.top_logprobs or ()))}.values()
-            chances = [(_meaning(each), math.exp(min(each.logprob, 0.0))) for each in rivals]
+            alternatives = {each.token: each for each in (token, *(token.top_logprobs or ()))}.values()
+            chances = [(_meaning(each), math.exp(min(each.logprob, 0.0))) for each in alternatives]
             own = sum(chance for meaning, chance in chances if meaning is answer)
             total = sum(chance for meaning, chance in chances if meaning) if len(chances) > 1 else 1.0
             return round(own / total, 4) if own else UNMEASURED

@@ -1,4 +1,4 @@
-"""One HTTP exchange with the judge, bounded in size and in total time."""
+"""Makes HTTP requests to the judge, each bounded in size and in total time."""
 
 from __future__ import annotations
 
@@ -23,17 +23,21 @@ if TYPE_CHECKING:
     from percept.config.judge import JudgeConfig
 
 MAX_REPLY = 4_000_000
-"""Bytes. A long thought with token probabilities takes about half of it."""
+"""The most bytes of a reply. Long reasoning with token probabilities takes about half of it."""
 _FILTERED = re.compile(r"content[_ ](?:policy|filter)|ResponsibleAI", re.IGNORECASE)
 
 
 class CallError(Exception):
+    """A call gave no reply. `status` is HTTP's, and `pause` the seconds that the server asked for."""
+
     def __init__(self, doubt: UnknownReason, text: str, status: int = 0, pause: float | None = None) -> None:
         super().__init__(text)
         self.doubt, self.status, self.pause = doubt, status, pause
 
 
 class JudgeTransport:
+    """Sends JSON to the configured server, and keeps its credentials out of messages."""
+
     def __init__(self, config: JudgeConfig, headers: dict[str, str]) -> None:
         self._config, self._url = config, urlsplit(config.url)
         self._headers = {"user-agent": "percept", "accept-encoding": "identity"} | headers
@@ -45,13 +49,19 @@ class JudgeTransport:
         self._secrets = sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
 
     def redact(self, text: str) -> str:
-        """Servers repeat a wrong key, whole or with its middle starred out."""
+        """Hides the credentials in a text.
+
+        Servers repeat a wrong key, whole or with its middle starred out.
+        """
         for secret in self._secrets:
             text = text.replace(secret, "***")
         return re.sub(r"(?<![\w-])[\w-]+\*{4,}[\w-]*", "***", text)
 
     def exchange(self, path: str, body: dict[str, Any] | None, deadline: float) -> Any:
-        """The reply's JSON, or CallError. httpx only limits each wait, so the whole runs on a thread."""
+        """Returns the reply's JSON, or raises CallError.
+
+        httpx limits only each single wait, so the request runs on a thread that is given up at the deadline.
+        """
         outcome: queue.SimpleQueue[Any] = queue.SimpleQueue()
         left = max(deadline - time.monotonic(), 0.001)
 
@@ -73,7 +83,7 @@ class JudgeTransport:
         return result
 
     @cached_property
-    def _trust(self) -> ssl.SSLContext:
+    def _tls(self) -> ssl.SSLContext:
         if self._url.scheme == "http":
             return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return tls_context(self._config.ca_file)
@@ -84,13 +94,13 @@ class JudgeTransport:
         return httpx.Client(
             headers=self._headers,
             timeout=httpx.Timeout(timeout, connect=min(timeout / 2, 10.0)),
-            verify=self._trust,
+            verify=self._tls,
             follow_redirects=False,
             trust_env=may_tunnel,
         )
 
     def _address(self, path: str) -> str:
-        """People give the bare host, the base, or the whole endpoint."""
+        """Returns the endpoint's URL, whether the config has the bare host, the base or a whole endpoint."""
         base = re.sub(r"/(?:chat/completions|messages)$", "", self._url.path.rstrip("/"))
         if not base or (self._config.effective_api == "anthropic" and not base.endswith("/v1")):
             base += "/v1"
@@ -110,12 +120,12 @@ class JudgeTransport:
             data = json.loads(raw)
         # Gateways report a fault behind them with status 200.
         if not response.is_success or (isinstance(data, dict) and data.get("error")):
-            raise self._refusal(response, data)
+            raise self._http_error(response, data)
         if data is None:
             raise CallError(UnknownReason.UNREADABLE, "the reply was not JSON, so check the judge's 'url'")
         return data
 
-    def _refusal(self, response: httpx.Response, data: Any) -> CallError:
+    def _http_error(self, response: httpx.Response, data: Any) -> CallError:
         code = response.status_code
         if 300 <= code < 400:
             return CallError(

@@ -1,4 +1,7 @@
-"""Traces: the core's inputs in order, with what came of them. Replay, eval and `why` read nothing else."""
+"""Writes, reads and plays traces, which hold the core's inputs in order with the records that they gave.
+
+Replay, eval and `why` read nothing else.
+"""
 
 from percept.trace.entries import Media, TraceChunk, TracedSource, TraceEntry
 from percept.trace.player import PlayedStep, play

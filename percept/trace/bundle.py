@@ -13,7 +13,10 @@ from percept.trace.player import TracePlayer
 
 
 def cut(chunks: Iterable[TraceChunk], since: float | None, until: float | None) -> Iterator[TraceChunk]:
-    """The inputs from `since` up to `until`, each camera's first with a snapshot from just before it."""
+    """Yields the inputs from `since` up to `until`.
+
+    Each camera's first has a snapshot from just before it.
+    """
     player = TracePlayer()
     following: set[str] = set()
     for chunk in chunks:
@@ -27,7 +30,10 @@ def cut(chunks: Iterable[TraceChunk], since: float | None, until: float | None) 
             start = None if follows_on else player.snapshot(chunk.camera)
             piece = replace(chunk, inputs=chunk.inputs[first:end], start=None)
             records = [
-                r for played in player.play(piece) for r in played.records if not isinstance(r, FramesTaken)
+                record
+                for played in player.play(piece)
+                for record in played.records
+                if not isinstance(record, FramesTaken)
             ]
             yield replace(piece, records=records, start=start)
         rest = chunk.inputs[max(first, end) :]

@@ -1,4 +1,4 @@
-"""Files one camera's stretches: in the rolling trace, and in the file that `--record` names."""
+"""Writes one camera's chunks to the rolling trace, and to the file that `--record` names."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ from percept.trace.writer import TraceFile
 log = logging.getLogger(__name__)
 
 LONGEST_CHUNK = SEGMENT_SECONDS / 10
-"""Seconds of footage. A recording gets through far more than that between two flushes."""
+"""The most seconds of footage in a chunk. A recording gets through far more between two flushes."""
 
 
 def is_segment_due(began: float, next_t: float) -> bool:
-    """Whether a segment must end before an input at `next_t`."""
+    """Returns whether a segment must end before an input at `next_t`."""
     return next_t - began > SEGMENT_SECONDS - LONGEST_CHUNK
 
 
 class ChunkWriter:
-    """A disk that fails costs a part of the trace and nothing else."""
+    """Writes one camera's chunks. A disk that fails costs a part of the trace and nothing else."""
 
     def __init__(
         self,
@@ -37,7 +37,10 @@ class ChunkWriter:
         self._began = 0.0
 
     def add(self, chunk: TraceChunk, counted: tuple[str, ...], next_t: float) -> bool:
-        """`counted` are the goals for which it is new to the state. True asks for a snapshot in the next."""
+        """Writes a chunk, and returns whether the next one must begin with a snapshot.
+
+        `counted` are the goals for which the chunk is new to the state.
+        """
         self._to_record(chunk)
         if self._segments is None:
             return False
@@ -66,7 +69,7 @@ class ChunkWriter:
             self._record = None
 
     def _to_segment(self, segments: SegmentStore, chunk: TraceChunk) -> None:
-        """Each segment begins with a snapshot, so that it can be replayed alone."""
+        """Starts a new segment at each snapshot, so that every segment can be replayed alone."""
         try:
             if chunk.start is not None:
                 self.close(chunk.camera)

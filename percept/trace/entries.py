@@ -1,4 +1,4 @@
-"""What a trace holds, and how it lies in a file.
+"""Defines the entries of a trace, and how they lie in a file.
 
 The file is a msgpack stream. A header map comes first. Each entry after it is `[check, bytes]`, where the
 bytes are the entry's own msgpack under zlib, and `check` is the CRC-32 of their length. So damage to either
@@ -20,26 +20,26 @@ HEADER_START = msgspec.msgpack.encode({"format": "percept-trace", "version": 0})
 HEADER = HEADER_START + msgspec.msgpack.encode(VERSION)
 FRAME = struct.Struct(">BBIBI")
 FRAME_MARKS = 0x92, 0xCE, 0xC6
-"""msgpack's marks for a pair, a 32-bit number and a run of bytes."""
+"""msgpack's type bytes for an array of two, a 32-bit number and a byte string."""
 MAX_ENTRY = 64_000_000
-"""Bytes, packed or unpacked."""
+"""The most bytes of one entry, compressed or not."""
 
 
 class TracedSource(msgspec.Struct, frozen=True):
-    """How the camera was looked at, which no other config can change afterwards."""
+    """The source and detector that made the inputs, which a replay under another config cannot change."""
 
     source: str
-    """Its name, without folders or credentials."""
+    """The source's name, without folders or credentials."""
     detector: str
-    """Empty for detections that were made elsewhere."""
+    """The detector's name, which is empty for detections that were made elsewhere."""
     live: bool
     fps: float | None = None
     neural: bool = False
-    """Whether a model named things, and so looked only where the goals needed it."""
+    """Whether a neural detector gave the labels, and so ran only where the goals needed it."""
 
 
 class TraceChunk(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True):
-    """About a second of one camera's work."""
+    """The inputs and records of about a second of one camera's work."""
 
     camera: str
     run: str
@@ -47,12 +47,12 @@ class TraceChunk(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True)
     """The wall-clock time at which `t` was 0."""
     sight: TracedSource
     goals: tuple[str, ...]
-    """Those that it counted for. A recording that is watched again counts only for new goals."""
+    """The goals that it counted for. A recording that is watched again counts only for new goals."""
     inputs: list[Input]
     records: list[Record]
     """Edges, episodes, evictions and blind spells. Replay makes them anew, apart from evidence handles."""
     start: bytes | None = None
-    """The core's snapshot from just before. None where it follows on from the camera's previous stretch."""
+    """The core's snapshot from just before, or None where it follows on from the camera's previous chunk."""
     calls: int = 0
     """How often the neural detector ran in it."""
 
@@ -62,6 +62,8 @@ class TraceChunk(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True)
 
 
 class Media(msgspec.Struct, frozen=True, tag="Media"):
+    """One picture, path or clip, copied from the evidence store."""
+
     handle: str
     episode: str
     kind: str
@@ -77,6 +79,7 @@ def length_check(length: int) -> int:
 
 
 def framed(entry: TraceEntry) -> bytes:
+    """Returns the entry as it lies in the file."""
     body = zlib.compress(msgspec.msgpack.encode(entry), 1)
     pair, number, run = FRAME_MARKS
     return FRAME.pack(pair, number, length_check(len(body)), run, len(body)) + body

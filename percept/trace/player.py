@@ -19,11 +19,11 @@ from percept.trace.entries import TraceChunk
 from percept.trace.reader import TraceError
 
 Replan = Callable[[CameraPlan], CameraPlan | None]
-"""From a camera's plan in the trace to the plan to try in its place. None leaves the camera out."""
+"""Maps a camera's plan in the trace to the plan to try in its place. None leaves the camera out."""
 
 
 class PlayedStep(NamedTuple):
-    """One input and what came of it. `core` is as of just after, until the next is asked for."""
+    """One input and its records. `core` is as of just after it, until the next step is asked for."""
 
     chunk: TraceChunk
     core: Core
@@ -40,6 +40,8 @@ class PlayedStep(NamedTuple):
 
 
 class TracePlayer:
+    """Plays chunks in order, and keeps a core for each camera between them."""
+
     def __init__(self, replan: Replan | None = None) -> None:
         self._replan = replan
         self._cores: dict[str, Core | None] = {}
@@ -64,15 +66,16 @@ class TracePlayer:
 
 
 def play(chunks: Iterable[TraceChunk], replan: Replan | None = None) -> Iterator[PlayedStep]:
+    """Yields each input of the chunks with the records that the core makes of it."""
     player = TracePlayer(replan)
     for chunk in chunks:
         yield from player.play(chunk)
 
 
-def _core_for(chunk: TraceChunk, snapshot: bytes, running: Core | None, replan: Replan | None) -> Core | None:
-    # Under another config the trace's snapshots hold the wrong goals, so the running core is the better one.
-    if replan and running and running.run == chunk.run:
-        return running
+def _core_for(chunk: TraceChunk, snapshot: bytes, current: Core | None, replan: Replan | None) -> Core | None:
+    # Under another config the trace's snapshots hold the wrong goals, so the current core is the better one.
+    if replan and current and current.run == chunk.run:
+        return current
     try:
         core = Core.restore(snapshot)
     except InputError:
@@ -95,7 +98,7 @@ def _play_chunk(chunk: TraceChunk, core: Core, *, replanned: bool) -> Iterator[P
             *(goal for goal in goals if goal in list(CameraFault)),
         )
     whole = all(goal.name in goals for goal in core.plan.goals)
-    stored = {r.incident.id: r.incident for r in chunk.records if isinstance(r, Fired)}
+    stored = {record.incident.id: record.incident for record in chunk.records if isinstance(record, Fired)}
     for given in chunk.inputs:
         if replanned and isinstance(given, Reconfigure):
             continue
@@ -111,7 +114,7 @@ def _play_chunk(chunk: TraceChunk, core: Core, *, replanned: bool) -> Iterator[P
 
 
 def _never_asked(chunk: TraceChunk, records: list[Record]) -> Iterator[JudgeVerdict]:
-    """An unknown for each candidate that the watch itself did not put to the judge."""
+    """Yields an unknown verdict for each candidate that the watch itself did not put to the judge."""
 
     def unknowns(among: list[Record]) -> Iterator[JudgeVerdict]:
         return (each.unknown(UnknownReason.NOT_ASKED) for each in among if isinstance(each, Confirming))
@@ -120,7 +123,9 @@ def _never_asked(chunk: TraceChunk, records: list[Record]) -> Iterator[JudgeVerd
 
 
 def _as_stored(record: Record, stored: dict[str, Incident]) -> Record:
-    """With what the watch added to the core's incident."""
-    if isinstance(record, Fired) and (told := stored.get(record.incident.id)):
-        return Fired(record.t, replace(record.incident, evidence=told.evidence, surprise=told.surprise))
+    """Adds to an incident what the watch added outside the core: its evidence and its surprise."""
+    if isinstance(record, Fired) and (original := stored.get(record.incident.id)):
+        return Fired(
+            record.t, replace(record.incident, evidence=original.evidence, surprise=original.surprise)
+        )
     return record

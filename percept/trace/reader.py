@@ -1,4 +1,4 @@
-"""Dereferencing handles against a trace, in place of a state's evidence store."""
+"""Reads a trace file, in bounded memory and whatever it holds."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from percept.common.errors import InputError
 from percept.common.units import format_size
 from percept.core.inputs import Dropped
 from percept.core.records import Fired
-from percept.times import LAST_TIME
+from percept.common.times import LAST_TIME
 from percept.trace.entries import (
     FRAME,
     FRAME_MARKS,
@@ -33,7 +33,7 @@ _DECODER: msgspec.msgpack.Decoder[TraceEntry] = msgspec.msgpack.Decoder(TraceEnt
 
 
 class TraceError(InputError):
-    pass
+    """A trace cannot be read or played."""
 
 
 def is_trace(path: str | os.PathLike[str]) -> bool:
@@ -45,12 +45,15 @@ def is_trace(path: str | os.PathLike[str]) -> bool:
 
 
 class Trace:
-    """Opening checks the header. Iterating gives the entries, and raises TraceError at any damage."""
+    """A trace file to read.
+
+    Opening checks the header. Iterating gives the entries, and raises TraceError at any damage.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.warnings: list[str] = []
-        """Complete once the entries have ended."""
+        """What the reader should be told, which is complete once the entries have ended."""
         self._open().close()
 
     def __iter__(self) -> Iterator[TraceEntry]:
@@ -129,7 +132,10 @@ class Trace:
 
 
 def dereference(trace: Trace, handle: str) -> Artifact | Failure:
-    """A trace without media denies every handle that it names."""
+    """Looks a handle up in a trace, in place of a state's evidence store.
+
+    A trace without media denies every handle that it names.
+    """
     named = has_media = False
     for entry in trace:
         if not isinstance(entry, Media):

@@ -1,4 +1,7 @@
-"""The trace that a watch always keeps: files of one camera each, of which the oldest go under a size cap."""
+"""The trace that a watch always keeps, in segment files of one camera each.
+
+The oldest go under a size cap.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,11 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import tzinfo
 from pathlib import Path
 
 from percept.common.ids import derive_id
-from percept.times import local
+from percept.common.times import MACHINE_TIMEZONE, format_time
 from percept.trace.entries import TraceChunk, TraceEntry, framed
 from percept.trace.reader import Trace, TraceError
 from percept.trace.writer import TraceFile
@@ -20,8 +24,8 @@ SEGMENT_SECONDS = 900.0
 _SEGMENTS_IN_CAP = 20
 
 
-def _segments(folder: Path, camera: str | None = None) -> list[Path]:
-    """In the order of writing. A name is that order, the wall-clock start, and the camera."""
+def _segment_paths(folder: Path, camera: str | None = None) -> list[Path]:
+    """Returns the segments in order of writing. A name holds that order, the start time and the camera."""
     return sorted(folder.glob(f"*_*_{derive_id('cam', camera) if camera else '*'}.trace"))
 
 
@@ -30,7 +34,7 @@ def _start_of(segment: Path) -> float:
 
 
 class _Segment(TraceFile):
-    """Open only while it is written to: a fleet has more cameras than a process may have open files."""
+    """A file that is open only during a write, since a fleet has more cameras than a process has open files."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -45,13 +49,13 @@ class _Segment(TraceFile):
 
 
 class SegmentStore:
-    """All cameras' files. Open ones count towards the cap, and are never deleted."""
+    """Creates and evicts all cameras' segments. Open ones count towards the cap, and are never deleted."""
 
     def __init__(self, folder: Path, max_size: int) -> None:
         self.max_size, self._folder = max_size, folder
         self._lock = threading.Lock()
         # Names, oldest first. There may be many thousands, and a Path takes ten times the memory.
-        self._closed = deque((path.name, _on_disk(path.stat().st_size)) for path in _segments(folder))
+        self._closed = deque((path.name, _on_disk(path.stat().st_size)) for path in _segment_paths(folder))
         self._used = sum(size for _, size in self._closed)
         self._open: list[TraceFile] = []
         self._number = max((int(name.split("_")[0]) for name, _ in self._closed), default=0)
@@ -68,7 +72,7 @@ class SegmentStore:
             return self._open[-1]
 
     def end(self, segment: TraceFile) -> int:
-        """Returns how many old files had to go."""
+        """Closes a segment, and returns how many old ones were evicted."""
         segment.close()
         with self._lock:
             self._open.remove(segment)
@@ -95,16 +99,16 @@ class RollingTrace:
         self._folder = folder
         self.warnings: list[str] = []
 
-    def coverage(self) -> str:
-        """In words, for messages."""
-        starts = [_start_of(path) for path in _segments(self._folder)]
-        return f"It goes back to {local(min(starts))}" if starts else "No watch has kept a trace here"
+    def coverage(self, tz: tzinfo = MACHINE_TIMEZONE) -> str:
+        """Returns a sentence, for messages, on how far back the trace goes."""
+        starts = [_start_of(path) for path in _segment_paths(self._folder)]
+        return f"It goes back to {format_time(min(starts), tz)}" if starts else "No watch has kept a trace here"
 
     def chunks(
         self, camera: str | None = None, since: float | None = None, until: float | None = None
     ) -> Iterator[TraceChunk]:
-        """All that touch the range of wall-clock time, with the run-up from the snapshot before it."""
-        for path in _segments(self._folder, camera):
+        """Yields the chunks that touch the range of wall-clock time, from the last snapshot before it."""
+        for path in _segment_paths(self._folder, camera):
             start = _start_of(path)
             if until is not None and start > until:
                 continue

@@ -1,4 +1,4 @@
-"""Writing a trace file."""
+"""Writes a trace file."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from percept.trace.reader import Trace, is_trace
 
 
 class TraceFile:
-    """Any thread may add to it. Each entry goes out at once, so a crash costs at most the last."""
+    """A trace file that any thread may add to. Each entry is flushed, so a crash costs at most the last."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.size = path, len(HEADER)
@@ -29,7 +29,7 @@ class TraceFile:
 
     @classmethod
     def named_by_user(cls, path: Path) -> TraceFile:
-        """Replaces an earlier trace, and nothing else."""
+        """Creates the file. It replaces an earlier trace, and no other kind of file."""
         if path.is_file() and path.stat().st_size and not is_trace(path):
             raise InputError("this exists and is not a trace, so it is not overwritten", file=path)
         try:
@@ -45,7 +45,7 @@ class TraceFile:
             self.size += len(data)
 
     def add_media(self, store: EvidenceReader) -> None:
-        """The evidence of every episode that the trace so far mentions, as far as the store still has it."""
+        """Adds the evidence of every episode that the trace mentions, as far as the store still has it."""
         records = (record for chunk in Trace(self.path).chunks() for record in chunk.records)
         episodes = dict.fromkeys(filter(None, map(episode_of, records)))
         try:

@@ -1,4 +1,4 @@
-"""What evidence points at, and the kinds in which it is stored."""
+"""What is drawn on a picture to show which subject and place it is about."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from percept.common.geometry import Box, Line, Polygon
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
+    """A caption, with the subject's box and path and the goal's zone or line where there are any."""
+
     caption: str
     box: Box | None = None
     polygon: Polygon | None = None

@@ -1,4 +1,4 @@
-"""A cheap description of how a thing looks."""
+"""Computes a cheap colour histogram of a box, which serves as its appearance embedding."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ _LEVELS = np.arange(256)[:, None]
 # Each pixel is shared between neighbouring bins, so that a slight change of light moves little weight.
 _HUE_BINS = np.maximum(1 - abs((_LEVELS / 180 * _HUES - np.arange(_HUES) + 3) % _HUES - 3), 0)
 _GREY_BINS = np.maximum(1 - abs(np.clip((_LEVELS - 25) / 65, 0, _GREYS - 1) - np.arange(_GREYS)), 0)
-# Without a mask, the middle of a box is more likely to be the thing than its sides are.
+# Without a mask, the middle of a box is more likely to show the object than its sides are.
 _MIDDLE = np.tile(np.hanning(_SAMPLE[0] + 2)[1:-1], (_SAMPLE[1], 1))
 
 
 def describe(image: Image, box: Box, mask: Image | None = None) -> tuple[float, ...]:
-    """The colours of the upper and lower half of a box, as a unit vector to compare by cosine.
+    """Returns the colours of a box's upper and lower half, as a unit vector to compare by cosine.
 
-    `image` is BGR. `mask` has the image's size, and is not zero on the pixels that belong to things.
+    `image` is BGR. `mask` has the image's size, and is not zero on the pixels that belong to objects.
     """
     height, width = image.shape[:2]
     x1, y1, x2, y2 = clamp(box)

@@ -1,4 +1,4 @@
-"""Draws a mark on a picture: the zone or line, the subject's trail and box, and the caption."""
+"""Draws an annotation on a picture: the zone or line, the subject's trail and box, and the caption."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _TEXT_LOCK = threading.Lock()
 
 
 def draw(canvas: Image, annotation: Annotation) -> None:
+    """Draws the annotation on the BGR image, in place."""
     if annotation.polygon:
         _stroke(canvas, annotation.polygon, _PLACE, closed=True)
     if annotation.segment:
@@ -41,7 +42,7 @@ def draw(canvas: Image, annotation: Annotation) -> None:
 
 
 def legible(text: str) -> str:
-    """The text on one line. A word with letters that the font lacks is spelt in Latin ones."""
+    """Returns the text on one line. A word with letters that the font lacks is spelt in Latin ones."""
     words = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).split()
     return " ".join(word if all(map(_drawable, word)) else _in_latin(word) for word in words).strip()
 
@@ -80,14 +81,14 @@ def _pixels(canvas: Image, points: Iterable[Point]) -> cv2.typing.MatLike:
 
 
 def _stroke(canvas: Image, points: Iterable[Point], colour: _Colour, *, closed: bool = False) -> None:
-    """A dark edge keeps the line visible on snow and sky."""
+    """Draws a line with a dark edge, which keeps it visible on snow and sky."""
     outline = [_pixels(canvas, points)]
     cv2.polylines(canvas, outline, closed, _INK, 3, cv2.LINE_AA)
     cv2.polylines(canvas, outline, closed, colour, 2, cv2.LINE_AA)
 
 
 def _caption(canvas: Image, text: str, annotation: Annotation) -> None:
-    """On a tag above the subject, below it where there is no room, or in the corner for a place."""
+    """Draws the text on a tag above the subject, or below it if there is no room, or else in the corner."""
     height, width = canvas.shape[:2]
     size = max(round(max(width, height) / 52), 11)
     pad, tag_height = size // 3 + 1, round(size * 1.55)

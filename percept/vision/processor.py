@@ -1,4 +1,4 @@
-"""What turns a frame's pixels into inputs for the core."""
+"""Frame processors, which turn one camera's frames into inputs for the core."""
 
 from __future__ import annotations
 
@@ -18,31 +18,35 @@ Detector = Callable[[Image], Iterable[Detection]]
 
 
 class FrameProcessor(ABC):
+    """Turns one camera's frames, given in order of time, into inputs for the core."""
+
     @abstractmethod
     def process(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
-        """The frame's own input comes last."""
+        """Returns the inputs for this frame. The one that accounts for the frame itself comes last."""
 
     def detector_usage(self) -> tuple[int, int]:
-        """How often a detector other than motion has run, and on how many pixels in all."""
+        """Returns how often a detector other than motion has run, and on how many pixels in all."""
         return 0, 0
 
     def replan(self, plan: CameraPlan) -> None:  # noqa: B027
-        """The camera has other zones or goals from now on."""
+        """Takes note that the camera has other zones or goals from this frame on."""
 
     @property
     def checkpoint_revision(self) -> int:
-        """Goes up whenever `memory` has something new that matters."""
+        """A counter that goes up whenever the checkpoint has changed enough to be saved soon."""
         return 0
 
     def checkpoint(self) -> bytes:
-        """What it needs after a restart, to see a restored core's entities as before."""
+        """Returns what it needs after a restart to go on detecting a restored core's entities."""
         return b""
 
     def restore(self, checkpoint: bytes, faults: Collection[CameraFault]) -> None:  # noqa: B027
-        """Take up an earlier `memory`, which may be empty or damaged. `faults` are those still open."""
+        """Loads a checkpoint, which may be empty or damaged. `faults` are those that are still open."""
 
 
 class MotionProcessor(FrameProcessor):
+    """Runs the motion detector alone, which gives everything the same label."""
+
     labels = frozenset([MOTION_LABEL])
 
     def __init__(self, plan: CameraPlan) -> None:
@@ -65,7 +69,7 @@ class MotionProcessor(FrameProcessor):
 
 
 class CustomProcessor(FrameProcessor):
-    """Runs a caller's detector on every frame taken."""
+    """Runs a detector function that a user of the Python API supplied, on every frame taken."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
@@ -76,11 +80,11 @@ class CustomProcessor(FrameProcessor):
 
         image = frame.bgr()
         self._calls, self._pixels = self._calls + 1, self._pixels + frame.size[0] * frame.size[1]
-        found = [
+        detections = tuple(
             found if found.embedding else replace(found, embedding=describe(image, found.box))
             for found in check_detections(self._detector(image))
-        ]
-        return [Observation(frame.t, tuple(found), frame.size[0] / frame.size[1])]
+        )
+        return [Observation(frame.t, detections, frame.size[0] / frame.size[1])]
 
     def detector_usage(self) -> tuple[int, int]:
         return self._calls, self._pixels

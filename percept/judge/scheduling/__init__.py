@@ -1,1 +1,4 @@
-"""When a camera asks its judge, and what it does with the answers. Loaded only where a goal asks."""
+"""Decides when a camera asks the judge, and turns the replies into verdicts for the core.
+
+It is loaded only where a goal has a question.
+"""

@@ -1,4 +1,4 @@
-"""A camera's line to the judge: one that never waits for a live camera, and one that does for a recording."""
+"""Queues one camera's calls to the judge. A live camera never waits for them, and a recording does."""
 
 from __future__ import annotations
 
@@ -29,20 +29,22 @@ LONGEST_PAUSE, TRIES = 120.0, 3
 
 @dataclass(eq=False)
 class JudgeCall:
+    """One picture with its questions, and what to do with the replies."""
+
     picture: JudgePicture
     questions: Sequence[str]
     key: str
-    """The same whenever a recording comes to the same call."""
+    """The key of its cached replies, which is the same whenever a recording comes to the same call."""
     on_replies: Callable[[JudgeReplies], list[JudgeVerdict]]
-    """Called on the camera's thread."""
+    """Turns the replies into verdicts. It is called on the camera's thread."""
     episode: str | None = None
-    """That of the candidate which it would confirm. Such calls go first."""
+    """The episode of the candidate that it would confirm. Such calls go first."""
     on_record: bool = False
-    """An earlier watch of the recording has recorded what came of it."""
+    """Whether an earlier watch of the recording has stored what came of it."""
 
 
 class JudgeCallQueue:
-    """Calls are made one at a time, on a thread that lives only while there are any."""
+    """Makes one call at a time, on a thread that lives only while there are any."""
 
     waits_for_replies = False
     """Whether the frame loop stands still during a call."""
@@ -74,7 +76,10 @@ class JudgeCallQueue:
             pass
 
     def cancel(self, episode: str) -> None:
-        """Its candidate was decided without it. So no more calls wait than candidates do."""
+        """Drops the call of a candidate that was decided without it.
+
+        So no more calls wait than candidates.
+        """
         with self._lock:
             self._calls = deque(call for call in self._calls if call.episode != episode)
 
@@ -105,14 +110,16 @@ class JudgeCallQueue:
 
 
 class RecordingCallQueue(JudgeCallQueue):
-    """`per_hour` goes by the footage's time, and replies are kept, so each pass gives the same verdicts."""
+    """The queue of a recording, which gives the same verdicts each time that it is watched.
+
+    It counts `per_hour` by the footage's time and caches the replies. `judge` has no cap on calls of its own.
+    """
 
     waits_for_replies = True
 
-    def __init__(self, camera: str, judge: JudgeClient, config: JudgeConfig, kept: ReplyCache) -> None:
-        """`judge` has no cap on calls of its own."""
+    def __init__(self, camera: str, judge: JudgeClient, config: JudgeConfig, cache: ReplyCache) -> None:
         super().__init__(camera, judge)
-        self._kept, self._t, self._closed = kept, 0.0, threading.Event()
+        self._cache, self._t, self._closed = cache, 0.0, threading.Event()
         calls_only = config.model_copy(update={"tokens_per_day": None, "spend_per_day": None})
         self._budget = JudgeBudget(calls_only, None, lambda: self._t)
 
@@ -137,27 +144,30 @@ class RecordingCallQueue(JudgeCallQueue):
 
     def _ask(self, call: JudgeCall) -> JudgeReplies:
         model = derive_id("judge", self.judge.config.host, self.judge.config.model)
-        if kept := self._cached(call, model):
-            return kept
+        if cached := self._cached(call, model):
+            return cached
         for _ in range(TRIES):
             replies = super()._ask(call)
             limited, pause = replies.replies[0].doubt is UnknownReason.RATE_LIMITED, self.judge.wait()
             if not limited or pause > LONGEST_PAUSE or self._closed.wait(pause):
                 break
         if not self._closed.is_set():
-            self._keep(call, model, replies)
+            self._store(call, model, replies)
         return replies
 
     def _cached(self, call: JudgeCall, model: str) -> JudgeReplies | None:
-        """What is on record must repeat exactly. Otherwise only this model's yes or no is kept to."""
+        """Returns the cached replies, if they may be used again.
+
+        A call that is on record must repeat exactly. For any other, only this model's yes or no counts.
+        """
         with suppress(PerceptError, msgspec.DecodeError):
-            if found := self._kept.find(call.key):
+            if found := self._cache.find(call.key):
                 replies = msgspec.json.decode(found[1], type=tuple[JudgeReply, ...])
                 definite = all(reply.answer is not Answer.UNKNOWN for reply in replies)
                 if call.on_record or (definite and found[0] == model):
                     return JudgeReplies(replies)
         return None
 
-    def _keep(self, call: JudgeCall, model: str, replies: JudgeReplies) -> None:
+    def _store(self, call: JudgeCall, model: str, replies: JudgeReplies) -> None:
         with suppress(PerceptError):
-            self._kept.keep(call.key, model, msgspec.json.encode(replies.replies))
+            self._cache.keep(call.key, model, msgspec.json.encode(replies.replies))

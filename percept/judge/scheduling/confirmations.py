@@ -1,4 +1,4 @@
-"""Puts a camera's candidate edges to the judge."""
+"""Asks the judge to confirm the candidate edges of goals with `confirm`."""
 
 from __future__ import annotations
 
@@ -34,12 +34,17 @@ SUBJECT_PICTURE_EVERY = 2.0
 
 
 class Confirmations:
+    """Builds the call for each of one camera's candidates, and reads its reply."""
+
     def __init__(self, core: Core, open_questions: OpenQuestions, evidence: PictureStore) -> None:
         self._core, self._open_questions, self._evidence = core, open_questions, evidence
         self._subject_pictures: dict[tuple[str, str], tuple[float, JudgePicture]] = {}
 
     def update(self, t: float, frame: Frame) -> None:
-        """`leaves` and `removed` fire once their subject is gone, so they are asked about it as it was."""
+        """Keeps a recent picture of each subject of a `leaves` or `removed` goal.
+
+        Those fire once the subject is gone, so the judge is asked about it as it was.
+        """
         kept: dict[tuple[str, str], tuple[float, JudgePicture]] = {}
         for plan in self._core.plan.goals:
             if not plan.question or plan.when not in (When.LEAVES, When.REMOVED):
@@ -57,8 +62,9 @@ class Confirmations:
                     kept[key] = earlier
         self._subject_pictures = kept
 
-    def call(self, wanted: Confirming, frame: Frame) -> JudgeCall:
-        incident, entities = wanted.incident, self._core.graph.entities
+    def call(self, request: Confirming, frame: Frame) -> JudgeCall:
+        """Returns the call for a candidate, with a picture of its subject or else of its zone."""
+        incident, entities = request.incident, self._core.graph.entities
         if earlier := self._subject_pictures.get((incident.goal, incident.subject or "")):
             picture = earlier[1]
         elif incident.box:
@@ -68,48 +74,53 @@ class Confirmations:
             polygon = self._core.evaluator(incident.goal).plan.polygon
             box = bounds(polygon) if polygon else WHOLE_PICTURE
             picture = picture_of(frame, box, ZONE_MARGIN, entities_in(box, entities))
-        return self._call(wanted, picture)
+        return self._call(request, picture)
 
     def waiting(self) -> list[Confirming]:
+        """Returns the candidates that the core holds back for a verdict."""
         return [
             Confirming(candidate.t, candidate.incident, str(plan.question))
             for plan in self._core.plan.goals
             for candidate in self._core.evaluator(plan.name).candidates.waiting
         ]
 
-    def left_waiting(self) -> Iterator[JudgeCall | JudgeVerdict]:
-        """Those of a restored core. Each is asked with its stored picture, in which its subject is marked."""
-        for wanted in self.waiting():
-            stored = self._evidence.get(self._handle(wanted.incident))
+    def resume(self) -> Iterator[JudgeCall | JudgeVerdict]:
+        """Yields a call for each candidate of a restored core, or an unknown if its picture is gone.
+
+        The picture is the stored one, in which the subject is already marked.
+        """
+        for request in self.waiting():
+            stored = self._evidence.get(self._handle(request.incident))
             if isinstance(stored, Artifact) and (picture := JudgePicture.decode(stored.data)):
-                yield self._call(wanted, picture)
+                yield self._call(request, picture)
             else:
-                yield wanted.unknown(UnknownReason.INTERRUPTED)
+                yield request.unknown(UnknownReason.INTERRUPTED)
 
     def _handle(self, incident: Incident) -> str:
         return handle_for(incident.episode, PICTURE_KIND)
 
-    def _call(self, wanted: Confirming, picture: JudgePicture) -> JudgeCall:
-        key = derive_id("call", self._core.run, wanted.incident.box, wanted.t, wanted.question)
+    def _call(self, request: Confirming, picture: JudgePicture) -> JudgeCall:
+        key = derive_id("call", self._core.run, request.incident.box, request.t, request.question)
         return JudgeCall(
-            picture, [wanted.question], key, partial(self._on_replies, wanted), wanted.incident.episode
+            picture, [request.question], key, partial(self._on_replies, request), request.incident.episode
         )
 
-    def _on_replies(self, wanted: Confirming, result: JudgeReplies) -> list[JudgeVerdict]:
+    def _on_replies(self, request: Confirming, result: JudgeReplies) -> list[JudgeVerdict]:
         (reply,), tokens = result.replies, result.input_tokens + result.output_tokens
         verdict = replace(
-            wanted.unknown(reply.doubt),
+            request.unknown(reply.doubt),
             answer=reply.answer,
             confidence=reply.confidence,
             tokens=tokens,
             called=True,
         )
         if reply.doubt:
-            self._open_questions.put(verdict, wanted.t, self._handle(wanted.incident), wanted.incident.id)
+            self._open_questions.put(verdict, request.t, self._handle(request.incident), request.incident.id)
         elif verdict.subject:
             self._open_questions.close(verdict.goal, verdict.subject)
         return [verdict]
 
 
 def _is_whole(entity: Entity) -> bool:
+    """Returns whether the entity is clear of the picture's edges."""
     return min(entity.box) > 0.01 and max(entity.box) < 0.99

@@ -1,4 +1,4 @@
-"""Whether a zone looks as it did, whatever the light."""
+"""Cuts parts out of frames: thumbnails that show whether a zone has changed, and pictures for the judge."""
 
 from __future__ import annotations
 
@@ -16,18 +16,18 @@ from percept.core.questions import MarkedEntity
 from percept.sources.base import Frame, Image
 
 CELLS = 64
-"""Along a zone's longer side, however large it is in the picture."""
+"""The pixels along a thumbnail's longer side, however large its zone is in the picture."""
 _SIDES = (320, 640, 1280)
 _FLOOR = 24.0
 """Added before the logarithm, so that noise in the dark is no change."""
 _LOG = np.log(np.arange(256, dtype=np.float32) + _FLOOR)
 _DIFFERS = 0.22
-"""A cell differs once a colour is a quarter brighter or darker than the light explains."""
+"""A pixel differs once a colour is a quarter brighter or darker than the light explains."""
 _TEXTURED = 0.08
 
 
 class _Levels(NamedTuple):
-    """Logarithms, with a row for each colour, so that a change of light is one number for each row."""
+    """Log levels with a row for each colour, so that a change of light adds one number to each row."""
 
     zone: NDArray[np.float32]
     whole: NDArray[np.float32]
@@ -36,6 +36,8 @@ class _Levels(NamedTuple):
 
 @dataclass(eq=False)
 class ZoneThumbnail:
+    """A small copy of a zone in one frame."""
+
     zone: Image
     whole: Image
     """The whole picture, tiny. It shows how the light has changed where the zone itself cannot."""
@@ -43,7 +45,7 @@ class ZoneThumbnail:
 
 
 class ZoneRegion:
-    """A zone, less what the camera ignores."""
+    """A zone without the areas that the camera ignores. It makes thumbnails and compares them."""
 
     def __init__(self, polygon: Polygon | None, ignore: Sequence[Polygon]) -> None:
         self.box = bounds(polygon) if polygon else WHOLE_PICTURE
@@ -61,7 +63,7 @@ class ZoneRegion:
         return ZoneThumbnail(np.asarray(zone, np.uint8), np.asarray(whole, np.uint8))
 
     def change(self, before: ZoneThumbnail, after: ZoneThumbnail) -> float:
-        """The share of the zone that differs."""
+        """Returns the share of the zone that differs, apart from changes of light."""
         if before.zone.shape != after.zone.shape:
             return 1.0
         old, new = self._levels(before), self._levels(after)
@@ -102,20 +104,22 @@ def _median(steps: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def cut(image: Image, box: Box) -> Image:
-    """At least one pixel."""
+    """Returns the part of the image in the box, which is at least one pixel."""
     height, width = image.shape[:2]
     left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
     return image[top : max(round(box[3] * height), top + 1), left : max(round(box[2] * width), left + 1)]
 
 
 ZONE_MARGIN, SUBJECT_MARGIN = 0.1, 0.4
-"""Of the box's longer side. What someone carries may lie outside their box."""
+"""Margins, as shares of the box's longer side. What someone carries may lie outside their box."""
 MAX_MARKED = 12
-_LEAST = 0.1
+_LEAST_CROP = 0.1
 _SIDE, _LARGEST_SOURCE = 1024, 3840
 
 
 class JudgePicture(NamedTuple):
+    """A crop for the judge, and the entities to mark in it."""
+
     image: Image
     marked: tuple[MarkedEntity, ...] = ()
 
@@ -129,7 +133,10 @@ class JudgePicture(NamedTuple):
 
 
 def picture_of(frame: Frame, box: Box, margin: float, entities: Sequence[Entity]) -> JudgePicture:
-    """Its pixels are a copy, so they can wait while the source reuses its own."""
+    """Crops the frame around the box.
+
+    The pixels are a copy, so they can wait while the source reuses its own.
+    """
     crop = _widened(clamp(box), margin, frame.size[0] / frame.size[1])
     extent = max(crop[2] - crop[0], crop[3] - crop[1])
     image = cut(frame.bgr(min(round(_SIDE / extent), _LARGEST_SOURCE)), crop).copy()
@@ -141,7 +148,7 @@ def picture_of(frame: Frame, box: Box, margin: float, entities: Sequence[Entity]
 
 
 def entities_in(zone: Box, entities: Sequence[Entity]) -> list[Entity]:
-    """Those that show in it, the largest first."""
+    """Returns the entities that show in the zone, the largest first."""
     shares = [(overlap(clamp(entity.box), zone), entity) for entity in entities if entity.reported]
     showing = [
         (shared, entity)
@@ -154,7 +161,7 @@ def entities_in(zone: Box, entities: Sequence[Entity]) -> list[Entity]:
 def _widened(box: Box, margin: float, aspect: float) -> Box:
     width, height = (box[2] - box[0]) * aspect, box[3] - box[1]
     extra = margin * max(width, height)
-    dx, dy = max(extra, (_LEAST - width) / 2) / aspect, max(extra, (_LEAST - height) / 2)
+    dx, dy = max(extra, (_LEAST_CROP - width) / 2) / aspect, max(extra, (_LEAST_CROP - height) / 2)
     return clamp((box[0] - dx, box[1] - dy, box[2] + dx, box[3] + dy))
 
 

@@ -1,4 +1,4 @@
-"""One camera's questions for people, and their answers."""
+"""Passes the questions that the judge could not answer to a person, and fetches the answers."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from percept.core.questions import UnknownReason
 from percept.judge.protocols import PICTURE_KIND, PictureStore, QuestionStore, RunState
 from percept.judge.scheduling.crops import JudgePicture
 from percept.store.questions import MAX_QUESTIONS, Question
-from percept.times import rfc3339
+from percept.common.times import rfc3339
 
 log = logging.getLogger("percept.judge")
 
@@ -24,7 +24,7 @@ CHECK_EVERY = 0.5
 
 
 class OpenQuestions:
-    """A database that fails costs the questions, and nothing else."""
+    """One camera's questions for a person. A database that fails costs the questions, and nothing else."""
 
     def __init__(
         self,
@@ -36,11 +36,14 @@ class OpenQuestions:
         self._run, self._questions, self._evidence, self._reached = run, questions, evidence, reached
         self._camera = run.core.plan.name
         self._open: dict[tuple[str, str | None], str] = {}
-        """The ids of those that the core is waiting on, by goal and subject."""
+        """The ids of the questions that the core is waiting on, by goal and subject."""
         self._checked, self._failed = float("-inf"), False
 
     def load(self, core: Core) -> None:
-        """Close what is no longer asked. A recording comes to its own questions again in their turn."""
+        """Closes the stored questions that no goal asks, and takes up those of a resumed run.
+
+        A recording comes to its own questions again in their turn.
+        """
         asked = {(goal.name, goal.question) for goal in core.plan.goals}
         with self._guarded():
             stored = self._questions.all(self._camera)
@@ -53,7 +56,10 @@ class OpenQuestions:
     def put(
         self, verdict: JudgeVerdict, about: float, picture: JudgePicture | str | None, incident: str | None
     ) -> None:
-        """`about` is when the picture was first judged: asking about it again makes no new question."""
+        """Opens a question. `picture` is a picture to store, or the handle of one.
+
+        `about` is when the picture was first judged, so that asking about it again makes no new question.
+        """
         core, key = self._run.core, (verdict.goal, verdict.subject)
         name = "q_" + derive_id("", core.run, self._camera, *key, verdict.question, about)[1:11]
         if self._open.get(key) == name:
@@ -91,7 +97,7 @@ class OpenQuestions:
                 self._questions.close([name])
 
     def answered(self) -> list[Question]:
-        """`close` each once the core has taken it."""
+        """Returns the questions that a person has answered. `close` each once the core has taken it."""
         now = time.monotonic()
         if self._open and now - self._checked >= CHECK_EVERY:
             self._checked = now

@@ -1,4 +1,4 @@
-"""Stands beside one camera's loop: it looks at each step, and brings the core its verdicts."""
+"""The frame loop's entry point to the judge."""
 
 from __future__ import annotations
 
@@ -30,6 +30,11 @@ _UNTRUSTED = DropReason.FROZEN, DropReason.COVERED, DropReason.DAMAGED
 
 
 class QuestionScheduler:
+    """Follows the steps of one camera, makes the calls that they need, and gives back the verdicts.
+
+    Make it once the run has its core.
+    """
+
     def __init__(
         self,
         run: RunState,
@@ -38,24 +43,23 @@ class QuestionScheduler:
         evidence: PictureStore,
         checkpoints: CheckpointStore,
     ) -> None:
-        """Make it once the run has its core."""
         self.calls, self._run, self._core, self._open_questions = calls, run, run.core, open_questions
-        self._checkpoints, self._keepsake = checkpoints, derive_id("asked", run.core.plan.name)
+        self._checkpoints, self._checkpoint_name = checkpoints, derive_id("asked", run.core.plan.name)
         self._confirmations = Confirmations(self._core, open_questions, evidence)
         self._zones: list[ZoneQuestions] = []
         self._ready: deque[JudgeVerdict] = deque()
         self._frame: Frame | None = None
         self.replan()
-        for left in self._confirmations.left_waiting():
-            if isinstance(left, JudgeCall):
-                calls.submit(left, self._core.t or 0.0)
+        for pending in self._confirmations.resume():
+            if isinstance(pending, JudgeCall):
+                calls.submit(pending, self._core.t or 0.0)
             else:
-                self._ready.append(left)
+                self._ready.append(pending)
 
     def replan(self) -> None:
-        """Follow the core's plan. A zone whose goals are unchanged carries on undisturbed."""
+        """Follows the core's plan. A zone whose goals are unchanged carries on undisturbed."""
         core, kept = self._core, {zone.key: zone for zone in self._zones}
-        views = decode_views(self._checkpoints.read(self._keepsake)) if self._run.resumable else {}
+        views = decode_views(self._checkpoints.read(self._checkpoint_name)) if self._run.resumable else {}
         groups: dict[Polygon | None, list[AskGoal]] = {}
         for plan in core.plan.goals:
             if isinstance(goal := core.evaluator(plan.name).goal, AskGoal):
@@ -71,7 +75,7 @@ class QuestionScheduler:
         self._open_questions.load(core)
 
     def observe(self, step: LoopStep, stop: threading.Event) -> None:
-        """After each arrival. Unless the source is live, this returns when the judge has answered."""
+        """Queues the calls that a step needs. For a recording, it returns when they are answered."""
         t, last = self._core.t or 0.0, step.inputs[-1]
         self._frame = step.frame or self._frame
         for record in step.records:
@@ -98,26 +102,32 @@ class QuestionScheduler:
         self.calls.close()
 
     def verdicts(self) -> Iterator[Input]:
-        """Give each to the core before asking for the next."""
+        """Yields the judge's new verdicts and people's answers.
+
+        Give each to the core before asking for the next.
+        """
         for call, replies in self.calls.finished():
             self._ready.extend(call.on_replies(replies))
-        t, news = self._core.t or 0.0, bool(self._ready)
+        t, changed = self._core.t or 0.0, bool(self._ready)
         while self._ready:
             yield replace(self._ready.popleft(), t=t)
         for question in self._open_questions.answered():
-            news = True
+            changed = True
             yield from self._from_person(question, t)
             self._open_questions.close(question.goal, question.subject)
-        if news and self._run.resumable:
+        if changed and self._run.resumable:
             views = {zone.key: view for zone in self._zones for view in zone.monitor.views[-1:]}
-            self._checkpoints.write(self._keepsake, encode_views(views))
+            self._checkpoints.write(self._checkpoint_name, encode_views(views))
 
     def last_verdicts(self) -> Iterator[Input]:
-        """When the watch stops. Only a core that will be restored may leave candidates waiting."""
+        """Yields the verdicts for a watch that stops.
+
+        Only a core that will be restored may leave candidates waiting, so any other's get an unknown.
+        """
         yield from self.verdicts()
         if not self._run.resumable:
-            for wanted in self._confirmations.waiting():
-                yield replace(wanted.unknown(UnknownReason.INTERRUPTED), t=self._core.t or 0.0)
+            for request in self._confirmations.waiting():
+                yield replace(request.unknown(UnknownReason.INTERRUPTED), t=self._core.t or 0.0)
 
     def _update_zone(self, zone: ZoneQuestions, t: float, step: LoopStep, frame: Frame) -> None:
         if view := zone.update(t, step.frame, still=isinstance(step.inputs[-1], Skipped)):
@@ -130,6 +140,7 @@ class QuestionScheduler:
         self.calls.submit(call, self._core.t or 0.0)
 
     def _from_person(self, question: Question, t: float) -> Iterator[Input]:
+        """Yields the inputs for a person's answer, to an `ask` goal or else to a confirmation."""
         answer, subject = Answer(str(question.answer)), question.subject
         for zone in self._zones:
             for goal in zone.goals:

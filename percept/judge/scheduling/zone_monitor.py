@@ -1,4 +1,4 @@
-"""Watches one zone for the moments at which a question is worth its price."""
+"""Watches one zone's pixels for the moments at which it is worth asking the judge about it."""
 
 from __future__ import annotations
 
@@ -21,48 +21,54 @@ SAME = 0.003
 """Two pictures are the same while less than this share of the zone differs."""
 LARGE, DISTURBED = 0.05, 0.1
 SETTLES_IN, SMALL_SETTLES_IN = 0.6, 2.0
-SWAY = 0.25
+RESIDUAL_MOTION = 0.25
 """A zone has settled although this share of what is new in it still moves."""
 LONGEST_WAIT = 4.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 10.0, 80.0
-"""The pause before a small or restless change is asked about. It doubles while the answers stay the same."""
+"""The pause before a small or restless change is asked about. It doubles while answers stay the same."""
 MAX_VIEWS = 8
 _SAMPLE_EVERY, _SAMPLE_WHILE_STILL = 0.19, 0.99
 
 
 @dataclass(eq=False)
 class ZoneView:
-    """One way that the zone has looked, and what was said of it."""
+    """One appearance of the zone, with the replies that were given about it."""
 
     thumbnail: ZoneThumbnail
     known: str
     """What the watch knew beside the pixels, such as asserted attributes."""
     t: float
     replies: dict[str, JudgeReply] = field(default_factory=dict)
-    """By goal."""
+    """The latest reply for each goal."""
     by_person: set[str] = field(default_factory=set)
+    """The goals whose reply is a person's."""
 
 
 class ZoneMonitor:
+    """Tells when a zone has settled into a new view, or has returned to one that it had before."""
+
     def __init__(self, region: ZoneRegion) -> None:
         self.region, self._occlusion = region, OcclusionCheck(region.box)
         self.views: list[ZoneView] = []
-        """The last is the current one."""
+        """The recent views, of which the last is the current one."""
         self._latest: ZoneThumbnail | None = None
         self._anchor: ZoneThumbnail | None = None
+        """The thumbnail from when the zone last moved much, against which settling is measured."""
         self._match: ZoneView | None = None
         self._known, self._difference = "", 1.0
         self._sampled_at = self._opened = -inf
         self._quiet_since = self._matched_since = 0.0
         self._differs_since: float | None = None
         self._backoff, self._hidden = 0.0, False
-        self._disturbed = self._restless = False
-        """Much of the zone has changed since the current view, and that view was taken before it settled."""
+        self._disturbed = False
+        """Whether much of the zone has changed since the current view."""
+        self._restless = False
+        """Whether the current view was taken before the zone settled."""
 
     def update(
         self, t: float, frame: Frame | None, entities: Sequence[Entity], known: str, still: bool
     ) -> None:
-        """Without a `frame`, the picture is as it was."""
+        """Compares the zone with its views. Without a `frame`, the picture is taken to be as it was."""
         self._hidden = self._occlusion.is_hidden(t, entities)
         every = _SAMPLE_WHILE_STILL if still and self._differs_since is None else _SAMPLE_EVERY
         if frame is not None and t - self._sampled_at >= every:
@@ -74,11 +80,11 @@ class ZoneMonitor:
             self._compare(t, self._latest)
 
     def reset(self) -> None:
-        """The picture cannot be trusted. What comes after must settle anew."""
+        """Forgets the latest picture, which cannot be trusted. What comes after must settle anew."""
         self._latest = self._anchor = self._match = self._differs_since = None
 
     def view(self, t: float) -> ZoneView | None:
-        """How the zone looks, perhaps for the first time. None while that is not worth a question."""
+        """Returns the zone's view, which may be a new one, or None while it is not worth a question."""
         if self._latest is None or self._hidden:
             return None
         if self._match is None:
@@ -89,9 +95,9 @@ class ZoneMonitor:
             self._make_current(self._match)
         return self._match
 
-    def answered(self, *, news: bool) -> None:
-        """Take note of whether a new view was answered otherwise than the one before."""
-        self._backoff = 0.0 if news else min(self._backoff * 2, LONGEST_BACKOFF)
+    def answered(self, *, changed: bool) -> None:
+        """Adjusts the backoff to whether a new view was answered otherwise than the one before."""
+        self._backoff = 0.0 if changed else min(self._backoff * 2, LONGEST_BACKOFF)
         self._backoff = max(self._backoff, FIRST_BACKOFF)
 
     def _compare(self, t: float, now: ZoneThumbnail) -> None:
@@ -111,14 +117,14 @@ class ZoneMonitor:
         newly_disturbed = not self._disturbed and self._difference >= DISTURBED
         if self._differs_since is None or newly_disturbed:
             self._differs_since, self._disturbed = t, self._disturbed or newly_disturbed
-        sway = max(SWAY * min(self._difference, 0.4), SAME)
-        if self._anchor is None or self.region.change(self._anchor, now) > sway:
+        allowed_motion = max(RESIDUAL_MOTION * min(self._difference, 0.4), SAME)
+        if self._anchor is None or self.region.change(self._anchor, now) > allowed_motion:
             self._anchor, self._quiet_since = now, t
 
     def _is_due(self, t: float) -> bool:
         quiet, waited_enough = t - self._quiet_since, t - self._opened >= self._backoff
         settled = quiet >= (SETTLES_IN if self._difference >= LARGE else SMALL_SETTLES_IN)
-        # Even a small thing that is left after a large disturbance, such as a parcel, waits for no patience.
+        # Even a small thing that is left after a large disturbance, such as a parcel, skips the backoff.
         if settled and (waited_enough or self._disturbed):
             return True
         overdue = self._differs_since is not None and t - self._differs_since >= LONGEST_WAIT
@@ -138,7 +144,7 @@ class ZoneMonitor:
 
 
 HIDES = 0.2
-"""Those who pass hide a zone if they are as large as this share of it."""
+"""Passers-by hide a zone if they are as large as this share of it."""
 PASSES_WITHIN = 10.0
 """Whoever has been in front of the zone for longer is not passing, however they move."""
 _SPAN = 0.6
@@ -147,12 +153,14 @@ _STRIDE = 0.2
 
 
 class OcclusionCheck:
+    """Tells whether a zone is hidden by entities that are only passing in front of it."""
+
     def __init__(self, zone: Box) -> None:
         self._zone = zone
         self._paths: dict[str, tuple[float, deque[tuple[float, Box]]]] = {}
 
     def is_hidden(self, t: float, entities: Sequence[Entity]) -> bool:
-        """Call it as time goes on."""
+        """Returns whether the zone is hidden. Call it at every step, since it follows the entities' paths."""
         paths, covered = {}, 0.0
         for entity in entities:
             box = clamp(entity.box)
@@ -179,7 +187,7 @@ def _is_walking(path: deque[tuple[float, Box]]) -> bool:
 class _StoredView(msgspec.Struct):
     version: Literal[1]
     images: list[tuple[int, bytes]]
-    """Each with its height."""
+    """The two images of its thumbnail, each with its height."""
     known: str
     t: float
     replies: dict[str, JudgeReply]
@@ -187,7 +195,8 @@ class _StoredView(msgspec.Struct):
 
 
 def encode_views(views: Mapping[str, ZoneView]) -> bytes:
-    kept = {
+    """Encodes each zone's last view, so that a restart neither asks again nor overrules a person."""
+    stored = {
         key: _StoredView(
             1,
             [(len(image), image.tobytes()) for image in (view.thumbnail.zone, view.thumbnail.whole)],
@@ -195,17 +204,18 @@ def encode_views(views: Mapping[str, ZoneView]) -> bytes:
         )
         for key, view in views.items()
     }
-    return msgspec.msgpack.encode(kept)
+    return msgspec.msgpack.encode(stored)
 
 
 def decode_views(data: bytes) -> dict[str, ZoneView]:
+    """Decodes a checkpoint. One that is empty or damaged gives no views."""
     try:
-        kept = msgspec.msgpack.decode(data, type=dict[str, _StoredView])
-        return {key: _view(each) for key, each in kept.items()}
+        stored = msgspec.msgpack.decode(data, type=dict[str, _StoredView])
+        return {key: _view(each) for key, each in stored.items()}
     except (ValueError, msgspec.DecodeError):
         return {}
 
 
-def _view(kept: _StoredView) -> ZoneView:
-    zone, whole = (np.frombuffer(data, np.uint8).reshape(height, -1, 3) for height, data in kept.images)
-    return ZoneView(ZoneThumbnail(zone, whole), kept.known, kept.t, kept.replies, kept.by_person)
+def _view(stored: _StoredView) -> ZoneView:
+    zone, whole = (np.frombuffer(data, np.uint8).reshape(height, -1, 3) for height, data in stored.images)
+    return ZoneView(ZoneThumbnail(zone, whole), stored.known, stored.t, stored.replies, stored.by_person)

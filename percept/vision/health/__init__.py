@@ -1,4 +1,4 @@
-"""Whether a camera's picture is frozen, covered or moved."""
+"""Detects that a camera's picture is frozen, covered or moved."""
 
 from percept.vision.health.monitor import PictureHealth
 

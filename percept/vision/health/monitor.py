@@ -1,4 +1,4 @@
-"""Frames in, the beginnings and ends of faults out."""
+"""Samples a camera's frames, and reports when a picture fault begins or ends."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from percept.vision.motion.change_gate import THUMBNAIL
 
 SAMPLE_SECONDS = 0.49
 LONGEST_STEP = 5.0
-"""One look stands for no more than this, however long the gap before it."""
+"""One sample counts for no more than this many seconds, however long the gap before it."""
 BREAK_SECONDS = 60.0
 """After a longer gap, a loss of the view is not known to be sudden."""
 
-_FREEZING = {
+_FREEZE_DETAILS = {
     True: f"the picture has been exactly the same for {FROZEN_SECONDS:.0f} s",
     False: "the picture is changing again",
 }
@@ -47,7 +47,7 @@ class PictureHealth:
         return self._faults
 
     def check(self, frame: Frame) -> list[HealthChange]:
-        """The faults that end or begin with this frame."""
+        """Returns the faults that end or begin with this frame."""
         gap = 0.0 if self._sampled_at is None else frame.t - self._sampled_at
         due = self._sampled_at is None or not 0 <= gap < SAMPLE_SECONDS
         if self._live and (due or self._freezing.calm):
@@ -62,17 +62,17 @@ class PictureHealth:
         now = self._faults = frozenset(
             self._tampering.faults | ({CameraFault.FROZEN} if self._freezing.frozen else set())
         )
-        details = self._tampering.details | {CameraFault.FROZEN: _FREEZING[self._freezing.frozen]}
+        details = self._tampering.details | {CameraFault.FROZEN: _FREEZE_DETAILS[self._freezing.frozen]}
         changed = [*sorted(before - now), *sorted(now - before)]
         return [HealthChange(frame.t, fault, fault in now, details[fault]) for fault in changed]
 
     def checkpoint(self) -> bytes:
-        """The usual view, for `recall` after a restart. Empty while there is none."""
+        """Returns the reference view, for `restore` after a restart. It is empty while there is none."""
         reference = self._tampering.reference
         return reference.to_bytes() if reference and reference.established else b""
 
     def restore(self, data: bytes) -> None:
-        """Take up a `memory`. One that is damaged, foreign or newer is ignored."""
+        """Loads a checkpoint. One that is damaged, of another kind or of a newer version is ignored."""
         self._tampering.reference = ReferenceView.from_bytes(data) or self._tampering.reference
 
     def _update(self, image: Pixels, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""A picture's fine pattern, which light leaves alone, and how two patterns compare."""
+"""Extracts a picture's fine pattern, which changes of light leave alone, and compares two patterns."""
 
 from __future__ import annotations
 
@@ -23,9 +23,11 @@ TURNS = (4, -4, 8, -8, 13, -13)
 
 @dataclass(frozen=True, slots=True)
 class ViewPattern:
+    """The fine pattern of one view, which is compared in square cells."""
+
     pattern: Pixels
     strength: Pixels
-    """Of the pattern in each cell."""
+    """The root mean square of the pattern in each cell."""
     sharpness: float
     """The fine pattern's strength over that of the coarse one. Fog and dim light lower both alike."""
 
@@ -49,32 +51,38 @@ class ViewPattern:
 
     @property
     def textured(self) -> Pixels:
-        """The cells that have a pattern."""
+        """A mask of the cells that have a pattern."""
         return self.strength > FAINT
 
     @property
     def blank(self) -> bool:
-        """There is no more to see than a camera's own caption."""
+        """Whether there is no more to see than a camera's own caption."""
         return bool(self.textured.mean() < 0.2)
 
     def toward(self, other: ViewPattern, rate: float) -> ViewPattern:
-        # A bold passer-by would drown a faint ground at once.
+        """Returns the pattern blended toward the other, by `rate` at most."""
+        # Undamped, a high-contrast passer-by would drown out a faint background at once.
         damping = np.minimum((self.strength + FAINT) / (other.strength + FAINT), 1)
         rates = rate * cv2.resize(damping, self.pattern.shape[::-1], interpolation=cv2.INTER_NEAREST)
         pattern = self.pattern + rates * (other.pattern - self.pattern)
         return ViewPattern.from_pattern(pattern, self.sharpness + rate * (other.sharpness - self.sharpness))
 
     def found_in(self, other: ViewPattern) -> Pixels:
-        """Which of its marked cells the other shows too, however faintly."""
+        """Returns a mask of its textured cells that the other shows too, however faintly."""
         alike = _cells(self.pattern * other.pattern) / (self.strength * other.strength + 1e-3)
         found: Pixels = self.textured & ((alike > ALIKE) | (alike < INVERTED))
         return found
 
     def share_in(self, other: ViewPattern) -> float:
+        """Returns the share of its textured cells that the other shows too."""
         return int(self.found_in(other).sum()) / max(int(self.textured.sum()), 1)
 
     def displacement_in(self, other: ViewPattern, rolled: bool) -> tuple[float, float]:
-        """The share that is found when the other is moved back, and by what share of the picture."""
+        """Aligns the other view with this one.
+
+        It returns the share of cells that then match, and the displacement as a share of the picture. With
+        `rolled`, rotations are tried too.
+        """
         return max(self._moved_back(other, degrees) for degrees in ((0, *TURNS) if rolled else (0,)))
 
     def _moved_back(self, other: ViewPattern, degrees: float) -> tuple[float, float]:
@@ -93,7 +101,7 @@ class ViewPattern:
 
 
 def watched_part(ignore: Sequence[Polygon], shape: Sequence[int]) -> Pixels:
-    """Without the rim of what is ignored, into which its pattern spreads."""
+    """Returns a mask without the ignored areas and their rims, into which their pattern spreads."""
     mask = watched_mask(ignore, [max(side, CELL) for side in shape])
     return cv2.erode(mask, np.ones((5, 5), np.uint8)).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Eyes that first ask whether the picture can be trusted. A frozen or covered one shows no absence."""
+"""Puts the picture health checks in front of a frame processor."""
 
 from __future__ import annotations
 
@@ -13,17 +13,22 @@ from percept.sources.base import Frame
 from percept.vision.health import PictureHealth
 from percept.vision.processor import FrameProcessor
 
-_BLINDING = {CameraFault.FROZEN: DropReason.FROZEN, CameraFault.COVERED: DropReason.COVERED}
+_DROP_REASONS = {CameraFault.FROZEN: DropReason.FROZEN, CameraFault.COVERED: DropReason.COVERED}
 
 
 class HealthCheckedProcessor(FrameProcessor):
+    """Reports picture faults, and drops the frames of a frozen or covered camera.
+
+    Such frames would otherwise count as evidence that nothing is there.
+    """
+
     def __init__(self, processor: FrameProcessor, plan: CameraPlan, *, live: bool) -> None:
         self._processor, self._live, self._ignore = processor, live, plan.ignore
         self._health = PictureHealth(live=live, ignore=plan.ignore)
 
     def process(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         changes = self._health.check(frame)
-        for fault, reason in _BLINDING.items():
+        for fault, reason in _DROP_REASONS.items():
             if fault in self._health.faults:
                 return [*changes, Dropped(frame.t, reason)]
         return [*changes, *self._processor.process(frame, graph)]
@@ -46,7 +51,7 @@ class HealthCheckedProcessor(FrameProcessor):
             view, inner = msgspec.msgpack.decode(checkpoint, type=tuple[bytes, bytes])
         except msgspec.DecodeError:
             view = inner = b""
-        of_picture = [fault for fault in faults if fault is not CameraFault.LOST]
-        self._health = PictureHealth(live=self._live, ignore=self._ignore, faults=of_picture)
+        picture_faults = [fault for fault in faults if fault is not CameraFault.LOST]
+        self._health = PictureHealth(live=self._live, ignore=self._ignore, faults=picture_faults)
         self._health.restore(view)
         self._processor.restore(inner, faults)

@@ -1,4 +1,4 @@
-"""The view that the camera is meant to have, and what one look says of it."""
+"""The view that the camera is meant to have, and how a sample compares with it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ FADE_SECONDS = 2.0
 TRUST_SECONDS = 1.5
 """For how long a view must have been seen before it can be lost."""
 IN_PLACE, RECOGNISED, WHOLE = 0.15, 0.4, 0.75
-"""Shares of the view: enough to show that the camera is in place, to end a fault, and to look no further."""
+"""Shares of the view: enough to show that the camera is in place, to end a fault, and to try no shifts."""
 LEAST_MOVE = 0.035
 BLURRED = 0.45
 """The share of the usual sharpness under which the lens is smeared or out of focus."""
@@ -26,6 +26,8 @@ NOISY = 2.5
 
 
 class ViewMatch(Enum):
+    """How a sample compares with the reference view."""
+
     SAME = auto()
     PARTIAL = auto()
     """Much is hidden or lit differently, and the rest is in place."""
@@ -43,6 +45,8 @@ class _StoredReference(Struct, frozen=True):
 
 
 class ReferenceView:
+    """The camera's usual view, which slowly follows the scene."""
+
     def __init__(self, view: ViewPattern) -> None:
         self.view = view
         self.seen_for = 0.0
@@ -55,7 +59,10 @@ class ReferenceView:
 
     @property
     def trusted(self) -> bool:
-        """It was there a moment ago. At dusk or in thickening fog it fades, and so can't be lost."""
+        """Whether it was clearly there a moment ago, so that losing it is a fault.
+
+        At dusk or in thickening fog it fades instead.
+        """
         return self.seen_for >= TRUST_SECONDS and self._clearest > 2 * FAINT and not self.view.blank
 
     def compare(self, now: ViewPattern) -> ViewMatch:
@@ -75,6 +82,7 @@ class ReferenceView:
         return ViewMatch.BLANK if lost else ViewMatch.OTHER
 
     def learn(self, now: ViewPattern, seconds: float) -> None:
+        """Blends a sample that shows the same view into the reference."""
         found = self.view.found_in(now)
         fading = -math.expm1(-seconds / FADE_SECONDS)
         if found.any():
@@ -87,7 +95,7 @@ class ReferenceView:
         self.view = self.view.toward(now, max(rate, seconds / (self.seen_for + 1 + seconds)))
 
     def _kept(self, now: ViewPattern, share: float) -> float:
-        """How much of the view has any pattern at all of this share of the usual strength."""
+        """Returns how much of the view has any pattern at all of this share of the usual strength."""
         strong = now.strength[self.view.textured] > share * self._contrast
         return int(strong.sum()) / max(strong.size, 1)
 

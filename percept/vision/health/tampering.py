@@ -1,4 +1,4 @@
-"""A covered or moved camera: verdicts that have lasted."""
+"""Detects a covered or moved camera, from mismatches with the reference view that last."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _ELSEWHERE = {
 
 
 class _Streak:
-    """For how long something has held at every look, counted from the first."""
+    """Times how long a condition has held at every sample, counted from the first."""
 
     def __init__(self) -> None:
         self._seconds: float | None = None
@@ -35,6 +35,8 @@ class _Streak:
 
 
 class TamperDetector:
+    """Keeps the reference view, and the set of covered and moved faults that are open."""
+
     def __init__(self, faults: set[CameraFault]) -> None:
         self.faults = faults
         self.details: dict[CameraFault, str] = {}
@@ -44,7 +46,7 @@ class TamperDetector:
         self._hidden, self._clear, self._away, self._back, self._stayed = (_Streak() for _ in range(5))
 
     def interrupt(self) -> None:
-        """Night may have fallen while nothing was seen."""
+        """Stops trusting the reference after a gap, since night may have fallen meanwhile."""
         if self.reference:
             self.reference.seen_for = 0.0
 
@@ -84,6 +86,7 @@ class TamperDetector:
             self._adopt(now)
 
     def _adopt(self, now: ViewPattern) -> None:
+        """Makes this view the reference and ends both faults, unless it is blank."""
         if now.blank:
             return
         self.reference, self._other = ReferenceView(now), None

@@ -1,4 +1,4 @@
-"""The `motion` detector: things are what differs from a learnt picture of the empty scene."""
+"""The `motion` detector, which finds objects by background subtraction."""
 
 from percept.vision.motion.detector import MotionDetector
 

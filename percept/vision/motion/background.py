@@ -1,4 +1,4 @@
-"""The learnt scene, and how a frame differs from it."""
+"""The background model, and how a frame differs from it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ SHORTEST_STEP = 0.35
 """Learning from frames closer in time than this costs more and teaches little."""
 FIRST_GUESS_SECONDS = 0.45
 YOUNG_SECONDS = 2.5
-"""For how long a new background gets every frame, to learn its noise."""
+"""For how long a new background learns from every frame, to estimate its noise."""
 LONGEST_STEP = 1.0
 """One frame teaches no more than this many seconds would, however long the gap before it."""
 DEEPEST_SHADOW = 48
@@ -29,7 +29,7 @@ BRIGHTEST_GLOW = 24
 
 @dataclass(slots=True)
 class FrameDiff:
-    """One frame beside the background."""
+    """One frame, compared with the background pixel by pixel."""
 
     t: float
     planes: Pixels
@@ -47,11 +47,12 @@ class FrameDiff:
     origin: float
 
     def still_for(self, rect: Rect) -> Pixels:
+        """Returns for how many seconds each pixel of the rectangle has kept its value."""
         return (self.t - self.origin) - rect.crop(self.last_moved)
 
 
 class Background:
-    """A running mean of each pixel, and how far that pixel strays when nothing is there."""
+    """A running mean of each pixel, and how far that pixel varies when nothing is there."""
 
     def __init__(self, t: float, planes: Pixels, watched: Pixels) -> None:
         self.watched = watched
@@ -74,7 +75,7 @@ class Background:
         return self._planes.copy()
 
     def resume(self, tolerance: Pixels) -> None:
-        """Take on the noise that was learnt before a restart."""
+        """Takes over the noise estimate from before a restart."""
         self.tolerance, self.age = tolerance, 2 * YOUNG_SECONDS
         self._variance = (tolerance.astype(np.float32) / NOISE_SIGMAS) ** 2
 
@@ -84,61 +85,62 @@ class Background:
         masks = self._classify(planes, expected)
         return FrameDiff(t, planes, expected, shift, self.tolerance, *masks, self._last_moved, self._origin)
 
-    def replace(self, seen: FrameDiff, rect: Rect, mask: Pixels, planes: Pixels) -> None:
-        """Make `planes`, which are in this frame's light, the background under the mask."""
-        mean, expected = rect.crop(self._mean), rect.crop(seen.expected)
+    def replace(self, diff: FrameDiff, rect: Rect, mask: Pixels, planes: Pixels) -> None:
+        """Makes `planes`, which are in this frame's light, the background under the mask."""
+        mean, expected = rect.crop(self._mean), rect.crop(diff.expected)
         where = mask > 0
         light = (expected - mean).mean(axis=(1, 2), keepdims=True)
         np.copyto(mean, np.maximum(planes - light, 0), where=where)
         np.copyto(expected, planes, where=where)
         self._planes = None
         np.copyto(rect.crop(self._confirmed), 0, where=where)
-        fresh = self._classify(rect.crop(seen.planes), expected, rect)
-        for whole, part in zip((seen.difference, seen.changed, seen.solid), fresh, strict=True):
+        fresh = self._classify(rect.crop(diff.planes), expected, rect)
+        for whole, part in zip((diff.difference, diff.changed, diff.solid), fresh, strict=True):
             rect.crop(whole)[:] = part
 
     def confirmed_for(self, rect: Rect, mask: Pixels) -> float:
-        """For how many seconds frames have shown the background under the mask."""
+        """Returns for how many seconds frames have shown the background under the mask."""
         return float(np.median(rect.crop(self._confirmed)[mask > 0]))
 
-    def learn(self, seen: FrameDiff, covered: Pixels, seconds: float, after_skips: bool) -> None:
-        """Move toward the frame. Where things cover the scene, follow only the light."""
+    def learn(self, diff: FrameDiff, covered: Pixels, seconds: float, after_skips: bool) -> None:
+        """Moves the model toward the frame. Where objects cover the scene, it follows only the light."""
         self._free = self.watched & (1 - covered)
         self._unlearnt += seconds
         if self._unlearnt < SHORTEST_STEP and self.age > YOUNG_SECONDS:
             return
         seconds, self._unlearnt = self._unlearnt, 0.0
-        cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - seen.changed)
-        np.copyto(self._confirmed, 0, where=(seen.solid & self._free).view(bool))
+        cv2.add(self._confirmed, (seconds,), self._confirmed, 1 - diff.changed)
+        np.copyto(self._confirmed, 0, where=(diff.solid & self._free).view(bool))
         step = min(seconds, LONGEST_STEP)
         self.age += step
         if after_skips and seconds > LONGEST_STEP:
-            # The light crept on while frames were skipped: that is no noise, and what matches is old news.
-            self._learn_mean(seen, covered | seen.changed, _rate(seconds, LEARN_SECONDS))
+            # The light crept on while frames were skipped: that is not noise, so learn only the mean.
+            self._learn_mean(diff, covered | diff.changed, _rate(seconds, LEARN_SECONDS))
             return
         # While the model is young, a plain mean of all frames so far learns faster.
         young = step / (self.age + step) if step else 0.0
-        self._learn_mean(seen, covered, max(_rate(step, LEARN_SECONDS), young))
-        self._learn_noise(seen.difference, max(_rate(step, NOISE_SECONDS), young))
+        self._learn_mean(diff, covered, max(_rate(step, LEARN_SECONDS), young))
+        self._learn_noise(diff.difference, max(_rate(step, NOISE_SECONDS), young))
 
-    def _learn_mean(self, seen: FrameDiff, covered: Pixels, rate: float) -> None:
-        target = seen.planes.copy()
-        for plane, expected in zip(target, seen.expected, strict=True):
+    def _learn_mean(self, diff: FrameDiff, covered: Pixels, rate: float) -> None:
+        target = diff.planes.copy()
+        for plane, expected in zip(target, diff.expected, strict=True):
             cv2.copyTo(expected, covered, plane)
         cv2.accumulateWeighted(flat(target), flat(self._mean), rate)
         self._planes = None
 
     def _learn_noise(self, difference: Pixels, rate: float) -> None:
-        # Only frequent strays may raise the tolerance, or traffic too far off to follow would blind a road.
+        # Only frequent outliers may raise the tolerance, or traffic too far off to follow would mask a road.
         most = cv2.add(self.tolerance, self.tolerance) if self.age < FIRST_GUESS_SECONDS else self.tolerance
-        stray = cv2.min(difference, most).astype(np.float32)
-        cv2.accumulateWeighted(stray * stray, self._variance, rate, self._free)
+        deviation = cv2.min(difference, most).astype(np.float32)
+        cv2.accumulateWeighted(deviation * deviation, self._variance, rate, self._free)
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
         self.tolerance = cv2.max(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
 
     def _classify(
         self, planes: Pixels, expected: Pixels, rect: Rect | None = None
     ) -> tuple[Pixels, Pixels, Pixels]:
+        """Returns each pixel's difference, and the masks `changed` and `solid` of a `FrameDiff`."""
         tolerance = rect.crop(self.tolerance) if rect else self.tolerance
         watched = rect.crop(self.watched) if rect else self.watched
         brighter = cv2.subtract(flat(planes), flat(expected)).reshape(planes.shape)

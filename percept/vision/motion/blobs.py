@@ -1,4 +1,4 @@
-"""Connected patches of foreground."""
+"""Blobs, which are connected patches of foreground pixels, and how they are joined and split."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from percept.vision.motion.canvas import Pixels, Rect
 
 MOST_BLOBS = 200
 SMALLEST = 14
-"""The area of the smallest patch that is looked at."""
+"""The area of the smallest patch that is considered."""
 SMALLEST_OBJECT = 55
 """The area that a patch needs to start an entity."""
 LARGE = 0.02
@@ -22,6 +22,8 @@ _BRIDGE = np.ones((5, 3), np.uint8)
 
 
 class BlobKind(Enum):
+    """What has caused a patch of change."""
+
     OBJECT = auto()
     GHOST = auto()
     """Its outline is in the background, not in the frame: something was there and has gone."""
@@ -33,18 +35,21 @@ class BlobKind(Enum):
 
 @dataclass(slots=True, eq=False)
 class Blob:
+    """A connected patch of foreground. `mask` has the size of `rect`."""
+
     rect: Rect
     mask: Pixels
     area: int
     kind: BlobKind = BlobKind.OBJECT
     confidence: float = 1.0
-    """From 0 to 1: how surely it is a thing. Below 0.5 it may only be part of a known one."""
+    """How surely it is an object, from 0 to 1. Below 0.5 it may only be part of a known one."""
     restless: bool = False
-    """The scene around it moves, as leaves and water do."""
+    """Whether the scene around it moves, as leaves and water do."""
     halo: Blob | None = None
     """The whole patch of change that it lies in, with its shadow."""
 
     def columns(self, start: int, stop: int) -> Blob:
+        """Returns the part of the blob that lies between two of its columns."""
         x, y, width, height = cv2.boundingRect(self.mask[:, start:stop])
         rect = Rect(start + x, y, start + x + width, y + height)
         mask = rect.crop(self.mask)
@@ -63,8 +68,9 @@ class Blob:
     def area_in(self, rect: Rect) -> int:
         return int(np.count_nonzero(rect.moved(-self.rect.left, -self.rect.top).crop(self.mask)))
 
-    def still_share(self, seen: FrameDiff, seconds: float) -> float:
-        return np.count_nonzero((seen.still_for(self.rect) >= seconds) & self.mask) / self.area
+    def still_share(self, diff: FrameDiff, seconds: float) -> float:
+        """Returns the share of its pixels that have not changed for this long."""
+        return np.count_nonzero((diff.still_for(self.rect) >= seconds) & self.mask) / self.area
 
 
 def join(blobs: list[Blob]) -> Blob:
@@ -76,7 +82,7 @@ def join(blobs: list[Blob]) -> Blob:
 
 
 def components(mask: Pixels, left: int = 0, top: int = 0) -> list[Blob]:
-    """The largest connected patches, with their holes filled."""
+    """Returns the largest connected patches, with their holes filled."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     sized = [(cv2.boundingRect(contour), contour) for contour in contours]
     sized.sort(key=lambda item: -item[0][2] * item[0][3])
@@ -92,19 +98,19 @@ def components(mask: Pixels, left: int = 0, top: int = 0) -> list[Blob]:
 
 
 def denoise(mask: Pixels) -> Pixels:
-    """Without specks and streaks, and with small breaks bridged."""
+    """Returns the mask without specks and streaks, and with small breaks bridged."""
     return cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_CLOSE, _BRIDGE)
 
 
 def side_by_side(a: Blob, b: Blob) -> bool:
-    """Whether these are two upright things of a size, and too wide together to be one."""
+    """Returns whether these are two upright objects of similar size, too wide together to be one."""
     both = Rect.around((a.rect, b.rect))
     upright = all(max(1.3 * part.width, 0.6 * both.height) < part.height for part in (a.rect, b.rect))
     return upright and both.width > 0.55 * both.height and min(a.area, b.area) > 0.35 * max(a.area, b.area)
 
 
 def split_side_by_side(blob: Blob) -> list[Blob]:
-    """Split upright things that stand side by side, at the notch between them."""
+    """Splits upright objects that stand side by side, at the notch between them."""
     height, width = blob.mask.shape
     if width < max(0.45 * height, 10) or blob.area < 2 * SMALLEST_OBJECT:
         return [blob]

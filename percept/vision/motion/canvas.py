@@ -26,7 +26,7 @@ WHITE = int(_LOG[-1])
 
 
 class Rect(NamedTuple):
-    """Canvas pixels from `left` and `top` up to, but without, `right` and `bottom`."""
+    """A rectangle of canvas pixels from `left` and `top` up to, but without, `right` and `bottom`."""
 
     left: int
     top: int
@@ -65,7 +65,7 @@ class Rect(NamedTuple):
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
     def crop(self, pixels: Pixels) -> Pixels:
-        """A view of a mask or of planes."""
+        """Returns a view of this part of a mask or of planes."""
         left, top, right, bottom = self
         if left < 0 or top < 0:
             return pixels[..., max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
@@ -78,6 +78,7 @@ class Rect(NamedTuple):
         return Rect(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
     def within(self, other: Rect) -> Rect:
+        """Returns the intersection."""
         return Rect(
             max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3])
         )
@@ -89,6 +90,7 @@ class Rect(NamedTuple):
         return self.left <= 0 or self.top <= 0 or self.right >= shape[-1] or self.bottom >= shape[-2]
 
     def shared(self, other: Rect) -> int:
+        """Returns the area of the intersection."""
         if self[0] >= other[2] or other[0] >= self[2] or self[1] >= other[3] or other[1] >= self[3]:
             return 0
         return self.within(other).area
@@ -98,12 +100,12 @@ class Rect(NamedTuple):
         return shared / (self.area + other.area - shared) if shared else 0.0
 
     def gap(self, other: Rect) -> int:
-        """How far apart two rectangles are; negative if they overlap."""
+        """Returns how far apart two rectangles are, which is negative if they overlap."""
         return max(self[0] - other[2], other[0] - self[2], self[1] - other[3], other[1] - self[3])
 
 
 def fit(image: Pixels) -> Pixels:
-    """The BGR image at the canvas's size."""
+    """Returns the BGR image at the canvas's size."""
     height, width = image.shape[:2]
     scale = LONGEST / max(height, width)
     size = max(round(width * scale), SHORTEST), max(round(height * scale), SHORTEST)
@@ -111,6 +113,7 @@ def fit(image: Pixels) -> Pixels:
 
 
 def to_planes(image: Pixels) -> Pixels:
+    """Splits a BGR image into its three planes, on the log scale."""
     planes = np.empty((3, *image.shape[:2]), np.uint8)
     cv2.split(image, list(planes))
     cv2.LUT(flat(planes), _LOG, flat(planes))
@@ -118,12 +121,12 @@ def to_planes(image: Pixels) -> Pixels:
 
 
 def flat(planes: Pixels) -> Pixels:
-    """The three planes one above the other, as OpenCV needs them."""
+    """Returns the three planes one above the other, as OpenCV needs them."""
     return planes.reshape(-1, planes.shape[-1])
 
 
 def distance(a: Pixels, b: Pixels) -> Pixels:
-    """For each pixel, the largest difference of any plane."""
+    """Returns for each pixel the largest difference of any plane."""
     largest: Pixels = cv2.absdiff(flat(a), flat(b)).reshape(a.shape).max(axis=0)
     return largest
 
@@ -133,6 +136,7 @@ def square(side: int) -> Pixels:
 
 
 def watched_mask(ignore: Sequence[Polygon], shape: Sequence[int]) -> Pixels:
+    """Returns a mask of the pixels outside the ignored polygons."""
     height, width = shape[-2:]
     mask = np.ones((height, width), np.uint8)
     for polygon in ignore:

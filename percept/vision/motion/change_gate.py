@@ -1,4 +1,4 @@
-"""The cheap gate: has anything changed since the last frame that was looked at?"""
+"""The cheap first check, which skips frames in which nothing has changed."""
 
 from __future__ import annotations
 
@@ -10,29 +10,31 @@ from percept.vision.motion.background import Background
 from percept.vision.motion.canvas import LONGEST, Pixels, distance, to_planes
 
 THUMBNAIL = LONGEST // 4
-"""Averaging down to this size hides noise, but not the smallest thing."""
+"""Averaging down to this size hides noise, but not the smallest object."""
 LEAST_CHANGE = 0.85
 """The change that opens the gate, as a share of the background's tolerance there."""
 CALM_SECONDS = 5.0
-"""For how long after the last change an open question still gets every frame."""
+"""For how long after the last change every frame passes, while the detector is unsettled."""
 RECHECK_SECONDS = 1.0
 
 
 class ChangeGate:
+    """Compares a thumbnail of each frame with that of the last frame that it let through."""
+
     def __init__(self) -> None:
         self._cells: Pixels | None = None
         self._limits: Pixels | None = None
         self._changed = self._passed_at = 0.0
 
     def reset(self) -> None:
-        """Let the next frame through."""
+        """Lets the next frame through."""
         self._cells = None
 
     def can_skip(self, frame: Frame, background: Background, unsettled: bool) -> bool:
-        """Whether the frame can be skipped.
+        """Returns whether the frame can be skipped.
 
-        It is compared with the last frame looked at, not the previous one, so slow movement adds up.
-        While something is `unsettled`, a still frame is evidence too.
+        It is compared with the last frame that passed, not the previous one, so slow movement adds up. While
+        the detector is `unsettled` about something, a still frame is evidence too.
         """
         t, cells = frame.t, to_planes(frame.bgr(longest=THUMBNAIL))
         if self._has_changed(cells, background):

@@ -1,4 +1,4 @@
-"""The learnt scene and what stands in it, kept over a restart."""
+"""The motion detector's checkpoint, which keeps the background and stationary objects across a restart."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from percept.vision.motion.stationary import StationaryLayer
 
 HEADER = b"percept motion 1\n"
 FRESH_SECONDS = 150.0
-"""An older background has its shadows in other places, which would be taken for things."""
+"""An older background has its shadows in other places, which would be taken for objects."""
 MOST_CHANGED = 0.2
 """The share of the picture that may differ from a background that is used again."""
 
@@ -45,11 +45,13 @@ class _StoredCheckpoint(Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class MotionCheckpoint:
+    """The background and the stationary objects at time `t`."""
+
     t: float
     planes: Pixels
-    """The background, with the layers' things in it."""
+    """The background, with the stationary objects in it."""
     tolerance: Pixels | None
-    """None while the scene's noise is not known."""
+    """Each pixel's noise tolerance, or None while that is not known."""
     layers: list[StationaryLayer]
 
     def to_bytes(self) -> bytes:
@@ -62,6 +64,7 @@ class MotionCheckpoint:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> MotionCheckpoint | None:
+        """Returns None for data that is damaged, of another kind or of another version."""
         try:
             saved = unpack(HEADER, data, _StoredCheckpoint)
             tolerance = None if saved.tolerance is None else from_png(saved.tolerance, *saved.shape)
@@ -71,14 +74,16 @@ class MotionCheckpoint:
             return None
 
     def still_holds(self, t: float, planes: Pixels, watched: Pixels, expected: Sequence[Entity]) -> bool:
-        """Whether watching can go on with this background, as if there had been no restart."""
+        """Returns whether this background can be used as if there had been no restart."""
         known = {entity.number for entity in expected}
         # What has long stood here, and is unknown to the graph, must not arrive again.
-        forgotten = any(k.number not in known and t - k.since > FRESH_SECONDS for k in self.layers)
+        forgotten = any(
+            layer.number not in known and t - layer.since > FRESH_SECONDS for layer in self.layers
+        )
         return not forgotten and abs(t - self.t) <= FRESH_SECONDS and self.fits(planes, watched)
 
     def fits(self, planes: Pixels, watched: Pixels) -> bool:
-        """Whether the frame shows this scene, in much the same light."""
+        """Returns whether the frame shows this scene, in much the same light."""
         if self.tolerance is None or planes.shape != self.planes.shape:
             return False
         relit, shift = relight(self.planes, planes, watched)
@@ -88,13 +93,13 @@ class MotionCheckpoint:
     def later_arrivals(
         self, t: float, planes: Pixels, watched: Pixels, expected: Sequence[Entity]
     ) -> list[StationaryLayer]:
-        """The entities that came to stand after this memory was made, and are in the frame."""
+        """Returns a layer for each entity in the frame that stopped after this checkpoint was made."""
         relit, _ = relight(self.planes, planes, watched)
         changed = denoise((distance(planes, relit) > 2 * CONTRAST) & watched)
         layers = []
         for entity in expected:
             rect = Rect.of(entity.box, planes.shape).inside(planes.shape)
-            if entity.still_since is None or any(k.body.rect.iou(rect) > 0.5 for k in self.layers):
+            if entity.still_since is None or any(layer.body.rect.iou(rect) > 0.5 for layer in self.layers):
                 continue
             if rect.area and (body := _body(changed, rect)):
                 layers.append(StationaryLayer.around(entity.number, t, body, relit))
@@ -102,7 +107,7 @@ class MotionCheckpoint:
 
 
 def _body(changed: Pixels, rect: Rect) -> Blob | None:
-    """The change in the rectangle, if it ends there, as that of a thing does and that of light does not."""
+    """Returns the change in the rectangle if it ends there, as an object's does and light's does not."""
     around = rect.grown(8).inside(changed.shape)
     inside = cv2.countNonZero(rect.crop(changed))
     outside = (cv2.countNonZero(around.crop(changed)) - inside) / max(around.area - rect.area, 1)
@@ -124,7 +129,7 @@ def _corners(rect: Rect) -> _Corners:
 def _load(saved: _StoredLayer, shape: Sequence[int]) -> StationaryLayer:
     inner, rect = Rect(*saved.body_rect), Rect(*saved.rect)
     if not inner.area or inner.within(rect) != inner or rect.inside(shape) != rect:
-        raise ValueError("a thing lies outside the picture")
+        raise ValueError("an object lies outside the picture")
     body = from_png(saved.body, inner.height, inner.width)
     size = rect.height, rect.width
     mask, beneath = from_png(saved.mask, *size), from_png(saved.beneath, 3, *size)

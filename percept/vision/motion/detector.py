@@ -1,4 +1,4 @@
-"""One frame in, one input for the core out."""
+"""The motion detector, which runs the steps of this package on each frame."""
 
 from __future__ import annotations
 
@@ -30,11 +30,11 @@ WARM_UP_SECONDS = 0.25
 GHOST_CHECK_SECONDS = 0.19
 """How often ghosts are looked for."""
 STOPPED_SECONDS = 0.3
-"""What has been still for this long is remembered as standing."""
+"""An object that has been still for this long goes into the checkpoint as stationary."""
 
 
 class MotionDetector:
-    """Finds things in one fixed camera's frames, given in order of time."""
+    """Finds objects in one fixed camera's frames, given in order of time."""
 
     def __init__(self, ignore: Sequence[Polygon] = ()) -> None:
         self._ignore = tuple(ignore)
@@ -52,19 +52,19 @@ class MotionDetector:
         self._restored: MotionCheckpoint | None = None
         self._at_rest: set[int] = set()
         self.checkpoint_revision = 0
-        """Goes up when something settles or leaves, so that `memory` is worth saving again."""
+        """Goes up when an object settles or leaves, so that the checkpoint is worth saving again."""
 
     def checkpoint(self) -> bytes:
-        """The scene and what stands in it, for `recall` after a restart. Empty before the first frame."""
+        """Returns the background and stationary objects, or nothing before the first frame."""
         checkpoint = self._restored or (self._make_checkpoint(self._background) if self._background else None)
         return checkpoint.to_bytes() if checkpoint else b""
 
     def restore(self, data: bytes) -> None:
-        """Take up a `memory` at the next frame. One that is damaged, foreign or newer is ignored."""
+        """Loads a checkpoint, for use from the next frame. One that cannot be read is ignored."""
         self._restored = MotionCheckpoint.from_bytes(data)
 
     def process(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
-        """Look at the next frame. `expected` holds the graph's entities, predicted to its time."""
+        """Processes the next frame. `expected` holds the graph's entities, predicted to its time."""
         if self._can_skip(frame, expected):
             self._skipped_at = frame.t
             return Skipped(frame.t)
@@ -75,19 +75,19 @@ class MotionDetector:
         if self._relearning or self._background.watched.shape != image.shape[:2]:
             return self._relearn(t, to_planes(image), self._background.planes)
         background = self._background
-        seen = background.compare(t, to_planes(image))
-        known = [Rect.of(entity.box, seen.planes.shape) for entity in expected if _travels(entity)]
-        blobs = find_blobs(seen, known)
-        if scene_changed(seen, blobs, self._objects, background):
-            return self._relearn(t, seen.planes, self._keep_stationary(background.planes, expected))
-        lifted = self._stationary.lift(seen, background, expected)
-        if lifted or self._absorb_ghosts(seen, background, blobs):
-            blobs = find_blobs(seen, known)
-        moving = self._follow(seen, blobs, expected)
-        self._objects = self._stationary.visible(seen) + moving
-        detections = self._builder.build(self._objects, image, seen, background.age >= WARM_UP_SECONDS)
-        self._learn(seen, background, blobs, moving)
-        uncovered = tuple(rect.box(seen.planes.shape) for rect in self._removals.due(t))
+        diff = background.compare(t, to_planes(image))
+        known = [Rect.of(entity.box, diff.planes.shape) for entity in expected if _travels(entity)]
+        blobs = find_blobs(diff, known)
+        if scene_changed(diff, blobs, self._objects, background):
+            return self._relearn(t, diff.planes, self._keep_stationary(background.planes, expected))
+        lifted = self._stationary.lift(diff, background, expected)
+        if lifted or self._absorb_ghosts(diff, background, blobs):
+            blobs = find_blobs(diff, known)
+        moving = self._follow(diff, blobs, expected)
+        self._objects = self._stationary.visible(diff) + moving
+        detections = self._builder.build(self._objects, image, diff, background.age >= WARM_UP_SECONDS)
+        self._learn(diff, background, blobs, moving)
+        uncovered = tuple(rect.box(diff.planes.shape) for rect in self._removals.due(t))
         self.checkpoint_revision += len(uncovered)
         aspect = frame.size[0] / frame.size[1]
         return Observation(t, detections, aspect=aspect, from_motion=True, uncovered=uncovered)
@@ -100,18 +100,18 @@ class MotionDetector:
         return self._gate.can_skip(frame, self._background, unsettled)
 
     def _make_checkpoint(self, background: Background) -> MotionCheckpoint:
-        stationary, seen = StationaryObjects(self._stationary.layers), self._diff
+        stationary, diff = StationaryObjects(self._stationary.layers), self._diff
         if self._relearning:
             return MotionCheckpoint(self._t, self._relearning.before, None, stationary.layers)
         planes = background.planes
         for obj in self._objects:
-            if seen and obj.blob and obj.blob.still_share(seen, STOPPED_SECONDS) > 0.8:
-                stationary.paint_in(obj, seen.t, planes, seen.planes)
+            if diff and obj.blob and obj.blob.still_share(diff, STOPPED_SECONDS) > 0.8:
+                stationary.paint_in(obj, diff.t, planes, diff.planes)
         tolerance = background.tolerance if background.age >= YOUNG_SECONDS else None
         return MotionCheckpoint(max(self._t, self._skipped_at), planes, tolerance, stationary.layers)
 
     def _bridge_gap(self, t: float, image: Pixels) -> None:
-        """A long gap that ends in another light is like a restart."""
+        """Treats a long gap that ends in another light as a restart."""
         if self._restored or self._relearning or self._background is None:
             return
         if t - max(self._t, self._skipped_at) > FRESH_SECONDS:
@@ -122,7 +122,7 @@ class MotionDetector:
                 self._restored = checkpoint
 
     def _start(self, t: float, planes: Pixels, expected: Sequence[Entity]) -> Background:
-        """The first background: the remembered one if it still holds, or else this frame."""
+        """Returns the first background: the checkpoint's if it still holds, or else this frame."""
         checkpoint, self._restored, self._relearning = self._restored, None, None
         fresh = self._begin(t, planes)
         if checkpoint is None or checkpoint.planes.shape != planes.shape:
@@ -149,7 +149,7 @@ class MotionDetector:
         return Background(t, planes, watched_mask(self._ignore, planes.shape))
 
     def _keep_stationary(self, background: Pixels, expected: Sequence[Entity]) -> Pixels:
-        """The scene as it last was, with the entities that stand in it."""
+        """Returns the background as it last was, with the entities that stand still painted in."""
         still = {entity.number for entity in expected if entity.still_since is not None}
         for obj in self._objects:
             if self._diff and obj.follows in still:
@@ -163,59 +163,59 @@ class MotionDetector:
             self._background, self._relearning = self._begin(t, planes), None
         return Dropped(t, DropReason.SCENE_CHANGE)
 
-    def _absorb_ghosts(self, seen: FrameDiff, background: Background, blobs: list[Blob]) -> bool:
-        """Learn what each ghost shows at once. True if there was one."""
-        if seen.t - self._ghosts_checked_at < GHOST_CHECK_SECONDS:
+    def _absorb_ghosts(self, diff: FrameDiff, background: Background, blobs: list[Blob]) -> bool:
+        """Makes what each ghost shows the background at once, and returns whether there was one."""
+        if diff.t - self._ghosts_checked_at < GHOST_CHECK_SECONDS:
             return False
-        self._ghosts_checked_at = seen.t
-        ghosts = find_ghosts(seen, blobs)
+        self._ghosts_checked_at = diff.t
+        ghosts = find_ghosts(diff, blobs)
         for ghost in ghosts:
             if not self._stationary.forget(ghost.rect):
-                self._removals.note(seen.t, ghost, background.confirmed_for(ghost.rect, ghost.mask))
-            rect = ghost.rect.grown(3).inside(seen.planes.shape)
+                self._removals.note(diff.t, ghost, background.confirmed_for(ghost.rect, ghost.mask))
+            rect = ghost.rect.grown(3).inside(diff.planes.shape)
             mask = cv2.dilate(ghost.mask_in(rect), square(7))
-            mask[seen.still_for(rect) <= 0] = 0
-            background.replace(seen, rect, mask, rect.crop(seen.planes))
+            mask[diff.still_for(rect) <= 0] = 0
+            background.replace(diff, rect, mask, rect.crop(diff.planes))
         return bool(ghosts)
 
-    def _follow(self, seen: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
+    def _follow(self, diff: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
         at_rest = self._stationary.numbers
         objects = self._follower.follow(
-            seen,
+            diff,
             [blob for blob in blobs if blob.kind is BlobKind.OBJECT],
             [e for e in expected if e.number not in at_rest],
         )
         return [obj for obj in objects if obj.follows or not self._stationary.explains(obj.rect)]
 
     def _learn(
-        self, seen: FrameDiff, background: Background, blobs: list[Blob], moving: list[MotionObject]
+        self, diff: FrameDiff, background: Background, blobs: list[Blob], moving: list[MotionObject]
     ) -> None:
-        covered = np.zeros_like(seen.changed)
+        covered = np.zeros_like(diff.changed)
         followed = [obj.rect for obj in moving if obj.protected]
         for blob in blobs:
             if _is_protected(blob, followed):
                 whole = blob.halo or blob
-                # Parts of a large thing may match the ground by chance, and would taint it.
+                # Parts of a large object may match the ground by chance, and would taint it.
                 large = whole.area > LARGE * covered.size
                 whole.rect.crop(covered)[:] |= between(whole.mask.T).T if large else whole.mask
         young = background.age < YOUNG_SECONDS
         self._unsettled = bool(young or followed or covered.any() or self._removals.pending)
         after_skips = self._skipped_at > self._t
-        background.learn(seen, cv2.dilate(covered, square(7)), max(seen.t - self._t, 0.0), after_skips)
-        self._stationary.settle(seen, background, moving)
-        self._t, self._diff = seen.t, seen
+        background.learn(diff, cv2.dilate(covered, square(7)), max(diff.t - self._t, 0.0), after_skips)
+        self._stationary.settle(diff, background, moving)
+        self._t, self._diff = diff.t, diff
         if (at_rest := self._stationary.numbers) != self._at_rest:
             self._at_rest = at_rest
             self.checkpoint_revision += 1
 
 
 def _is_protected(blob: Blob, objects: list[Rect]) -> bool:
-    """Whether the background must not learn it."""
+    """Returns whether the background must not learn the blob."""
     if blob.kind is BlobKind.GHOST and blob.confidence >= (0.7 if blob.restless else 0.5):
         return True
     return blob.kind is not BlobKind.LIGHT and any(blob.rect.shared(rect) for rect in objects)
 
 
 def _travels(entity: Entity) -> bool:
-    """It is on the move, and far enough from where it began to be no flicker."""
+    """Returns whether the entity is moving, and far enough from where it began not to be a flicker."""
     return entity.seen and entity.still_since is None and iou(entity.box, entity.first_box) < 0.3

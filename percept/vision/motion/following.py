@@ -1,4 +1,4 @@
-"""From blobs to things: share out a blob among the entities in it, and join the pieces of one."""
+"""Assigns blobs to entities: it divides a blob among the entities in it, and joins the pieces of one."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from percept.vision.motion.template import Template
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""
 MOVING_FIT, STATIONARY_FIT = 0.22, 0.4
-"""The fit that takes up an unseen entity again. Any foreground at all fits by 0.3."""
+"""The template fit that recovers an unseen entity. Any foreground at all fits by 0.3."""
 PROVEN_SECONDS = 0.4
 """An entity that was on its own for less may be a piece of the one that it lies in."""
 LOST_SECONDS = 2.0
@@ -34,6 +34,8 @@ LOST_SECONDS = 2.0
 
 @dataclass(slots=True, eq=False)
 class _Claim:
+    """Where an entity is expected in this frame, and the spare blobs that it was given."""
+
     entity: Entity
     rect: Rect
     template: Template | None
@@ -42,64 +44,66 @@ class _Claim:
 
 
 class Follower:
-    """Keeps a template of each entity, taken while it was on its own."""
+    """Finds the known entities among the blobs, by a template of each, taken while it was on its own."""
 
     def __init__(self) -> None:
         self._templates: dict[int, Template] = {}
         self._new_blobs = NewBlobScorer()
 
-    def follow(self, seen: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
+    def follow(self, diff: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
+        """Returns an object for each entity that was found, and one for each blob that is left over."""
         self._templates = {
             e.number: self._templates[e.number] for e in expected if e.number in self._templates
         }
-        shape = seen.planes.shape
+        shape = diff.planes.shape
         claims = [
-            self._claim(entity, seen)
+            self._claim(entity, diff)
             for entity in expected
-            if entity.seen or entity.still_since is not None or seen.t - entity.last_seen < LOST_SECONDS
+            if entity.seen or entity.still_since is not None or diff.t - entity.last_seen < LOST_SECONDS
         ]
-        pieces = [part for blob in _stack(blobs, seen) for part in _parts(blob, claims, shape)]
-        _locate(claims, pieces, seen)
+        pieces = [part for blob in _stack(blobs, diff) for part in _parts(blob, claims, shape)]
+        _locate(claims, pieces, diff)
         owners = _owners(claims, pieces)
-        loose = [piece for piece in pieces if piece not in owners and not _attach(piece, owners, seen)]
+        loose = [piece for piece in pieces if piece not in owners and not _attach(piece, owners, diff)]
         objects = []
         for piece, sharers in owners.items():
             whole = join([piece, *(extra for claim in sharers for extra in claim.pieces)])
             if len(sharers) == 1:
-                objects.append(self._alone(whole, sharers[0], loose, seen))
+                objects.append(self._alone(whole, sharers[0], loose, diff))
                 continue
             shares, rest = _share(whole, sharers)
             objects += shares
             loose += rest
         for obj in objects:
             if obj.follows in self._templates:
-                self._templates[obj.follows].move(obj.rect, seen.t, alone=obj.blob is not None)
+                self._templates[obj.follows].move(obj.rect, diff.t, alone=obj.blob is not None)
         loose = [blob for blob in loose if blob.area >= SMALLEST_OBJECT / 2]
-        return objects + self._new_blobs.score(seen, loose, [obj.rect for obj in objects])
+        return objects + self._new_blobs.score(diff, loose, [obj.rect for obj in objects])
 
-    def _claim(self, entity: Entity, seen: FrameDiff) -> _Claim:
+    def _claim(self, entity: Entity, diff: FrameDiff) -> _Claim:
         template = self._templates.get(entity.number)
-        own = template.expected(seen.t) if template else None
-        return _Claim(entity, own or Rect.of(entity.box, seen.planes.shape), template)
+        own = template.expected(diff.t) if template else None
+        return _Claim(entity, own or Rect.of(entity.box, diff.planes.shape), template)
 
-    def _alone(self, blob: Blob, claim: _Claim, loose: list[Blob], seen: FrameDiff) -> MotionObject:
+    def _alone(self, blob: Blob, claim: _Claim, loose: list[Blob], diff: FrameDiff) -> MotionObject:
+        """Returns the object of an entity that has its blob to itself, and updates its template."""
         number, template, rect = claim.entity.number, claim.template, blob.rect
         if template is None:
-            self._templates[number] = Template(blob, seen.planes, seen.t)
-        elif rect.at_edge(seen.planes.shape):
-            template.update(blob, seen.planes, seen.t, outright=True)
-        elif not template.partly_hidden(blob, seen):
-            template.update(blob, seen.planes, seen.t)
+            self._templates[number] = Template(blob, diff.planes, diff.t)
+        elif rect.at_edge(diff.planes.shape):
+            template.update(blob, diff.planes, diff.t, outright=True)
+        elif not template.partly_hidden(blob, diff):
+            template.update(blob, diff.planes, diff.t)
         elif any(other.area > 0.25 * template.area and other.rect.shared(claim.rect) for other in loose):
-            # It was two things, which have parted.
-            template.update(blob, seen.planes, seen.t, outright=True)
+            # It was two objects, which have parted.
+            template.update(blob, diff.planes, diff.t, outright=True)
         else:
-            rect = _pulled_over(template.at(claim.rect), rect).inside(seen.planes.shape)
+            rect = _pulled_over(template.at(claim.rect), rect).inside(diff.planes.shape)
         return MotionObject(rect, max(blob.confidence, 0.5), number, blob)
 
 
-def _stack(blobs: list[Blob], seen: FrameDiff) -> list[Blob]:
-    """Join pieces that lie just above each other, as a head, a coat and legs do."""
+def _stack(blobs: list[Blob], diff: FrameDiff) -> list[Blob]:
+    """Joins pieces that lie just above each other, as a head, a coat and legs do."""
     stacks: list[Blob] = []
     for blob in sorted(blobs, key=lambda blob: -blob.area):
         for index, stack in enumerate(stacks):
@@ -113,7 +117,7 @@ def _stack(blobs: list[Blob], seen: FrameDiff) -> list[Blob]:
                 and piece
                 and upright
                 and a.gap(b) <= 0.1 * height
-                and not _are_separating(blob, stack, seen)
+                and not _are_separating(blob, stack, diff)
             ):
                 stacks[index] = join([stack, blob])
                 break
@@ -123,25 +127,25 @@ def _stack(blobs: list[Blob], seen: FrameDiff) -> list[Blob]:
 
 
 def _parts(blob: Blob, claims: list[_Claim], shape: Sequence[int]) -> list[Blob]:
-    """A blob is not cut up where the picture's side hides its shape, or where it is one slim entity."""
+    """Splits a blob, unless the picture's side hides its shape or it is one slim entity."""
     inside = [claim for claim in claims if claim.rect.shared(blob.rect) > 0.3 * claim.rect.area]
     usual = inside[0].template if len(inside) == 1 else None
     slim = usual is not None and blob.area < 1.4 * usual.area and usual.width < 0.5 * usual.height
     return [blob] if slim or blob.rect.left == 0 or blob.rect.right == shape[-1] else split_side_by_side(blob)
 
 
-def _are_separating(a: Blob, b: Blob, seen: FrameDiff) -> bool:
-    """Whether one lies still while the other moves, as a bag does when its owner walks off."""
-    low, high = sorted((a.still_share(seen, 1.0), b.still_share(seen, 1.0)))
+def _are_separating(a: Blob, b: Blob, diff: FrameDiff) -> bool:
+    """Returns whether one lies still while the other moves, as a bag does when its owner walks off."""
+    low, high = sorted((a.still_share(diff, 1.0), b.still_share(diff, 1.0)))
     return high > 0.8 and low < 0.2
 
 
-def _locate(claims: list[_Claim], pieces: list[Blob], seen: FrameDiff) -> None:
-    """Move each claim in doubt to where its template fits, and explains what the others do not."""
+def _locate(claims: list[_Claim], pieces: list[Blob], diff: FrameDiff) -> None:
+    """Moves each claim in doubt to where its template fits and explains what the others do not."""
     doubtful = [claim for claim in claims if claim.template and _in_doubt(claim, claims, pieces)]
     if not doubtful:
         return
-    foreground = np.zeros(seen.changed.shape, np.uint8)
+    foreground = np.zeros(diff.changed.shape, np.uint8)
     for piece in pieces:
         piece.rect.crop(foreground)[:] |= piece.mask
     doubtful.sort(key=lambda claim: (not claim.entity.seen, -claim.rect.bottom))
@@ -153,7 +157,7 @@ def _locate(claims: list[_Claim], pieces: list[Blob], seen: FrameDiff) -> None:
                 core = other.rect._replace(left=other.rect.left + inset, right=other.rect.right - inset)
                 np.minimum(core.crop(weights), round(255 * CLAIMED), out=core.crop(weights))
         if claim.template:
-            claim.rect, claim.fit = claim.template.find(claim.rect, seen.planes, weights)
+            claim.rect, claim.fit = claim.template.find(claim.rect, diff.planes, weights)
 
 
 def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:
@@ -165,7 +169,10 @@ def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:
 
 
 def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]]:
-    """Each entity's main piece. Where several have the same, those with a poor case lose it."""
+    """Returns the claims on each piece.
+
+    Where several entities have the same, those that fit badly lose it.
+    """
     owners: dict[Blob, list[_Claim]] = {}
     for claim in claims:
         inside = {piece: piece.area_in(claim.rect) for piece in pieces if piece.rect.shared(claim.rect)}
@@ -193,13 +200,13 @@ def _may_share(claim: _Claim, best: _Claim) -> bool:
     return claim.fit > (0.1 if claim.entity.seen else 0.35)
 
 
-def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: FrameDiff) -> bool:
-    """Give a spare piece to the entity whose box it lies in."""
+def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], diff: FrameDiff) -> bool:
+    """Gives a spare piece to the entity whose box it lies in, and returns whether there was one."""
     pairs = [(main, claim) for main, sharers in owners.items() for claim in sharers]
     if not pairs:
         return False
     main, claim = max(pairs, key=lambda pair: pair[1].rect.grown(1).shared(piece.rect))
-    if claim.rect.grown(1).shared(piece.rect) < 0.55 * piece.rect.area or _are_separating(piece, main, seen):
+    if claim.rect.grown(1).shared(piece.rect) < 0.55 * piece.rect.area or _are_separating(piece, main, diff):
         return False
     if main.rect.gap(piece.rect) > 0.2 * max(claim.rect.width, claim.rect.height):
         return False
@@ -210,7 +217,7 @@ def _attach(piece: Blob, owners: dict[Blob, list[_Claim]], seen: FrameDiff) -> b
 
 
 def _share(blob: Blob, sharers: list[_Claim]) -> tuple[list[MotionObject], list[Blob]]:
-    """A box for each entity in the blob, and any large part that none of them explains."""
+    """Returns an object for each entity in the blob, and any large part that none of them explains."""
     objects = []
     rest = blob.mask.copy()
     for claim in sharers:
@@ -222,12 +229,14 @@ def _share(blob: Blob, sharers: list[_Claim]) -> tuple[list[MotionObject], list[
 
 
 def _pushed_into(rect: Rect, bounds: Rect) -> Rect:
+    """Returns the rectangle moved and cut so that it lies within the bounds."""
     across = max(bounds.left - rect.left, 0) + min(bounds.right - rect.right, 0)
     down = max(bounds.top - rect.top, 0) + min(bounds.bottom - rect.bottom, 0)
     return rect.moved(across, down).within(bounds)
 
 
 def _pulled_over(rect: Rect, part: Rect) -> Rect:
+    """Returns the rectangle moved so that it covers the part."""
     across = min(part.left - rect.left, 0) + max(part.right - rect.right, 0)
     down = min(part.top - rect.top, 0) + max(part.bottom - rect.bottom, 0)
     return rect.moved(across, down)

@@ -1,4 +1,4 @@
-"""Changes of light that reach the whole picture: exposure, white balance, dusk."""
+"""Compensates for changes of light that reach the whole picture: exposure, white balance and dusk."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _STIFFNESS = 2 * _BENDS.T @ _BENDS + 1e-3 * np.eye(len(_KNOTS))
 
 
 def relight(background: Pixels, planes: Pixels, usable: Pixels) -> tuple[Pixels, float]:
-    """The background as it would look in this frame's light, and by how many levels that differs.
+    """Returns the background as it would look in this frame's light, and by how many levels that differs.
 
     Each plane gets a tone curve, fitted to a grid of the `usable` pixels so that outliers do not count.
     """
@@ -35,8 +35,8 @@ def relight(background: Pixels, planes: Pixels, usable: Pixels) -> tuple[Pixels,
     shares = _SHARES[before]
     error = rest
     for tolerance in (6 + shift / 2, 5 + shift / 8):
-        trust = np.maximum(1 - (abs(error).max(axis=0) / tolerance) ** 2, 0)
-        weighted = (shares * trust[:, None]).transpose(0, 2, 1)
+        weights = np.maximum(1 - (abs(error).max(axis=0) / tolerance) ** 2, 0)
+        weighted = (shares * weights[:, None]).transpose(0, 2, 1)
         curves = np.linalg.solve(weighted @ shares + _STIFFNESS, weighted @ rest[..., None])
         error = rest - (shares @ curves)[..., 0]
     tables = np.clip(_LEVELS + overall + (_SHARES @ curves)[..., 0] + 0.5, 0, WHITE).astype(np.uint8)

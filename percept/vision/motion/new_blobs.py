@@ -1,4 +1,4 @@
-"""Whether a blob that no entity explains may start one."""
+"""Decides whether a blob that no entity explains may start a new one."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from percept.vision.motion.canvas import Rect, square
 from percept.vision.motion.objects import WEAK, MotionObject
 
 PARTED_SECONDS = 0.5
-"""For how long a piece that touches a known thing must stay distinct from it."""
+"""For how long a piece that touches a known object must stay distinct from it."""
 ENTERING_SECONDS = 0.45
-"""For how long a thing that the picture's edge cuts is given to come in, so that it is first shown whole."""
+"""How long an object at the picture's edge is given to come in, so that it is first shown whole."""
 GRACE_SECONDS = 1.0
-"""For how long a clear blob that has proved nothing yet is kept out of the background."""
+"""For how long a fairly clear blob that is not yet an entity is kept out of the background."""
 CLEAR, UNMISTAKABLE = 0.7, 0.9
-"""The clarity that a blob needs if it has not travelled: at rest, and while it stirs among leaves."""
+"""The confidence that a blob needs if it has not travelled: at rest, and while it moves among leaves."""
 SHIFT = 3
 BOLD = 10_000
 """The area times the contrast from which a blob counts even if it comes from nowhere and stays put."""
@@ -36,45 +36,49 @@ class _BlobHistory:
 
 
 class NewBlobScorer:
-    """Remembers such blobs from one look to the next, so that a doubtful one can prove itself."""
+    """Scores unexplained blobs. It follows them from frame to frame, so a doubtful one can prove itself."""
 
     def __init__(self) -> None:
         self._histories: list[_BlobHistory] = []
         self._trail: deque[tuple[float, list[Rect]]] = deque(maxlen=_TRAIL_STEPS)
 
-    def score(self, seen: FrameDiff, blobs: list[Blob], followed: list[Rect]) -> list[MotionObject]:
-        if followed and (not self._trail or seen.t - self._trail[-1][0] >= TRAIL_SECONDS / _TRAIL_STEPS):
-            self._trail.append((seen.t, followed))
-        self._histories = [self._continued(blob.rect, seen.t) for blob in blobs]
+    def score(self, diff: FrameDiff, blobs: list[Blob], followed: list[Rect]) -> list[MotionObject]:
+        if followed and (not self._trail or diff.t - self._trail[-1][0] >= TRAIL_SECONDS / _TRAIL_STEPS):
+            self._trail.append((diff.t, followed))
+        self._histories = [self._continued(blob.rect, diff.t) for blob in blobs]
         others = followed + [blob.rect for blob in blobs]
         objects = []
         for blob, history in zip(blobs, self._histories, strict=True):
-            age = seen.t - history.since
-            score = self._own_score(blob, history, seen)
+            age = diff.t - history.since
+            score = self._own_score(blob, history, diff)
             protected = score >= 0.5 or (
                 age < GRACE_SECONDS and blob.confidence >= (0.6 if blob.restless else 0.4)
             )
             parting = age < PARTED_SECONDS and any(rect.gap(blob.rect) <= 0 for rect in followed)
-            entering = age < ENTERING_SECONDS and _is_sliver(blob, seen)
+            entering = age < ENTERING_SECONDS and _is_sliver(blob, diff)
             weak = parting or entering or blob.area < SMALLEST_OBJECT or _dwarfed(blob.rect, others)
             objects.append(
                 MotionObject(blob.rect, min(score, WEAK) if weak else score, None, blob, protected)
             )
         return objects
 
-    def _own_score(self, blob: Blob, history: _BlobHistory, seen: FrameDiff) -> float:
-        """Leaves and flaws of the picture keep to one place. A thing travels, is brought, or is plain."""
+    def _own_score(self, blob: Blob, history: _BlobHistory, diff: FrameDiff) -> float:
+        """Scores a blob by itself.
+
+        Leaves and flaws of the picture keep to one place. An object travels, is left by an entity, or stands
+        out.
+        """
         first, rect = history.first_rect, blob.rect
         if blob.confidence > 0.2 and first.gap(rect) > 0:
             return max(blob.confidence, 0.6)
-        if blob.area > LARGE * seen.changed.size:
+        if blob.area > LARGE * diff.changed.size:
             return blob.confidence
-        if blob.restless and blob.confidence < (CLEAR if blob.still_share(seen, 2.0) > 0.9 else UNMISTAKABLE):
+        if blob.restless and blob.confidence < (CLEAR if blob.still_share(diff, 2.0) > 0.9 else UNMISTAKABLE):
             return min(blob.confidence, WEAK)
         if _has_shifted(first, rect):
             return blob.confidence
-        plain = blob.confidence >= CLEAR and _is_thick(blob)
-        if plain and (_is_bold(blob, seen) or self._on_trail(rect, seen.t)):
+        distinct = blob.confidence >= CLEAR and _is_thick(blob)
+        if distinct and (_is_bold(blob, diff) or self._on_trail(rect, diff.t)):
             return blob.confidence
         return min(blob.confidence, WEAK)
 
@@ -90,7 +94,7 @@ class NewBlobScorer:
 
 
 def _has_shifted(first: Rect, rect: Rect) -> bool:
-    """Both sides have moved the same way, which growing or fraying does not do."""
+    """Returns whether both sides have moved the same way, which growing or fraying does not do."""
     left, top, right, bottom = (now - then for now, then in zip(rect, first, strict=True))
     return max(min(left, right), min(top, bottom), -max(left, right), -max(top, bottom)) >= SHIFT
 
@@ -100,15 +104,15 @@ def _is_thick(blob: Blob) -> bool:
     return cv2.countNonZero(inner) > 0.15 * blob.area
 
 
-def _is_bold(blob: Blob, seen: FrameDiff) -> bool:
-    contrast = cv2.mean(blob.rect.crop(seen.difference), blob.mask)[0]
+def _is_bold(blob: Blob, diff: FrameDiff) -> bool:
+    contrast = cv2.mean(blob.rect.crop(diff.difference), blob.mask)[0]
     return blob.area * contrast > BOLD
 
 
-def _is_sliver(blob: Blob, seen: FrameDiff) -> bool:
-    return blob.rect.at_edge(seen.changed.shape) and blob.area < LARGE * seen.changed.size
+def _is_sliver(blob: Blob, diff: FrameDiff) -> bool:
+    return blob.rect.at_edge(diff.changed.shape) and blob.area < LARGE * diff.changed.size
 
 
 def _dwarfed(rect: Rect, others: list[Rect]) -> bool:
-    """A small blob beside a much larger thing is more likely its hand, shadow or reflection."""
+    """Returns whether it is beside a much larger object, and so likely its hand, shadow or reflection."""
     return any(other.area > 4 * rect.area and other.gap(rect) < 0.25 * other.longest for other in others)

@@ -1,4 +1,4 @@
-"""What the detector has made of one look."""
+"""The objects found in one frame, and how they become detections."""
 
 from __future__ import annotations
 
@@ -11,39 +11,45 @@ from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect
 
 WEAK = 0.4
-"""The score of what may keep an entity going but not start one."""
+"""The score of an object that may keep an entity going but not start one."""
 
 
 @dataclass(frozen=True, slots=True)
 class MotionObject:
+    """One object in one frame, in canvas pixels."""
+
     rect: Rect
     score: float
     follows: int | None = None
+    """The number of the entity that it was followed from."""
     blob: Blob | None = None
     """Its pixels, where it is foreground and shares them with nothing else."""
     protected: bool = True
-    """The background must not learn it."""
+    """Whether the background must not learn it."""
 
 
 DESCRIBE_SECONDS = 0.45
 
 
 class DetectionBuilder:
-    """An entity is described now and then, and only while its pixels are its own."""
+    """Turns objects into detections.
+
+    An entity's embedding is renewed now and then, and only while it shares its pixels with no other.
+    """
 
     def __init__(self) -> None:
         self._described: dict[int | None, tuple[float, tuple[float, ...]]] = {}
 
     def build(
-        self, objects: list[MotionObject], image: Pixels, seen: FrameDiff, may_start: bool
+        self, objects: list[MotionObject], image: Pixels, diff: FrameDiff, may_start: bool
     ) -> tuple[Detection, ...]:
         earlier, self._described = self._described, {}
         detections = []
         for obj in objects:
-            box = obj.rect.box(seen.planes.shape)
-            t, embedding = earlier.get(obj.follows, (seen.t, ()))
-            if not embedding or (obj.blob and seen.t - t >= DESCRIBE_SECONDS):
-                t, embedding = seen.t, describe(image, box, seen.changed if obj.blob else None)
+            box = obj.rect.box(diff.planes.shape)
+            t, embedding = earlier.get(obj.follows, (diff.t, ()))
+            if not embedding or (obj.blob and diff.t - t >= DESCRIBE_SECONDS):
+                t, embedding = diff.t, describe(image, box, diff.changed if obj.blob else None)
             if obj.follows:
                 self._described[obj.follows] = t, embedding
             score = obj.score if obj.follows or may_start else min(obj.score, WEAK)

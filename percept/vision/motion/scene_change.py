@@ -1,4 +1,4 @@
-"""Changes of the whole scene that a tone curve does not explain: a lamp, infrared, a turned camera."""
+"""Detects changes of the whole scene that no tone curve explains: a lamp, infrared, a turned camera."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from percept.vision.motion.canvas import Pixels, distance
 from percept.vision.motion.objects import MotionObject
 
 SUDDEN = 0.4
-"""The share of the picture that must change with no thing to explain it."""
+"""The share of the picture that must change with no object to explain it."""
 RELIT = 0.3
 """The same, for a patch that is recognised as light."""
 OVERWHELMING = 0.85
@@ -24,21 +24,24 @@ BLANK_SECONDS = 10.0
 
 
 def scene_changed(
-    seen: FrameDiff, blobs: list[Blob], objects: list[MotionObject], background: Background
+    diff: FrameDiff, blobs: list[Blob], objects: list[MotionObject], background: Background
 ) -> bool:
-    """`things` are those of the previous look: one that comes close may fill much of the picture."""
+    """Returns whether the background must be learnt again.
+
+    `objects` are those of the last frame processed, since one that comes close may fill much of the picture.
+    """
     if background.age < NOISE_KNOWN_SECONDS:
         return False
-    if seen.shift > CONTRAST and _is_blank(seen.planes) and not _is_blank(background.planes):
+    if diff.shift > CONTRAST and _is_blank(diff.planes) and not _is_blank(background.planes):
         return True
     watched = background.watched
     area = max(cv2.countNonZero(watched), watched.size // 4)
-    changed, solid = cv2.countNonZero(seen.changed) / area, cv2.countNonZero(seen.solid) / area
+    changed, solid = cv2.countNonZero(diff.changed) / area, cv2.countNonZero(diff.solid) / area
     relit = sum(blob.area for blob in blobs if blob.kind is BlobKind.LIGHT) / area
     explained = 2 * sum(obj.rect.area for obj in objects if obj.blob) / area
     if solid > OVERWHELMING or relit > RELIT:
         return True
-    return changed - explained > (SUDDEN if seen.shift > CONTRAST else 1.5 * SUDDEN)
+    return changed - explained > (SUDDEN if diff.shift > CONTRAST else 1.5 * SUDDEN)
 
 
 class Relearning:

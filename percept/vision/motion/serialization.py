@@ -1,4 +1,4 @@
-"""What is kept over a restart, as bytes that carry their kind, version and checksum."""
+"""Encodes checkpoints as bytes that carry their kind, version and checksum."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ def pack(header: bytes, record: msgspec.Struct) -> bytes:
 
 
 def unpack(header: bytes, data: bytes, kind: type[_Record]) -> _Record:
-    """Raises ValueError for what is damaged, of another kind or of another version."""
+    """Decodes a record.
+
+    It raises ValueError for one that is damaged, of another kind or of another version.
+    """
     start = len(header) + 4
     body = data[start:]
     if data[:start] != header + _checksum(body):
-        raise ValueError("not a whole memory of this kind and version")
+        raise ValueError("not a whole checkpoint of this kind and version")
     try:
         return msgspec.msgpack.decode(body, type=kind)
     except msgspec.DecodeError as error:
@@ -32,7 +35,7 @@ def unpack(header: bytes, data: bytes, kind: type[_Record]) -> _Record:
 
 
 def to_png(pixels: Pixels) -> bytes:
-    """A mask or planes, without loss."""
+    """Encodes a mask or planes without loss."""
     return cv2.imencode(".png", np.ascontiguousarray(pixels).reshape(-1, pixels.shape[-1]))[1].tobytes()
 
 

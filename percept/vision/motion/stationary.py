@@ -1,6 +1,6 @@
-"""Things that have come to rest.
+"""Keeps track of objects that have come to rest.
 
-Such a thing is laid into the background, so that it follows the light for as long as it stays and what
+Such an object is laid into the background, so that it follows the light for as long as it stays and what
 passes in front of it is a blob of its own. What it hides is kept, and put back when it moves.
 """
 
@@ -25,14 +25,16 @@ MOST_STATIONARY = 64
 REVEALED = 0.12
 """The share of what it hid that must show again before it counts as moving."""
 FADE_SECONDS = 5.0
-"""How often a thing is checked for having faded away."""
+"""How often an object is checked for having faded away."""
 TOO_DARK = 45
-"""Below this level a thing may look like the ground and still be there."""
+"""Below this level an object may look like the ground and still be there."""
 _RING = 6
 
 
 @dataclass(slots=True, eq=False)
 class StationaryLayer:
+    """One stationary object in the background. `number` is its entity's, and `beneath` what it hides."""
+
     number: int
     since: float
     body: Blob
@@ -52,23 +54,25 @@ class StationaryLayer:
     def share_of(self, mask: Pixels) -> float:
         return cv2.mean(self.body.rect.crop(mask), self.body.mask)[0]
 
-    def hidden(self, seen: FrameDiff) -> Pixels:
-        """What it hides, in the light that now falls on the ground around it."""
+    def hidden(self, diff: FrameDiff) -> Pixels:
+        """Returns what it hides, in the light that now falls on the ground around it."""
         ring = self.mask == 0
         if not ring.any():
             return self.beneath
         light = np.median(
-            self.rect.crop(seen.expected)[:, ring].astype(np.int16) - self.beneath[:, ring], axis=1
+            self.rect.crop(diff.expected)[:, ring].astype(np.int16) - self.beneath[:, ring], axis=1
         )
         relit: Pixels = np.clip(self.beneath + light[:, None, None], 0, 255).astype(np.uint8)
         return relit
 
 
 class StationaryObjects:
+    """The layers of all the objects that are laid into one background."""
+
     def __init__(self, layers: Iterable[StationaryLayer] = ()) -> None:
         self._layers = list(layers)
         self._missing: list[tuple[StationaryLayer, Pixels]] = []
-        """Those that a change of scene hid, and how they looked."""
+        """The layers that a change of scene hid, each with its last appearance."""
 
     @property
     def layers(self) -> list[StationaryLayer]:
@@ -78,32 +82,33 @@ class StationaryObjects:
     def numbers(self) -> set[int]:
         return {layer.number for layer in self._layers}
 
-    def settle(self, seen: FrameDiff, background: Background, objects: list[MotionObject]) -> None:
-        """Lay the entities whose pixels have stopped changing into the background."""
+    def settle(self, diff: FrameDiff, background: Background, objects: list[MotionObject]) -> None:
+        """Lays the entities whose pixels have stopped changing into the background."""
         for obj in objects:
             if obj.follows is None or obj.blob is None or len(self._layers) >= MOST_STATIONARY:
                 continue
-            if obj.blob.still_share(seen, SETTLE_SECONDS) >= 0.95:
-                layer = StationaryLayer.around(obj.follows, seen.t, obj.blob, seen.expected)
-                background.replace(seen, layer.rect, layer.mask, layer.rect.crop(seen.planes))
+            if obj.blob.still_share(diff, SETTLE_SECONDS) >= 0.95:
+                layer = StationaryLayer.around(obj.follows, diff.t, obj.blob, diff.expected)
+                background.replace(diff, layer.rect, layer.mask, layer.rect.crop(diff.planes))
                 self._layers.append(layer)
 
-    def lift(self, seen: FrameDiff, background: Background, expected: Sequence[Entity]) -> bool:
-        """Put back what was hidden by the things that have moved or gone. True if there was one."""
+    def lift(self, diff: FrameDiff, background: Background, expected: Sequence[Entity]) -> bool:
+        """Puts back the ground under objects that have moved or gone, and returns whether there was one."""
         known = {entity.number for entity in expected}
         self._missing = [pair for pair in self._missing if pair[0].number in known - self.numbers]
         lifted = [
             layer
             for layer in self._layers[::-1]
-            if layer.number not in known or _has_moved(layer, seen) or _has_faded(layer, seen)
+            if layer.number not in known or _has_moved(layer, diff) or _has_faded(layer, diff)
         ]
         for layer in lifted:
-            background.replace(seen, layer.rect, layer.mask, layer.hidden(seen))
+            background.replace(diff, layer.rect, layer.mask, layer.hidden(diff))
             self._layers.remove(layer)
         return bool(lifted)
 
-    def visible(self, seen: FrameDiff) -> list[MotionObject]:
-        covers = [(layer, layer.share_of(seen.solid)) for layer in self._layers]
+    def visible(self, diff: FrameDiff) -> list[MotionObject]:
+        """Returns those that are not mostly covered by something in front of them."""
+        covers = [(layer, layer.share_of(diff.solid)) for layer in self._layers]
         return [
             MotionObject(layer.body.rect, 1 - cover / 2, layer.number)
             for layer, cover in covers
@@ -111,7 +116,7 @@ class StationaryObjects:
         ]
 
     def explains(self, rect: Rect) -> bool:
-        """Whether a new blob is only a standing thing stirring: an arm, a door, a lamp."""
+        """Returns whether a new blob is only a part of a stationary object: an arm, a door, a lamp."""
         return any(
             rect.area < body.area
             and body.grown(min(body.width, body.height) // 4).shared(rect) > 0.5 * rect.area
@@ -119,14 +124,14 @@ class StationaryObjects:
         )
 
     def forget(self, ghost: Rect) -> bool:
-        """Drop the things that a ghost shows to be gone. True if the ghost is in any one's place."""
+        """Drops the objects that a ghost shows to be gone, and returns whether it touches any."""
         touched = [layer for layer in self._layers if layer.rect.shared(ghost) > 0.5 * ghost.area]
         gone = [layer for layer in touched if layer.body.rect.shared(ghost) > 0.5 * layer.body.rect.area]
         self._layers = [layer for layer in self._layers if layer not in gone]
         return bool(touched)
 
     def carry_over(self, before: Pixels, after: Pixels) -> None:
-        """After a change of scene, keep the things whose shape is still in its place.
+        """Keeps the objects whose shape is still in its place after a change of scene.
 
         The others get another chance at the next change, which may be the light coming back.
         """
@@ -139,44 +144,44 @@ class StationaryObjects:
                 self._missing.append((layer, appearance))
 
     def paint_in(self, obj: MotionObject, t: float, background: Pixels, planes: Pixels) -> None:
-        """Keep an entity that stands, but has not settled, through a change of scene, by painting it in."""
+        """Paints in an entity that has stopped but not settled, so that it outlasts a change of scene."""
         if obj.follows is not None and obj.blob and obj.follows not in self.numbers:
             layer = StationaryLayer.around(obj.follows, t, obj.blob, background)
             np.copyto(layer.rect.crop(background), layer.rect.crop(planes), where=layer.mask > 0)
             self._layers.append(layer)
 
     def keep_known(self, expected: Sequence[Entity]) -> None:
-        """Leave what the graph does not know of as part of the scene."""
+        """Drops the objects that the graph does not know, which so become part of the scene."""
         known = {entity.number for entity in expected}
         self._layers = [layer for layer in self._layers if layer.number in known]
 
     def add(self, layers: Iterable[StationaryLayer]) -> None:
-        """Take on things that are in the background already."""
+        """Adds objects that are in the background already."""
         self._layers += [layer for layer in layers if layer.number not in self.numbers]
         del self._layers[MOST_STATIONARY:]
 
 
-def _has_moved(layer: StationaryLayer, seen: FrameDiff) -> bool:
-    """Whether the ground shows where it stood. Something that passes in front shows no ground."""
-    if layer.share_of(seen.changed) <= REVEALED:
+def _has_moved(layer: StationaryLayer, diff: FrameDiff) -> bool:
+    """Returns whether the ground shows where it stood. Something that passes in front shows no ground."""
+    if layer.share_of(diff.changed) <= REVEALED:
         return False
-    ground = distance(layer.rect.crop(seen.planes), layer.hidden(seen)) <= CONTRAST
-    revealed: Pixels = layer.rect.crop(seen.changed) & ground
+    ground = distance(layer.rect.crop(diff.planes), layer.hidden(diff)) <= CONTRAST
+    revealed: Pixels = layer.rect.crop(diff.changed) & ground
     return cv2.mean(revealed, layer.body.mask_in(layer.rect))[0] > REVEALED
 
 
-def _has_faded(layer: StationaryLayer, seen: FrameDiff) -> bool:
-    """Whether it has slowly come to look like the ground, as a puddle or a patch of sun does."""
-    if seen.t - layer.checked < FADE_SECONDS:
+def _has_faded(layer: StationaryLayer, diff: FrameDiff) -> bool:
+    """Returns whether it has slowly come to look like the ground, as a puddle or a patch of sun does."""
+    if diff.t - layer.checked < FADE_SECONDS:
         return False
-    layer.checked = seen.t
-    ground = layer.hidden(seen)
-    differs = (distance(layer.rect.crop(seen.planes), ground) > CONTRAST).view(np.uint8)
+    layer.checked = diff.t
+    ground = layer.hidden(diff)
+    differs = (distance(layer.rect.crop(diff.planes), ground) > CONTRAST).view(np.uint8)
     return bool(ground.mean() > TOO_DARK) and cv2.mean(differs, layer.body.mask_in(layer.rect))[0] < 0.2
 
 
 def _is_there(layer: StationaryLayer, appearance: Pixels, now: Pixels) -> bool:
-    """Whether its place looks more like it than like the ground that it hid."""
+    """Returns whether its place looks more like it than like the ground that it hid."""
     own = _edge_correlation(appearance, now)
     return (
         own > 0.4
@@ -186,14 +191,14 @@ def _is_there(layer: StationaryLayer, appearance: Pixels, now: Pixels) -> bool:
 
 
 def _edge_correlation(one: Pixels, other: Pixels) -> float:
-    """Edges are compared, since under infrared a dark thing may turn light."""
+    """Compares edges and not levels, since under infrared a dark object may turn light."""
     a, b = (np.sqrt(edges(planes.copy()), dtype=np.float32) for planes in (one, other))
     a, b = a - a.mean(), b - b.mean()
     return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-6))
 
 
 def _has_opposite_colour(layer: StationaryLayer, appearance: Pixels, now: Pixels) -> bool:
-    """Whether it has turned from one strong colour to the opposite, so that it is another thing."""
+    """Returns whether it has turned from one strong colour to the opposite, and so is another object."""
     body = layer.body.mask_in(layer.rect) > 0
     a, b = (planes[:, body].mean(axis=1) for planes in (appearance, now))
     ring = layer.mask == 0

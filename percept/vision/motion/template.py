@@ -1,4 +1,4 @@
-"""How one entity looks, as a sparse set of its pixels that can be searched for."""
+"""One entity's appearance, as a sparse set of its pixels that can be searched for."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _PULL = 0.09 * (_ACROSS**2 + _DOWN**2) / STEPS**2
 
 
 class Template:
+    """An entity's usual size, its velocity and a sample of its colours."""
+
     def __init__(self, blob: Blob, planes: Pixels, t: float) -> None:
         self.width, self.height = float(blob.rect.width), float(blob.rect.height)
         self.area = float(blob.area)
@@ -40,7 +42,7 @@ class Template:
         self._velocity: complex | None = None
 
     def update(self, blob: Blob, planes: Pixels, t: float, outright: bool = False) -> None:
-        """Take in a whole view of it. With `outright`, its earlier size is forgotten."""
+        """Learns from a blob that shows all of it. With `outright`, its earlier size is forgotten."""
         seconds = min(t - self._whole_at, SIZE_SECONDS / 2)
         rate = 1.0 if outright else -math.expm1(-seconds / SIZE_SECONDS)
         self.width += rate * (blob.rect.width - self.width)
@@ -51,16 +53,19 @@ class Template:
         if outright or t - self._sampled >= SAMPLE_SECONDS:
             self._sample(blob, planes, t)
 
-    def partly_hidden(self, blob: Blob, seen: FrameDiff) -> bool:
-        """Whether the blob is too small to be all of it. A post hides it only near where that began."""
+    def partly_hidden(self, blob: Blob, diff: FrameDiff) -> bool:
+        """Returns whether the blob is too small to be all of it.
+
+        A post can hide it only near where it was last whole.
+        """
         shrunk = blob.area < 0.72 * self.area or blob.rect.height < 0.8 * self.height
-        if not shrunk or self._whole_in.at_edge(seen.planes.shape) or self.apart < SIZE_SECONDS:
+        if not shrunk or self._whole_in.at_edge(diff.planes.shape) or self.apart < SIZE_SECONDS:
             return False
         # What drives away shrinks too, but keeps its shape.
         across, down = blob.rect.width / self.width, blob.rect.height / self.height
         receding = abs(across - down) < 0.12 and blob.area > 0.75 * self._whole_area
         near = blob.rect.gap(self._whole_in) < self.width
-        return near and not receding and seen.t - self._whole_at < HIDDEN_SECONDS
+        return near and not receding and diff.t - self._whole_at < HIDDEN_SECONDS
 
     def _sample(self, blob: Blob, planes: Pixels, t: float) -> None:
         rect = blob.rect
@@ -71,13 +76,13 @@ class Template:
         self._sampled = t
 
     def expected(self, t: float) -> Rect | None:
-        """Where its own recent movement takes it, which answers a turn sooner than the graph does."""
+        """Predicts its box from its own recent movement, which follows a turn sooner than the graph does."""
         if self._velocity is None or t - self._t > COASTING_SECONDS:
             return None
         return self._around(self._centre + self._velocity * (t - self._t))
 
     def move(self, rect: Rect, t: float, alone: bool) -> None:
-        """Note where it was found. Among others that is less sure, so its velocity changes slowly."""
+        """Records where it was found. Among others that is less sure, so its velocity changes slowly."""
         seconds, centre = t - self._t, _centre(rect)
         if seconds > COASTING_SECONDS:
             self._velocity = None
@@ -93,11 +98,11 @@ class Template:
         return Rect(left, top, left + max(round(self.width), 1), top + max(round(self.height), 1))
 
     def at(self, rect: Rect) -> Rect:
-        """A box of its own size with the same centre."""
+        """Returns a box of its own size with the same centre."""
         return self._around(_centre(rect))
 
     def find(self, near: Rect, planes: Pixels, weights: Pixels) -> tuple[Rect, float]:
-        """Where it fits best, and how well, from 0 to 1. `worth` weighs each pixel, up to 255."""
+        """Returns where it fits best, and how well from 0 to 1. `weights` weighs each pixel, up to 255."""
         rect = self.at(near)
         step = max(round(math.sqrt(rect.area) / 19), 1)
         height, width = weights.shape

@@ -1,4 +1,4 @@
-"""Naming what motion finds, with as few looks by a neural detector as will do."""
+"""Labels what the motion detector finds, with as few calls to a neural detector as will do."""
 
 from percept.vision.naming.processor import NeuralProcessor
 

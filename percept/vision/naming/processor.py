@@ -1,4 +1,4 @@
-"""Eyes that name things: motion on every frame, and a neural detector only where it changes an answer."""
+"""The frame processor that runs motion on every frame, and a neural detector where it changes an answer."""
 
 from __future__ import annotations
 

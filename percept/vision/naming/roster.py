@@ -43,7 +43,7 @@ class Roster:
         self._matters = matters
         self.things: list[Thing] = []
         self.refuted: list[int] = []
-        """Entities that rode out of view, or whose place was found empty. The eyes take them."""
+        """Entities that rode out of view, or whose place was found empty. The processor takes them."""
 
     def riders(self, carrier: Carrier) -> list[Thing]:
         return [thing for thing in self.things if thing.carrier is carrier]
