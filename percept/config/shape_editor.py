@@ -101,7 +101,9 @@ class ShapeEditor:
         elif source_map.indent(value) is not None:
             source_map.splice(value.start, value.start, f"{word}: ")
         else:
-            source_map.splice(source_map.after_colon(key), value.start, f"\n{self._indent_under(key)}{word}: ")
+            source_map.splice(
+                source_map.after_colon(key), value.start, f"\n{self._indent_under(key)}{word}: "
+            )
 
     def _can_edit_within(self, gone: Sequence[str]) -> bool:
         own = self._shapes_entry()

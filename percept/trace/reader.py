@@ -13,10 +13,10 @@ import msgspec
 
 from evidence import Artifact, EvidenceHandle, Failure, FailureKind
 from percept.common.errors import InputError
+from percept.common.times import LAST_TIME
 from percept.common.units import format_size
 from percept.core.inputs import Dropped
 from percept.core.records import Fired
-from percept.common.times import LAST_TIME
 from percept.trace.entries import (
     FRAME,
     FRAME_MARKS,

@@ -34,7 +34,7 @@ def _start_of(segment: Path) -> float:
 
 
 class _Segment(TraceFile):
-    """A file that is open only during a write, since a fleet has more cameras than a process has open files."""
+    """A file that is open only during a write, since a fleet has more cameras than it may have open files."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -102,7 +102,9 @@ class RollingTrace:
     def coverage(self, tz: tzinfo = MACHINE_TIMEZONE) -> str:
         """Returns a sentence, for messages, on how far back the trace goes."""
         starts = [_start_of(path) for path in _segment_paths(self._folder)]
-        return f"It goes back to {format_time(min(starts), tz)}" if starts else "No watch has kept a trace here"
+        return (
+            f"It goes back to {format_time(min(starts), tz)}" if starts else "No watch has kept a trace here"
+        )
 
     def chunks(
         self, camera: str | None = None, since: float | None = None, until: float | None = None

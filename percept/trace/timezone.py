@@ -10,7 +10,7 @@ import msgspec
 from percept.common.times import MACHINE_TIMEZONE, timezone_of
 from percept.core.inputs import Reconfigure
 from percept.core.plan import CameraPlan
-from percept.trace.reading import Trace
+from percept.trace.reader import Trace
 
 
 class _SnapshotPlan(msgspec.Struct):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from percept.common.errors import PerceptError
 from percept.common.ids import derive_id
+from percept.common.times import rfc3339
 from percept.core.core import Core
 from percept.core.funnel import Bound
 from percept.core.inputs import JudgeVerdict
@@ -16,7 +17,6 @@ from percept.core.questions import UnknownReason
 from percept.judge.protocols import PICTURE_KIND, PictureStore, QuestionStore, RunState
 from percept.judge.scheduling.crops import JudgePicture
 from percept.store.questions import MAX_QUESTIONS, Question
-from percept.common.times import rfc3339
 
 log = logging.getLogger("percept.judge")
 
