@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from percept.common.periods import parse_time
+from percept.common.times import rfc3339
 from percept.mcp.shared import (
     AsOf,
     Camera,
@@ -19,22 +21,19 @@ from percept.mcp.shared import (
     Zone,
     compact_fact,
     facts_result,
-    moment,
     period,
     within_budget,
 )
 from percept.mcp.watch_tools import covered, with_coverage
-from percept.memory import query as asking
 from percept.memory.conflicts import open_conflicts
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.predicates import normalise_predicate
-from percept.memory.query import checking
+from percept.memory.query import answer, checking
 from percept.memory.search import coaching
-from percept.memory.search import search as searching
 from percept.memory.search.read_log import Caller, log_read, with_filters
+from percept.memory.search.search import search
 from percept.memory.trust.confidence import Trust
 from percept.store.state import State
-from percept.times import rfc3339
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class ReadTools:
         """Start here. Answers a plain question about the site, with the facts that the answer rests on and
         how much of that time the cameras watched. Pass the coverage on whenever nothing was seen."""
         with Memory(self.state) as memory:
-            found = asking.answer(memory, question)
+            found = answer(memory, question)
             result = found.to_json() | facts_result(memory, question, found.facts, limit)
         return result | with_coverage(found.coverage) if found.coverage else result
 
@@ -67,9 +66,9 @@ class ReadTools:
     ) -> Result:
         """Finds present and past facts by their words, best first. An empty result carries the cameras'
         coverage of that time: it means "not recorded", and no more than the coverage allows."""
-        within = FactFilter(*period(since, until), camera, zone)
         with Memory(self.state) as memory:
-            hits = searching.search(memory, text, within=within, meaning=meaning, limit=limit + 1)
+            within = FactFilter(*period(memory, since, until), camera, zone)
+            hits = search(memory, text, within=within, meaning=meaning, limit=limit + 1)
             query = with_filters(text, since=since, until=until, camera=camera, zone=zone)
             result = facts_result(
                 memory, query, [hit.fact for hit in hits], limit, [hit.score for hit in hits]
@@ -91,7 +90,7 @@ class ReadTools:
             found = memory.facts(
                 subject,
                 predicate and normalise_predicate(predicate),
-                as_of=moment(as_of),
+                as_of=None if as_of is None else parse_time(as_of, memory.clock(), memory.tz),
                 within=FactFilter(camera=camera, zone=zone),
                 limit=limit + 1,
             )
@@ -108,8 +107,8 @@ class ReadTools:
     ) -> Result:
         """Everything held of one subject over time, newest first, with what was superseded, ended,
         contradicted or retracted: see each fact's `status`."""
-        within = FactFilter(*period(since, until))
         with Memory(self.state) as memory:
+            within = FactFilter(*period(memory, since, until))
             name = predicate and normalise_predicate(predicate)
             found = memory.facts(subject, name, past=True, within=within, limit=limit + 1)
             query = with_filters(subject, predicate=predicate, since=since, until=until)

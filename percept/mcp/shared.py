@@ -9,12 +9,12 @@ from pydantic import Field
 
 from percept.common.errors import InputError
 from percept.common.limits import LONGEST_NAME, LONGEST_TEXT
+from percept.common.periods import parse_range
 from percept.core.surprise import remark_field
 from percept.memory.facts import Fact
 from percept.memory.memory import Memory, json_text
 from percept.memory.search.read_log import Caller, log_read
 from percept.memory.trust.confidence import Trust
-from percept.times import parse_time
 
 MOST_RESULTS = 100
 MOST_CHARACTERS = 40_000
@@ -35,12 +35,9 @@ AsOf = Annotated[Name | None, Field(description=f"What was true at this time: {_
 Limit = Annotated[int, Field(ge=1, le=MOST_RESULTS, description="At most so many.")]
 
 
-def moment(text: str | None) -> float | None:
-    return None if text is None else parse_time(text)
-
-
-def period(since: str | None, until: str | None) -> tuple[float | None, float | None]:
-    start, end = moment(since), moment(until)
+def period(memory: Memory, since: str | None, until: str | None) -> tuple[float | None, float | None]:
+    """Read the arguments `since` and `until` in the site's time zone."""
+    start, end = parse_range(since, until, memory.clock(), memory.tz)
     if start is not None and end is not None and end < start:
         raise InputError(f"until ({until}) lies before since ({since})")
     return start, end

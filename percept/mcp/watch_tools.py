@@ -41,7 +41,7 @@ def covered(memory: Memory, within: FactFilter) -> Result:
     now = memory.clock()
     until = now if within.until is None else min(within.until, now)
     cameras = [within.camera] if within.camera else []
-    return with_coverage(coverage(memory.state, within.since, until, cameras, within.zone))
+    return with_coverage(coverage(memory.state, within.since, until, cameras, within.zone, tz=memory.tz))
 
 
 def with_coverage(found: Coverage) -> Result:
@@ -70,21 +70,21 @@ class WatchTools:
     ) -> Result:
         """The alerts that the watch raised, newest first, each with its evidence handles. An empty result
         carries the cameras' coverage of that time."""
-        start, end = period(since, until)
-        wanted = Filter(camera, goal, subject, label, start, end, limit + 1)
-        with History(self.state) as history:
-            found = list(history.incidents(wanted))
-            if not found:
-                _require_known("camera", camera, [each.camera for each in history.cameras()])
-                _require_known("goal", goal, history.goals())
-        kept = within_budget(
-            [each.to_json() | remark_field(each.surprise) for each in reversed(found)], limit
-        )
-        result = {"incidents": kept, "more": len(found) > len(kept)}
-        query = with_filters(
-            "incidents", camera=camera, goal=goal, subject=subject, label=label, since=since, until=until
-        )
         with Memory(self.state) as memory:
+            start, end = period(memory, since, until)
+            wanted = Filter(camera, goal, subject, label, start, end, limit + 1)
+            with History(self.state) as history:
+                found = list(history.incidents(wanted))
+                if not found:
+                    _require_known("camera", camera, [each.camera for each in history.cameras()])
+                    _require_known("goal", goal, history.goals())
+            kept = within_budget(
+                [each.to_json() | remark_field(each.surprise) for each in reversed(found)], limit
+            )
+            result = {"incidents": kept, "more": len(found) > len(kept)}
+            query = with_filters(
+                "incidents", camera=camera, goal=goal, subject=subject, label=label, since=since, until=until
+            )
             # Listing the latest recalls no episode, but the guard must still see that the agent looked.
             log_records(self.state, Caller.AGENT, query, [each["id"] for each in kept if is_specific(wanted)])
             return result if found else result | covered(memory, FactFilter(start, end, camera))
@@ -102,16 +102,16 @@ class WatchTools:
         that decided it. Give either `incident` or `at`."""
         with Memory(self.state) as memory:
             if incident and not at:
-                document = explain_stored_incident(self.state, self._incident(incident))
+                explanation = explain_stored_incident(self.state, self._incident(incident))
             elif at and not incident:
-                document = explain_typed_time(
+                explanation = explain_typed_time(
                     self.state, watched_cameras(self.state), camera, goal, at, memory.clock()
                 )
             else:
                 raise InputError("give either an incident's id, or a time as `at`")
-        about = document.incident or (document.episode and document.episode.id) or incident
+        about = explanation.incident or (explanation.episode and explanation.episode.id) or incident
         log_lookup(self.state, Caller.AGENT, about or with_filters("why", at=at, camera=camera, goal=goal))
-        return dict(msgspec.to_builtins(document))
+        return dict(msgspec.to_builtins(explanation))
 
     def evidence(
         self, handle: Annotated[Name, Field(description="An ev_ handle, or an incident's id.")]

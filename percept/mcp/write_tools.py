@@ -68,13 +68,15 @@ class WriteTools:
         in `conflicts_with`: show both sides to a person. It never replaces a person's word."""
         if normalise_predicate(predicate).removeprefix("x/") in RESERVED:
             raise InputError(f"an agent can't write '{predicate}' facts", hint="Use the predicate note")
-        start, end = period(since, until)
-        claim = Claim(
-            *(subject, predicate, object, self._actor, FactSource.AGENT, confidence, citations, start, end),
-            camera=camera,
-            contradicts=contradicts,
-        )
         with Memory(self._state) as memory:
+            start, end = period(memory, since, until)
+            claim = Claim(
+                *(subject, predicate, object, self._actor, FactSource.AGENT, confidence, citations),
+                since=start,
+                until=end,
+                camera=camera,
+                contradicts=contradicts,
+            )
             if start is not None and start > memory.clock() + CLOCK_SLACK:
                 raise InputError(f"since ({since}) is in the future", hint="Store a plan as a note")
             _must_exist(memory, citations)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import tzinfo
 from typing import Any
 
 from msgspec import Struct
 
 from percept.common.errors import suggest
+from percept.common.times import MACHINE_TIMEZONE, local_datetime, rfc3339
 from percept.common.units import format_duration
 from percept.store.history import BlindInterval, CameraStatus, History
 from percept.store.state import State
-from percept.times import rfc3339
+from percept.store.timezone import latest_timezone
 
 SLACK = 3.0
 """Seconds that a running watch may not have stored yet. A shorter gap is counted, and is not named."""
@@ -36,6 +37,8 @@ class Coverage(Struct, frozen=True):
     """The mean seconds between frames, if a camera's are so rare that a visitor can pass unseen."""
     unknown: str | None = None
     """A message, if no camera has the name or the zone that was asked for."""
+    tz: tzinfo = MACHINE_TIMEZONE
+    """The time zone in which the text gives times."""
 
     def __str__(self) -> str:
         if self.unknown:
@@ -64,8 +67,8 @@ class Coverage(Struct, frozen=True):
         return span | {"watched": self.watched, "cameras": self.cameras, "blind": blind, "text": str(self)}
 
     def _describe_gap(self, gap: BlindInterval) -> str:
-        first, start, end, last = map(
-            datetime.fromtimestamp, (self.since, gap.since, gap.until, self.until - 1)
+        first, start, end, last = (
+            local_datetime(at, self.tz) for at in (self.since, gap.since, gap.until, self.until - 1)
         )
         clock = "%H:%M" if gap.until - gap.since >= 60 else "%H:%M:%S"
         opening = start.strftime(clock if first.date() == last.date() else f"%d %b {clock}")
@@ -74,11 +77,17 @@ class Coverage(Struct, frozen=True):
 
 
 def coverage(
-    state: State, since: float | None, until: float, cameras: Sequence[str] = (), zone: str | None = None
+    state: State,
+    since: float | None,
+    until: float,
+    cameras: Sequence[str] = (),
+    zone: str | None = None,
+    *,
+    tz: tzinfo | None = None,
 ) -> Coverage:
     """Measure the coverage of these cameras, else of those that have the zone, else of all.
 
-    Without `since`, the period starts at the first frame that was watched.
+    Without `since`, the period starts at the first frame that was watched. `tz` is the state's by default.
     """
     with History(state) as history:
         known, wanted = history.cameras(), {name.casefold() for name in cameras}
@@ -106,7 +115,10 @@ def coverage(
         ]
     watched = round(sum(shares.values()) / len(shares), 6) if shares else 0.0
     blind.sort(key=lambda gap: gap.since)
-    return Coverage(since, until, watched, shares, tuple(blind), apart if apart > SPARSE else None, unknown)
+    sparse = apart if apart > SPARSE else None
+    return Coverage(
+        since, until, watched, shares, tuple(blind), sparse, unknown, tz or latest_timezone(known)
+    )
 
 
 def _unknown_name(known: Sequence[CameraStatus], cameras: Sequence[str], zone: str | None) -> str | None:

@@ -20,6 +20,7 @@ from percept.common import limits
 from percept.common.errors import InputError, suggest
 from percept.common.files import replacing
 from percept.common.geometry import Box
+from percept.common.times import rfc3339
 from percept.core.incidents import Incident
 from percept.memory.conflicts import PairRelation
 from percept.memory.consolidation.forgetting import ForgetReason
@@ -30,7 +31,6 @@ from percept.memory.predicates import BUILT_IN, PredicateKind
 from percept.memory.writes import UNINDEXED
 from percept.sources.files import reading, text_lines
 from percept.store.database import explained
-from percept.times import rfc3339
 
 FORMAT, VERSION = "percept-memory", 1
 END = "end"

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from percept.times import rfc3339
+from percept.common.times import rfc3339
 
 UNCITED_CAP = 0.7
 """The highest confidence of a claim that cites nothing."""

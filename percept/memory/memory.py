@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
 from typing import Any, Self
 
 import msgspec
@@ -18,6 +20,7 @@ from percept.memory.facts import Fact, FactSource, FactStatus, key_of
 from percept.memory.schema import MIGRATIONS
 from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 
 COLUMNS = ", ".join(f"facts.{name}" for name in Fact.__struct_fields__)
 _CITATIONS, _DETAILS = msgspec.json.Decoder(tuple[str, ...]), msgspec.json.Decoder(dict[str, Any])
@@ -65,18 +68,32 @@ class Memory:
     Any number of processes may hold one, also while a watch runs.
     """
 
-    def __init__(self, state: State, *, create: bool = True, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        state: State,
+        *,
+        create: bool = True,
+        clock: Callable[[], float] = time.time,
+        tz: tzinfo | None = None,
+    ) -> None:
         """Without `create`, a state that has no memory reads as an empty one, and is left untouched."""
         self.state, self.clock, self._file = state, clock, state.memory
+        if tz is not None:
+            self.tz = tz
         if create:
             try:
                 state.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
                 raise StoreError(f"cannot keep the state here: {error.strerror}", file=state.folder) from None
         opener = open_for_writing if create or os.access(state.memory, os.W_OK) else open_for_reading
-        self._adopt(opener(state.memory, MIGRATIONS))
+        self._use_connection(opener(state.memory, MIGRATIONS))
 
-    def _adopt(self, db: sqlite3.Connection) -> None:
+    @cached_property
+    def tz(self) -> tzinfo:
+        """The site's time zone: the state's, unless one was given or is assigned."""
+        return state_timezone(self.state)
+
+    def _use_connection(self, db: sqlite3.Connection) -> None:
         self.db = db
         sqlite.configure(db, foreign_keys="ON", cache_size=-2000, temp_store="MEMORY")
         self.db.create_function("fold", 1, lambda text: text and text.casefold(), deterministic=True)
@@ -94,7 +111,7 @@ class Memory:
         """Go on with a private copy, for a dry run that is too long to be one transaction."""
         with explained(self._file), closing(self.db):
             copy = sqlite.temporary_copy(self.db)
-        self._adopt(copy)
+        self._use_connection(copy)
 
     @contextmanager
     def writing(

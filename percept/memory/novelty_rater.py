@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import datetime
 
 from msgspec.structs import replace
 
+from percept.common.times import local_datetime, timezone_of
 from percept.core.core import Core
 from percept.core.entities import Departed
 from percept.core.episodes import Episode, EpisodeEnded
 from percept.core.records import EpisodeRated, Fired, Record
 from percept.memory.novelty import EpisodeFeatures, SurpriseModel, importance
-from percept.times import writable
 
 
 class NoveltyRater:
@@ -71,4 +70,5 @@ def _features(
 ) -> EpisodeFeatures:
     """Return an episode's features. An episode about a place has no label, and goes by its goal."""
     zone = next((plan.zone or plan.line for plan in core.plan.goals if plan.name == goal), None)
-    return EpisodeFeatures(label or goal, zone or "", datetime.fromtimestamp(writable(began)).hour, length)
+    hour = local_datetime(began, timezone_of(core.plan.timezone)).hour
+    return EpisodeFeatures(label or goal, zone or "", hour, length)

@@ -6,9 +6,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from datetime import date
 from functools import partial
 
+from percept.common.times import local_date
 from percept.config import Config
 from percept.core.incidents import Incident
 from percept.memory.camera_facts import observe
@@ -16,6 +16,7 @@ from percept.memory.entity_assertions import EntityAssertions, stored_assertions
 from percept.memory.memory import Memory
 from percept.memory.trust import bundles
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +108,9 @@ class MemorySync:
         if not due:
             return
         self._reconciled, config = time.monotonic(), self._config()
-        today, tidied = date.fromtimestamp(memory.clock()).isoformat(), memory.bookmark("tidied")
+        # This connection stays open while a reloaded config changes the time zone.
+        memory.tz = state_timezone(memory.state, config.timezone)
+        today, tidied = local_date(memory.clock(), memory.tz).isoformat(), memory.bookmark("tidied")
         if tidied not in (None, today) and not last:
             from percept.memory.upkeep import daily_upkeep
 

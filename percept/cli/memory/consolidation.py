@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from percept.cli.memory.shared import ConfigOption, DryRunOption, announce, opened
+from percept.cli.memory.shared import ConfigOption, DryRunOption, announce, opened, read_config
 from percept.cli.options import JsonOption, LimitOption, StateOption
 from percept.cli.output import counted, note, say, say_json, say_table, state_flag
 
@@ -48,10 +48,10 @@ def judge(
 ) -> None:
     """Class flagged pairs: contradicts, duplicate, supersedes or compatible."""
     from percept.memory.consolidation.resolution import classify_conflicts, make_classifier, remember_fitness
-    from percept.memory.site_config import config_of, judge_of
+    from percept.memory.site_config import judge_of
 
     with _consolidating(state, dry_run) as memory:
-        classifier = make_classifier(memory, judge_of(memory.state, config_of(memory.state, config)), calls)
+        classifier = make_classifier(memory, judge_of(memory.state, read_config(memory, config)), calls)
         count = 0
         for judged in classify_conflicts(memory, classifier, only=conflict, resolve=resolve, sweep=sweep):
             count += 1
@@ -79,10 +79,10 @@ def consolidate(
     from percept.common.limits import MAX_FACTS
     from percept.memory.camera_facts import observe
     from percept.memory.consolidation import daily_pass
-    from percept.memory.site_config import config_of, judge_of
+    from percept.memory.site_config import judge_of
 
     with _consolidating(state, dry_run) as memory:
-        found = config_of(memory.state, config)
+        found = read_config(memory, config)
         observe(memory)
         bound = found.memory.max_facts if found else MAX_FACTS
         done = daily_pass.consolidate(memory, judge_of(memory.state, found), calls=calls, max_facts=bound)
@@ -115,8 +115,8 @@ def forget(
 
 def forgotten(limit: LimitOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
     """Show what was forgotten, when and why, and which digests hold it."""
+    from percept.common.times import format_time
     from percept.memory.consolidation.forgetting import MAX_LOG_ENTRIES, forgotten_log
-    from percept.times import local
 
     with opened(state) as memory:
         found = forgotten_log(memory, limit or MAX_LOG_ENTRIES)
@@ -126,17 +126,13 @@ def forgotten(limit: LimitOption = None, state: StateOption = None, as_json: Jso
     elif found:
         rows = [
             (
-                *(
-                    local(each.at),
-                    each.why,
-                    each.facts,
-                    ", ".join(f"{n} {kind}" for kind, n in each.kinds.items()),
-                ),
-                *(
-                    local(each.since),
-                    local(each.until),
-                    " ".join(each.digests[:2]) + (" ..." if each.digests[2:] else ""),
-                ),
+                format_time(each.at, memory.tz),
+                each.why,
+                each.facts,
+                ", ".join(f"{n} {kind}" for kind, n in each.kinds.items()),
+                format_time(each.since, memory.tz),
+                format_time(each.until, memory.tz),
+                " ".join(each.digests[:2]) + (" ..." if each.digests[2:] else ""),
             )
             for each in found
         ]

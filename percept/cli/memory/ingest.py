@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from percept.cli.memory.shared import ConfigOption, DryRunOption, changing, opened
+from percept.cli.memory.shared import ConfigOption, DryRunOption, changing, opened, read_config
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import counted, note, say, say_json, say_table
 from percept.common.errors import InputError, suggest
@@ -34,14 +34,13 @@ def rules(
     from percept.memory.ingest.notes.extractor import known_to
     from percept.memory.ingest.rules.commitments import commit
     from percept.memory.ingest.rules.decision_records import records_in
-    from percept.memory.site_config import config_of
 
     with opened(state) as memory:
-        known = known_to(memory, config_of(memory.state))
+        known = known_to(memory, read_config(memory, None))
         has_rules = bool(memory.facts(predicate="rule", limit=1))
     records, hint = [], "A record has a title and a line such as 'Status: accepted'"
     for file in files_in(paths, MARKDOWN):
-        records += (found := records_in(read_file(file), file, known.now))
+        records += (found := records_in(read_file(file), file, known.now, memory.tz))
         if not found:
             note(f"{file}: passed over, since it has no status or is a template")
     folders = [path for path in paths if path.is_dir()]
@@ -87,10 +86,9 @@ def notes(
         extractor_named,
         ingest_note,
     )
-    from percept.memory.site_config import config_of
 
     with opened(state) as memory:
-        settings = config_of(memory.state, config)
+        settings = read_config(memory, config)
         known, chosen = known_to(memory, settings), extractor_named(extractor, memory.state, settings)
     files = files_in([path for path in paths if str(path) != "-"], SUFFIXES)
     texts = [(shown(file), shown(file.resolve()), read_file(file)) for file in files]
@@ -136,10 +134,9 @@ def lessons(
 ) -> None:
     """Learn from false alarms, and list the settings that would stop them."""
     from percept.memory.ingest.lessons import learn, standing_lessons
-    from percept.memory.site_config import config_of
 
     with changing(state, dry_run) as memory:
-        learn(memory, config_of(memory.state, config))
+        learn(memory, read_config(memory, config))
         found = standing_lessons(memory)
         _say_advice(memory, found, as_json)
     if not found:
@@ -162,7 +159,6 @@ def mark(
     """Mark an incident useful or a false alarm, and learn from it."""
     from percept.memory.ingest.lessons import mark_and_learn
     from percept.memory.marks import Mark
-    from percept.memory.site_config import config_of
 
     choices = {"useful": Mark.USEFUL, "false-alarm": Mark.FALSE_ALARM, "none": None}
     if (typed := verdict.casefold().replace("_", "-").replace(" ", "-")) not in choices:
@@ -170,7 +166,7 @@ def mark(
     if because is not None and choices[typed] is not Mark.FALSE_ALARM:
         raise InputError("--because goes only with false-alarm")
     with changing(state, dry_run) as memory:
-        settings = config_of(memory.state, config)
+        settings = read_config(memory, config)
         found = mark_and_learn(memory, settings, incident.strip(), choices[typed], because, dry_run=dry_run)
         if as_json:
             say_json(
@@ -192,7 +188,7 @@ def coach(
 
     with opened(state) as memory:
         found = coaching.coach(memory, " ".join(intent))
-        log_read(memory, Caller("cli"), " ".join(intent), found)
+        log_read(memory, Caller.CLI, " ".join(intent), found)
         _say_advice(memory, found, as_json)
     if not found:
         note("No rule or lesson bears on that")
@@ -208,10 +204,9 @@ def audit(
     import msgspec
 
     from percept.memory.audit import audit_notes
-    from percept.memory.site_config import config_of
 
     with opened(state) as memory:
-        settings = config_of(memory.state, config)
+        settings = read_config(memory, config)
         report = audit_notes(memory, folder, settings)
     if as_json:
         say_json(msgspec.to_builtins(report))

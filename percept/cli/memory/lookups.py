@@ -16,8 +16,8 @@ from percept.cli.options import (
     SinceOption,
     StateOption,
     UntilOption,
-    moment,
-    span,
+    read_range,
+    read_time,
 )
 from percept.cli.output import say, say_json, say_table
 from percept.common.errors import InputError, suggest
@@ -48,11 +48,10 @@ def facts(
     """List the facts that stand, oldest first."""
     from percept.memory.memory import FactFilter
 
-    within = FactFilter(*span(since, until), camera, zone)
     with opened(state) as memory:
-        found = memory.facts(
-            subject, predicate, as_of=moment(as_of), known_at=moment(known_at), within=within, limit=limit
-        )
+        within = FactFilter(*read_range(since, until, memory.tz), camera, zone)
+        true_at, held_at = read_time(as_of, memory.tz), read_time(known_at, memory.tz)
+        found = memory.facts(subject, predicate, as_of=true_at, known_at=held_at, within=within, limit=limit)
         times = {"as_of": as_of, "known_at": known_at, "since": since, "until": until}
         _show(memory, subject, found, as_json, predicate=predicate, camera=camera, zone=zone, **times)
 
@@ -104,13 +103,16 @@ def coverage(
     as_json: JsonOption = False,
 ) -> None:
     """Say how much of a time the cameras watched, and when they were blind."""
+    from percept.common.times import format_time
     from percept.common.units import format_duration
     from percept.memory.coverage import coverage as measure
     from percept.store.history import History
     from percept.store.state import State
-    from percept.times import local
+    from percept.store.timezone import state_timezone
 
-    place, start, end = State.at(state), moment(since), moment(until) or time.time()
+    place = State.at(state)
+    tz = state_timezone(place)
+    start, end = read_time(since, tz), read_time(until, tz) or time.time()
     if start is not None and start >= end:
         raise InputError("--since must come before --until", hint="It is 24h ago unless you give it")
     covered = measure(place, start, end, [camera] if camera else [])
@@ -121,9 +123,10 @@ def coverage(
     if as_json:
         say_json(covered.to_json())
         return
-    say(f"{local(covered.since)} to {local(covered.until)}: {covered}")
+    say(f"{format_time(covered.since, tz)} to {format_time(covered.until, tz)}: {covered}")
     if rows := [
-        (g.camera, local(g.since), format_duration(g.until - g.since), g.cause) for g in covered.blind
+        (g.camera, format_time(g.since, tz), format_duration(g.until - g.since), g.cause)
+        for g in covered.blind
     ]:
         say_table(("camera", "blind from", "for", "cause"), rows)
 

@@ -59,9 +59,9 @@ def verify(
     """Check the signatures and the chain of the health witnesses."""
     from msgspec import to_builtins
 
+    from percept.common.times import format_time, from_rfc3339
     from percept.memory.trust import witnesses
     from percept.memory.trust.witnesses import Signer
-    from percept.times import local, parse_time
 
     with opened(state) as memory:
         found, ours = witnesses.verify(memory, witness, key), witnesses.site_key(memory.state)
@@ -72,7 +72,10 @@ def verify(
     elif found:
         names = {Signer.THIS_SITE: "this site's key", Signer.GIVEN: "the given key", None: None}
         rows = [
-            (w.number, local(parse_time(w.at)), w.id, names.get(w.signer, w.key), w.problem or "intact")
+            (
+                *(w.number, format_time(from_rfc3339(w.at), memory.tz), w.id),
+                *(names.get(w.signer, w.key), w.problem or "intact"),
+            )
             for w in found
         ]
         say_table(("no.", "at", "id", "signed by", "result"), rows)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from percept.cli.memory.shared import ZoneOption, opened
-from percept.cli.options import CameraOption, JsonOption, SinceOption, StateOption, UntilOption, span
+from percept.cli.options import CameraOption, JsonOption, SinceOption, StateOption, UntilOption, read_range
 from percept.cli.output import note, say, say_json
 from percept.common.errors import InputError
 
@@ -31,7 +31,7 @@ def ask(
 
     text = " ".join(question)
     with opened(state) as memory:
-        found = answer(memory, text, FactFilter(*span(since, until), camera, zone))
+        found = answer(memory, text, FactFilter(*read_range(since, until, memory.tz), camera, zone))
         query = with_filters(text, since=since, until=until, camera=camera, zone=zone)
         log_read(memory, Caller.CLI, query, found.facts)
     if as_json:

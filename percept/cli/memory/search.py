@@ -21,7 +21,7 @@ from percept.cli.options import (
     SinceOption,
     StateOption,
     UntilOption,
-    span,
+    read_range,
 )
 from percept.cli.output import counted, note, say, say_json
 from percept.common.errors import InputError, suggest
@@ -50,12 +50,11 @@ def search(
     from percept.memory.search.search import search as find
     from percept.memory.trust.confidence import Trust
 
-    query, within, most = " ".join(text), FactFilter(*span(since, until), camera, zone), limit or SHOWN
+    query, most = " ".join(text), limit or SHOWN
     if not query.strip():
         raise InputError("there is nothing to search for", hint="Give a word, a name or a question")
-    if within.since is not None and within.until is not None and within.since > within.until:
-        raise InputError("--since is later than --until")
     with opened(state) as memory:
+        within = FactFilter(*read_range(since, until, memory.tz), camera, zone)
         found = find(memory, query, within=within, meaning=meaning, limit=most + 1)
         hits, trust = found[:most], Trust(memory)
         asked = with_filters(query, since=since, until=until, camera=camera, zone=zone)

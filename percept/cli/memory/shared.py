@@ -13,6 +13,7 @@ from percept.cli.output import note, say_json, say_table
 from percept.common.errors import PerceptError
 
 if TYPE_CHECKING:
+    from percept.config import Config
     from percept.memory.facts import Fact
     from percept.memory.memory import Memory
 
@@ -51,6 +52,17 @@ def changing(state: Path | None, dry_run: bool = False) -> Iterator[Memory]:
             announce(memory)
 
 
+def read_config(memory: Memory, path: Path | None) -> Config | None:
+    """Load the config that `--config` names, whose time zone then applies, or else the last one watched."""
+    from percept.common.times import timezone_of
+    from percept.memory.site_config import config_of
+
+    config = config_of(memory.state, path)
+    if path and config and config.timezone:
+        memory.tz = timezone_of(config.timezone)
+    return config
+
+
 def announce(memory: Memory) -> None:
     """Store the incidents that bundles raised, unless a running watch will. Only a watch delivers them."""
     from percept.memory.trust.bundles import pending_trips
@@ -72,9 +84,9 @@ def announce(memory: Memory) -> None:
 
 
 def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
+    from percept.common.times import format_time
     from percept.core.surprise import remark
     from percept.memory.trust.confidence import Trust
-    from percept.times import local
 
     trust = Trust(memory)
     if as_json:
@@ -83,8 +95,13 @@ def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
     elif facts:
         rows = [
             (
-                *(fact.subject, fact.predicate, " ".join(fact.object.split()), local(fact.since)),
-                local(fact.until) if fact.until and fact.until > fact.since else None,
+                *(
+                    fact.subject,
+                    fact.predicate,
+                    " ".join(fact.object.split()),
+                    format_time(fact.since, memory.tz),
+                ),
+                format_time(fact.until, memory.tz) if fact.until and fact.until > fact.since else None,
                 *(fact.status, f"{trust.effective(fact):.2f}", fact.actor, fact.id),
                 remark(fact.details.get("surprise")),
             )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.memory.shared import ActorOption, DryRunOption, changing
-from percept.cli.options import JsonOption, StateOption, moment
+from percept.cli.options import JsonOption, StateOption, read_time
 from percept.cli.output import counted, note, say, say_json, state_flag
 from percept.common.errors import InputError
 
@@ -53,14 +53,22 @@ def assert_(
     from percept.memory.writes import write
     from percept.store.history import History
     from percept.store.state import State
+    from percept.store.timezone import latest_timezone
 
     actor = actor_or_user(actor)
     with History(State.at(state)) as history:
-        is_camera = any(each.camera.casefold() == actor.casefold() for each in history.cameras())
+        cameras = history.cameras()
+    is_camera, tz = (
+        any(each.camera.casefold() == actor.casefold() for each in cameras),
+        latest_timezone(cameras),
+    )
     source = FactSource.CAMERA if is_camera else FactSource.of_actor(actor)
     claim = Claim(
-        *(subject, predicate, value, actor, source, confidence, tuple(cite or ()), moment(since)),
-        *(moment(until), camera, zone),
+        *(subject, predicate, value, actor, source, confidence, tuple(cite or ())),
+        since=read_time(since, tz),
+        until=read_time(until, tz),
+        camera=camera,
+        zone=zone,
         commitment=source is FactSource.PERSON and not observed,
         contradicts=contradicts,
         also=also,
@@ -68,10 +76,8 @@ def assert_(
     )
     with changing(state, dry_run) as memory:
         written = write(memory, bind_to_entity(memory, claim))
-        fact, others = (
-            memory.get(written.id),
-            {i: memory.get(i) for i in written.superseded + written.conflicts_with},
-        )
+        fact = memory.get(written.id)
+        others = {name: memory.get(name) for name in written.superseded + written.conflicts_with}
         effect_on_goals = _effect_on_goals(memory, fact)
     if as_json:
         say_json(asdict(written))

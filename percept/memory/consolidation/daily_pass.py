@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from percept.common.limits import MAX_FACTS
 from percept.memory.consolidation.alias_discovery import FoundAlias, find_aliases
-from percept.memory.consolidation.digests import digest_days
+from percept.memory.consolidation.digests import DigestWriter
 from percept.memory.consolidation.forgetting import ForgottenEntry, count_facts, forget
 from percept.memory.consolidation.resolution import (
     ClassifiedPair,
@@ -72,7 +72,7 @@ def consolidate(
 ) -> ConsolidationResult:
     """Run one pass. Its transactions are short, none spans a model call, and `stop` ends it between two."""
     classifier = make_classifier(memory, judge, calls, stop)
-    digests = digest_days(memory, stop)
+    digests = DigestWriter(memory).update_all(stop)
     judged = [] if classifier.stop.is_set() else list(classify_conflicts(memory, classifier))
     aliases = [] if classifier.stop.is_set() else find_aliases(memory, classifier)
     remember_fitness(memory, classifier)

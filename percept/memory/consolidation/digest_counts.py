@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from datetime import date, tzinfo
 
 from msgspec import Struct
+
+from percept.common.times import local_date, local_datetime
 
 MOST_KINDS = 50
 """The most labels, zones or goals in one digest. The rest are counted as `other`."""
@@ -102,12 +104,15 @@ def longest(gaps: Iterable[BlindGap]) -> tuple[BlindGap, ...]:
     return tuple(sorted(kept, key=lambda gap: gap.since))
 
 
-def digest_sentence(digest: Digest, since: float) -> str:
-    daily, start = digest.period == "day", datetime.fromtimestamp(since)
+def digest_sentence(digest: Digest, tz: tzinfo) -> str:
+    """Sum a digest up in words, with its times in this time zone."""
+    daily = digest.period == "day"
+    start = date.fromisoformat(digest.date if daily else f"{digest.date}-01")
 
     def span(first: float, last: float) -> str:
-        ends = (f"{datetime.fromtimestamp(at):{'%H:%M' if daily else '%d %b %H:%M'}}" for at in (first, last))
-        return "\N{EN DASH}".join(dict.fromkeys(ends))
+        # A day that was cut in another time zone reaches into the date before or after its own.
+        form = "%H:%M" if daily and local_date(first, tz) == start else "%d %b %H:%M"
+        return "\N{EN DASH}".join(dict.fromkeys(f"{local_datetime(at, tz):{form}}" for at in (first, last)))
 
     def listed(counts: Mapping[str, TimedCount]) -> str:
         most = sorted(counts.items(), key=lambda item: (-item[1].count, item[0]))

@@ -15,22 +15,11 @@ from msgspec import Struct
 
 from percept.common.errors import InputError
 from percept.common.limits import LONGEST_NAME, MAX_FACTS, checked
-from percept.memory.consolidation.digests import (
-    COUNTED,
-    counted_facts,
-    day_bounds,
-    digest_day,
-    digest_of,
-    digests,
-    entity_of,
-    keep_counts,
-    remove_names,
-    roll_up,
-)
+from percept.common.times import rfc3339
+from percept.memory.consolidation.digests import COUNTED, DigestWriter, digest_of, digests, entity_of
 from percept.memory.facts import Fact, key_of
 from percept.memory.memory import Memory, json_text
 from percept.memory.predicates import DAY, PredicateKind, vocabulary
-from percept.times import rfc3339
 
 MAX_LOG_ENTRIES = 1000
 MOST_LISTED = 32
@@ -52,6 +41,7 @@ _UNPROTECTED = (
 )
 """The SQL condition on facts that nothing protects from being forgotten."""
 _IS_DIGEST = "(predicate = 'digest' AND json_extract(details, '$.period') NOT NULL)"
+_DAILY = "AND json_extract(details, '$.period') = 'day'"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
 
@@ -91,6 +81,7 @@ class Eraser:
 
     def __init__(self, memory: Memory) -> None:
         self.memory, self._rows = memory, dict[ForgetReason, int]()
+        self.writer = DigestWriter(memory)
         self.entries: dict[ForgetReason, ForgottenEntry] = {}
 
     def erase(self, facts: Sequence[Fact], why: ForgetReason, digests: Sequence[str] = ()) -> None:
@@ -159,31 +150,15 @@ def forget(
         )
         detail = f"NOT {_IS_DIGEST} AND (status != 'standing' OR predicate {_LISTED})"
         # Days may take a quarter of the room, so that old ones never crowd out yesterday's detail.
-        _roll_up(
-            eraser,
-            len(digests(memory, "AND json_extract(details, '$.period') = 'day'")) - max_facts // 4,
-            stop,
-        )
+        _roll_up(eraser, len(digests(memory, _DAILY)) - max_facts // 4, stop)
         floor = max_facts - max_facts // 20
         _erase(eraser, ForgetReason.OLD_DETAIL, floor, stop, detail, events)
-        _erase(
-            eraser,
-            ForgetReason.DISUSED,
-            floor,
-            stop,
-            f"NOT {_IS_DIGEST} AND used < ?",
-            memory.clock() - DISUSED_AFTER,
-        )
+        disused = f"NOT {_IS_DIGEST} AND used < ?"
+        _erase(eraser, ForgetReason.DISUSED, floor, stop, disused, memory.clock() - DISUSED_AFTER)
         while _roll_up(eraser, count_facts(memory) - max_facts, stop):
             pass
-        _erase(
-            eraser,
-            ForgetReason.NO_ROOM,
-            max_facts,
-            stop,
-            f"{_IS_DIGEST} AND json_extract(details, '$.period') = 'month' AND until < ?",
-            memory.clock() - 365 * DAY,
-        )
+        old_month = f"{_IS_DIGEST} AND json_extract(details, '$.period') = 'month' AND until < ?"
+        _erase(eraser, ForgetReason.NO_ROOM, max_facts, stop, old_month, memory.clock() - 365 * DAY)
         _erase(eraser, ForgetReason.NO_ROOM, max_facts, stop, f"NOT {_IS_DIGEST}")
     _trim(memory)
     return list(eraser.entries.values())
@@ -193,26 +168,28 @@ def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
     """Delete every fact that has it as subject or object, commitments too, and delete its aliases."""
     keys = memory.keys_of(checked("subject", subject, LONGEST_NAME))
     named = json_text(keys)
+    eraser = Eraser(memory)
+    writer = eraser.writer
     memory.rows("PRAGMA secure_delete = ON")
     with memory.writing() as db:
         about = f"(subject_key {_LISTED} OR object_key {_LISTED}) AND predicate != 'witness'"
         counted = memory.select(f"WHERE {COUNTED} AND {about}", named, named)
-        holders = []
-        for (camera, day), going in _by_day(counted).items():
-            digest_day(memory, camera, day)
-            holders.append(keep_counts(memory, camera, day, going))
+        digest_ids = []
+        for (camera, day), deleted in _by_day(writer, counted).items():
+            writer.update_day(camera, day)
+            digest_ids.append(writer.keep_counts(camera, day, deleted))
         facts = {fact.id: fact for fact in memory.select(f"WHERE {about}", named, named)}
         # A concern quotes the fact that it cites.
         concerns = memory.select("WHERE predicate = 'concern'")
         facts |= {fact.id: fact for fact in concerns if facts.keys() & {fact.subject, *fact.citations}}
         aliases = db.execute(f"DELETE FROM aliases WHERE entity_key {_LISTED}", (named,)).rowcount
         before = db.total_changes
-        remove_names(memory, keys)
+        writer.remove_names(keys)
         if not facts and not aliases and db.total_changes == before:
             hint = "Find its name with: percept memory search TEXT"
             raise InputError(f"the memory holds nothing about '{subject}'", hint=hint)
-        Eraser(memory).erase(
-            list(facts.values()), ForgetReason.ASKED, [name for name in holders if name not in facts]
+        eraser.erase(
+            list(facts.values()), ForgetReason.ASKED, [name for name in digest_ids if name not in facts]
         )
         _trim(memory)
         phrases = " OR ".join('"{}"'.format(key.replace('"', '""')) for key in keys)
@@ -233,7 +210,7 @@ def _erase(
 
     They are listed outside any transaction, and checked again inside.
     """
-    memory = eraser.memory
+    memory, writer = eraser.memory, eraser.writer
     if count_facts(memory) <= floor:
         return
     # A gap in the chain of witnesses would read as tampering.
@@ -242,31 +219,28 @@ def _erase(
     waiting, digested = [seq for (seq,) in memory.rows(query, *values)], set[tuple[str, date]]()
     while waiting and not stop.is_set() and (size := min(count_facts(memory) - floor, BATCH)) > 0:
         batch, waiting = json_text(waiting[:size]), waiting[size:]
-        days = _by_day(memory.select(f"NOT INDEXED WHERE seq {_LISTED} AND {COUNTED}", batch))
+        days = _by_day(writer, memory.select(f"NOT INDEXED WHERE seq {_LISTED} AND {COUNTED}", batch))
         for camera, day in days.keys() - digested:
-            digest_day(memory, camera, day)
+            writer.update_day(camera, day)
         digested |= days.keys()
         with memory.writing():
             rest = f"NOT INDEXED WHERE seq {_LISTED} AND {test} AND {_UNPROTECTED}"
-            going = memory.select(f"{rest} AND NOT ({COUNTED})", batch, *values)
-            holders = []
-            for (camera, day), facts in _by_day(
-                memory.select(f"{rest} AND {COUNTED}", batch, *values)
-            ).items():
-                if whole := list(_whole_visits(memory, facts)):
-                    holders.append(keep_counts(memory, camera, day, whole))
-                    going += whole
-            eraser.erase(going, why, holders)
+            deleted = memory.select(f"{rest} AND NOT ({COUNTED})", batch, *values)
+            digest_ids = []
+            counted = memory.select(f"{rest} AND {COUNTED}", batch, *values)
+            for (camera, day), facts in _by_day(writer, counted).items():
+                if whole := list(_whole_visits(memory, facts, *writer.calendar(camera).bounds(day))):
+                    digest_ids.append(writer.keep_counts(camera, day, whole))
+                    deleted += whole
+            eraser.erase(deleted, why, digest_ids)
         if size == BATCH:
             time.sleep(BATCH_PAUSE)
 
 
-def _whole_visits(memory: Memory, facts: Sequence[Fact]) -> Iterator[Fact]:
+def _whole_visits(memory: Memory, facts: Sequence[Fact], since: float, until: float) -> Iterator[Fact]:
     """Yield the facts that can go. An entity's visits of a day go together, or it would be counted twice."""
     yield from (fact for fact in facts if fact.predicate != "visited")
     for first in {entity_of(fact): fact for fact in facts if fact.predicate == "visited"}.values():
-        assert first.camera
-        since, until = day_bounds(date.fromtimestamp(first.since))
         visits = memory.select(
             "INDEXED BY facts_by_subject WHERE subject_key = ? AND predicate = 'visited'"
             f" AND since >= ? AND since < ? AND camera = ? AND {COUNTED}",
@@ -282,27 +256,28 @@ def _all_unprotected(memory: Memory, facts: Sequence[Fact]) -> bool:
     return len(memory.rows(f"SELECT 1 FROM facts WHERE id {_LISTED} AND {_UNPROTECTED}", ids)) == len(facts)
 
 
-def _by_day(facts: Sequence[Fact]) -> dict[tuple[str, date], list[Fact]]:
+def _by_day(writer: DigestWriter, facts: Sequence[Fact]) -> dict[tuple[str, date], list[Fact]]:
     days = defaultdict[tuple[str, date], list[Fact]](list)
     for fact in sorted(facts, key=lambda fact: fact.since):
-        days[fact.camera or "", date.fromtimestamp(fact.since)].append(fact)
+        camera = fact.camera or ""
+        days[camera, writer.calendar(camera).day_of(fact.since)].append(fact)
     return days
 
 
 def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
     """Move the oldest days that are over and have no detail left into their months. Return how many."""
-    memory, rolled = eraser.memory, 0
-    for listed in digests(memory, "AND json_extract(details, '$.period') = 'day'") if most > 0 else ():
+    memory, writer, rolled = eraser.memory, eraser.writer, 0
+    for listed in digests(memory, _DAILY) if most > 0 else ():
         if rolled >= most or stop.is_set():
             break
-        day = date.fromisoformat(digest_of(listed).date)
-        if day_bounds(day)[1] > memory.clock() or counted_facts(memory, listed.subject, day):
+        camera, day = listed.subject, date.fromisoformat(digest_of(listed).date)
+        if writer.calendar(camera).bounds(day)[1] > memory.clock() or writer.counted_facts(camera, day):
             continue
-        digest_day(memory, listed.subject, day)
+        writer.update_day(camera, day)
         with memory.writing():
             daily = memory.find(listed.id)
-            if daily and _all_unprotected(memory, [daily]) and not counted_facts(memory, listed.subject, day):
-                eraser.erase([daily], ForgetReason.ROLLED_UP, [roll_up(memory, daily)])
+            if daily and _all_unprotected(memory, [daily]) and not writer.counted_facts(camera, day):
+                eraser.erase([daily], ForgetReason.ROLLED_UP, [writer.roll_up(daily)])
                 rolled += 1
     return rolled
 
@@ -317,7 +292,7 @@ def _trim(memory: Memory) -> None:
         " ORDER BY settlement = 'compatible' DESC, settled DESC LIMIT -1 OFFSET ?",
         MAX_SETTLED,
     )
-    # A contradiction still counts when the correction is gone, and one such tie is enough for that.
+    # A contradiction still counts when the correction is gone, and one such link is enough for that.
     loose = memory.rows(
         "SELECT target, kind, origin FROM (SELECT *, row_number() OVER (PARTITION BY target, kind) AS place"
         " FROM ties WHERE origin GLOB 'fact_*' AND origin NOT IN (SELECT id FROM facts))"

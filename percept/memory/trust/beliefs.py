@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
+from percept.common.times import rfc3339
 from percept.memory.conflicts import Conflict, PairRelation, open_conflicts
 from percept.memory.facts import Fact
 from percept.memory.memory import Memory, json_text
 from percept.memory.predicates import DAY, TRIAL, PredicateKind
 from percept.memory.trust.calibration import ActorScore, calibration
 from percept.memory.trust.confidence import INFLUENCED_FACTS, FactorKind, Trust, days
-from percept.times import rfc3339
 
 LISTED = 20
 MOST_RANKED_CONFLICTS = 5000

@@ -11,6 +11,7 @@ from msgspec import Struct
 from percept.common.errors import InputError, suggest
 from percept.common.ids import derive_id
 from percept.common.limits import LONGEST_NAME, checked
+from percept.common.times import rfc3339
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
 from percept.core.plan import BELIEF_CHANGED
@@ -19,7 +20,6 @@ from percept.memory.facts import Fact, FactLink, FactStatus
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import Trust
 from percept.store.history import History
-from percept.times import rfc3339
 
 MAX_BUNDLES = 500
 MAX_EVIDENCE = 64

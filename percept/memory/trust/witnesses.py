@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from percept.common.errors import InputError
 from percept.common.files import write_atomically
+from percept.common.times import rfc3339
 from percept.memory.coverage import coverage
 from percept.memory.facts import Claim, Fact, FactSource, FactStatus
 from percept.memory.memory import Memory
@@ -23,7 +24,6 @@ from percept.memory.predicates import DAY
 from percept.memory.writes import write
 from percept.store.database import StoreError
 from percept.store.state import State
-from percept.times import rfc3339
 
 ACTOR = "derived:maintenance"
 MOST_BLIND_PERIODS = 200
@@ -82,7 +82,7 @@ def write_witness(memory: Memory, report: dict[str, Any], summary: str, *, dry_r
     """Add the coverage since the last witness to the report, sign it all, and store it."""
     with memory.writing(dry_run=dry_run):
         now, previous = memory.clock(), _newest(memory)
-        covered = coverage(memory.state, min(previous.at, now) if previous else now - DAY, now)
+        covered = coverage(memory.state, min(previous.at, now) if previous else now - DAY, now, tz=memory.tz)
         seen = covered.to_json()
         seen |= {"blind": seen["blind"][-MOST_BLIND_PERIODS:], "blind_periods": len(covered.blind)}
         key = _private_key(memory.state) or _new_key(memory.state, keep=not dry_run)

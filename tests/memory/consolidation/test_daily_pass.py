@@ -5,11 +5,12 @@ from datetime import date, timedelta
 import pytest
 
 from percept.common.errors import InputError
+from percept.common.times import day_bounds
 from percept.judge.client import Judge
 from percept.memory.aliases import add_alias, aliases, remove_alias
 from percept.memory.consolidation.classifier import CONTROLS
 from percept.memory.consolidation.daily_pass import consolidate
-from percept.memory.consolidation.digests import day_bounds, digest_of, digests
+from percept.memory.consolidation.digests import digest_of, digests
 from percept.memory.consolidation.forgetting import (
     count_facts,
     forget,
@@ -23,7 +24,7 @@ from tests.support import actor, json_lines, percept, write_watch
 
 
 def visit(memory, symbol, day=0, hour=9, run="a", **details):
-    since = day_bounds(date(2026, 1, 1) + timedelta(days=day))[0] + hour * 3600
+    since = day_bounds(date(2026, 1, 1) + timedelta(days=day), memory.tz)[0] + hour * 3600
     details |= {"label": symbol.split("-")[0], "run": run}
     for zone in None, "drive":
         place = {"camera": "yard", "zone": zone, "details": details}
@@ -57,7 +58,7 @@ def test_counts_outlive_their_detail_and_late_news_adds_to_them(memory, bound):
     assert sum(each.facts for each in forgotten_log(memory)) >= 200 - bound
     gone = sum(each.count for fact in digests(memory) for each in digest_of(fact).forgotten.visitors.values())
     assert gone + len(memory.facts(predicate="visited")) / 2 == 80
-    assert forgotten_until(memory) > day_bounds(date(2026, 1, 1))[0]
+    assert forgotten_until(memory) > day_bounds(date(2026, 1, 1), memory.tz)[0]
     assert consolidate(memory, None, max_facts=bound).digests == []
     visit(memory, "car-0", 0, 20, run="late")
     consolidate(memory, None, max_facts=bound)
@@ -83,8 +84,8 @@ def test_closed_and_disused_facts_go_before_standing_ones(memory, clock):
     for words in "bin at kerb", "van at drive", "van at street":
         clock.now += 1
         claim(memory, words)
-    assert [trace.why for trace in forget(memory, 3)] == ["old_detail"]
-    assert [trace.why for trace in forget(memory, 2)] == ["disused"]
+    assert [entry.why for entry in forget(memory, 3)] == ["old_detail"]
+    assert [entry.why for entry in forget(memory, 2)] == ["disused"]
     assert [fact.statement for fact in memory.facts(past=True)] == ["bin at kerb", "van at street"]
 
 

@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from datetime import UTC
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ RULES = Path(__file__).parents[3] / "fixtures/memory/rules"
 
 def take(memory, *paths):
     records = [
-        each for file in files_in(paths, MARKDOWN) for each in records_in(read_file(file), file, START)
+        each for file in files_in(paths, MARKDOWN) for each in records_in(read_file(file), file, START, UTC)
     ]
     results = commit(memory, records, [path for path in paths if path.is_dir()], known_to(memory, None))
     return [result.change for result in results]
@@ -105,14 +106,14 @@ def test_a_sighting_is_flagged_against_a_plain_statement(memory):
     ],
 )
 def test_layouts(text, status, supersedes, rejected):
-    (record,) = records_in(text, Path("dogs.md"), START)
+    (record,) = records_in(text, Path("dogs.md"), START, UTC)
     assert (record.title, record.status, record.supersedes) == ("Dogs", status, supersedes)
     assert [option.text for option in record.rejected] == rejected
 
 
 def test_a_log_holds_several_records():
     text = "# Log\n## 1. Dogs\nStatus: accepted\n\nNo dogs.\n## 2. Cats\nStatus: draft\n"
-    found = records_in(text, Path("log.md"), START)
+    found = records_in(text, Path("log.md"), START, UTC)
     assert [(each.number, each.status, each.decision.text) for each in found] == [
         *((1, "accepted", "No dogs."), (2, "proposed", "Cats"))
     ]
@@ -120,7 +121,7 @@ def test_a_log_holds_several_records():
 
 def test_a_mistyped_status_names_its_line():
     with pytest.raises(InputError, match=r"dogs\.md:2: .*Did you mean 'accepted'"):
-        records_in("# Dogs\nStatus: acepted", Path("dogs.md"), START)
+        records_in("# Dogs\nStatus: acepted", Path("dogs.md"), START, UTC)
 
 
 def test_coach_pairs_a_rejected_option_with_its_rule(memory):

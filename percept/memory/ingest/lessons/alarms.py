@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 
 from msgspec import Struct
 
 from percept.common.geometry import Box, Line, Point, area, bounds, contains, foot, iou
+from percept.common.times import from_rfc3339
 from percept.config import CameraConfig
 from percept.core.incidents import Incident
 from percept.core.inputs import MOTION_LABEL
@@ -58,7 +58,7 @@ def alarms_of(
             if incident := recent.pop(marked.id, None) or history.incident(marked.id):
                 alarms.append(of_incident(incident, kind))
             else:
-                epoch = datetime.fromisoformat(marked.at).timestamp()
+                epoch = from_rfc3339(marked.at)
                 alarms.append(
                     Alarm(marked.id, marked.goal, kind, epoch, marked.box, cause=causes.get(marked.id))
                 )

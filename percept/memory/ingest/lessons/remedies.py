@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from datetime import tzinfo
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from percept.common.geometry import Box, area, clamp, overlap
+from percept.common.times import local_datetime, timezone_of
 from percept.common.units import format_duration
 from percept.config import Config
 from percept.config.locations import STDIN
@@ -77,7 +77,7 @@ def suggest_setting(
         found = _threshold(false, useful, measure, step, most)
         options += (each._replace(setting=name) for each in found if each.value < 1)
     if settings and config and not settings.schedule:
-        options += _hours(false, ZoneInfo(config.timezone) if config.timezone else None)
+        options += _hours(false, timezone_of(config.timezone))
     suggestions = []
     for setting, value, removes in options:
         key, touched = (f"cameras.{camera}", alarms) if setting == "ignore" else (f"goals.{goal}", own)
@@ -143,14 +143,14 @@ def _threshold(
             )
 
 
-def _hours(false: Sequence[Alarm], timezone: ZoneInfo | None) -> Iterator[_CandidateSetting]:
+def _hours(false: Sequence[Alarm], tz: tzinfo) -> Iterator[_CandidateSetting]:
     """Yield a schedule, if the alarms come back at the same hours on several days, as with low sun."""
-    moments = [datetime.fromtimestamp(alarm.epoch, timezone) for alarm in false]
+    moments = [local_datetime(alarm.epoch, tz) for alarm in false]
     hours = {moment.hour for moment in moments}
     length, start = min((max((hour - first) % 24 for hour in hours) + 1, first) for first in hours)
     if len({moment.date() for moment in moments}) >= LEAST_FOR_HOURS and length <= MOST_HOURS:
         yield _CandidateSetting(
             "schedule",
             f"{(start + length) % 24:02}:00-{start or 24:02}:00",
-            lambda alarm: (datetime.fromtimestamp(alarm.epoch, timezone).hour - start) % 24 < length,
+            lambda alarm: (local_datetime(alarm.epoch, tz).hour - start) % 24 < length,
         )

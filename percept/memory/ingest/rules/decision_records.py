@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from msgspec import Struct
 
+from percept.common.dates import AmbiguousDateError, find_date
 from percept.common.errors import InputError, suggest
+from percept.common.times import MACHINE_TIMEZONE
 from percept.memory.ingest.documents import shown
-from percept.memory.ingest.notes.dates import AmbiguousDateError, date_in
 from percept.memory.ingest.rules.outline import OutlineLine, RecordPart, outline
 from percept.memory.language.stems import terms
 
@@ -90,7 +92,7 @@ def slug(text: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def records_in(text: str, file: Path, now: float) -> list[DecisionRecord]:
+def records_in(text: str, file: Path, now: float, tz: tzinfo = MACHINE_TIMEZONE) -> list[DecisionRecord]:
     """Return the records in a file. A log may hold several, and an index or a template holds none."""
     lines, name = outline(text), slug(shown(file.stem))
     if "template" in name.split("-"):
@@ -102,16 +104,16 @@ def records_in(text: str, file: Path, now: float) -> list[DecisionRecord]:
         chunks = [lines[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
         chunks = [chunk for chunk in chunks if _lines_in(chunk, RecordPart.STATUS)]
         if len(chunks) > 1:
-            return [_record(chunk, f"{name}/{slug(chunk[0].text)[:60]}", file, now) for chunk in chunks]
+            return [_record(chunk, f"{name}/{slug(chunk[0].text)[:60]}", file, now, tz) for chunk in chunks]
     tabled = name.endswith(("readme", "index")) and len(_lines_in(lines, RecordPart.STATUS)) > 1
-    return [_record(lines, name, file, now)] if _lines_in(lines, RecordPart.STATUS) and not tabled else []
+    return [_record(lines, name, file, now, tz)] if _lines_in(lines, RecordPart.STATUS) and not tabled else []
 
 
 def _lines_in(lines: Sequence[OutlineLine], *parts: RecordPart | None) -> list[OutlineLine]:
     return [line for line in lines if line.part in parts]
 
 
-def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float) -> DecisionRecord:
+def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float, tz: tzinfo) -> DecisionRecord:
     titles = _lines_in(lines, RecordPart.TITLE) or [
         line for line in lines if line.heading and line.part in (None, RecordPart.OTHER)
     ]
@@ -136,7 +138,7 @@ def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float) -> 
     for line in _lines_in(lines, RecordPart.DATE) or _lines_in(lines, RecordPart.STATUS)[:1]:
         # A rule holds whichever day it was made on, so a date that can be read two ways is left out.
         with suppress(AmbiguousDateError):
-            date = date or next(iter(date_in(line.text, now) or ()), None)
+            date = date or next(iter(find_date(line.text, now, tz) or ()), None)
     body = [
         line for line in _lines_in(lines, RecordPart.DECISION) or _lines_in(lines, None) if line is not head
     ]
