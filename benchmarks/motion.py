@@ -74,7 +74,7 @@ def watch(bench: ModuleType, folder: Path, source: Path, clips: bool) -> tuple[i
 
 
 def detector_costs(video: Path) -> dict[type, list[float]]:
-    """The CPU milliseconds of each `see`, scaling included, by what it returned."""
+    """The CPU milliseconds of each `process`, scaling included, by what it returned."""
     detector, graph = MotionDetector(), EntityGraph()
     costs: dict[type, list[float]] = {}
     for frame in open_source(str(video)):

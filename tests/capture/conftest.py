@@ -1,3 +1,5 @@
+"""An evidence store, painted videos, and a way to play them into a capture."""
+
 from fractions import Fraction
 
 import av

@@ -1,3 +1,5 @@
+"""Which footage a clip holds, and why one may be missing."""
+
 import base64
 import io
 import shutil

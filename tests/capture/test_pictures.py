@@ -1,3 +1,5 @@
+"""The pictures, crops and paths that an episode gets."""
+
 import json
 
 import cv2
@@ -41,8 +43,8 @@ def test_an_incident_gets_a_marked_picture_and_a_crop_of_the_subject(store, size
 @pytest.mark.parametrize("size", [(640, 480), (2, 2), (4000, 3)])
 @pytest.mark.parametrize("box", [(0, 0, 1, 1), (1, 1, 1, 1), (-0.5, -0.5, 0.01, 0.01), None])
 def test_odd_boxes_sizes_and_captions_still_give_pictures(store, size, box):
-    mark = Annotation("long \0 \udc80 caption " * 40, box, segment=((0.5, 0.0), (0.5, 1.0)))
-    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), mark)
+    annotation = Annotation("long \0 \udc80 caption " * 40, box, segment=((0.5, 0.0), (0.5, 1.0)))
+    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), annotation)
     assert [decoded(store, handle).ndim for handle in handles] == [3, 3]
 
 
@@ -93,8 +95,8 @@ def test_without_pixels_the_evidence_is_the_path(store):
 
 def test_a_path_over_the_budget_is_thinned_and_keeps_its_end(tmp_path):
     with EvidenceStore(tmp_path, episode_budget=4000) as store:
-        mark = Annotation("walk", BOX, path=tuple((float(t), BOX) for t in range(500)))
-        (handle,) = Capture(store, clips=False).incident("ep", 499.0, None, mark)
+        annotation = Annotation("walk", BOX, path=tuple((float(t), BOX) for t in range(500)))
+        (handle,) = Capture(store, clips=False).incident("ep", 499.0, None, annotation)
         assert json.loads(store.get(handle).data)["path"][-1]["t"] == 499
 
 

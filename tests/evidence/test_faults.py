@@ -1,3 +1,5 @@
+"""The store through crashes, a full disk and a damaged index."""
+
 import errno
 import os
 import shutil

@@ -1,3 +1,5 @@
+"""The order of eviction, and pins."""
+
 import sqlite3
 import tempfile
 from contextlib import closing, suppress

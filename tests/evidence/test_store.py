@@ -1,3 +1,5 @@
+"""Handles, the four failures, and the store's limits."""
+
 import hashlib
 import json
 import sqlite3
@@ -16,7 +18,7 @@ BLOCK = 4096
 
 
 class Clock:
-    """Moves on a little at each look, so that writes have an order."""
+    """Moves on a little at each reading, so that writes have an order."""
 
     now = 1000.0
 

@@ -1,3 +1,5 @@
+"""The caps on calls, tokens and spending."""
+
 from itertools import pairwise
 
 import pytest
@@ -34,7 +36,7 @@ def greedy(seconds, **caps):
         ({"spend_per_day": 0.2, "input_price": 2, "output_price": 2}, 200, DAY),
     ],
 )
-def test_no_period_holds_more_than_the_cap_and_none_ends_blind(caps, most, period):
+def test_no_period_holds_more_than_the_cap_and_calls_keep_coming(caps, most, period):
     calls = greedy(3 * period, **caps)
     assert all(last - first >= period for first, last in zip(calls, calls[most:], strict=False))
     assert max(later - earlier for earlier, later in pairwise(calls)) <= period / most / 0.75 + 0.01
@@ -46,7 +48,7 @@ def test_a_call_larger_than_the_cap_is_paid_off_before_the_next():
     assert second - first == pytest.approx(5 * DAY)
 
 
-def test_a_clock_that_is_set_back_does_not_blind():
+def test_a_clock_that_is_set_back_does_not_stop_calls():
     now = 1e9
     budget = JudgeBudget(config(per_hour=1), None, lambda: now)
     assert budget.reserve()

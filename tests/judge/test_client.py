@@ -1,3 +1,5 @@
+"""The judge's requests, failures, rate limits and caps, against a fake server."""
+
 import logging
 import shutil
 import socket
@@ -195,13 +197,13 @@ def test_options_that_a_server_refuses_are_left_out_from_then_on(fake):
     assert set(fake.calls[-1].body) == {"model", "messages", "stream", "max_completion_tokens"}
 
 
-def test_a_complaint_that_nothing_mends_is_not_retried_for_ever(fake):
+def test_an_error_that_nothing_mends_is_not_retried_for_ever(fake):
     fake.default = Fault(400, "logprobs, temperature and max_tokens")
     assert (ask(Judge(fake.config())).doubt, len(fake.calls)) == ("rejected", 2)
 
 
 @both_apis
-def test_a_model_that_thinks_is_given_room(fake, api):
+def test_a_model_that_reasons_is_given_more_tokens(fake, api):
     thought = Says("<think>No,", ending="length")
     fake.default = lambda call: (
         "<think>No.</think>Yes" if call.body["max_tokens"] >= THINKING_TOKENS else thought
@@ -210,7 +212,7 @@ def test_a_model_that_thinks_is_given_room(fake, api):
     assert [ask(judge).answer, ask(judge).answer, judge.usage.calls] == ["yes", "yes", 3]
 
 
-def test_room_that_the_server_refuses_is_not_asked_for_again(fake):
+def test_a_token_limit_that_the_server_refuses_is_not_asked_for_again(fake):
     fake.script(Says("Well,", ending="length"))
     fake.default = lambda call: (
         Fault(400, "'max_tokens' is too large") if call.body["max_tokens"] > 999 else "no"

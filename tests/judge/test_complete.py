@@ -1,3 +1,5 @@
+"""Prompts without a picture."""
+
 import pytest
 
 from percept.core.questions import UnknownReason
@@ -12,7 +14,7 @@ def fake():
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
-def test_words_go_without_a_picture_and_are_counted(fake, api):
+def test_text_goes_without_a_picture_and_is_counted(fake, api):
     judge = Judge(fake.config(api=api))
     assert judge.complete("Name the colour.", "The sky", max_tokens=500) == TextReply("blue")
     (call,) = fake.calls
@@ -29,7 +31,7 @@ def test_words_go_without_a_picture_and_are_counted(fake, api):
         (Says(" "), UnknownReason.UNREADABLE),
     ],
 )
-def test_a_failure_is_a_typed_doubt(fake, step, doubt):
+def test_a_failure_is_a_typed_reason(fake, step, doubt):
     fake.default = step
     assert Judge(fake.config()).complete("a", "b").doubt is doubt
 
@@ -42,7 +44,7 @@ def test_pauses_and_caps_hold(fake):
     assert len(fake.calls) == 2
 
 
-def test_thoughts_are_left_out_and_get_room_next_time(fake):
+def test_reasoning_is_left_out_and_gets_more_tokens_next_time(fake):
     judge = Judge(fake.config())
     fake.script(Says("<think>red or", ending="length"), "<think>red?</think> blue")
     assert judge.complete("a", "b").doubt is UnknownReason.UNREADABLE

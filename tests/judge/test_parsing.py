@@ -1,3 +1,5 @@
+"""How a model's text is parsed into answers and confidences."""
+
 import math
 
 import pytest

@@ -1,3 +1,5 @@
+"""Reading traces that are whole, cut short or damaged."""
+
 import zlib
 
 import msgspec

@@ -1,3 +1,5 @@
+"""The colour embedding of a box."""
+
 import numpy as np
 import pytest
 
@@ -5,26 +7,26 @@ from percept.vision.appearance import LENGTH, describe
 from tests.vision.scenes import BLUE, RED, block, ground, person, person_box
 
 
-def look(coat, x=0.5, gain=1.0):
+def embedding(coat, x=0.5, gain=1.0):
     image = ground()
     person(image, x, coat=coat)
     return describe((image * gain).astype(np.uint8), person_box(x))
 
 
 def test_the_same_coat_elsewhere_in_other_light_is_closer_than_another_coat():
-    assert np.dot(look(RED), look(RED, x=0.2, gain=0.8)) > 0.95
-    assert np.dot(look(RED), look(BLUE)) < 0.75
+    assert np.dot(embedding(RED), embedding(RED, x=0.2, gain=0.8)) > 0.95
+    assert np.dot(embedding(RED), embedding(BLUE)) < 0.75
 
 
 def test_a_mask_keeps_the_ground_out():
     mask = np.zeros((100, 100), np.uint8)
     mask[30:70, 30:70] = 1
-    looks = []
+    embeddings = []
     for colour in (BLUE, (0, 200, 0)):
         image = np.full((100, 100, 3), colour, np.uint8)
         block(image, (0.25, 0.25, 0.75, 0.75), RED)
-        looks.append(describe(image, (0, 0, 1, 1), mask))
-    assert looks[0] == looks[1]
+        embeddings.append(describe(image, (0, 0, 1, 1), mask))
+    assert embeddings[0] == embeddings[1]
 
 
 @pytest.mark.parametrize("box", [(0.5, 0.5, 0.5, 0.5), (-1, -1, 2, 2), (1.2, 1.2, 1.5, 1.5)])

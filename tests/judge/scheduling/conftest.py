@@ -1,3 +1,5 @@
+"""A fake judge that answers yes to a green picture."""
+
 import pytest
 
 from tests.judge.fake import FakeJudge

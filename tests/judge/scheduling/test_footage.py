@@ -1,3 +1,5 @@
+"""How many calls real footage costs, and how soon they find each visitor."""
+
 import json
 from statistics import median
 

@@ -1,4 +1,4 @@
-"""Recordings, live cameras, restarts and people."""
+"""Questions across recordings, live cameras and restarts, and people's answers to them."""
 
 import json
 import subprocess
@@ -123,7 +123,7 @@ def test_leaving_is_confirmed_on_a_picture_that_still_shows_the_subject(fake, tm
     assert len(watched(config(fake, goals), tmp_path, frames(lambda t: two_walkers(min(t, 6.9)), 12))) == 1
 
 
-def test_a_live_camera_goes_on_while_the_judge_thinks_and_keeps_the_edges_picture(fake, tmp_path):
+def test_a_live_camera_goes_on_during_a_call_and_keeps_the_edges_picture(fake, tmp_path):
     fake.script(hang := Hang("yes"))
     incidents = []
 
@@ -288,7 +288,7 @@ def test_questions_are_bounded_and_answers_go_last(tmp_path):
     [
         ("gate.avi", "when: ask\n    question: Open?", "no 'judge'"),
         ("gate.avi", "when: appears\n    confirm: Red?", "no 'judge'"),
-        ("looks.jsonl", "when: ask\n    question: Open?", "needs a picture"),
+        ("detections.jsonl", "when: ask\n    question: Open?", "needs a picture"),
         ("gate.avi", "when: appears\n    confirm: true", "must be a question"),
         ("gate.avi", "when: appears\n    question: Red?", "rename it to 'confirm'"),
         ("gate.avi", "when: ask\n    confirm: Red?\n    question: Open?", "means nothing"),
@@ -296,7 +296,7 @@ def test_questions_are_bounded_and_answers_go_last(tmp_path):
 )
 def test_a_question_that_cannot_be_put_is_refused_at_its_line(tmp_path, source, goal, words):
     write_video(tmp_path / "gate.avi", opened(), 1)
-    (tmp_path / "looks.jsonl").write_text('{"t": 0, "detections": []}\n')
+    (tmp_path / "detections.jsonl").write_text('{"t": 0, "detections": []}\n')
     file = tmp_path / "watch.yaml"
     file.write_text(f"cameras:\n  cam: {source}\ngoals:\n  it:\n    {goal}\n")
     with pytest.raises(library.InputError, match=words) as caught:
@@ -311,4 +311,4 @@ def test_nothing_of_the_judge_is_loaded_where_no_goal_asks(fake, tmp_path):
         "print(*sorted(name for name in sys.modules if name.startswith('percept.judge.')))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.split() == ["percept.core.questions"]
+    assert done.stdout.split() == []

@@ -251,7 +251,7 @@ def test_after_a_restart_a_shift_is_noticed_and_night_is_no_cover(film):
         assert [e[0] for e in events(during(film, change, 0, 999), every(2, 115, 100), after)] == expected
 
 
-def test_open_faults_end_although_the_memory_is_damaged(film):
+def test_open_faults_end_although_the_checkpoint_is_damaged(film):
     events(film, every(2, 5), before := PictureHealth(live=True))
     after = PictureHealth(live=True, faults=[FROZEN, COVERED, MOVED])
     after.restore(before.checkpoint()[:-9])

@@ -1,4 +1,4 @@
-"""Standing things outlast a restart, and a long gap."""
+"""Stationary objects outlast a restart, and a long gap."""
 
 import pytest
 
@@ -25,7 +25,7 @@ def parked(until):
 
 @pytest.fixture(scope="module")
 def saved():
-    """The memory and the graph before the car came, just after it stopped, and once it has settled."""
+    """The checkpoint and the graph before the car came, just after it stopped, and once it has settled."""
     pairs = {"before": parked(2.9), "stopped": parked(8.5), "settled": parked(12)}
     return {name: (detector.checkpoint(), graph.snapshot()) for name, (detector, graph) in pairs.items()}
 
@@ -52,7 +52,7 @@ def check_it_stays_then_leaves(run, start):
 
 
 @pytest.mark.parametrize(
-    ("memory", "graph", "start", "light"),
+    ("checkpoint", "graph", "start", "light"),
     [
         *(("settled", "settled", 9000, light) for light in LIGHTS),
         ("settled", "settled", 15, "same"),
@@ -77,7 +77,7 @@ def test_a_long_gap_without_a_restart_keeps_it_too(light):
     check_it_stays_then_leaves(run, 9000)
 
 
-@pytest.mark.parametrize("memory", ["before", "settled"])
+@pytest.mark.parametrize("checkpoint", ["before", "settled"])
 @pytest.mark.parametrize(("start", "light"), [(15, "same"), (9000, "dusk"), (9000, "infrared")])
 def test_a_car_that_left_meanwhile_is_not_seen(saved, checkpoint, start, light):
     run = restart(saved[checkpoint][0], saved["settled"][1], lambda image, t: LIGHTS[light](image), start, 7)
@@ -109,7 +109,7 @@ def test_a_covered_lens_does_not_lose_it():
     assert [entity.number for entity in run.seen(22)] == [1]
 
 
-def test_a_bad_memory_is_ignored(saved):
+def test_a_bad_checkpoint_is_ignored(saved):
     good, snapshot = saved["settled"]
     flipped = good[:5000] + bytes([good[5000] ^ 1]) + good[5001:]
     afresh = restart(b"", snapshot, arrive, 15, 1).inputs
@@ -118,7 +118,7 @@ def test_a_bad_memory_is_ignored(saved):
         assert restart(bad, snapshot, arrive, 15, 1).inputs == afresh
 
 
-def test_a_memory_is_small_counted_and_kept_until_the_first_frame(saved):
+def test_a_checkpoint_is_small_counted_and_kept_until_the_first_frame(saved):
     checkpoint, detector = saved["settled"][0], MotionDetector()
     detector.restore(checkpoint)
     assert detector.checkpoint() == checkpoint

@@ -48,7 +48,7 @@ def test_gradual_light_is_absorbed_and_hides_nobody(gain):
     assert not run.dropped and run.numbers == {1} and run.seen(15) and not run.seen(9)
 
 
-def test_a_cloud_shadow_is_no_thing():
+def test_a_cloud_shadow_is_no_object():
     def draw(image, t):
         image *= 1 - 0.4 * np.exp(-(((ACROSS - t / 10 + 0.5) / 0.15) ** 2))
 
@@ -84,7 +84,7 @@ def test_a_parked_car_survives_a_sudden_change_and_can_still_leave(change):
     assert run.numbers == {1} and not run.seen(31) and not run.uncovered
 
 
-def test_a_parked_car_is_one_thing_through_three_days_of_light():
+def test_a_parked_car_is_one_object_through_three_days_of_light():
     end = 3 * 86400
 
     def draw(image, t):
@@ -122,7 +122,7 @@ def test_a_very_noisy_night_is_watched():
     assert not run.dropped and run.numbers == {1} and run.seen(8.8)
 
 
-def test_a_standing_thing_that_fades_away_is_not_reported_for_ever():
+def test_a_stationary_object_that_fades_away_is_not_reported_for_ever():
     def draw(image, t):
         puddle = image.copy()
         block(puddle, (0.4, 0.5, 0.6, 0.7), (40, 40, 40))

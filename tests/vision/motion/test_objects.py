@@ -1,4 +1,4 @@
-"""What is a thing, and that it stays the same thing."""
+"""What counts as an object, and that it keeps its identity."""
 
 import cv2
 import numpy as np
@@ -72,7 +72,7 @@ def test_a_shadow_is_left_out_of_the_box(depth, joints):
     assert iou(run.seen(5)[0].box, person_box(0.4)) > 0.55
 
 
-def test_a_grey_thing_as_pale_as_a_shadow_is_found():
+def test_a_grey_object_as_pale_as_a_shadow_is_found():
     run = watch(
         lambda image, t: block(image, car_box(path(t, (1, -0.2), (5, 0.6))), (95, 102, 98)), every(5, 5)
     )
@@ -157,7 +157,7 @@ def test_someone_passing_a_parked_car_does_not_take_its_identity():
         assert iou(parked.box, car_box(0.5)) > 0.8
 
 
-def test_a_thing_cut_by_a_post_is_one_thing():
+def test_an_object_cut_by_a_post_is_one_object():
     def draw(image, t):
         car(image, path(t, (1, -0.15), (8, 1.15)))
         block(image, (0.49, 0, 0.515, 1), (200, 200, 200))
@@ -165,7 +165,7 @@ def test_a_thing_cut_by_a_post_is_one_thing():
     assert watch(draw, every(10, 8)).numbers == {1}
 
 
-def test_rain_and_noise_are_no_things_and_hide_none():
+def test_rain_and_noise_are_no_objects_and_hide_none():
     random = np.random.default_rng(2)
 
     def draw(image, t):
@@ -177,7 +177,7 @@ def test_rain_and_noise_are_no_things_and_hide_none():
     assert run.numbers == {1} and not run.seen(7.8) and run.seen(12)
 
 
-def test_swaying_leaves_are_no_things():
+def test_swaying_leaves_are_no_objects():
     leaves = np.random.default_rng(3).uniform((200, 20, 0), (350, 120, 1), (90, 3))
 
     def draw(image, t):

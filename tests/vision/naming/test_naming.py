@@ -1,4 +1,4 @@
-"""The neural eyes, with a detector that knows things by their colour. The real model is in test_neural."""
+"""The neural processor, with a detector that tells labels by colour. The real model is in test_neural."""
 
 from concurrent.futures import Future
 
@@ -34,7 +34,7 @@ def by_colour(image, pixels):
 
 
 class Rig:
-    """Runs a scene. Each look is answered `late` frames after it was asked for."""
+    """Runs a scene. Each detector call is answered `late` frames after it was asked for."""
 
     def __init__(self, actors, until, *goals, budget=1.0, late=0, detect=by_colour):
         plan = CameraPlan("cam", goals)
@@ -68,14 +68,14 @@ class Rig:
         self.incidents = fired(self.records)
 
 
-def test_a_walker_is_named_once_with_few_looks_and_a_crop():
+def test_a_walker_is_named_once_with_few_calls_and_a_crop():
     rig = Rig([actor((3, -0.02), (23, 1.02))], 26, GoalPlan("seen", When.APPEARS, **PEOPLE))
     assert [incident.subject for incident in rig.incidents] == ["person-1"]
     assert len(rig.asked) <= 8
     assert rig.asked[1][1][1] < 320
 
 
-def test_a_still_scene_is_looked_at_once_and_what_stands_in_it_stays():
+def test_a_still_scene_costs_one_call_and_what_stands_in_it_stays():
     car = actor((0, 0.5), (100, 0.5), label="car", size=(0.2, 0.15))
     rig = Rig([car], 100, GoalPlan("parked", When.DWELLS, labels=("car",), hold=90))
     assert (len(rig.asked), len(rig.incidents)) == (1, 1)
@@ -91,13 +91,13 @@ def test_a_car_that_stood_from_the_start_keeps_its_name_when_it_drives_off():
     assert rig.incidents[-1].t == pytest.approx(13.7, abs=1)
 
 
-def test_a_thing_that_is_taken_away_is_removed_as_soon_as_looks_confirm_it():
+def test_an_object_that_is_taken_away_is_removed_as_soon_as_detections_confirm_it():
     car = actor((0, 0.5), (10, 0.5), label="car", size=(0.2, 0.15))
     (incident,) = Rig([car], 20, GoalPlan("gone", When.REMOVED, labels=("car",))).incidents
     assert 10 < incident.t < 15
 
 
-def test_motion_far_from_every_goal_costs_no_look():
+def test_motion_far_from_every_goal_costs_no_call():
     corner = ((0.9, 0.9), (1, 0.9), (1, 1))
     rig = Rig(
         [actor((3, 0.05), (13, 0.4), y=0.3)], 14, GoalPlan("seen", When.ENTERS, "corner", corner, **PEOPLE)

@@ -5,7 +5,7 @@ import json
 from tests.support import json_lines, percept
 
 
-def test_six_visitors_are_each_named_once_with_few_looks(shared, tmp_path):
+def test_six_visitors_are_each_named_once_with_few_calls(shared, tmp_path):
     case = shared / "footage/six-visitors-neural"
     found = json_lines(percept("watch", case / "watch.yaml", "--state", tmp_path, "--json"))
     expected = [json.loads(line) for line in (case / "expected.jsonl").read_text().splitlines()]

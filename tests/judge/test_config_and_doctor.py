@@ -1,3 +1,5 @@
+"""The judge's config, and what the doctor says of it."""
+
 import json
 
 import cv2
