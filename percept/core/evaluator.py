@@ -8,6 +8,7 @@ import msgspec
 
 from percept.common.geometry import clamp
 from percept.common.ids import derive_id
+from percept.common.times import rfc3339
 from percept.core.confirmation import MAX_WAITING, CandidateEdge, CandidateEdges, attribute_of
 from percept.core.entities.entity import Entity
 from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog, EpisodeState
@@ -21,7 +22,6 @@ from percept.core.plan import GoalPlan
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Edge, Fired, Refused
 from percept.core.scene_relations import SceneRelations
-from percept.times import rfc3339
 
 
 class EvaluatorState(msgspec.Struct, frozen=True):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from percept.common.ids import derive_id
+from percept.common.times import rfc3339
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
 from percept.core.inputs import Blind, BlindCause, CameraFault, HealthChange
 from percept.core.records import Fired
-from percept.times import rfc3339
 
 LOST_AFTER = 5.0
 """Seconds without a connection before `camera_lost` fires. A shorter outage is only blind time."""
