@@ -16,7 +16,7 @@ import percept as library
 from percept.config import parse_config
 from percept.core.gate import Answer
 from percept.core.questions import UnknownReason
-from percept.memory.marks import Mark, Marks
+from percept.memory.marks import Mark, Marks, answer_question
 from percept.store.questions import Question, Questions
 from percept.store.state import State
 from percept.trace import Trace, play
@@ -261,11 +261,11 @@ def test_what_the_judge_could_not_confirm_is_put_to_a_person(fake, tmp_path, unr
     if unreachable == "pass":
         assert incidents[0].verdict.reason.endswith("unconfirmed (server error)")
         assert question.picture == incidents[0].evidence[0]
-        Questions(state).answer(question.id, Answer.NO)
+        answer_question(state, question.id, Answer.NO)
         assert Marks(state).of([incidents[0].id]) == {incidents[0].id: Mark.FALSE_ALARM}
     else:
         assert not incidents
-        Questions(state).answer(question.id, Answer.YES)
+        answer_question(state, question.id, Answer.YES)
         assert [incident.id for incident in watched(settings, tmp_path)] == [question.incident]
 
 
@@ -304,11 +304,11 @@ def test_a_question_that_cannot_be_put_is_refused_at_its_line(tmp_path, source, 
     assert caught.value.line == 6
 
 
-def test_nothing_of_the_judge_is_loaded_where_no_goal_asks(fake, tmp_path):
+def test_only_the_judges_protocols_are_loaded_where_no_goal_asks(fake, tmp_path):
     settings = config(fake, {"came": {"when": "appears"}}, write_video(tmp_path / "gate.avi", opened(), 1))
     script = (
         f"import percept, sys; list(percept.watch({settings!r}, state={str(tmp_path)!r}))\n"
         "print(*sorted(name for name in sys.modules if name.startswith('percept.judge.')))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.split() == []
+    assert done.stdout.split() == ["percept.judge.protocols"]
