@@ -13,6 +13,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    """Runs the command line, and turns an error into one line on stderr and an exit status."""
     os.environ.update(thread_limits())
     try:
         sys.exit(_run())
@@ -24,7 +25,7 @@ def main() -> None:
 
 
 def _run() -> int | None:
-    """The exit status. What the parser or the system refuses is raised like any other error."""
+    """Returns the exit status. What the parser or the system refuses is raised like any other error."""
     import typer
 
     from percept.cli.app import make_app

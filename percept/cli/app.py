@@ -14,7 +14,7 @@ from percept.common.errors import InputError, PerceptError, suggest
 
 _PLUG_INS = "percept.commands"
 _CLOSED_PIPE = 141
-_OWN = {
+_BUILT_IN = {
     "answer": "questions:answer",
     "arm": "arming:arm",
     "backup": "backup:backup",
@@ -35,7 +35,7 @@ _OWN = {
     "watch": "watch:watch",
     "why": "why:why",
 }
-_FIRST = {
+_START_HERE = {
     "demo": "See it work on a short scene, with no camera or model.",
     "init": "Write a config for your camera.",
     "doctor": "Check the set-up, and say what to mend.",
@@ -51,35 +51,35 @@ _GROUPS = {
 }
 
 
-class _Commands(TyperGroup):
+class _LazyCommands(TyperGroup):
     """Imports only the command that is called, so a slow or broken one costs the others nothing."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return sorted({*_OWN, *entry_points(group=_PLUG_INS).names})
+        return sorted({*_BUILT_IN, *entry_points(group=_PLUG_INS).names})
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name in _OWN:
-            entry = EntryPoint(cmd_name, f"percept.cli.{_OWN[cmd_name]}", _PLUG_INS)
+        if cmd_name in _BUILT_IN:
+            entry = EntryPoint(cmd_name, f"percept.cli.{_BUILT_IN[cmd_name]}", _PLUG_INS)
         elif cmd_name in (known := self.list_commands(ctx)):
             entry = entry_points(group=_PLUG_INS)[cmd_name]
         else:
             hint = suggest(cmd_name, known) or "See: percept --help"
             raise InputError(f"there is no command '{cmd_name}'", hint=hint)
-        holder = typer.Typer(rich_markup_mode=None)
+        wrapper = typer.Typer(rich_markup_mode=None)
         try:
             if isinstance(loaded := entry.load(), typer.Typer):
-                holder.add_typer(loaded, name=cmd_name)
+                wrapper.add_typer(loaded, name=cmd_name)
             else:
-                holder.command(cmd_name)(loaded)
-            return typer.main.get_group(holder).commands[cmd_name]
+                wrapper.command(cmd_name)(loaded)
+            return typer.main.get_group(wrapper).commands[cmd_name]
         except Exception as error:  # A plug-in may raise anything.
             raise PerceptError(f"the command '{cmd_name}' cannot be loaded: {error!r}") from error
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        placed = set(_FIRST).union(*_GROUPS.values())
-        groups = _GROUPS | {"Plug-ins": tuple(n for n in self.list_commands(ctx) if n not in placed)}
+        grouped = set(_START_HERE).union(*_GROUPS.values())
+        groups = _GROUPS | {"Plug-ins": tuple(n for n in self.list_commands(ctx) if n not in grouped)}
         with formatter.section("Start here"):
-            formatter.write_dl(list(_FIRST.items()))
+            formatter.write_dl(list(_START_HERE.items()))
         with formatter.section("More commands"):
             formatter.write_dl([(title, ", ".join(names)) for title, names in groups.items() if names])
         formatter.write_paragraph()
@@ -110,8 +110,9 @@ def _root(
 
 
 def make_app() -> typer.Typer:
+    """Builds the root command, without importing any subcommand."""
     return typer.Typer(
-        cls=_Commands,
+        cls=_LazyCommands,
         callback=_root,
         no_args_is_help=True,
         add_completion=False,

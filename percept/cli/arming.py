@@ -1,4 +1,4 @@
-"""`percept arm`, `percept disarm` and `percept snooze`."""
+"""The commands `arm`, `disarm` and `snooze`, which hold alarms back or let them through."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from percept.cli.output import note, say, say_json
 
 def arm(state: StateOption = None, as_json: JsonOption = False) -> None:
     """Send alarms again, starting with a digest of what was held."""
-    _set(state, as_json, armed=True)
+    _set_arming(state, as_json, armed=True)
 
 
 def disarm(state: StateOption = None, as_json: JsonOption = False) -> None:
     """Hold alarms until `percept arm`. Incidents are still recorded."""
-    _set(state, as_json, armed=False)
+    _set_arming(state, as_json, armed=False)
 
 
 def snooze(
@@ -28,13 +28,14 @@ def snooze(
     as_json: JsonOption = False,
 ) -> None:
     """Hold alarms for a while, and then be armed."""
-    _set(state, as_json, armed=True, until=time.time() + read_duration("DURATION", " ".join(duration)))
+    _set_arming(state, as_json, armed=True, until=time.time() + read_duration("DURATION", " ".join(duration)))
 
 
-def _set(state: Path | None, as_json: bool, *, armed: bool, until: float = 0.0) -> None:
+def _set_arming(state: Path | None, as_json: bool, *, armed: bool, until: float = 0.0) -> None:
+    from percept.common.times import format_time, rfc3339
     from percept.store.site import Arming, SiteDatabase
     from percept.store.state import State
-    from percept.times import local, rfc3339
+    from percept.store.timezone import state_timezone
 
     place, arming = State.at(state), Arming(armed, until)
     SiteDatabase(place).set_arming(arming, actor="cli")
@@ -44,7 +45,7 @@ def _set(state: Path | None, as_json: bool, *, armed: bool, until: float = 0.0) 
     elif mode == "armed":
         say("Armed")
     else:
-        lead = f"Snoozed until {local(until)}" if armed else "Disarmed"
+        lead = f"Snoozed until {format_time(until, state_timezone(place))}" if armed else "Disarmed"
         say(f"{lead}. Incidents are still recorded, and go out as a digest afterwards")
     if not place.database.exists():
         note(f"No watch has used {place.folder} yet. If yours runs elsewhere, give its --state")

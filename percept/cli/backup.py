@@ -1,4 +1,4 @@
-"""`percept backup`."""
+"""The command `backup`, which copies a state folder."""
 
 from __future__ import annotations
 

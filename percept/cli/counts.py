@@ -1,4 +1,4 @@
-"""`percept counts`."""
+"""The command `counts`, which prints incidents by the hour or day."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ from percept.cli.options import (
     SinceOption,
     StateOption,
     UntilOption,
+    read_range,
     require_one_format,
-    span,
 )
 from percept.cli.output import note, say_csv, say_json, say_table
 from percept.common.errors import InputError
 
 if TYPE_CHECKING:
-    from zoneinfo import ZoneInfo
+    from datetime import tzinfo
 
     from percept.explain.counts import CountRow
     from percept.store.history import History
@@ -59,10 +59,10 @@ def counts(
     require_one_format(as_csv, as_json)
     place = State.at(state)
     with History(place) as history:
-        zone = _zone(timezone, history, camera)
-        first, end = span(since, until, zone)
+        tz = _timezone(timezone, history, camera)
+        first, end = read_range(since, until, tz)
         wanted = Filter(camera=camera, label=label, since=first, until=end)
-        found = count(history, wanted, goals or (), by.value, zone)
+        found = count(history, wanted, goals or (), by.value, tz)
     if found.forgotten:
         note("The oldest incidents were forgotten, so their time shows as not watched. See history.max_size")
     if not found.periods:
@@ -80,25 +80,26 @@ def counts(
 
 
 def _cells(period: CountRow, by: CountUnit) -> tuple[object, ...]:
-    """A spreadsheet reads a time only without its offset, which tells autumn's two 02:00s apart."""
+    """The offset tells autumn's two 02:00s apart. It has its own cell, or a spreadsheet reads no time."""
     if by is CountUnit.DAY:
         return f"{period.start:%Y-%m-%d}", *period.counts.values()
     return f"{period.start:%Y-%m-%d %H:%M}", f"UTC{period.start.isoformat()[19:]}", *period.counts.values()
 
 
-def _zone(typed: str | None, history: History, camera: str | None) -> ZoneInfo | None:
-    from zoneinfo import ZoneInfo
+def _timezone(typed: str | None, history: History, camera: str | None) -> tzinfo:
+    """Returns the time zone that was typed, else the one that the camera was watched in, else the site's."""
+    from percept.common.times import timezone_of
+    from percept.store.timezone import latest_timezone
 
     if typed is None:
-        cameras = [each for each in history.cameras() if each.timezone]
-        own = [each for each in cameras if camera and each.camera.casefold() == camera.casefold()]
-        latest = max(own or cameras, key=lambda each: each.at, default=None)
-        return ZoneInfo(latest.timezone) if latest and latest.timezone else None
+        statuses = [each for each in history.cameras() if each.timezone]
+        own = [each for each in statuses if camera and each.camera.casefold() == camera.casefold()]
+        return latest_timezone(own or statuses)
 
     from percept.config.errors import ConfigError
     from percept.config.hours import timezone_named
 
     try:
-        return ZoneInfo(timezone_named(typed))
+        return timezone_of(timezone_named(typed))
     except ConfigError as error:
         raise InputError(error.message, hint=error.hint) from None

@@ -1,4 +1,4 @@
-"""`percept evidence`."""
+"""The command `evidence`, which fetches or erases an artifact. Its flags for pins are in `pins.py`."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def _fetch(
     else:
         place = State.at(state)
         with closing(place.read_evidence()) as store:
-            found = store.get(_resolve(handle.strip(), clip, place, store))
+            found = store.get(_handle_of(handle.strip(), clip, place, store))
             if erase and not isinstance(found, Failure):
                 if out:
                     _save(found, out)
@@ -112,7 +112,8 @@ def _fetch(
         note(f"Save it with: percept evidence {found.handle} --out {_file_name(found)}{state_flag(state)}")
 
 
-def _resolve(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
+def _handle_of(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
+    """Returns the handle that an id stands for, also if nothing is stored under it."""
     from evidence import handle_for
     from percept.store.history import History
 

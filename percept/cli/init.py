@@ -1,4 +1,4 @@
-"""`percept init`."""
+"""The command `init`, which writes a first config."""
 
 from __future__ import annotations
 
@@ -44,8 +44,8 @@ def init(
         scaffold = from_frigate(frigate)
     else:
         raise InputError("give either a source or --from-frigate", hint="For example: percept init yard.mp4")
-    read = frigate or source or ""
-    if os.path.exists(out) and os.path.exists(read) and out.samefile(read):  # noqa: PTH110 - never raises
+    origin = frigate or source or ""
+    if os.path.exists(out) and os.path.exists(origin) and out.samefile(origin):  # noqa: PTH110 - never raises
         raise InputError("--out would overwrite what it is made from", file=out)
     if piped:
         say(scaffold.text.rstrip("\n"))
@@ -55,10 +55,10 @@ def init(
         left_out = [asdict(each) for each in scaffold.left_out]
         say_json({"config": str(out), "variables": list(scaffold.variables), "left_out": left_out})
     elif not piped:
-        _explain(scaffold, out)
+        _print_next_steps(scaffold, out)
 
 
-def _explain(scaffold: Scaffold, out: Path) -> None:
+def _print_next_steps(scaffold: Scaffold, out: Path) -> None:
     say(f"Wrote {out}")
     if scaffold.left_out:
         say("Not carried over as it was:")

@@ -1,4 +1,4 @@
-"""`percept incidents` and `percept episodes`."""
+"""The commands `incidents` and `episodes`, which list stored records."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from percept.cli.options import (
     SinceOption,
     StateOption,
     UntilOption,
+    read_range,
     require_one_format,
-    span,
 )
 from percept.cli.output import note, say_csv, say_json, say_table
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from percept.store.history import Filter, StoredEpisode
     from percept.store.state import State
 
-Record = TypeVar("Record", "Incident", "StoredEpisode")
+Listed = TypeVar("Listed", "Incident", "StoredEpisode")
 SubjectOption = Annotated[str | None, typer.Option("--subject", metavar="SYMBOL", help="Only this entity.")]
 _CSV_HEADER = "id at t camera goal subject label confidence reason x1 y1 x2 y2 episode evidence surprise"
 
@@ -44,16 +44,18 @@ def incidents(
     as_json: JsonOption = False,
 ) -> None:
     """List stored incidents, oldest first."""
+    from percept.common.times import format_time
     from percept.core.surprise import remark
     from percept.store.history import Filter, History
     from percept.store.state import State
-    from percept.times import local
+    from percept.store.timezone import latest_timezone
 
     require_one_format(as_csv, as_json)
     place = State.at(state)
     with History(place) as history:
-        wanted = Filter(camera, goal, subject, label, *span(since, until), limit)
-        found = _noted(place, "incidents", history.incidents(wanted), wanted, since, until)
+        tz = latest_timezone(history.cameras())
+        wanted = Filter(camera, goal, subject, label, *read_range(since, until, tz), limit)
+        found = _logged_as_read(place, "incidents", history.incidents(wanted), wanted, since, until)
         if as_json:
             for incident in found:
                 say_json(incident.to_json())
@@ -61,31 +63,34 @@ def incidents(
             say_csv(_CSV_HEADER.split(), map(_csv_row, found))
         elif rows := [
             (
-                local(i.epoch),
-                f"{i.t:.1f}",
-                f"{i.camera}: {i.recording}" if i.recording else i.camera,
-                i.goal,
-                i.subject,
-                i.verdict.reason,
-                " ".join(i.evidence[:1]),
-                remark(i.surprise),
+                format_time(incident.epoch, tz),
+                f"{incident.t:.1f}",
+                f"{incident.camera}: {incident.recording}" if incident.recording else incident.camera,
+                incident.goal,
+                incident.subject,
+                incident.verdict.reason,
+                " ".join(incident.evidence[:1]),
+                remark(incident.surprise),
             )
-            for i in found
+            for incident in found
         ]:
             say_table(("when", "t", "camera", "goal", "subject", "reason", "evidence", ""), rows)
         else:
             note(f"No such incidents in {place.folder}")
 
 
-def _csv_row(i: Incident) -> tuple[object, ...]:
-    head = i.id, i.at, i.t, i.camera, i.goal, i.subject, i.label, i.verdict.confidence, i.verdict.reason
-    return *head, *(i.box or [None] * 4), i.episode, " ".join(i.evidence), i.surprise
+def _csv_row(incident: Incident) -> tuple[object, ...]:
+    when = incident.id, incident.at, incident.t
+    what = incident.camera, incident.goal, incident.subject, incident.label
+    verdict, box = incident.verdict, incident.box or [None] * 4
+    rest = incident.episode, " ".join(incident.evidence), incident.surprise
+    return *when, *what, verdict.confidence, verdict.reason, *box, *rest
 
 
-def _noted(
-    state: State, what: str, found: Iterable[Record], wanted: Filter, since: str | None, until: str | None
-) -> Iterator[Record]:
-    """Passes the records on, and logs them as recalled unless they are only the feed."""
+def _logged_as_read(
+    state: State, what: str, found: Iterable[Listed], wanted: Filter, since: str | None, until: str | None
+) -> Iterator[Listed]:
+    """Passes the records on, and logs them as recalled if the filter looks for something in particular."""
     from percept.memory.search.read_log import Caller, is_specific, log_records, with_filters
 
     if not is_specific(wanted):
@@ -111,35 +116,38 @@ def episodes(
 ) -> None:
     """List what held and for how long, whether it fired or was refused."""
     from contextlib import closing
-    from datetime import datetime
 
     from msgspec.structs import asdict
 
+    from percept.common.times import format_time, from_rfc3339
     from percept.common.units import format_duration
     from percept.core.surprise import remark
     from percept.store.history import Filter, History
     from percept.store.state import State
-    from percept.times import local
+    from percept.store.timezone import latest_timezone
 
     place = State.at(state)
     with History(place) as history, closing(place.read_evidence()) as store:
-        wanted = Filter(camera, goal, subject, None, *span(since, until), limit)
-        found = _noted(place, "episodes", history.episodes(wanted), wanted, since, until)
+        tz = latest_timezone(history.cameras())
+        wanted = Filter(camera, goal, subject, None, *read_range(since, until, tz), limit)
+        found = _logged_as_read(place, "episodes", history.episodes(wanted), wanted, since, until)
         if as_json:
             for episode in found:
                 say_json(asdict(episode) | {"evidence": store.of_episode(episode.id)})
         elif rows := [
             (
-                *(local(datetime.fromisoformat(e.at).timestamp()), e.camera, e.goal, e.subject, e.value),
-                *(
-                    format_duration(round(e.duration, 1)),
-                    e.ending or "open",
-                    "fired" if e.incident else e.refusal,
-                ),
-                e.id,
-                remark(e.surprise),
+                format_time(from_rfc3339(episode.at), tz),
+                episode.camera,
+                episode.goal,
+                episode.subject,
+                episode.value,
+                format_duration(round(episode.duration, 1)),
+                episode.ending or "open",
+                "fired" if episode.incident else episode.refusal,
+                episode.id,
+                remark(episode.surprise),
             )
-            for e in found
+            for episode in found
         ]:
             header = "began", "camera", "goal", "subject", "value", "lasted", "ending", "outcome", "episode"
             say_table((*header, ""), rows)

@@ -14,6 +14,7 @@ from percept.common.errors import InputError
 
 
 def positive(value: float | None) -> float | None:
+    """Refuses an option's value unless it is a finite number above 0."""
     if value is not None and not (math.isfinite(value) and value > 0):
         raise typer.BadParameter("it must be a number above 0")
     return value
@@ -35,7 +36,7 @@ FpsOption = Annotated[
 ]
 SinceOption = Annotated[
     str | None,
-    typer.Option("--since", metavar="TIME", help="From this time: '2026-03-01 08:00', or 2h for ago."),
+    typer.Option("--since", metavar="TIME", help="From this time: 14:02, '2026-03-01 08:00', or 2h for ago."),
 ]
 UntilOption = Annotated[str | None, typer.Option("--until", metavar="TIME", help="Up to this time.")]
 MediaOption = Annotated[bool, typer.Option("--with-media", help="Put pictures and clips in it too.")]
@@ -48,6 +49,7 @@ LimitOption = Annotated[
 
 
 def read_duration(name: str, text: str) -> float:
+    """Reads a duration as seconds. An error names the option."""
     from percept.common.units import parse_duration
 
     try:
@@ -83,6 +85,7 @@ def span(
 
 
 def require_one_format(as_csv: bool, as_json: bool) -> None:
+    """Refuses `--csv` together with `--json`."""
     if as_csv and as_json:
         raise InputError("--csv and --json cannot both be given")
 

@@ -1,7 +1,8 @@
-"""`percept outbox`."""
+"""The command `outbox`, which lists, resends or discards messages that were not delivered."""
 
 from __future__ import annotations
 
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,6 +31,7 @@ def outbox(
     from percept.delivery.report import outbox_entries, outbox_report
     from percept.store.site import OutboxOrder, SiteDatabase
     from percept.store.state import State
+    from percept.store.timezone import state_timezone
 
     if resend and discard:
         raise InputError("--resend and --discard cannot both be given")
@@ -37,14 +39,17 @@ def outbox(
         raise InputError("--to needs --resend")
     place = State.at(state)
     report = outbox_report(place)
-    present = [each.name for each in report.channels if each.configured]
-    channel, to = _named(channel, [each.name for each in report.channels]), _named(to, present)
+    configured = [each.name for each in report.channels if each.configured]
+    channel, to = (
+        _channel_named(channel, [each.name for each in report.channels]),
+        _channel_named(to, configured),
+    )
     chosen = _chosen(outbox_entries(place), ids, channel)
     if not resend and not discard:
-        _list(report, chosen, state, as_json)
+        _print_outbox(report, chosen, state, state_timezone(place), as_json)
         return
-    stuck = [letter for letter in chosen if letter.dead or letter.channel not in present]
-    if resend and not to and (gone := [each.channel for each in stuck if each.channel not in present]):
+    stuck = [entry for entry in chosen if entry.dead or entry.channel not in configured]
+    if resend and not to and (gone := [each.channel for each in stuck if each.channel not in configured]):
         hint = "Name another with --to, or pick one with --channel"
         raise InputError(f"the channel '{gone[0]}' is no longer in the config", hint=hint)
     if stuck:
@@ -61,7 +66,7 @@ def outbox(
         say("There are no dead letters")
 
 
-def _named(typed: str | None, names: list[str]) -> str | None:
+def _channel_named(typed: str | None, names: list[str]) -> str | None:
     if typed is None:
         return None
     for name in names:
@@ -70,47 +75,52 @@ def _named(typed: str | None, names: list[str]) -> str | None:
     raise InputError(f"there is no channel '{typed}'", hint=suggest(typed, names))
 
 
-def _chosen(letters: list[OutboxEntry], ids: list[str] | None, channel: str | None) -> list[OutboxEntry]:
-    chosen = [each for each in letters if channel in (None, each.channel) and (not ids or each.id in ids)]
+def _chosen(entries: list[OutboxEntry], ids: list[str] | None, channel: str | None) -> list[OutboxEntry]:
+    chosen = [each for each in entries if channel in (None, each.channel) and (not ids or each.id in ids)]
     if unknown := sorted(set(ids or ()) - {each.id for each in chosen}):
         raise InputError(f"'{unknown[0]}' is not in the outbox", hint="Delivered messages are not kept")
     return chosen
 
 
-def _list(report: OutboxReport, letters: list[OutboxEntry], state: Path | None, as_json: bool) -> None:
+def _print_outbox(
+    report: OutboxReport, entries: list[OutboxEntry], state: Path | None, tz: tzinfo, as_json: bool
+) -> None:
     import msgspec
 
-    from percept.times import local, rfc3339
+    from percept.common.times import format_time, rfc3339
 
     if as_json:
         messages = [
             msgspec.structs.asdict(each)
             | {"queued": rfc3339(each.queued), "died": each.died and rfc3339(each.died)}
-            for each in letters
+            for each in entries
         ]
         say_json(report.to_json() | {"messages": messages})
         return
-    _summarize(report)
-    if letters:
+    _print_summary(report, tz)
+    if entries:
         say()
         say_table(
             ("queued", "channel", "id", "type", "tries", "state", "error"),
             (
-                (local(m.queued), m.channel, m.id, m.type, m.attempts, m.dead or "pending", m.error)
-                for m in letters[-_MOST_SHOWN:]
+                (
+                    *(format_time(each.queued, tz), each.channel, each.id, each.type),
+                    *(each.attempts, each.dead or "pending", each.error),
+                )
+                for each in entries[-_MOST_SHOWN:]
             ),
         )
-    if len(letters) > _MOST_SHOWN:
-        note(f"These are the newest {_MOST_SHOWN} of {len(letters):,}; --json lists them all")
-    if any(each.dead for each in letters):
+    if len(entries) > _MOST_SHOWN:
+        note(f"These are the newest {_MOST_SHOWN} of {len(entries):,}; --json lists them all")
+    if any(each.dead for each in entries):
         note(f"Try the dead letters again with: percept outbox --resend{state_flag(state)}")
 
 
-def _summarize(report: OutboxReport) -> None:
+def _print_summary(report: OutboxReport, tz: tzinfo) -> None:
+    from percept.common.times import format_time, from_rfc3339
     from percept.common.units import format_duration
-    from percept.times import local, parse_time
 
-    until = f" until {local(parse_time(report.snoozed_until))}" if report.snoozed_until else ""
+    until = f" until {format_time(from_rfc3339(report.snoozed_until), tz)}" if report.snoozed_until else ""
     held = ", ".join(f"{count:,} ({reason.replace('_', ' ')})" for reason, count in report.held.items())
     say(f"{report.mode.capitalize()}{until}. Held for a digest: {held or 'nothing'}")
     if not report.channels:

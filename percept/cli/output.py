@@ -1,4 +1,4 @@
-"""Printing: results on stdout, everything else on stderr. Users' text is never markup or control codes."""
+"""Prints results to stdout and everything else to stderr. Users' text never acts as control codes."""
 
 from __future__ import annotations
 
@@ -21,19 +21,22 @@ def _printable(text: str, encoding: str | None) -> str:
 
 
 def say(text: str = "") -> None:
+    """Prints a line of the result to stdout."""
     print(_printable(text, sys.stdout.encoding), flush=True)
 
 
 def note(text: str = "") -> None:
+    """Prints a line that is no part of the result to stderr."""
     print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
 def say_json(document: object) -> None:
+    """Prints a JSON document on one line."""
     print(json.dumps(document), flush=True)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, with numbers to the right. Nothing is cut, so that ids can be copied."""
+    """Prints aligned columns, with numbers to the right. Nothing is cut, so that ids can be copied."""
     body = list(rows)
     numeric = [any(isinstance(row[i], int | float) for row in body) for i in range(len(header))]
     cells = [["" if cell is None else str(cell) for cell in row] for row in (header, *body)]
@@ -47,7 +50,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Prints CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for row in chain([header], rows):
         writer.writerow(
@@ -56,9 +59,10 @@ def say_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns `1 frame` or `1,200 frames`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def state_flag(state: Path | None) -> str:
-    """What to add to a suggested command so that it finds the same state."""
+    """Returns what to add to a suggested command so that it finds the same state."""
     return f" --state {shlex.quote(str(state))}" if state else ""

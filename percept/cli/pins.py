@@ -1,22 +1,25 @@
-"""The pins of `percept evidence`."""
+"""The flags `--pin`, `--unpin` and `--pinned` of the command `evidence`."""
 
 from __future__ import annotations
 
 from dataclasses import asdict
+from datetime import tzinfo
 
 import typer
 
 from evidence import EvidenceError, Pin, PinError
 from percept.cli.output import note, say, say_json, say_table
 from percept.common.errors import InputError, PerceptError
+from percept.common.times import format_time, rfc3339
 from percept.common.units import format_size
 from percept.memory.citations import episodes_behind
 from percept.store.history import History
 from percept.store.state import State
-from percept.times import local, rfc3339
+from percept.store.timezone import latest_timezone
 
 
 def change_pin(state: State, name: str, pin: bool, as_json: bool) -> None:
+    """Pins or unpins the episode behind a handle or an id."""
     if not name.startswith(("inc_", "ep_", "ev_")):
         raise InputError(f"'{name}' is no ev_ handle, and no id of an incident or an episode")
     target = next(iter(episodes_behind(state, [name])), name)
@@ -44,6 +47,7 @@ def change_pin(state: State, name: str, pin: bool, as_json: bool) -> None:
 
 
 def list_pins(state: State, as_json: bool) -> None:
+    """Prints what is pinned, and how much room it takes."""
     with state.read_evidence() as store:
         pins, usage = store.pinned(), store.usage()
     if usage.fault:
@@ -53,19 +57,20 @@ def list_pins(state: State, as_json: bool) -> None:
             say_json(_to_json(pin))
     elif pins:
         with History(state) as history:
-            rows = [_row(history, pin) for pin in pins]
+            tz = latest_timezone(history.cameras())
+            rows = [_row(history, pin, tz) for pin in pins]
         say_table(("pinned", "camera", "goal", "size", "holds", "no room for", "id"), rows)
         note(f"Pins take {format_size(usage.pinned_bytes)} of {format_size(usage.max_pinned or 0)}")
     else:
         note(f"Nothing is pinned in {state.folder}")
 
 
-def _row(history: History, pin: Pin) -> tuple[object, ...]:
+def _row(history: History, pin: Pin, tz: tzinfo) -> tuple[object, ...]:
     episode = history.episode(pin.episode)
     where = (episode.camera, episode.goal) if episode else (None, None)
     name = (episode and episode.incident) or pin.episode or next(iter(pin.handles.values()))
     kinds = " ".join(sorted(pin.handles)), " ".join(pin.not_held)
-    return local(pin.at), *where, format_size(pin.disk_bytes), *kinds, name
+    return format_time(pin.at, tz), *where, format_size(pin.disk_bytes), *kinds, name
 
 
 def _to_json(pin: Pin) -> dict[str, object]:

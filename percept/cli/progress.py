@@ -1,4 +1,4 @@
-"""Shows how far recordings have come."""
+"""Shows on stderr how much of each recording has been watched."""
 
 from __future__ import annotations
 
@@ -15,39 +15,38 @@ if TYPE_CHECKING:
     from percept.runtime.executor import Progress
 
 LINE_EVERY = 5.0
+"""Seconds between two lines of progress where stderr is no terminal."""
 MOST_BARS = 8
 
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[Callable[[], list[Progress]]], None]]:
-    """Yields a function to call often, with one that says how the recordings are getting on.
+    """Yields a function to call often, with one that returns the recordings' progress.
 
     A terminal shows bars. Elsewhere, many recordings get a line now and then.
     """
     with ExitStack() as stack:
-        bars, due = _Bars(stack), 0.0
-        said: tuple[int, float] = 0, time.monotonic() - LINE_EVERY
+        bars, due = _ProgressBars(stack), 0.0
+        last_line: tuple[int, float] = 0, time.monotonic() - LINE_EVERY
 
         def show(progress: Callable[[], list[Progress]]) -> None:
-            nonlocal due, said
+            nonlocal due, last_line
             if (now := time.monotonic()) < due:
                 return
             recordings = [each for each in progress() if each.recording]
-            due, ended = (
-                now + (0.1 + len(recordings) / 10_000 if recordings else 60),
-                sum(e.ended for e in recordings),
-            )
+            due = now + (0.1 + len(recordings) / 10_000 if recordings else 60)
+            ended = sum(each.ended for each in recordings)
             several = len(recordings) > len({each.camera for each in recordings})
             if recordings and sys.stderr.isatty():
                 bars.show(recordings)
-            elif several and ended != said[0] and now - said[1] >= LINE_EVERY:
-                said = ended, now
+            elif several and ended != last_line[0] and now - last_line[1] >= LINE_EVERY:
+                last_line = ended, now
                 logging.getLogger("percept").info("%d of %d recordings are done", ended, len(recordings))
 
         yield show
 
 
-class _Bars:
+class _ProgressBars:
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
         self._bars: rich.progress.Progress | None = None

@@ -1,4 +1,4 @@
-"""`percept questions` and `percept answer`."""
+"""The commands `questions` and `answer`, for what the judge could not answer."""
 
 from __future__ import annotations
 
@@ -15,13 +15,12 @@ _ANSWERS = {"yes": "yes", "y": "yes", "no": "no", "n": "no"}
 
 def questions(state: StateOption = None, as_json: JsonOption = False) -> None:
     """List what the judge could not answer, oldest first."""
-    from datetime import datetime
-
     import msgspec
 
+    from percept.common.times import format_time, from_rfc3339
     from percept.store.questions import Questions
     from percept.store.state import State
-    from percept.times import local
+    from percept.store.timezone import state_timezone
 
     place = State.at(state)
     found = Questions(place).open()
@@ -31,9 +30,10 @@ def questions(state: StateOption = None, as_json: JsonOption = False) -> None:
     elif not found:
         note(f"No open questions in {place.folder}")
     else:
+        tz = state_timezone(place)
         rows = [
             (
-                *(each.id, local(datetime.fromisoformat(each.at).timestamp()), each.camera, each.goal),
+                *(each.id, format_time(from_rfc3339(each.at), tz), each.camera, each.goal),
                 *(each.subject, each.question, each.doubt, each.picture),
             )
             for each in found
@@ -53,13 +53,13 @@ def answer(
     import msgspec
 
     from percept.core.gate import Answer
-    from percept.store.questions import Questions
+    from percept.memory.marks import answer_question
     from percept.store.state import State
 
     if (said := _ANSWERS.get(word.strip().casefold())) is None:
         raise InputError(f"'{word}' is no answer", hint="Say yes or no")
     place = State.at(state)
-    question = Questions(place).answer(id.strip(), Answer(said))
+    question = answer_question(place, id.strip(), Answer(said))
     if as_json:
         say_json(msgspec.to_builtins(question))
     else:

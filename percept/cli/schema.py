@@ -1,4 +1,4 @@
-"""`percept schema`."""
+"""The command `schema`, which prints the config's JSON Schema."""
 
 from __future__ import annotations
 

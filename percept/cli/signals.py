@@ -1,4 +1,4 @@
-"""Signals for long commands: a clean stop on Ctrl-C and SIGTERM, and a reload on SIGHUP."""
+"""Handles signals for long commands: a clean stop on Ctrl-C and SIGTERM, and a reload on SIGHUP."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def stop_on_signals(stop: Callable[[], None]) -> Iterator[list[int]]:
-    """The first signal asks for a clean stop, and a second kills. Yields the signals received."""
+    """Calls `stop` at the first signal, and lets a second one kill. Yields the signals received."""
     received: list[int] = []
 
     def handle(number: int, _: object) -> None:

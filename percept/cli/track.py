@@ -1,4 +1,4 @@
-"""`percept track`."""
+"""The command `track`, which writes a source's tracks as MOTChallenge rows."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from percept.runtime.camera import OpenCamera
 
 NOMINAL_SIZE = 1920, 1080
-"""The pixels of a source that has none."""
+"""The size in pixels that rows are written in when the source has no pictures."""
 
 
 def track(

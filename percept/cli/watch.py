@@ -1,4 +1,4 @@
-"""`percept watch`."""
+"""The command `watch`, and the printing of a running watch, which the demo shares."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def watch(
 
 
 def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
-    """Run a watch to its end, printing as it goes. Returns the last incident."""
+    """Runs a watch to its end, printing as it goes. Returns the last incident."""
     from percept.cli.progress import progress_bars
     from percept.cli.signals import reload_requests, stop_on_signals
     from percept.runtime.monitoring import Systemd
@@ -89,7 +89,7 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
     with (
         running,
         stop_on_signals(running.stop) as signals,
-        reload_requests() as hung_up,
+        reload_requests() as reload_requested,
         progress_bars() as show,
     ):
         if streams:
@@ -104,14 +104,14 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
                 else:
                     say(incident_line(incident, recorded=incident.camera in files))
             show(running.progress)
-            if hung_up():
+            if reload_requested():
                 systemd.reloading()
                 _reload(running)
                 systemd.ready()
             if running.is_responsive():
                 systemd.alive()
         systemd.stopping()
-    _summarise(running, fired, time.monotonic() - began, stopped=bool(signals))
+    _log_summary(running, fired, time.monotonic() - began, stopped=bool(signals))
     return latest
 
 
@@ -125,6 +125,7 @@ def _reload(running: RunningWatch) -> None:
 
 
 def suggest_next(incident: Incident, state: Path | None) -> None:
+    """Prints the commands that show more of what a watch found."""
     flag = state_flag(state)
     note("Next:")
     note(f"  percept incidents{flag}")
@@ -134,6 +135,7 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
 
 
 def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo | None = None) -> str:
+    """Describes an incident in one line, timed by its position if it is in a recording."""
     from percept.common.times import MACHINE_TIMEZONE, format_time
     from percept.core.surprise import remark
 
@@ -151,7 +153,7 @@ def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo | None = Non
     )
 
 
-def _summarise(running: RunningWatch, fired: int, seconds: float, *, stopped: bool) -> None:
+def _log_summary(running: RunningWatch, fired: int, seconds: float, *, stopped: bool) -> None:
     from percept.common.units import format_duration
 
     parts = running.progress()

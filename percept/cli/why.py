@@ -1,4 +1,4 @@
-"""`percept why`."""
+"""The command `why`, which explains an incident or a silence."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 import textwrap
 import time
 from collections.abc import Mapping
+from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +18,7 @@ from percept.common.errors import InputError
 
 if TYPE_CHECKING:
     from percept.explain.why import Explanation
-    from percept.explain.why.question import WatchedCamera
+    from percept.explain.why.request import WatchedCamera
 
 _USAGE = "Ask 'percept why INCIDENT_ID', or 'percept why CAMERA GOAL TIME'"
 
@@ -61,10 +62,12 @@ def why(
         about: str | None = typed[0].strip().casefold()
         explanation = explain_typed_incident(source, typed[0])
     else:
-        at = at or _take_time(typed)
+        if not (at or typed):
+            raise InputError("name an incident, or a time", hint=_USAGE)
         cameras = watched_cameras(source)
+        at = at or _take_time(typed, cameras)
         explanation = explain_typed_time(
-            source, cameras, *_sorted_out(typed, cameras, camera, goal), at, time.time()
+            source, cameras, *_camera_and_goal(typed, cameras, camera, goal), at, time.time()
         )
         about = explanation.episode.id if explanation.episode else explanation.incident
     if about and isinstance(source, State):
@@ -74,26 +77,41 @@ def why(
     if as_json:
         say_json(msgspec.to_builtins(explanation))
     else:
-        _print(explanation)
+        _print_explanation(explanation)
     raise typer.Exit(int(explanation.reason is WhyReason.NO_TRACE))
 
 
-def _take_time(typed: list[str]) -> str:
-    """The last word, with those that a shell split off it."""
-    if not typed:
-        raise InputError("name an incident, or a time", hint=_USAGE)
-    parts = [typed.pop()]
-    if typed and parts[0].casefold() in ("ago", "am", "pm"):
-        parts.insert(0, typed.pop())
-    if typed and re.fullmatch(r"\d{4}-\d\d-\d\d", typed[-1]):
-        parts.insert(0, typed.pop())
-    return " ".join(parts)
+def _take_time(words: list[str], cameras: Mapping[str, WatchedCamera]) -> str:
+    """Removes and returns the last word, with those that a shell split off it, as in `20 March 2:02 pm`."""
+    from percept.config.fields import find_name
+
+    names = [*cameras, *(goal for camera in cameras.values() for goal in camera.goals)]
+    last = len(words) - 1
+    if last and words[last].casefold() in ("ago", "am", "pm"):
+        last -= 1
+    starts = (n for n in range(last) if not find_name(words[n], names) and _is_meant_as_time(words[n:]))
+    start = next(starts, last)
+    typed, words[start:] = " ".join(words[start:]), []
+    return typed
 
 
-def _sorted_out(
+def _is_meant_as_time(words: list[str]) -> bool:
+    """A wrong or ambiguous date counts too, so that the error is about the date."""
+    from percept.common.periods import parse_time
+
+    if re.fullmatch(r"\d+[-/.]\d+[-/.]\d+", words[0]):
+        return True
+    try:
+        parse_time(" ".join(words), time.time(), UTC)
+    except InputError:
+        return False
+    return True
+
+
+def _camera_and_goal(
     names: list[str], cameras: Mapping[str, WatchedCamera], camera: str | None, goal: str | None
 ) -> tuple[str | None, str | None]:
-    """A lone name is the camera's if a camera has it, and otherwise the goal's."""
+    """Assigns the words before the time. A lone name is a camera's if one has it, and otherwise a goal's."""
     from percept.config.fields import find_name
 
     if len(names) > [camera, goal].count(None):
@@ -103,7 +121,7 @@ def _sorted_out(
     return camera, names[0] if names else goal
 
 
-def _print(explanation: Explanation) -> None:
+def _print_explanation(explanation: Explanation) -> None:
     say(f"{explanation.camera}, {explanation.goal}. {explanation.answer}")
     say()
     for sentence in explanation.details:

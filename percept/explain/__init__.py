@@ -1,0 +1,1 @@
+"""Reports on what a watch has stored: why a goal fired or stayed silent, and counts of incidents."""

@@ -20,7 +20,7 @@ def site(tmp_path_factory):
     return state, incident
 
 
-def test_lookups_of_one_incident_are_one_query_and_the_feed_is_none(site):
+def test_lookups_of_one_incident_are_one_query_and_a_plain_listing_is_none(site):
     state, incident = site
     for words in (
         ("incidents", "--since", "100d"),

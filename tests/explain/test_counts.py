@@ -7,11 +7,11 @@ import pytest
 
 from evidence import Artifact
 from percept.common.errors import InputError
+from percept.common.periods import parse_time
 from percept.config import load_config
 from percept.explain.counts import count
 from percept.store.history import Filter, History
 from percept.store.state import State
-from percept.times import parse_time
 from tests.support import actor, as_line, json_lines, observations, percept, write_watch
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -34,9 +34,9 @@ def autumn(tmp_path_factory):
     return folder / "state"
 
 
-def counted(state, by="hour", zone=BERLIN, goals=(), **wanted):
+def counted(state, by="hour", tz=BERLIN, goals=(), **wanted):
     with History(State.at(state)) as history:
-        return count(history, Filter(**wanted), goals, by, zone)
+        return count(history, Filter(**wanted), goals, by, tz)
 
 
 def test_the_repeated_hour_has_two_rows_and_blind_is_not_zero(autumn):
@@ -59,17 +59,17 @@ def test_a_typed_day_is_the_sites_and_may_have_25_hours(autumn):
 
 
 def test_spring_has_no_two_o_clock(autumn):
-    day = {"since": parse_time("2026-03-29", BERLIN), "until": parse_time("2026-03-30", BERLIN)}
+    day = {"since": parse_time("2026-03-29", 0, BERLIN), "until": parse_time("2026-03-30", 0, BERLIN)}
     assert [each.start.hour for each in counted(autumn, **day).periods] == [0, 1, *range(3, 24)]
 
 
 def test_hours_follow_a_zone_that_is_off_by_minutes(autumn):
-    first = counted(autumn, zone=ZoneInfo("Asia/Kathmandu")).periods[0]
+    first = counted(autumn, tz=ZoneInfo("Asia/Kathmandu")).periods[0]
     assert (first.start.isoformat(), first.watched) == ("2026-10-25T04:00:00+05:45", 0.25)
 
 
 def test_filters_narrow_the_counts_and_the_watched_share(autumn):
-    half = counted(autumn, since=parse_time("2026-10-25T00:30Z")).periods[0]
+    half = counted(autumn, since=parse_time("2026-10-25T00:30Z", 0, BERLIN)).periods[0]
     assert (half.watched, half.counts["=came"]) == (0.5, 0)
     totals = [counted(autumn, "day", label=label).periods[0].counts["=came"] for label in ("Person", "dog")]
     assert totals == [4, 0]
@@ -93,7 +93,7 @@ def test_forgotten_incidents_are_not_zeros(autumn, tmp_path):
         db.execute("VACUUM INTO ?", (str(tmp_path / "watch.db"),))
     with closing(sqlite3.connect(tmp_path / "watch.db")) as db, db:
         db.execute("DELETE FROM incidents WHERE seq = (SELECT min(seq) FROM incidents)")
-    found = counted(tmp_path, since=parse_time("2026-10-24T23:00Z"))
+    found = counted(tmp_path, since=parse_time("2026-10-24T23:00Z", 0, BERLIN))
     assert found.forgotten
     assert [each.counts["=came"] for each in found.periods] == [None, None, 2, None, 1]
 

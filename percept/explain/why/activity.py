@@ -1,9 +1,10 @@
-"""What a trace showed of one goal over a span of time. Times are on the clock that the question used."""
+"""The records of what a trace showed of one goal in a range of time."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 
 from percept.common.geometry import Line, Point, foot
 from percept.core.entities import Entity
@@ -18,37 +19,40 @@ from percept.core.questions import UnknownReason
 
 @dataclass
 class ObservedEntity:
-    """An entity, as it bears on the goal."""
+    """An entity that was in view, and how near it came to meeting the goal."""
 
     entity: Entity
     """As last seen, and within the zone if it ever was."""
     point: Point
+    """Where it last stood."""
     moved: bool = False
     inside: bool = False
-    wanted: bool = False
+    label_matches: bool = False
     stood: bool = False
+    """Whether it ever stood still in the zone."""
     doubt: Refusal | None = None
-    met_line: bool = False
-    rounded_line: bool = False
+    """Why the goal did not count it, such as a low score."""
+    crossed_line: bool = False
+    went_round_line: bool = False
 
-    def see(self, entity: Entity, goal: Goal) -> None:
+    def update(self, entity: Entity, goal: Goal) -> None:
         inside, point = goal.zone.holds(entity.box), foot(entity.box)
         if inside or not self.inside:
             self.entity = entity
             self.doubt = goal.unmet_condition(entity) or goal.silenced(entity)
         about_things = goal.plan.when in (When.LEFT_BEHIND, When.REMOVED)
-        self.wanted |= goal.matches_object(entity) if about_things else goal.matches_label(entity)
+        self.label_matches |= goal.matches_object(entity) if about_things else goal.matches_label(entity)
         self.inside |= inside
         self.moved |= entity.still_since is None
         self.stood |= inside and entity.still_since is not None
-        if goal.plan.segment and (along := _passing(goal.plan.segment, self.point, point)) is not None:
-            self.met_line |= 0 <= along <= 1
-            self.rounded_line |= not 0 <= along <= 1
+        if goal.plan.segment and (along := _crossing_point(goal.plan.segment, self.point, point)) is not None:
+            self.crossed_line |= 0 <= along <= 1
+            self.went_round_line |= not 0 <= along <= 1
         self.point = point
 
 
-def _passing(line: Line, a: Point, b: Point) -> float | None:
-    """Where a step changes sides: 0 at the line's start and 1 at its end. None if it does not."""
+def _crossing_point(line: Line, a: Point, b: Point) -> float | None:
+    """Returns where a step from `a` to `b` changes sides, if it does: 0 at the line's start, 1 at its end."""
     (x, y), dx, dy = line[0], line[1][0] - line[0][0], line[1][1] - line[0][1]
     before, after = ((point[0] - x) * dy - (point[1] - y) * dx for point in (a, b))
     if (before > 0) == (after > 0):
@@ -70,9 +74,9 @@ class EpisodeOutcome:
     asked: float | None = None
     """When its edge was put to the judge. The outcome counts as of then."""
     risen: bool = False
-    """Its edge came, perhaps before the trace began."""
+    """Whether its rising edge came, perhaps before the trace began."""
     doubt: Refusal | None = None
-    """What held it back at the end of the span."""
+    """What held it back at the end of the range."""
 
 
 @dataclass
@@ -86,37 +90,46 @@ class UnmatchedDetections:
 
 @dataclass
 class GoalActivity:
+    """All that bears on one goal from `since` to `until`, which are on the clock that the question used."""
+
     camera: str
     goal: str
     since: float
     until: float
     plan: GoalPlan | None = None
+    """None for a goal of camera health."""
     hold: float = 0.0
+    """Seconds for which the goal's condition must hold before it fires."""
     shift: float = 0.0
     """What turns the source's `t` into the question's clock."""
     origin: float = 0.0
+    """The wall-clock time at which `t` was 0."""
+    tz: tzinfo = UTC
     recorded: bool = False
+    """Whether times are shown as positions in a recording."""
     detector: str = ""
     judged: int = 0
     skipped: int = 0
     dropped: Counter[DropReason] = field(default_factory=Counter)
     blind: dict[BlindCause, float] = field(default_factory=dict)
-    """Seconds."""
+    """Seconds of the range for each cause."""
     in_view: dict[str, ObservedEntity] = field(default_factory=dict)
     outcomes: dict[str, EpisodeOutcome] = field(default_factory=dict)
     unmatched: UnmatchedDetections = field(default_factory=UnmatchedDetections)
-    unnamed: int = 0
-    """Frames with motion that no detector had looked at."""
-    most: int = 0
+    undetected_motion: int = 0
+    """Frames with motion on which no detector had run."""
+    highest_count: int = 0
     """The most entities that counted for the goal at once."""
     gap: float | None = None
-    """Seconds between two frames, where the whole span lay between them."""
+    """Seconds between two frames, where the whole range lay between them."""
     doubt: UnknownReason | None = None
-    """Why the judge's latest verdict, up to the end of the span, was unknown."""
+    """Why the judge's latest verdict, up to the end of the range, was unknown."""
     earlier: Incident | None = None
+    """The goal's last incident before the range."""
     later: Incident | None = None
+    """The goal's first incident after it."""
     other_goals: tuple[str, ...] | None = None
-    """Those that the camera had, where it was watched without this one."""
+    """The goals that the camera had, where it was watched without this one."""
 
     @property
     def frames(self) -> int:

@@ -1,4 +1,4 @@
-"""Answers where the goal had an episode: it fired, was refused, or had yet to decide."""
+"""Diagnoses for a goal that had an episode, which fired, was refused, or was not yet decided."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from percept.core.gate import Answer, Refusal
 from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import EpisodeOutcome, GoalActivity
 from percept.explain.why.explanation import WhyReason
-from percept.explain.why.wording import Diagnosis, clock, goal_key, lasting, place
+from percept.explain.why.wording import Diagnosis, format_t, goal_key, lasting, place
 
 _REMEDIES = {
     Refusal.TOO_BRIEF: ("for", "Shorten it to be told sooner."),
@@ -23,84 +23,87 @@ _REMEDIES = {
     Refusal.JUDGED_NO: ("confirm", "Reword or remove the question."),
     Refusal.UNCONFIRMED: ("confirm", "See with 'percept doctor' why the judge does not answer."),
 }
-_CUTS = {
+_INTERRUPTIONS = {
     EndReason.WATCH_ENDED: "the watch ended",
     EndReason.RECONFIGURED: "the goal was changed",
     EndReason.EVICTED: "the limit on open episodes was reached",
 }
 
 
-def about(activity: GoalActivity, case: EpisodeOutcome) -> Diagnosis:
-    return _finding(activity, case)._replace(
-        case=case, observed=activity.in_view.get(case.episode.subject or "")
-    )
+def about_episode(activity: GoalActivity, outcome: EpisodeOutcome) -> Diagnosis:
+    """Says what became of one episode."""
+    observed = activity.in_view.get(outcome.episode.subject or "")
+    return _diagnose(activity, outcome)._replace(outcome=outcome, observed=observed)
 
 
-def is_news(activity: GoalActivity, case: EpisodeOutcome) -> bool:
-    """False for what was decided before the span, or merely stands there."""
-    if case.decided is not None and case.decided <= activity.until:
-        return case.decided >= activity.since
-    observed = activity.in_view.get(case.episode.subject or "")
-    awaits_going = activity.plan is not None and activity.plan.when in (When.LEAVES, When.REMOVED)
-    return not case.risen and not (awaits_going and not (observed and observed.moved))
+def is_new(activity: GoalActivity, outcome: EpisodeOutcome) -> bool:
+    """Returns False for an episode that was decided before the range, or whose subject only stands there."""
+    if outcome.decided is not None and outcome.decided <= activity.until:
+        return outcome.decided >= activity.since
+    observed = activity.in_view.get(outcome.episode.subject or "")
+    fires_on_departure = activity.plan is not None and activity.plan.when in (When.LEAVES, When.REMOVED)
+    return not outcome.risen and not (fires_on_departure and not (observed and observed.moved))
 
 
-def _finding(activity: GoalActivity, case: EpisodeOutcome) -> Diagnosis:
-    who = f"{case.episode.subject} " if case.episode.subject else ""
-    if case.incident and case.decided is not None:
-        when = clock(activity, case.incident.t)
-        if case.decided < activity.since:
+def _diagnose(activity: GoalActivity, outcome: EpisodeOutcome) -> Diagnosis:
+    who = f"{outcome.episode.subject} " if outcome.episode.subject else ""
+    if outcome.incident and outcome.decided is not None:
+        when = format_t(activity, outcome.incident.t)
+        if outcome.decided < activity.since:
             what = f"for this visit of {who.strip()}" if who else "for this episode"
             return Diagnosis(WhyReason.ALREADY_FIRED, f"it had already fired {what}, at {when}")
-        if case.decided <= activity.until:
-            return Diagnosis(WhyReason.FIRED, f"{who}{case.incident.verdict.reason}, at {when}")
-    if activity.plan and activity.plan.when is When.ASK and case.episode.value == Answer.NO:
+        if outcome.decided <= activity.until:
+            return Diagnosis(WhyReason.FIRED, f"{who}{outcome.incident.verdict.reason}, at {when}")
+    if activity.plan and activity.plan.when is When.ASK and outcome.episode.value == Answer.NO:
         clause = f'the answer to "{activity.plan.question}" was no'
         return Diagnosis(
             Refusal.JUDGED_NO, clause, goal_key(activity, "question"), "If that is wrong, reword it."
         )
-    if case.asked is not None and case.decided is None:
+    if outcome.asked is not None and outcome.decided is None:
         return Diagnosis(
             WhyReason.WAITING, "the judge had been asked to confirm it, and had not answered yet"
         )
-    if activity.plan is None or (case.risen and case.decided is None):
+    if activity.plan is None or (outcome.risen and outcome.decided is None):
         what = f"this visit of {who.strip()}" if who else "this episode"
         return Diagnosis(
             WhyReason.ALREADY_FIRED, f"{what} had fired, or been refused, before the trace begins"
         )
-    if case.refusal:
-        return _refused(activity, activity.plan, case, case.refusal)
-    return _undecided(activity, activity.plan, case)
+    if outcome.refusal:
+        return _refused(activity, activity.plan, outcome, outcome.refusal)
+    return _undecided(activity, activity.plan, outcome)
 
 
-def _undecided(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome) -> Diagnosis:
-    who, ending = case.episode.subject, case.episode.ending
-    then = f"; it fired at {clock(activity, case.incident.t)}" if case.incident else ""
-    if plan.when in (When.LEAVES, When.REMOVED) and case.doubt in (None, Refusal.LOST_TRACK):
+def _undecided(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome) -> Diagnosis:
+    who, ending = outcome.episode.subject, outcome.episode.ending
+    then = f"; it fired at {format_t(activity, outcome.incident.t)}" if outcome.incident else ""
+    if plan.when in (When.LEAVES, When.REMOVED) and outcome.doubt in (None, Refusal.LOST_TRACK):
         return Diagnosis(
             WhyReason.STILL_THERE, f"{who} was not yet known to be gone from {place(activity)}{then}"
         )
-    if case.doubt not in (None, Refusal.TOO_BRIEF):
-        held_back = _refused(activity, plan, case, case.doubt)
+    if outcome.doubt not in (None, Refusal.TOO_BRIEF):
+        held_back = _refused(activity, plan, outcome, outcome.doubt)
         return held_back._replace(clause=held_back.clause + then)
     key, advice = _remedy(activity, plan, Refusal.TOO_BRIEF)
     needs = f"the goal needs {lasting(activity.hold)}"
-    if ending in _CUTS and not case.incident:
-        clause = f"{_CUTS[ending]} when {_holding(activity, plan, case, 'had been')}"
-        return Diagnosis(WhyReason.CUT_SHORT, f"{clause} for {lasting(case.episode.duration)}, and {needs}")
-    so_far = min(activity.until - activity.shift, case.episode.last_held) - case.episode.began
+    if ending in _INTERRUPTIONS and not outcome.incident:
+        clause = f"{_INTERRUPTIONS[ending]} when {_condition_clause(activity, plan, outcome, 'had been')}"
+        return Diagnosis(
+            WhyReason.CUT_SHORT, f"{clause} for {lasting(outcome.episode.duration)}, and {needs}"
+        )
+    so_far = min(activity.until - activity.shift, outcome.episode.last_held) - outcome.episode.began
     if plan.when is When.CROSSES:
         return Diagnosis(WhyReason.WAITING, f"{who} was at line '{plan.line}', and not yet clear of it{then}")
     if not activity.hold:
         return Diagnosis(WhyReason.WAITING, f"{who} was not yet confirmed{then}")
     if so_far >= activity.hold:
-        clause = f"{_holding(activity, plan, case, 'was')}, but not yet for {lasting(activity.hold)} without a break"
+        held = _condition_clause(activity, plan, outcome, "was")
+        clause = f"{held}, but not yet for {lasting(activity.hold)} without a break"
         return Diagnosis(WhyReason.WAITING, clause + then, key, advice)
-    clause = f"{_holding(activity, plan, case, 'had been')} for {lasting(so_far)}, and {needs}"
+    clause = f"{_condition_clause(activity, plan, outcome, 'had been')} for {lasting(so_far)}, and {needs}"
     return Diagnosis(WhyReason.WAITING, clause + then, key, advice)
 
 
-def _holding(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome, verb: str) -> str:
+def _condition_clause(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome, verb: str) -> str:
     if plan.when is When.COUNT:
         return f"the count in {place(activity)} {verb} {plan.at_least} or more"
     if plan.when is When.ASK:
@@ -108,14 +111,17 @@ def _holding(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome, verb:
     if plan.when is When.ABSENT:
         return f"{place(activity)} {verb} empty"
     standing = " standing" if plan.when is When.LEFT_BEHIND else ""
-    return f"{case.episode.subject} {verb}{standing} in {place(activity)}"
+    return f"{outcome.episode.subject} {verb}{standing} in {place(activity)}"
 
 
-def _refused(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome, refusal: Refusal) -> Diagnosis:
-    return Diagnosis(refusal, _objection(activity, plan, case, refusal), *_remedy(activity, plan, refusal))
+def _refused(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome, refusal: Refusal) -> Diagnosis:
+    return Diagnosis(
+        refusal, _refusal_clause(activity, plan, outcome, refusal), *_remedy(activity, plan, refusal)
+    )
 
 
 def _remedy(activity: GoalActivity, plan: GoalPlan, refusal: Refusal) -> tuple[str | None, str | None]:
+    """Returns the config key that would change a refusal, and how to change it."""
     takes_no_for = plan.when in (When.LEAVES, When.APPEARS, When.CROSSES, When.REMOVED)
     if refusal not in _REMEDIES or (refusal is Refusal.TOO_BRIEF and takes_no_for):
         return None, None
@@ -123,23 +129,24 @@ def _remedy(activity: GoalActivity, plan: GoalPlan, refusal: Refusal) -> tuple[s
     return goal_key(activity, "without" if key == "with" and not plan.with_all else key), advice
 
 
-def short_of(activity: GoalActivity, plan: GoalPlan, subject: str, refusal: Refusal) -> Diagnosis:
-    """For an entity that a goal did not take into account."""
-    clause = _shortfall(activity, plan, subject, refusal)
+def not_counted(activity: GoalActivity, plan: GoalPlan, subject: str, refusal: Refusal) -> Diagnosis:
+    """Says why the goal did not take an entity into account."""
+    clause = _unmet_condition_clause(activity, plan, subject, refusal)
     return Diagnosis(refusal, clause, *_remedy(activity, plan, refusal), activity.in_view.get(subject))
 
 
-def _objection(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome, refusal: Refusal) -> str:
-    who, episode = case.episode.subject or "it", case.episode
+def _refusal_clause(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome, refusal: Refusal) -> str:
+    who, episode = outcome.episode.subject or "it", outcome.episode
     edge = "it would have fired" + (f" for {episode.subject}" if episode.subject else "")
-    if case.decided is not None:
-        edge += f" at {clock(activity, case.decided - activity.shift)}"
+    if outcome.decided is not None:
+        edge += f" at {format_t(activity, outcome.decided - activity.shift)}"
     match refusal:
         case Refusal.TOO_BRIEF if episode.duration >= activity.hold:
-            return f"{_holding(activity, plan, case, 'was')}, but never for {lasting(activity.hold)} without a break"
+            held = _condition_clause(activity, plan, outcome, "was")
+            return f"{held}, but never for {lasting(activity.hold)} without a break"
         case Refusal.TOO_BRIEF:
-            held = f"{_holding(activity, plan, case, 'was')} for only {lasting(episode.duration)}"
-            return f"{held}, and the goal needs {lasting(activity.hold)}"
+            held = _condition_clause(activity, plan, outcome, "was")
+            return f"{held} for only {lasting(episode.duration)}, and the goal needs {lasting(activity.hold)}"
         case Refusal.WRONG_DIRECTION:
             return f"{who} crossed line '{plan.line}' going {episode.value}, not {plan.direction}"
         case Refusal.ATTENDED:
@@ -154,10 +161,10 @@ def _objection(activity: GoalActivity, plan: GoalPlan, case: EpisodeOutcome, ref
             return f"{edge}, but that is outside the goal's schedule"
         case Refusal.COOLDOWN:
             return f"{edge}, but had fired less than {lasting(plan.cooldown)} before"
-    return _shortfall(activity, plan, who, refusal)
+    return _unmet_condition_clause(activity, plan, who, refusal)
 
 
-def _shortfall(activity: GoalActivity, plan: GoalPlan, who: str, refusal: Refusal) -> str:
+def _unmet_condition_clause(activity: GoalActivity, plan: GoalPlan, who: str, refusal: Refusal) -> str:
     entity = activity.in_view[who].entity if who in activity.in_view else None
     match refusal:
         case Refusal.LOW_SCORE:
@@ -170,8 +177,12 @@ def _shortfall(activity: GoalActivity, plan: GoalPlan, who: str, refusal: Refusa
         case Refusal.TOO_SMALL:
             return f"{who} was smaller than {plan.min_size:g} of the picture"
         case Refusal.WRONG_COMPANY:
-            ties = [("with", tie) for tie in plan.with_all] + [("without", tie) for tie in plan.without]
-            asked = ", ".join(f"{key} {tie.kind} {' or '.join(tie.others)}".strip() for key, tie in ties)
+            relations = [("with", relation) for relation in plan.with_all] + [
+                ("without", relation) for relation in plan.without
+            ]
+            asked = ", ".join(
+                f"{key} {relation.kind} {' or '.join(relation.others)}".strip() for key, relation in relations
+            )
             return f"{who} was not in the company that the goal asks for ({asked})"
     names = " or ".join(f"'{name}'" for name in plan.unless if not entity or name in entity.attributes)
     whom = f"{who} looks like something that" if refusal is Refusal.SILENCED_LOOKALIKE else who

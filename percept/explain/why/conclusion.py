@@ -1,4 +1,4 @@
-"""From the facts to one answer: that of whatever came nearest to firing."""
+"""Ranks the diagnoses of a goal's activity, and writes the explanation of what came nearest to firing."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from percept.core.plan import GoalPlan, When
 from percept.explain.why import candidates, silences
 from percept.explain.why.activity import EpisodeOutcome, GoalActivity, ObservedEntity
 from percept.explain.why.explanation import Explanation, WhyReason, stage_of
-from percept.explain.why.wording import MAX_NAMED, Diagnosis, camera_key, clock, frames, lasting, listed
+from percept.explain.why.wording import MAX_NAMED, Diagnosis, camera_key, format_t, frames, lasting, listed
 
 MOSTLY = 0.5
+"""The share of a range that must be blind, or of its frames dropped, for that to be the answer."""
 FRESH = 60.0
 """Seconds for which something that fired, and now stands still, is still the likeliest thing meant."""
 _UNRECOGNISED = WhyReason.WEAK_DETECTIONS, WhyReason.BRIEF_DETECTIONS, WhyReason.UNNAMED_MOTION
@@ -33,21 +34,21 @@ _ENDINGS = {
 }
 
 
-def conclude(activity: GoalActivity, case: EpisodeOutcome | None = None) -> Explanation:
-    """With `case`, the answer is about that episode alone."""
-    first, *rest = [candidates.about(activity, case)] if case else _findings(activity)
-    case, observed = first.case, first.observed
-    incident = case.incident if case else None
+def conclude(activity: GoalActivity, outcome: EpisodeOutcome | None = None) -> Explanation:
+    """Writes the explanation. With `outcome`, it is about that episode alone."""
+    first, *rest = [candidates.about_episode(activity, outcome)] if outcome else _diagnoses(activity)
+    outcome, observed = first.outcome, first.observed
+    incident = outcome.incident if outcome else None
     verdict = _verdict(first)
-    details = [*_looks(activity, first), *_sightings(activity, first)]
-    if case:
-        details += [_episode(activity, case.episode), *_outcome(activity, case, verdict)]
+    details = [*_frame_lines(activity, first), *_entity_lines(activity, first)]
+    if outcome:
+        details += [_episode_line(activity, outcome.episode), *_verdict_lines(activity, outcome, verdict)]
     elif first.reason is not WhyReason.NO_TRACE:
-        details += _neighbours(activity)
+        details += _nearby_incident_lines(activity)
     others = [
         diagnosis.clause
         for diagnosis in rest
-        if diagnosis.case or diagnosis.observed or diagnosis.reason in _UNRECOGNISED
+        if diagnosis.outcome or diagnosis.observed or diagnosis.reason in _UNRECOGNISED
     ]
     details += [f"Also, {clause}." for clause in others[: MAX_NAMED - 1]]
     box = clamp(observed.entity.box) if observed else None
@@ -62,9 +63,9 @@ def conclude(activity: GoalActivity, case: EpisodeOutcome | None = None) -> Expl
         tuple(details),
         first.setting,
         first.advice,
-        case.episode.subject if case else observed.entity.symbol if observed else None,
+        outcome.episode.subject if outcome else observed.entity.symbol if observed else None,
         box,
-        case.episode if case else None,
+        outcome.episode if outcome else None,
         verdict,
         incident.id if incident else None,
     )
@@ -75,23 +76,25 @@ def _opening(diagnosis: Diagnosis) -> str:
         return "Unknown"
     if diagnosis.reason is WhyReason.FIRED:
         return "Fired"
-    return "Refused" if diagnosis.case and diagnosis.case.refusal else "Silent"
+    return "Refused" if diagnosis.outcome and diagnosis.outcome.refusal else "Silent"
 
 
-def _findings(activity: GoalActivity) -> list[Diagnosis]:
-    """The best first. What was decided long ago, or only stands there, gives way to anything new."""
+def _diagnoses(activity: GoalActivity) -> list[Diagnosis]:
+    """Returns them best first. What was decided long ago, or only stands there, gives way to anything new."""
     if not activity.frames and not activity.blind:
-        return [_unknown(activity)]
-    news: list[Diagnosis] = []
+        return [_without_frames(activity)]
+    new: list[Diagnosis] = []
     old: list[Diagnosis] = []
-    for case in activity.outcomes.values():
-        (news if candidates.is_news(activity, case) else old).append(candidates.about(activity, case))
+    for outcome in activity.outcomes.values():
+        (new if candidates.is_new(activity, outcome) else old).append(
+            candidates.about_episode(activity, outcome)
+        )
     ordered = [
-        *(found for found in news if found.reason is WhyReason.FIRED),
-        *(found for found in news if found.reason not in (WhyReason.FIRED, WhyReason.WAITING)),
+        *(found for found in new if found.reason is WhyReason.FIRED),
+        *(found for found in new if found.reason not in (WhyReason.FIRED, WhyReason.WAITING)),
         silences.unwatched(activity, MOSTLY) if activity.plan or not old else None,
-        *(found for found in news if found.reason is WhyReason.WAITING),
-        *(_lesser(activity, activity.plan, old) if activity.plan else old),
+        *(found for found in new if found.reason is WhyReason.WAITING),
+        *(_weaker_diagnoses(activity, activity.plan, old) if activity.plan else old),
         silences.empty(activity)
         if activity.plan
         else Diagnosis(WhyReason.HEALTHY, "the camera did not have that fault"),
@@ -99,7 +102,9 @@ def _findings(activity: GoalActivity) -> list[Diagnosis]:
     return [diagnosis for diagnosis in ordered if diagnosis]
 
 
-def _lesser(activity: GoalActivity, plan: GoalPlan, old: list[Diagnosis]) -> Iterator[Diagnosis | None]:
+def _weaker_diagnoses(
+    activity: GoalActivity, plan: GoalPlan, old: list[Diagnosis]
+) -> Iterator[Diagnosis | None]:
     if plan.when is When.ASK:
         yield from old
         clause = f'there was no answer to "{plan.question}" for that time'
@@ -110,43 +115,46 @@ def _lesser(activity: GoalActivity, plan: GoalPlan, old: list[Diagnosis]) -> Ite
         else:
             yield Diagnosis(WhyReason.UNANSWERED, clause)
         return
-    in_view = _bystanders(activity, plan)
+    in_view = _entities_without_episode(activity, plan)
     yield from (found for found in old if _is_fresh(activity, plan, found))
     if plan.when in (When.COUNT, When.ABSENT) and not activity.outcomes:
-        yield silences.of_place(activity, plan)
-    yield from (silences.of_figure(activity, plan, observed) for observed in in_view if observed.moved)
-    # Whatever became an entity was a stray detection first.
+        yield silences.about_place_goal(activity, plan)
+    yield from (silences.about_entity(activity, plan, observed) for observed in in_view if observed.moved)
+    # Whatever became an entity was an unmatched detection first.
     if not any(
         observed.entity.first_seen + activity.shift >= activity.since
         for observed in activity.in_view.values()
     ):
         yield silences.unrecognised(activity)
     yield from (found for found in old if not _is_fresh(activity, plan, found))
-    if _hid_something(activity):
+    if _may_have_missed_something(activity):
         yield silences.unwatched(activity, 0.0)
-    yield from (silences.of_figure(activity, plan, observed) for observed in in_view if not observed.moved)
+    yield from (silences.about_entity(activity, plan, observed) for observed in in_view if not observed.moved)
 
 
 def _is_fresh(activity: GoalActivity, plan: GoalPlan, found: Diagnosis) -> bool:
     if found.observed is None or found.observed.moved or plan.when in (When.LEFT_BEHIND, When.REMOVED):
         return True
-    return bool(found.case and found.case.decided is not None and activity.since - found.case.decided < FRESH)
+    return bool(
+        found.outcome and found.outcome.decided is not None and activity.since - found.outcome.decided < FRESH
+    )
 
 
-def _bystanders(activity: GoalActivity, plan: GoalPlan) -> list[ObservedEntity]:
-    """Entities that had no episode and were not counted, the nearest to firing first."""
-    subjects = {case.episode.subject for case in activity.outcomes.values()}
+def _entities_without_episode(activity: GoalActivity, plan: GoalPlan) -> list[ObservedEntity]:
+    """Returns the entities that had no episode and were not counted, the nearest to firing first."""
+    subjects = {outcome.episode.subject for outcome in activity.outcomes.values()}
     in_view = [
         observed
         for symbol, observed in activity.in_view.items()
-        if symbol not in subjects and not (plan.when is When.COUNT and observed.wanted and observed.inside)
+        if symbol not in subjects
+        and not (plan.when is When.COUNT and observed.label_matches and observed.inside)
     ]
-    in_view.sort(key=lambda observed: silences.nearness(observed, plan), reverse=True)
+    in_view.sort(key=lambda observed: silences.closeness_to_firing(observed, plan), reverse=True)
     return [] if plan.when is When.ABSENT else in_view
 
 
-def _hid_something(activity: GoalActivity) -> bool:
-    """Whether a lesser loss of frames may still be why nothing was seen."""
+def _may_have_missed_something(activity: GoalActivity) -> bool:
+    """Says whether a smaller loss of frames may still be why nothing was seen."""
     return (
         DropReason.OVER_BUDGET in activity.dropped
         or activity.dropped.total() >= 0.1 * activity.frames
@@ -154,7 +162,7 @@ def _hid_something(activity: GoalActivity) -> bool:
     )
 
 
-def _unknown(activity: GoalActivity) -> Diagnosis:
+def _without_frames(activity: GoalActivity) -> Diagnosis:
     if activity.gap is not None:
         clause = f"that time fell between two frames, which were {lasting(activity.gap)} apart"
         return Diagnosis(
@@ -169,33 +177,36 @@ def _unknown(activity: GoalActivity) -> Diagnosis:
 
 
 def _verdict(diagnosis: Diagnosis) -> Verdict | None:
-    case, score = diagnosis.case, round(diagnosis.observed.entity.score, 2) if diagnosis.observed else 0.0
-    if case is None or (case.risen and case.decided is None):
+    outcome, score = (
+        diagnosis.outcome,
+        round(diagnosis.observed.entity.score, 2) if diagnosis.observed else 0.0,
+    )
+    if outcome is None or (outcome.risen and outcome.decided is None):
         return None
-    if case.incident and diagnosis.reason in (WhyReason.FIRED, WhyReason.ALREADY_FIRED):
-        return case.incident.verdict
-    denied = case.refusal not in (None, Refusal.UNCONFIRMED) or diagnosis.reason is Refusal.JUDGED_NO
+    if outcome.incident and diagnosis.reason in (WhyReason.FIRED, WhyReason.ALREADY_FIRED):
+        return outcome.incident.verdict
+    denied = outcome.refusal not in (None, Refusal.UNCONFIRMED) or diagnosis.reason is Refusal.JUDGED_NO
     overruled = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.OFF_SCHEDULE, Refusal.COOLDOWN
     answer = Answer.YES if diagnosis.reason in overruled else Answer.NO if denied else Answer.UNKNOWN
     return Verdict(answer, score, diagnosis.reason.value)
 
 
-def _looks(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
+def _frame_lines(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
     if activity.frames > 1:
         parts = [f"{activity.judged:,} judged"] if activity.judged else []
         parts += [f"{activity.skipped:,} skipped as unchanged"] if activity.skipped else []
         parts += [f"{number:,} dropped ({reason})" for reason, number in activity.dropped.most_common()]
-        span = f"{clock(activity, activity.since - activity.shift)} to {clock(activity, activity.until - activity.shift)}"
-        yield f"From {span} the watch took {frames(activity.frames)}: {', '.join(parts)}."
+        since, until = (format_t(activity, end - activity.shift) for end in (activity.since, activity.until))
+        yield f"From {since} to {until} the watch took {frames(activity.frames)}: {', '.join(parts)}."
     for reason, seconds in activity.blind.items():
         if reason != diagnosis.reason:
-            yield f"For {lasting(seconds)} of that time {silences.UNWATCHED[reason][0]}."
+            yield f"For {lasting(seconds)} of that time {silences.UNWATCHED[reason].clause}."
 
 
-def _sightings(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
+def _entity_lines(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
     if diagnosis.observed:
         entity = diagnosis.observed.entity
-        first = clock(activity, entity.first_seen)
+        first = format_t(activity, entity.first_seen)
         yield f"{entity.symbol} came into view at {first}, as '{entity.label}' scoring {entity.score:.2f}."
     if others := [
         symbol for symbol, observed in activity.in_view.items() if observed is not diagnosis.observed
@@ -203,34 +214,34 @@ def _sightings(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
         yield f"{'Also in' if diagnosis.observed else 'In'} view: {listed(others)}."
 
 
-def _episode(activity: GoalActivity, episode: Episode) -> str:
-    began = f"Episode {episode.id} held from {clock(activity, episode.began)}"
+def _episode_line(activity: GoalActivity, episode: Episode) -> str:
+    began = f"Episode {episode.id} held from {format_t(activity, episode.began)}"
     if episode.ending is None:
-        return f"{began}, and was still open at {clock(activity, episode.last_held)}."
+        return f"{began}, and was still open at {format_t(activity, episode.last_held)}."
     ending = f", and ended when {_ENDINGS[episode.ending]}" if episode.ending in _ENDINGS else ""
     return f"{began} for {lasting(episode.duration)}{ending}."
 
 
-def _outcome(activity: GoalActivity, case: EpisodeOutcome, verdict: Verdict | None) -> Iterator[str]:
-    if case.incident:
-        said = case.incident.verdict
+def _verdict_lines(activity: GoalActivity, outcome: EpisodeOutcome, verdict: Verdict | None) -> Iterator[str]:
+    if outcome.incident:
+        fired = outcome.incident.verdict
         yield (
-            f"The verdict turned to yes at {clock(activity, case.incident.t)} ({said.reason}, "
-            f"confidence {said.confidence:.2f}), which fired {case.incident.id}."
+            f"The verdict turned to yes at {format_t(activity, outcome.incident.t)} ({fired.reason}, "
+            f"confidence {fired.confidence:.2f}), which fired {outcome.incident.id}."
         )
-        if case.incident.box:
-            x, y = foot(case.incident.box)
-            yield f"{case.incident.subject} then stood at [{x:.2f}, {y:.2f}] of the picture."
-    elif case.refusal and case.decided is not None and verdict:
-        said_so = "was yes, but" if verdict.answer is Answer.YES else "never became yes, so"
-        when = clock(activity, case.decided - activity.shift)
-        yield f"The verdict {said_so} it was refused as {case.refusal} at {when}."
+        if outcome.incident.box:
+            x, y = foot(outcome.incident.box)
+            yield f"{outcome.incident.subject} then stood at [{x:.2f}, {y:.2f}] of the picture."
+    elif outcome.refusal and outcome.decided is not None and verdict:
+        turn = "was yes, but" if verdict.answer is Answer.YES else "never became yes, so"
+        when = format_t(activity, outcome.decided - activity.shift)
+        yield f"The verdict {turn} it was refused as {outcome.refusal} at {when}."
     elif verdict:
         yield f"The verdict was {verdict.answer}, which does not fire."
 
 
-def _neighbours(activity: GoalActivity) -> Iterator[str]:
+def _nearby_incident_lines(activity: GoalActivity) -> Iterator[str]:
     for word, incident in ("last", activity.earlier), ("next", activity.later):
         if incident:
             whom = f" for {incident.subject}" if incident.subject else ""
-            yield f"The goal {word} fired at {clock(activity, incident.t)}{whom}, as {incident.id}."
+            yield f"The goal {word} fired at {format_t(activity, incident.t)}{whom}, as {incident.id}."

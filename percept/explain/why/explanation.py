@@ -1,4 +1,4 @@
-"""The answer to a "why"."""
+"""The answer that `percept why` gives, and the closed set of its reasons."""
 
 from __future__ import annotations
 
@@ -69,16 +69,19 @@ _STAGES: dict[Cause, Stage] = {
 
 
 def stage_of(cause: Cause) -> Stage:
+    """Returns the funnel's stage to which a reason belongs."""
     return _STAGES.get(cause, Stage.JUDGED)
 
 
 class Explanation(Struct, frozen=True):
+    """Why a goal fired or stayed silent. Its fields are those of `percept why --json`."""
+
     camera: str
     goal: str
     stage: Stage
     reason: Cause
     answer: str
-    """One line."""
+    """The whole answer, in one line."""
     details: tuple[str, ...] = ()
     """Sentences on what was seen, which episode held, the verdict, and what came of it."""
     setting: str | None = None

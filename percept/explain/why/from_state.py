@@ -1,12 +1,14 @@
-"""Questions to a state folder: to its rolling trace, and to its records where that does not reach."""
+"""Answers from a state folder: from its rolling trace, and from its records where that does not reach."""
 
 from __future__ import annotations
 
 import time
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import tzinfo
 
 from msgspec.structs import replace
 
+from percept.common.times import format_time, from_rfc3339
 from percept.core.gate import Refusal
 from percept.core.incidents import Incident
 from percept.core.inputs import BlindCause, SkipReason
@@ -17,144 +19,141 @@ from percept.explain.why.silences import UNWATCHED
 from percept.explain.why.wording import MAX_NAMED, lasting
 from percept.store.history import BlindInterval, Filter, History, StoredEpisode
 from percept.store.state import State
-from percept.times import local
+from percept.store.timezone import state_timezone
 from percept.trace import RollingTrace
 
-_SILENT_FOR = 10.0
+_DOWN_AFTER = 10.0
 """Seconds without a heartbeat after which a live camera's watch is down."""
-_LOOK_BACK = 500
-"""How many earlier episodes are searched for one that lasted into the span."""
+_EPISODES_SEARCHED = 500
+"""How many earlier episodes are searched for one that lasted into the range."""
 
 
 def explain_stored_incident(state: State, incident: Incident) -> Explanation:
-    kept = RollingTrace(state.trace)
-    return explain_incident(
-        kept.chunks(incident.camera, incident.epoch, incident.epoch + FOLLOW_UP), incident
-    )
+    """Explains why a stored incident fired."""
+    chunks = RollingTrace(state.trace).chunks(incident.camera, incident.epoch, incident.epoch + FOLLOW_UP)
+    return explain_incident(chunks, incident, state_timezone(state))
 
 
 def explain_stored_range(
     state: State, camera: str, goal: str, since: float, until: float, run: str | None = None
 ) -> Explanation:
-    """`run` picks one of several recordings whose dates overlap."""
-    kept = RollingTrace(state.trace)
-    chunks = (s for s in kept.chunks(camera, since, until + FOLLOW_UP) if run in (None, s.run))
-    explanation = explain_range(chunks, camera, goal, since, until)
+    """Explains what a goal did in a range of time. `run` picks one of several recordings that overlap."""
+    trace, tz = RollingTrace(state.trace), state_timezone(state)
+    chunks = (each for each in trace.chunks(camera, since, until + FOLLOW_UP) if run in (None, each.run))
+    explanation = explain_range(chunks, camera, goal, since, until, tz)
     if explanation.reason is WhyReason.NO_TRACE:
-        explanation = replace(
-            explanation, details=(f"{kept.coverage().replace('It goes', 'The kept trace goes')}.",)
-        )
+        coverage = trace.coverage(tz).replace("It goes", "The kept trace goes")
+        explanation = replace(explanation, details=(f"{coverage}.",))
     if state.database.exists():
         with History(state) as history:
-            explanation = _with_records(explanation, history, since, until)
-    return replace(explanation, details=(*explanation.details, *kept.warnings))
+            explanation = _StoredRange(history, camera, goal, since, until, tz).complete(explanation)
+    return replace(explanation, details=(*explanation.details, *trace.warnings))
 
 
-def _with_records(explanation: Explanation, history: History, since: float, until: float) -> Explanation:
-    if explanation.reason is WhyReason.NO_TRACE:
-        return _from_records(explanation, history, since, until)
-    if explanation.reason in (SkipReason.NO_CHANGE, WhyReason.NOTHING_DETECTED):
-        # A trace tells of downtime only once the watch is back, which may be long after.
-        return _unwatched(explanation, history, since, until) or explanation
-    if explanation.reason is WhyReason.ALREADY_FIRED and explanation.episode and not explanation.incident:
-        for episode in list(
-            history.episodes(Filter(explanation.camera, explanation.goal, until=until, last=_LOOK_BACK))
-        ):
-            if episode.id == explanation.episode.id:
-                return _about(explanation, episode, history, until)
-    return explanation
+@dataclass(frozen=True)
+class _StoredRange:
+    """The stored episodes, incidents and blind intervals of one goal in one range of time."""
 
+    history: History
+    camera: str
+    goal: str
+    since: float
+    until: float
+    tz: tzinfo
 
-def _from_records(explanation: Explanation, history: History, since: float, until: float) -> Explanation:
-    about = explanation.camera, explanation.goal
-    episodes = [
-        episode
-        for episode in history.episodes(Filter(*about, until=until, last=_LOOK_BACK))
-        if episode.ending is None or _began(episode) + episode.duration >= since
-    ]
-    rows = [row for row in history.funnel(since, until).rows() if (row.camera, row.goal) == about]
-    details = [*explanation.details, *map(_episode_line, episodes[-MAX_NAMED:])]
-    details += [
-        f"In the minutes round it the funnel counts {row.seen:,} frames seen, {row.judged:,} judged, "
-        f"{row.refused:,} refused and {row.fired:,} fired."
-        for row in rows
-    ]
-    explanation = replace(explanation, details=tuple(details))
-    if incidents := list(history.incidents(Filter(*about, since=since, until=until, last=1))):
-        return replace(explain_incident((), incidents[0]), details=explanation.details)
-    if blind := _unwatched(explanation, history, since, until):
-        return blind
-    explanation = replace(
-        explanation,
-        details=(*details, *map(_blind_line, _blind(explanation, history, since, until)[:MAX_NAMED])),
-    )
-    if decided := [episode for episode in episodes if episode.incident or episode.refusal]:
-        return _about(explanation, decided[-1], history, until)
-    if not rows:
+    def complete(self, explanation: Explanation) -> Explanation:
+        """Adds what the trace could not tell."""
+        if explanation.reason is WhyReason.NO_TRACE:
+            return self._without_trace(explanation)
+        if explanation.reason in (SkipReason.NO_CHANGE, WhyReason.NOTHING_DETECTED):
+            # A trace tells of downtime only once the watch is back, which may be long after.
+            return self._if_mostly_blind(explanation) or explanation
+        if explanation.reason is WhyReason.ALREADY_FIRED and explanation.episode and not explanation.incident:
+            for episode in self._episodes():
+                if episode.id == explanation.episode.id:
+                    return self._about_episode(explanation, episode)
         return explanation
-    advice = "Raise it to keep the trace for longer, and see that 'history.trace' is on."
-    return replace(explanation, setting="history.trace_size", advice=advice)
+
+    def _without_trace(self, explanation: Explanation) -> Explanation:
+        camera, goal, since, until = self.camera, self.goal, self.since, self.until
+        episodes = [
+            episode
+            for episode in self._episodes()
+            if episode.ending is None or from_rfc3339(episode.at) + episode.duration >= since
+        ]
+        funnel = self.history.funnel(since, until)
+        rows = [row for row in funnel.rows() if (row.camera, row.goal) == (camera, goal)]
+        details = [*explanation.details, *map(self._episode_line, episodes[-MAX_NAMED:])]
+        details += [
+            f"In the minutes round it the funnel counts {row.seen:,} frames seen, {row.judged:,} judged, "
+            f"{row.refused:,} refused and {row.fired:,} fired."
+            for row in rows
+        ]
+        if incidents := list(self.history.incidents(Filter(camera, goal, since=since, until=until, last=1))):
+            return replace(explain_incident((), incidents[0], self.tz), details=tuple(details))
+        if blind := self._if_mostly_blind(replace(explanation, details=tuple(details))):
+            return blind
+        details += map(self._blind_line, self._blind_intervals()[:MAX_NAMED])
+        explanation = replace(explanation, details=tuple(details))
+        if decided := [episode for episode in episodes if episode.incident or episode.refusal]:
+            return self._about_episode(explanation, decided[-1])
+        if not rows:
+            return explanation
+        advice = "Raise it to keep the trace for longer, and see that 'history.trace' is on."
+        return replace(explanation, setting="history.trace_size", advice=advice)
+
+    def _if_mostly_blind(self, explanation: Explanation) -> Explanation | None:
+        intervals, since, until = self._blind_intervals(), self.since, self.until
+        blind_for = sum(min(each.until, until) - max(each.since, since) for each in intervals)
+        if blind_for <= MOSTLY * (until - since):
+            return None
+        reason = BlindCause(max(intervals, key=lambda each: each.until - each.since).cause)
+        clause, _, advice = UNWATCHED[reason]
+        details = *map(self._blind_line, intervals[:MAX_NAMED]), *explanation.details
+        explanation = replace(explanation, details=details, setting=None, advice=advice)
+        return _with_answer(explanation, reason, f"Silent: {clause}.")
+
+    def _about_episode(self, explanation: Explanation, episode: StoredEpisode) -> Explanation:
+        explanation = replace(explanation, subject=episode.subject, incident=episode.incident)
+        what = f"this visit of {episode.subject}" if episode.subject else "this episode"
+        if episode.refusal:
+            answer = f"Refused: {what} was refused as {episode.refusal}."
+            return _with_answer(explanation, Refusal(episode.refusal), answer)
+        incident = self.history.incident(episode.incident) if episode.incident else None
+        if incident is None:
+            return explanation
+        when = format_time(incident.epoch, self.tz)
+        if incident.epoch >= self.until:
+            return _with_answer(explanation, WhyReason.WAITING, f"Silent: {what} fired only at {when}.")
+        answer = f"Silent: it had already fired for {what}, at {when}."
+        return _with_answer(replace(explanation, verdict=incident.verdict), WhyReason.ALREADY_FIRED, answer)
+
+    def _episodes(self) -> list[StoredEpisode]:
+        wanted = Filter(self.camera, self.goal, until=self.until, last=_EPISODES_SEARCHED)
+        return list(self.history.episodes(wanted))
+
+    def _blind_intervals(self) -> list[BlindInterval]:
+        """Returns the stored ones, and the time since a live camera's watch stopped."""
+        stored = self.history.blind(self.since, self.until)
+        intervals, now = [each for each in stored if each.camera == self.camera], time.time()
+        for status in self.history.cameras():
+            stopped, is_down = status.origin + status.t, status.live and now - status.at > _DOWN_AFTER
+            if status.camera == self.camera and is_down and stopped < self.until:
+                intervals.append(BlindInterval(self.camera, stopped, now, BlindCause.WATCH_DOWN.value))
+        return intervals
+
+    def _episode_line(self, episode: StoredEpisode) -> str:
+        whose = f" of {episode.subject}" if episode.subject else ""
+        began = format_time(from_rfc3339(episode.at), self.tz)
+        length = f"for {lasting(episode.duration)}" if episode.ending else "with no end on record"
+        refused = f"was refused as {episode.refusal}" if episode.refusal else "did not fire"
+        outcome = f"fired {episode.incident}" if episode.incident else refused
+        return f"Episode {episode.id}{whose} held from {began} {length}, and {outcome}."
+
+    def _blind_line(self, interval: BlindInterval) -> str:
+        since, until = format_time(interval.since, self.tz), format_time(interval.until, self.tz)
+        return f"From {since} to {until} {UNWATCHED[BlindCause(interval.cause)].clause}."
 
 
-def _blind(explanation: Explanation, history: History, since: float, until: float) -> list[BlindInterval]:
-    spells = [spell for spell in history.blind(since, until) if spell.camera == explanation.camera]
-    for last in history.cameras():
-        stopped, now = last.origin + last.t, time.time()
-        if (
-            last.camera == explanation.camera
-            and last.live
-            and stopped < until
-            and now - last.at > _SILENT_FOR
-        ):
-            spells.append(BlindInterval(explanation.camera, stopped, now, BlindCause.WATCH_DOWN.value))
-    return spells
-
-
-def _unwatched(explanation: Explanation, history: History, since: float, until: float) -> Explanation | None:
-    spells = _blind(explanation, history, since, until)
-    if sum(min(spell.until, until) - max(spell.since, since) for spell in spells) <= MOSTLY * (until - since):
-        return None
-    reason = BlindCause(max(spells, key=lambda spell: spell.until - spell.since).cause)
-    clause, _, advice = UNWATCHED[reason]
-    details = *map(_blind_line, spells[:MAX_NAMED]), *explanation.details
-    return replace(
-        _answered(explanation, reason, f"Silent: {clause}."), details=details, setting=None, advice=advice
-    )
-
-
-def _about(explanation: Explanation, episode: StoredEpisode, history: History, until: float) -> Explanation:
-    explanation = replace(explanation, subject=episode.subject, incident=episode.incident)
-    what = f"this visit of {episode.subject}" if episode.subject else "this episode"
-    if episode.refusal:
-        return _answered(
-            explanation, Refusal(episode.refusal), f"Refused: {what} was refused as {episode.refusal}."
-        )
-    incident = history.incident(episode.incident) if episode.incident else None
-    if incident is None:
-        return explanation
-    if incident.epoch >= until:
-        return _answered(
-            explanation, WhyReason.WAITING, f"Silent: {what} fired only at {local(incident.epoch)}."
-        )
-    answer = f"Silent: it had already fired for {what}, at {local(incident.epoch)}."
-    return replace(_answered(explanation, WhyReason.ALREADY_FIRED, answer), verdict=incident.verdict)
-
-
-def _answered(explanation: Explanation, reason: Cause, answer: str) -> Explanation:
+def _with_answer(explanation: Explanation, reason: Cause, answer: str) -> Explanation:
     return replace(explanation, stage=stage_of(reason), reason=reason, answer=answer)
-
-
-def _began(episode: StoredEpisode) -> float:
-    return datetime.fromisoformat(episode.at).timestamp()
-
-
-def _episode_line(episode: StoredEpisode) -> str:
-    whose = f" of {episode.subject}" if episode.subject else ""
-    length = f"for {lasting(episode.duration)}" if episode.ending else "with no end on record"
-    refused = f"was refused as {episode.refusal}" if episode.refusal else "did not fire"
-    outcome = f"fired {episode.incident}" if episode.incident else refused
-    return f"Episode {episode.id}{whose} held from {local(_began(episode))} {length}, and {outcome}."
-
-
-def _blind_line(spell: BlindInterval) -> str:
-    return f"From {local(spell.since)} to {local(spell.until)} {UNWATCHED[BlindCause(spell.cause)][0]}."

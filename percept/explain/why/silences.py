@@ -1,47 +1,74 @@
-"""Answers where the goal had no episode: nobody looked, nothing was there, or it was the wrong thing."""
+"""Diagnoses for a goal that had no episode: nothing watched, nothing was there, or it was the wrong thing."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from percept.core.entities.initiation import CREATE_SCORE
 from percept.core.goals.things import is_person
 from percept.core.inputs import BlindCause, DropReason, SkipReason
 from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import GoalActivity, ObservedEntity
-from percept.explain.why.candidates import short_of
+from percept.explain.why.candidates import not_counted
 from percept.explain.why.explanation import WhyReason
-from percept.explain.why.wording import Diagnosis, camera_key, clock, frames, goal_key, lasting, listed, place
+from percept.explain.why.wording import (
+    Diagnosis,
+    camera_key,
+    format_t,
+    frames,
+    goal_key,
+    lasting,
+    listed,
+    place,
+)
 
-_MORE_LOOKS = "Raise it to give the detector more looks."
-UNWATCHED: dict[BlindCause | DropReason, tuple[str, str | None, str | None]] = {
-    BlindCause.WATCH_DOWN: ("the watch was not running", None, "Run it as a service, so that it restarts."),
-    BlindCause.LINK_LOST: ("the link to the camera was down", None, "Check the camera's power and network."),
-    BlindCause.NO_INPUT: ("the source gave no frames", None, None),
-    BlindCause.BACKLOG_SHED: ("a worker's records were lost while it could not reach the watch", None, None),
-    DropReason.FROZEN: ("the picture was frozen", None, "Check the camera."),
-    DropReason.COVERED: ("the camera was covered", None, "Check the camera."),
-    DropReason.SHED: (
-        "frames were shed, since the machine fell behind",
-        "fps",
-        "Lower it to lighten the load.",
+
+class UnwatchedWording(NamedTuple):
+    """How an answer tells of one cause of blind time or of dropped frames."""
+
+    clause: str
+    key: str | None = None
+    """The camera's config key that the advice is about."""
+    advice: str | None = None
+
+
+_RAISE_BUDGET = "Raise it to give the detector more looks."
+UNWATCHED: dict[BlindCause | DropReason, UnwatchedWording] = {
+    BlindCause.WATCH_DOWN: UnwatchedWording(
+        "the watch was not running", None, "Run it as a service, so that it restarts."
     ),
-    DropReason.SCENE_CHANGE: (
-        "the whole scene changed, as when a light goes on or the camera moves",
-        None,
-        None,
+    BlindCause.LINK_LOST: UnwatchedWording(
+        "the link to the camera was down", None, "Check the camera's power and network."
     ),
-    DropReason.DAMAGED: ("frames were damaged", None, "Check the recording, or the camera's network."),
-    DropReason.DETECTOR_FAILED: ("the detector failed", "detector", "Test it with 'percept doctor CONFIG'."),
-    DropReason.OVER_BUDGET: ("something moved, but the detector's budget was spent", "budget", _MORE_LOOKS),
-    DropReason.AWAITING_DETECTOR: (
-        "the detector had not answered yet",
-        "detector",
-        "A quicker one answers sooner.",
+    BlindCause.NO_INPUT: UnwatchedWording("the source gave no frames"),
+    BlindCause.BACKLOG_SHED: UnwatchedWording(
+        "a worker's records were lost while it could not reach the watch"
+    ),
+    DropReason.FROZEN: UnwatchedWording("the picture was frozen", None, "Check the camera."),
+    DropReason.COVERED: UnwatchedWording("the camera was covered", None, "Check the camera."),
+    DropReason.SHED: UnwatchedWording(
+        "frames were shed, since the machine fell behind", "fps", "Lower it to lighten the load."
+    ),
+    DropReason.SCENE_CHANGE: UnwatchedWording(
+        "the whole scene changed, as when a light goes on or the camera moves"
+    ),
+    DropReason.DAMAGED: UnwatchedWording(
+        "frames were damaged", None, "Check the recording, or the camera's network."
+    ),
+    DropReason.DETECTOR_FAILED: UnwatchedWording(
+        "the detector failed", "detector", "Test it with 'percept doctor CONFIG'."
+    ),
+    DropReason.OVER_BUDGET: UnwatchedWording(
+        "something moved, but the detector's budget was spent", "budget", _RAISE_BUDGET
+    ),
+    DropReason.AWAITING_DETECTOR: UnwatchedWording(
+        "the detector had not answered yet", "detector", "A quicker one answers sooner."
     ),
 }
 
 
 def unwatched(activity: GoalActivity, share: float) -> Diagnosis | None:
-    """Where at least that share of the time was blind, or of the frames dropped."""
+    """Names the cause, if at least that share of the time was blind or of the frames was dropped."""
     reason: BlindCause | DropReason
     if activity.blind and (
         sum(activity.blind.values()) >= share * (activity.until - activity.since) or not activity.frames
@@ -58,11 +85,13 @@ def unwatched(activity: GoalActivity, share: float) -> Diagnosis | None:
 
 
 def unrecognised(activity: GoalActivity) -> Diagnosis | None:
-    """Something was there, and never became an entity."""
+    """Tells of motion or detections that never became an entity, if there were any."""
     unmatched = activity.unmatched
-    if activity.unnamed and activity.unnamed >= unmatched.frames:
-        clause = f"something moved in {frames(activity.unnamed)}, but the detector had no look at it"
-        return Diagnosis(WhyReason.UNNAMED_MOTION, clause, camera_key(activity, "budget"), _MORE_LOOKS)
+    if activity.undetected_motion and activity.undetected_motion >= unmatched.frames:
+        clause = (
+            f"something moved in {frames(activity.undetected_motion)}, but the detector had no look at it"
+        )
+        return Diagnosis(WhyReason.UNNAMED_MOTION, clause, camera_key(activity, "budget"), _RAISE_BUDGET)
     if not unmatched.frames:
         return None
     found = f"'{unmatched.label}' was detected in {frames(unmatched.frames)}"
@@ -79,6 +108,7 @@ def unrecognised(activity: GoalActivity) -> Diagnosis | None:
 
 
 def empty(activity: GoalActivity) -> Diagnosis:
+    """Says that nothing was there, which is the answer when no other fits."""
     if not activity.judged:
         return Diagnosis(SkipReason.NO_CHANGE, "nothing changed in the picture")
     if not activity.detector:
@@ -89,38 +119,43 @@ def empty(activity: GoalActivity) -> Diagnosis:
     )
 
 
-def of_place(activity: GoalActivity, plan: GoalPlan) -> Diagnosis | None:
-    """For `count` and `absent`, where whoever counted was not enough, or too many."""
-    inside = [observed for observed in activity.in_view.values() if observed.inside and observed.wanted]
+def about_place_goal(activity: GoalActivity, plan: GoalPlan) -> Diagnosis | None:
+    """Says that the zone held too few for `count`, or was not empty for `absent`."""
+    inside = [
+        observed for observed in activity.in_view.values() if observed.inside and observed.label_matches
+    ]
     if plan.when is When.ABSENT:
         there = [observed.entity.symbol for observed in inside if not observed.doubt]
         if there:
             return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not empty: it held {listed(there)}")
         return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not yet known to be empty")
     doubted = [(observed.entity.symbol, observed.doubt) for observed in inside if observed.doubt]
-    if doubted and activity.most + len(doubted) >= plan.at_least:
-        return short_of(activity, plan, *doubted[0])
-    if not activity.most:
+    if doubted and activity.highest_count + len(doubted) >= plan.at_least:
+        return not_counted(activity, plan, *doubted[0])
+    if not activity.highest_count:
         return None
-    clause = f"the count in {place(activity)} reached {activity.most}, and the goal needs {plan.at_least}"
+    clause = (
+        f"the count in {place(activity)} reached {activity.highest_count}, and the goal needs {plan.at_least}"
+    )
     return Diagnosis(
         WhyReason.TOO_FEW, clause, goal_key(activity, "at_least"), "Lower it to be told of fewer."
     )
 
 
-def nearness(observed: ObservedEntity, plan: GoalPlan) -> tuple[bool, ...]:
-    """Sorts entities by how near they came to firing."""
-    there = observed.met_line or observed.rounded_line if plan.segment else observed.inside
-    return observed.wanted and there, observed.wanted, there, observed.moved
+def closeness_to_firing(observed: ObservedEntity, plan: GoalPlan) -> tuple[bool, ...]:
+    """Returns a key that sorts entities by how near they came to firing."""
+    there = observed.crossed_line or observed.went_round_line if plan.segment else observed.inside
+    return observed.label_matches and there, observed.label_matches, there, observed.moved
 
 
-def of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
-    return _of_figure(activity, plan, observed)._replace(observed=observed)
+def about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+    """Says why an entity that was in view opened no episode."""
+    return _about_entity(activity, plan, observed)._replace(observed=observed)
 
 
-def _of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+def _about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
     entity, who = observed.entity, observed.entity.symbol
-    if not observed.wanted:
+    if not observed.label_matches:
         key = goal_key(activity, "label")
         if is_person(entity) and (not plan.labels or entity.label in plan.labels):
             return Diagnosis(
@@ -130,14 +165,14 @@ def _of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity)
         clause = f"{who} was labelled '{entity.label}', and the goal asks for {wanted}"
         return Diagnosis(WhyReason.WRONG_LABEL, clause, key, f"Add '{entity.label}' to be told of it.")
     if plan.segment:
-        return _of_line(activity, plan, observed)
+        return _about_line(activity, plan, observed)
     if not observed.inside:
         x, y = observed.point
         clause = f"{who} stayed outside {place(activity)}, standing last at [{x:.2f}, {y:.2f}]"
         advice = "To include it, widen the zone. A thing stands at the bottom centre of its box."
         return Diagnosis(WhyReason.OUTSIDE_ZONE, clause, camera_key(activity, f"zones.{plan.zone}"), advice)
     if observed.doubt:
-        return short_of(activity, plan, who, observed.doubt)
+        return not_counted(activity, plan, who, observed.doubt)
     if plan.when is When.LEFT_BEHIND and observed.stood:
         return Diagnosis(WhyReason.NOT_NEW, f"{who} has stood there since the watch began, so nobody left it")
     if plan.when in (When.LEFT_BEHIND, When.REMOVED):
@@ -147,15 +182,15 @@ def _of_figure(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity)
     return Diagnosis(WhyReason.WAITING, f"{who} had only just been seen")
 
 
-def _of_line(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
+def _about_line(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
     who, line, key = observed.entity.symbol, f"line '{plan.line}'", camera_key(activity, f"lines.{plan.line}")
-    if observed.rounded_line:
+    if observed.went_round_line:
         advice = "Lengthen it: a thing stands at the bottom centre of its box."
         return Diagnosis(WhyReason.ROUND_THE_LINE, f"{who} went round the end of {line}", key, advice)
-    if observed.met_line:
+    if observed.crossed_line:
         clause = f"{who} reached {line}, but had not got from clear on one side to clear on the other"
         return Diagnosis(WhyReason.NOT_CROSSED, clause, key, "Put it where people are in view on both sides.")
     if (fired := activity.earlier) and fired.subject == who:
-        clause = f"it had already fired when {who} crossed {line}, at {clock(activity, fired.t)}"
+        clause = f"it had already fired when {who} crossed {line}, at {format_t(activity, fired.t)}"
         return Diagnosis(WhyReason.ALREADY_FIRED, clause)
     return Diagnosis(WhyReason.NOT_CROSSED, f"{who} stayed on one side of {line}")

@@ -1,20 +1,21 @@
-"""Small turns of phrase."""
+"""The record of one possible answer, and the phrases that all answers share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
 
+from percept.common.times import format_offset, local_datetime
 from percept.common.units import format_duration
 from percept.explain.why.activity import EpisodeOutcome, GoalActivity, ObservedEntity
 from percept.explain.why.explanation import Cause
 
 MAX_NAMED = 4
+"""How many entities, episodes or intervals an answer lists."""
 
 
 class Diagnosis(NamedTuple):
-    """One possible answer."""
+    """One possible answer. The best becomes the explanation, and the next few are mentioned after it."""
 
     reason: Cause
     clause: str
@@ -22,22 +23,14 @@ class Diagnosis(NamedTuple):
     setting: str | None = None
     advice: str | None = None
     observed: ObservedEntity | None = None
-    case: EpisodeOutcome | None = None
+    outcome: EpisodeOutcome | None = None
 
 
-def on_recording(t: float) -> str:
-    minutes, tenths = divmod(round(max(t, 0.0) * 10), 600)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{tenths / 10:04.1f}" if hours else f"{minutes}:{tenths / 10:04.1f}"
-
-
-def time_of_day(epoch: float) -> str:
-    return datetime.fromtimestamp(epoch).strftime("%H:%M:%S")
-
-
-def clock(activity: GoalActivity, t: float) -> str:
-    """A time on the source's clock, as its user would read it."""
-    return on_recording(t) if activity.recorded else time_of_day(activity.origin + t)
+def format_t(activity: GoalActivity, t: float) -> str:
+    """Writes a time on the source's clock as a position in its recording, or as the site's time of day."""
+    if activity.recorded:
+        return format_offset(t)
+    return f"{local_datetime(activity.origin + t, activity.tz):%H:%M:%S}"
 
 
 def lasting(seconds: float) -> str:

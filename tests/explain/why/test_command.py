@@ -2,16 +2,18 @@ import json
 import shutil
 import time
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
 import percept as api
 from percept.common.errors import InputError
 from percept.explain.why import explain_stored_range
-from percept.explain.why.question import WatchedCamera, asked_range
+from percept.explain.why.request import WatchedCamera, asked_range
 from percept.store.state import State
 from tests.support import actor, percept, write_watch
 
+TOKYO = ZoneInfo("Asia/Tokyo")
 START = datetime(2026, 3, 1, 14, 2, tzinfo=UTC)
 LIVE, RECORDING = (
     WatchedCamera("run", 1000.0, 50.0, live=True),
@@ -34,19 +36,20 @@ def why(*words, **options):
 
 def test_an_incident_reads_the_same_from_state_and_trace(watched):
     folder, incident = watched
-    told = why(incident.id, "--state", folder / "state")
-    assert (told["reason"], told["episode"]["id"]) == ("fired", incident.episode)
-    assert why(incident.id, "--trace", folder / "run.trace") == told
-    assert why(incident.evidence[0], "--trace", folder / "run.trace") == told
+    explanation = why(incident.id, "--state", folder / "state")
+    assert (explanation["reason"], explanation["episode"]["id"]) == ("fired", incident.episode)
+    assert why(incident.id, "--trace", folder / "run.trace") == explanation
+    assert why(incident.evidence[0], "--trace", folder / "run.trace") == explanation
 
 
 def test_ways_to_ask_about_a_time(watched):
     state = "--state", watched[0] / "state"
-    told = why("--camera", "cam", "--goal", "stayed", "--at", "2026-03-01T14:02:10Z", *state)
-    assert why("STAYED", "0:10", "--trace", watched[0] / "run.trace") == told
+    explanation = why("--camera", "cam", "--goal", "stayed", "--at", "2026-03-01T14:02:10Z", *state)
+    assert why("STAYED", "0:10", "--trace", watched[0] / "run.trace") == explanation
     text = percept("why", "cam", "stayed", "2026-03-01", "14:02Z", *state).stdout
-    assert told["reason"] == "too_brief"
-    assert told["answer"] in text
+    assert percept("why", "stayed", "1", "March", "2026", "2:02", "pm", "UTC", *state).stdout == text
+    assert explanation["reason"] == "too_brief"
+    assert explanation["answer"] in text
     assert "Setting: goals.stayed.for" in text
 
 
@@ -93,18 +96,30 @@ def test_a_live_watch_that_has_stopped_is_down(tmp_path, monkeypatch):
         ("15:00", LIVE, "2026-02-28 15:00", 60),
         ("14:02:30", LIVE, "2026-03-01 14:02:28", 4),
         ("2026-01-05 09:30", RECORDING, "2026-01-05 09:30", 60),
+        ("yesterday 2pm", RECORDING, "2026-02-28 14:00", 60),
+        ("20 Feb 14:02:30", LIVE, "2026-02-20 14:02:28", 4),
         ("14:02", RECORDING, 1840, 4),
         ("1:00:02.5", RECORDING, 4600.5, 4),
         ("12,5", RECORDING, 1010.5, 4),
     ],
 )
 def test_times(typed, camera, since, length):
-    span = asked_range(typed, camera, datetime(2026, 3, 1, 14, 30).timestamp())
-    assert span.since == (datetime.fromisoformat(since).timestamp() if isinstance(since, str) else since)
+    span = asked_range(typed, camera, datetime(2026, 3, 1, 14, 30, tzinfo=TOKYO).timestamp(), TOKYO)
+    assert span.since == (
+        datetime.fromisoformat(f"{since}+09:00").timestamp() if isinstance(since, str) else since
+    )
     assert span.until - span.since == pytest.approx(length, abs=0.01)
 
 
-@pytest.mark.parametrize("typed", ["25:00", "14:61", "2026-03-01", "noonish", "", "-3"])
+@pytest.mark.parametrize(
+    "typed", ["25:00", "14:61", "2026-03-01", "20 Feb", "last night", "noonish", "", "-3"]
+)
 def test_what_is_no_time(typed):
     with pytest.raises(InputError):
-        asked_range(typed, LIVE, 0)
+        asked_range(typed, LIVE, 0, TOKYO)
+
+
+def test_in_a_trace_only_a_time_of_day_counts_back_from_its_end():
+    end, now = START.timestamp() + 600, START.timestamp() + 30 * 86400
+    assert asked_range("14:02", LIVE, now, UTC, trace_end=end).since == START.timestamp()
+    assert asked_range("10m", LIVE, now, UTC, trace_end=end).since == now - 602

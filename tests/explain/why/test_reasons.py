@@ -1,4 +1,5 @@
 import json
+from datetime import UTC
 
 import msgspec
 import pytest
@@ -37,12 +38,12 @@ def traced(inputs, when=When.ENTERS, live=False, **keys):
     core = Core("run", CameraPlan("cam", (GoalPlan("goal", when, **keys),)))
     start, inputs = core.snapshot(), [ClockSync(0, ORIGIN), *inputs]
     records = [record for given in inputs for record in core.step(given)]
-    sight = TracedSource("yard.mp4", "detr", live)
-    return [TraceChunk("cam", "run", ORIGIN, sight, ("goal", "camera_lost"), inputs, records, start)]
+    source = TracedSource("yard.mp4", "detr", live)
+    return [TraceChunk("cam", "run", ORIGIN, source, ("goal", "camera_lost"), inputs, records, start)]
 
 
 def ask(chunks, t, goal="goal"):
-    return explain_range(chunks, "cam", goal, ORIGIN + t - 2, ORIGIN + t + 2)
+    return explain_range(chunks, "cam", goal, ORIGIN + t - 2, ORIGIN + t + 2, UTC)
 
 
 def incidents_of(chunks):
@@ -95,10 +96,10 @@ def incidents_of(chunks):
     ],
 )
 def test_what_was_in_view_is_told_apart(who, keys, t, reason, setting):
-    told = ask(traced([*observations([who], 30), SourceEnded(30)], **keys), t)
-    assert (told.reason, told.setting) == (reason, setting)
-    assert json.loads(json.dumps(msgspec.to_builtins(told)))["reason"] == reason
-    assert "None" not in " ".join((told.answer, *told.details))
+    explanation = ask(traced([*observations([who], 30), SourceEnded(30)], **keys), t)
+    assert (explanation.reason, explanation.setting) == (reason, setting)
+    assert json.loads(json.dumps(msgspec.to_builtins(explanation)))["reason"] == reason
+    assert "None" not in " ".join((explanation.answer, *explanation.details))
 
 
 @pytest.mark.parametrize(
@@ -110,8 +111,8 @@ def test_what_was_in_view_is_told_apart(who, keys, t, reason, setting):
     ],
 )
 def test_frames_without_a_verdict(frame, reason, stage):
-    told = ask(traced([*observations([], 5), *(frame(n / 5) for n in range(25, 100))]), 10)
-    assert (told.reason, told.stage) == (reason, stage)
+    explanation = ask(traced([*observations([], 5), *(frame(n / 5) for n in range(25, 100))]), 10)
+    assert (explanation.reason, explanation.stage) == (reason, stage)
 
 
 @pytest.mark.parametrize("cause", BlindCause)
@@ -136,11 +137,15 @@ def test_what_the_trace_cannot_tell():
 
 def test_a_yes_that_was_overruled():
     people = [actor(*ACROSS), actor((10, 0.1), (30, 0.9))]
-    told = ask(traced(observations(people, 30), cooldown=60, **ZONE), 18)
-    assert (told.reason, told.subject, told.verdict.answer) == ("cooldown", "person-2", "yes")
+    explanation = ask(traced(observations(people, 30), cooldown=60, **ZONE), 18)
+    assert (explanation.reason, explanation.subject, explanation.verdict.answer) == (
+        "cooldown",
+        "person-2",
+        "yes",
+    )
     inputs = [*observations(people, 3), Assertion(3, "person-1", "ours", "yes"), *observations(people, 30, 3)]
-    told = ask(traced(inputs, unless={"ours": ()}, **ZONE), 8)
-    assert told.answer == "Refused: person-1 was asserted to be 'ours'."
+    explanation = ask(traced(inputs, unless={"ours": ()}, **ZONE), 8)
+    assert explanation.answer == "Refused: person-1 was asserted to be 'ours'."
 
 
 def test_an_incident_is_told_from_its_own_episode():
@@ -148,14 +153,14 @@ def test_an_incident_is_told_from_its_own_episode():
     first, second = incidents_of(chunks)
     assert first.t == second.t
     for incident in first, second:
-        told = explain_incident(chunks, incident)
-        assert (told.incident, told.episode.id, told.verdict) == (
+        explanation = explain_incident(chunks, incident, UTC)
+        assert (explanation.incident, explanation.episode.id, explanation.verdict) == (
             incident.id,
             incident.episode,
             incident.verdict,
         )
-        assert told.episode.duration == pytest.approx(5, abs=0.5)
-    alone = explain_incident([], first)
+        assert explanation.episode.duration == pytest.approx(5, abs=0.5)
+    alone = explain_incident([], first, UTC)
     assert (alone.reason, alone.episode, alone.verdict) == ("fired", None, first.verdict)
 
 
@@ -165,7 +170,7 @@ def test_a_camera_fault_is_explained_too():
         live=True,
     )
     (incident,) = incidents_of(chunks)
-    assert explain_incident(chunks, incident).episode.ending == "recovered"
+    assert explain_incident(chunks, incident, UTC).episode.ending == "recovered"
     assert ask(chunks, 26, "camera_lost").reason == "healthy"
 
 
@@ -177,12 +182,12 @@ def test_a_visit_that_fired_before_the_trace_begins():
 def test_the_last_pass_over_a_recording_counts():
     inputs = list(observations([actor(*ACROSS)], 30))
     first, second = traced(inputs, **ZONE), traced(inputs, hold=8, **ZONE)
-    told = explain_range(first + second, "cam", "goal", ORIGIN, ORIGIN + 30)
-    assert (told.reason, told.incident) == ("too_brief", None)
-    assert explain_incident(first + second, incidents_of(first)[0]).episode is not None
+    explanation = explain_range(first + second, "cam", "goal", ORIGIN, ORIGIN + 30, UTC)
+    assert (explanation.reason, explanation.incident) == ("too_brief", None)
+    assert explain_incident(first + second, incidents_of(first)[0], UTC).episode is not None
 
 
-def test_inquiries_share_a_pass_and_a_box_picks_the_thing():
+def test_explainers_share_a_pass_and_a_box_picks_the_thing():
     things = [actor(*ACROSS), actor(*ACROSS, y=0.3, label="cat")]
     boxes = (0.4, 0.5, 0.5, 0.7), (0.4, 0.1, 0.5, 0.3), (0.8, 0.8, 0.9, 0.9)
     explainers = [Explainer("cam", "goal", 7, 10, box) for box in boxes]
@@ -202,7 +207,7 @@ def test_an_edge_that_the_judge_confirms(when):
         if answer:
             inputs.append(JudgeVerdict(edge.t + 3, "goal", "Masked?", edge.t, answer, 0.9, "person-1"))
         chunks = traced(inputs, when, question="Masked?", **ZONE)
-        assert all(explain_incident(chunks, each).episode for each in incidents_of(chunks))
+        assert all(explain_incident(chunks, each, UTC).episode for each in incidents_of(chunks))
         return ask(chunks, edge.t).reason
 
     assert [told_after(answer) for answer in (Answer.YES, Answer.NO, None)] == [
