@@ -1,4 +1,4 @@
-"""How quickly the memory reads, searches and writes at 100,000 facts. Exits with 1 if it misses a target.
+"""Times the memory's reads, searches and writes at 100,000 facts, and exits with 1 if it misses a target.
 
 Run: python benchmarks/memory.py [FACTS]
 """
@@ -33,7 +33,7 @@ NOTES = ["the gate sticks after rain", "parcels go behind the porch bench", "the
 
 
 def site(chance: random.Random) -> Iterator[Claim]:
-    """What a watch writes for each passer-by, and now and then a person's note."""
+    """Yield what a watch writes for each passer-by, and now and then a person's note."""
     numbers, now = Counter[tuple[str, str]](), START
     while True:
         now += chance.expovariate(1 / APART)
@@ -64,7 +64,7 @@ def site(chance: random.Random) -> Iterator[Claim]:
 
 
 def fill(memory: Memory, facts: int) -> float:
-    """Returns the facts written a second."""
+    """Write the facts in batches, and return how many were written a second."""
     claims, seconds = islice(site(random.Random(1)), facts), 0.0
     while batch := list(islice(claims, BATCH)):
         began = time.perf_counter()

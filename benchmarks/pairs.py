@@ -1,4 +1,4 @@
-"""How often the judge of fact pairs is right, and how often it changes its mind.
+"""Measures how often pairs of facts are classified rightly, and how often the class changes between runs.
 
 Run `python benchmarks/pairs.py [FILE] [--config watch.yaml]`. With a config, its model is measured too:
 asked once with no safeguards, and as `percept memory judge` asks it. The pairs are model-labelled.

@@ -81,6 +81,7 @@ def _bookmark(memory: Memory, identity: str, newest: tuple[int, int]) -> tuple[i
 
 
 def _claim_of(incident: Incident, run: str) -> Claim:
+    """Return the `set_off` claim for an incident."""
     details = {
         "incident": incident.id,
         "label": incident.label,
@@ -116,6 +117,7 @@ def _subject(stay: Stay) -> str:
 
 
 def _ingest_stay(memory: Memory, history: History, stay: Stay) -> str:
+    """Write or update a stay's `visited` or `at` fact, and return what that did."""
     until = stay.since if stay.until is None else stay.until
     details: dict[str, Any] = {"label": stay.label, "appearance": stay.appearance, "run": stay.run}
     details |= {"stay": stay.id, "open": stay.ending is None}

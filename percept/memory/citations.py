@@ -65,6 +65,7 @@ def look_up(memory: Memory, ref: str) -> CitedItem:
 
 
 def handles_in(citations: tuple[str, ...]) -> tuple[str, ...]:
+    """Return those of the citations that are evidence handles."""
     return tuple(ref for ref in citations if re.fullmatch(r"ev_[0-9a-f]{32}", ref))
 
 

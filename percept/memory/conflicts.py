@@ -44,6 +44,7 @@ class Conflict(Struct, frozen=True):
 
 
 def conflict_id(one: str, other: str) -> str:
+    """Return the id of the conflict between two facts, which is the same in either order."""
     return derive_id("con", *sorted((one, other)))
 
 
@@ -73,6 +74,7 @@ def open_conflicts(memory: Memory, *, only: str | None = None, limit: int = 1000
 
 
 def store_ruling(memory: Memory, conflict: Conflict, ruling: PairRuling) -> None:
+    """Keep a ruling with its conflict, which stays open."""
     with memory.writing() as db:
         db.execute(
             "UPDATE conflicts SET verdict = ?, verdict_confidence = ?, verdict_reason = ?, judged_by = ?"

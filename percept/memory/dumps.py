@@ -171,7 +171,7 @@ def _dump_table(memory: Memory, table: DumpedTable, out: TextIO) -> int:
 
 
 def _decode_line(text: str) -> dict[str, Any]:
-    # A dump is ASCII, so this stands for bytes that could not be decoded.
+    # A dump is ASCII, so this character stands for bytes that could not be decoded.
     if "\N{REPLACEMENT CHARACTER}" in text:
         raise InputError("this line is damaged, or is not UTF-8", hint="If you edited it, save it as UTF-8")
     try:
@@ -203,6 +203,7 @@ class _Loader:
         self.counts, self.ended = dict.fromkeys(tables, 0), False
 
     def add(self, record: dict[str, Any]) -> None:
+        """Check and insert one record, or check the count on the last line."""
         if self.ended:
             raise InputError("there is more after the dump's last line")
         table = str(record.pop("record", ""))

@@ -33,10 +33,12 @@ class FactSource(StrEnum):
 
     @property
     def cap(self) -> float:
+        """The highest confidence that a claim from this source can have."""
         return {"camera": 0.95, "judge": 0.85, "agent": 0.8, "text": 0.7}.get(self.value, 1.0)
 
     @property
     def is_hearsay(self) -> bool:
+        """Whether the source passes on what others said, and saw nothing itself."""
         return self in (FactSource.AGENT, FactSource.TEXT)
 
     @classmethod

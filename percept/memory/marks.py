@@ -105,7 +105,10 @@ class Marks:
             return memory.rows(f"SELECT {columns} FROM marks {rest}", *values)
 
     def _judge_of(self, incident: Incident) -> str | None:
-        """An incident does not name its judge, so this takes the one that the watch's config names."""
+        """Return the judge that had a say in an incident, if any.
+
+        An incident does not name its judge, so this takes the one that the watch's config names.
+        """
         from percept.config import load_config
         from percept.store.previews import Previews
 

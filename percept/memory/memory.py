@@ -128,10 +128,11 @@ class Memory:
             yield self.db
 
     def rows(self, query: str, *values: object) -> list[Any]:
+        """Run one statement, and return all of its rows."""
         try:
             return self.db.execute(query, values).fetchall()
         except sqlite3.Error:
-            # Entered only now, since that would cost a quick query a third of its time.
+            # `explained` is entered only after an error, since it takes a third of a quick query's time.
             with explained(self._file):
                 raise
 
@@ -140,9 +141,11 @@ class Memory:
         return [fact_of(row) for row in self.rows(f"SELECT {COLUMNS} FROM facts {rest}", *values)]
 
     def find(self, fact_id: str) -> Fact | None:
+        """Return the fact with this id, or None."""
         return next(iter(self.select("WHERE id = ?", fact_id)), None)
 
     def get(self, fact_id: str) -> Fact:
+        """Return the fact with this id, or raise InputError."""
         if fact := self.find(fact_id.strip()):
             return fact
         raise InputError(f"there is no fact '{fact_id}'", hint="List them with: percept memory facts")

@@ -58,6 +58,8 @@ class _FeatureCounts(msgspec.Struct):
 
 
 class _Format(msgspec.Struct):
+    """The one field that every version of a snapshot has."""
+
     format: int
 
 
@@ -133,10 +135,12 @@ class SurpriseModel:
         return next_label, _likeliest(zone, f"{next_label}\n{zone.last}"), _likeliest(hour, hour.last)
 
     def snapshot(self) -> bytes:
+        """Return all that was learnt, as JSON for `restore`."""
         return msgspec.json.encode(self._learnt)
 
     @classmethod
     def restore(cls, snapshot: bytes) -> Self:
+        """Load a snapshot, or raise InputError if it is damaged or from a newer release."""
         model = cls()
         try:
             if (found := msgspec.json.decode(snapshot, type=_Format).format) > FORMAT:
@@ -179,6 +183,7 @@ class SurpriseModel:
 
 
 def _error(value: _FeatureValue) -> float:
+    """Return the bits of error with which a feature's value was predicted."""
     chance = _share(value.counts.overall, value)
     if tally := value.counts.within.get(value.context):
         total = sum(tally.values())

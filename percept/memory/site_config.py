@@ -28,4 +28,5 @@ def config_of(state: State, named: Path | None = None) -> Config | None:
 
 
 def judge_of(state: State, config: Config | None) -> Judge | None:
+    """Return a client for the config's judge, if it has one."""
     return Judge(config.judge, state) if config and config.judge else None

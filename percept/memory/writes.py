@@ -35,6 +35,7 @@ UNINDEXED = "unindexed"
 
 
 def write(memory: Memory, claim: Claim) -> WriteResult:
+    """Write one claim, and return what became of it."""
     return write_all(memory, [claim])[0]
 
 
@@ -82,6 +83,7 @@ def _validated(claim: Claim) -> Claim:
 
 
 def _write(memory: Memory, claim: Claim, now: float) -> WriteResult:
+    """Store a valid claim: reinforce the fact that says the same or insert one, then deal with its rivals."""
     predicate = predicates.use_predicate(memory, claim.predicate)
     since = now if claim.since is None else claim.since
     if claim.until is not None and claim.until < since:
@@ -145,6 +147,7 @@ def _continues(fact: Fact, claim: Claim, since: float, rivals: list[Fact]) -> bo
 
 
 def _insert(memory: Memory, claim: Claim, kind: PredicateKind, since: float, now: float) -> str:
+    """Insert a claim as a new fact, and return the fact's id."""
     db, until = memory.db, claim.until
     over = until is not None and kind is not PredicateKind.EVENT and until <= now
     if kind is PredicateKind.EVENT and until is None:

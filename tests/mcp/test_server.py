@@ -1,4 +1,4 @@
-"""The SDK's own client, over stdio, against states that real watches made."""
+"""Tests the MCP server with the SDK's own client, over stdio, against states that real watches made."""
 
 import base64
 import json
@@ -101,14 +101,14 @@ def test_it_answers_questions_and_checks_drafts(agent):
     assert checked["status"] == "supported"
 
 
-def test_nothing_comes_with_coverage_and_is_logged(agent, site):
+def test_an_empty_result_carries_coverage_and_is_logged(agent, site):
     before = len(reads_since(site))
     for result in agent("search", text="zebra", since="1h"), agent("incidents", label="zebra", since="1h"):
         assert 0 <= result["coverage"]["watched"] < 0.1 and result["coverage"]["text"]
     assert [read.caller for read in reads_since(site)[before:]] == ["agent", "agent"]
 
 
-def test_its_word_is_an_agents_and_yields_to_a_persons(agent, site):
+def test_its_claims_are_an_agents_and_never_replace_a_persons(agent, site):
     theirs = claim(site, "van owner jo", actor="jo")
     (incident,) = agent("incidents")["incidents"]
     cited = [incident["id"], incident["episode"], *incident["evidence"], theirs.id]
@@ -213,3 +213,18 @@ def test_search_marks_an_unusual_episode(memory):
     with connected(memory.state.folder) as agent:
         found = {fact["subject"]: fact.get("unusual") for fact in agent("search", text="fox")["facts"]}
     assert found == {"fox-1": "unusual for this camera", "fox-2": None}
+
+
+def test_tools_read_and_show_times_by_the_sites_clock(tmp_path):
+    config = write_watch(tmp_path, [WALKER], 20, timezone="Asia/Tokyo")
+    percept("watch", config, "--state", tmp_path / "state", "--start", "2026-03-01T16:00:00Z")
+    then = {"since": "2026-03-02 00:59", "until": "2026-03-02 01:01"}
+    with connected(tmp_path / "state") as agent:
+        assert agent("incidents", **then)["incidents"]
+        assert agent("search", text="person", **then)["facts"]
+        assert agent("history", subject="person-1", **then)["facts"]
+        assert "blind 00:59\N{EN DASH}01:00" in agent("search", text="zebra", **then)["coverage"]["text"]
+        agent("assert", subject="van", predicate="at", object="drive", since="2026-03-02 09:30")
+        (fact,) = agent("facts", subject="van", as_of="2026-03-02 09:31")["facts"]
+        assert fact["since"] == "2026-03-02T00:30:00.000Z"
+        assert not agent("facts", subject="van", as_of="2026-03-02 09:29")["facts"]

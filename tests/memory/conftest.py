@@ -1,3 +1,5 @@
+"""Gives each test an empty memory, with a clock that it can move."""
+
 import pytest
 
 from percept.memory.memory import Memory

@@ -1,4 +1,4 @@
-"""A clock that tests move, and a short way to write a fact."""
+"""Holds a clock that tests move, and a short way to write a fact."""
 
 from percept.memory.facts import Claim, FactSource
 from percept.memory.writes import write
@@ -16,7 +16,7 @@ class Clock:
 
 
 def claim(memory, words, actor="camera:yard", confidence=0.9, citations=("ep_1",), **more):
-    """`claim(memory, "van at drive")`. A person's word is a commitment."""
+    """Write a claim, as in `claim(memory, "van at drive")`. A person's claim is a commitment."""
     source = FactSource.of_actor(actor)
     more.setdefault("commitment", source is FactSource.PERSON)
     return write(memory, Claim(*words.split(" ", 2), actor, source, confidence, citations, **more))

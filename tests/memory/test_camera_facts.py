@@ -1,4 +1,4 @@
-"""From detections, through a real watch, into the memory, and from the memory back to a running watch."""
+"""Tests the way from detections through a real watch into the memory, and back to a running watch."""
 
 import sqlite3
 import time
@@ -134,7 +134,7 @@ def test_a_standing_watch_that_trips_is_an_ordinary_incident(tmp_path):
     assert len(json_lines(command("incidents", "--json", *state))) == 2
 
 
-def test_the_watch_tidies_the_memory_each_day(tmp_path, monkeypatch):
+def test_the_watch_consolidates_the_memory_each_day(tmp_path, monkeypatch):
     monkeypatch.setattr("percept.runtime.memory_sync.RECONCILE_EVERY", 0.0)
     monkeypatch.setattr("percept.runtime.memory_sync.OBSERVE_EVERY", 0.05)
     with watch(tmp_path, [WALKER], [(0, 20)]) as memory:

@@ -1,3 +1,5 @@
+"""Tests that a dump loads back exactly, and that a damaged one is refused."""
+
 import io
 import json
 
@@ -20,7 +22,7 @@ def dumped(memory):
     return out.getvalue()
 
 
-def take(memory, raw):
+def load_text(memory, raw):
     return load(memory, io.BufferedReader(io.BytesIO(raw)), "dump.jsonl")
 
 
@@ -46,7 +48,7 @@ def empty(tmp_path, clock):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_round_trip_is_exact(memory, text, empty, encoding):
-    counts = take(empty, text.replace("\n", " \r\n\r\n").encode(encoding))
+    counts = load_text(empty, text.replace("\n", " \r\n\r\n").encode(encoding))
     assert all(counts[name] for name in ("facts", "ties", "conflicts", "endorsements", "aliases"))
     assert dumped(empty) == text
     assert empty.rows("SELECT * FROM facts") == memory.rows("SELECT * FROM facts")
@@ -87,7 +89,7 @@ def test_reading_changes_no_dump_and_a_writer_does_not_tear_one(memory, text):
 def test_damage_is_refused_with_its_line_and_nothing_is_loaded(text, empty, old, new, cause):
     before = dumped(empty)
     with pytest.raises(InputError, match=cause) as caught:
-        take(empty, text.replace(old, new, 1).encode())
+        load_text(empty, text.replace(old, new, 1).encode())
     assert caught.value.line == text[: text.index(old)].count("\n") + 1
     assert dumped(empty) == before
 
@@ -95,7 +97,7 @@ def test_damage_is_refused_with_its_line_and_nothing_is_loaded(text, empty, old,
 def test_a_dump_cut_anywhere_is_refused(text, empty):
     for end in [*range(0, len(text) - 2, 97), text.rindex("{")]:
         with pytest.raises(InputError):
-            take(empty, text[:end].encode())
+            load_text(empty, text[:end].encode())
     assert empty.facts(past=True) == []
 
 

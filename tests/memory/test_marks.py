@@ -1,3 +1,5 @@
+"""Tests how marks are stored and bounded."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest

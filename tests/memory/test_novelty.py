@@ -1,3 +1,5 @@
+"""Tests the surprise model by itself."""
+
 from random import Random
 
 import pytest
@@ -18,43 +20,43 @@ def routine(days=30):
 
 
 def test_a_constant_stream_gives_exactly_zero_also_after_counts_are_halved():
-    habits = SurpriseModel()
-    assert {habits.learn(EpisodeFeatures("car", "gate", 9, 4.0)) for _ in range(17_000)} == {0.0}
+    model = SurpriseModel()
+    assert {model.learn(EpisodeFeatures("car", "gate", 9, 4.0)) for _ in range(17_000)} == {0.0}
 
 
 def test_routine_is_seldom_unusual_and_an_odd_night_or_a_stranger_is():
-    habits = SurpriseModel()
-    surprises = [habits.learn(each) for each in routine()]
+    model = SurpriseModel()
+    surprises = [model.learn(each) for each in routine()]
     assert sum(surprise >= UNUSUAL for surprise in surprises) <= len(surprises) / 500
-    assert habits.peek(EpisodeFeatures("person", "door", 3, None)) >= UNUSUAL
-    assert habits.peek(EpisodeFeatures("bear", "door", 18, 12.0)) >= UNUSUAL
+    assert model.peek(EpisodeFeatures("person", "door", 3, None)) >= UNUSUAL
+    assert model.peek(EpisodeFeatures("bear", "door", 18, 12.0)) >= UNUSUAL
 
 
 def test_it_learns_what_follows_and_not_only_what_is_common():
-    habits, car, person = (
+    model, car, person = (
         SurpriseModel(),
         EpisodeFeatures("car", "drive", 9, 5.0),
         EpisodeFeatures("person", "door", 9, 5.0),
     )
     for each in [car, person] * 200:
-        habits.learn(each)
-    assert habits.peek(car) == 0 < habits.peek(person)
+        model.learn(each)
+    assert model.peek(car) == 0 < model.peek(person)
 
 
-def test_a_glance_changes_nothing_and_a_restored_predictor_goes_on_alike():
-    habits = SurpriseModel()
+def test_a_peek_changes_nothing_and_a_restored_model_goes_on_alike():
+    model = SurpriseModel()
     for each in routine(2):
-        before = habits.snapshot()
-        assert habits.peek(each) == SurpriseModel.restore(before).learn(each)
-        assert habits.snapshot() == before
-        habits.learn(each)
+        before = model.snapshot()
+        assert model.peek(each) == SurpriseModel.restore(before).learn(each)
+        assert model.snapshot() == before
+        model.learn(each)
 
 
 def test_it_stays_bounded():
-    habits = SurpriseModel()
+    model = SurpriseModel()
     for number in range(3000):
-        habits.learn(EpisodeFeatures(f"label {number}", f"zone {number}", number % 24, float(number)))
-    assert len(habits.snapshot()) < 30_000
+        model.learn(EpisodeFeatures(f"label {number}", f"zone {number}", number % 24, float(number)))
+    assert len(model.snapshot()) < 30_000
 
 
 @pytest.mark.parametrize(("snapshot", "cause"), [(b'{"format": 2}', "newer"), (b"\xff{", "damaged")])

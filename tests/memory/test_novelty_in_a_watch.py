@@ -1,3 +1,5 @@
+"""Tests the surprise that a real watch gives its incidents and episodes."""
+
 import json
 from contextlib import closing
 from datetime import UTC, datetime
@@ -31,7 +33,7 @@ def watch(folder, labels, **evidence):
     return list(percept.watch(config(**evidence), source=pairs, state=folder, start=START))
 
 
-def test_a_camera_keeps_its_habits_from_one_watch_to_the_next(tmp_path):
+def test_a_camera_keeps_its_model_from_one_watch_to_the_next(tmp_path):
     assert {incident.surprise for incident in watch(tmp_path, ["person"] * 200)} == {0}
     usual, odd = watch(tmp_path, ["person", "bear"])
     assert usual.surprise == 0 < UNUSUAL <= odd.surprise
@@ -42,7 +44,7 @@ def test_a_camera_keeps_its_habits_from_one_watch_to_the_next(tmp_path):
 
 
 @pytest.mark.parametrize(("policy", "kept"), [("uniform", False), ("surprise", True)])
-def test_the_odd_one_outlasts_the_routine_only_by_surprise(tmp_path, policy, kept):
+def test_unusual_evidence_outlasts_routine_only_under_the_surprise_policy(tmp_path, policy, kept):
     incidents = watch(tmp_path, ["person"] * 150 + ["bear"] + ["person"] * 50, policy=policy, max_size="80kB")
     with closing(State.at(tmp_path).read_evidence()) as store:
         held = [isinstance(store.get(incident.evidence[0]), Artifact) for incident in incidents]
@@ -58,13 +60,13 @@ def test_a_recording_teaches_once_and_its_replay_shows_the_same_surprise(tmp_pat
     stored = json_lines(command("incidents", "--state", tmp_path / "state", "--json"))
     assert json_lines(command("replay", tmp_path / "trace", "--json")) == stored
 
-    def habits():
+    def stored_models():
         with History(State.at(tmp_path / "state")) as history:
             return history._db.execute("SELECT body FROM habits").fetchall()
 
-    before = habits()
+    before = stored_models()
     command(*words)
-    assert habits() == before
+    assert stored_models() == before
 
 
 def test_appearances_that_the_gallery_forgets_are_counted(tmp_path, monkeypatch):

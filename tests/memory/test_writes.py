@@ -1,3 +1,5 @@
+"""Tests what a write does to the facts that the memory already holds."""
+
 import threading
 
 import pytest
@@ -92,7 +94,7 @@ def test_true_then_is_not_known_then(memory, clock):
 
 
 @given(st.permutations(range(5)), st.lists(st.sampled_from("abc"), min_size=5, max_size=5))
-def test_the_order_in_which_news_comes_leaves_one_value_at_each_time(tmp_path_factory, order, places):
+def test_claims_in_any_order_leave_one_value_at_each_time(tmp_path_factory, order, places):
     with Memory(State.at(tmp_path_factory.getbasetemp() / "none"), create=False, clock=Clock()) as memory:
         times = [START - 1000 + 100 * i for i in range(5)]
         for i in order:
@@ -101,7 +103,7 @@ def test_the_order_in_which_news_comes_leaves_one_value_at_each_time(tmp_path_fa
             assert objects(memory.facts("van", as_of=t + 1)) == [f"{places[i]}{i}"]
 
 
-def test_older_news_of_the_same_place_leaves_the_present_standing(memory):
+def test_an_older_claim_of_the_same_place_leaves_the_present_standing(memory):
     claim(memory, "van at drive", since=START - 100)
     claim(memory, "van at street", since=START - 500)
     claim(memory, "van at drive", since=START - 900)

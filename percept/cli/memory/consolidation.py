@@ -53,12 +53,12 @@ def judge(
     with _consolidating(state, dry_run) as memory:
         classifier = make_classifier(memory, judge_of(memory.state, read_config(memory, config)), calls)
         count = 0
-        for judged in classify_conflicts(memory, classifier, only=conflict, resolve=resolve, sweep=sweep):
+        for classified in classify_conflicts(memory, classifier, only=conflict, resolve=resolve, sweep=sweep):
             count += 1
             if as_json:
-                say_json(judged.to_json())
+                say_json(classified.to_json())
             else:
-                _say_classified(judged)
+                _say_classified(classified)
         remember_fitness(memory, classifier)
         note(
             f"Judged {counted(count, 'pair')}, with {counted(classifier.calls_made, 'model call')}"
@@ -161,15 +161,15 @@ def _consolidating(state: Path | None, dry_run: bool) -> Iterator[Memory]:
         note("This was a dry run: nothing was stored")
 
 
-def _say_classified(judged: ClassifiedPair) -> None:
+def _say_classified(classified: ClassifiedPair) -> None:
     from percept.core.questions import one_line
 
-    pair, ruling = judged.conflict, judged.ruling
-    found = ", found by the sweep" if judged.swept else ""
+    pair, ruling = classified.conflict, classified.ruling
+    found = ", found by the sweep" if classified.swept else ""
     say(f"{pair.id}: {ruling.relation}, {ruling.confidence:.2f} ({ruling.judge}{found}): {ruling.reason}")
     for fact in pair.first, pair.second:
         say(f"  {fact.id}  {one_line(fact.statement)}  ({fact.actor})")
-    say(f"  {_OUTCOMES[judged.outcome]}" + (f", keeping {judged.kept}" if judged.kept else ""))
+    say(f"  {_OUTCOMES[classified.outcome]}" + (f", keeping {classified.kept}" if classified.kept else ""))
 
 
 def _say_consolidated(done: ConsolidationResult, state: Path | None) -> None:
@@ -177,15 +177,15 @@ def _say_consolidated(done: ConsolidationResult, state: Path | None) -> None:
         say(f"{fact.subject}: {fact.object}")
     for added in done.aliases:
         say(f"'{added.alias}' is now a name of '{added.entity}': {added.reason}")
-    for judged in done.judged:
-        _say_classified(judged)
+    for classified in done.classified:
+        _say_classified(classified)
     for each in done.promotable:
         command = f"percept memory promote {shlex.quote(each.predicate)}{state_flag(state)}"
         say(f"Worth promoting, with {each.uses} uses on {each.subjects} subjects: {command}")
     gone = sum(each.facts for each in done.forgotten)
     say(
         f"Wrote {counted(len(done.digests), 'digest')}, added {counted(len(done.aliases), 'other name')},"
-        f" judged {counted(len(done.judged), 'pair')}, forgot"
+        f" judged {counted(len(done.classified), 'pair')}, forgot"
         f" {counted(gone, 'fact')} and made {counted(done.calls, 'model call')}"
     )
     if done.aliases:

@@ -84,6 +84,7 @@ def announce(memory: Memory) -> None:
 
 
 def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
+    """Print facts with their effective confidence, as a table or as JSON Lines."""
     from percept.common.times import format_time
     from percept.core.surprise import remark
     from percept.memory.trust.confidence import Trust

@@ -103,6 +103,7 @@ def beliefs(limit: LimitOption = 20, state: StateOption = None, as_json: JsonOpt
 
 
 def say_scores(scores: list[ActorScore]) -> None:
+    """Print the actors' calibration as a table."""
     rows = [
         (
             *(score.actor, score.overall.claims, score.overall.wrong),
@@ -131,6 +132,7 @@ def _of_actor(scores: list[ActorScore], typed: str) -> list[ActorScore]:
 
 
 def _say_parts(score: ActorScore, claims: list[ScoredClaim], limit: int | None) -> None:
+    """Print the claims behind one actor's score."""
     total, shown = score.overall, claims[:limit]
     claimed = counted(total.claims, "claim")
     say(f"\n{score.actor}: {total.error:.4f} of squared error / {claimed} = {total.brier}")

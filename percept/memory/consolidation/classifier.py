@@ -115,7 +115,7 @@ class PairClassifier:
         if said.doubt not in (UnknownReason.UNREADABLE, UnknownReason.REFUSED):
             self.fallback_reason = f"{said.doubt}: {said.text}"
         elif said.cut_short and not self.fit and self.calls_made == 1:
-            # A model that thinks first now has the room for it.
+            # After a reply that was cut short, the client allows more tokens, for a model that reasons first.
             return self.complete(instructions, text)
         raise JudgeUnavailableError(f"{said.doubt}: {said.text}")
 

@@ -43,7 +43,7 @@ class ConsolidationResult(Struct, frozen=True):
     digests: list[Fact]
     """The digests that are new or changed."""
     aliases: list[FoundAlias]
-    judged: list[ClassifiedPair]
+    classified: list[ClassifiedPair]
     promotable: list[PromotablePredicate]
     forgotten: list[ForgottenEntry]
     over: int
@@ -56,7 +56,7 @@ class ConsolidationResult(Struct, frozen=True):
         return {
             "digests": [fact.to_json() for fact in self.digests],
             "aliases": msgspec.to_builtins(self.aliases),
-            "judged": [each.to_json() for each in self.judged],
+            "judged": [each.to_json() for each in self.classified],
             "promotable": msgspec.to_builtins(self.promotable),
             "forgotten": [each.to_json() for each in self.forgotten],
         } | {"over": self.over, "calls": self.calls, "fallback": self.fallback}
@@ -73,7 +73,7 @@ def consolidate(
     """Run one pass. Its transactions are short, none spans a model call, and `stop` ends it between two."""
     classifier = make_classifier(memory, judge, calls, stop)
     digests = DigestWriter(memory).update_all(stop)
-    judged = [] if classifier.stop.is_set() else list(classify_conflicts(memory, classifier))
+    classified = [] if classifier.stop.is_set() else list(classify_conflicts(memory, classifier))
     aliases = [] if classifier.stop.is_set() else find_aliases(memory, classifier)
     remember_fitness(memory, classifier)
     forgotten = forget(memory, max_facts, stop=stop)
@@ -81,7 +81,7 @@ def consolidate(
     return ConsolidationResult(
         digests,
         aliases,
-        judged,
+        classified,
         promotable(memory),
         forgotten,
         over,

@@ -89,6 +89,7 @@ def gathered(
 
 
 def merged(one: Mapping[str, TimedCount], other: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
+    """Add up two sets of counts by name."""
     return gathered([*one.items(), *other.items()])
 
 

@@ -43,6 +43,7 @@ MOST_CITED = 8
 
 
 def digest_of(fact: Fact) -> Digest:
+    """Read the counts from a digest fact's `details`."""
     return msgspec.convert(fact.details, Digest)
 
 
@@ -65,6 +66,7 @@ class DigestWriter:
         self._calendars: dict[str, DigestCalendar] = {}
 
     def calendar(self, camera: str) -> DigestCalendar:
+        """Return where this camera's days start and end."""
         if camera not in self._calendars:
             facts = digests(self._memory, "AND subject_key = ? AND camera = ?", key_of(camera), camera)
             stored = ((digest_of(fact), fact.since, _end(fact)) for fact in facts)
@@ -88,6 +90,7 @@ class DigestWriter:
         return changed + self._restate_times(stop)
 
     def update_day(self, camera: str, day: date) -> None:
+        """Bring one day's digest up to date."""
         with History(self._memory.state) as history:
             self._update(history, camera, day)
 

@@ -85,6 +85,7 @@ class Eraser:
         self.entries: dict[ForgetReason, ForgottenEntry] = {}
 
     def erase(self, facts: Sequence[Fact], why: ForgetReason, digests: Sequence[str] = ()) -> None:
+        """Delete the facts and log them. `digests` are the ids of those that keep their counts."""
         if not facts:
             return
         memory, ids = self.memory, json_text([fact.id for fact in facts])

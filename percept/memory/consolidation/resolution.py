@@ -96,6 +96,7 @@ def make_classifier(
 
 
 def remember_fitness(memory: Memory, classifier: PairClassifier) -> None:
+    """Record that the model passed the controls, so that later passes skip them."""
     if classifier.fit:
         memory.set_bookmark(FIT_MODEL, classifier.name)
 

@@ -47,6 +47,7 @@ def _walk(top: Path, suffixes: Collection[str]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> str:
+    """Read a file as `read_stream` does."""
     try:
         with path.open("rb") as file:
             return read_stream(file, shown(path))

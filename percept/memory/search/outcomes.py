@@ -19,6 +19,8 @@ MOST_QUOTED = 3
 
 
 class WorkOutcome(StrEnum):
+    """How the work turned out that rested on some reads."""
+
     ACCEPTED = "accepted"
     REJECTED = "rejected"
 

@@ -107,15 +107,17 @@ def log_lookup(state: State, caller: Caller, name: str) -> None:
     if (episode := next(iter(episodes_behind(state, [name])), None)) and is_known(state, episode):
         log_records(state, caller, episode, [name])
     else:
-        # What names nothing is only typed text, which the log must not keep.
+        # An id that names nothing is only typed text, which the log must not keep.
         log_records(state, caller, name, [])
 
 
 def episodes_of(read: LoggedRead) -> tuple[str, ...]:
+    """Return the ids of the episodes behind what a read returned."""
     return tuple(name for name in read.cited if name.startswith("ep_"))
 
 
 def last_read(memory: Memory) -> float | None:
+    """Return the time of the latest read, if there is one."""
     return next((at for (at,) in memory.rows("SELECT at FROM reads ORDER BY seq DESC LIMIT 1")), None)
 
 
@@ -132,6 +134,7 @@ def reads_since(memory: Memory, since: float = 0.0) -> list[LoggedRead]:
 
 
 def dropped_reads(memory: Memory) -> dict[ReadDropReason, int]:
+    """Return how many reads have left the log, by reason."""
     return {ReadDropReason(reason): count for reason, count in memory.rows("SELECT * FROM reads_dropped")}
 
 

@@ -103,6 +103,7 @@ def wording(subject: str, predicate: str, value: str, note: str) -> str:
 
 
 def _nearest(memory: Memory, wanted: np.ndarray, within: FactFilter, limit: int) -> list[tuple[float, int]]:
+    """Return the cosine and id of the nearest vectors that a fact within the filter has."""
     tests = within.tests()
     passes = " AND ".join(["fact_vectors.vector = vectors.id", *tests])
 

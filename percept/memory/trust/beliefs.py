@@ -29,6 +29,8 @@ _PAGE = 2000
 
 
 class ConflictSeverity(StrEnum):
+    """How urgently a conflict needs a person."""
+
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
@@ -196,6 +198,7 @@ def _ranked_conflicts(memory: Memory, trust: Trust) -> Iterator[RankedConflict]:
 
 
 def _reason(fact: Fact, found: ProblemFact, trust: Trust) -> str:
+    """Say in words what a fact's problems are."""
     factors = {factor.name: factor for factor in trust.explain(fact).factors}
     weakest = min((f for f in factors.values() if f.name is not FactorKind.FADING), key=lambda f: f.value)
     why = {
@@ -214,6 +217,7 @@ def _reason(fact: Fact, found: ProblemFact, trust: Trust) -> str:
 def _actions(
     conflicts: list[RankedConflict], doubted: list[ReviewTarget], trust: Trust
 ) -> Iterator[tuple[list[str], str]]:
+    """Yield the words of each suggested command, with the case in which to run it."""
     for conflict in (ranked.conflict for ranked in conflicts[:_ACTIONS_OF_A_KIND]):
         for fact in conflict.first, conflict.second:
             yield ["resolve", conflict.id, "--keep", fact.id], f"if only '{fact.statement}' is right"

@@ -94,6 +94,7 @@ def put(
 
 
 def remove(memory: Memory, name: str) -> None:
+    """Delete a bundle and its watch. Its claim and its evidence stay."""
     with memory.writing() as db:
         db.execute("DELETE FROM bundles WHERE name = ?", (_get(memory, name).name,))
 
@@ -159,6 +160,7 @@ def _is_below(worth: float, floor: float | None) -> bool:
 
 
 def _incident(memory: Memory, bundle: Bundle, fact: Fact, change: str, now: float) -> Incident:
+    """Build the `belief_changed` incident for a bundle's latest trip."""
     why = "" if fact.status is FactStatus.STANDING else f": it is {fact.status}"
     reason = f"{bundle.name}: belief in '{fact.statement[:LONGEST_NAME]}' {change}{why}"
     handles = [handle for _, item in _evidence(memory, bundle) for handle in item.handles]

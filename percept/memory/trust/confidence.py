@@ -103,12 +103,14 @@ class Trust:
         return vocabulary(self._memory)
 
     def effective(self, fact: Fact) -> float:
+        """Return what the fact is worth now, from 0 to 1."""
         return prod(self._values(fact, self._influences(fact)))
 
     def to_json(self, fact: Fact) -> dict[str, Any]:
         return fact.to_json() | {"effective": round(self.effective(fact), 4)}
 
     def explain(self, fact: Fact) -> TrustExplanation:
+        """Return the factors of the fact's effective confidence, each with its reason."""
         influences = self._influences(fact)
         reasons = (
             f"by {fact.actor}, {'with' if fact.citations else 'without'} a citation",
@@ -122,6 +124,7 @@ class Trust:
         )
 
     def fading(self, fact: Fact) -> float:
+        """Return the share of the fact's confidence that its age leaves."""
         half_life = self._half_life(fact)
         return 0.5 ** (self._age(fact) / half_life) if half_life else 1.0
 
@@ -137,6 +140,7 @@ class Trust:
         )
 
     def _influences(self, fact: Fact) -> _Influences:
+        """Return each actor's strongest influence on a fact. Nobody supports their own claim."""
         self._lookups += 1
         if self._lookups > _MANY_LOOKUPS and fact.id not in self._influenced:
             return _NO_INFLUENCES

@@ -168,6 +168,7 @@ def _public(key: Ed25519PrivateKey) -> str:
 
 
 def _private_key(state: State) -> Ed25519PrivateKey | None:
+    """Load the state's signing key, or return None if there is none yet."""
     path = key_file(state)
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), None)

@@ -1,3 +1,5 @@
+"""Tests how pairs of facts are classified by rules and by a model, and which conflicts are then resolved."""
+
 import json
 import threading
 from pathlib import Path
@@ -30,7 +32,7 @@ def fake():
         yield server
 
 
-def judged(memory, fake=None, calls=20, **options):
+def classified(memory, fake=None, calls=20, **options):
     judge = make_classifier(memory, fake and Judge(fake.config()), calls)
     found = list(classify_conflicts(memory, judge, **options))
     remember_fitness(memory, judge)
@@ -43,7 +45,7 @@ def hearsay(memory, clock, actor="camera:yard"):
     return first.id, claim(memory, "van at street", "agent:bot").id
 
 
-def test_the_rules_class_the_practice_pairs_in_either_order():
+def test_the_rules_classify_the_practice_pairs_in_either_order():
     for row in map(json.loads, PRACTICE.read_text().splitlines()):
         one, other = (
             ComparedFact(
@@ -75,7 +77,7 @@ def test_spellings_keep_numbers_apart():
 def test_resolve_acts_only_where_it_is_safe(memory, clock, fake, says, actor, outcome):
     first, second = hearsay(memory, clock, actor)
     fake.default = lambda call: Fault() if memory.db.in_transaction else says
-    (found,) = judged(memory, fake, resolve=True)
+    (found,) = classified(memory, fake, resolve=True)
     assert (found.outcome, found.ruling.judge) == (outcome, "judge:fake")
     assert [fact.id for fact in memory.facts()] == ([second] if outcome == "resolved" else [first, second])
 
@@ -86,14 +88,14 @@ def test_a_duplicate_keeps_the_commitment(memory):
         claim(memory, "shop closes_at 6pm", "sam"),
     )
     flag(memory, told.id, committed.id)
-    assert judged(memory, resolve=True)[0].kept == committed.id
+    assert classified(memory, resolve=True)[0].kept == committed.id
     assert [fact.id for fact in memory.facts()] == [committed.id]
 
 
-def test_a_correction_is_never_explained_away(memory, fake):
+def test_a_correction_is_always_a_contradiction(memory, fake):
     claim(memory, "van at street", "agent:bot", contradicts=claim(memory, "van at drive", "sam").id)
     fake.default = "compatible 1.0"
-    assert judged(memory, fake, resolve=True)[0].outcome == "contradiction"
+    assert classified(memory, fake, resolve=True)[0].outcome == "contradiction"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ def test_rules_take_over_and_say_why(memory, clock, steps, calls, why):
     hearsay(memory, clock)
     with FakeJudge() as fake:
         fake.script(*steps)
-        (found,) = judged(memory, fake, calls, resolve=True)
+        (found,) = classified(memory, fake, calls, resolve=True)
     assert found.ruling.judge == "mechanical"
     assert why in found.ruling.reason
     assert len(fake.calls) <= calls
@@ -122,7 +124,7 @@ def test_a_model_is_not_asked_again_and_a_stop_is_obeyed(memory, clock, fake):
     stop = threading.Event()
     stop.set()
     assert not list(classify_conflicts(memory, PairClassifier(Judge(fake.config()), 20, stop=stop)))
-    assert judged(memory, fake)[0].ruling == judged(memory, fake)[0].ruling
+    assert classified(memory, fake)[0].ruling == classified(memory, fake)[0].ruling
     assert len(fake.calls) == 6
 
 
@@ -148,21 +150,23 @@ def test_the_sweep_finds_what_writes_cannot_see(memory, clock):
         claim(memory, f"car-1 at {camera}", camera=camera)
         claim(memory, f"car-1 visited {camera}", camera="yard")
     add_alias(memory, "rig", "lorry", "sam")
-    found = {each.conflict.first.subject: each.outcome for each in judged(memory, sweep=True, resolve=True)}
+    found = {
+        each.conflict.first.subject: each.outcome for each in classified(memory, sweep=True, resolve=True)
+    }
     assert found == {
         "van-1": "resolved",
         "trailer": "resolved",
         "gate": "contradiction",
         "lorry": "contradiction",
     }
-    assert not any(each.swept for each in judged(memory, sweep=True))
+    assert not any(each.swept for each in classified(memory, sweep=True))
 
 
 def test_the_sweep_is_bounded_for_each_subject(memory, clock):
     for number in range(40):
         clock.now += DAY
         claim(memory, f"safe code {number}", "sam", also=True)
-    assert len(judged(memory, sweep=True)) == PAIRS_A_SUBJECT
+    assert len(classified(memory, sweep=True)) == PAIRS_A_SUBJECT
 
 
 def test_the_command_and_its_dry_run(memory):

@@ -1,3 +1,5 @@
+"""Tests digests, forgetting and alias discovery, through a whole consolidation pass."""
+
 import json
 import threading
 from datetime import date, timedelta
@@ -35,7 +37,7 @@ def visitors(memory):
     return sum(each.count for fact in digests(memory) for each in digest_of(fact).visitors.values())
 
 
-def test_a_day_gets_one_digest_which_late_news_renews(memory):
+def test_a_day_gets_one_digest_which_late_facts_update(memory):
     visit(memory, "truck-1")
     visit(memory, "truck-2", hour=14)
     (first,) = consolidate(memory, None).digests
@@ -48,7 +50,7 @@ def test_a_day_gets_one_digest_which_late_news_renews(memory):
 
 
 @pytest.mark.parametrize("bound", [150, 61, 20, 4])
-def test_counts_outlive_their_detail_and_late_news_adds_to_them(memory, bound):
+def test_counts_outlive_their_detail_and_late_facts_add_to_them(memory, bound):
     for day in range(40):
         visit(memory, f"car-{day}", day)
         visit(memory, f"person-{day}", day, 12)

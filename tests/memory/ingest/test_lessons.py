@@ -1,3 +1,5 @@
+"""Tests the lessons that are learnt from false alarms, and the settings that they suggest."""
+
 import pytest
 
 from percept.config import load_config

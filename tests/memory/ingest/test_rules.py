@@ -1,3 +1,5 @@
+"""Tests how decision records are parsed, and how they become commitments."""
+
 import itertools
 import shutil
 from datetime import UTC
@@ -19,7 +21,7 @@ from tests.support import json_lines, percept
 RULES = Path(__file__).parents[3] / "fixtures/memory/rules"
 
 
-def take(memory, *paths):
+def ingest(memory, *paths):
     records = [
         each for file in files_in(paths, MARKDOWN) for each in records_in(read_file(file), file, START, UTC)
     ]
@@ -34,7 +36,7 @@ def objects(memory, predicate, **more):
 @pytest.mark.parametrize("order", list(itertools.permutations(sorted(RULES.iterdir())[:3])))
 def test_the_order_of_files_does_not_matter(memory, order):
     for file in order:
-        take(memory, file)
+        ingest(memory, file)
     assert objects(memory, "at") == ["yard"]
     assert len(objects(memory, "rule")) == 2
     assert objects(memory, "rejects") == [
@@ -47,26 +49,26 @@ def test_the_order_of_files_does_not_matter(memory, order):
     ]
     assert "The van is kept in the lane." in objects(memory, "rule", as_of=START - 100 * 86400)
     assert memory.rows("SELECT count(*) FROM ties WHERE kind = 'supersedes'") == [(1,)]
-    assert take(memory, RULES) == ["unchanged"] * 3 + ["not_committed"]
+    assert ingest(memory, RULES) == ["unchanged"] * 3 + ["not_committed"]
 
 
 def test_edits_and_removals_keep_history(memory, clock, tmp_path):
     folder = shutil.copytree(RULES, tmp_path / "rules")
     file = folder / "0003-van-in-the-yard.md"
-    take(memory, folder)
+    ingest(memory, folder)
     for old, new in ("yard", "barn"), ("barn", "yard"):
         clock.now += 60
         file.write_text(file.read_text().replace(f"kept in the {old}", f"kept in the {new}"))
-        assert "updated" in take(memory, folder)
+        assert "updated" in ingest(memory, folder)
         assert objects(memory, "at") == [new]
     assert objects(memory, "at", past=True) == ["barn", "yard", "yard"]
     file.unlink()
-    take(memory, folder)
+    ingest(memory, folder)
     assert objects(memory, "rule") == ["Key safe by the office door"]
 
 
 def test_a_sighting_is_flagged_against_a_plain_statement(memory):
-    take(memory, RULES)
+    ingest(memory, RULES)
     assert claim(memory, "van at lane").status == "flagged"
     assert claim(memory, "gate state open").status == "created"
 
@@ -125,7 +127,7 @@ def test_a_mistyped_status_names_its_line():
 
 
 def test_coach_pairs_a_rejected_option_with_its_rule(memory):
-    take(memory, RULES)
+    ingest(memory, RULES)
     advice = [fact.object for fact in coach(memory, "I'm going to leave a key under the mat")]
     assert advice[:2] == ["Spare key under the mat", "Key safe by the office door"]
     assert coach(memory, "water the plants") == []
@@ -143,10 +145,10 @@ def test_the_command_and_its_dry_run(tmp_path):
 @pytest.mark.parametrize("ending", [FactStatus.RETRACTED, FactStatus.CONTRADICTED])
 def test_what_a_person_took_back_returns_only_with_an_edit(memory, tmp_path, ending):
     file = Path(shutil.copy(RULES / "0003-van-in-the-yard.md", tmp_path))
-    take(memory, file)
+    ingest(memory, file)
     for predicate, change in ("at", "unchanged"), ("rule", "not_committed"):
         close_fact(memory, memory.facts(predicate=predicate)[0].id, ending)
-        assert (take(memory, file), objects(memory, predicate)) == ([change], [])
+        assert (ingest(memory, file), objects(memory, predicate)) == ([change], [])
     file.write_text(file.read_text().replace("kept in the yard", "kept in the barn"))
-    take(memory, file)
+    ingest(memory, file)
     assert (objects(memory, "at"), len(objects(memory, "rule"))) == (["barn"], 1)

@@ -1,3 +1,5 @@
+"""Tests the read log, and the outcomes that are recorded for its reads."""
+
 import json
 from hashlib import sha256
 

@@ -1,3 +1,5 @@
+"""Tests search by words and by meaning."""
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st

@@ -1,3 +1,5 @@
+"""Tests bundles, and the incidents that their watches raise."""
+
 import pytest
 
 from percept.common.errors import InputError

@@ -1,3 +1,5 @@
+"""Tests calibration, effective confidence and the worklist of beliefs."""
+
 import json
 import shlex
 from math import prod
@@ -123,7 +125,7 @@ def test_support_lifts_conflict_and_time_lower_and_the_factors_multiply_out(memo
     )
 
 
-def test_beliefs_rank_the_trouble_and_count_what_they_leave_out(memory, clock):
+def test_beliefs_rank_the_problems_and_count_what_they_leave_out(memory, clock):
     faded = [claim(memory, f"bin-{number} at kerb").id for number in range(3)]
     disused = claim(memory, "car-1 label van").id
     claim(memory, "car-1 visited drive", confidence=0.3)

@@ -1,3 +1,5 @@
+"""Tests the health report, its concerns and its signed witnesses."""
+
 import json
 
 import pytest
@@ -20,7 +22,7 @@ def test_reports_and_dry_runs_store_nothing(memory):
     assert not key_file(memory.state).exists()
 
 
-def test_a_troubled_fact_has_one_concern_until_the_trouble_is_gone(memory, clock):
+def test_a_problem_fact_has_one_concern_until_the_problem_is_gone(memory, clock):
     fact = claim(memory, "van at drive", confidence=0.2)
     for _ in range(3):
         maintain(memory, derive=True)

@@ -32,6 +32,7 @@ ACTOR = "derived:lessons"
 
 
 def standing_lessons(memory: Memory) -> list[Fact]:
+    """Return the lessons from false alarms that still stand, oldest first."""
     return memory.select(
         "WHERE predicate = 'lesson' AND actor = ? AND status = 'standing' ORDER BY seq", ACTOR
     )

@@ -42,6 +42,8 @@ class SuggestedSetting(Struct, frozen=True):
 
 
 class _CandidateSetting(NamedTuple):
+    """A setting that might be suggested, with a test of which incidents it removes."""
+
     setting: str
     value: Any
     removes: Callable[[Alarm], bool | None]
@@ -120,7 +122,7 @@ def _labels(
 ) -> Iterator[_CandidateSetting]:
     wrong = {alarm.label for alarm in false if alarm.label}
     kept = sorted((set(allowed) or {alarm.label for alarm in useful if alarm.label}) - wrong)
-    # One false alarm says too little to go blind to all of its kind.
+    # One false alarm is too little reason to ignore everything with its label.
     if wrong and kept and len(false) >= 3:
         yield _CandidateSetting(
             "label", kept, lambda alarm: None if alarm.label is None else alarm.label not in kept

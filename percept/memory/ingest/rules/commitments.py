@@ -266,7 +266,7 @@ def _claims(
     yield from (claim(subject, "rejects", option) for option in record.rejected)
     if status is not RecordStatus.ACCEPTED:
         return
-    # Only what is said of all times: "The gate is locked at night" would be flagged all day.
+    # Only what always holds is taken: "The gate is locked at night" would be flagged all day.
     for _, words in split_sentences(decision.text):
         plain = re.sub(r"(?i)\b(?:will|must|shall) (?:always )?be\b", "is", words)
         clauses = len(re.findall(r"(?i)[,;(]|\b(?:and|but)\b| - ", plain)) + 1

@@ -23,6 +23,8 @@ LONGEST_TITLE, LONGEST_RULE, MAX_OPTIONS, MOST_LINES = 150, 2000, 100, 200
 
 
 class RecordStatus(StrEnum):
+    """The status that a record states."""
+
     ACCEPTED = "accepted"
     PROPOSED = "proposed"
     REJECTED = "rejected"
@@ -89,6 +91,7 @@ class DecisionRecord(Struct, frozen=True):
 
 
 def slug(text: str) -> str:
+    """Return a name's words in lower case, joined by hyphens."""
     return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
@@ -114,6 +117,7 @@ def _lines_in(lines: Sequence[OutlineLine], *parts: RecordPart | None) -> list[O
 
 
 def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float, tz: tzinfo) -> DecisionRecord:
+    """Build one record from its lines."""
     titles = _lines_in(lines, RecordPart.TITLE) or [
         line for line in lines if line.heading and line.part in (None, RecordPart.OTHER)
     ]
@@ -259,6 +263,7 @@ def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
     letter = re.search(r"(?i)\b(?:option|alternative) (\w{1,2})\b", choice)
 
     def likeness(option: Excerpt) -> float:
+        """Score how likely an option is the chosen one: 2 if it is named so, else by shared words."""
         if re.search(r"(?i)\b(?:rejected|not chosen|ruled out)\b", f"{option.text} {option.reason}"):
             return 0
         labelled = _OPTION.match(option.text)

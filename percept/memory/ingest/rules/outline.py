@@ -61,6 +61,7 @@ class OutlineLine(Struct, frozen=True):
 
 
 def part_named(words: str) -> RecordPart | None:
+    """Return the part that a heading or a field's name stands for, if any."""
     name = " ".join(re.findall(r"[^\W\d_]+", words.casefold()))
     return next((part for part, pattern in _NAMES.items() if re.fullmatch(pattern, name)), None)
 
@@ -120,6 +121,7 @@ def _front_matter(front: str) -> list[OutlineLine]:
 
 
 def _body_lines(body: str) -> list[OutlineLine]:
+    """Return the lines of a Markdown body with their heading level and list depth, and no part yet."""
     lines: list[OutlineLine] = []
     depth = 0
     header: list[OutlineLine] = []
