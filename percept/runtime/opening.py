@@ -13,7 +13,7 @@ from percept.common.errors import InputError
 from percept.config import Config, config_for_source, is_config, load_config, parse_config
 from percept.runtime.camera import open_camera
 from percept.runtime.executor import Executor
-from percept.runtime.fleet.jobs import has_collections
+from percept.runtime.fleet.jobs import find_collections
 from percept.runtime.processors import ProcessorFactory
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.watch import RunningWatch
@@ -49,11 +49,14 @@ def open_watch(
         )
 
     settings, began = load(), start.timestamp() if start else None
-    if cluster is not None or has_collections(settings):
+    collections = find_collections(settings)
+    if cluster is not None or collections:
         if detector is not None or pairs is not None:
             hint = "Add it as a plug-in, through the entry-point group percept.detectors or percept.sources"
             raise InputError("your own detector or frames can't be handed to other processes", hint=hint)
-        staff = _foreman(settings, began, cluster, recorded=record is not None)
+        from percept.runtime.fleet.coordinator import open_fleet
+
+        staff: Executor = open_fleet(settings, began, cluster, collections, recorded=record is not None)
     else:
         staff = _crew(settings, began, ProcessorFactory(detector), pairs, live)
     return RunningWatch(settings, load, staff, place, Path(record) if record else None, with_media)
@@ -76,29 +79,6 @@ def _crew(
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
     return ThreadExecutor(config, cameras, processor_factory, start)
-
-
-def _foreman(config: Config, start: float | None, cluster: str | None, *, recorded: bool) -> Executor:
-    from percept.runtime.fleet.backend import WorkerBackend
-    from percept.runtime.fleet.coordinator import Coordinator
-    from percept.runtime.fleet.processes import ProcessBackend
-
-    def connect(site: str) -> WorkerBackend:
-        if cluster is None:
-            return ProcessBackend()
-        from percept.runtime.fleet.ray.backend import RayBackend
-
-        return RayBackend(cluster, site, config)
-
-    foreman = Coordinator(config, start, connect)
-    if len(foreman.progress()) > len(config.cameras):
-        if start is not None:
-            hint = "Each starts at its container's time, else when it is first watched"
-            raise InputError("--start can't apply to several recordings of one camera", hint=hint)
-        if recorded:
-            hint = "Cut one out afterwards with: percept export"
-            raise InputError("one trace can't hold several recordings of one camera", hint=hint)
-    return foreman
 
 
 def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:

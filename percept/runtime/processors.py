@@ -6,8 +6,7 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from percept.common.errors import suggest
 from percept.config import Config
@@ -16,7 +15,7 @@ from percept.sources.base import Image, SourceInfo
 from percept.vision.processor import CustomProcessor, Detector, FrameProcessor, MotionProcessor
 
 if TYPE_CHECKING:
-    from percept.vision.detectors import Found, Model
+    from percept.vision.detectors import DetectorPool, Found, Model
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +42,6 @@ def _check_given_labels(config: Config, camera: str, source: SourceInfo) -> None
             )
 
 
-class Pool(Protocol):
-    """A `DetectorPool`, here or elsewhere."""
-
-    def model(self, spec: str, labels: Path | None = None) -> Model: ...
-    def submit(self, camera: str, model: Model, image: Image, pixels: int | None = None) -> Future[Found]: ...
-    def run(self, camera: str, model: Model, image: Image, pixels: int | None = None) -> Found: ...
-    def close(self) -> None: ...
-
-
 class ProcessorChoice(NamedTuple):
     processor: FrameProcessor | None
     detector: str
@@ -61,10 +51,12 @@ class ProcessorChoice(NamedTuple):
 
 
 class ProcessorFactory:
-    def __init__(self, own: Detector | None = None, make_pool: Callable[[], Pool] | None = None) -> None:
+    def __init__(
+        self, own: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
+    ) -> None:
         """`own` is a caller's detector, which takes the place of every configured one."""
         self._own, self._make_pool = own, make_pool
-        self._pool: Pool | None = None
+        self._pool: DetectorPool | None = None
         self._making = threading.Lock()
 
     def build(self, config: Config, camera: str, source: SourceInfo) -> ProcessorChoice:
@@ -96,7 +88,7 @@ class ProcessorFactory:
             if source.live:
                 return self._pool.submit(camera, model, image, pixels)
             answer: Future[Found] = Future()
-            answer.set_result(self._pool.run(camera, model, image, pixels))
+            answer.set_result(model.detect(image, pixels=pixels))
             return answer
 
         return NeuralProcessor(config.plan(camera), ask, budget), model.name, model.provider

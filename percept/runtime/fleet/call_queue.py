@@ -1,117 +1,243 @@
-"""One lease's line from a worker to the writer: calls go in order, and are kept until they are stored."""
+"""The bounded queue in which one job's calls wait, in order, until the writer has acknowledged them."""
 
 from __future__ import annotations
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
-from percept.runtime.fleet.backlog import CallBacklog, CallPriority
+from percept.core.funnel import Bound
+from percept.runtime.fleet.calls import (
+    AddTraceChunk,
+    CallPriority,
+    CountBound,
+    OneWayCall,
+    SubmitBatch,
+    WriterCall,
+    WriterRequest,
+)
 from percept.runtime.fleet.messages import CallReply, NumberedCall
+from percept.runtime.shedding import bridge_gap
+from percept.store.ledger import Batch
 
-AHEAD = 0.1
-"""The share of the backlog by which a recording may run ahead of the writer."""
+R = TypeVar("R")
+
+MAX_CALLS = 1200
+"""A quiet camera makes this many calls in about a quarter of an hour."""
+MAX_BYTES = 16_000_000
+RECORDING_AHEAD = 0.1
+"""The share of the bound by which a recording may run ahead of the writer."""
+CONGESTED = 0.1
+"""Above this share of the bound, a live camera leaves out its trace."""
+SHED_TO = 0.9
 
 
 class NoReplyError(PerceptError):
-    pass
+    """The writer did not answer a request in time, or answered it with an error."""
 
 
 class CallQueue:
+    """The job's threads add calls. The worker's exchange fetches them, and brings back the replies."""
+
     def __init__(
-        self, camera: str, *, live: bool, hurry: Callable[[], None], heard: Callable[[], bool]
+        self, camera: str, *, live: bool, wake: Callable[[], None], is_connected: Callable[[], bool]
     ) -> None:
-        """`hurry` asks for the calls to be fetched now. `heard` says whether the writer has called lately."""
-        self.camera, self.live, self.retrace = camera, live, False
-        self._hurry, self._heard = hurry, heard
-        self._backlog, self._seq, self._cut = CallBacklog(), 0, False
-        self._latest: dict[tuple[str, str], tuple[str, tuple[Any, ...]]] = {}
+        """`wake` asks for the calls to be fetched now. `is_connected` says if the writer called lately."""
+        self.camera, self.live = camera, live
+        self.new_segment_wanted = False
+        """The writer has asked for a new segment of the trace."""
+        self._wake, self._is_connected = wake, is_connected
+        self._backlog, self._closed = _CallBacklog(), False
+        self._latest: dict[tuple[type[OneWayCall], str], OneWayCall] = {}
         self._replies: dict[int, CallReply | None] = {}
         self._changed = threading.Condition()
 
     @property
     def congested(self) -> bool:
-        return self.live and self._backlog.fill() > 0.1
+        return self.live and self._backlog.fill() > CONGESTED
 
-    def tell(
-        self,
-        part: str,
-        method: str,
-        *args: Any,
-        size: int = 0,
-        worth: CallPriority = CallPriority.PLAIN,
-        **keywords: Any,
-    ) -> None:
-        """A live camera never waits, and sheds past the bound. A recording waits, and loses nothing."""
+    def send(self, call: OneWayCall) -> None:
+        """A live camera never waits, and sheds calls past the bound. A recording waits, and loses none."""
         with self._changed:
-            while not (self.live or self._cut) and self._backlog.fill() > AHEAD:
-                self._hurry()
+            while not (self.live or self._closed) and self._backlog.fill() > RECORDING_AHEAD:
+                self._wake()
                 self._changed.wait()
-            if not self._cut:
-                self._backlog.add(self._call(part, method, args, keywords), size, worth)
+            if not self._closed:
+                self._backlog.add(call)
                 if self.live:
-                    self._backlog.make_room()
-        if worth is CallPriority.INCIDENT:
-            self._hurry()
+                    self._backlog.shed_excess()
+        if self.live and call.priority() is CallPriority.INCIDENT:
+            self._wake()
 
-    def show(self, part: str, method: str, key: str, *args: Any) -> None:
-        """For what the next call with the same key makes worthless."""
+    def send_latest(self, key: str, call: OneWayCall) -> None:
+        """Replaces the call of the same type and key, if that has not been fetched yet."""
         with self._changed:
-            self._latest[part, key] = method, args
+            self._latest[type(call), key] = call
 
-    def ask(self, part: str, method: str, *args: Any, patience: float | None = None) -> Any:
-        """A live camera waits `patience` seconds for the answer, and not at all while the writer is away."""
-        deadline = None if patience is None or not self.live else time.monotonic() + patience * self._heard()
+    def request(self, call: WriterRequest[R], timeout: float | None = None) -> R:
+        """Waits for the writer's reply, or raises `NoReplyError`.
+
+        A `timeout` binds only a live camera, which then does not wait at all while the writer is away.
+        """
+        deadline = None
+        if timeout is not None and self.live:
+            deadline = time.monotonic() + (timeout if self._is_connected() else 0.0)
         with self._changed:
-            call = self._call(part, method, args, {}, asks=True)
-            self._backlog.add(call)
-            self._replies[call.seq] = None
-            self._hurry()
+            seq = self._backlog.add(call)
+            self._replies[seq] = None
+            self._wake()
             left = None if deadline is None else deadline - time.monotonic()
-            self._changed.wait_for(lambda: self._replies[call.seq] or self._cut, left)
-            reply = self._replies.pop(call.seq)
-            self._backlog.withdraw(call.seq)
-        if reply is None or reply.error:
-            raise NoReplyError(reply.error or "" if reply else "the writer does not answer")
-        return reply.value
+            self._changed.wait_for(lambda: self._replies[seq] or self._closed, left)
+            reply = self._replies.pop(seq)
+            self._backlog.withdraw(seq)
+        if reply is None:
+            raise NoReplyError("the writer does not answer")
+        if reply.error:
+            raise NoReplyError(reply.error)
+        # The reply with this number holds what `call.answer` returned.
+        return cast(R, reply.value)
 
     def fetch(self) -> list[NumberedCall]:
+        """Returns every call that has not been acknowledged, whether or not it was fetched before."""
         with self._changed:
-            for (part, _), (method, args) in self._latest.items():
-                self._backlog.add(self._call(part, method, args, {}))
+            for call in self._latest.values():
+                self._backlog.add(call)
             for bound, times in self._backlog.shed.items():
-                self._backlog.add(self._call("writer", "reached", (self.camera, bound, times), {}))
-            self._latest, self._backlog.shed = {}, {}
-            return self._backlog.send()
+                self._backlog.add(CountBound(self.camera, bound, times))
+            self._latest.clear()
+            self._backlog.shed.clear()
+            return self._backlog.fetch()
 
     def acknowledge(self, seq: int) -> None:
         with self._changed:
             self._backlog.acknowledge(seq)
             self._changed.notify_all()
 
-    def answer(self, reply: CallReply) -> None:
+    def receive(self, reply: CallReply) -> None:
         with self._changed:
             if reply.seq in self._replies:
                 self._replies[reply.seq] = reply
                 self._changed.notify_all()
 
-    def forget_questions(self) -> None:
-        """A new writer knows nothing of what the old one was asked and had not yet answered."""
+    def fail_acknowledged_requests(self) -> None:
+        """A new writer knows nothing of the requests that the old one had taken and not yet answered."""
         with self._changed:
-            waiting = {call.seq for call in self._backlog.send()}
-            for seq in [seq for seq, reply in self._replies.items() if reply is None and seq not in waiting]:
+            queued = {numbered.seq for numbered in self._backlog.fetch()}
+            for seq in [seq for seq, reply in self._replies.items() if reply is None and seq not in queued]:
                 self._replies[seq] = CallReply("", seq, None, "the writer was restarted")
             self._changed.notify_all()
 
-    def cut(self) -> None:
+    def close(self) -> None:
+        """Releases every thread that waits. Later calls are discarded, and later requests fail."""
         with self._changed:
-            self._cut = True
+            self._closed = True
             self._changed.notify_all()
 
-    def _call(
-        self, part: str, method: str, args: tuple[Any, ...], keywords: dict[str, Any], *, asks: bool = False
-    ) -> NumberedCall:
-        self._seq += 1
-        return NumberedCall(self._seq, part, method, args, keywords, asks)
+
+@dataclass(slots=True, eq=False)
+class _QueuedCall:
+    seq: int
+    call: WriterCall
+    size: int = 0
+    priority: CallPriority = CallPriority.PLAIN
+
+    @property
+    def batch(self) -> Batch | None:
+        return self.call.batch if isinstance(self.call, SubmitBatch) else None
+
+
+class _CallBacklog:
+    """Numbers the calls, and decides which of them to shed. It is used under the queue's lock."""
+
+    def __init__(self) -> None:
+        self.shed: Counter[Bound] = Counter()
+        """What has been shed and not yet reported."""
+        self._queued: list[_QueuedCall] = []
+        self._bytes = self._last_seq = self._fetched_seq = 0
+        self._newest_snapshot: _QueuedCall | None = None
+
+    def fill(self) -> float:
+        """Returns the share of the bound that is in use."""
+        return max(len(self._queued) / MAX_CALLS, self._bytes / MAX_BYTES)
+
+    def add(self, call: WriterCall) -> int:
+        """Returns the call's number."""
+        self._last_seq += 1
+        queued = _QueuedCall(self._last_seq, call)
+        if isinstance(call, OneWayCall):
+            queued.size, queued.priority = call.size(), call.priority()
+        if queued.batch and queued.batch.snapshot is not None:
+            self._drop_older_snapshot()
+            self._newest_snapshot = queued
+        self._queued.append(queued)
+        self._bytes += queued.size
+        return queued.seq
+
+    def fetch(self) -> list[NumberedCall]:
+        if self._queued:
+            self._fetched_seq = self._queued[-1].seq
+        return [NumberedCall(queued.seq, queued.call) for queued in self._queued]
+
+    def acknowledge(self, seq: int) -> None:
+        self._keep([queued for queued in self._queued if queued.seq > seq])
+
+    def withdraw(self, seq: int) -> None:
+        self._keep([queued for queued in self._queued if queued.seq != seq])
+
+    def shed_excess(self) -> None:
+        """Fetched calls stay, as they may be stored already. So do the last batch and the last snapshot."""
+        if self.fill() <= 1:
+            return
+        batches = [queued for queued in self._queued if queued.batch]
+        spared = {*batches[-1:], self._newest_snapshot}
+        calls, size, shed = len(self._queued), self._bytes, set()
+        for queued in sorted(self._queued, key=lambda queued: queued.priority):
+            if calls <= SHED_TO * MAX_CALLS and size <= SHED_TO * MAX_BYTES:
+                break
+            if (
+                queued.seq > self._fetched_seq
+                and isinstance(queued.call, OneWayCall)
+                and queued not in spared
+            ):
+                shed.add(queued)
+                calls, size = calls - 1, size - queued.size
+        self._remove(shed)
+
+    def _remove(self, shed: set[_QueuedCall]) -> None:
+        """The batch that follows shed ones records their time as blind."""
+        kept: list[_QueuedCall] = []
+        lost: list[Batch] = []
+        for queued in self._queued:
+            if queued not in shed:
+                if queued.batch and lost:
+                    batch, lost_records = bridge_gap(lost, queued.batch)
+                    self._replace_batch(queued, batch)
+                    self.shed[Bound.BACKLOG] += lost_records
+                    lost = []
+                kept.append(queued)
+            elif queued.batch:
+                lost.append(queued.batch)
+            else:
+                is_trace = isinstance(queued.call, AddTraceChunk)
+                self.shed[Bound.TRACE_UNWRITTEN if is_trace else Bound.BACKLOG] += 1
+        self._keep(kept)
+
+    def _drop_older_snapshot(self) -> None:
+        """A batch with an incident keeps its snapshot, as a restart from before it could raise it again."""
+        older = self._newest_snapshot
+        if older and older.batch and older.priority is CallPriority.PLAIN and older.seq > self._fetched_seq:
+            self._replace_batch(older, replace(older.batch, snapshot=None))
+
+    def _replace_batch(self, queued: _QueuedCall, batch: Batch) -> None:
+        call = SubmitBatch(batch)
+        self._bytes += call.size() - queued.size
+        queued.call, queued.size = call, call.size()
+
+    def _keep(self, kept: list[_QueuedCall]) -> None:
+        self._queued, self._bytes = kept, sum(queued.size for queued in kept)

@@ -1,4 +1,7 @@
-"""Gives jobs to workers, and to others when those are lost. A lease says whose records count."""
+"""Gives jobs to workers, and moves them when a worker is lost or crowded.
+
+Each assignment has a lease in the database. Only the records sent under a job's current lease are stored.
+"""
 
 from __future__ import annotations
 
@@ -13,245 +16,291 @@ from msgspec.structs import replace
 from percept.common.errors import InputError, PerceptError
 from percept.config import Config
 from percept.runtime.executor import ExecutorContext, Progress
-from percept.runtime.fleet.backend import WorkerBackend, WorkerHandle, WorkerLostError
-from percept.runtime.fleet.connection import LOST_AFTER, WorkerConnection
-from percept.runtime.fleet.jobs import jobs_of
+from percept.runtime.fleet.backend import ProcessBackend, WorkerBackend, WorkerHandle, WorkerLostError
+from percept.runtime.fleet.connection import EXCHANGE_TIMEOUT, START_TIMEOUT, WorkerConnection
+from percept.runtime.fleet.jobs import CameraJob, Collections, find_collections, jobs_of
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerSettings
-from percept.runtime.fleet.placement import WorkerSlot
-from percept.runtime.fleet.roster import UNMEASURED, JobState
-from percept.runtime.fleet.seating import Placement
+from percept.runtime.fleet.placement import UNMEASURED_COST, JobState, Placement, WorkerSlot
 from percept.runtime.thread_executor import RESTART_AFTER
 from percept.store.database import StoreError
 from percept.store.leases import Leases
 
 log = logging.getLogger("percept.fleet")
 
-ROUND = 1.0
+ROUND_EVERY = 1.0
 BALANCE_EVERY = 30.0
-DRAIN_WITHIN = 20.0
-MOST_DEATHS = 3
-"""A recording that has ended so many workers is given up."""
+STOP_TIMEOUT = 20.0
+"""The seconds that a stopping watch waits for its jobs to end."""
+MOST_WORKERS_LOST = 3
+"""A recording is given up once this many workers have died while they had it."""
+JUDGE_THREADS = 8
+
+
+def open_fleet(
+    config: Config, start: float | None, cluster: str | None, collections: Collections, *, recorded: bool
+) -> Coordinator:
+    """Without a `cluster`, the workers are child processes. `recorded` says that --record was given."""
+
+    def connect(site: str) -> WorkerBackend:
+        if cluster is None:
+            return ProcessBackend()
+        from percept.runtime.fleet.ray.backend import RayBackend
+
+        return RayBackend(cluster, site, config)
+
+    jobs = jobs_of(config, collections)
+    if len(jobs) > len(config.cameras):
+        if start is not None:
+            hint = "Each starts at its container's time, else when it is first watched"
+            raise InputError("--start can't apply to several recordings of one camera", hint=hint)
+        if recorded:
+            hint = "Cut one out afterwards with: percept export"
+            raise InputError("one trace can't hold several recordings of one camera", hint=hint)
+    return Coordinator(config, jobs, start, connect)
 
 
 class Coordinator:
-    def __init__(self, config: Config, start: float | None, connect: Callable[[str], WorkerBackend]) -> None:
-        """`connect` takes the state's identity."""
-        self._config, self._start, self._connect = config, start, connect
-        self._duties = {key: JobState.of(job) for key, job in jobs_of(config).items()}
-        self._seating, self._lock, self._wake = Placement(), threading.RLock(), threading.Event()
-        self._liaisons: dict[WorkerSlot, WorkerConnection] = {}
-        self._claims: dict[tuple[str, str], str] = {}
-        self._judging = ThreadPoolExecutor(8, "percept-judge")
-        self._stopped_at: float | None = None
-        self._hosts: WorkerBackend | None = None
+    """The `Executor` whose cameras run on workers."""
 
-    def prepare(self, place: ExecutorContext) -> None:
-        self._place, self._leases = place, Leases(place.ledger)
-        self._earlier = self._leases.all()
-        for key, duty in self._duties.items():
-            if key in self._earlier and self._earlier[key].cost not in (0, UNMEASURED):
-                duty.cost, duty.measured = self._earlier[key].cost, True
-            if duty.job.path is not None and place.ledger.progress_of(key):
-                duty.done, duty.progress = True, replace(duty.progress, watched_before=True, ended=True)
-        self._hosts = self._connect(self._leases.site())
-        self._seating.update(self._hosts.nodes())
-        self._seating.check(self._config, [duty.job for duty in self._duties.values()])
-        self._settings = WorkerSettings(self._config, self._start, self._hosts.detectors(self._config))
+    def __init__(
+        self,
+        config: Config,
+        jobs: dict[str, CameraJob],
+        start: float | None,
+        connect: Callable[[str], WorkerBackend],
+    ) -> None:
+        """`connect` is given the state's id, which keeps its workers apart from those of other states."""
+        self._config, self._start, self._connect = config, start, connect
+        self._states = {key: JobState.of(job) for key, job in jobs.items()}
+        self._placement, self._lock, self._wake = Placement(), threading.RLock(), threading.Event()
+        self._connections: dict[WorkerSlot, WorkerConnection] = {}
+        self._claims: dict[tuple[str, str], str] = {}
+        self._judge_threads = ThreadPoolExecutor(JUDGE_THREADS, "percept-judge")
+        self._stopped_at: float | None = None
+        self._backend: WorkerBackend | None = None
+
+    def prepare(self, context: ExecutorContext) -> None:
+        self._context, self._leases = context, Leases(context.ledger)
+        self._earlier_leases = self._leases.all()
+        for key, state in self._states.items():
+            if (lease := self._earlier_leases.get(key)) and lease.cost not in (0, UNMEASURED_COST):
+                state.cost, state.measured = lease.cost, True
+            if not state.job.live and context.ledger.progress_of(key):
+                state.progress = replace(state.progress, watched_before=True)
+                state.finish()
+        self._backend = self._connect(self._leases.site())
+        self._placement.update_nodes(self._backend.nodes())
+        self._placement.check_nodes(self._config, [state.job for state in self._states.values()])
+        self._settings = WorkerSettings(self._config, self._start, self._backend.pool_factory(self._config))
 
     def work(self) -> None:
-        assert self._hosts is not None
-        self._take_over(self._hosts.survivors())
-        surveyed = balanced = time.monotonic()
+        assert self._backend is not None
+        self._take_over(self._backend.surviving_workers())
+        listed_at = balanced_at = time.monotonic()
         while not self._is_over():
             self._wake.clear()
-            if (now := time.monotonic()) - surveyed >= ROUND:
-                surveyed, nodes = now, self._hosts.nodes()
+            if (now := time.monotonic()) - listed_at >= ROUND_EVERY:
+                listed_at, nodes = now, self._backend.nodes()
                 with self._lock:
-                    self._seating.update(nodes)
+                    self._placement.update_nodes(nodes)
             with self._lock:
-                self._recall_outdated()
+                self._stop_outdated_jobs()
                 if self._stopped_at is None:
-                    self._place_waiting()
-                if now - balanced >= BALANCE_EVERY:
-                    balanced = now
+                    self._start_waiting_jobs()
+                if now - balanced_at >= BALANCE_EVERY:
+                    balanced_at = now
                     self._balance()
-            self._wake.wait(ROUND)
-        self._dismiss_all()
+            self._wake.wait(ROUND_EVERY)
+        self._close_connections()
 
     def stop(self) -> None:
         self._stopped_at = self._stopped_at or time.monotonic()
 
-    def reconfigure(self, config: Config, also: Callable[[], None]) -> None:
-        """A camera that has changed stops, and starts again from its checkpoint."""
-        assert self._hosts is not None
-        streams = {key: job for key, job in jobs_of(config).items() if job.path is None}
-        self._seating.check(config, list(streams.values()))
-        if any(duty.job.path and not duty.done for duty in self._duties.values()):
+    def reconfigure(self, config: Config, before_applying: Callable[[], None]) -> None:
+        """A camera whose settings have changed stops, and starts again from its checkpoint."""
+        assert self._backend is not None
+        live_jobs = {key: job for key, job in jobs_of(config, find_collections(config)).items() if job.live}
+        self._placement.check_nodes(config, list(live_jobs.values()))
+        if any(not (state.job.live or state.done) for state in self._states.values()):
             raise InputError("recordings are still being watched", hint="Stop the watch, and start it again")
-        settings = WorkerSettings(config, self._start, self._hosts.detectors(config))
-        also()
+        settings = WorkerSettings(config, self._start, self._backend.pool_factory(config))
+        before_applying()
         with self._lock:
             self._config, self._settings = config, settings
-            for liaison in self._liaisons.values():
-                liaison.order(lambda orders: setattr(orders, "settings", settings))
-            for key, duty in self._duties.items():
-                duty.done, duty.job = key not in streams, streams.get(key, duty.job)
-            self._duties = {key: JobState.of(job) for key, job in streams.items()} | self._duties
+            for connection in self._connections.values():
+                connection.send_settings(settings)
+            for key, state in self._states.items():
+                state.done, state.job = key not in live_jobs, live_jobs.get(key, state.job)
+            self._states = {key: JobState.of(job) for key, job in live_jobs.items()} | self._states
         self._wake.set()
 
     def progress(self) -> list[Progress]:
-        duties = [duty for duty in self._duties.values() if duty.job.camera in self._config.cameras]
-        return [replace(d.progress, problems=(d.trouble,)) if d.trouble else d.progress for d in duties]
+        return [
+            replace(state.progress, problems=(state.problem,)) if state.problem else state.progress
+            for state in self._states.values()
+            if state.job.camera in self._config.cameras
+        ]
 
     def is_responsive(self) -> bool:
         return True
 
     def close(self) -> None:
-        self._judging.shutdown(wait=False, cancel_futures=True)
-        if self._hosts is not None:
-            self._hosts.close()
+        self._judge_threads.shutdown(wait=False, cancel_futures=True)
+        if self._backend is not None:
+            self._backend.close()
 
-    def honours(self, liaison: WorkerConnection, report: JobReport) -> int | None:
+    # The connections call the next four methods, each from its own thread.
+
+    def check_lease(self, connection: WorkerConnection, report: JobReport) -> int | None:
+        """Also adopts a live camera that is still running under the lease that an earlier writer gave it."""
         with self._lock:
-            duty, lease = self._duties.get(report.job.key), self._earlier.get(report.job.key)
-            if duty and lease and lease.token == report.token and report.job.path is None and not duty.token:
-                seat = next(seat for seat, each in self._liaisons.items() if each is liaison)
-                duty.assign(seat, report.job, report.token)
-            if duty is None or duty.token != report.token:
+            state, lease = self._states.get(report.job.key), self._earlier_leases.get(report.job.key)
+            earlier = lease if lease and lease.token == report.token else None
+            if state and earlier and report.job.live and not state.token:
+                state.assign(self._slot_of(connection), report.job, report.token)
+            if state is None or state.token != report.token:
                 return None
-            self._earlier.pop(report.job.key, None)
-            return lease.seq if lease and lease.token == report.token else 0
+            self._earlier_leases.pop(report.job.key, None)
+            return earlier.seq if earlier else 0
 
-    def claim(self, report: JobReport, fingerprint: str) -> bool:
-        """Two copies of one recording, watched at once, would both be counted."""
+    def claim(self, job: CameraJob, fingerprint: str) -> bool:
+        """Only one job gets each recording, since two copies that are watched at once would both count."""
         with self._lock:
-            return self._claims.setdefault((report.job.camera, fingerprint), report.job.key) == report.job.key
+            return self._claims.setdefault((job.camera, fingerprint), job.key) == job.key
 
-    def hear(self, liaison: WorkerConnection, reports: list[JobReport]) -> None:
+    def on_reports(self, reports: list[JobReport]) -> None:
         with self._lock:
             for report in reports:
-                duty = self._duties[report.job.key]
-                duty.progress = report.progress or duty.progress
-                if duty.progress.frames:
-                    duty.trouble = None
+                state = self._states[report.job.key]
+                state.progress = report.progress or state.progress
+                if state.progress.frames:
+                    state.problem = None
                 if report.cost is not None:
-                    duty.measure(report.cost)
-                if report.ending:
-                    self._ended(duty, report.ending)
+                    state.update_cost(report.cost)
+                if report.result:
+                    self._on_job_ended(state, report.result)
 
-    def lose(self, liaison: WorkerConnection, error: Exception) -> None:
+    def on_worker_lost(self, connection: WorkerConnection, error: Exception) -> None:
         if not isinstance(error, WorkerLostError):
-            self._place.on_failure(error)
+            self._context.on_failure(error)
             self.stop()
         with self._lock:
-            seat = next(seat for seat, each in self._liaisons.items() if each is liaison)
-            duties = [self._duties[key] for key in seat.jobs]
-            log.warning("a worker on %s was lost (%s), with %d to move", liaison.node, error, len(duties))
-            for duty in duties:
-                duty.release()
-                duty.deaths, duty.trouble = duty.deaths + 1, f"its worker on {liaison.node} was lost"
-                if duty.job.path is not None and duty.deaths >= MOST_DEATHS:
-                    self._give_up(duty, PerceptError(f"{duty.job.name}: {MOST_DEATHS} workers died on it"))
-            del self._liaisons[seat]
-            self._seating.vacate(seat)
+            slot, node = self._slot_of(connection), connection.node_name
+            states = [self._states[key] for key in slot.job_keys]
+            log.warning("a worker on %s was lost (%s), with %d to move", node, error, len(states))
+            for state in states:
+                state.release()
+                state.workers_lost += 1
+                state.problem = f"its worker on {node} was lost"
+                if not state.job.live and state.workers_lost >= MOST_WORKERS_LOST:
+                    message = f"{state.job.name}: {MOST_WORKERS_LOST} workers died on it"
+                    self._give_up(state, PerceptError(message))
+            del self._connections[slot]
+            self._placement.worker_lost(slot)
         self._wake.set()
+
+    def _slot_of(self, connection: WorkerConnection) -> WorkerSlot:
+        return next(slot for slot, each in self._connections.items() if each is connection)
 
     def _take_over(self, survivors: list[WorkerHandle]) -> None:
-        """Live cameras of an earlier writer go on undisturbed, and deliver what they held meanwhile."""
+        """The live cameras of an earlier writer go on undisturbed, and deliver what they held meanwhile."""
         with self._lock:
-            liaisons = []
-            for hand in survivors:
-                if seat := self._seating.free_on(hand.node):
-                    liaisons.append(self._engage(seat, hand, LOST_AFTER))
+            connections = []
+            for worker in survivors:
+                if slot := self._placement.unused_slot(worker.node_id):
+                    connections.append(self._connect_to(worker, slot, EXCHANGE_TIMEOUT))
                 else:
-                    hand.dismiss()
-        for liaison in liaisons:
-            liaison.has_answered.wait()
+                    worker.kill()
+        for connection in connections:
+            connection.wait_for_first_exchange()
         with self._lock:
-            self._earlier = {}
-            if taken := sum(duty.token is not None for duty in self._duties.values()):
-                log.info("cameras taken over from the last watch, still running: %d", taken)
+            self._earlier_leases = {}
+            if adopted := sum(state.token is not None for state in self._states.values()):
+                log.info("cameras taken over from the last watch, still running: %d", adopted)
 
-    def _engage(
-        self, seat: WorkerSlot, hand: WorkerHandle, start_within: float | None = None
-    ) -> WorkerConnection:
-        liaison = self._liaisons[seat] = WorkerConnection(
-            hand, seat.node.name, self, self._place, self._judging
+    def _connect_to(self, worker: WorkerHandle, slot: WorkerSlot, first_timeout: float) -> WorkerConnection:
+        connection = WorkerConnection(
+            worker, slot.node.name, self, self._context.services, self._judge_threads
         )
-        seat.started, liaison.start_within = True, start_within or liaison.start_within
-        liaison.order(lambda orders: setattr(orders, "settings", self._settings))
-        liaison.start()
-        return liaison
+        self._connections[slot], slot.started = connection, True
+        connection.send_settings(self._settings)
+        connection.start(first_timeout)
+        return connection
 
-    def _place_waiting(self) -> None:
-        placed = self._seating.place(self._config, self._duties.values(), self._leases.new_token)
+    def _start_waiting_jobs(self) -> None:
+        assigned = self._placement.assign_waiting(self._config, self._states.values(), self._leases.new_token)
         try:
-            self._leases.grant({duty.job.key: (duty.token, duty.cost) for duty in placed})
+            self._leases.grant({state.job.key: (state.token, state.cost) for state in assigned})
         except StoreError as error:
-            for duty in placed:
-                duty.release()
-                duty.trouble = str(error)
+            for state in assigned:
+                state.release()
+                state.problem = str(error)
             return
-        for duty in placed:
-            self._hand_over(duty)
+        for state in assigned:
+            self._start_job(state)
 
-    def _hand_over(self, duty: JobState) -> None:
-        assert self._hosts and duty.seat and duty.token and duty.running
-        begin = {duty.token: duty.running}
-        liaison = self._liaisons.get(duty.seat) or self._engage(duty.seat, self._hosts.hire(duty.seat.node))
-        liaison.order(lambda orders: orders.begin.update(begin))
+    def _start_job(self, state: JobState) -> None:
+        assert self._backend and state.slot and state.token and state.running
+        if state.slot not in self._connections:
+            self._connect_to(self._backend.start_worker(state.slot.node), state.slot, START_TIMEOUT)
+        self._connections[state.slot].start_job(state.token, state.running)
 
-    def _recall_outdated(self) -> None:
-        for duty in self._duties.values():
-            if (job := duty.running) and not duty.stopping:
-                unwanted = self._stopped_at is not None or duty.done or job.terms != duty.job.terms
-                if unwanted or (job.unreachable and self._seating.open_to(self._config, duty)):
-                    self._recall(duty)
+    def _stop_outdated_jobs(self) -> None:
+        for state in self._states.values():
+            if (running := state.running) and not state.stopping:
+                unwanted = self._stopped_at is not None or state.done
+                changed = running.config_hash != state.job.config_hash
+                if unwanted or changed or self._has_become_reachable(running):
+                    self._stop_job(state)
 
-    def _recall(self, duty: JobState) -> None:
-        assert duty.seat and duty.token
-        duty.stopping, token = True, duty.token
-        self._liaisons[duty.seat].order(lambda orders: orders.stop.append(token))
+    def _has_become_reachable(self, job: CameraJob) -> bool:
+        return job.unreachable and bool(self._placement.slots_for(self._config, job))
+
+    def _stop_job(self, state: JobState) -> None:
+        assert state.slot and state.token
+        state.stopping = True
+        self._connections[state.slot].stop_job(state.token)
 
     def _balance(self) -> None:
-        """A camera that is recalled is placed again as any other is."""
-        running = [duty for duty in self._duties.values() if duty.seat and duty.job.path is None]
-        self._leases.note_costs({duty.job.key: duty.cost for duty in running})
-        for seat, duty in self._seating.to_move(self._config, running):
-            log.info("%s moves from a crowded worker on %s", duty.job.name, seat.node.name)
-            self._recall(duty)
+        """Stops cameras on crowded workers. They are then placed again, as any waiting job is."""
+        running = [state for state in self._states.values() if state.slot and state.job.live]
+        self._leases.note_costs({state.job.key: state.cost for state in running})
+        for slot, state in self._placement.jobs_to_move(self._config, running):
+            log.info("%s moves from a crowded worker on %s", state.job.name, slot.node.name)
+            self._stop_job(state)
 
-    def _ended(self, duty: JobState, ending: JobResult) -> None:
-        job, recalled = duty.job, duty.stopping
-        duty.release()
+    def _on_job_ended(self, state: JobState, result: JobResult) -> None:
+        job, was_stopped = state.job, state.stopping
+        state.release()
         self._wake.set()
-        if ending.error and (ending.input_is_wrong or job.path is not None):
-            self._give_up(duty, (InputError if ending.input_is_wrong else PerceptError)(ending.error))
-        elif ending.error:
-            log.error("%s failed (%s), and starts again from its checkpoint", job.name, ending.error)
-            duty.trouble, duty.not_before = ending.error, time.monotonic() + RESTART_AFTER
-        elif ending.ran_out or not recalled:
-            duty.done, duty.progress = True, replace(duty.progress, ended=True)
-            if ending.ran_out and job.path is not None and self._place.writer.is_storing:
+        if result.error and (result.is_input_error or not job.live):
+            self._give_up(state, (InputError if result.is_input_error else PerceptError)(result.error))
+        elif result.error:
+            log.error("%s failed (%s), and starts again from its checkpoint", job.name, result.error)
+            state.problem, state.not_before = result.error, time.monotonic() + RESTART_AFTER
+        elif result.ran_out or not was_stopped:
+            state.finish()
+            if result.ran_out and not job.live and self._context.writer.is_storing:
                 self._leases.finish(job.key)
 
-    def _give_up(self, duty: JobState, error: PerceptError) -> None:
-        duty.done, duty.trouble, duty.progress = True, str(error), replace(duty.progress, ended=True)
-        if len(self._duties) > 1:
-            log.error("%s has stopped, and the others go on: %s", duty.job.name, error)
-        self._place.on_failure(error)
+    def _give_up(self, state: JobState, error: PerceptError) -> None:
+        state.problem = str(error)
+        state.finish()
+        if len(self._states) > 1:
+            log.error("%s has stopped, and the others go on: %s", state.job.name, error)
+        self._context.on_failure(error)
 
     def _is_over(self) -> bool:
         with self._lock:
-            running = any(duty.token for duty in self._duties.values())
+            any_running = any(state.token for state in self._states.values())
             if self._stopped_at is not None:
-                return not running or time.monotonic() - self._stopped_at > DRAIN_WITHIN
-            return not running and all(duty.done for duty in self._duties.values())
+                return not any_running or time.monotonic() - self._stopped_at > STOP_TIMEOUT
+            return not any_running and all(state.done for state in self._states.values())
 
-    def _dismiss_all(self) -> None:
+    def _close_connections(self) -> None:
         with self._lock:
-            liaisons = list(self._liaisons.values())
-        for liaison in liaisons:
-            liaison.dismiss()
-        for liaison in liaisons:
-            liaison.join()
+            connections = list(self._connections.values())
+        for connection in connections:
+            connection.close()
+        for connection in connections:
+            connection.join()

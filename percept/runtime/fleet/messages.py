@@ -1,89 +1,89 @@
-"""What passes between the foreman and a worker. The foreman calls, so a slow writer is never flooded."""
+"""The two messages of an exchange: the coordinator sends commands, and the worker returns an update.
+
+The coordinator always starts the exchange, so a slow writer is never flooded. A job is named by the token of
+its lease, which is new each time the job is given to a worker.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from percept.config import Config
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.executor import Progress
+from percept.runtime.fleet.calls import WriterCall
+from percept.runtime.fleet.jobs import CameraJob
 
-
-class CameraJob(Struct, frozen=True):
-    """One live camera, or one recording of a camera."""
-
-    key: str
-    camera: str
-    name: str
-    path: str | None = None
-    """The recording. None for a stream, whose address stays in the config."""
-    terms: str = ""
-    """A hash of all in the config that bears on it. When that changes, it starts again."""
-    unreachable: bool = False
-    """No node that can reach it is alive, so this only keeps its blind time and raises its alarm."""
+if TYPE_CHECKING:
+    from percept.vision.detectors import DetectorPool
 
 
 class NumberedCall(Struct, frozen=True):
-    """A call on a part of the writer's `Home`."""
-
     seq: int
-    part: str
-    method: str
-    args: tuple[Any, ...]
-    keywords: dict[str, Any] = {}
-    asks: bool = False
+    """Counts the calls of one lease, from 1."""
+    call: WriterCall
 
 
 class CallReply(Struct, frozen=True):
+    """The writer's answer to the `WriterRequest` with this token and number."""
+
     token: str
     seq: int
-    value: Any
+    value: object
     error: str | None = None
-
-
-class JobResult(Struct, frozen=True):
-    ran_out: bool
-    error: str | None = None
-    input_is_wrong: bool = False
-
-
-class JobReport(Struct, frozen=True):
-    """Of one lease. Calls come again until they are acknowledged."""
-
-    token: str
-    job: CameraJob
-    calls: list[NumberedCall]
-    progress: Progress | None
-    cost: float | None
-    """The cores that it has lately used."""
-    ending: JobResult | None
 
 
 class WorkerSettings(Struct, frozen=True):
     config: Config
     start: float | None
-    make_pool: Any
+    """When the recordings began, if the user has said so."""
+    make_pool: Callable[[], DetectorPool]
 
 
 class WorkerCommands(Struct):
+    """All that the coordinator has collected for a worker since their last exchange."""
+
     settings: WorkerSettings | None = None
     assertions: EntityAssertions | None = None
-    begin: dict[str, CameraJob] = {}
+    start: dict[str, CameraJob] = {}
     stop: list[str] = []
-    """These end cleanly, with a checkpoint."""
+    """These jobs end cleanly, with a checkpoint."""
     drop: list[str] = []
-    """Nothing more of these is wanted."""
+    """These jobs are forgotten, with any calls that they still hold."""
     acknowledged: dict[str, int] = {}
+    """The number of each job's last call that the writer has applied."""
     replies: list[CallReply] = []
-    retrace: list[str] = []
-    """These are to begin a new segment of their trace."""
+    new_segment: list[str] = []
+    """These jobs begin a new segment of their trace."""
     previews_wanted: bool = False
-    roll_call: bool = False
-    """Report every lease at once, whether or not it has news."""
+    is_first: bool = False
+    """Marks a connection's first exchange, at which the worker reports every job without waiting."""
+
+
+class JobResult(Struct, frozen=True):
+    """How a job ended."""
+
+    ran_out: bool
+    """Its source came to an end."""
+    error: str | None = None
+    is_input_error: bool = False
+
+
+class JobReport(Struct, frozen=True):
+    token: str
+    job: CameraJob
+    calls: list[NumberedCall]
+    """They are sent again until they are acknowledged."""
+    progress: Progress | None
+    cost: float | None
+    """The cores that the job has used lately."""
+    result: JobResult | None
 
 
 class WorkerUpdate(Struct, frozen=True):
     reports: list[JobReport]
     logs: list[tuple[int, str]]
+    """The level and the text of each line that the worker has logged."""

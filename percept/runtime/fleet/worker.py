@@ -1,4 +1,4 @@
-"""A process that runs cameras for a writer elsewhere. It is the same under Ray and without it."""
+"""A process that runs jobs for a writer elsewhere, a thread for each. It is the same with and without Ray."""
 
 from __future__ import annotations
 
@@ -8,177 +8,263 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
 from queue import SimpleQueue
 
+from percept.common.errors import InputError, PerceptError
+from percept.core.inputs import Blind, BlindCause
 from percept.memory.entity_assertions import EntityAssertions
+from percept.runtime.camera import OpenCamera, open_camera
+from percept.runtime.executor import Progress
 from percept.runtime.fleet.call_queue import CallQueue
-from percept.runtime.fleet.messages import (
-    CameraJob,
-    JobReport,
-    JobResult,
-    WorkerCommands,
-    WorkerSettings,
-    WorkerUpdate,
-)
-from percept.runtime.fleet.proxies import home_over
-from percept.runtime.fleet.shift import RunningJob
+from percept.runtime.fleet.calls import ClaimRecording
+from percept.runtime.fleet.jobs import NO_NODE, CameraJob
+from percept.runtime.fleet.messages import JobReport, JobResult, WorkerCommands, WorkerSettings, WorkerUpdate
+from percept.runtime.fleet.proxies import remote_services
+from percept.runtime.frame_loop import FrameLoop
 from percept.runtime.heap import trim_heap
 from percept.runtime.processors import ProcessorFactory
+from percept.runtime.services import CameraServices
+from percept.sources.base import Item, PolledSource, Source
 
-LINGER = 0.25
-"""How long an exchange waits for something urgent."""
-HEAD_START = 0.1
-"""The most that a camera waits for the one before it to open."""
+EXCHANGE_WAIT = 0.25
+"""The seconds that an exchange waits for something urgent to send."""
+START_WAIT = 0.1
+"""The most seconds that a job waits for the one before it to open its camera."""
 PROGRESS_EVERY = 1.0
 PROGRESS_RATE = 100
-"""Reports a second. With more cameras than that, each is reported on less often."""
+"""Progress reports a second. With more cameras than that, each is reported on less often."""
 SWITCH_EVERY, SWITCH_RATE = 0.005, 5000
 """Python's usual switch interval, and how many times a second all waiting cameras may ask for their turn."""
 COST_EVERY = 10.0
-AWAY_AFTER = 5.0
-ORPHANED_AFTER = 3600.0
-MAX_LOGS = 1000
-
-
-class _Logs(logging.Handler):
-    """They go to the writer, and so into none of the cluster's own files."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: deque[tuple[int, str]] = deque(maxlen=MAX_LOGS)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.lines.append((record.levelno, record.getMessage()))
+DISCONNECTED_AFTER = 5.0
+EXIT_AFTER = 3600.0
+"""A worker exits once no writer has called it for this many seconds."""
+MAX_LOG_LINES = 1000
 
 
 class Worker:
     def __init__(self) -> None:
-        self._shifts: dict[str, RunningJob] = {}
+        self._jobs: dict[str, RunningJob] = {}
         self._unstarted: SimpleQueue[tuple[RunningJob, threading.Event]] = SimpleQueue()
         self._settings: WorkerSettings | None = None
-        self._processor_factory, self._assertions, self._wanted = (
-            ProcessorFactory(),
-            EntityAssertions(),
-            False,
-        )
-        self._retired: set[ProcessorFactory] = set()
-        self._news, self._logs = threading.Event(), _Logs()
-        self._heard_at = self._told_at = self._costed_at = time.monotonic()
-        self._spent: tuple[float, dict[str, float]] | None = None
+        self._factory = ProcessorFactory()
+        self._old_factories: set[ProcessorFactory] = set()
+        self._assertions, self._previews_wanted = EntityAssertions(), False
+        self._urgent, self._logs = threading.Event(), _LogBuffer()
+        self._exchanged_at = self._progress_at = self._measured_at = time.monotonic()
+        self._cpu_seconds: tuple[float, dict[str, float]] | None = None
+        """What the process and each job had used at the last measurement."""
         logger = logging.getLogger("percept")
         logger.handlers, logger.propagate = [self._logs], False
         logger.setLevel(logging.INFO)
-        for chore in self._keep_house, self._start_shifts:
-            threading.Thread(target=chore, name="percept-worker", daemon=True).start()
+        for task in self._trim_until_orphaned, self._start_jobs_in_turn:
+            threading.Thread(target=task, name="percept-worker", daemon=True).start()
 
-    def exchange(self, orders: WorkerCommands) -> WorkerUpdate:
-        self._heard_at = time.monotonic()
-        self._obey(orders)
-        if not orders.roll_call:
-            self._news.wait(LINGER)
-        self._news.clear()
-        now, costs = time.monotonic(), self._costs()
-        every = max(PROGRESS_EVERY, len(self._shifts) / PROGRESS_RATE)
-        if due := orders.roll_call or now - self._told_at >= every:
-            self._told_at = now
+    def exchange(self, commands: WorkerCommands) -> WorkerUpdate:
+        """Carries out the commands, waits briefly for something urgent, and reports on the jobs."""
+        self._exchanged_at = time.monotonic()
+        self._carry_out(commands)
+        if not commands.is_first:
+            self._urgent.wait(EXCHANGE_WAIT)
+        self._urgent.clear()
+        now, costs = time.monotonic(), self._measure_costs()
+        every = max(PROGRESS_EVERY, len(self._jobs) / PROGRESS_RATE)
+        if progress_due := commands.is_first or now - self._progress_at >= every:
+            self._progress_at = now
         reports = []
-        for token, shift in self._shifts.items():
-            ending = shift.ending  # Read first: every call was made before it was set.
-            calls = shift.link.fetch()
-            if calls or ending or due or token in costs:
-                progress = shift.progress() if due or ending else None
-                reports.append(JobReport(token, shift.job, calls, progress, costs.get(token), ending))
-        lines = self._logs.lines
-        return WorkerUpdate(reports, [lines.popleft() for _ in range(len(lines))])
+        for token, running in self._jobs.items():
+            result = running.result  # Read first: every call was made before it was set.
+            calls = running.queue.fetch()
+            if calls or result or progress_due or token in costs:
+                progress = running.progress() if progress_due or result else None
+                reports.append(JobReport(token, running.job, calls, progress, costs.get(token), result))
+        return WorkerUpdate(reports, self._logs.take())
 
-    def _obey(self, orders: WorkerCommands) -> None:
-        if orders.settings:
-            self._retired.add(self._processor_factory)
-            self._settings, self._processor_factory = (
-                orders.settings,
-                ProcessorFactory(make_pool=orders.settings.make_pool),
-            )
-        self._assertions, self._wanted = orders.assertions or self._assertions, orders.previews_wanted
-        for token in orders.drop:
-            if shift := self._shifts.pop(token, None):
-                shift.stop.set()
-                shift.link.cut()
-        for token, shift in self._shifts.items():
-            if token in orders.acknowledged:
-                shift.link.acknowledge(orders.acknowledged[token])
-            if orders.roll_call:
-                shift.link.forget_questions()
-        for token in self._shifts.keys() & set(orders.stop):
-            self._shifts[token].stop.set()
-        for token in self._shifts.keys() & set(orders.retrace):
-            self._shifts[token].link.retrace = True
-        for reply in orders.replies:
-            if reply.token in self._shifts:
-                self._shifts[reply.token].link.answer(reply)
-        for token, job in orders.begin.items():
-            self._begin(token, job)
-        self._close_retired()
+    def _carry_out(self, commands: WorkerCommands) -> None:
+        if settings := commands.settings:
+            self._old_factories.add(self._factory)
+            self._settings, self._factory = settings, ProcessorFactory(make_pool=settings.make_pool)
+        self._assertions = commands.assertions or self._assertions
+        self._previews_wanted = commands.previews_wanted
+        for token in commands.drop:
+            if running := self._jobs.pop(token, None):
+                running.stop.set()
+                running.queue.close()
+        for token, running in self._jobs.items():
+            if token in commands.acknowledged:
+                running.queue.acknowledge(commands.acknowledged[token])
+            if commands.is_first:
+                running.queue.fail_acknowledged_requests()
+        for token in self._jobs.keys() & set(commands.stop):
+            self._jobs[token].stop.set()
+        for token in self._jobs.keys() & set(commands.new_segment):
+            self._jobs[token].queue.new_segment_wanted = True
+        for reply in commands.replies:
+            if reply.token in self._jobs:
+                self._jobs[reply.token].queue.receive(reply)
+        for token, job in commands.start.items():
+            self._add_job(token, job)
+        self._close_old_factories()
         # Each thread that waits for the interpreter wakes once an interval. Hundreds would leave it no time.
-        sys.setswitchinterval(max(SWITCH_EVERY, len(self._shifts) / SWITCH_RATE))
+        sys.setswitchinterval(max(SWITCH_EVERY, len(self._jobs) / SWITCH_RATE))
 
-    def _close_retired(self) -> None:
-        """A camera that a reload left as it was goes on with the optician that it began with."""
-        in_use = {shift.processor_factory for shift in self._shifts.values() if shift.ending is None}
-        for processor_factory in self._retired - in_use:
-            processor_factory.close()
-        self._retired &= in_use
+    def _close_old_factories(self) -> None:
+        """A camera that a reload did not change keeps the factory and the models that it began with."""
+        in_use = {running.factory for running in self._jobs.values() if running.result is None}
+        for factory in self._old_factories - in_use:
+            factory.close()
+        self._old_factories &= in_use
 
-    def _begin(self, token: str, job: CameraJob) -> None:
+    def _add_job(self, token: str, job: CameraJob) -> None:
         assert self._settings is not None
-        has_spoken = threading.Event()
+        opened = threading.Event()
 
-        def hurry() -> None:
-            has_spoken.set()
-            self._news.set()
+        def wake() -> None:
+            # A job makes its first request as soon as its camera is open.
+            opened.set()
+            self._urgent.set()
 
-        link = CallQueue(job.camera, live=job.path is None, hurry=hurry, heard=self._is_heard)
-        services = home_over(
-            link, self._settings.config.evidence, lambda: self._assertions, lambda: self._wanted
-        )
-        shift = self._shifts[token] = RunningJob(job, self._settings, link, services, self._processor_factory)
-        self._unstarted.put((shift, has_spoken))
+        queue = CallQueue(job.camera, live=job.live, wake=wake, is_connected=self._is_connected)
+        limits = self._settings.config.evidence
+        services = remote_services(queue, limits, lambda: self._assertions, lambda: self._previews_wanted)
+        running = self._jobs[token] = RunningJob(job, self._settings, queue, services, self._factory)
+        self._unstarted.put((running, opened))
 
-    def _start_shifts(self) -> None:
-        """In turn. Hundreds that open at once starve the exchange, and the worker is taken for lost."""
+    def _start_jobs_in_turn(self) -> None:
+        """Hundreds of cameras that open at once starve the exchange, and the worker is taken for lost."""
         while True:
-            self._start(*self._unstarted.get())
+            self._start_job(*self._unstarted.get())
 
-    def _start(self, shift: RunningJob, has_spoken: threading.Event) -> None:
-        def work() -> None:
-            shift.work()
-            has_spoken.set()
-            self._news.set()
+    def _start_job(self, running: RunningJob, opened: threading.Event) -> None:
+        def run() -> None:
+            running.run()
+            opened.set()
+            self._urgent.set()
 
         try:
-            threading.Thread(target=work, name="percept-camera", daemon=True).start()
+            threading.Thread(target=run, name="percept-camera", daemon=True).start()
         except RuntimeError as error:
-            shift.ending = JobResult(False, str(error))
+            running.result = JobResult(False, str(error))
         else:
-            has_spoken.wait(HEAD_START)
+            opened.wait(START_WAIT)
 
-    def _is_heard(self) -> bool:
-        return time.monotonic() - self._heard_at < AWAY_AFTER
+    def _is_connected(self) -> bool:
+        return time.monotonic() - self._exchanged_at < DISCONNECTED_AFTER
 
-    def _costs(self) -> dict[str, float]:
-        """The process's CPU, which includes decoding, shared out by how busy each camera's loop was."""
-        seconds = time.monotonic() - self._costed_at
+    def _measure_costs(self) -> dict[str, float]:
+        """Shares out the process's CPU, which includes decoding, by how busy each job's frame loop was."""
+        seconds = time.monotonic() - self._measured_at
         if seconds < COST_EVERY:
             return {}
-        before, self._costed_at = self._spent, time.monotonic()
-        self._spent = time.process_time(), {token: shift.busy for token, shift in self._shifts.items()}
-        if before is None:  # The first stretch is mostly imports.
+        process_now = time.process_time()
+        jobs_now = {token: running.cpu_seconds for token, running in self._jobs.items()}
+        before, self._cpu_seconds = self._cpu_seconds, (process_now, jobs_now)
+        self._measured_at = time.monotonic()
+        if before is None:  # The first interval is mostly imports.
             return {}
-        busy = {token: spent - before[1].get(token, 0.0) for token, spent in self._spent[1].items()}
-        cores, total = (self._spent[0] - before[0]) / seconds, sum(busy.values())
-        return {token: cores * busy[token] / total for token in busy if token in before[1] and total > 0}
+        process_before, jobs_before = before
+        used = {token: total - jobs_before.get(token, 0.0) for token, total in jobs_now.items()}
+        cores, all_used = (process_now - process_before) / seconds, sum(used.values())
+        if all_used <= 0:
+            return {}
+        return {token: cores * used[token] / all_used for token in used if token in jobs_before}
 
-    def _keep_house(self) -> None:
-        while time.monotonic() - self._heard_at < ORPHANED_AFTER:
+    def _trim_until_orphaned(self) -> None:
+        while time.monotonic() - self._exchanged_at < EXIT_AFTER:
             time.sleep(60)
             trim_heap()
         os._exit(0)
+
+
+class RunningJob:
+    """One job on a worker. It opens the camera and runs the frame loop."""
+
+    def __init__(
+        self,
+        job: CameraJob,
+        settings: WorkerSettings,
+        queue: CallQueue,
+        services: CameraServices,
+        factory: ProcessorFactory,
+    ) -> None:
+        self.job, self.queue, self.factory, self.stop = job, queue, factory, threading.Event()
+        self.result: JobResult | None = None
+        self._settings, self._services = settings, services
+        self._loop: FrameLoop | None = None
+        self._is_duplicate = False
+
+    @property
+    def cpu_seconds(self) -> float:
+        return self._loop.busy if self._loop else 0.0
+
+    def progress(self) -> Progress:
+        job = self.job
+        if self._loop is None:
+            return Progress(job.camera, job.name, not job.live, watched_before=self._is_duplicate)
+        return self._loop.progress(job.name)
+
+    def run(self) -> None:
+        """Returns once `result` is set, and never raises."""
+        try:
+            ran_out = self._watch()
+        except Exception as error:
+            message = str(error) if isinstance(error, PerceptError) else repr(error)
+            self.result = JobResult(False, message, isinstance(error, InputError))
+        else:
+            self.result = JobResult(ran_out)
+
+    def _watch(self) -> bool:
+        """Returns whether the source ran out."""
+        camera, config = self._open_camera(), self._settings.config
+        try:
+            if fingerprint := camera.source.info.fingerprint:
+                self._is_duplicate = not self.queue.request(ClaimRecording(fingerprint))
+            if self._is_duplicate:
+                return False
+            self._loop = FrameLoop(camera, self._services, self._settings.start, clips=config.evidence.clips)
+        finally:
+            if self._loop is None:
+                camera.source.close()
+        self._loop.stop = self.stop
+        self._loop.watch()
+        return self._loop.ran_out
+
+    def _open_camera(self) -> OpenCamera:
+        job, config = self.job, self._settings.config
+        config = config if job.path is None else config.with_source(job.camera, job.path)
+        camera = open_camera(config, job.camera, self.factory, packets=config.evidence.clips)
+        return replace(camera, source=_UnreachableSource(camera.source)) if job.unreachable else camera
+
+
+class _UnreachableSource(PolledSource):
+    """Reports a live camera's link as lost, without ever contacting the camera."""
+
+    def __init__(self, source: Source) -> None:
+        self.info, self._source, self._offset = source.info, source, 0.0
+
+    def resume(self, t: float) -> None:
+        self._offset = t - time.monotonic()
+
+    def poll(self, every: float) -> Iterator[Item | None]:
+        while True:
+            yield Blind(time.monotonic() + self._offset, BlindCause.LINK_LOST, NO_NODE)
+            time.sleep(every)
+
+    def close(self) -> None:
+        self._source.close()
+
+
+class _LogBuffer(logging.Handler):
+    """Holds log lines for the writer, so that they reach none of the cluster's own files."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: deque[tuple[int, str]] = deque(maxlen=MAX_LOG_LINES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._lines.append((record.levelno, record.getMessage()))
+
+    def take(self) -> list[tuple[int, str]]:
+        return [self._lines.popleft() for _ in range(len(self._lines))]

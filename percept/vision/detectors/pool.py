@@ -1,4 +1,8 @@
-"""One loaded copy of each model, and a fair share of its calls for each camera."""
+"""The detector pool: it loads each model once, and gives every live camera a fair share of the calls.
+
+The same pool serves models in this process and models elsewhere in a cluster. A camera has at most one call
+waiting and one running, and the call that has waited longest goes next.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +10,13 @@ import logging
 import math
 import threading
 import time
+from abc import abstractmethod
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 from percept.config.inference import InferenceConfig
 from percept.sources.base import Image
@@ -19,7 +26,49 @@ from percept.vision.detectors.model import Found, Model
 _log = logging.getLogger(__name__)
 
 
+class RemoteModel(Model):
+    """A model that runs in another process's pool.
+
+    That pool caps the calls and runs them one at a time, so this one sends each call on without delay.
+    """
+
+    @abstractmethod
+    def detect(self, image: Image, *, pixels: int | None = None, camera: str | None = None) -> Found:
+        """With a `camera`, the call waits for that camera's turn in the other pool."""
+
+
+class ModelLoader(Protocol):
+    """Where a pool gets its models."""
+
+    def load(self, spec: str, labels: Path | None) -> Model: ...
+    def close(self) -> None: ...
+
+
+class LocalLoader:
+    """Loads models into this process."""
+
+    def __init__(self, settings: InferenceConfig) -> None:
+        self._settings = settings
+
+    def load(self, spec: str, labels: Path | None) -> Model:
+        settings = self._settings
+        model = open_model(
+            spec,
+            labels=labels,
+            threads=settings.threads,
+            provider=settings.provider,
+            precision=settings.precision,
+        )
+        _log.info("the detector %s runs on %s", model.name, model.provider)
+        return model
+
+    def close(self) -> None:
+        """Does nothing, since a local model holds only memory."""
+
+
 class PoolClock:
+    """The time by which calls are capped. Tests replace it."""
+
     def now(self) -> float:
         return time.monotonic()
 
@@ -29,7 +78,8 @@ class PoolClock:
 
 
 @dataclass(frozen=True, slots=True)
-class DetectorCall:
+class _DetectorCall:
+    camera: str
     model: Model
     image: Image
     pixels: int | None
@@ -42,61 +92,59 @@ class DetectorCall:
 
 
 class DetectorPool:
-    def __init__(self, settings: InferenceConfig | None = None, clock: PoolClock | None = None) -> None:
+    """Live cameras `submit` their calls. A recording calls `Model.detect` itself, outside the cap."""
+
+    def __init__(
+        self,
+        settings: InferenceConfig | None = None,
+        clock: PoolClock | None = None,
+        loader: ModelLoader | None = None,
+    ) -> None:
         self._settings, self._clock = settings or InferenceConfig(), clock or PoolClock()
+        self._loader = loader or LocalLoader(self._settings)
         self._models: dict[tuple[str, Path | None], Model] = {}
         self._loading = threading.Lock()
         self._changed = threading.Condition()
         # A camera has one place in this queue, so taking the oldest goes round the cameras in turn.
-        self._waiting: dict[str, DetectorCall] = {}
-        self._next_call = -math.inf
-        self._worker: threading.Thread | None = None
+        self._waiting: dict[str, _DetectorCall] = {}
+        self._running: set[str] = set()
+        self._next_call_at = -math.inf
+        self._thread: threading.Thread | None = None
         self._closed = False
 
     def model(self, spec: str, labels: Path | None = None) -> Model:
+        """Returns the model, which is loaded at the first call."""
         with self._loading:
             if (spec, labels) not in self._models:
-                settings = self._settings
-                model = self._models[spec, labels] = open_model(
-                    spec,
-                    labels=labels,
-                    threads=settings.threads,
-                    provider=settings.provider,
-                    precision=settings.precision,
-                )
-                _log.info("the detector %s runs on %s", model.name, model.provider)
+                self._models[spec, labels] = self._loader.load(spec, labels)
             return self._models[spec, labels]
 
     def submit(self, camera: str, model: Model, image: Image, pixels: int | None = None) -> Future[Found]:
-        """Queues a look. One that the camera still has waiting is cancelled, and this takes its place."""
-        request = DetectorCall(model, image, pixels, Future())
+        """Queues a call, and never waits. It replaces and cancels any call that the camera has waiting."""
+        call = _DetectorCall(camera, model, image, pixels, Future())
         with self._changed:
             if self._closed:
-                stale: DetectorCall | None = request
+                unwanted: _DetectorCall | None = call
             else:
-                stale, self._waiting[camera] = self._waiting.get(camera), request
-                if self._worker is None:
-                    self._worker = threading.Thread(target=self._work, name="percept-detector", daemon=True)
-                    self._worker.start()
+                unwanted, self._waiting[camera] = self._waiting.get(camera), call
+                if self._thread is None:
+                    self._thread = _start_thread(self._dispatch)
                 self._changed.notify()
-        if stale:
-            stale.cancel()
-        return request.future
-
-    def run(self, camera: str, model: Model, image: Image, pixels: int | None = None) -> Found:
-        """Looks at once, on the caller's thread, outside the cap. For recordings."""
-        return model.detect(image, pixels=pixels)
+        if unwanted:
+            unwanted.cancel()
+        return call.future
 
     def close(self) -> None:
-        """Cancels the looks that wait and all later ones, and lets the one that runs finish."""
+        """Cancels the waiting calls and all later ones. It waits for a local call that is running."""
         with self._changed:
             self._closed = True
             waiting, self._waiting = self._waiting, {}
             self._changed.notify()
-        for request in waiting.values():
-            request.cancel()
-        if self._worker and self._worker is not threading.current_thread():
-            self._worker.join()
+        self._loader.close()
+        for call in waiting.values():
+            call.cancel()
+        if self._thread and self._thread is not threading.current_thread():
+            self._thread.join()
 
     def __enter__(self) -> Self:
         return self
@@ -104,25 +152,56 @@ class DetectorPool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _work(self) -> None:
-        while request := self._take():
+    def _dispatch(self) -> None:
+        while call := self._take():
+            if not isinstance(call.model, RemoteModel):
+                self._run(call)
+                continue
             try:
-                found = request.model.detect(request.image, pixels=request.pixels)
-            except Exception as error:
-                request.future.set_exception(error)
-            else:
-                request.future.set_result(found)
+                _start_thread(partial(self._run, call))
+            except RuntimeError as error:
+                self._finish(call, error)
 
-    def _take(self) -> DetectorCall | None:
+    def _take(self) -> _DetectorCall | None:
+        """Waits for the next call that may start. Returns None once the pool is closed."""
         with self._changed:
             while not self._closed:
-                if not self._waiting:
+                call = next(
+                    (call for call in self._waiting.values() if call.camera not in self._running), None
+                )
+                if call is None:
                     self._changed.wait()
-                elif (early := self._next_call - self._clock.now()) > 0:
+                elif (early := self._next_call_at - self._clock.now()) > 0:
                     self._clock.wait(self._changed, early)
-                else:
-                    request = self._waiting.pop(next(iter(self._waiting)))
-                    if request.future.set_running_or_notify_cancel():
-                        self._next_call = self._clock.now() + 1 / self._settings.max_calls
-                        return request
+                elif self._waiting.pop(call.camera).future.set_running_or_notify_cancel():
+                    self._running.add(call.camera)
+                    if not isinstance(call.model, RemoteModel):
+                        self._next_call_at = self._clock.now() + 1 / self._settings.max_calls
+                    return call
             return None
+
+    def _run(self, call: _DetectorCall) -> None:
+        try:
+            if isinstance(call.model, RemoteModel):
+                found = call.model.detect(call.image, pixels=call.pixels, camera=call.camera)
+            else:
+                found = call.model.detect(call.image, pixels=call.pixels)
+        except Exception as error:
+            self._finish(call, error)
+        else:
+            self._finish(call, found)
+
+    def _finish(self, call: _DetectorCall, result: Found | Exception) -> None:
+        with self._changed:
+            self._running.remove(call.camera)
+            self._changed.notify()
+        if isinstance(result, Exception):
+            call.future.set_exception(result)
+        else:
+            call.future.set_result(result)
+
+
+def _start_thread(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, name="percept-detector", daemon=True)
+    thread.start()
+    return thread

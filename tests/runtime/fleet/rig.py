@@ -16,15 +16,15 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from percept.runtime.fleet.ray.private import private_settings, short_folder
+from percept.runtime.fleet.ray.startup import private_settings, short_folder
 from tests.sources.live.rig import until
 from tests.support import PERCEPT
 
 ROOT = Path(__file__).parents[3]
-HOLD = """
+RUN_NODE = """
 import json, pathlib, sys
-from percept.runtime.fleet.head import hold
-hold(pathlib.Path(sys.argv[1]), **json.loads(sys.argv[2]))
+from percept.runtime.fleet.ray.head import run_node
+run_node(pathlib.Path(sys.argv[1]), **json.loads(sys.argv[2]))
 """
 
 
@@ -76,7 +76,7 @@ class Cluster:
             options[f"{part}_socket_name"] = str(self.folder / f"{part}-{uuid.uuid4().hex[:8]}")
         with (self.folder / f"{name}.log").open("wb") as log:
             self._nodes[name] = subprocess.Popen(
-                [sys.executable, "-c", HOLD, self.folder, json.dumps(options)],
+                [sys.executable, "-c", RUN_NODE, self.folder, json.dumps(options)],
                 env=self.environment | (environment or {}),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

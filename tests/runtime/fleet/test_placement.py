@@ -1,10 +1,10 @@
+"""Which worker each job goes to."""
+
 from collections import Counter
 
-from percept.runtime.fleet import placement
 from percept.runtime.fleet.backend import ClusterNode
-from percept.runtime.fleet.messages import CameraJob
-from percept.runtime.fleet.roster import JobState
-from percept.runtime.fleet.seating import Placement
+from percept.runtime.fleet.jobs import CameraJob
+from percept.runtime.fleet.placement import JobState, Placement, is_worth_moving
 
 BIG, SMALL = (
     ClusterNode("big", "big", 6, frozenset({"north"})),
@@ -12,57 +12,57 @@ BIG, SMALL = (
 )
 
 
-def seated(costs, tied=(), path=None, seating=None):
-    if seating is None:
-        seating = Placement()
-        seating.update([BIG, SMALL])
-    duties = []
+def place(costs, nodes=(), path=None, placement=None):
+    if placement is None:
+        placement = Placement()
+        placement.update_nodes([BIG, SMALL])
+    states = []
     for number, cost in enumerate(costs):
-        duties.append(duty := JobState.of(CameraJob(str(number), "cam", "cam", path)))
-        duty.cost = cost
-        seat, job = seating.choose(duty, tied)
-        if seat:
-            seat.started = True
-            duty.assign(seat, job, "token")
-    return seating, duties
+        states.append(state := JobState.of(CameraJob(str(number), "cam", "cam", path)))
+        state.cost = cost
+        slot, job = placement.choose(state, nodes)
+        if slot:
+            slot.started = True
+            state.assign(slot, job, "token")
+    return placement, states
 
 
 def test_nodes_fill_by_their_size_and_the_cameras_cost():
-    _, duties = seated([0.8, 0.8] + [0.1] * 24)
+    _, states = place([0.8, 0.8] + [0.1] * 24)
     loads = Counter()
-    for duty in duties:
-        loads[duty.seat.node.id] += duty.cost
+    for state in states:
+        loads[state.slot.node.id] += state.cost
     assert {node: round(load, 1) for node, load in loads.items()} == {"big": 3.0, "small": 1.0}
-    assert max(duty.seat.load for duty in duties) == 0.8
+    assert max(state.slot.load for state in states) == 0.8
 
 
 def test_cheap_cameras_share_a_process():
-    assert len({duty.seat for duty in seated([0.01] * 40)[1]}) == 2
+    assert len({state.slot for state in place([0.01] * 40)[1]}) == 2
 
 
 def test_a_tied_camera_stays_on_its_nodes_and_is_kept_as_lost_without_them():
-    assert {duty.seat.node.id for duty in seated([0.5] * 6, ("South",))[1]} == {"small"}
-    (duty,) = seated([0.1], ("east",))[1]
-    assert duty.running.unreachable and "no node" in duty.trouble
+    assert {state.slot.node.id for state in place([0.5] * 6, ("South",))[1]} == {"small"}
+    (state,) = place([0.1], ("east",))[1]
+    assert state.running.unreachable and "no node" in state.problem
 
 
 def test_each_core_takes_one_recording():
-    assert sum(duty.seat is not None for duty in seated([1] * 20, path="a.mp4")[1]) == 8
+    assert sum(state.slot is not None for state in place([1] * 20, path="a.mp4")[1]) == 8
 
 
 def test_a_node_that_lost_a_worker_is_avoided():
-    seating, (duty,) = seated([0.1])
-    seat = duty.seat
-    duty.release()
-    seating.vacate(seat)
-    assert seated([0.1], seating=seating)[1][0].seat.node != seat.node
+    placement, (state,) = place([0.1])
+    slot = state.slot
+    state.release()
+    placement.worker_lost(slot)
+    assert place([0.1], placement=placement)[1][0].slot.node != slot.node
 
 
-def test_a_camera_that_proves_dear_is_worth_moving_but_not_to_and_fro():
-    seating, duties = seated([0.05] * 2, ("south",))
-    for duty in duties:
-        duty.measure(0.6)
-    crowded, free = sorted(seating.suiting(("south",)), key=lambda seat: -seat.load)
-    assert placement.is_worth_moving(crowded, free, 0.6)
+def test_a_camera_that_proves_costly_is_worth_moving_but_not_to_and_fro():
+    placement, states = place([0.05] * 2, ("south",))
+    for state in states:
+        state.update_cost(0.6)
+    crowded, free = sorted(placement.slots_on(("south",)), key=lambda slot: -slot.load)
+    assert is_worth_moving(crowded, free, 0.6)
     crowded.load = 0.95
-    assert not placement.is_worth_moving(crowded, free, 0.95)
+    assert not is_worth_moving(crowded, free, 0.95)

@@ -1,11 +1,14 @@
+"""The detector pool's queue, its cap and its turns, for local and for remote models."""
+
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from queue import SimpleQueue
 
 import pytest
 
 from percept.config.inference import InferenceConfig
 from percept.vision.detectors import DetectorError, DetectorPool, Found, Model
-from percept.vision.detectors.pool import PoolClock
+from percept.vision.detectors.pool import PoolClock, RemoteModel
 
 
 class JumpingClock(PoolClock):
@@ -18,7 +21,7 @@ class JumpingClock(PoolClock):
         self.t += seconds
 
 
-class Recorder(Model):
+class HeldModel(Model):
     """Its pictures are names. It holds every call until the gate opens."""
 
     def __init__(self):
@@ -34,14 +37,39 @@ class Recorder(Model):
         return Found((), pixels or 0)
 
 
+class HeldRemoteModel(RemoteModel):
+    """Notes each call as it arrives, and holds it until the gate opens."""
+
+    def __init__(self):
+        self.calls, self.gate = SimpleQueue(), threading.Event()
+
+    def detect(self, image, *, pixels=None, camera=None):
+        self.calls.put((camera, image))
+        self.gate.wait()
+        return Found((), 0)
+
+
+class OneModel:
+    """A loader that gives the same model for every name."""
+
+    def __init__(self, model):
+        self.model, self.closed = model, False
+
+    def load(self, spec, labels):
+        return self.model
+
+    def close(self):
+        self.closed = True
+
+
 @pytest.fixture
 def model():
-    return Recorder()
+    return HeldModel()
 
 
 @pytest.fixture
 def pool(model):
-    """Busy with a first call."""
+    """A pool that is busy with a first call."""
     with DetectorPool(InferenceConfig(max_calls=2), model.clock) as pool:
         pool.submit("first", model, "first")
         model.entered.wait()
@@ -49,7 +77,7 @@ def pool(model):
         model.gate.set()
 
 
-def test_a_newer_look_takes_the_place_of_a_waiting_one(pool, model):
+def test_a_newer_call_takes_the_place_of_a_waiting_one(pool, model):
     stale = pool.submit("a", model, "a1")
     other = pool.submit("b", model, "b1")
     fresh = pool.submit("a", model, "a2", 77)
@@ -84,7 +112,7 @@ def test_idle_time_is_not_saved_up_for_a_burst(pool, model):
     assert [t for _, t in model.calls[1:]] == [100, 100.5, 101]
 
 
-def test_a_withdrawn_look_costs_nothing_and_a_failed_one_stops_nothing(pool, model):
+def test_a_withdrawn_call_costs_nothing_and_a_failed_one_stops_nothing(pool, model):
     pool.submit("a", model, "withdrawn").cancel()
     broken, sound = pool.submit("b", model, "broken"), pool.submit("c", model, "sound")
     model.gate.set()
@@ -104,9 +132,34 @@ def test_closing_cancels_what_waits_and_finishes_what_runs(pool, model):
 
 def test_a_recording_is_not_held_to_the_cap(model):
     model.gate.set()
-    with DetectorPool(InferenceConfig(max_calls=0.1), model.clock) as pool:
-        assert [pool.run("a", model, "a", n).pixels for n in (1, 2, 3)] == [1, 2, 3]
+    with DetectorPool(InferenceConfig(max_calls=0.1), model.clock, OneModel(model)) as pool:
+        assert [pool.model("any").detect("a", pixels=n).pixels for n in (1, 2, 3)] == [1, 2, 3]
     assert model.clock.t == 0
+
+
+def test_a_remote_model_takes_one_call_of_each_camera_at_once_and_outside_the_cap():
+    model, clock = HeldRemoteModel(), JumpingClock()
+    with DetectorPool(InferenceConfig(max_calls=0.1), clock, OneModel(model)) as pool:
+        first = [pool.submit(camera, pool.model("any"), f"{camera}1") for camera in "ab"]
+        assert {model.calls.get(timeout=60) for _ in first} == {("a", "a1"), ("b", "b1")}
+        stale, fresh = pool.submit("a", model, "a2"), pool.submit("a", model, "a3")
+        other = pool.submit("c", model, "c1")
+        assert model.calls.get(timeout=60) == ("c", "c1")
+        assert stale.cancelled() and not fresh.running()
+        model.gate.set()
+        assert not wait([*first, fresh, other], 60).not_done
+        assert model.calls.get(timeout=60) == ("a", "a3")
+    assert clock.t == 0
+
+
+def test_closing_does_not_wait_for_a_remote_call():
+    loader = OneModel(model := HeldRemoteModel())
+    with DetectorPool(loader=loader) as pool:
+        running = pool.submit("a", model, "a1")
+        model.calls.get(timeout=60)
+        waiting = pool.submit("a", model, "a2")
+    assert loader.closed and waiting.cancelled() and running.running()
+    model.gate.set()
 
 
 def test_cameras_share_one_real_model(export, picture):
@@ -114,5 +167,5 @@ def test_cameras_share_one_real_model(export, picture):
     with DetectorPool() as pool, ThreadPoolExecutor(4) as cameras:
         (model,) = set(cameras.map(pool.model, [spec] * 4))
         found = pool.submit("a", model, picture).result()
-        assert found == pool.run("b", model, picture)
+        assert found == model.detect(picture)
         assert [each.label for each in found.detections] == ["car"]

@@ -1,4 +1,7 @@
-"""The process that holds a private Ray node. When its stdin closes, however that comes, it leaves nothing."""
+"""The process that runs a private Ray node.
+
+When its stdin closes, for whatever reason, it ends the node and deletes the node's folder.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ class _BareNode(Node):
         """Even with no dashboard, Ray would start this for its usage reports, and wait a second for it."""
 
 
-def hold(folder: Path, **options: Any) -> None:
+def run_node(folder: Path, **options: Any) -> None:
     """Starts a node, prints the cluster's address, and returns once stdin closes. `options` are Ray's."""
     settings = RayParams(
         temp_dir=str(folder),
@@ -34,13 +37,13 @@ def hold(folder: Path, **options: Any) -> None:
         print(node.gcs_address, flush=True)
         sys.stdin.read()
     finally:
-        _end_children()
+        _kill_children()
 
 
-def _end_children() -> None:
+def _kill_children() -> None:
     import psutil  # type: ignore[import-untyped]  # Ray brings its own copy.
 
-    # Ray's own way takes a second, and nothing here has anything to save.
+    # Ray's own shutdown takes a second, and nothing here has anything to save.
     children = psutil.Process().children(recursive=True)
     for child in children:
         with suppress(psutil.Error):
@@ -50,6 +53,6 @@ def _end_children() -> None:
 
 if __name__ == "__main__":
     try:
-        hold(Path(sys.argv[1]))
+        run_node(Path(sys.argv[1]))
     finally:
         shutil.rmtree(sys.argv[1], ignore_errors=True)

@@ -1,7 +1,7 @@
-"""Where the detector pool's actors sit, and calls to them that outlast any one of them.
+"""Remote models for a worker's detector pool. They run in replicas, which the whole cluster shares.
 
-No one process owns the pool. Each worker works out the same places from the list of nodes, and an actor's
-name says its place, so whoever first needs one starts it and the others find it.
+No process owns the replicas. Every worker works out the same locations from the list of nodes, and an actor
+is named after its location, so the first worker that needs a replica starts it and the others find it.
 """
 
 from __future__ import annotations
@@ -14,108 +14,146 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TypeVar
 
 import ray
+from ray import ObjectRef
 from ray.exceptions import RayError
 
+from percept.common.errors import PerceptError
 from percept.config.inference import InferenceConfig
-from percept.runtime.fleet.ray.actors import DETECTORS, Replica
-from percept.runtime.fleet.ray.nodes import RayNode, machines, pinned
-from percept.vision.detectors import DetectorError
+from percept.runtime.fleet.ray.actors import DetectRequest, ModelKey, Replica, find_or_start_replica, kill
+from percept.runtime.fleet.ray.nodes import RayNode, living_nodes
+from percept.sources.base import Image
+from percept.vision.detectors import DetectorError, Found, Model
+from percept.vision.detectors.pool import RemoteModel
+
+R = TypeVar("R")
 
 log = logging.getLogger(__name__)
 
-_GPU_SHARE = 0.1
-_FRESH_SECONDS, _SHUN_SECONDS = 10.0, 60.0
-_QUIET_SECONDS, _PING_SECONDS, _RETRY_SECONDS = 5.0, 30.0, 120.0
+_LIST_NODES_EVERY = 10.0
+_AVOID_FOR = 60.0
+"""A node on which two replicas in a row have failed is avoided for this many seconds."""
+_PING_AFTER, _PING_TIMEOUT = 5.0, 30.0
+_RETRY_FOR, _RETRY_EVERY = 120.0, 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
-    machine: RayNode
+class _ReplicaLocation:
+    node: RayNode
     number: int
+    """Tells the replicas of one node apart."""
 
 
-def suited(settings: InferenceConfig, nodes: Sequence[RayNode]) -> list[RayNode]:
-    """Those that the config names, or else those with a GPU, or else those with cores."""
+class ReplicaLoader:
+    """The `ModelLoader` whose models run on the cluster's replicas. It starts none until it is called."""
+
+    def __init__(self, settings: InferenceConfig, unusable_ids: frozenset[str]) -> None:
+        """`unusable_ids` are the nodes to keep off."""
+        self._settings, self._unusable_ids = settings, unusable_ids
+        self._settings_hash = hashlib.sha256(settings.model_dump_json().encode()).hexdigest()[:12]
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._turns = itertools.count(os.getpid())
+        self._locations: list[_ReplicaLocation] = []
+        self._listed_at = -math.inf
+        self._replicas: dict[_ReplicaLocation, type[Replica]] = {}
+        self._failures: Counter[str] = Counter()
+        self._avoided_until: dict[str, float] = {}
+
+    def load(self, spec: str, labels: Path | None) -> Model:
+        return _ReplicaModel(self, ModelKey(spec, labels))
+
+    def close(self) -> None:
+        """Ends this worker's retries. The replicas stay, for the other workers."""
+        self._closed.set()
+
+    def call(self, send: Callable[[type[Replica]], ObjectRef[R]]) -> R:
+        """Makes a call on the next replica. If that is lost, it is replaced and the call is made again."""
+        deadline, reason = math.inf, "it was closed"
+        while time.monotonic() < deadline and not self._closed.is_set():
+            location = None
+            try:
+                if location := self._next_location():
+                    replica = self._replica_at(location)
+                    answer = _wait_for(send(replica), replica)
+                    self._failures.pop(location.node.id, None)
+                    return answer
+                reason = "no node that may run it is alive"
+            # Ray raises ValueError for a name whose actor died between two of its steps.
+            except (RayError, ValueError) as error:
+                reason = f"{type(error).__name__} on {location.node.name if location else 'the head'}"
+            if deadline == math.inf:
+                deadline = time.monotonic() + _RETRY_FOR
+                log.warning("the detector pool lost a call (%s), and is trying again", reason)
+            self._note_failure(location)
+            self._closed.wait(_RETRY_EVERY)
+        raise DetectorError(f"the detector pool gives no answer: {reason}")
+
+    def _next_location(self) -> _ReplicaLocation | None:
+        with self._lock:
+            if (now := time.monotonic()) > self._listed_at + _LIST_NODES_EVERY:
+                self._locations, self._listed_at = self._list_locations(now), now
+            return self._locations[next(self._turns) % len(self._locations)] if self._locations else None
+
+    def _list_locations(self, now: float) -> list[_ReplicaLocation]:
+        usable = [node for node in living_nodes() if node.id not in self._unusable_ids]
+        nodes = _detector_nodes(self._settings, usable)
+        nodes = [node for node in nodes if self._avoided_until.get(node.id, now) <= now] or nodes
+        count = (self._settings.replicas or len(nodes)) if nodes else 0
+        return [_ReplicaLocation(nodes[index % len(nodes)], index // len(nodes)) for index in range(count)]
+
+    def _replica_at(self, location: _ReplicaLocation) -> type[Replica]:
+        with self._lock:
+            if location not in self._replicas:
+                name = f"{self._settings_hash}-{location.node.id}-{location.number}"
+                self._replicas[location] = find_or_start_replica(name, location.node, self._settings)
+            return self._replicas[location]
+
+    def _note_failure(self, location: _ReplicaLocation | None) -> None:
+        with self._lock:
+            self._listed_at = -math.inf
+            if location and self._replicas.pop(location, None) is not None:
+                self._failures[node_id := location.node.id] += 1
+                if self._failures[node_id] > 1:
+                    self._avoided_until[node_id] = time.monotonic() + _AVOID_FOR
+
+
+def _detector_nodes(settings: InferenceConfig, nodes: Sequence[RayNode]) -> list[RayNode]:
+    """Returns the nodes that the config names, or else those with a GPU, or else those with cores."""
     if wanted := {name.casefold() for name in settings.nodes}:
         return [node for node in nodes if node.tags & wanted]
     return [node for node in nodes if node.gpu] or [node for node in nodes if node.cores]
 
 
-class Replicas:
-    def __init__(self, settings: InferenceConfig, unfit: frozenset[str]) -> None:
-        self._settings, self._unfit = settings, unfit
-        self._kind = hashlib.sha256(settings.model_dump_json().encode()).hexdigest()[:12]
-        self._lock, self.closed = threading.Lock(), threading.Event()
-        self._turns = itertools.count(os.getpid())
-        self._places: list[_Place] = []
-        self._listed = -math.inf
-        self._actors: dict[_Place, Any] = {}
-        self._failures: Counter[str] = Counter()
-        self._shunned: dict[str, float] = {}
+def _wait_for(answer: ObjectRef[R], replica: type[Replica]) -> R:
+    # A queue or a download may take any time, so only a replica that ignores a ping counts as lost.
+    while not ray.wait([answer], timeout=_PING_AFTER)[0]:
+        if not ray.wait([replica.ping.remote()], timeout=_PING_TIMEOUT)[0]:
+            kill(replica)
+            break
+    return ray.get(answer, timeout=_PING_AFTER)
 
-    def call(self, method: str, *arguments: object) -> Any:
-        """The next replica's answer. One that is lost is replaced, and the call is made again."""
-        deadline, reason = math.inf, "it was closed"
-        while time.monotonic() < deadline and not self.closed.is_set():
-            place = None
-            try:
-                if place := self._next_place():
-                    answer = self._ask(self._actor(place), method, arguments)
-                    self._failures.pop(place.machine.id, None)
-                    return answer
-                reason = "no node that may run it is alive"
-            # Ray raises ValueError for a name whose actor died between two of its steps.
-            except (RayError, ValueError) as error:
-                reason = f"{type(error).__name__} on {place.machine.name if place else 'the head'}"
-            if deadline == math.inf:
-                deadline = time.monotonic() + _RETRY_SECONDS
-                log.warning("the detector pool lost a call (%s), and is trying again", reason)
-            self._forget(place)
-            self.closed.wait(0.25)
-        raise DetectorError(f"the detector pool gives no answer: {reason}")
 
-    def _ask(self, actor: Any, method: str, arguments: tuple[object, ...]) -> Any:
-        answer = getattr(actor, method).remote(*arguments)
-        # A queue or a download may take any time, so only a replica that answers nothing counts as lost.
-        while not ray.wait([answer], timeout=_QUIET_SECONDS)[0]:
-            if not ray.wait([actor.ping.remote()], timeout=_PING_SECONDS)[0]:
-                ray.kill(actor)
-                break
-        return ray.get(answer, timeout=_QUIET_SECONDS)
+class _ReplicaModel(RemoteModel):
+    def __init__(self, loader: ReplicaLoader, key: ModelKey) -> None:
+        self._loader, self._key = loader, key
+        info = loader.call(lambda replica: replica.load.remote(key))
+        if isinstance(info, PerceptError):
+            raise info
+        self.name, self.labels, self.provider = info.name, info.labels, info.provider
+        self.fingerprint, self.intake = info.fingerprint, info.intake
+        for level, line in info.logs:
+            log.log(level, "%s", line)
 
-    def _next_place(self) -> _Place | None:
-        with self._lock:
-            if (now := time.monotonic()) > self._listed + _FRESH_SECONDS:
-                nodes = suited(self._settings, [node for node in machines() if node.id not in self._unfit])
-                nodes = [node for node in nodes if self._shunned.get(node.id, now) <= now] or nodes
-                turns = range(self._settings.replicas or len(nodes)) if nodes else ()
-                self._places = [_Place(nodes[turn % len(nodes)], turn // len(nodes)) for turn in turns]
-                self._listed = now
-            return self._places[next(self._turns) % len(self._places)] if self._places else None
-
-    def _actor(self, place: _Place) -> Any:
-        with self._lock:
-            if place not in self._actors:
-                remote: Any = ray.remote(Replica)
-                self._actors[place] = remote.options(
-                    name=f"{DETECTORS}-{self._kind}-{place.machine.id}-{place.number}",
-                    lifetime="detached",
-                    get_if_exists=True,
-                    max_restarts=0,
-                    num_gpus=_GPU_SHARE if place.machine.gpu else 0,
-                    **pinned(place.machine.id),
-                ).remote(self._settings)
-            return self._actors[place]
-
-    def _forget(self, place: _Place | None) -> None:
-        with self._lock:
-            self._listed = -math.inf
-            if place and self._actors.pop(place, None) is not None:
-                self._failures[node := place.machine.id] += 1
-                if self._failures[node] > 1:
-                    self._shunned[node] = time.monotonic() + _SHUN_SECONDS
+    def detect(self, image: Image, *, pixels: int | None = None, camera: str | None = None) -> Found:
+        crop = self.intake.shrunk(image, pixels) if self.intake else image
+        request = DetectRequest(self._key, crop, pixels, camera)
+        found = self._loader.call(lambda replica: replica.detect.remote(request))
+        if isinstance(found, Found):
+            return found
+        raise found or CancelledError("a later call took its place")
