@@ -1,4 +1,4 @@
-"""What a still 1080p camera costs: CPU against a bare PyAV decode, and memory for each further camera.
+"""Measures what a still 1080p camera costs: CPU against a bare PyAV decode, and memory per further camera.
 
 Run `python benchmarks/still.py`. It needs a Unix system. Its clips are synthetic, and kept in `--clips`.
 """

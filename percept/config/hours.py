@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import re
-import time
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
 from pydantic import BeforeValidator
 
+from percept.common.dates import WEEKDAYS, parse_time_of_day
 from percept.common.errors import suggest
+from percept.common.times import MACHINE_TIMEZONE, timezone_name
 from percept.config.errors import ConfigError
 from percept.config.fields import Section, find_name, text, words
 from percept.core.schedule import MINUTES_A_DAY, Schedule, ScheduleWindow
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _EVERY_DAY = tuple(range(7))
 _GROUPS = {"weekday": _EVERY_DAY[:5], "weekend": _EVERY_DAY[5:]} | dict.fromkeys(
     ("daily", "all", "every day", "everyday"), _EVERY_DAY
 )
 _TO = re.compile(r"[-\u2010-\u2015\u2212]|\b(?:to|until|through)\b")
-_CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?([0-5]\d)(?::00)?)?\s*(?:([ap])\.?m\.?|h)?")
+_NO_AM_OR_PM = re.compile(r"([1-9]|1[0-2])([:.]\d\d)?(\s*o.?clock)?")
 _HOURS_HINT = "Write it like 22:00-06:00 or 9am-5pm"
 
 
 def _day(typed: str) -> int:
-    for index, name in enumerate(_DAYS):
+    for index, name in enumerate(WEEKDAYS):
         if len(word := typed.strip(" .")) >= 2 and f"{name}s".startswith(word):
             return index
-    known = [*(name[:3] for name in _DAYS), *_DAYS, "weekdays", "weekends"]
+    known = [*(name[:3] for name in WEEKDAYS), *WEEKDAYS, "weekdays", "weekends"]
     raise ConfigError(f"'{typed.strip()}' is not a day", suggest(typed.strip(), known))
 
 
@@ -45,14 +45,10 @@ def _days(value: object) -> tuple[int, ...]:
 
 
 def _minute(typed: str) -> int:
-    found = _CLOCK.fullmatch({"noon": "12pm", "midnight": "12am"}.get(typed, typed))
-    if found:
-        hour, minute = int(found[1]), int(found[2] or 0)
-        if found[3] and 1 <= hour <= 12:
-            return (hour % 12 + 12 * (found[3] == "p")) * 60 + minute
-        if not found[3] and hour * 60 + minute <= MINUTES_A_DAY:
-            return hour * 60 + minute
-    raise ConfigError(f"'{typed}' is not a time of day", _HOURS_HINT)
+    time = parse_time_of_day(typed)
+    if time is None or time.second or (minute := time.hour * 60 + time.minute) > MINUTES_A_DAY:
+        raise ConfigError(f"'{typed}' is not a time of day", _HOURS_HINT)
+    return minute
 
 
 def _span(typed: str) -> tuple[int, int]:
@@ -64,7 +60,7 @@ def _span(typed: str) -> tuple[int, int]:
     if start == end:
         raise ConfigError(f"'{typed}' starts when it ends", "For the whole day, leave 'hours' out")
     # Read on a 24-hour clock, 9-5 would run for 20 hours and 7-11pm for 16.
-    open_start, open_end = (re.fullmatch(r"([1-9]|1[0-2])([:.]\d\d)?", end) for end in ends)
+    open_start, open_end = map(_NO_AM_OR_PM.fullmatch, ends)
     if (open_end and end < start < 13 * 60) or (open_start and "p" in ends[1] and end - start > 12 * 60):
         raise ConfigError(f"'{typed}' could mean morning or evening", _HOURS_HINT)
     return start, end
@@ -88,16 +84,8 @@ def timezone_named(value: object) -> str:
 
 
 def _machine_timezone() -> str:
-    from tzlocal import get_localzone_name
-
-    try:
-        name = get_localzone_name()
-    except (LookupError, ValueError, OSError):
-        name = None
-    if name in _timezones():
-        return str(name)
-    if time.timezone == time.altzone == 0:
-        return "UTC"
+    if name := timezone_name(MACHINE_TIMEZONE):
+        return name
     raise ConfigError("this machine's time zone has no name", "Add one, such as 'timezone: Europe/Berlin'")
 
 

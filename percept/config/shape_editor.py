@@ -203,7 +203,7 @@ class ShapeEditor:
 
     def _name(self, name: str) -> str:
         """Returns the name as a key, quoted and escaped as far as the file's syntax and encoding need."""
-        is_unicode = self._map.encoding.startswith("utf")
+        is_unicode = self._map.holds_unicode
         if not self._json and _PLAIN_NAME.fullmatch(name) and (is_unicode or name.isascii()):
             return name
         return json.dumps(name, ensure_ascii=not (is_unicode and name.isprintable()))

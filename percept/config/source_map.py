@@ -14,6 +14,7 @@ from percept.config.fields import normalize_key
 from percept.config.syntax import parse_text, parser_input
 
 _LINE_END = re.compile(r"\r+\n|\r|\n")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _INVISIBLE = "\ufeff\u200b"
 
 
@@ -68,6 +69,11 @@ class SourceMap:
     def newline(self) -> str:
         found = _LINE_END.search(self.text)
         return found[0] if found else "\n"
+
+    @property
+    def holds_unicode(self) -> bool:
+        """Tells whether any character may be written as it is: the whole file is valid UTF-8, -16 or -32."""
+        return self.encoding.startswith("utf") and not _ESCAPED_BYTE.search(self.text)
 
     def splice(self, start: int, end: int, new: str) -> None:
         """Replaces a part of the text, and parses it again. Every earlier span is then out of date."""

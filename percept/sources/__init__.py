@@ -1,4 +1,8 @@
-"""Where frames and detections come from. Decoders are imported only by the sources that need them."""
+"""Reads frames from cameras, videos and images, and detections that were made elsewhere.
+
+`opening.open_source` picks the source for a name, and `feed.feed` hands its items to the frame loop. `video`
+and `live/` both decode through `decoding/`. PyAV is imported only by the sources that need it.
+"""
 
 from percept.config.locations import is_live
 from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo, Undecoded

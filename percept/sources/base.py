@@ -1,4 +1,4 @@
-"""What every source offers to the frame loop."""
+"""Defines the `Source` interface, and the items that a source yields to the frame loop."""
 
 from __future__ import annotations
 
@@ -20,19 +20,19 @@ class Frame(ABC):
 
     t: float
     index: int
-    """Its place among all the source's frames, taken or not, from 0."""
+    """This counts all of the source's frames from 0, including those that `fps` leaves out."""
     size: tuple[int, int]
-    """Width and height, upright."""
+    """The width and height of the upright picture."""
 
     @abstractmethod
     def bgr(self, longest: int | None = None) -> Image:
-        """The upright picture, shrunk if need be so that neither side exceeds `longest`. Read-only."""
+        """Returns the upright picture, read-only, and shrunk if needed so that no side exceeds `longest`."""
 
     def report(self, *, unchanged: bool) -> None:  # noqa: B027
-        """Tell the source whether a look was needed. While none is, it may leave frames undecoded."""
+        """Tells the source whether this frame showed no change. While none does, it may skip decoding."""
 
     def for_evidence(self, t: float) -> Frame:
-        """The best picture of the moment `t`: this one, unless the camera has a finer stream."""
+        """Returns the best picture of the time `t`: this frame, unless the camera has a main stream."""
         return self
 
 
@@ -47,7 +47,7 @@ class Undecoded:
 
 @dataclass(frozen=True, slots=True)
 class Detected:
-    """A frame of a source without pixels: detections that were made elsewhere."""
+    """One frame of a source without pixels, holding detections that were made elsewhere."""
 
     index: int
     observation: Observation
@@ -59,28 +59,28 @@ class Detected:
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
-    """What it takes to decode a stream's packets again and show them upright."""
+    """What is needed to decode a stream's packets again and show them upright."""
 
     codec: str
     extradata: bytes | None
     size: tuple[int, int]
-    """Width and height as coded."""
+    """The width and height as coded, before any turning."""
     pixel_format: str | None
     time_base: Fraction
     quarter_turns: int = 0
-    """Anticlockwise turns that make the picture upright."""
+    """The anticlockwise turns that make the picture upright."""
     mirrored: bool = False
-    """Flip left to right, after turning."""
+    """The picture is flipped left to right, after turning."""
     pixel_aspect: float = 1.0
     """A coded pixel's width over its height."""
     tag: str | None = None
     bits_per_pixel: int = 0
-    """With `tag`, what older codecs read from the container instead of the stream."""
+    """Older codecs read this and `tag` from the container instead of from the stream."""
 
 
 @dataclass(frozen=True, slots=True)
 class Packet:
-    """A compressed frame, in decoding order, from which clips are made."""
+    """A compressed frame. Packets come in decoding order, and clips are made from them."""
 
     t: float
     data: bytes
@@ -93,28 +93,33 @@ Item = Frame | Undecoded | Detected | Packet | Dropped | Blind
 
 @dataclass(frozen=True, slots=True)
 class SourceInfo:
+    """What is known of a source once it is open."""
+
     name: str
-    """For messages. Never holds a password."""
+    """The name for messages. It never holds a password."""
     pixels: bool
     live: bool = False
-    """It does not wait for the watch, so frames are shed when the watch falls behind."""
+    """The source does not wait for the watch, so frames are shed when the watch falls behind."""
     fingerprint: str | None = None
-    """A hash of a recording's content. None where the content is not known beforehand."""
+    """A hash of a recording's content, or None if the content is not known beforehand."""
     size: tuple[int, int] | None = None
     rate: float | None = None
     """Frames a second, where that is constant."""
     span: tuple[float, float] | None = None
-    """The first and the last `t`, where known. For progress only."""
+    """The first and the last `t`, where known. Only the progress display uses them."""
     started: float | None = None
-    """When `t` was 0, in seconds past 1970, where the container says."""
+    """The Unix time at which `t` was 0, if the container states it."""
     labels: frozenset[str] | None = None
     """All labels that a source of detections can produce, where known."""
     labels_fixed: bool = False
-    """Its format has no others, so asking for another is a mistake and not just in vain."""
+    """The format has no other labels, so a goal that names another is an error."""
 
 
 class Source(ABC):
-    """Frames in order of time. Opening checks the input, and raises `InputError` if it is wrong."""
+    """Yields frames in order of time.
+
+    Opening it checks the input, and raises `InputError` if that is wrong.
+    """
 
     info: SourceInfo
 
@@ -122,14 +127,14 @@ class Source(ABC):
     def __iter__(self) -> Iterator[Item]: ...
 
     def resume(self, t: float) -> None:  # noqa: B027
-        """Before iterating, tell a live camera that now is `t` on its steady count."""
+        """Sets a live camera's clock so that the present is `t`. Call it before iterating."""
 
     def warnings(self) -> list[str]:
-        """What could not be read, with counts. Complete once the items have ended."""
+        """Says what could not be read, with counts. The list is complete once the items have ended."""
         return []
 
     def close(self) -> None:  # noqa: B027
-        """Release files and sockets."""
+        """Releases files and sockets."""
 
 
 class PolledSource(Source):
@@ -137,14 +142,14 @@ class PolledSource(Source):
 
     @abstractmethod
     def poll(self, every: float) -> Iterator[Item | None]:
-        """The items, with a None at least each `every` seconds in which there is none."""
+        """Yields the items, and a None at least once in each `every` seconds without one."""
 
     def __iter__(self) -> Iterator[Item]:
         return (item for item in self.poll(0.2) if item is not None)
 
 
 def fit_size(size: tuple[int, int], longest: int | None) -> tuple[int, int]:
-    """The size, shrunk if need be so that neither side exceeds `longest`."""
+    """Returns the size, shrunk if needed so that neither side exceeds `longest`."""
     if longest is None or max(size) <= longest:
         return size
     scale = longest / max(size)

@@ -1,4 +1,4 @@
-"""The checks on what comes from outside: detections, times and picture sizes."""
+"""Validates what comes from outside: detections, times and picture sizes."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ MAX_EMBEDDING = 4096
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 MAX_TIME = 1e11
-"""Seconds. Unix time stays below this for three thousand years, and in milliseconds it is above."""
+"""In seconds. Unix time stays below this for three thousand years, and in milliseconds it is above."""
 LOWEST, HIGHEST = -2.0, 3.0
-"""How far a box may overhang. Detectors guess the whole body of someone who is close by."""
+"""A box may overhang the picture this far, since detectors guess the whole body of someone close by."""
 
 FileName = str | PathLike[str] | None
 
@@ -29,9 +29,9 @@ FileName = str | PathLike[str] | None
 def check_detections(
     detections: Iterable[object], *, file: FileName = None, line: int | None = None
 ) -> tuple[Detection, ...]:
-    """One frame's detections as plain numbers with case-folded labels, or an `InputError`.
+    """Returns one frame's detections as plain numbers with case-folded labels, or raises `InputError`.
 
-    Takes `Detection`s, or mappings with the same keys. Boxes without area are left out.
+    It takes `Detection`s, or mappings with the same keys. Boxes without area are left out.
     """
     if not isinstance(detections, (list, tuple)):
         if isinstance(detections, (str, bytes, Mapping)) or not isinstance(detections, Iterable):
@@ -122,7 +122,7 @@ def _embedding(given: Any) -> tuple[float, ...] | None:
     length = math.hypot(*vector)
     if not math.isfinite(length):
         raise InputError("the embedding holds something that is not a finite number")
-    # A vector without direction says nothing of how a thing looks.
+    # A vector without direction says nothing about appearance.
     return vector if length else None
 
 
@@ -133,7 +133,7 @@ def check_size(width: int, height: int, *, file: FileName = None) -> None:
 
 
 class ObservationChecker:
-    """Checks each look of one source against those before it."""
+    """Checks each observation of one source: times must not fall, and embeddings must keep their length."""
 
     def __init__(self, name: FileName) -> None:
         self._name = name
@@ -146,7 +146,9 @@ class ObservationChecker:
             raise InputError(f"t = {t:.15g} is out of range", file=self._name, line=line, hint=hint)
         if t < self._last:
             message = f"time runs backwards, from t = {self._last:.15g} to t = {t:.15g}"
-            raise InputError(message, file=self._name, line=line, hint="Put the looks in order of time.")
+            raise InputError(
+                message, file=self._name, line=line, hint="Put the observations in order of time."
+            )
         self._last = t
         return t
 

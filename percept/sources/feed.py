@@ -1,4 +1,8 @@
-"""How a source's items reach the frame loop: pulled where it can wait or shed by itself, else queued."""
+"""Hands a source's items to the frame loop.
+
+A recording, which can wait, and a live camera, which sheds frames by itself, are read directly. Any other
+source is read by a thread, through a `FrameQueue`.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from percept.sources.base import Detected, Frame, Item, Packet, PolledSource, So
 QUEUE_SIZE = 4
 IDLE_AFTER = 0.2
 SLOW_IDLE_AFTER = 1.0
-"""The most that a loop waits for a source whose frames are known to be further apart."""
+"""The most seconds that the loop waits for a source whose frames are known to be further apart."""
 
 FeedItem = Frame | Undecoded | Detected | Dropped | Blind
 
@@ -50,23 +54,30 @@ class FrameQueue:
             self._changed.notify_all()
 
     def _shed(self, item: FeedItem) -> None:
-        """Keep a note of what went. Notes of one kind merge, so they are bounded too."""
-        note = item if isinstance(item, Dropped | Blind) else Dropped(item.t, DropReason.SHED)
+        """Records a shed item. Records of one kind merge, so their number is bounded too."""
+        record = item if isinstance(item, Dropped | Blind) else Dropped(item.t, DropReason.SHED)
         for earlier in list(self._lost):
-            if isinstance(earlier, Dropped) and isinstance(note, Dropped) and earlier.reason is note.reason:
-                note = Dropped(note.t, note.reason, earlier.frames + note.frames)
+            if (
+                isinstance(earlier, Dropped)
+                and isinstance(record, Dropped)
+                and earlier.reason is record.reason
+            ):
+                record = Dropped(record.t, record.reason, earlier.frames + record.frames)
                 self._lost.remove(earlier)
-            elif isinstance(earlier, Blind) and isinstance(note, Blind):
+            elif isinstance(earlier, Blind) and isinstance(record, Blind):
                 self._lost.remove(earlier)
-        self._lost.append(note)
+        self._lost.append(record)
 
 
 def feed(
     source: Source, on_packet: Callable[[Packet], None] | None = None
 ) -> Generator[FeedItem | None, None, None]:
-    """The source's frames, with a None now and then while none comes, so that the loop can stop."""
+    """Yields the source's items, and a None now and then while none comes, so that the loop can stop.
 
-    def arrivals(items: Iterable[Item | None]) -> Generator[FeedItem | None, None, None]:
+    Packets go to `on_packet` instead.
+    """
+
+    def without_packets(items: Iterable[Item | None]) -> Generator[FeedItem | None, None, None]:
         for item in items:
             if not isinstance(item, Packet):
                 yield item
@@ -74,22 +85,22 @@ def feed(
                 on_packet(item)
 
     if isinstance(source, PolledSource):
-        return arrivals(source.poll(IDLE_AFTER))
+        return without_packets(source.poll(IDLE_AFTER))
     if source.info.fingerprint is not None:
-        return arrivals(source)
+        return without_packets(source)
     rate = source.info.rate if source.info.live else None
     idle_after = min(max(1.5 / rate, IDLE_AFTER), SLOW_IDLE_AFTER) if rate else IDLE_AFTER
-    return _queued(arrivals(source), FrameQueue(sheds=source.info.live), idle_after)
+    return _queued(without_packets(source), FrameQueue(sheds=source.info.live), idle_after)
 
 
 def _queued(
-    arrivals: Iterator[FeedItem | None], queue: FrameQueue, idle_after: float
+    frames: Iterator[FeedItem | None], queue: FrameQueue, idle_after: float
 ) -> Generator[FeedItem | None, None, None]:
     failures: list[Exception] = []
 
     def read() -> None:
         try:
-            for item in arrivals:
+            for item in frames:
                 if queue.closed:
                     break
                 if item is not None:

@@ -1,4 +1,4 @@
-"""Reading and hashing the files that sources are made of."""
+"""Reads, hashes and orders the files that sources are made of."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _BLOCK = 32 * 2**10
 
 @contextmanager
 def reading(name: str | Path) -> Iterator[None]:
-    """Turn the system's refusals into errors for a user."""
+    """Turns an `OSError` into an `InputError` that names the file."""
     try:
         yield
     except OSError as error:
@@ -28,7 +28,7 @@ def reading(name: str | Path) -> Iterator[None]:
 
 
 def hash_file(path: Path, budget: int = HASHED_BYTES) -> str:
-    """A hash of all of a file, or past `budget` bytes, of its size and of samples from end to end."""
+    """Hashes the whole file, or if it is over `budget` bytes, its size and samples from end to end."""
     with path.open("rb") as file:
         size = path.stat().st_size
         if size <= budget:
@@ -44,7 +44,7 @@ def hash_file(path: Path, budget: int = HASHED_BYTES) -> str:
 
 
 def text_lines(file: io.BufferedReader, name: str | Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, with their numbers, as they arrive. Bad bytes become U+FFFD."""
+    """Yields each line that is not blank with its number, as it arrives. Bad bytes become U+FFFD."""
     text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
     try:
         number = 0
@@ -70,6 +70,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def natural_order(path: Path) -> tuple[list[str | float], str]:
+    """Returns a sort key that puts `2.jpg` before `10.jpg`."""
     parts = re.split(r"(\d+)", path.stem.casefold())
     key: list[str | float] = [int(part) if place % 2 else part for place, part in enumerate(parts)]
     if re.fullmatch(r"\D*\d+\.\d+", path.stem):

@@ -1,4 +1,4 @@
-"""Folders of images, and single images."""
+"""Reads a folder of images, or a single image, as frames."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from percept.sources.pacing import stride
 
 DEFAULT_RATE = 1.0
 MAX_IMAGE_BYTES = 256 * 2**20
-_LEAST_HASHED = 512 * 2**10
+_MIN_HASHED = 512 * 2**10
 _CODECS = {
     b"\xff\xd8": "mjpeg",
     b"\x89P": "png",
@@ -38,7 +38,7 @@ _CODECS = {
 
 
 class ImageSource(Source):
-    """Images at a constant rate. One that can't be read keeps its place in time."""
+    """Yields images at a constant rate. One that can't be read keeps its place in time."""
 
     def __init__(
         self, name: Path, paths: list[Path], *, rate: float = DEFAULT_RATE, fps: float | None = None
@@ -81,7 +81,7 @@ class ImageSource(Source):
 
 
 def open_folder(folder: Path, *, fps: float | None = None) -> ImageSource:
-    """The folder's images, or those in the `imDir` of its seqinfo.ini."""
+    """Opens the folder's images, or those in the `imDir` that its seqinfo.ini names."""
     paths, rate = _images(folder), DEFAULT_RATE
     beside = folder.resolve().parent / "seqinfo.ini"
     if (folder / "seqinfo.ini").exists():
@@ -109,7 +109,7 @@ def _decode(path: Path) -> av.VideoFrame | None:
             return None
         decoder = cast(VideoCodecContext, av.CodecContext.create(_CODECS[data[:2]], "r"))
         if decoder.name == "mjpeg":
-            # Otherwise half a JPEG decodes without a word.
+            # Otherwise half a JPEG decodes without an error.
             decoder.options = {"err_detect": "explode"}
         limit_decoder(decoder)
         pictures = decoder.decode(padded_packet(data)) or decoder.decode(None)
@@ -123,7 +123,7 @@ def _decode(path: Path) -> av.VideoFrame | None:
 
 def _fingerprint(paths: list[Path], rate: float) -> str:
     digest = hashlib.sha256(repr(rate).encode())
-    budget = max(HASHED_BYTES // len(paths), _LEAST_HASHED)
+    budget = max(HASHED_BYTES // len(paths), _MIN_HASHED)
     for path in paths:
         try:
             digest.update(hash_file(path, budget).encode())

@@ -1,4 +1,4 @@
-"""A caller's own frames or detections."""
+"""Turns a Python caller's own images or detections into a source."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class ArrayFrame(Frame):
         _check_image(image)
         self.t, self.index = t, index
         self.size = image.shape[1], image.shape[0]
-        self._image = _own_bgr(image)
+        self._image = _copy_as_bgr(image)
         self._image.flags.writeable = False
         self._shrunk = self._image
 
@@ -40,7 +40,7 @@ class ArrayFrame(Frame):
         return shrunk
 
 
-def _own_bgr(image: Image) -> Image:
+def _copy_as_bgr(image: Image) -> Image:
     if image.shape[2:] == (3,):
         return np.array(image, order="C")
     import cv2
@@ -64,11 +64,11 @@ def _check_image(image: object) -> None:
     check_size(image.shape[1], image.shape[0])
 
 
-_PAIRS = "Give (t, image) or (t, [Detection, ...]) pairs, with t in seconds."
+_PAIRS_HINT = "Give (t, image) or (t, [Detection, ...]) pairs, with t in seconds."
 
 
 class IterableSource(Source):
-    """`(t, image)` or `(t, detections)` pairs. Opening waits for the first, to learn which.
+    """Reads `(t, image)` or `(t, detections)` pairs. Opening waits for the first pair, to learn which.
 
     In errors, the line is the pair's number, from 1.
     """
@@ -83,7 +83,7 @@ class IterableSource(Source):
     ) -> None:
         check_fps(fps)
         if not isinstance(items, Iterable):
-            raise InputError(f"{type(items).__name__} is not a source", file=name, hint=_PAIRS)
+            raise InputError(f"{type(items).__name__} is not a source", file=name, hint=_PAIRS_HINT)
         self._name, self._fps = name, fps
         self._pairs = (self._pair(item, number) for number, item in enumerate(items, 1))
         first = next(self._pairs, None)
@@ -113,7 +113,7 @@ class IterableSource(Source):
             return float(t), content
         except (TypeError, ValueError, OverflowError):
             message = "expected a pair that starts with a time"
-            raise InputError(message, file=self._name, line=number, hint=_PAIRS) from None
+            raise InputError(message, file=self._name, line=number, hint=_PAIRS_HINT) from None
 
     def _frame(self, t: float, index: int, image: Image) -> ArrayFrame:
         try:

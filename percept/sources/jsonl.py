@@ -1,4 +1,4 @@
-"""Detections made elsewhere, as JSON Lines: one look a line."""
+"""Reads detections that were made elsewhere from JSON Lines, with one observation on each line."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class _Line(msgspec.Struct, gc=False):
 
 
 class JsonLinesFile(Source):
-    """A file of looks. All of it is checked on opening, so a bad line stops a watch before it starts."""
+    """Reads a file. All of it is checked on opening, so a bad line stops a watch before it starts."""
 
     def __init__(self, path: Path, *, fps: float | None = None) -> None:
         self._path, self._fps = path, fps
@@ -61,7 +61,7 @@ class JsonLinesFile(Source):
             if len(labels) <= MAX_LABELS:
                 labels.update([detection.label for detection in observation.detections])
         if not self._count:
-            raise InputError("the file is empty", file=path, hint=f"Write one look a line: {_EXAMPLE}")
+            raise InputError("the file is empty", file=path, hint=f"Write one observation a line: {_EXAMPLE}")
         self.info = SourceInfo(
             str(path),
             pixels=False,
@@ -77,7 +77,7 @@ class JsonLinesFile(Source):
 
 
 class JsonLinesPipe(Source):
-    """Looks from a named pipe, or from standard input for None, handled as they arrive."""
+    """Reads lines as they arrive, from a named pipe, or from standard input if `path` is None."""
 
     def __init__(self, path: Path | None, *, fps: float | None = None) -> None:
         self._path, self._fps = path, fps
@@ -94,11 +94,11 @@ def _standard_input() -> io.BufferedReader:
     if sys.stdin is None:
         raise InputError("standard input is closed")
     try:
-        # A reader of our own: Python aborts at exit if a thread still waits on that of sys.stdin.
+        # This opens a second reader, as Python aborts at exit if a thread still waits on that of sys.stdin.
         return open(sys.stdin.fileno(), "rb", closefd=False)
     except io.UnsupportedOperation:
-        memory = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
-        return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(memory.read())))
+        buffer = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
+        return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(buffer.read())))
 
 
 def _paced(observations: Iterable[Observation], pacer: Pacer) -> Iterator[Item]:
@@ -116,7 +116,7 @@ def _observations(lines: Iterable[tuple[int, str]], name: str | Path) -> Iterato
         try:
             line = decode(text)
         except (msgspec.DecodeError, RecursionError) as error:
-            hint = f"Write one look a line: {_EXAMPLE}"
+            hint = f"Write one observation a line: {_EXAMPLE}"
             raise InputError(_explain(error, text), file=name, line=number, hint=hint) from None
         if "\ufffd" in text and any("\ufffd" in entry.label for entry in line.detections):
             raise InputError("a label is not UTF-8 text", file=name, line=number, hint="Save it as UTF-8.")
@@ -128,7 +128,7 @@ def _explain(error: Exception, text: str) -> str:
         return "the line is nested too deeply"
     detail = str(error).replace("`$.", "`").replace("`", "'").replace(" - at ", " at ")
     if isinstance(error, msgspec.ValidationError):
-        return f"the line is not a look: {detail[0].lower()}{detail[1:]}"
+        return f"the line is not an observation: {detail[0].lower()}{detail[1:]}"
     if word := re.search(r"[:,\[]\s*(NaN|-?Infinity)\b", text):
         return f"{word[1]} is not a finite number"
     if "truncated" in detail:

@@ -1,4 +1,4 @@
-"""Detections made elsewhere, as a MOTChallenge folder."""
+"""Reads a MOTChallenge folder: its detections, and the rate and size in its seqinfo.ini."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"\+?\d{1,12}(\.\d{0,20}|/0*[1-9]\d{0,11})?")
 
 
 class SeqInfo:
-    """Read by line rather than with configparser, so that a bad value is reported with its line."""
+    """The settings in a seqinfo.ini. It is read without configparser, so that errors can name a line."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -43,16 +43,16 @@ class SeqInfo:
                 raise InputError(f"{key} is given twice, with different values", file=self.path, line=line)
         return entries[0][1] if entries else None
 
-    def number(self, key: str, most: int, *, whole: bool = True) -> float:
+    def number(self, key: str, maximum: int, *, whole: bool = True) -> float:
         value = self.text(key)
         if value is None:
             raise InputError(f"{key} is missing", file=self.path, hint=f"Add a line '{key}=...'.")
         # In a count, a comma would be a thousands separator.
         digits = value if whole else value.replace(",", ".")
         number = Fraction(digits) if _NUMBER.fullmatch(digits) else Fraction(0)
-        if not 0 < number <= most or (whole and number.denominator != 1):
+        if not 0 < number <= maximum or (whole and number.denominator != 1):
             kind = "a whole number" if whole else "a number"
-            message = f"{key} must be {kind} above 0 and at most {most}, not {value!r:.40}"
+            message = f"{key} must be {kind} above 0 and at most {maximum}, not {value!r:.40}"
             raise InputError(message, file=self.path, line=self._settings[key.lower()][0][0])
         return float(number)
 
@@ -67,7 +67,7 @@ _COLUMNS = "A row is: frame, id, left, top, width, height, score."
 
 
 class MotSource(Source):
-    """`seqinfo.ini` and `det/det.txt`. Rows come in any order, so all are held in memory."""
+    """Yields the rows of `det/det.txt` by frame. They may come in any order, so all are held in memory."""
 
     def __init__(self, folder: Path, *, fps: float | None = None) -> None:
         if not (folder / "seqinfo.ini").exists():

@@ -1,4 +1,4 @@
-"""Choosing the source for what a user named."""
+"""Opens the right kind of source for what a user named."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def open_source(
     main_stream: str | None = None,
     hardware: str | None = None,
 ) -> Source:
-    """Open a live camera, a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for stdin.
+    """Opens a live camera, a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for stdin.
 
     `fps` is the most frames taken a second. With `packets`, a video also yields its compressed frames.
     A `lazy` video leaves frames undecoded while nothing changes outside the areas to `ignore`.
@@ -58,7 +58,7 @@ def open_source(
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a file named "~draft"
     with reading(path):
         if not path.exists():
-            raise InputError("no such file or folder", file=path, hint=_near_name(path))
+            raise InputError("no such file or folder", file=path, hint=_suggest_name(path))
         if path.is_dir():
             return _open_folder(path, fps)
         if (source := _open_other_file(path, fps)) is not None:
@@ -94,7 +94,7 @@ def _open_folder(folder: Path, fps: float | None) -> Source:
 
 
 def _open_other_file(path: Path, fps: float | None) -> Source | None:
-    """None for what may be a video."""
+    """Opens a file that is not a video. Returns None for one that may be a video."""
     suffix = path.suffix.lower()
     if path.is_fifo() and suffix in (*_JSON_SUFFIXES, ""):
         return JsonLinesPipe(path, fps=fps)
@@ -114,7 +114,7 @@ def _open_other_file(path: Path, fps: float | None) -> Source | None:
     return None
 
 
-def _near_name(path: Path) -> str | None:
+def _suggest_name(path: Path) -> str | None:
     try:
         names = sorted(entry.name for entry in path.parent.iterdir())
     except OSError:

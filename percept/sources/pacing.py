@@ -1,4 +1,4 @@
-"""Which frames are taken, and which stretches were not looked at."""
+"""Decides which frames `fps` takes, and finds the gaps in which a source gave none."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ GAP_INTERVALS = 5
 USUAL_OF = 15
 """The usual interval is the median of this many recent ones."""
 _FIRST_GAP = 60.0
-"""With nothing to compare it to, a first interval up to this long is taken for the source's pace."""
+"""A first interval has nothing to be compared to. Up to this many seconds, it is not a gap."""
 _ROUNDING = 0.00101
 _EPSILON = 1e-6
 
@@ -26,7 +26,7 @@ def check_fps(fps: float | None) -> None:
 
 
 def stride(rate: float, fps: float | None) -> int:
-    """The smallest n for which every n-th frame stays within `fps`."""
+    """Returns the smallest n for which every n-th frame stays within `fps`."""
     return max(math.ceil(rate / fps - 1e-9), 1) if fps else 1
 
 
@@ -45,7 +45,7 @@ class Pacer:
         self._jitter = 0.0
 
     def step(self, t: float) -> tuple[Blind | None, bool]:
-        """The blind spell that a frame at `t` ends, if any, and whether the frame is taken."""
+        """Returns the gap that a frame at `t` ends, if any, and whether the frame is taken."""
         interval, self._last = t - self._last, t
         blind = None
         if interval > GAP_SECONDS + _EPSILON and interval > self._longest_usual() + _EPSILON:
@@ -59,7 +59,7 @@ class Pacer:
         return blind, not self._period or self._take(t)
 
     def will_skip(self, t: float) -> bool:
-        """Whether the next frame, at `t`, is sure not to be taken."""
+        """Tells whether the next frame, at `t`, is sure not to be taken."""
         interval = t - self._last
         early = 0.5 / self._rate if self._rate else _ROUNDING + max(self._jitter, interval / 2)
         return 0 < interval <= GAP_SECONDS and t < self._due - early
@@ -68,7 +68,7 @@ class Pacer:
         return GAP_INTERVALS * median_low(self._intervals) if self._intervals else _FIRST_GAP
 
     def _take(self, t: float) -> bool:
-        # A frame may come a little early, but the time is owed, so the rate holds in the long run.
+        # A frame may come a little early, but the next is not due any sooner, so the average rate holds.
         early = 0.5 / self._rate if self._rate else min(_ROUNDING + self._jitter, self._period / 2)
         if t < self._due - early:
             return False

@@ -1,4 +1,4 @@
-"""A brief look at a source: what it sends, and what decoding that costs."""
+"""Reads a few seconds of a source, to measure what it sends and what decoding that costs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from percept.common.errors import InputError
-from percept.config.locations import Transport, is_live
+from percept.config.locations import STDIN, Transport, is_live
 from percept.sources.base import Detected, Frame, Packet, Source
 from percept.sources.live.address import parse_address
 from percept.sources.opening import open_source
@@ -25,22 +25,24 @@ _MAX_BYTES = 128_000_000
 
 @dataclass(frozen=True, slots=True)
 class Probe:
+    """What was measured of a source."""
+
     name: str
     live: bool
     seconds: float
-    """How much of the source this is based on."""
+    """How much of the source was read."""
     codec: str | None
-    """None for images and detections."""
+    """This is None for images and detections."""
     size: tuple[int, int] | None
-    """Upright."""
+    """The size of the upright picture."""
     rate: float | None
-    """Frames a second, as measured. None for a single frame."""
+    """The measured frames a second, or None for a single frame."""
     keyframe_interval: float | None
-    """Seconds. With a codec, None means longer than `seconds`."""
+    """The seconds between keyframes. With a codec, None means longer than `seconds`."""
     decode_cost: float | None
-    """CPU seconds to decode every frame of one second."""
+    """The CPU seconds needed to decode every frame of one second."""
     frame: Frame | None
-    """None for detections."""
+    """The last picture, or None for detections."""
 
 
 def probe(
@@ -51,14 +53,14 @@ def probe(
     hardware: str | None = None,
     timeout: float = 5.0,
 ) -> Probe:
-    """Read `seconds` of a source. A live camera is tried once, and an `InputError` says why that failed."""
+    """Reads `seconds` of a source. A live camera is tried once, and an `InputError` says why that failed."""
     text = os.fspath(spec)
     if is_live(text):
         from percept.sources.live.connection import ConnectionSettings
 
         settings = ConnectionSettings(parse_address(text), Transport(transport), timeout)
         return _of_packets(settings.address.name, _receive_packets(settings, seconds), hardware, live=True)
-    if text == "-" or _is_pipe(text):
+    if text == STDIN or _is_pipe(text):
         raise InputError("a pipe can't be examined without using up its lines", file=text)
     with closing(open_source(text, packets=True)) as source:
         return _of_source(source, seconds, hardware)
@@ -128,7 +130,7 @@ def _of_packets(name: str, packets: list[Packet], hardware: str | None, *, live:
 
 
 def _decode(name: str, packets: list[Packet], hardware: str | None) -> tuple[Frame, float]:
-    """The last whole picture, and the CPU seconds that decoding all took."""
+    """Returns the last undamaged picture, and the CPU seconds that decoding all the packets took."""
     import av
 
     from percept.sources.decoding.codec import HardwareDecoders, new_decoder, padded_packet

@@ -1,4 +1,4 @@
-"""A folder or a glob that stands for many recordings."""
+"""Lists the recordings that a folder or a glob pattern stands for."""
 
 from __future__ import annotations
 
@@ -13,41 +13,17 @@ from percept.sources.files import IMAGE_SUFFIXES, natural_order, reading
 
 MAX_RECORDINGS = 100_000
 SUFFIXES = frozenset(
-    [
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".ts",
-        ".m2ts",
-        ".mts",
-        ".mpg",
-        ".mpeg",
-        ".flv",
-        ".wmv",
-        ".asf",
-        ".3gp",
-        ".dav",
-        ".h264",
-        ".264",
-        ".h265",
-        ".265",
-        ".hevc",
-        ".mjpeg",
-        ".jsonl",
-        ".ndjson",
-    ]
+    ".mp4 .m4v .mov .mkv .webm .avi .ts .m2ts .mts .mpg .mpeg .flv .wmv .asf .3gp .dav"  # noqa: SIM905
+    " .h264 .264 .h265 .265 .hevc .mjpeg .jsonl .ndjson".split()
 )
 
 
 def recordings_in(source: str) -> list[Path] | None:
-    """In their natural order. None where the path is one recording, such as a file or a folder of images."""
+    """Returns them in natural order, or None if the path is one source, such as a folder of images."""
     path = Path(source)
     with reading(path):
         if path.is_dir():
-            found = [] if _is_sequence(path) else _bounded(source, _under(path))
+            found = [] if _is_mot_folder(path) else _sorted_within_limit(source, _recordings_under(path))
             return None if not found or _is_images(path, len(found)) else found
         if os.path.lexists(path) or not glob.has_magic(source):
             return None
@@ -58,37 +34,39 @@ def recordings_in(source: str) -> list[Path] | None:
             and not glob.has_magic(path.suffix)
             and path.suffix.lower() not in IMAGE_SUFFIXES
         )
-        found = _bounded(source, (each for each in matches if (named and each.is_file()) or _is_one(each)))
+        found = _sorted_within_limit(
+            source, (each for each in matches if (named and each.is_file()) or _is_recording(each))
+        )
     if not found:
         hint = "For images, name their folder" if matches else "Use ** for folders at any depth"
         raise InputError("no recording matches this pattern", file=source, hint=hint)
     return found
 
 
-def _under(folder: Path) -> Iterator[Path]:
+def _recordings_under(folder: Path) -> Iterator[Path]:
     for entry in folder.iterdir():
         if entry.name.startswith("."):
             continue
-        if _is_one(entry):
+        if _is_recording(entry):
             yield entry
         elif entry.is_dir() and not entry.is_symlink() and os.access(entry, os.R_OK):
-            yield from _under(entry)
+            yield from _recordings_under(entry)
 
 
-def _is_one(path: Path) -> bool:
-    return _is_sequence(path) if path.is_dir() else path.suffix.lower() in SUFFIXES and path.is_file()
+def _is_recording(path: Path) -> bool:
+    return _is_mot_folder(path) if path.is_dir() else path.suffix.lower() in SUFFIXES and path.is_file()
 
 
-def _is_sequence(folder: Path) -> bool:
+def _is_mot_folder(folder: Path) -> bool:
     return (folder / "seqinfo.ini").exists() or (folder / "det" / "det.txt").exists()
 
 
 def _is_images(folder: Path, recordings: int) -> bool:
-    """Frames with a video made of them are images, and videos with a thumbnail each are not."""
+    """Tells a folder of frames with a video made of them from one of videos with a thumbnail each."""
     return sum(entry.suffix.lower() in IMAGE_SUFFIXES for entry in folder.iterdir()) > 3 * recordings
 
 
-def _bounded(source: str, paths: Iterator[Path]) -> list[Path]:
+def _sorted_within_limit(source: str, paths: Iterator[Path]) -> list[Path]:
     found = list(islice(paths, MAX_RECORDINGS + 1))
     if len(found) > MAX_RECORDINGS:
         raise InputError(f"this holds more than {MAX_RECORDINGS:,} recordings", file=source)

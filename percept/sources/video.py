@@ -1,4 +1,4 @@
-"""Video files."""
+"""Reads a video file, and reports the damage found in it."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ from percept.sources.decoding.decoder import StreamDecoder, VideoTrack, constant
 from percept.sources.decoding.frames import Orientation
 from percept.sources.files import counted, hash_file, reading
 
-_OPEN_OTHERS = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
-_DRAW_TEXT = {"adf", "bin", "idf", "tty", "xbin"}
+_OPEN_OTHER_FILES = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
+_RENDER_TEXT = {"adf", "bin", "idf", "tty", "xbin"}
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"v=0", b"[playlist]")
 _EARLIEST = datetime(2001, 1, 2, tzinfo=UTC).timestamp()
 """Clocks that were never set start in 1904, 1970, 2000 or on the first day of 2001."""
@@ -33,7 +33,7 @@ _MAX_READ_FAILURES = 100
 
 
 class VideoSource(Source):
-    """A recording in any format that FFmpeg reads from a single file."""
+    """Yields the frames of a recording in any format that FFmpeg reads from a single file."""
 
     def __init__(
         self,
@@ -47,19 +47,19 @@ class VideoSource(Source):
     ) -> None:
         self._hardware = HardwareDecoders(hardware, str(path)) if hardware else None
         self._path = path
-        self._decoding = partial(StreamDecoder, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
+        self._new_decoder = partial(StreamDecoder, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
         self._warnings: list[str] = []
         self._read_failures = self._count = 0
         self._last_cut = False
         with _opened(path) as (container, stream):
             self._rate, self._duration = constant_rate(stream), _duration(container, stream)
             self._interval = 1 / float(self._rate or stream.average_rate or 1)
-            decoding = StreamDecoder(video_track(stream), str(path), fps=None, packets=False)
-            items = decoding.items(self._read(container, stream))
+            decoder = StreamDecoder(video_track(stream), str(path), fps=None, packets=False)
+            items = decoder.items(self._read(container, stream))
             first = next((item for item in items if isinstance(item, Frame)), None)
             if first is None:
                 raise InputError("no frame of this video can be decoded", file=path)
-            self._turned = decoding.orientation != Orientation()
+            self._turned = decoder.orientation != Orientation()
             self.info = SourceInfo(
                 str(path),
                 pixels=True,
@@ -73,9 +73,9 @@ class VideoSource(Source):
     def __iter__(self) -> Iterator[Item]:
         self._read_failures = 0
         with _opened(self._path) as (container, stream), closing(self._read(container, stream)) as packets:
-            decoding = self._decoding(self._track(stream), self.info.name)
-            yield from decoding.items(packets)
-            self._warnings = [f"{self.info.name}: {text}" for text in self._damage(decoding, stream)]
+            decoder = self._new_decoder(self._track(stream), self.info.name)
+            yield from decoder.items(packets)
+            self._warnings = [f"{self.info.name}: {text}" for text in self._damage(decoder, stream)]
 
     def warnings(self) -> list[str]:
         return self._warnings
@@ -93,7 +93,7 @@ class VideoSource(Source):
     def _read(
         self, container: InputContainer, stream: VideoStream
     ) -> Generator[av.Packet[VideoStream], None, None]:
-        """The stream's packets. Many formats find their way again after a stretch they can't parse."""
+        """Yields the stream's packets. It retries after an error, since many formats can resynchronise."""
         self._count = failures_in_a_row = 0
         self._last_cut = False
         while failures_in_a_row < _MAX_READ_FAILURES:
@@ -108,18 +108,19 @@ class VideoSource(Source):
                 self._read_failures += not failures_in_a_row
                 failures_in_a_row += 1
 
-    def _damage(self, decoding: StreamDecoder, stream: VideoStream) -> Iterator[str]:
-        if decoding.damaged:
-            yield f"skipped {counted(decoding.damaged, 'damaged frame')} of {decoding.frames:,}"
+    def _damage(self, decoder: StreamDecoder, stream: VideoStream) -> Iterator[str]:
+        """Yields a warning for each kind of damage that the pass has met."""
+        if decoder.damaged:
+            yield f"skipped {counted(decoder.damaged, 'damaged frame')} of {decoder.frames:,}"
         # With holes all over, the rate varies and the container does not say so.
-        if 0 < decoding.holes <= max(decoding.frames // 10, 1):
-            yield f"lacks {counted(decoding.missing, 'frame')} in {counted(decoding.holes, 'place')}"
+        if 0 < decoder.holes <= max(decoder.frames // 10, 1):
+            yield f"lacks {counted(decoder.missing, 'frame')} in {counted(decoder.holes, 'place')}"
         if self._read_failures:
             yield f"passed over {counted(self._read_failures, 'unreadable part')} of the file"
-        promised = self._duration or 0.0
+        expected = self._duration or 0.0
         if stream.container.format.name == "avi":
-            promised = stream.frames * self._interval
-        missing = promised - decoding.t - self._interval
+            expected = stream.frames * self._interval
+        missing = expected - decoder.t - self._interval
         # A last frame may be shown for long, and sound may outlast the picture.
         if stream.frames:
             short = self._count < stream.frames and missing > self._interval / 2
@@ -127,15 +128,15 @@ class VideoSource(Source):
             short = missing > max(2 * self._interval, 0.1 if len(stream.container.streams) == 1 else 1.0)
         if short:
             frames = counted(round(missing / self._interval), "frame")
-            yield f"the video is cut short at {decoding.t:.1f} s of {promised:.1f} s: about {frames} missing"
+            yield f"the video is cut short at {decoder.t:.1f} s of {expected:.1f} s: about {frames} missing"
         elif self._last_cut:
-            yield f"the video is cut short in its last frame, after {counted(decoding.frames, 'frame')}"
+            yield f"the video is cut short in its last frame, after {counted(decoder.frames, 'frame')}"
 
 
 @cache
 def _safe_formats() -> str:
     names = {part for name in av.formats_available for part in name.split(",")}
-    return ",".join(sorted(names - _OPEN_OTHERS - _DRAW_TEXT))
+    return ",".join(sorted(names - _OPEN_OTHER_FILES - _RENDER_TEXT))
 
 
 @contextmanager
@@ -159,7 +160,7 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         except (av.FFmpegError, OSError):
             raise _not_a_video(path, head) from None
         with container:
-            yield container, _main_stream(container, path)
+            yield container, _video_stream(container, path)
 
 
 def _not_a_video(path: Path, head: bytes) -> InputError:
@@ -174,7 +175,7 @@ def _not_a_video(path: Path, head: bytes) -> InputError:
     return InputError("this is not a video in any known format", file=path, hint=hint or None)
 
 
-def _main_stream(container: InputContainer, path: Path) -> VideoStream:
+def _video_stream(container: InputContainer, path: Path) -> VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         message = "this file has sound but no video" if container.streams.audio else "this file has no video"

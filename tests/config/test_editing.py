@@ -1,3 +1,4 @@
+import codecs
 import json
 
 import pytest
@@ -38,6 +39,11 @@ SAVED_AS = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "big-endian": lambda text: text.encode("utf-16-be"),
     "ansi": lambda text: text.encode("cp1252"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "marked big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "ansi behind a utf-8 mark": lambda text: codecs.BOM_UTF8 + text.encode("cp1252"),
+    "dos": lambda text: text.replace("Café", "Tür").encode("cp850"),
+    "shift-jis": lambda text: text.replace("Café", "玄関、カメラ。").encode("cp932"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "tabs": lambda text: text.replace("  ", "\t").encode(),
     "fenced": lambda text: f"```yaml\n{text}```".encode(),
@@ -56,6 +62,16 @@ def test_no_other_byte_changes(file, saved):
     file.write_bytes(saved(BEFORE))
     save_shapes(file, "yard", {"porch": WIDER, "shed": SQUARE}, {"gate": GATE})
     assert file.read_bytes() == saved(AFTER)
+
+
+@pytest.mark.parametrize(
+    "comment", ["Café".encode("cp1252"), "Źródło".encode("cp1250"), "”".encode() + b"\xe9"]
+)
+def test_a_new_name_is_escaped_in_a_file_that_is_not_unicode(file, comment):
+    before = b"# %s\n" % comment * 10 + b"cameras:\n  yard:\n    source: a.mp4\n"
+    file.write_bytes(before)
+    save_shapes(file, "yard", {"tür": PORCH}, {})
+    assert file.read_bytes() == before + f'    zones:\n      "t\\u00fcr": {P}\n'.encode()
 
 
 LAYOUTS = [

@@ -45,7 +45,7 @@ UNTYPED = {("notify", "kind"), ("notify", "target")}
 
 
 def words_under(path, kind):
-    """Each key and choice that the type takes, with the path of the key that it stands under."""
+    """Yields each key and choice that the type takes, with the path of the key that it stands under."""
     if isinstance(kind, type) and issubclass(kind, Section):
         for name, field in kind.model_fields.items():
             yield path, field.alias or name
@@ -80,7 +80,7 @@ def test_released_channels_relations_and_short_forms_are_read():
             "cameras": {"a": "a.mp4", "b": {"source": "b.mp4", "zones": {"z": [[0, 0], [1, 0], [1, 1]]}}},
             "goals": {
                 "short": "appears",
-                "tied": {
+                "related": {
                     "when": "enters",
                     "zone": "z",
                     "with": {

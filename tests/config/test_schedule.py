@@ -48,6 +48,7 @@ def test_the_nearest_time_zone_wins(load, scheduled, monkeypatch, request):
     ("typed", "words"),
     [
         ("{hours: 9-5}", "morning or evening"),
+        ("{hours: 9 o'clock to 5 o'clock}", "morning or evening"),
         ("{hours: 7-11pm}", "morning or evening"),
         ("{hours: 22:00-25:00}", "'25:00' is not a time"),
         ("{hours: 12:30}", "'12:30' is not a span"),

@@ -72,10 +72,17 @@ def test_what_loads_is_valid(validator, parts):
         {"top": "goal: {}"},
     ],
 )
-def test_common_slips_are_invalid(validator, parts):
+def test_common_mistakes_are_invalid(validator, parts):
     with pytest.raises(InputError):
         parse_config(config(**parts))
     assert not validator.is_valid(config(**parts))
+
+
+def test_a_docstring_stays_out_of_the_schema():
+    class Documented(Section):
+        """This is for programmers."""
+
+    assert "programmers" not in json.dumps(config_schema(Documented))
 
 
 def test_a_new_key_appears_by_itself():

@@ -6,7 +6,7 @@ import pytest
 
 
 def _picture(number, size):
-    """Fixed noise, with a bar on top whose length is the frame's number."""
+    """Draws fixed noise, with a bar on top whose length is the frame's number."""
     width, height = size
     image = np.random.default_rng(0).integers(60, 120, (height, width, 3), np.uint8)
     image[:16] = 0
@@ -16,12 +16,12 @@ def _picture(number, size):
 
 @pytest.fixture
 def number_of():
-    """Reads back which frame of `film` a picture is."""
+    """Reads back a frame's number from a picture that `write_video` wrote."""
     return lambda image: round(int((image[8, :, 1] > 128).sum()) / 2)
 
 
 @pytest.fixture
-def film(tmp_path):
+def write_video(tmp_path):
     """Writes a small video with numbered frames, at `times` in seconds or at a constant rate."""
 
     def write(

@@ -17,9 +17,9 @@ def drain(queue):
 
 
 @given(st.lists(st.sampled_from(["frame", "frame", "blind", "take"]), max_size=200))
-def test_a_live_queue_stays_small_in_order_and_accounts_for_every_frame(script):
+def test_a_live_queue_stays_small_in_order_and_accounts_for_every_frame(actions):
     queue, out = FrameQueue(sheds=True, size=4), []
-    for t, action in enumerate(script):
+    for t, action in enumerate(actions):
         if action == "take":
             out += filter(None, [queue.get(0)])
         else:
@@ -29,7 +29,7 @@ def test_a_live_queue_stays_small_in_order_and_accounts_for_every_frame(script):
     assert len(rest) <= 4 + 2
     assert [item.t for item in out] == sorted(item.t for item in out)
     taken = sum(item.frames if isinstance(item, Dropped) else isinstance(item, Detected) for item in out)
-    assert taken == script.count("frame")
+    assert taken == actions.count("frame")
 
 
 def test_a_live_queue_keeps_the_newest():

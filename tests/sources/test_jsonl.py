@@ -19,14 +19,14 @@ def observation(t=1, **changes):
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(text, encoding="utf-8", name="looks.jsonl"):
+    def save(text, encoding="utf-8", name="detections.jsonl"):
         (tmp_path / name).write_bytes(text.encode(encoding))
         return tmp_path / name
 
     return save
 
 
-def test_looks_are_read_as_given(saved):
+def test_observations_are_read_as_given(saved):
     lines = [
         observation(1.7e9, embedding=[1, 2], follows=3, colour="red"),
         '{"t": 1.7e9, "detections": [], "x": 1}',
@@ -47,7 +47,7 @@ def test_how_a_file_was_saved_changes_nothing(saved, encoding, ending):
     assert (list(other), other.info.fingerprint) == (list(clean), clean.info.fingerprint)
 
 
-def test_other_looks_have_another_fingerprint(saved):
+def test_other_observations_have_another_fingerprint(saved):
     texts = [
         observation(),
         observation(2),
@@ -75,7 +75,7 @@ def test_other_looks_have_another_fingerprint(saved):
         (observation(1.7e12), "milliseconds"),
         (observation()[:-9], "not valid JSON"),
         ('{"t": 1}', "missing required field 'detections'"),
-        ("[1, 2]", "not a look"),
+        ("[1, 2]", "not an observation"),
         pytest.param('{"x": ' + "[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(json.dumps({"t": 1, "detections": [CAR] * 1001}), "more than 1000", id="crowd"),
         pytest.param("x" * (MAX_LINE + 1), "longer than", id="long line"),

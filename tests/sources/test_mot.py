@@ -19,7 +19,7 @@ def sequence(tmp_path):
     return write
 
 
-def test_every_frame_is_a_look(sequence):
+def test_every_frame_is_an_observation(sequence):
     observations = [item.observation for item in open_source(sequence())]
     assert [(observation.t, len(observation.detections)) for observation in observations] == [
         (0, 2),

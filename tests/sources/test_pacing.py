@@ -57,5 +57,5 @@ def test_a_slower_pace_becomes_usual():
     assert gaps == [15 + 5 * n for n in range(8)]
 
 
-def test_the_look_after_a_gap_is_always_taken():
+def test_the_frame_after_a_gap_is_always_taken():
     assert run([0, 0.1, 0.2, 5, 5.1], fps=0.01) == ([0, 3], [5])

@@ -45,8 +45,8 @@ def packet_places(path):
 
 
 @pytest.mark.parametrize(("name", "codec", "pixels"), KINDS)
-def test_frames_come_in_order_and_on_time(film, number_of, name, codec, pixels):
-    source = open_source(film(name, codec=codec, pixels=pixels, rate=25))
+def test_frames_come_in_order_and_on_time(write_video, number_of, name, codec, pixels):
+    source = open_source(write_video(name, codec=codec, pixels=pixels, rate=25))
     items = list(source)
     assert [number_of(frame.bgr()) for frame in items] == [frame.index for frame in items] == list(range(30))
     assert [frame.t for frame in items] == pytest.approx([n / 25 for n in range(30)])
@@ -54,9 +54,9 @@ def test_frames_come_in_order_and_on_time(film, number_of, name, codec, pixels):
 
 
 @pytest.mark.parametrize(("name", "codec", "pixels"), KINDS)
-def test_packets_come_first_and_decode_from_any_keyframe(film, number_of, name, codec, pixels):
+def test_packets_come_first_and_decode_from_any_keyframe(write_video, number_of, name, codec, pixels):
     packets = []
-    for item in open_source(film(name, codec=codec, pixels=pixels, rate=25), packets=True):
+    for item in open_source(write_video(name, codec=codec, pixels=pixels, rate=25), packets=True):
         if isinstance(item, Packet):
             packets.append(item)
         else:
@@ -72,8 +72,10 @@ def test_packets_come_first_and_decode_from_any_keyframe(film, number_of, name, 
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.avi", "a.h264"])
-def test_reordered_packets_carry_the_time_of_their_own_picture(film, number_of, name):
-    packets = [item for item in open_source(film(name), packets=True, fps=1) if isinstance(item, Packet)]
+def test_reordered_packets_carry_the_time_of_their_own_picture(write_video, number_of, name):
+    packets = [
+        item for item in open_source(write_video(name), packets=True, fps=1) if isinstance(item, Packet)
+    ]
     decoder, pictures = new_decoder(packets[0].encoding), []
     for packet in packets:
         coded = padded_packet(packet.data)
@@ -84,8 +86,8 @@ def test_reordered_packets_carry_the_time_of_their_own_picture(film, number_of, 
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.flv"])
-def test_a_wiped_stretch_is_warned_of_and_the_rest_is_read(film, number_of, name):
-    path = film(name, 70, options={"cluster_time_limit": "500"} if name == "a.mkv" else None)
+def test_a_wiped_part_is_warned_of_and_the_rest_is_read(write_video, number_of, name):
+    path = write_video(name, 70, options={"cluster_time_limit": "500"} if name == "a.mkv" else None)
     data, places = bytearray(path.read_bytes()), packet_places(path)
     start, end = places[25][0], places[35][0]
     data[start:end] = bytes(end - start)
@@ -99,30 +101,30 @@ def test_a_wiped_stretch_is_warned_of_and_the_rest_is_read(film, number_of, name
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.webm"])
 @pytest.mark.parametrize(("fps", "step"), [(30, 1), (29, 2), (15, 2), (7, 5), (5, 6), (100, 1)])
-def test_a_constant_rate_is_thinned_to_every_nth_frame(film, name, fps, step):
-    path = film(name, 60, rate=30, codec="libvpx" if name.endswith("webm") else "libx264")
+def test_a_constant_rate_is_thinned_to_every_nth_frame(write_video, name, fps, step):
+    path = write_video(name, 60, rate=30, codec="libvpx" if name.endswith("webm") else "libx264")
     assert [frame.index for frame in open_source(path, fps=fps)] == list(range(0, 60, step))
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
-def test_a_variable_rate_keeps_its_times_and_is_thinned_by_them(film, name):
+def test_a_variable_rate_keeps_its_times_and_is_thinned_by_them(write_video, name):
     given = [n / 10 for n in range(20)] + [2 + n / 2 for n in range(10)]
-    path = film(name, times=given)
+    path = write_video(name, times=given)
     assert times(path) == pytest.approx(given)
     assert times(path, fps=2) == pytest.approx([n / 2 for n in range(14)])
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
-def test_a_pause_in_a_recording_is_blind(film, name):
-    items = list(open_source(film(name, times=[n / 10 + 60 * (n >= 10) for n in range(20)])))
+def test_a_pause_in_a_recording_is_blind(write_video, name):
+    items = list(open_source(write_video(name, times=[n / 10 + 60 * (n >= 10) for n in range(20)])))
     assert [item.t for item in items if isinstance(item, Blind)] == [61.0]
 
 
 @pytest.mark.parametrize("second_starts", [0, 1, 40_000])
-def test_joined_streams_carry_on_across_a_new_clock_and_size(film, tmp_path, second_starts):
+def test_joined_streams_carry_on_across_a_new_clock_and_size(write_video, tmp_path, second_starts):
     first, second = (
-        film("a.ts"),
-        film("b.ts", size=(96, 128), options={"output_ts_offset": str(second_starts)}),
+        write_video("a.ts"),
+        write_video("b.ts", size=(96, 128), options={"output_ts_offset": str(second_starts)}),
     )
     (tmp_path / "both.ts").write_bytes(first.read_bytes() + second.read_bytes())
     items = list(open_source(tmp_path / "both.ts", packets=True))
@@ -131,16 +133,18 @@ def test_joined_streams_carry_on_across_a_new_clock_and_size(film, tmp_path, sec
     assert [p.encoding.size for p in items if isinstance(p, Packet)] == [(160, 96)] * 30 + [(96, 128)] * 30
 
 
-def test_a_transport_stream_clock_may_wrap(film):
-    path = film("a.ts", options={"output_ts_offset": str(2**33 / 90_000 - 1.5)})
+def test_a_transport_stream_clock_may_wrap(write_video):
+    path = write_video("a.ts", options={"output_ts_offset": str(2**33 / 90_000 - 1.5)})
     assert times(path) == pytest.approx([n / 10 for n in range(30)])
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
-def test_the_display_matrix_is_applied(film, turns, mirrored):
-    plain = frames(open_source(film("plain.mp4", 9)))[-1].bgr()
-    path = film("a.mp4", 9, prepare=lambda _, stream: stream.set_display_rotation(90 * turns, hflip=mirrored))
+def test_the_display_matrix_is_applied(write_video, turns, mirrored):
+    plain = frames(open_source(write_video("plain.mp4", 9)))[-1].bgr()
+    path = write_video(
+        "a.mp4", 9, prepare=lambda _, stream: stream.set_display_rotation(90 * turns, hflip=mirrored)
+    )
     items = list(open_source(path, packets=True))
     expected = np.rot90(plain, turns)[:, :: -1 if mirrored else 1]
     assert np.array_equal(frames(items)[-1].bgr(), expected)
@@ -148,14 +152,16 @@ def test_the_display_matrix_is_applied(film, turns, mirrored):
     assert (items[0].encoding.quarter_turns, items[0].encoding.mirrored) == (turns, mirrored)
 
 
-def test_wide_pixels_are_made_square(film):
-    path = film("a.mp4", prepare=lambda _, s: setattr(s.codec_context, "sample_aspect_ratio", Fraction(2)))
+def test_wide_pixels_are_made_square(write_video):
+    path = write_video(
+        "a.mp4", prepare=lambda _, s: setattr(s.codec_context, "sample_aspect_ratio", Fraction(2))
+    )
     frame = frames(open_source(path))[0]
     assert (frame.size, frame.bgr().shape, frame.bgr(80).shape) == ((320, 96), (96, 320, 3), (24, 80, 3))
 
 
-def test_pictures_are_read_only_cached_and_the_same_on_any_thread(film):
-    path = film("a.mp4")
+def test_pictures_are_read_only_cached_and_the_same_on_any_thread(write_video):
+    path = write_video("a.mp4")
     expected = [frame.bgr(51) for frame in open_source(path)]
     taken = frames(open_source(path))
     with ThreadPoolExecutor(4) as pool:
@@ -168,8 +174,8 @@ def test_pictures_are_read_only_cached_and_the_same_on_any_thread(film):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 @pytest.mark.parametrize("into_packet", [0, 20])
-def test_a_truncated_video_yields_what_is_there(film, name, into_packet):
-    path = film(name, codec="mpeg4", options={"movflags": "faststart"} if name == "a.mp4" else None)
+def test_a_truncated_video_yields_what_is_there(write_video, name, into_packet):
+    path = write_video(name, codec="mpeg4", options={"movflags": "faststart"} if name == "a.mp4" else None)
     os.truncate(path, packet_places(path)[15][0] + into_packet)
     source = open_source(path)
     assert [frame.t for frame in frames(source)][:15] == pytest.approx([n / 10 for n in range(15)])
@@ -178,8 +184,8 @@ def test_a_truncated_video_yields_what_is_there(film, name, into_packet):
 
 
 @pytest.mark.parametrize(("name", "codec", "pixels"), [KINDS[0], KINDS[11]])
-def test_damaged_frames_are_dropped_in_their_place(film, number_of, name, codec, pixels):
-    path = film(name, codec=codec, pixels=pixels)
+def test_damaged_frames_are_dropped_in_their_place(write_video, number_of, name, codec, pixels):
+    path = write_video(name, codec=codec, pixels=pixels)
     data = bytearray(path.read_bytes())
     start, size = packet_places(path)[13]
     data[start : start + size] = b"\x7f" * size
@@ -193,8 +199,8 @@ def test_damaged_frames_are_dropped_in_their_place(film, number_of, name, codec,
 
 
 @pytest.mark.parametrize(("name", "codec", "pixels"), KINDS[:11])
-def test_random_damage_never_crashes_or_turns_time_back(film, name, codec, pixels):
-    path = film(name, codec=codec, pixels=pixels, rate=25)
+def test_random_damage_never_crashes_or_turns_time_back(write_video, name, codec, pixels):
+    path = write_video(name, codec=codec, pixels=pixels, rate=25)
     clean, random, read = path.read_bytes(), np.random.default_rng(1), 0
     for _ in range(10):
         data = bytearray(clean)
@@ -211,8 +217,8 @@ def test_random_damage_never_crashes_or_turns_time_back(film, name, codec, pixel
 
 
 @pytest.mark.parametrize("name", ["12:30:00.mp4", "100%d.mp4", "concat:a|b.mp4", "tür 1.MP4", "~draft.mp4"])
-def test_any_file_name_works(film, tmp_path, monkeypatch, name):
-    film("a.mp4", 3).rename(tmp_path / name)
+def test_any_file_name_works(write_video, tmp_path, monkeypatch, name):
+    write_video("a.mp4", 3).rename(tmp_path / name)
     monkeypatch.chdir(tmp_path)
     assert len(times(name)) == 3
 
@@ -225,8 +231,8 @@ def test_any_file_name_works(film, tmp_path, monkeypatch, name):
         "ffconcat version 1.0\nfile a.ts\n",
     ],
 )
-def test_playlists_are_refused(film, tmp_path, name, text):
-    film("a.ts")
+def test_playlists_are_refused(write_video, tmp_path, name, text):
+    write_video("a.ts")
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match="playlist"):
         open_source(tmp_path / name)
@@ -249,29 +255,33 @@ def test_sound_is_refused_with_or_without_cover_art(tmp_path):
             open_source(tmp_path / name)
 
 
-def test_an_unfinished_mp4_says_so(film):
-    path = film("a.mp4")
+def test_an_unfinished_mp4_says_so(write_video):
+    path = write_video("a.mp4")
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(InputError, match="index is missing"):
         open_source(path)
 
 
-def test_a_picture_past_the_limit_is_refused(film):
+def test_a_picture_past_the_limit_is_refused(write_video):
     with pytest.raises(InputError, match="16400x16 is too large"):
-        open_source(film("a.mkv", 1, codec="ffv1", size=(16400, 16)))
+        open_source(write_video("a.mkv", 1, codec="ffv1", size=(16400, 16)))
 
 
 @pytest.mark.parametrize(
     ("written", "started"),
     [("2020-01-01T00:00:00Z", 1577836800), ("1970-01-01T00:00:09Z", None), ("2999-01-01T00:00:00Z", None)],
 )
-def test_only_a_plausible_creation_time_is_used(film, written, started):
-    path = film("a.mkv", 2, prepare=lambda container, _: container.metadata.update(creation_time=written))
+def test_only_a_plausible_creation_time_is_used(write_video, written, started):
+    path = write_video(
+        "a.mkv", 2, prepare=lambda container, _: container.metadata.update(creation_time=written)
+    )
     assert open_source(path).info.started == started
 
 
-def test_the_fingerprint_follows_the_content(film):
-    prints = [open_source(film(f"{n}.mp4", count)).info.fingerprint for n, count in enumerate((5, 5, 6))]
+def test_the_fingerprint_follows_the_content(write_video):
+    prints = [
+        open_source(write_video(f"{n}.mp4", count)).info.fingerprint for n, count in enumerate((5, 5, 6))
+    ]
     assert prints[0] == prints[1] != prints[2]
 
 

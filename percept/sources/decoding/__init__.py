@@ -1,0 +1,1 @@
+"""Decodes video with PyAV, for both video files and live cameras."""

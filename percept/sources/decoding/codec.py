@@ -1,4 +1,4 @@
-"""Handing on a stream's packets, so that they can be decoded again away from their container."""
+"""Creates decoders, in software or on a device, that decode packets away from their container."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from percept.sources.decoding.frames import Orientation
 
 
 def padded_packet(data: bytes) -> av.Packet[VideoStream]:
-    """A packet in FFmpeg's own memory, because decoders read a little past the end."""
+    """Copies the data into FFmpeg's own padded memory, because decoders read a little past the end."""
     packet = cast("av.Packet[VideoStream]", av.Packet(len(data)))
     packet.update(data)
     return packet
 
 
 def limit_decoder(decoder: VideoCodecContext) -> None:
-    """One thread costs least in all, and conceals damage the same way each time."""
+    """Limits the picture size, and sets one thread, which costs least and conceals damage repeatably."""
     decoder.thread_count = 1
     # FFmpeg counts the padding of each row against this limit.
     decoder.options = {**decoder.options, "max_pixels": str(MAX_PIXELS + MAX_PIXELS // 32)}
@@ -37,6 +37,7 @@ def encoding_of(
     orientation: Orientation,
     pixel_aspect: float,
 ) -> Encoding:
+    """Returns what `new_decoder` needs to make another decoder like this one."""
     try:
         tag = decoder.codec_tag.strip("\0") and decoder.codec_tag
     except UnicodeDecodeError:
@@ -56,7 +57,7 @@ def encoding_of(
 
 
 def new_decoder(encoding: Encoding, hardware: HWAccel | None = None) -> VideoCodecContext:
-    """A decoder that can start at any keyframe among the packets of this encoding."""
+    """Returns a decoder that can start at any keyframe among the packets of this encoding."""
     decoder = cast(VideoCodecContext, av.CodecContext.create(encoding.codec, "r", hardware))
     limit_decoder(decoder)
     decoder.width, decoder.height = encoding.size
@@ -74,14 +75,17 @@ _log = logging.getLogger(__name__)
 
 
 class HardwareDecoders:
-    """`wanted` is `auto`, a kind of device such as `cuda`, or a kind and a device, as in `cuda:1`."""
+    """Creates decoders on a GPU or a video engine.
+
+    `wanted` is `auto`, a kind of device such as `cuda`, or a kind and a device, as in `cuda:1`.
+    """
 
     def __init__(self, wanted: str, source: str) -> None:
         self._wanted, self._source = wanted, source
         self._warned = False
 
     def decoder(self, encoding: Encoding) -> VideoCodecContext | None:
-        """None where software has to do it. The first time, that is logged."""
+        """Returns None if software has to do the decoding, which is logged the first time."""
         kind, _, device = self._wanted.partition(":")
         offered = hwdevices_available()
         for candidate in offered if kind == AUTO else [kind]:

@@ -1,4 +1,4 @@
-"""From a video stream's packets to the items of a source."""
+"""Turns a video stream's packets into the items of a source: frames, dropped frames, gaps and packets."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ ASSUMED_RATE = 25.0
 _INTRA_ONLY = ("mjpeg", "rawvideo")
 _MAX_LOST = 64
 _MIN_HOLE = 2
-"""Frames. Recorders often slip by one."""
+"""The fewest missing frames that count as a hole, since recorders often slip by one."""
 _MAX_PIXEL_ASPECT = 4
 
 
 def constant_rate(stream: VideoStream) -> float | None:
-    """Frames a second, unless the container shows that they vary."""
+    """Returns the frames a second, or None if the container shows that they vary."""
     nominal, average = stream.guessed_rate, stream.average_rate
     if not nominal or _has_flag(stream, av.format.Flags.no_timestamps):
         return float(nominal or ASSUMED_RATE)
@@ -63,9 +63,9 @@ class VideoTrack:
     may_restart: bool = False
     pixel_aspect: Fraction | None = None
     origin: int | None = None
-    """The stamp at which t is 0. By default, the first picture's."""
+    """The stamp at which `t` is 0. By default it is the first picture's."""
     hold: float | None = None
-    """See `LazyDecoder`."""
+    """The most seconds for which `LazyDecoder` may put a packet aside without reporting it."""
 
 
 def video_track(stream: VideoStream) -> VideoTrack:
@@ -80,7 +80,7 @@ def video_track(stream: VideoStream) -> VideoTrack:
 
 
 class StreamDecoder:
-    """One pass over a stream. Damage is counted and passed over.
+    """Makes one pass over a stream, and counts and skips damaged frames.
 
     If it is `lazy`, frames may stay undecoded while nothing changes outside the areas to `ignore`.
     """
@@ -96,10 +96,10 @@ class StreamDecoder:
         ignore: Sequence[Polygon] = (),
     ) -> None:
         self.frames = 0
-        """Source frames so far, with the damaged ones."""
+        """The number of source frames so far, including damaged ones."""
         self.damaged = 0
         self.holes = self.missing = 0
-        """Places where a constant-rate stream lacks frames, and how many frames that is in all."""
+        """The places where a constant-rate stream lacks frames, and how many frames that is in all."""
         self.t = 0.0
         self._name, self._wants_packets = name, packets
         self._decoder = track.decoder
@@ -123,34 +123,35 @@ class StreamDecoder:
         )
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
+        """Yields the items of a whole recording."""
         for packet, following in pairwise(chain((p for p in packets if p.size), [None])):
             assert packet is not None
             yield from self.push(packet, _timestamp(following))
         yield from self._drain()
 
     def push(self, packet: av.Packet[VideoStream], after: int | None = None) -> Iterator[Item]:
-        """What one packet leads to. `after` is the next one's timestamp, where that is known."""
+        """Yields the items that one packet leads to. `after` is the next packet's timestamp, if known."""
         given = _timestamp(packet)
         packet.pts = stamp = self._timestamps.stamp(given, after, packet.duration, packet.is_keyframe)
         if self._lazy:
             next_stamp = None if given is None or after is None else stamp + after - given
-            yield from self._settle(self._lazy.settle(packet, next_stamp, timed=self._is_timed()))
-        self._feed(packet, stamp)
+            yield from self._add_deferred(self._lazy.examine(packet, next_stamp, timed=self._is_timed()))
+        self._decode_packet(packet, stamp)
         yield from self._release()
 
     def interrupt(self) -> Iterator[Item]:
-        """All that is held back. The next packet to be pushed must be a keyframe."""
+        """Yields all that is held back. The next packet to be pushed must be a keyframe."""
         yield from self._drain()
         self._decoder.flush_buffers()
         if self._lazy:
             self._lazy.forget()
 
     def can_skip(self, stamp: int) -> bool:
-        """Whether `fps` will throw this frame away, and no other builds on it."""
+        """Tells whether `fps` will leave this frame out, and no other frame depends on it."""
         return self._decoder.name in _INTRA_ONLY and self._pacer.will_skip(self._seconds(stamp))
 
     def skip(self, stamp: int, reason: DropReason) -> Iterator[Item]:
-        """Count a frame whose packet will not be pushed."""
+        """Counts a frame whose packet will not be pushed."""
         self.t, self.frames = max(self.t, self._seconds(stamp)), self.frames + 1
         blind, taken = self._pacer.step(self.t)
         if blind:
@@ -160,14 +161,14 @@ class StreamDecoder:
 
     def _drain(self) -> Iterator[Item]:
         if self._lazy:
-            yield from self._settle(self._lazy.catch_up())
-        self._show(self._due(None) or [])
+            yield from self._add_deferred(self._lazy.catch_up())
+        self._show(self._pictures_due(None) or [])
         self._drop_lost(before=math.inf)
-        self._describe()
+        self._update_encoding()
         yield from self._output.release(self._seconds, wait=False)
 
     def _is_timed(self) -> bool:
-        """Whether a packet's stamp says when its picture is shown."""
+        """Tells whether a packet's stamp says when its picture is shown."""
         return self._timestamps.stamps_reordered or not self._decoder.has_b_frames
 
     def _release(self) -> Iterator[Item]:
@@ -175,35 +176,35 @@ class StreamDecoder:
         if self._origin is not None:
             yield from self._output.release(self._seconds, wait=not self._is_timed())
 
-    def _settle(self, outcomes: Iterable[DecodedLate | NeverDecoded]) -> Iterator[Item]:
+    def _add_deferred(self, outcomes: Iterable[DecodedLate | NeverDecoded]) -> Iterator[Item]:
         for outcome in outcomes:
             if isinstance(outcome, DecodedLate):
-                self._take(outcome.stamp, outcome.pictures)
+                self._add_pictures(outcome.stamp, outcome.pictures)
             else:
                 stamp = self._timestamps.show(outcome.stamp, keyframe=False, decoder_reorders=False)
                 self._drop_lost(before=stamp)
                 self._add_frame(stamp, outcome)
             yield from self._release()
 
-    def _feed(self, packet: av.Packet[VideoStream], stamp: int) -> None:
+    def _decode_packet(self, packet: av.Packet[VideoStream], stamp: int) -> None:
         if self._wants_packets:
             if packet.has_sidedata("new_extradata"):
                 self._extradata = bytes(packet.get_sidedata("new_extradata"))
             self._output.add_packet(stamp, bytes(packet), packet.is_keyframe)
-        self._take(stamp, self._due(packet), discard=packet.is_discard)
-        self._describe(renew=packet.is_keyframe)
+        self._add_pictures(stamp, self._pictures_due(packet), discard=packet.is_discard)
+        self._update_encoding(renew=packet.is_keyframe)
 
-    def _take(self, stamp: int, pictures: Pictures, *, discard: bool = False) -> None:
+    def _add_pictures(self, stamp: int, pictures: Pictures, *, discard: bool = False) -> None:
         if pictures is None or discard:
             self._timestamps.forget(stamp)
-            self._output.settle(stamp, stamp)
+            self._output.set_shown(stamp, stamp)
         if pictures is None:
             insort(self._lost, stamp)
         if len(self._lost) > _MAX_LOST:
             self._drop_lost(before=self._lost[_MAX_LOST // 2] + 1)
         self._show(pictures or [])
 
-    def _due(self, packet: av.Packet[VideoStream] | None) -> Pictures:
+    def _pictures_due(self, packet: av.Packet[VideoStream] | None) -> Pictures:
         return self._lazy.decode(packet) if self._lazy else self._decode(packet)
 
     def _decode(self, packet: av.Packet[VideoStream] | None) -> Pictures:
@@ -222,12 +223,12 @@ class StreamDecoder:
             stamp = self._timestamps.show(
                 picture.pts, keyframe=picture.key_frame, decoder_reorders=self._decoder.has_b_frames
             )
-            self._output.settle(picture.pts, stamp)
+            self._output.set_shown(picture.pts, stamp)
             self._drop_lost(before=stamp)
             self._add_frame(stamp, None if picture.is_corrupt else picture)
 
     def _drop_lost(self, before: float) -> None:
-        """Put the frames that could not be decoded in their place among those that could."""
+        """Puts the frames that could not be decoded in their place among those that could."""
         while self._lost and self._lost[0] < before:
             self._add_frame(self._lost.pop(0), None)
 
@@ -256,20 +257,20 @@ class StreamDecoder:
             self._lazy.grid.orientation = self.orientation
         return frame
 
-    def _describe(self, *, renew: bool = False) -> None:
+    def _update_encoding(self, *, renew: bool = False) -> None:
         if not (self._wants_packets and self._has_shown):
             return
         if renew or self._encoding is None:
             self._encoding = encoding_of(
                 self._decoder, self._extradata, self._time_base, self.orientation, self._pixel_aspect()
             )
-        self._output.describe(self._encoding)
+        self._output.set_encoding(self._encoding)
 
     def _seconds(self, stamp: int) -> float:
         return (stamp - (self._origin or 0)) * self._time_base.numerator / self._time_base.denominator
 
     def _pixel_aspect(self) -> float:
-        """The container's word, unless the stream has changed its own since the start."""
+        """Returns the container's value, unless the stream has changed its own since the start."""
         current = self._decoder.sample_aspect_ratio
         aspect = float((self._declared_aspect if current == self._first_aspect else None) or current or 1)
         return aspect if 1 / _MAX_PIXEL_ASPECT <= aspect <= _MAX_PIXEL_ASPECT else 1.0
@@ -289,7 +290,7 @@ class _WaitingPacket:
 
 
 class OutputBuffer:
-    """Keeps packets ahead of their frames, while each packet waits to learn when it is shown."""
+    """Keeps each packet ahead of its frame in the output, until the packet's display time is known."""
 
     def __init__(self) -> None:
         self._entries: deque[_WaitingPacket | Item] = deque()
@@ -305,19 +306,20 @@ class OutputBuffer:
     def add(self, item: Item) -> None:
         self._entries.append(item)
 
-    def describe(self, encoding: Encoding) -> None:
-        """Give the packets that have no encoding yet this one."""
+    def set_encoding(self, encoding: Encoding) -> None:
+        """Sets the encoding of the packets that have none yet."""
         for entry in self._entries:
             if isinstance(entry, _WaitingPacket) and entry.encoding is None:
                 entry.encoding = encoding
 
-    def settle(self, stamp: int | None, shown: int) -> None:
+    def set_shown(self, stamp: int | None, shown: int) -> None:
+        """Sets the display time of the packet with this stamp."""
         for entry in self._entries:
             if isinstance(entry, _WaitingPacket) and entry.stamp == stamp:
                 entry.shown = shown
 
     def release(self, seconds: Callable[[int], float], *, wait: bool) -> Iterator[Item]:
-        """What may go on. Without `wait`, a packet's own stamp is taken for its time."""
+        """Yields the items that are ready. Without `wait`, a packet's own stamp is taken as its time."""
         while self._entries:
             entry = self._entries[0]
             if not isinstance(entry, _WaitingPacket):

@@ -1,4 +1,4 @@
-"""Frames that FFmpeg decoded."""
+"""Converts the pictures that FFmpeg decoded to upright BGR arrays."""
 
 from __future__ import annotations
 
@@ -21,16 +21,18 @@ _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTAT
 
 @dataclass(frozen=True, slots=True)
 class Orientation:
+    """How a coded picture is turned and flipped to stand upright."""
+
     quarter_turns: int = 0
-    """Anticlockwise."""
+    """The turns are anticlockwise."""
     mirrored: bool = False
-    """Flip left to right, after turning."""
+    """The picture is flipped left to right, after turning."""
 
     def turned(self, size: tuple[int, int]) -> tuple[int, int]:
         return (size[1], size[0]) if self.quarter_turns % 2 else size
 
     def apply(self, image: Image) -> Image:
-        """The upright picture, contiguous in memory."""
+        """Returns the upright picture, contiguous in memory."""
         if self.quarter_turns:
             image = np.asarray(cv2.rotate(image, _ROTATIONS[self.quarter_turns]), np.uint8)
         if self.mirrored:
@@ -39,7 +41,7 @@ class Orientation:
 
 
 def orientation_of(frame: VideoFrame) -> Orientation | None:
-    """What the frame's display matrix says, to the nearest quarter turn. EXIF arrives this way too."""
+    """Reads the frame's display matrix, to the nearest quarter turn. EXIF arrives this way too."""
     # `frame.side_data` would tie the frame into a cycle, and keep its pixels until a collection.
     data = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if data is None:

@@ -1,6 +1,8 @@
-"""A decoder that puts packets aside while the scene is still, and decodes them once it may not be.
+"""Saves CPU by leaving packets undecoded while the scene is still.
 
-It reads no clock and looks one timestamp ahead, so it serves a live stream as it does a file.
+Such packets are put aside, and decoded late if a large packet or a changed keyframe suggests a change. A GOP
+is the packets from one keyframe up to the next. No clock is read, and only the next timestamp is needed, so a
+live stream is handled like a file.
 """
 
 from __future__ import annotations
@@ -30,15 +32,19 @@ _START = b"\0\0\1"
 
 @dataclass(frozen=True, slots=True)
 class PacketContents:
+    """What an H.264 or H.265 packet holds."""
+
     picture_bytes: int
-    """The slices alone, without padding and metadata."""
+    """The size of the slices alone, without padding and metadata."""
     restarts: bool
-    """It is a whole picture that needs no earlier one, which the keyframe of an intra refresh is not."""
+    """It is a whole picture that needs no earlier one, unlike the keyframe of an intra refresh."""
     parameters: bytes
 
 
 @dataclass(frozen=True, slots=True)
 class _Syntax:
+    """Where a codec's NAL unit header holds the unit's type, and what the types mean."""
+
     shift: int
     mask: int
     slices: range
@@ -55,6 +61,8 @@ _SYNTAXES = {
 
 
 class NalReader:
+    """Reads the headers of a packet's NAL units, without decoding it."""
+
     def __init__(self, codec: str, extradata: bytes | None) -> None:
         self._syntax = syntax = _SYNTAXES.get(codec)
         self._length_width = 0
@@ -62,7 +70,7 @@ class NalReader:
             self._length_width = (extradata[syntax.length_at] & 3) + 1
 
     def read(self, packet: bytes) -> PacketContents | None:
-        """None for another codec, and for a packet that is malformed or holds no picture."""
+        """Returns None for another codec, and for a packet that is malformed or holds no picture."""
         if (syntax := self._syntax) is None:
             return None
         picture_bytes, restarts, parameters = 0, False, b""
@@ -97,15 +105,15 @@ _SIZES_KEPT = 120
 _MIN_SIZES = 8
 _CELLS = 96
 _SAMPLES = 4
-"""For each side of a cell."""
+"""The pixels that are sampled along each side of a cell."""
 _MIN_CHANGE = 0.04
-"""Of a cell's brightness: half of what the motion detector takes for a change."""
+"""As a share of a cell's brightness, this is half of what the motion detector takes for a change."""
 _DARK = 40
-"""Added to every brightness, so that noise in the dark is no large share of it."""
+"""This is added to every brightness, so that noise in the dark is no large share of it."""
 
 
 class EmptyPacketSize:
-    """Learns how large a packet is that only says "the same again"."""
+    """Learns the size of a packet that only repeats the previous picture."""
 
     def __init__(self) -> None:
         self._sizes: deque[int] = deque(maxlen=_SIZES_KEPT)
@@ -114,7 +122,7 @@ class EmptyPacketSize:
         self._sizes.append(size)
 
     def limit(self, pixels: int) -> float:
-        """The most bytes that can hide no thing. It is 0 where noise or rate control fills the packets."""
+        """Returns the size up to which a packet holds no change, or 0 if noise or padding fills them all."""
         if len(self._sizes) < _MIN_SIZES:
             return 0.0
         # A quarter of what x264 spends on a frame of the smallest, faintest thing that motion finds.
@@ -127,7 +135,7 @@ class EmptyPacketSize:
 
 
 class ChangeGrid:
-    """Compares pictures on a coarse grid, outside the areas to `ignore`."""
+    """Reduces pictures to a coarse grid for comparing, and blanks the areas to `ignore`."""
 
     def __init__(self, ignore: Sequence[Polygon]) -> None:
         self.orientation = Orientation()
@@ -152,16 +160,17 @@ def _cells_differ(a: NDArray[np.float32], b: NDArray[np.float32]) -> bool:
 
 
 SETTLED_SECONDS = 1.25
-"""For how long the eyes must have skipped every frame. While in doubt, they look once a second."""
+"""The frame processor must have skipped every frame for this long. In doubt it takes one a second."""
 MAX_GOP_SECONDS = 20.0
 MAX_GOP_PACKETS = 1200
 MAX_GOP_BYTES = 8_000_000
 AUDIT_EVERY = 60
-"""One in this many runs that could stay undecoded is decoded, to see that sizes tell the truth."""
+"""One in this many GOPs that could stay undecoded is decoded, to check that small packets hide nothing."""
 DISTRUST_SECONDS = 3600.0
+"""After an audit has found a change, everything is decoded for this long."""
 
 Pictures = list[av.VideoFrame] | None
-"""What came out of the decoder for one packet. None if the packet is damaged."""
+"""What the decoder returned for one packet, or None if the packet is damaged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,10 +189,12 @@ class NeverDecoded:
 
 
 class LazyDecoder:
-    """For each packet, use up `settle`, then call `decode`. A packet's `pts` is its stamp, in ticks.
+    """Decides for each packet whether to decode it or put it aside.
 
-    Nothing is put aside until `heed` says that the frames handed on show no change. With `hold`,
-    a packet that has lain aside for that many seconds is called unchanged without waiting for a keyframe.
+    For each packet, exhaust `examine`, and then call `decode`. A packet's `pts` is its stamp, in ticks.
+
+    Nothing is put aside until `report` says that the decoded frames show no change. With `hold`, a packet
+    that has been aside for that many seconds is called unchanged without waiting for a keyframe.
     """
 
     def __init__(
@@ -200,11 +211,12 @@ class LazyDecoder:
         self._units, self._empty = NalReader(decoder.name, decoder.extradata), EmptyPacketSize()
         self._limit = 0.0
         self._gop: dict[int, av.Packet[VideoStream]] = {}
-        """The packets since the last keyframe, by stamp. Empty where they could not be decoded again."""
+        """The packets since the last keyframe, by stamp. It is empty if they could not be decoded again."""
         self._gop_start = self._gop_bytes = self._fed = 0
         self._parameters = b""
         self._highest: int | None = None
-        self._shown = self._suspect = self._last_processed = self._distrusted = -math.inf
+        self._shown = self._suspect = self._last_change = self._distrusted = -math.inf
+        """The latest stamp that may hold a change. The scene is not still until that frame is reported."""
         self._reported: tuple[float, av.VideoFrame | None] = -math.inf, None
         self._last_cells: tuple[av.VideoFrame, NDArray[np.float32]] | None = None
         self._repeats: set[int] = set()
@@ -212,15 +224,15 @@ class LazyDecoder:
         self._ready: Pictures = None
 
     def report(self, stamp: int, picture: av.VideoFrame, unchanged: bool) -> None:
-        """Take the word of whoever looks at the frames."""
+        """Takes the frame processor's report on whether a decoded frame showed a change."""
         if not unchanged:
-            self._last_processed = stamp
+            self._last_change = stamp
         self._reported = stamp, picture
 
-    def settle(
+    def examine(
         self, packet: av.Packet[VideoStream], following: int | None, *, timed: bool
     ) -> Iterator[DecodedLate | NeverDecoded]:
-        """What this packet tells of those put aside, one at a time, so that few pictures are in memory.
+        """Yields the outcome of each packet put aside that this one decides, singly to hold few pictures.
 
         `following` is the next packet's stamp. Without `timed`, stamps only count packets.
         """
@@ -249,14 +261,14 @@ class LazyDecoder:
         self._highest = stamp if self._highest is None else max(self._highest, stamp)
 
     def decode(self, packet: av.Packet[VideoStream] | None) -> Pictures:
-        """The pictures that are due now. None empties the decoder."""
+        """Returns the pictures that are due. None in place of a packet empties the decoder."""
         pictures, self._ready = self._ready, None
         if pictures is None or packet is None:
             pictures, self._fed = self._decode(packet), len(self._gop)
         return self._without_repeats(pictures)
 
     def catch_up(self) -> Iterator[DecodedLate]:
-        """Decode all that was put aside. Call it when the stream ends, too."""
+        """Decodes all that was put aside. Call it when the stream ends, too."""
         if self._fed == len(self._gop):
             return
         if not self._fed or self._hold is not None:
@@ -266,7 +278,7 @@ class LazyDecoder:
         self._fed = len(self._gop)
 
     def forget(self) -> None:
-        """The decoder was emptied, and starts again at a keyframe."""
+        """Notes that the decoder was emptied, and starts again at a keyframe."""
         self._gop, self._fed = {}, 0
         self._repeats.clear()
 
@@ -279,7 +291,7 @@ class LazyDecoder:
 
     def _is_still(self) -> bool:
         reported = self._reported[0]
-        settled = reported - self._last_processed >= SETTLED_SECONDS * self._second
+        settled = reported - self._last_change >= SETTLED_SECONDS * self._second
         return settled and reported >= self._suspect
 
     def _is_gap(self, stamp: int) -> bool:
@@ -306,6 +318,7 @@ class LazyDecoder:
     def _end_gop(
         self, keyframe: av.Packet[VideoStream], stamp: int, contents: PacketContents
     ) -> Iterator[DecodedLate | NeverDecoded]:
+        """Decodes the next keyframe, and then the packets put aside only if it differs or an audit is due."""
         before = self._reported[1]
         if self._fed == len(self._gop):
             return
@@ -330,7 +343,7 @@ class LazyDecoder:
             yield late
 
     def _peek(self, keyframe: av.Packet[VideoStream]) -> tuple[av.VideoFrame | None, bool]:
-        """The keyframe's picture, and whether the decoder had to be emptied to get it."""
+        """Returns the keyframe's picture, and whether the decoder had to be emptied to get it."""
         self._decoder.flush_buffers()
         self._repeats.clear()
         pictures = self._decode(keyframe)
@@ -346,7 +359,7 @@ class LazyDecoder:
         return self._last_cells[1]
 
     def _without_repeats(self, pictures: Pictures) -> Pictures:
-        """Without those that were handed on before the run was decoded again."""
+        """Leaves out the pictures that were returned before their GOP was decoded again."""
         # Two packets may make one interlaced picture, so packets can't be counted as frames.
         if pictures is None or any(p.is_corrupt or p.interlaced_frame for p in pictures):
             self._suspect = math.inf

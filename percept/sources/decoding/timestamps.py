@@ -1,4 +1,4 @@
-"""Turning a stream's timestamps, whatever state they are in, into a steady clock."""
+"""Repairs a stream's missing, stray and restarted timestamps, so that its time never runs backwards."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from fractions import Fraction
 _REORDER_DEPTH = 17
 """The most frames by which H.264 and H.265 may decode ahead of what they show."""
 _MAX_PAUSE = 3600
-"""Seconds. In a format whose clock may restart, a longer jump forward is a new clock, not a pause."""
+"""In a format whose clock may restart, a jump of more seconds than this is a new clock, not a pause."""
 
 
 class TimestampRepair:
-    """Stamps packets in decoding order, then pictures in the order shown. Stamps are in ticks."""
+    """Gives a stamp to each packet in decoding order, and then to each picture in display order.
+
+    A stamp is a repaired timestamp, in ticks of the stream's time base.
+    """
 
     def __init__(self, time_base: Fraction, rate: float, *, may_restart: bool) -> None:
         self._second = float(1 / time_base)
@@ -23,10 +26,10 @@ class TimestampRepair:
         self._shown: int | None = None
         self._waiting: list[int] = []
         self.stamps_reordered = False
-        """The stamps have shown that they are in the order of showing, and not a mere count."""
+        """The stamps have proved to be display times, and not a mere count of packets."""
 
     def stamp(self, given: int | None, following: int | None, duration: int | None, keyframe: bool) -> int:
-        """A packet's stamp, from its own timestamp and that of the packet after it."""
+        """Returns a packet's stamp, from its own timestamp and that of the packet after it."""
         highest = self._highest
         if highest is None:
             stamp = given or 0
@@ -45,12 +48,12 @@ class TimestampRepair:
         return stamp
 
     def show(self, own: int | None, *, keyframe: bool, decoder_reorders: bool) -> int:
-        """A picture's stamp, from that of its packet. It never runs backwards."""
+        """Returns a picture's stamp, from that of its packet. It never runs backwards."""
         waiting = self._waiting
         if own is not None and (self.stamps_reordered or not decoder_reorders):
             stamp = own
         else:
-            # The stamps only count packets, as in AVI and raw streams: deal them out in the order shown.
+            # The stamps only count packets, as in AVI and raw streams: assign them in display order.
             if own is not None and keyframe:
                 del waiting[: bisect_left(waiting, own)]
             stamp = waiting[0] if waiting else (self._shown or 0) + self._duration
@@ -59,21 +62,21 @@ class TimestampRepair:
         return self._shown
 
     def forget(self, stamp: int) -> None:
-        """The packet with this stamp will give no picture."""
+        """Notes that the packet with this stamp will give no picture."""
         if stamp in self._waiting:
             self._waiting.remove(stamp)
 
-    def _reach(self) -> float:
+    def _reorder_window(self) -> float:
         return max(_REORDER_DEPTH * self._duration, 2 * self._second)
 
     def _is_stray(self, given: int, following: int | None, highest: int) -> bool:
-        """Whether one timestamp leaps away from both of its neighbours."""
-        if following is None or abs(following + self._offset - highest) > self._reach():
+        """Tells whether one timestamp is far from both of its neighbours."""
+        if following is None or abs(following + self._offset - highest) > self._reorder_window():
             return False
-        return abs(given + self._offset - highest) > 2 * self._reach()
+        return abs(given + self._offset - highest) > 2 * self._reorder_window()
 
     def _is_new_clock(self, step: int, keyframe: bool) -> bool:
         if step > 0:
             return self._may_restart and step > _MAX_PAUSE * self._second
         # A keyframe is shown after everything that was decoded before it.
-        return -step > (self._duration if keyframe else self._reach())
+        return -step > (self._duration if keyframe else self._reorder_window())

@@ -1,4 +1,4 @@
-"""Where a live camera is, with its secrets kept apart from its name."""
+"""Splits a live camera's address into a name that may be shown, and the URLs that hold its secrets."""
 
 from __future__ import annotations
 
@@ -13,16 +13,18 @@ DEVICE = "device"
 _HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::(\d{1,5})?)?(?=[/?]|$)", re.IGNORECASE)
 _SECRET_IN_PATH = re.compile(r"(pass(word|wd)?|pwd|token|key|auth)=.*", re.IGNORECASE)
 _PLAIN = "!$&'()*+,;=:"
-"""Left as they are, since FFmpeg has room for only 127 characters of a login."""
+"""These characters are not escaped, since FFmpeg has room for only 127 characters of a login."""
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """Where a live camera is."""
+
     scheme: str
     name: str
-    """Without login and query."""
+    """The address without its login and query, for messages."""
     urls: tuple[str, ...] = field(repr=False)
-    """What FFmpeg opens. There are two where `%41` in a password may mean either `A` or itself."""
+    """What FFmpeg opens. There are two if `%41` in a password may mean either `A` or itself."""
     has_login: bool = False
 
 
@@ -50,7 +52,7 @@ def parse_address(spec: str) -> Address:
 
 
 def _split_login(rest: str) -> tuple[str | None, str]:
-    """A password may hold any character, and a path or a query may hold an @."""
+    """Returns the login and the rest. A password may hold any character, and a path or a query an @."""
     start = _HOST.match(rest)
     if "@" not in rest or (start and (":" not in start[0] or _is_surely_host(start[1]))):
         return None, rest

@@ -1,4 +1,4 @@
-"""One connection to a camera, from opening it to the error that ends it."""
+"""Receives the packets of one connection to a camera, gives them times, and explains why it ended."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ from percept.sources.live.address import DEVICE, Address
 
 
 class StreamFailure(Enum):
+    """Why a camera gives no picture, with a hint. FFmpeg's own errors are never shown: they quote the URL."""
+
     CONNECTING = "waiting for a first picture", ""
     NO_KEYFRAME = "no keyframe has come", "Set the camera's keyframe interval to 1 or 2 seconds."
     REFUSED = "connection refused", "Check the port, and that streaming is turned on in the camera."
@@ -55,6 +57,8 @@ class StreamFailure(Enum):
 
 
 class StreamError(Exception):
+    """Ends a connection, for the reason in `failure`."""
+
     def __init__(self, failure: StreamFailure) -> None:
         super().__init__(failure.message)
         self.failure = failure
@@ -68,7 +72,7 @@ _BY_TYPE: dict[type[Exception], StreamFailure] = {
     av.error.EOFError: StreamFailure.ENDED,
     av.error.InvalidDataError: StreamFailure.NOT_VIDEO,
 }
-_BY_NUMBER = {
+_BY_ERRNO = {
     errno.ECONNREFUSED: StreamFailure.REFUSED,
     errno.ETIMEDOUT: StreamFailure.TIMED_OUT,
     errno.EPROTONOSUPPORT: StreamFailure.REJECTED,
@@ -76,7 +80,7 @@ _BY_NUMBER = {
     **dict.fromkeys((errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN), StreamFailure.UNREACHABLE),
     **dict.fromkeys((errno.ECONNRESET, errno.ECONNABORTED, errno.EPIPE), StreamFailure.ENDED),
 }
-_OF_DEVICES = {
+_BY_DEVICE_ERRNO = {
     errno.EBUSY: StreamFailure.DEVICE_BUSY,
     **dict.fromkeys((errno.ENOENT, errno.ENODEV, errno.ENXIO), StreamFailure.NO_DEVICE),
     **dict.fromkeys((errno.EACCES, errno.EPERM), StreamFailure.DEVICE_DENIED),
@@ -84,6 +88,7 @@ _OF_DEVICES = {
 
 
 def classify_error(error: Exception, address: Address) -> StreamFailure:
+    """Returns the failure that an error from FFmpeg or the system stands for."""
     if isinstance(error, StreamError):
         return error.failure
     if isinstance(error, av.error.HTTPUnauthorizedError):
@@ -91,7 +96,7 @@ def classify_error(error: Exception, address: Address) -> StreamFailure:
     for kind, failure in _BY_TYPE.items():
         if isinstance(error, kind):
             return failure
-    known = _OF_DEVICES if address.scheme == DEVICE else _BY_NUMBER
+    known = _BY_DEVICE_ERRNO if address.scheme == DEVICE else _BY_ERRNO
     return known.get(getattr(error, "errno", 0), StreamFailure.FAILED)
 
 
@@ -99,12 +104,12 @@ _MAX_LEAD = 0.3
 _MAX_LAG = 1.5
 _MAX_REORDER = 1.0
 _SLEW = 0.05
-"""The share by which an interval may be stretched or shrunk to follow the arrivals."""
+"""An interval may be lengthened or shortened by this share, to follow the times of arrival."""
 _MIN_STEP = 0.001
 
 
 class MonotonicClock:
-    """Seconds that no change of the date or the time zone can move."""
+    """Counts seconds from `now` on. No change of the date or the time zone moves it."""
 
     def __init__(self, now: float = 0.0) -> None:
         self._zero = time.monotonic() - now
@@ -114,7 +119,10 @@ class MonotonicClock:
 
 
 class StreamClock:
-    """One connection's times. Only a frame that is shown before an earlier packet's gets a lower one."""
+    """Times one connection's packets: spaced as the camera says, but held to this machine's clock.
+
+    A packet's time is lower than the last only if its frame is shown before an earlier packet's.
+    """
 
     def __init__(self) -> None:
         self._stamp: float | None = None
@@ -137,14 +145,16 @@ KEYFRAME_WITHIN = 30.0
 _NEARLY = 0.95
 TIME_BASE = Fraction(1, 90_000)
 _UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
-"""Formats whose timestamps FFmpeg makes up."""
-_OVER_HTTP = ",".join((*_UNTIMED, "mpegts", "flv", "mov", "matroska"))
+"""These formats have no timestamps, so FFmpeg makes them up."""
+_HTTP_FORMATS = ",".join((*_UNTIMED, "mpegts", "flv", "mov", "matroska"))
 
 _Logs = list[tuple[int, str, str]]
 
 
 @dataclass(frozen=True, slots=True)
 class ReceivedPacket:
+    """A packet with its time of `arrival`."""
+
     packet: Packet
     arrival: float
     first: bool = False
@@ -165,13 +175,13 @@ class ConnectionSettings:
 def receive(
     settings: ConnectionSettings, now: Callable[[], float], *, strict: bool
 ) -> Generator[ReceivedPacket | None, None, None]:
-    """Packets from the first keyframe on, with a None for each before it. It ends only by a `StreamError`.
+    """Yields the packets from the first keyframe on, and a None for each before. It ends by a `StreamError`.
 
     Unless it is `strict`, a read times out only on a silent socket. PyAV's own deadline takes the GIL
     several times for each network packet, so that any busy thread would hold the camera up.
     """
     _enable_ffmpeg_warnings()
-    # What FFmpeg says on this thread stays here, since it may quote the URL.
+    # FFmpeg's log on this thread is captured and never shown, since it may quote the URL.
     with av.logging.Capture() as logs:
         last_packet = time.monotonic()
         try:
@@ -195,7 +205,7 @@ def receive(
 
 
 def _enable_ffmpeg_warnings() -> None:
-    """FFmpeg tells of lost RTP packets only in its log, which PyAV discards unless asked."""
+    """Turns on FFmpeg's log, which PyAV discards by default. Lost RTP packets are reported only there."""
     level = av.logging.get_level()
     if level is None:
         logging.getLogger("libav").propagate = False
@@ -217,18 +227,18 @@ def _open(settings: ConnectionSettings, strict: bool) -> InputContainer:
 
 def _open_as(target: str, settings: ConnectionSettings, strict: bool) -> InputContainer:
     options = {"analyzeduration": "200000", "fpsprobesize": "0"}
-    kind, patience = None, str(round(settings.timeout * 1e6))
+    kind, microseconds = None, str(round(settings.timeout * 1e6))
     if settings.address.scheme == DEVICE:
         kind, target, extra = device_input(target, sys.platform)
         options |= extra
     elif settings.address.scheme.startswith("rtsp"):
         options |= {"rtsp_transport": settings.transport.value, "allowed_media_types": "video"}
-        options |= {"timeout": patience, "buffer_size": "4000000", "max_delay": "200000"}
+        options |= {"timeout": microseconds, "buffer_size": "4000000", "max_delay": "200000"}
         if settings.transport is Transport.TCP:
             # Cameras drop packets on TCP too, and FFmpeg notices only if it has a queue.
             options["reorder_queue_size"] = "2"
     else:
-        options |= {"rw_timeout": patience, "timeout": patience, "format_whitelist": _OVER_HTTP}
+        options |= {"rw_timeout": microseconds, "timeout": microseconds, "format_whitelist": _HTTP_FORMATS}
         options["protocol_whitelist"] = "http,https,tcp,tls,httpproxy"
     return av.open(
         target,
@@ -242,7 +252,7 @@ def _open_as(target: str, settings: ConnectionSettings, strict: bool) -> InputCo
 
 
 def device_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
-    """FFmpeg's format, name and options for a local camera."""
+    """Returns FFmpeg's format, name and options for a local camera."""
     if platform == "darwin":
         return "avfoundation", f"{device}:none", {"framerate": "30"}
     if platform == "win32":
@@ -296,7 +306,7 @@ def _video_of(container: InputContainer, address: Address) -> VideoStream:
 
 
 def _encoding_from_keyframe(stream: VideoStream, keyframe: bytes) -> Encoding | None:
-    """The encoding, as a keyframe shows it: many cameras announce no size, or a wrong one."""
+    """Decodes a keyframe to learn the encoding, since many cameras announce no size, or a wrong one."""
     announced = encoding_of(
         stream.codec_context, stream.codec_context.extradata, TIME_BASE, Orientation(), 1.0
     )
@@ -318,4 +328,5 @@ def _encoding_from_keyframe(stream: VideoStream, keyframe: bytes) -> Encoding | 
 
 
 def ticks(t: float) -> int:
+    """Converts seconds to units of `TIME_BASE`."""
     return round(t * TIME_BASE.denominator)

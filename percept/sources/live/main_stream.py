@@ -1,4 +1,4 @@
-"""A camera's main stream, held as packets and decoded only for evidence."""
+"""Holds a camera's main stream as packets, and decodes it only for evidence."""
 
 from __future__ import annotations
 
@@ -18,27 +18,27 @@ from percept.sources.live.stream_reader import PacketQueue, StreamReader
 PICTURE_WITHIN = 0.3
 """The most seconds spent on decoding a picture. After that, the sub-stream's is used."""
 _NEAR = 0.3
-"""How far from the moment asked for a picture may be, in seconds."""
+"""A picture may be this many seconds from the time that was asked for."""
 _QUIET_AFTER = 1.5
 _KEPT_SECONDS = 3.0
 _MAX_BYTES = 32_000_000
 
 
 class MainStream:
-    """Apart from `close`, it is used on the frame loop's thread only."""
+    """Keeps the last seconds of the main stream. Apart from `close`, only the frame loop's thread uses it."""
 
     def __init__(self, settings: ConnectionSettings, now: Callable[[], float]) -> None:
         self._queue = PacketQueue()
         self._reader = StreamReader(settings, now, self._queue.put)
         self._gops: deque[list[Packet]] = deque()
-        """Each starts with a keyframe, and is whole."""
+        """Each list starts with a keyframe, and lacks no packet."""
         self._bytes = 0
         self._unbroken = self._using_substream = False
         self._latest = -math.inf
-        self._made: tuple[float, Frame | None] | None = None
+        self._cached: tuple[float, Frame | None] | None = None
 
     def packets(self) -> Iterator[Packet]:
-        """Those that have come since the last call. Call it often."""
+        """Yields the packets that have come since the last call. Call it often."""
         self._reader.supervise()
         while (entry := self._queue.get(0)) is not None:
             if not isinstance(entry, ReceivedPacket) or entry.damaged:
@@ -50,16 +50,16 @@ class MainStream:
                     yield entry.packet
 
     def needs(self, substitute: Packet) -> bool:
-        """Whether a packet of the sub-stream has to go into clips."""
+        """Tells whether a packet of the sub-stream has to go into clips, because the main stream is down."""
         if substitute.keyframe and (not self._unbroken or substitute.t - self._latest > _QUIET_AFTER):
             self._using_substream = True
         return self._using_substream
 
     def picture(self, t: float) -> Frame | None:
-        """None if there is none near `t`, or if it takes too long to decode."""
-        if self._made is None or self._made[0] != t:
-            self._made = t, self._decode(t)
-        return self._made[1]
+        """Returns the picture nearest to `t`, or None if none is near or decoding takes too long."""
+        if self._cached is None or self._cached[0] != t:
+            self._cached = t, self._decode(t)
+        return self._cached[1]
 
     def close(self) -> None:
         self._reader.close()
@@ -72,8 +72,8 @@ class MainStream:
         while self._bytes > _MAX_BYTES or (len(gops) > 1 and gops[1][0].t < packet.t - _KEPT_SECONDS):
             self._bytes -= sum(len(old.data) for old in gops.popleft())
         self._unbroken = bool(gops)
-        if self._made and packet.t - self._made[0] > _KEPT_SECONDS:
-            self._made = None
+        if self._cached and packet.t - self._cached[0] > _KEPT_SECONDS:
+            self._cached = None
 
     def _decode(self, t: float) -> Frame | None:
         places = ((gop, number) for gop in self._gops for number in range(len(gop)))

@@ -1,4 +1,4 @@
-"""A live camera as a source: frames while there is a picture, and word of the cause while there is none."""
+"""Yields a live camera's frames, sheds those there is no time for, and reports why there is no picture."""
 
 from __future__ import annotations
 
@@ -26,22 +26,25 @@ from percept.sources.live.main_stream import MainStream
 from percept.sources.live.stream_reader import LostPackets, PacketQueue, StreamReader
 
 PROCESS_WITHIN = 0.5
-"""A packet that has waited longer is decoded, but its frame is shed."""
+"""A packet that has waited more seconds than this is decoded, but its frame is shed."""
 DECODE_WITHIN = 2.0
 """After a packet that has waited longer, nothing is decoded until a keyframe that has waited half as long."""
 PROCESS_AT_LEAST_EVERY = 1.0
-"""However far behind, a decoded frame is looked at this often, in seconds."""
+"""However far behind the loop is, it gets a decoded frame once in this many seconds."""
 
 
 class LiveDecoder:
-    def __init__(self, decoding: StreamDecoder, now: Callable[[], float]) -> None:
-        self._stream_decoder, self._now = decoding, now
+    """Decodes one connection's packets on the frame loop's thread, and sheds frames when that is behind."""
+
+    def __init__(self, stream_decoder: StreamDecoder, now: Callable[[], float]) -> None:
+        self._stream_decoder, self._now = stream_decoder, now
         self._skipping: DropReason | None = None
         self._damaged = 0
         """The decoder's count of damaged frames at the last fresh start."""
         self._last_processed = -math.inf
 
     def take(self, received: ReceivedPacket) -> Iterator[Item]:
+        """Yields the items that one packet leads to."""
         packet, waited = received.packet, self._now() - received.arrival
         if received.damaged:
             yield from self._skip(DropReason.DAMAGED)
@@ -58,19 +61,20 @@ class LiveDecoder:
         if self._stream_decoder.damaged > self._damaged:
             yield from self._skip(DropReason.DAMAGED)
 
-    def lose(self, overflow: LostPackets) -> Iterator[Item]:
+    def count_lost(self, lost: LostPackets) -> Iterator[Item]:
+        """Counts the packets that the queue dropped as shed frames."""
         yield from self._skip(DropReason.SHED)
-        step = (overflow.last - overflow.first) / max(overflow.count - 1, 1)
-        for number in range(overflow.count):
-            yield from self._stream_decoder.skip(ticks(overflow.first + number * step), DropReason.SHED)
+        step = (lost.last - lost.first) / max(lost.count - 1, 1)
+        for number in range(lost.count):
+            yield from self._stream_decoder.skip(ticks(lost.first + number * step), DropReason.SHED)
 
     def finish(self) -> Iterator[Item]:
-        """The frames that the decoder still holds."""
+        """Yields the frames that the decoder still holds."""
         if not self._skipping:
             yield from self._shed_late(self._stream_decoder.interrupt(), self._now())
 
     def _skip(self, reason: DropReason) -> Iterator[Item]:
-        """Every frame up to the next keyframe builds on the one that is left out."""
+        """Skips to the next keyframe, since every frame before it depends on the one that is left out."""
         yield from self.finish()
         self._skipping = reason
 
@@ -93,11 +97,11 @@ class LiveDecoder:
 DEFAULT_FPS = 5.0
 BLIND_EVERY = 1.0
 LAZY_HOLD = 0.4
-"""The most seconds for which a packet is put aside without a word, so that timers fire on time."""
+"""The most seconds for which a packet is put aside without being reported, so that timers fire on time."""
 
 
 class LiveSource(PolledSource):
-    """It connects once it is iterated over, and ends only when it is closed."""
+    """A live camera. It connects once it is iterated over, and ends only when it is closed."""
 
     def __init__(
         self,
@@ -113,7 +117,7 @@ class LiveSource(PolledSource):
         self.info = SourceInfo(settings.address.name, pixels=True, live=True)
         self._fps, self._wants_packets, self._lazy, self._ignore = fps or DEFAULT_FPS, packets, lazy, ignore
         self._hardware = HardwareDecoders(hardware, self.info.name) if hardware else None
-        self._count = MonotonicClock()
+        self._clock = MonotonicClock()
         self._queue = PacketQueue()
         self._reader = StreamReader(settings, self._now, self._queue.put)
         self._main = MainStream(main, self._now) if main else None
@@ -124,7 +128,7 @@ class LiveSource(PolledSource):
         self._t = self._blind_due = -math.inf
 
     def resume(self, t: float) -> None:
-        self._count, self._t = MonotonicClock(t), t
+        self._clock, self._t = MonotonicClock(t), t
 
     def poll(self, every: float) -> Iterator[Item | None]:
         self._blind_due = self._now() + BLIND_EVERY
@@ -144,13 +148,13 @@ class LiveSource(PolledSource):
             self._main.close()
 
     def _now(self) -> float:
-        return self._count()
+        return self._clock()
 
     def _items(self, entry: ReceivedPacket | StreamFailure | LostPackets | None) -> Iterator[Item]:
         if isinstance(entry, ReceivedPacket):
             yield from self._receive(entry)
         elif isinstance(entry, LostPackets):
-            yield from self._live_decoder.lose(entry) if self._live_decoder else ()
+            yield from self._live_decoder.count_lost(entry) if self._live_decoder else ()
         elif entry is not None:
             yield from self._live_decoder.finish() if self._live_decoder else ()
             if entry is not self._failure:
@@ -168,7 +172,7 @@ class LiveSource(PolledSource):
                 return
             self._live_decoder, self._encoding = self._start(packet.encoding), packet.encoding
         if self._failure:
-            # The spell lasts up to the first picture. Without a word so far, there was none.
+            # The outage lasts up to the first picture. If no item has been yielded yet, there was none.
             if self._t > -math.inf and self._failure is not StreamFailure.CONNECTING:
                 yield Blind(packet.t, BlindCause.LINK_LOST, self._failure.message)
             self._failure = None
@@ -187,7 +191,7 @@ class LiveSource(PolledSource):
         return LiveDecoder(self._stream_decoder, self._now)
 
     def _in_order(self, item: Item) -> Item:
-        """A frame that waited in the backlog may be older than the last word of blindness."""
+        """Keeps times from falling, since a queued frame may be older than the last `Blind` item."""
         if not isinstance(item, Frame | Undecoded | Dropped | Blind):
             return item
         self._t = t = max(self._t, item.t)

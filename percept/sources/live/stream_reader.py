@@ -1,4 +1,4 @@
-"""A thread that keeps one stream connected, for as long as it takes."""
+"""Keeps one stream connected on a thread of its own, and queues its packets for the frame loop."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ MAX_BYTES = 32_000_000
 
 @dataclass(frozen=True, slots=True)
 class LostPackets:
-    """Packets that were thrown away because the backlog was full."""
+    """Packets that were thrown away because the queue was full."""
 
     first: float
     last: float
@@ -33,7 +33,7 @@ class LostPackets:
 
 
 class PacketQueue:
-    """Putting never waits: the oldest entries give way, and are counted."""
+    """A bounded queue between the socket and the frame loop. When full, it drops and counts the oldest."""
 
     def __init__(self, max_entries: int = MAX_ENTRIES, max_bytes: int = MAX_BYTES) -> None:
         self._max_entries, self._max_bytes = max_entries, max_bytes
@@ -73,7 +73,7 @@ class PacketQueue:
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 10.0
 _STABLE_AFTER = 10.0
-"""A connection that ends sooner does not reset the pause."""
+"""A connection that ends in fewer seconds than this does not reset the pause between attempts."""
 _CLOSE_WAIT = 0.25
 _log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def next_pause(pause: float, lasted: float) -> float:
 
 
 class StreamReader:
-    """Hands each packet, and the trouble that ends each attempt, to `deliver`, which must not block."""
+    """Reconnects until closed, and passes each packet and failure to `deliver`, which must not block."""
 
     def __init__(
         self,
@@ -100,7 +100,10 @@ class StreamReader:
         self._logged: StreamFailure | None = None
 
     def supervise(self) -> None:
-        """Call it often. It starts the reader, and replaces one that a chatty camera without video holds."""
+        """Starts the thread, and replaces one that is stuck on a camera that sends data but no video.
+
+        Call it often.
+        """
         with self._lock:
             silent = (
                 self._last_packet is not None
@@ -116,12 +119,12 @@ class StreamReader:
                 self._thread.start()
 
     def close(self) -> None:
-        """A reader that is inside a call to FFmpeg is left to time out."""
+        """Stops reading. A thread that is inside a call to FFmpeg is left to time out."""
         with self._lock:
             reader = self._thread if self._last_packet is not None and not self._closed.is_set() else None
             self._closed.set()
         if reader is not None:
-            # Cameras allow few viewers, and keep the place of one that leaves without a word.
+            # Cameras allow few viewers, and keep the place of one that leaves without a teardown.
             reader.join(_CLOSE_WAIT)
 
     def _has_stuck(self) -> bool:

@@ -24,7 +24,7 @@ CBR = ":bitrate=300:vbv-maxrate=300:vbv-bufsize=300:nal-hrd=cbr"
 
 
 def write(path, parameters, *, seed=0, noise=0.0, clock=False, events=None):
-    """A still scene with two short events, each of random moment, size, contrast and speed."""
+    """Writes a still scene with two short events, each of random moment, size, contrast and speed."""
     random = np.random.default_rng(seed)
     ground = cv2.resize(random.integers(80, 150, (14, 24), np.uint8), (WIDTH, HEIGHT)).astype(np.int16)
     grain = (random.standard_normal((HEIGHT + 99, WIDTH + 99)) * noise).round().astype(np.int16)
@@ -62,7 +62,7 @@ class Watched:
 
 
 def watch(path, decode, **settings):
-    """What must not depend on `decode`, and the numbers of the frames that stayed undecoded."""
+    """Returns what must not depend on `decode`, and the numbers of the frames that stayed undecoded."""
     camera = {"source": str(path), "detector": "motion", "decode": decode, **settings}
     config = parse_config({"cameras": {"c": camera}, "goals": {"seen": {"when": "appears"}}})
     opened = open_camera(config, "c", ProcessorFactory(), packets=True)
@@ -100,7 +100,7 @@ def undecoded_without_loss(path, **settings):
         (6, "a.ts", X265 + ":bframes=3"),
     ],
 )
-def test_still_stretches_stay_undecoded_and_nothing_is_lost(tmp_path, seed, name, parameters):
+def test_still_periods_stay_undecoded_and_nothing_is_lost(tmp_path, seed, name, parameters):
     assert undecoded_without_loss(write(tmp_path / name, parameters, seed=seed))
 
 
@@ -137,7 +137,7 @@ def test_an_event_that_hides_in_the_ticks_of_an_ignored_clock_is_found(tmp_path)
     assert undecoded_without_loss(path, ignore=[[[0, 0], [0.2, 0], [0.2, 0.2], [0, 0.2]]])
 
 
-def test_an_audit_ends_the_trust_in_sizes_that_lie(tmp_path, monkeypatch):
+def test_an_audit_finds_changes_that_packet_sizes_hide(tmp_path, monkeypatch):
     monkeypatch.setattr(lazy, "AUDIT_EVERY", 2)
     monkeypatch.setattr(lazy.EmptyPacketSize, "limit", lambda *_: 1e9)
     events = [(start, 8, 12, 20, 60, 1) for start in (90, 120, 150)]

@@ -15,6 +15,6 @@ from percept.sources.decoding.timestamps import TimestampRepair
     ],
 )
 def test_missing_stray_and_restarted_timestamps_keep_the_pace(given):
-    timeline = TimestampRepair(Fraction(1, 1000), 10, may_restart=False)
+    repair = TimestampRepair(Fraction(1, 1000), 10, may_restart=False)
     pairs = zip(given, [*given[1:], None], strict=True)
-    assert [timeline.stamp(own, following, 100, False) for own, following in pairs] == [0, 100, 200, 300, 400]
+    assert [repair.stamp(own, following, 100, False) for own, following in pairs] == [0, 100, 200, 300, 400]

@@ -1,4 +1,4 @@
-"""Real cameras on loopback: a MediaMTX server, and footage published to it in real time.
+"""Runs real cameras on loopback: a MediaMTX server, and footage published to it in real time.
 
 with Server(folder) as server, Publisher(server.url("yard"), encode(video)):
     server.wait_for("yard")
@@ -34,7 +34,7 @@ def free_port(kind=socket.SOCK_STREAM):
 
 
 def free_udp_pair():
-    """An even port whose successor is free too, as RTP wants."""
+    """Returns an even port whose successor is free too, as RTP wants."""
     while True:
         port = free_port(socket.SOCK_DGRAM) & ~1
         with (
@@ -121,7 +121,7 @@ def pictures_of(video, start=0, step=1):
 
 
 def encode(pictures, *, frames=60, size=(384, 288), rate=15, gop=15, codec="h264", bframes=0, crf=23):
-    """Footage as a camera would code it, from a video's path or from frames."""
+    """Encodes footage as a camera would, from a video's path or from frames."""
     if not hasattr(pictures, "__iter__") or isinstance(pictures, str):
         pictures = pictures_of(pictures)
     encoder = av.CodecContext.create({"h264": "libx264", "hevc": "libx265"}[codec], "w")
@@ -195,7 +195,7 @@ def _closed(output):
 
 
 class Watcher:
-    """`percept watch` in a process of its own. Its figures come from /proc, so they need Linux."""
+    """Runs `percept watch` in a process of its own. Its figures come from /proc, so they need Linux."""
 
     def __init__(self, folder, config):
         self.folder, self._config = folder, folder / "percept.yaml"
@@ -228,7 +228,7 @@ class Watcher:
         return [row for row in report["funnel"] if row["goal"] == goal]
 
     def usage(self):
-        """CPU seconds, resident megabytes, threads and file handles."""
+        """Returns the CPU seconds, resident megabytes, threads and file handles."""
         assert self.process.poll() is None, self.log()
         stat = (self._proc / "stat").read_text().rpartition(")")[2].split()
         cpu = (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")

@@ -1,4 +1,4 @@
-"""Small servers on loopback that misbehave, and a relay that loses an RTSP camera's packets."""
+"""Provides small servers on loopback that misbehave, and a relay that loses an RTSP camera's packets."""
 
 import re
 import socket

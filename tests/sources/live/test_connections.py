@@ -1,4 +1,4 @@
-"""Servers that are slow, silent or wrong, MJPEG cameras, and devices."""
+"""Tests live sources against servers that are slow, silent or wrong, MJPEG cameras, and devices."""
 
 import base64
 import re
@@ -93,7 +93,7 @@ def test_nothing_is_contacted_before_iterating_and_closing_ends_an_open_under_wa
         assert not loop.is_alive()
 
 
-def test_a_camera_that_was_never_there_is_blind_on_the_resumed_count():
+def test_a_camera_that_was_never_there_is_blind_on_the_resumed_clock():
     with closing(open_source(f"rtsp://{HOST}:{free_port()}/")) as source:
         source.resume(86_400.0)
         first, second = islice((item for item in source if "waiting" not in item.detail), 2)
@@ -117,8 +117,8 @@ def test_a_device_that_is_not_there_is_explained():
 
 def test_a_device_with_raw_frames_is_watched(monkeypatch, reader, tmp_path):
     (tmp_path / "device").write_bytes(bytes([200, 128]) * 320 * 240 * 10)
-    stand_in = "rawvideo", str(tmp_path / "device"), {"video_size": "320x240", "pixel_format": "yuyv422"}
-    monkeypatch.setattr(connection, "device_input", lambda device, platform: stand_in)
+    raw_file = "rawvideo", str(tmp_path / "device"), {"video_size": "320x240", "pixel_format": "yuyv422"}
+    monkeypatch.setattr(connection, "device_input", lambda device, platform: raw_file)
     image = reader(open_source("987"))(lambda items: isinstance(items[-1], Frame))[-1].bgr()
     assert image.shape == (240, 320, 3)
     assert 210 < image.min() <= image.max() < 218

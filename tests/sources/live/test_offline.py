@@ -1,4 +1,4 @@
-"""Addresses, clocks and shedding, with no network and no real time."""
+"""Tests addresses, clocks and shedding, with no network and no real time."""
 
 import random
 from itertools import pairwise
@@ -37,7 +37,7 @@ from tests.sources.live.rig import encode
 def test_an_address_is_split_from_its_secrets(typed, name, opened):
     address = parse_address(typed)
     assert (address.name, address.urls) == (f"rtsp://{name}", (f"rtsp://{opened}",))
-    assert "spellings" not in repr(address)
+    assert "urls" not in repr(address)
 
 
 @pytest.mark.parametrize("typed", ["rtsp://", "rtsp://me:hunter2", "http://me:hunter2@", "rtsp://cam:99999/"])
@@ -75,36 +75,38 @@ def received(footage, count):
         yield ReceivedPacket(Packet(t, data, keyframe, encoding), number / footage.rate)
 
 
-def play(entries, look=0.0, decode=0.0, lazy=False):
-    """Each item with the time at which it came, where looking and decoding take so many seconds."""
+def play(entries, process=0.0, decode=0.0, lazy=False):
+    """Returns each item with the time at which it came, if processing and decoding take so many seconds."""
     now, entries, items = [0.0], list(entries), []
     track = VideoTrack(new_decoder(entries[0].packet.encoding), TIME_BASE, 25, origin=0, hold=LAZY_HOLD)
-    playback = LiveDecoder(StreamDecoder(track, "camera", fps=5, packets=False, lazy=lazy), lambda: now[0])
+    live_decoder = LiveDecoder(
+        StreamDecoder(track, "camera", fps=5, packets=False, lazy=lazy), lambda: now[0]
+    )
     for entry in entries:
         now[0] = max(now[0], entry.arrival)
-        for item in playback.take(entry):
+        for item in live_decoder.take(entry):
             items.append((item, now[0]))
             if isinstance(item, Frame):
                 item.report(unchanged=item.bgr().min() > 50)
-                now[0] += look
-        now[0] += 0 if playback._skipping else decode
+                now[0] += process
+        now[0] += 0 if live_decoder._skipping else decode
     return items
 
 
-@pytest.mark.parametrize(("look", "decode"), [(0.5, 0), (3, 0), (0.05, 0.2)])
-def test_a_slow_loop_sheds_counts_and_stays_close_behind(footage, look, decode):
-    items = play(received(footage["h264"], 900), look, decode)
-    looked = [(item.t, now) for item, now in items if isinstance(item, Frame)]
+@pytest.mark.parametrize(("process", "decode"), [(0.5, 0), (3, 0), (0.05, 0.2)])
+def test_a_slow_loop_sheds_counts_and_stays_close_behind(footage, process, decode):
+    items = play(received(footage["h264"], 900), process, decode)
+    processed = [(item.t, now) for item, now in items if isinstance(item, Frame)]
     shed = [item for item, _ in items if item == Dropped(item.t, DropReason.SHED)]
     assert shed
-    assert len(looked) + len(shed) == 300
-    assert max(now - t for t, now in looked) <= DECODE_WITHIN
-    assert max(b[0] - a[0] for a, b in pairwise(looked)) <= look + 3
-    assert looked[-1][0] > 55
+    assert len(processed) + len(shed) == 300
+    assert max(now - t for t, now in processed) <= DECODE_WITHIN
+    assert max(b[0] - a[0] for a, b in pairwise(processed)) <= process + 3
+    assert processed[-1][0] > 55
 
 
 def test_a_loop_that_keeps_up_gets_each_frame_with_its_own_packet(footage):
-    items = play(received(footage["h264"], 90), look=0.05)
+    items = play(received(footage["h264"], 90), process=0.05)
     assert [(item.t, now) for item, now in items] == [(pytest.approx(n / 5),) * 2 for n in range(30)]
 
 
@@ -143,15 +145,15 @@ def test_jpegs_that_fps_throws_away_are_not_decoded():
     whole = cv2.imencode(".jpg", np.full((48, 64, 3), 99, np.uint8))[1].tobytes()
     encoding = Encoding("mjpeg", None, (64, 48), None, TIME_BASE)
     packets = [Packet(n / 30, b"decoding this fails" if n % 6 else whole, True, encoding) for n in range(60)]
-    decoding = StreamDecoder(
+    stream_decoder = StreamDecoder(
         VideoTrack(new_decoder(encoding), TIME_BASE, 25, origin=0), "a", fps=5, packets=False
     )
-    playback = LiveDecoder(decoding, lambda: 0.0)
-    items = [item for packet in packets for item in playback.take(ReceivedPacket(packet, 0.0))]
-    assert ([item.index for item in items], decoding.damaged) == (list(range(0, 60, 6)), 0)
+    live_decoder = LiveDecoder(stream_decoder, lambda: 0.0)
+    items = [item for packet in packets for item in live_decoder.take(ReceivedPacket(packet, 0.0))]
+    assert ([item.index for item in items], stream_decoder.damaged) == (list(range(0, 60, 6)), 0)
 
 
-def test_a_full_backlog_counts_what_it_lost(footage):
+def test_a_full_queue_counts_what_it_lost(footage):
     queue, entries = PacketQueue(max_entries=5), list(received(footage["h264"], 20))
     for entry in entries:
         queue.put(entry)

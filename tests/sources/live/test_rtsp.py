@@ -30,7 +30,7 @@ def frames_come(count):
     return lambda items: len(frames(items)) >= count
 
 
-def told(cause):
+def blind_because(cause):
     return lambda items: isinstance(items[-1], Blind) and items[-1].detail == cause
 
 
@@ -41,7 +41,7 @@ def clean_pictures(footage):
 
 
 def number_of(frame, pictures):
-    """Which of the pictures the frame is. It fails on one that is smeared."""
+    """Returns which of the pictures the frame is. It fails on a frame that is smeared."""
     errors = [cv2.norm(frame.bgr(), picture, cv2.NORM_INF) for picture in pictures]
     assert min(errors) <= 8
     return int(np.argmin(errors))
@@ -65,7 +65,7 @@ def test_it_outlasts_a_server_that_is_killed(footage, reader, tmp_path, caplog):
         read = reader(open_source(server.url("yard")))
         items = read(frames_come(2))
         server.kill()
-        items += read(told("connection refused")) + read(told("connection refused"))
+        items += read(blind_because("connection refused")) + read(blind_because("connection refused"))
         server.start()
         items += read(frames_come(2))
     assert all(a.t <= b.t for a, b in pairwise(items))
@@ -96,7 +96,7 @@ def test_a_camera_that_stops_sending_video_times_out_and_returns(server, reader,
         read = reader(LiveSource(ConnectionSettings(parse_address(f"rtsp://{HOST}:{port}/h264"), timeout=1)))
         read(frames_come(1))
         relay.passes, relay.instead = lambda packet: False, chatter
-        read(told("timed out"))
+        read(blind_because("timed out"))
         relay.passes = lambda packet: True
         assert frames(read(frames_come(2)))[-1].size == (384, 288)
 

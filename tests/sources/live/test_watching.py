@@ -1,4 +1,4 @@
-"""`percept watch` on a real RTSP server, through a crash, an outage and a reload."""
+"""Runs `percept watch` on a real RTSP server, through a crash, an outage and a reload."""
 
 import json
 import signal
@@ -20,7 +20,7 @@ GOALS = {when: {"when": when, "zone": "drive"} for when in ("enters", "leaves")}
 
 
 def drive(arrives):
-    """A textured yard. With `arrives`, a car drives into its middle after 5 s, and stays."""
+    """Yields frames of a textured yard. With `arrives`, a car drives into its middle after 5 s, and stays."""
     ground = cv2.resize(np.random.default_rng(0).integers(90, 160, (18, 32, 3), np.uint8), (320, 180))
     for number in range(10**6):
         image = ground.copy()

@@ -41,7 +41,7 @@ CAMERA = "cameras:\n  c:\n    source: a.mp4\n"
         ("zone: porch", "Indent it"),
     ],
 )
-def test_goals(refused, yard, goal, words):
+def test_a_wrong_goal_is_explained(refused, yard, goal, words):
     error = refused(f"{yard}  {goal}\n")
     assert words in str(error)
     assert error.line == 9
@@ -80,7 +80,7 @@ def test_goals(refused, yard, goal, words):
         ("x-a: &a [*a]", 4, "anchor"),
     ],
 )
-def test_the_rest(refused, text, line, words):
+def test_other_mistakes_are_explained_with_their_line(refused, text, line, words):
     error = refused(CAMERA + text)
     assert words in str(error)
     assert error.line == line
@@ -149,21 +149,21 @@ def test_no_error_shows_a_secret(refused, monkeypatch, line):
     assert "hunter2" not in "".join(traceback.format_exception(refused(f"{CAMERA}    {line}")))
 
 
-def test_a_password_stays_out_of_blame_and_repr(load):
+def test_a_password_stays_out_of_errors_and_repr(load):
     config = load("cameras:\n  c: rtsp://admin:hunter2@h/s")
     error = config.error(("cameras", "c", "source"), f"can't open {config.cameras['c'].source}")
     assert error.line == 2
     assert "hunter2" not in f"{error} {config!r}"
 
 
-def test_slips_of_the_hand_never_crash(load, yard):
+def test_random_typos_never_crash(load, yard):
     chance, refusals = random.Random(1), 0
     text = yard + "  g: &g {when: dwells, zone: porch, for: 3s, schedule: [{days: mon-fri, hours: 9-17}]}\n"
     for _ in range(400):
         at = chance.randrange(len(text))
-        slip = chance.choice([*"[]{}:,-?*&!|>'\"%@#\\\t\n ~", "", "<<: ", "${", "\n- ", "\u2028"])
+        typo = chance.choice([*"[]{}:,-?*&!|>'\"%@#\\\t\n ~", "", "<<: ", "${", "\n- ", "\u2028"])
         try:
-            load(text[:at] + slip + text[at + chance.randrange(6) :])
+            load(text[:at] + typo + text[at + chance.randrange(6) :])
         except InputError as error:
             refusals += error.line is not None
     assert refusals > 200
