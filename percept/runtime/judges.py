@@ -28,7 +28,7 @@ def question_scheduler(
         scheduler.replan()
     if scheduler or config is None:
         return scheduler
-    from percept.judge.scheduling.calls import JudgeCallQueue, RecordingCallQueue
+    from percept.judge.scheduling.call_queue import JudgeCallQueue, RecordingCallQueue
     from percept.judge.scheduling.open_questions import OpenQuestions
     from percept.judge.scheduling.scheduler import QuestionScheduler
 

@@ -71,7 +71,7 @@ def test_pins_outlive_a_damaged_index_and_yield_to_a_lower_cap(tmp_path):
 
 
 STEPS = st.tuples(
-    st.sampled_from(["put", "put", "put", "pin", "pin", "unpin", "recall", "weigh", "erase"]),
+    st.sampled_from(["put", "put", "put", "pin", "pin", "unpin", "recall", "importance", "erase"]),
     st.sampled_from("abcd"),
     st.sampled_from("xy"),
     st.integers(1, 3 * BLOCK),
@@ -97,7 +97,7 @@ def test_pins_hold_and_the_limits_too_after_every_step(steps, weighed):
                 held -= set(store.of_episode(episode).values())
             elif step == "recall":
                 store.recall([episode])
-            elif step == "weigh":
+            elif step == "importance":
                 store.weigh(episode, size / BLOCK)
             else:
                 store.erase(handle_for(episode, kind))

@@ -18,7 +18,7 @@ from percept.core.plan import When
 from percept.core.questions import JudgeReplies, UnknownReason
 from percept.core.records import Confirming
 from percept.judge.protocols import PICTURE_KIND, PictureStore
-from percept.judge.scheduling.calls import JudgeCall
+from percept.judge.scheduling.call_queue import JudgeCall
 from percept.judge.scheduling.crops import (
     SUBJECT_MARGIN,
     ZONE_MARGIN,

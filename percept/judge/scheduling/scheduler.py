@@ -17,7 +17,7 @@ from percept.core.inputs import Assertion, Blind, Dropped, DropReason, Input, Ju
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Fired, Refused, episode_of
 from percept.judge.protocols import CheckpointStore, LoopStep, PictureStore, RunState
-from percept.judge.scheduling.calls import JudgeCall, JudgeCallQueue
+from percept.judge.scheduling.call_queue import JudgeCall, JudgeCallQueue
 from percept.judge.scheduling.confirmations import Confirmations
 from percept.judge.scheduling.crops import ZoneRegion
 from percept.judge.scheduling.open_questions import OpenQuestions

@@ -14,7 +14,7 @@ from percept.core.gate import Answer
 from percept.core.goals.ask import AskGoal, AskState
 from percept.core.inputs import JudgeVerdict
 from percept.core.questions import MAX_QUESTIONS, JudgeReplies, JudgeReply, UnknownReason
-from percept.judge.scheduling.calls import JudgeCall
+from percept.judge.scheduling.call_queue import JudgeCall
 from percept.judge.scheduling.crops import ZONE_MARGIN, JudgePicture, entities_in, picture_of
 from percept.judge.scheduling.open_questions import OpenQuestions
 from percept.judge.scheduling.zone_monitor import ZoneMonitor, ZoneView

@@ -18,9 +18,9 @@ from percept.vision.motion.blobs import (
     split_side_by_side,
 )
 from percept.vision.motion.canvas import Rect
+from percept.vision.motion.entity_template import Template
 from percept.vision.motion.new_blobs import NewBlobScorer
 from percept.vision.motion.objects import MotionObject
-from percept.vision.motion.template import Template
 
 CLAIMED = 0.3
 """What a pixel that one entity explains is still worth to the next."""

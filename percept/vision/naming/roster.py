@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou
 from percept.core.inputs import Detection
 from percept.sources.base import Image
-from percept.vision.appearance import describe
+from percept.vision.embedding import describe
 from percept.vision.naming.boxes import blend, grown, relative, share_in, sides
 from percept.vision.naming.carriers import Carrier
 from percept.vision.naming.patch import Patch
