@@ -58,9 +58,13 @@ def timezone_name(tz: tzinfo) -> str | None:
     from tzlocal import get_localzone_name
 
     try:
-        return ZoneInfo(get_localzone_name() or "").key
+        guess = ZoneInfo(get_localzone_name() or "UTC")
     except (LookupError, ValueError, OSError):
-        return "UTC" if time.timezone == time.altzone == 0 else None
+        guess = ZoneInfo("UTC")
+    # tzlocal passes over a `TZ` that holds rules instead of a name, so its answer is checked in each season.
+    seasons = (time.time() + 91 * 86400 * quarter for quarter in range(4))
+    agrees = all(format_time(at, guess) == format_time(at, tz) for at in seasons)
+    return guess.key if agrees else None
 
 
 def writable(epoch: float) -> float:

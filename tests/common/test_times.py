@@ -38,6 +38,11 @@ def test_the_machines_time_zone_follows_its_rules_without_a_name(machine_in_berl
         assert moment.timestamp() == epoch
 
 
+def test_rules_without_a_name_are_not_given_a_wrong_one(machine_in_berlin):
+    name = timezone_name(MACHINE_TIMEZONE)
+    assert name is None or datetime(2026, 7, 1, tzinfo=ZoneInfo(name)).isoformat().endswith("+02:00")
+
+
 def test_time_zones_by_name():
     assert timezone_of(None) is MACHINE_TIMEZONE
     assert timezone_name(timezone_of("Europe/Berlin")) == "Europe/Berlin"
