@@ -22,7 +22,7 @@ from percept.vision.detectors import DEFAULT_PIXELS, open_model
 
 
 def frames(video: Path, wanted: int) -> Iterator[tuple[int, Image]]:
-    """Evenly spread frames, each with its number from 1."""
+    """Yields evenly spread frames, each with its number from 1."""
     with av.open(video) as container:
         total = sum(1 for packet in container.demux(video=0) if packet.size)
     chosen = {int((n + 0.5) * total / wanted) for n in range(wanted)}
@@ -33,7 +33,7 @@ def frames(video: Path, wanted: int) -> Iterator[tuple[int, Image]]:
 
 
 def boxes_in(rows: np.ndarray, number: int, image: Image) -> list[Box]:
-    """From MOTChallenge rows, whose pixels count from 1."""
+    """Reads a frame's boxes from MOTChallenge rows, whose pixels count from 1."""
     height, width = image.shape[:2]
     return [
         ((x - 1) / width, (y - 1) / height, (x - 1 + w) / width, (y - 1 + h) / height)
@@ -42,7 +42,7 @@ def boxes_in(rows: np.ndarray, number: int, image: Image) -> list[Box]:
 
 
 def matches(found: list[Box], truth: list[Box]) -> list[float]:
-    """The IoU of each pair that reaches 0.5, matched one to one."""
+    """Returns the IoU of each pair that reaches 0.5, matched one to one."""
     ious = np.array([[iou(a, b) for b in truth] for a in found]).reshape(len(found), len(truth))
     return [each for each in ious[linear_sum_assignment(ious, maximize=True)] if each >= 0.5]
 
@@ -57,15 +57,16 @@ def measure(arguments: argparse.Namespace) -> None:
         model = open_model(arguments.detector, precision=precision, threads=arguments.threads)
         for pixels in arguments.pixels:
             start = time.process_time()
-            looks = [model.detect(image, pixels=pixels) for _, image in pictures]
-            cost = (time.process_time() - start) / len(looks)
+            results = [model.detect(image, pixels=pixels) for _, image in pictures]
+            cost = (time.process_time() - start) / len(results)
             people = [
-                [d.box for d in look.detections if d.label == "person" and d.score >= 0.5] for look in looks
+                [d.box for d in result.detections if d.label == "person" and d.score >= 0.5]
+                for result in results
             ]
             ious = [each for pair in zip(people, truths, strict=True) for each in matches(*pair)]
             recall, right = len(ious) / sum(map(len, truths)), len(ious) / max(sum(map(len, people)), 1)
             figures = f"{cost * 1000:.0f} | {recall:.3f} | {right:.3f} | {np.mean(ious):.3f}"
-            print(f"| {precision} | {looks[0].pixels:,} | {figures} |", flush=True)
+            print(f"| {precision} | {results[0].pixels:,} | {figures} |", flush=True)
 
 
 def calibrate(arguments: argparse.Namespace) -> None:
@@ -74,7 +75,7 @@ def calibrate(arguments: argparse.Namespace) -> None:
     from percept.vision.detectors.detr.convert import picture_input, read_weights
     from percept.vision.detectors.detr.detr_model import pinned_weights
     from percept.vision.detectors.detr.graph_builder import GraphBuilder
-    from percept.vision.detectors.detr.preprocessing import feed
+    from percept.vision.detectors.detr.preprocessing import graph_inputs
     from percept.vision.detectors.onnx_session import OnnxSession
 
     ops = FloatOps(GraphBuilder())
@@ -85,7 +86,7 @@ def calibrate(arguments: argparse.Namespace) -> None:
     seen: dict[str, list[np.ndarray]] = {name: [] for name in ops.activations}
     for video in arguments.videos:
         for _, image in frames(video, arguments.frames):
-            for name, values in session.run({"picture": feed(image, (448, 320))["picture"]}).items():
+            for name, values in session.run({"picture": graph_inputs(image, (448, 320))["picture"]}).items():
                 seen[name].append(np.quantile(values, [arguments.clip, 1 - arguments.clip]))
     lines = [
         f"  {json.dumps(name)}: [{min(np.min(ends), 0):.4g}, {np.max(ends):.4g}]"

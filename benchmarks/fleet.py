@@ -72,7 +72,7 @@ def reporting(folder: Path) -> int:
 
 
 def usages(writer: int) -> dict[int, tuple[float, float, int, int]]:
-    """CPU seconds, resident megabytes, threads and open files of a process and of all below it."""
+    """Returns the CPU seconds, resident megabytes, threads and open files of a process and all below it."""
     found = {}
     for pid in writer, *descendants(writer):
         with suppress(OSError):
@@ -84,7 +84,7 @@ def usages(writer: int) -> dict[int, tuple[float, float, int, int]]:
 
 
 def measure(writer: int, seconds: float) -> tuple[float, float, dict[str, list[list[float]]]]:
-    """When it began and ended, and by role each process's cores, megabytes, threads and open files."""
+    """Returns when it began and ended, and by role each process's cores, megabytes, threads and open files."""
     began, before = time.time(), usages(writer)
     time.sleep(seconds)
     ended, roles = time.time(), {"writer": [], "workers": [], "Ray": []}

@@ -1,4 +1,4 @@
-"""`percept doctor`."""
+"""The command `percept doctor`, and how its report is printed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from percept.cli.options import JsonOption, SinceOption, StateOption, UntilOption, span
+from percept.cli.options import JsonOption, SinceOption, StateOption, UntilOption, read_range
 from percept.cli.output import counted, say, say_json, say_table
 from percept.common.errors import InputError
 
@@ -42,14 +42,20 @@ def doctor(
     from percept.doctor import DoctorOptions, DoctorReport, Finding, Level, Topic, examine
     from percept.doctor.findings import redact
     from percept.store.state import State
+    from percept.store.timezone import state_timezone
 
-    # What the parts would log is in the report.
+    # The report already holds what the checks would log.
     logging.getLogger("percept").setLevel(logging.WARNING)
     try:
         if config is None and (send_test or snapshots or download):
             raise InputError("--send-test, --snapshots and --download need a config")
-        options = DoctorOptions(*span(since, until), snapshots, send_test, download)
-        report = examine(State.at(state), None if config is None else _load(config), options)
+        folder, settings = State.at(state), None if config is None else _load(config)
+        first = end = None
+        if since is not None or until is not None:
+            first, end = read_range(
+                since, until, state_timezone(folder, settings.timezone if settings else None)
+            )
+        report = examine(folder, settings, DoctorOptions(first, end, snapshots, send_test, download))
     except InputError as error:
         if as_json:
             say_json(DoctorReport([Finding(Level.FAULT, Topic.CONFIG, None, redact(str(error)))]).to_json())
@@ -72,7 +78,7 @@ def _load(name: str) -> Config:
 def _show(report: DoctorReport) -> None:
     from percept.core.inputs import CameraFault
     from percept.doctor import Level
-    from percept.doctor.findings import listed
+    from percept.doctor.findings import format_counts
 
     names = [" ".join(filter(None, (finding.topic, finding.subject))) for finding in report.findings]
     width = max(len(name) for name in names if len(name) <= _WIDEST_NAME)
@@ -81,7 +87,7 @@ def _show(report: DoctorReport) -> None:
     if rows := [row for row in report.funnel.rows() if row.fired or row.goal not in list(CameraFault)]:
         say()
         stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
-        reasons = [listed(row.skipped | row.dropped | row.refusals) for row in rows]
+        reasons = [format_counts(row.skipped | row.dropped | row.refusals) for row in rows]
         cells = [[getattr(row, stage) for stage in stages] for row in rows]
         say_table((*stages, "why"), [(*row, why) for row, why in zip(cells, reasons, strict=True)])
     levels = [finding.level for finding in report.findings]
@@ -103,7 +109,7 @@ def _show_finding(finding: Finding, name: str, width: int) -> None:
 
 
 def _wrapped(text: str, margin: int) -> list[str]:
-    """Only for a terminal, so that a line in a file or a pipe can be searched for whole."""
+    """Wraps only for a terminal, so that a line in a file or a pipe can be searched for whole."""
     if not sys.stdout.isatty():
         return [text]
     room = max(shutil.get_terminal_size().columns - margin, 40)

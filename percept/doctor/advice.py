@@ -1,4 +1,4 @@
-"""What to change, for each reason that the records can give."""
+"""The advice for each fault, drop, refusal and limit that the records can show."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from percept.core.inputs import BlindCause, CameraFault, DropReason
 
 
 class SettingAdvice(NamedTuple):
+    """A piece of advice, with the config key that it is about."""
+
     setting: str | None
     advice: str
 
@@ -21,7 +23,7 @@ FAULTS: dict[str, str] = {
     CameraFault.COVERED: "Clear the lens, or check the camera's night lighting",
     CameraFault.MOVED: "Turn it back, or check the zones with --snapshots",
 }
-BLINDNESS: dict[str, str] = {
+BLIND_CAUSES: dict[str, str] = {
     BlindCause.LINK_LOST: "Check the camera's network. A cable and 'transport: tcp' are steadiest",
     BlindCause.WATCH_DOWN: "Run the watch as a service, which starts at boot and after a crash",
     BlindCause.BACKLOG_SHED: "Records could not be stored for long. Check the disk, and that the writer ran",
@@ -34,9 +36,9 @@ BOUNDS: dict[str, str] = {
     Bound.HISTORY: "To keep more, raise 'history.max_size'",
     Bound.TRACE: "To replay further back, raise 'history.trace_size'",
     Bound.TRACE_UNWRITTEN: "Parts of the trace could not be written, so replays have gaps. Check the disk",
-    Bound.BACKLOG: BLINDNESS[BlindCause.BACKLOG_SHED],
+    Bound.BACKLOG: BLIND_CAUSES[BlindCause.BACKLOG_SHED],
     Bound.QUESTIONS: "Too many questions were open, so the oldest went. See: percept questions",
-    Bound.APPEARANCES: "The looks unseen for longest were forgotten. Those with an assertion go last",
+    Bound.APPEARANCES: "The appearances unseen for longest were forgotten. Those with an assertion go last",
     Bound.UNANNOUNCED: "What reads the watch's output fell behind. They are stored: percept incidents",
 }
 DROPS: dict[str, SettingAdvice] = {
@@ -86,6 +88,6 @@ REFUSALS: dict[str, SettingAdvice] = {
 }
 
 
-def remedy(remedies: Mapping[str, SettingAdvice], counts: Mapping[str, int]) -> SettingAdvice:
-    """For the commonest reason."""
-    return remedies.get(max(counts, key=counts.__getitem__), SettingAdvice(None, "See: percept episodes"))
+def advice_for(table: Mapping[str, SettingAdvice], counts: Mapping[str, int]) -> SettingAdvice:
+    """Returns the advice for the commonest reason in `counts`."""
+    return table.get(max(counts, key=counts.__getitem__), SettingAdvice(None, "See: percept episodes"))

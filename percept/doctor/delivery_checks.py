@@ -1,16 +1,18 @@
-"""Whether people are being told."""
+"""Checks that notifications go out: the outbox, each channel's set-up, and test messages."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from percept.common.errors import InputError
+from percept.common.times import format_time, from_rfc3339
 from percept.common.units import format_duration
 from percept.delivery.channel import make_channel
 from percept.delivery.report import ChannelReport, OutboxReport, send_test
-from percept.doctor.findings import Finding, Level, Topic, listed
+from percept.doctor.findings import Finding, Level, Topic, format_counts
 from percept.store.state import State
 
 if TYPE_CHECKING:
@@ -18,23 +20,24 @@ if TYPE_CHECKING:
 
 LATE_AFTER = 60.0
 STUCK_AFTER = 600.0
-_CHECK = "Check the receiver, its address and its secret"
+_CHECK_RECEIVER = "Check the receiver, its address and its secret"
 
 
-def check_outbox(outbox: OutboxReport, state: State, watched: bool) -> Iterator[Finding]:
+def check_outbox(outbox: OutboxReport, state: State, watched: bool, tz: tzinfo) -> Iterator[Finding]:
     flag = f"--state {shlex.quote(str(state.folder))}"
     if outbox.mode != "armed":
-        until = f" until {outbox.snoozed_until}" if outbox.snoozed_until else ""
+        ends = outbox.snoozed_until
+        until = f" until {format_time(from_rfc3339(ends), tz)}" if ends else ""
         message = f"{outbox.mode}{until}, so only critical goals are sent"
         yield Finding(Level.WARNING, Topic.DELIVERY, None, message, f"Run: percept arm {flag}")
     if outbox.held:
-        yield Finding(Level.OK, Topic.DELIVERY, None, f"held for a digest: {listed(outbox.held)}")
+        yield Finding(Level.OK, Topic.DELIVERY, None, f"held for a digest: {format_counts(outbox.held)}")
     for channel in outbox.channels:
         if channel.configured or channel.pending or channel.dead:
-            yield _channel(channel, flag, watched)
+            yield _check_channel(channel, flag, watched)
 
 
-def _channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
+def _check_channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
     age, message = channel.oldest_age or 0.0, f"{channel.delivered:,} delivered"
     message += f", {channel.pending:,} waiting for up to {format_duration(age)}" if channel.pending else ""
     message += f", {channel.dead:,} dead" if channel.dead else ""
@@ -44,19 +47,19 @@ def _channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
         level = Level.FAULT if channel.dead else Level.WARNING
         advice = f"It has left the config. Run: percept outbox {flag} with --resend --to NAME, or --discard"
     elif channel.dead:
-        level, advice = Level.FAULT, f"{_CHECK}. Then run: percept outbox --resend {flag}"
+        level, advice = Level.FAULT, f"{_CHECK_RECEIVER}. Then run: percept outbox --resend {flag}"
     elif channel.pending and not watched:
-        advice = f"{f'{_CHECK}. ' if channel.last_error else ''}The next watch sends them at once"
+        advice = f"{f'{_CHECK_RECEIVER}. ' if channel.last_error else ''}The next watch sends them at once"
     elif age >= LATE_AFTER:
         level = Level.FAULT if age >= STUCK_AFTER else Level.WARNING
-        advice = f"{_CHECK}. The watch keeps trying"
+        advice = f"{_CHECK_RECEIVER}. The watch keeps trying"
     else:
         level = Level.OK
     return Finding(level, Topic.DELIVERY, channel.name, message, advice)
 
 
 def check_channels(config: Config) -> Iterator[Finding]:
-    """What would keep a watch from starting, such as a missing extra. Nothing is sent."""
+    """Finds what would keep a watch from starting, such as a missing extra. It sends nothing."""
     for name, settings in config.channels.items():
         try:
             make_channel(settings, config).close()
@@ -65,13 +68,18 @@ def check_channels(config: Config) -> Iterator[Finding]:
 
 
 def try_channels(config: Config) -> Iterator[Finding]:
+    """Sends each channel a test message."""
     if not config.channels:
         yield Finding(Level.WARNING, Topic.DELIVERY, None, "no channel to test", "Add one under 'notify'")
-    for trial in send_test(config):
-        if trial.ok:
-            message = f"took a test message in {format_duration(trial.seconds)}"
-            yield Finding(Level.OK, Topic.DELIVERY, trial.channel, message)
+    for result in send_test(config):
+        if result.ok:
+            message = f"took a test message in {format_duration(result.seconds)}"
+            yield Finding(Level.OK, Topic.DELIVERY, result.channel, message)
         else:
             yield Finding(
-                Level.FAULT, Topic.DELIVERY, trial.channel, f"the test failed: {trial.error}", _CHECK
+                Level.FAULT,
+                Topic.DELIVERY,
+                result.channel,
+                f"the test failed: {result.error}",
+                _CHECK_RECEIVER,
             )

@@ -1,4 +1,4 @@
-"""What the doctor has to say."""
+"""The doctor's findings, and the report that holds them."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from percept.common.errors import PerceptError
+from percept.common.times import rfc3339
 from percept.core.funnel import Funnel
 from percept.delivery.report import OutboxReport
 from percept.store.history import BlindInterval
-from percept.times import rfc3339
 
 
 class Level(StrEnum):
@@ -25,7 +25,7 @@ class Level(StrEnum):
 
 
 class Topic(StrEnum):
-    """In the order of the report."""
+    """What a finding is about. The report lists the topics in this order."""
 
     CONFIG = "config"
     SOURCE = "source"
@@ -57,18 +57,19 @@ class Finding(msgspec.Struct, frozen=True):
     """The figures behind the message."""
 
 
-def failed(topic: Topic, subject: str | None, error: PerceptError, advice: str) -> Finding:
-    """`advice` is for an error that brings none."""
+def fault_from(topic: Topic, subject: str | None, error: PerceptError, advice: str) -> Finding:
+    """Turns an error into a fault. `advice` is used if the error has no hint."""
     message = f"{error.file}: {error.message}" if error.file else error.message
     return Finding(Level.FAULT, topic, subject, redact(message), redact(error.hint or advice))
 
 
 def redact(text: str) -> str:
-    """An address that was mistaken for a path has passed no other guard."""
+    """Hides the password in an address that was mistaken for a path, and so was not redacted earlier."""
     return re.sub(r"[^\s/:]+:(?!/)\S*@", "***@", text)
 
 
-def listed(counts: Mapping[Any, int]) -> str:
+def format_counts(counts: Mapping[Any, int]) -> str:
+    """Lists the names with their counts, the largest first."""
     return ", ".join(f"{name} {number:,}" for name, number in sorted(counts.items(), key=lambda it: -it[1]))
 
 
@@ -82,6 +83,7 @@ class DoctorReport:
 
     @property
     def status(self) -> int:
+        """The exit status of `percept doctor`."""
         faults = {finding.topic for finding in self.findings if finding.level is Level.FAULT}
         return 2 if Topic.CONFIG in faults else 1 if faults else 0
 

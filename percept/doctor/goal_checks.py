@@ -1,4 +1,4 @@
-"""Why a goal has not fired: the stage of the funnel at which it loses its frames or candidates."""
+"""Finds out why a goal has not fired, from the stage of the funnel that loses its frames or candidates."""
 
 from __future__ import annotations
 
@@ -11,19 +11,21 @@ from percept.core.funnel import Funnel, FunnelRow
 from percept.core.gate import Refusal
 from percept.core.inputs import CameraFault
 from percept.core.plan import GoalPlan, When
-from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice, remedy
-from percept.doctor.findings import Finding, Level, Topic, listed
+from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice, advice_for
+from percept.doctor.findings import Finding, Level, Topic, format_counts
 from percept.store.history import Filter, History
 
 if TYPE_CHECKING:
     from percept.config import Config
 
-_STILL = 0.9
-_LOSSY = 0.25
+_MOSTLY_STILL = 0.9
+_MANY_DROPPED = 0.25
 _EPISODES_READ = 1000
 
 
 class LossStage(StrEnum):
+    """The stage of the funnel at which a silent goal was lost."""
+
     SEEN = "seen"
     SKIPPED = "skipped"
     DROPPED = "dropped"
@@ -50,33 +52,34 @@ def explain_silence(row: FunnelRow, plan: GoalPlan | None = None, longest: float
     """`longest` is how long the best of the candidates that were too brief lasted."""
     level = Level.WARNING
     if row.refused:
-        stage, message = LossStage.REFUSED, f"every candidate was refused: {listed(row.refusals)}"
-        cure = remedy(REFUSALS, row.refusals)
+        stage, message = LossStage.REFUSED, f"every candidate was refused: {format_counts(row.refusals)}"
+        fix = advice_for(REFUSALS, row.refusals)
         if longest is not None:
             needed = f" of {format_duration(plan.hold)}" if plan and plan.hold else ""
             message += f"; the longest lasted {format_duration(round(longest, 1))}{needed}"
     elif not row.seen:
         stage, message = LossStage.SEEN, "no frame was seen"
-        cure = SettingAdvice("source", "If the goal is new, reload or restart the watch. Else check 'source'")
-    elif row.gated - row.judged > _LOSSY * row.gated:
-        stage, cure = LossStage.DROPPED, remedy(DROPS, row.dropped)
-        message = (
-            f"{row.gated - row.judged:,} of {row.gated:,} gated frames were dropped: {listed(row.dropped)}"
-        )
-    elif row.seen - row.gated >= _STILL * row.seen and not (plan and plan.when is When.ABSENT):
+        fix = SettingAdvice("source", "If the goal is new, reload or restart the watch. Else check 'source'")
+    elif row.gated - row.judged > _MANY_DROPPED * row.gated:
+        stage, fix = LossStage.DROPPED, advice_for(DROPS, row.dropped)
+        message = f"{row.gated - row.judged:,} of {row.gated:,} gated frames were dropped"
+        message += f": {format_counts(row.dropped)}"
+    elif row.seen - row.gated >= _MOSTLY_STILL * row.seen and not (plan and plan.when is When.ABSENT):
         level, stage = Level.OK, LossStage.SKIPPED
-        message = f"{row.seen - row.gated:,} of {row.seen:,} frames were skipped: {listed(row.skipped)}"
-        cure = SettingAdvice(
+        message = (
+            f"{row.seen - row.gated:,} of {row.seen:,} frames were skipped: {format_counts(row.skipped)}"
+        )
+        fix = SettingAdvice(
             "ignore", "The scene was still. If it was not, shrink 'ignore' or set 'decode: all'"
         )
     else:
-        level, stage, cure = Level.OK, LossStage.JUDGED, _no_candidate(plan)
+        level, stage, fix = Level.OK, LossStage.JUDGED, _advice_without_candidates(plan)
         message = f"{row.judged:,} frames were judged, and no candidate came to a decision"
-    details = {"camera": row.camera, "goal": row.goal, "stage": stage, "setting": cure.setting}
-    return Finding(level, Topic.GOAL, f"{row.camera}/{row.goal}", f"silent: {message}", cure.advice, details)
+    details = {"camera": row.camera, "goal": row.goal, "stage": stage, "setting": fix.setting}
+    return Finding(level, Topic.GOAL, f"{row.camera}/{row.goal}", f"silent: {message}", fix.advice, details)
 
 
-def _no_candidate(plan: GoalPlan | None) -> SettingAdvice:
+def _advice_without_candidates(plan: GoalPlan | None) -> SettingAdvice:
     if plan is None:
         return SettingAdvice("zone", "If it should have fired, check its 'zone' or 'line', 'label' and 'for'")
     checks = {

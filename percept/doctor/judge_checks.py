@@ -1,4 +1,4 @@
-"""Whether the judge answers and knows the model, where its pictures go, and what it has cost."""
+"""Checks that the judge answers and has the model, and reports where pictures go and what it has cost."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import msgspec
 from percept.common.errors import PerceptError, suggest
 from percept.common.units import format_duration
 from percept.core.questions import UnknownReason
-from percept.doctor.findings import Finding, Level, Topic, failed
+from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.judge.budget import JudgeBudget, JudgeUsage, day_of, usage_by_day
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ _DAYS = 30
 
 
 def check_judge(config: JudgeConfig, state: State, *, send_test: bool) -> Iterator[Finding]:
-    yield _destination(config)
-    yield _listing(config)
+    yield _check_destination(config)
+    yield _check_model_list(config)
     if send_test:
-        yield _trial(config)
+        yield _ask_test_question(config)
     wait, cap = JudgeBudget(config, state, time.time).wait()
     if wait:
         message = f"'{cap}' holds the next call back for {format_duration(wait)}"
@@ -37,13 +37,13 @@ def check_usage(state: State) -> Iterator[Finding]:
     try:
         days = usage_by_day(state)
     except PerceptError as error:
-        yield failed(Topic.JUDGE, "usage", error, "Check the state folder")
+        yield fault_from(Topic.JUDGE, "usage", error, "Check the state folder")
         return
     now = time.time()
     today = days.get(day_of(now), JudgeUsage())
     month = sum((usage for day, usage in days.items() if day > day_of(now - _DAYS * 86400)), JudgeUsage())
     if month.calls:
-        message = f"today (UTC): {_spent(today)}; in {_DAYS} days: {_spent(month)}"
+        message = f"today (UTC): {_format_usage(today)}; in {_DAYS} days: {_format_usage(month)}"
         advice = "Most calls failed. Run the doctor with the config and --send-test to see why"
         is_failing = today.failed * 2 > today.calls
         level, details = Level.WARNING if is_failing else Level.OK, {"today": today, "month": month}
@@ -52,14 +52,14 @@ def check_usage(state: State) -> Iterator[Finding]:
         )
 
 
-def _spent(usage: JudgeUsage) -> str:
+def _format_usage(usage: JudgeUsage) -> str:
     text = f"{usage.calls:,} call{'' if usage.calls == 1 else 's'}"
     text += f" ({usage.failed:,} failed)" if usage.failed else ""
     text += f", {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
     return f"{text}, {usage.spend:,.{2 if usage.spend >= 0.1 else 4}f} spent" if usage.spend else text
 
 
-def _destination(config: JudgeConfig) -> Finding:
+def _check_destination(config: JudgeConfig) -> Finding:
     # Ollama passes calls for these models on to its own service.
     is_relayed = config.model.endswith((":cloud", "-cloud"))
     details = {"host": config.host, "leaves_machine": is_relayed or not config.is_on_this_machine}
@@ -75,7 +75,7 @@ def _destination(config: JudgeConfig) -> Finding:
     return Finding(Level.WARNING, Topic.JUDGE, "pictures", message, advice, details)
 
 
-def _listing(config: JudgeConfig) -> Finding:
+def _check_model_list(config: JudgeConfig) -> Finding:
     from percept.judge.client import Judge
     from percept.judge.transport import CallError
 
@@ -89,21 +89,21 @@ def _listing(config: JudgeConfig) -> Finding:
         if error.status in (403, 404, 405, 429, 501):
             return finding(Level.WARNING, f"{config.host} lists no models: {error}", to_try)
         return finding(Level.FAULT, f"{config.host}: {error}", _advice(error.doubt, error.status))
-    if any(_is_named(model, config.model) for model in models):
+    if any(_is_same_model(model, config.model) for model in models):
         return finding(Level.OK, f"{config.host} answers, and has this model")
     # Not a fault: llama.cpp takes any name, and hosted lists leave out aliases.
     advice = " ".join(filter(None, (suggest(config.model, models), f"({to_try})" if models else to_try)))
     return finding(Level.WARNING, f"{config.host} answers, but does not list this model", advice)
 
 
-def _is_named(listed: str, name: str) -> bool:
+def _is_same_model(offered: str, name: str) -> bool:
     """Ollama adds a tag, Gemini a prefix, and Anthropic a date."""
-    stem, _, date = listed.rpartition("-")
-    undated = stem if len(date) == 8 and date.isdecimal() else listed
-    return name in (listed, listed.removesuffix(":latest"), listed.removeprefix("models/"), undated)
+    stem, _, date = offered.rpartition("-")
+    undated = stem if len(date) == 8 and date.isdecimal() else offered
+    return name in (offered, offered.removesuffix(":latest"), offered.removeprefix("models/"), undated)
 
 
-def _trial(config: JudgeConfig) -> Finding:
+def _ask_test_question(config: JudgeConfig) -> Finding:
     import numpy as np
 
     from percept.judge.client import Judge

@@ -1,4 +1,4 @@
-"""Whether this machine can keep up when something moves on every camera at once."""
+"""Estimates whether this machine can keep up when something moves on every camera at once."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class CpuLoad:
-    """CPU seconds for each second of footage."""
+    """The CPU seconds that each stage takes for a second of footage."""
 
     decode: float
     motion: float
@@ -39,7 +39,7 @@ class CpuLoad:
 def check_load(
     config: Config, probes: Mapping[str, Probe], call_costs: Mapping[str, float]
 ) -> Iterator[Finding]:
-    frames = {name: found.frame for name, found in probes.items() if found.frame}
+    frames = {name: probe.frame for name, probe in probes.items() if probe.frame}
     live = any(probes[name].live for name in frames)
     names = [name for name in frames if probes[name].live == live]
     if not names:
@@ -56,10 +56,11 @@ def check_load(
     untimed = any(detector_of(config, name) != "motion" and name not in call_costs for name in names)
     partial = untimed or (live and len(probes) < len(config.cameras))
     yield assess_load(load, cores(), live=live, partial=partial)
-    # Cameras' looks go through one queue, so idle cores do not help them.
+    # All cameras' detector calls go through one queue, so idle cores do not help them.
     if live and load.detector / config.inference.threads > 1:
         advice = "Raise 'inference.threads', or lower 'budget'"
-        yield Finding(Level.WARNING, Topic.LOAD, None, "looks can come faster than they are answered", advice)
+        message = "detector calls can come faster than they are answered"
+        yield Finding(Level.WARNING, Topic.LOAD, None, message, advice)
 
 
 def assess_load(load: CpuLoad, available: float, *, live: bool, partial: bool = False) -> Finding:
@@ -77,13 +78,13 @@ def assess_load(load: CpuLoad, available: float, *, live: bool, partial: bool = 
     return Finding(Level.WARNING, Topic.LOAD, None, f"may shed frames: {message}", advice, details)
 
 
-def _fps(config: Config, camera: str, found: Probe) -> float:
-    rate = found.rate or DEFAULT_FPS
-    return min(config.cameras[camera].fps or (DEFAULT_FPS if found.live else rate), rate)
+def _fps(config: Config, camera: str, probe: Probe) -> float:
+    rate = probe.rate or DEFAULT_FPS
+    return min(config.cameras[camera].fps or (DEFAULT_FPS if probe.live else rate), rate)
 
 
 def motion_cost(frame: Frame) -> float:
-    """CPU seconds for one frame of this picture with three figures walking over it."""
+    """Measures the CPU seconds for one frame of this picture with three figures walking over it."""
     still = frame.bgr()
     height, width = still.shape[:2]
     processor, graph, cost = MotionProcessor(CameraPlan("", ())), EntityGraph(), 0.0
@@ -99,7 +100,7 @@ def motion_cost(frame: Frame) -> float:
 
 
 def cores() -> float:
-    """Those that this process may use, within its container's quota."""
+    """Returns the cores that this process may use, within its container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with suppress(OSError, ValueError):
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()

@@ -1,8 +1,7 @@
-"""Loading each neural detector, and timing a call of it."""
+"""Loads each neural detector, and times a call of it."""
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Mapping
 from contextlib import closing
@@ -12,20 +11,18 @@ import numpy as np
 from percept.common.errors import PerceptError
 from percept.config import Config
 from percept.config.locations import is_live
-from percept.doctor.findings import Finding, Level, Topic, failed
+from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.runtime.processors import ProcessorFactory, detector_of
 from percept.sources import Probe
-
-_HUB = re.compile(r"hf:(?P<name>[^/]+/[^/@]+)(?:/(?P<file>[^@]+))?(?:@(?P<revision>.+))?")
 
 
 def check_models(
     config: Config, probes: Mapping[str, Probe], *, download: bool
 ) -> tuple[dict[str, float], list[Finding]]:
-    """Also gives the CPU seconds of one call, for each camera whose model could be run."""
+    """Returns the CPU seconds of one call for each camera whose model could be run, and the findings."""
     costs: dict[str, float] = {}
     findings: dict[str, Finding] = {}
-    with closing(ProcessorFactory()) as processor_factory:
+    with closing(ProcessorFactory()) as factory:
         for camera, settings in config.cameras.items():
             if not (probes[camera].frame if camera in probes else is_live(settings.source)):
                 continue
@@ -34,8 +31,8 @@ def check_models(
             if spec == "motion":
                 continue
             try:
-                if download or _is_at_hand(spec):
-                    findings[spec] = _tried(processor_factory, config, camera, findings.get(spec))
+                if download or _is_downloaded(spec):
+                    findings[spec] = _time_model(factory, config, camera, findings.get(spec))
                 else:
                     advice = "The first watch downloads it. To fetch and time it now, add --download"
                     findings[spec] = Finding(Level.WARNING, Topic.MODEL, spec, "not downloaded yet", advice)
@@ -43,10 +40,17 @@ def check_models(
                 # A label that the model lacks is the config's fault.
                 if config.path is not None and error.file == config.path:
                     raise
-                findings[spec] = failed(Topic.MODEL, spec, error, "Check the camera's 'detector'")
+                findings[spec] = fault_from(Topic.MODEL, spec, error, "Check the camera's 'detector'")
             if cost := findings[spec].details.get("call_cost"):
                 costs[camera] = cost
     return costs, list(findings.values())
+
+
+def _is_downloaded(spec: str) -> bool:
+    # A config with only the motion detector does not pay for this import.
+    from percept.vision.detectors import is_downloaded
+
+    return is_downloaded(spec)
 
 
 def _check_known_labels(config: Config, camera: str, spec: str) -> None:
@@ -61,34 +65,20 @@ def _check_known_labels(config: Config, camera: str, spec: str) -> None:
         config.check_labels(camera, known, f"the detector {spec}")
 
 
-def _is_at_hand(spec: str) -> bool:
-    from percept.vision.detectors.detr.detr_model import REPOSITORY, REVISION, WEIGHTS
-    from percept.vision.detectors.hub import HubRepository
-
-    if spec in ("detr", f"hf:{REPOSITORY}"):
-        return WEIGHTS in HubRepository(REPOSITORY, REVISION).held()
-    if not (hub := _HUB.fullmatch(spec)):
-        return True
-    held = HubRepository(hub["name"], hub["revision"]).held()
-    return hub["file"] in held if hub["file"] else any(file.endswith((".onnx", WEIGHTS)) for file in held)
-
-
-def _tried(
-    processor_factory: ProcessorFactory, config: Config, camera: str, before: Finding | None
-) -> Finding:
-    model = processor_factory.model(config, camera)
-    if before is not None:
-        return before
+def _time_model(factory: ProcessorFactory, config: Config, camera: str, earlier: Finding | None) -> Finding:
+    model = factory.model(config, camera)
+    if earlier is not None:
+        return earlier
     picture = np.random.default_rng(0).integers(0, 256, (384, 512, 3), np.uint8)
     model.detect(picture)
     began = time.process_time()
     model.detect(picture)
     cost = time.process_time() - began
     message = f"runs on {model.provider}, {cost * 1000:.0f} ms of CPU a call"
-    wish = (config.inference.provider or "cpu").casefold()
-    fell_back = model.provider.startswith("CPU") and not wish.startswith(("cpu", "auto"))
+    wanted = (config.inference.provider or "cpu").casefold()
+    fell_back = model.provider.startswith("CPU") and not wanted.startswith(("cpu", "auto"))
     advice = (
-        f"Install an ONNX Runtime that has '{wish}', or remove 'inference.provider'" if fell_back else None
+        f"Install an ONNX Runtime that has '{wanted}', or remove 'inference.provider'" if fell_back else None
     )
     details = {"provider": model.provider, "call_cost": cost}
     return Finding(Level.WARNING if advice else Level.OK, Topic.MODEL, model.name, message, advice, details)

@@ -1,4 +1,4 @@
-"""Opening each source briefly, all at once."""
+"""Opens every source briefly, all at once, and reports what each one sends."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from percept.common.errors import PerceptError
 from percept.common.units import format_duration
 from percept.config import CameraConfig, Config
 from percept.config.locations import STDIN, is_live, is_url
-from percept.doctor.findings import Finding, Level, Topic, failed
+from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.sources import Probe, open_source, probe
 from percept.sources.recordings import recordings_in
 
@@ -23,18 +23,18 @@ _LONG_KEYFRAME_GAP = 4.0
 _LARGE = 1920 * 1088
 
 
-def check_sources(config: Config, seen_now: set[str]) -> tuple[dict[str, Probe], list[Finding]]:
-    """`seen_now` names the sources from which a running watch gets pictures."""
+def check_sources(config: Config, working_sources: set[str]) -> tuple[dict[str, Probe], list[Finding]]:
+    """`working_sources` names the sources from which a running watch gets pictures."""
     probes: dict[str, Probe] = {}
     findings: list[Finding] = []
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        tries = {
-            (name, main): pool.submit(_try, spec, camera)
+        attempts = {
+            (name, main): pool.submit(_probe_source, spec, camera)
             for name, camera in config.cameras.items()
             for main, spec in ((False, camera.source), (True, camera.main_stream))
             if spec is not None
         }
-    for (name, main), attempt in tries.items():
+    for (name, main), attempt in attempts.items():
         subject, found = f"{name}/main_stream" if main else name, attempt.result()
         if found is None:
             findings.append(Finding(Level.OK, Topic.SOURCE, subject, "a pipe, which is left unread"))
@@ -42,7 +42,7 @@ def check_sources(config: Config, seen_now: set[str]) -> tuple[dict[str, Probe],
             message = f"this machine can't open it, and it is tied to {', '.join(nodes)}"
             findings.append(Finding(Level.WARNING, Topic.SOURCE, subject, message, "Run the doctor there"))
         elif isinstance(found, PerceptError):
-            findings.append(_unreachable(subject, found, seen_now))
+            findings.append(_unreachable(subject, found, working_sources))
         else:
             findings.append(describe(subject, found, watched=not main))
             if not main:
@@ -51,21 +51,21 @@ def check_sources(config: Config, seen_now: set[str]) -> tuple[dict[str, Probe],
     return probes, findings
 
 
-def _try(spec: str, camera: CameraConfig) -> Probe | PerceptError | None:
+def _probe_source(spec: str, camera: CameraConfig) -> Probe | PerceptError | None:
     with suppress(OSError):
         if spec == STDIN or Path(spec).is_fifo():
             return None
     try:
-        if not (is_url(spec) or is_live(spec)) and (many := recordings_in(spec)):
-            spec = str(many[0])
+        if not (is_url(spec) or is_live(spec)) and (recordings := recordings_in(spec)):
+            spec = str(recordings[0])
         return probe(spec, transport=camera.transport, hardware=camera.hardware)
     except PerceptError as error:
         return error
 
 
-def _unreachable(subject: str, error: PerceptError, seen_now: set[str]) -> Finding:
-    finding = failed(Topic.SOURCE, subject, error, "Check the camera's 'source'")
-    if str(error.file) not in seen_now:
+def _unreachable(subject: str, error: PerceptError, working_sources: set[str]) -> Finding:
+    finding = fault_from(Topic.SOURCE, subject, error, "Check the camera's 'source'")
+    if str(error.file) not in working_sources:
         return finding
     advice = "The running watch gets its pictures, so it may allow only one connection"
     return replace(finding, level=Level.WARNING, advice=advice)

@@ -1,4 +1,4 @@
-"""The disk, the database, the evidence and the clock."""
+"""Checks what the state depends on: its database, its disk, the memory and the clock."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evidence import EvidenceUsage, LossReason
+from evidence import EvidenceUsage
 from percept.common.errors import PerceptError
+from percept.common.times import format_time, local_datetime
 from percept.common.units import format_duration, format_size
-from percept.doctor.evidence_checks import check_pins, check_policy
-from percept.doctor.findings import Finding, Level, Topic, listed
+from percept.doctor.findings import Finding, Level, Topic, fault_from
+from percept.memory.memory import Memory
 from percept.store.damage import is_damage
 from percept.store.database import StoreError
 from percept.store.history import CameraStatus
 from percept.store.state import State
-from percept.times import local
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -28,23 +29,14 @@ FULL_DISK = 2_000_000
 LOW_DISK = 200_000_000
 _CLOCK_SLACK = 60.0
 _DAMAGE_ADVICE = "The next watch sets it aside and begins a new one. To keep the history, restore a backup"
-_REFUSAL_ADVICE = {
-    LossReason.TOO_BIG: "Raise 'evidence.max_size'",
-    LossReason.STORE_FULL: "Raise 'evidence.max_size'",
-    LossReason.OVER_BUDGET: "Raise 'evidence.episode_budget'",
-    LossReason.DISK_FULL: "Free some space, or lower 'evidence.max_size'",
-    LossReason.WRITE_FAILED: "Check the disk, and the permissions of the evidence folder",
-    LossReason.BUSY: "Use a smaller 'main_stream', or set 'evidence.clips: false'",
-    LossReason.ENCODING_FAILED: "Set the camera to H.264, and 'transport' to tcp",
-}
 
 
-def check_database(state: State, flaw: str | StoreError | None) -> Iterator[Finding]:
-    if isinstance(flaw, StoreError) and not is_damage(flaw):
+def check_database(state: State, problem: str | StoreError | None) -> Iterator[Finding]:
+    if isinstance(problem, StoreError) and not is_damage(problem):
         advice = "Check the disk, and run the doctor as the user who runs the watch"
-        yield Finding(Level.FAULT, Topic.DATABASE, None, f"{state.database}: {flaw.message}", advice)
-    elif flaw:
-        why = flaw.__cause__ if isinstance(flaw, StoreError) else flaw
+        yield Finding(Level.FAULT, Topic.DATABASE, None, f"{state.database}: {problem.message}", advice)
+    elif problem:
+        why = problem.__cause__ if isinstance(problem, StoreError) else problem
         yield Finding(
             Level.FAULT, Topic.DATABASE, None, f"{state.database} is damaged: {why}", _DAMAGE_ADVICE
         )
@@ -56,7 +48,7 @@ def check_database(state: State, flaw: str | StoreError | None) -> Iterator[Find
 
 
 def _size(database: Path) -> int:
-    """With its write-ahead log, which comes and goes."""
+    """Includes the write-ahead log, which comes and goes."""
     size = 0
     for suffix in "", "-wal":
         with suppress(OSError):
@@ -64,21 +56,9 @@ def _size(database: Path) -> int:
     return size
 
 
-def check_storage(state: State, config: Config | None) -> Iterator[Finding]:
-    try:
-        with closing(state.read_evidence()) as store:
-            usage = store.usage()
-    except PerceptError as error:
-        usage = EvidenceUsage(fault=error.message)
-    cap = config.evidence.max_size if config else usage.max_size or 0
-    yield _disk(state.folder, cap - usage.disk_bytes)
-    yield from _evidence(usage)
-    if usage.max_size is not None or (state.folder / "experiments").exists():
-        yield from check_policy(state, config.evidence.policy == "surprise" if config else usage.weighed)
-    yield from check_pins(usage)
-
-
-def _disk(folder: Path, to_come: int) -> Finding:
+def check_disk(folder: Path, config: Config | None, usage: EvidenceUsage) -> Finding:
+    """Also warns if the evidence may still grow by more than is free."""
+    growth = (config.evidence.max_size if config else usage.max_size or 0) - usage.disk_bytes
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         # A watch that runs as another user may well be able to.
@@ -90,36 +70,36 @@ def _disk(folder: Path, to_come: int) -> Finding:
     advice = "Free some space, lower 'evidence.max_size', or move --state to a larger disk"
     if free < FULL_DISK:
         return Finding(Level.FAULT, Topic.DISK, None, f"the disk is full: {room}", advice, details)
-    if free < to_come:
-        room += f", and evidence may grow by {format_size(to_come)}"
-    if free < max(to_come, LOW_DISK):
+    if free < growth:
+        room += f", and evidence may grow by {format_size(growth)}"
+    if free < max(growth, LOW_DISK):
         return Finding(Level.WARNING, Topic.DISK, None, f"only {room}", advice, details)
     return Finding(Level.OK, Topic.DISK, None, room, None, details)
 
 
-def _evidence(usage: EvidenceUsage) -> Iterator[Finding]:
-    if usage.fault:
-        advice = "Check the evidence folder's permissions. The next watch replaces a damaged index"
-        yield Finding(Level.FAULT, Topic.EVIDENCE, None, usage.fault, advice)
-    elif usage.max_size is not None:
-        held = f"{format_size(usage.disk_bytes)} of {format_size(usage.max_size)}, items: {usage.items:,}"
-        held += f"; evicted: {listed(usage.evictions)}" if usage.evictions else ""
-        longer = (
-            "To keep it longer, raise 'evidence.max_size'" if LossReason.SIZE_CAP in usage.evictions else None
-        )
-        yield Finding(Level.OK, Topic.EVIDENCE, None, held, longer, usage.to_json())
-    if refused := {reason: n for reason, n in usage.refusals.items() if reason in _REFUSAL_ADVICE}:
-        advice = _REFUSAL_ADVICE[max(refused, key=refused.__getitem__)]
-        yield Finding(Level.WARNING, Topic.EVIDENCE, None, f"never stored: {listed(refused)}", advice)
-    for name in usage.damaged_indexes:
-        advice = "Check the disk, then delete that file from the evidence folder"
-        yield Finding(Level.WARNING, Topic.EVIDENCE, None, f"a damaged index was set aside as {name}", advice)
+def check_memory(state: State) -> list[Finding]:
+    """Checks that the memory opens, and warns of conflicts that wait for a person."""
+    if not state.memory.exists():
+        return []
+    try:
+        with Memory(state, create=False) as memory:
+            ((facts, conflicts),) = memory.rows(
+                "SELECT (SELECT count(*) FROM facts), count(*) FROM conflicts WHERE settled IS NULL"
+            )
+    except PerceptError as error:
+        advice = "Restore it from a backup, or move it away: the watch then rebuilds what the cameras saw"
+        return [fault_from(Topic.MEMORY, None, error, advice)]
+    message = f"facts: {facts:,}, open conflicts: {conflicts:,}"
+    details = {"facts": facts, "conflicts": conflicts}
+    if conflicts:
+        return [Finding(Level.WARNING, Topic.MEMORY, None, message, "See: percept memory beliefs", details)]
+    return [Finding(Level.OK, Topic.MEMORY, None, message, details=details)]
 
 
-def check_clock(statuses: Sequence[CameraStatus]) -> Finding:
-    """No time server is asked. A clock is suspect when it is behind something that has happened."""
+def check_clock(statuses: Sequence[CameraStatus], tz: tzinfo) -> Finding:
+    """Warns if the clock is behind something that has happened. It asks no time server."""
     now = time.time()
-    shown = f"{local(now)} {time.strftime('%Z')}"
+    shown = f"{format_time(now, tz)} {local_datetime(now, tz):%Z}"
     past = {
         "the last watch": max((status.at for status in statuses), default=0.0),
         "Percept's installation": Path(__file__).stat().st_mtime,

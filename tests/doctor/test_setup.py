@@ -1,3 +1,5 @@
+"""The doctor's checks of a config: sources, models, zone pictures and load."""
+
 import json
 import os
 import threading
@@ -50,8 +52,8 @@ def test_cameras_are_opened_at_once_and_a_dead_one_hides_no_other(check):
 
 
 def test_a_pipe_is_left_unread(check, tmp_path):
-    os.mkfifo(tmp_path / "looks.jsonl")
-    found = check({"a": "-", "b": "looks.jsonl"})
+    os.mkfifo(tmp_path / "detections.jsonl")
+    found = check({"a": "-", "b": "detections.jsonl"})
     assert [found["source", name].level for name in "ab"] == ["ok", "ok"]
 
 

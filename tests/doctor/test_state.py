@@ -1,8 +1,12 @@
+"""The doctor's checks of a state: its records, its database and its deliveries."""
+
 import json
 import shutil
 import time
+from datetime import UTC
 
 import pytest
+from msgspec.structs import replace
 
 from percept.config import load_config
 from percept.core.funnel import Bound, FunnelRow
@@ -38,8 +42,9 @@ def about(report, topic):
     return [finding for finding in report.findings if finding.topic == topic]
 
 
-def record(state, at, *records, faults=()):
+def record(state, at, *records, faults=(), timezone=None):
     status = CameraStatus("yard", "rtsp://yard.example", "motion", True, True, "run", 0, at, at, faults)
+    status = replace(status, timezone=timezone)
     ledger = Ledger(state.database)
     ledger.commit([Batch(status, ("goal",), [FramesTaken(0), *records])], lambda db, events: None)
     ledger.close()
@@ -91,6 +96,16 @@ def test_blind_time_is_cut_to_the_range(tmp_path):
     assert (finding.level, finding.details) == ("warning", {"cause": "link_lost", "seconds": 300})
 
 
+def test_times_are_read_and_shown_in_the_sites_time_zone(tmp_path):
+    nine_in_tokyo = 1_772_323_200  # 2026-03-01
+    record(State(tmp_path), nine_in_tokyo, BlindSpell(600, 0, BlindCause.LINK_LOST), timezone="Asia/Tokyo")
+    words = "doctor", "--state", tmp_path, "--since", "2026-03-01 09:05", "--json"
+    found = {it["topic"]: it for it in json.loads(percept(*words).stdout)["findings"]}
+    assert found["blind"]["message"] == "5m of link_lost, last until 2026-03-01 09:10:00"
+    assert found["watch"]["message"] == "not running since 2026-03-01 09:00:00"
+    assert found["clock"]["message"].endswith(" JST")
+
+
 def test_a_clock_that_went_back(tmp_path):
     record(State(tmp_path), time.time() + 86400)
     assert "1d before the last watch" in about(examine(State(tmp_path)), "clock")[0].message
@@ -116,7 +131,7 @@ def test_dead_letters_and_a_failed_test_are_faults(tmp_path):
 )
 def test_waiting_deliveries(tmp_path, age, watched, level):
     channel = ChannelReport("hook", True, 1, age, 0, 5, 0, 0, None, "refused", None)
-    (finding,) = check_outbox(OutboxReport([channel], {}, "armed", None), State(tmp_path), watched)
+    (finding,) = check_outbox(OutboxReport([channel], {}, "armed", None), State(tmp_path), watched, UTC)
     assert finding.level == level
 
 

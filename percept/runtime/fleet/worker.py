@@ -22,8 +22,8 @@ from percept.runtime.fleet.calls import ClaimRecording
 from percept.runtime.fleet.jobs import NO_NODE, CameraJob
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerCommands, WorkerSettings, WorkerUpdate
 from percept.runtime.fleet.proxies import remote_services
-from percept.runtime.frame_loop import FrameLoop
 from percept.runtime.heap import trim_heap
+from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory
 from percept.runtime.services import CameraServices
 from percept.sources.base import Item, PolledSource, Source

@@ -1,8 +1,9 @@
-"""Neural detectors on ONNX Runtime, and the pool through which cameras share them."""
+"""Runs neural detectors on ONNX Runtime, and shares them between cameras through one pool."""
 
-from percept.vision.detectors.loader import known_labels, open_model
-from percept.vision.detectors.model import DEFAULT_PIXELS, DetectorError, Found, Model, ModelOptions
+from percept.vision.detectors.loader import is_downloaded, known_labels, open_model
+from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
 from percept.vision.detectors.pool import DetectorPool
+from percept.vision.detectors.resizing import DEFAULT_PIXELS
 
 __all__ = [
     "DEFAULT_PIXELS",
@@ -11,6 +12,7 @@ __all__ = [
     "Found",
     "Model",
     "ModelOptions",
+    "is_downloaded",
     "known_labels",
     "open_model",
 ]

@@ -1,4 +1,4 @@
-"""The names of a model's classes: COCO's, those that come with the model, or those in a file."""
+"""Reads the names of a model's classes: COCO's, those that come with the model, or those in a file."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from percept.common.errors import InputError
 from percept.common.text import decode
 
 ClassNames = Mapping[int, str]
-"""By class number. A class that has no name is never reported."""
+"""Maps class numbers to names. A class that has no name is never reported."""
 
 _MOST_BYTES = 2_000_000
 _UNNAMED = frozenset({"", "n/a", "???", "background", "__background__", "no object"})
-_FORMATS = "Give one name a line, in the order of the model's classes"
+_FORMAT_HINT = "Give one name a line, in the order of the model's classes"
 _COCO = """
     person, bicycle, car, motorcycle, airplane, bus, train, truck, boat, traffic light, fire hydrant, ,
     stop sign, parking meter, bench, bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe, ,
@@ -28,12 +28,12 @@ _COCO = """
 COCO_91: ClassNames = {
     number: name.strip() for number, name in enumerate(_COCO.split(","), 1) if name.strip()
 }
-"""By the data set's own numbers, which start at 1 and have gaps."""
+"""COCO's names under the data set's own numbers, which start at 1 and have gaps."""
 COCO_80: ClassNames = dict(enumerate(COCO_91.values()))
 
 
 def names_of(table: object) -> ClassNames | None:
-    """From a list, or a mapping of numbers to names. None if it is neither."""
+    """Reads a list, or a mapping of numbers to names. Returns None for anything else."""
     if isinstance(table, list):
         table = dict(enumerate(table))
     if not isinstance(table, dict) or not all(str(key).isdecimal() for key in table):
@@ -47,7 +47,7 @@ def names_of(table: object) -> ClassNames | None:
 
 
 def parse_table(text: str) -> object:
-    """Reads JSON, YAML or a Python literal, with every value as text. None if it is none of them."""
+    """Reads JSON, YAML or a Python literal, with every value as text. Returns None for anything else."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -58,19 +58,19 @@ def parse_table(text: str) -> object:
 
 
 def read_labels(path: Path) -> ClassNames:
-    text = _read(path)
+    text = _read_text(path)
     if re.match(r"\s*[\[{]|\s*- ", text) or re.search(r"^names\s*:", text, re.MULTILINE):
         table = parse_table(text)
         if isinstance(table, dict):
             table = table.get("names", table.get("id2label", table))
     else:
-        table = _lines(text, path)
+        table = _parse_lines(text, path)
     if (names := names_of(table)) is None:
-        raise InputError("found no class names in the labels file", file=path, hint=_FORMATS)
+        raise InputError("found no class names in the labels file", file=path, hint=_FORMAT_HINT)
     return names
 
 
-def _read(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(_MOST_BYTES + 1)
@@ -78,21 +78,23 @@ def _read(path: Path) -> str:
         raise InputError(f"can't read the labels file: {error.strerror}", file=path) from None
     text = decode(raw)
     if len(raw) > _MOST_BYTES or re.search(r"[\x00-\x08]", text):
-        raise InputError("this is not a labels file", file=path, hint=_FORMATS)
+        raise InputError("this is not a labels file", file=path, hint=_FORMAT_HINT)
     return text
 
 
-def _lines(text: str, path: Path) -> dict[int, str] | list[str]:
-    lines = {at: line.strip() for at, line in enumerate(text.split("\n"), 1)}
-    lines = {at: line for at, line in lines.items() if line and not line.startswith("#")}
-    numbered = {at: found for at, line in lines.items() if (found := re.match(r"(\d+)[\s:,]+(.+)", line))}
+def _parse_lines(text: str, path: Path) -> dict[int, str] | list[str]:
+    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1)}
+    lines = {number: line for number, line in lines.items() if line and not line.startswith("#")}
+    numbered = {
+        number: found for number, line in lines.items() if (found := re.match(r"(\d+)[\s:,]+(.+)", line))
+    }
     if len(numbered) < len(lines):
         words = next(iter(lines.values())).split(",") if len(lines) == 1 else lines.values()
         return [word.strip().strip("\"'") for word in words]
     table: dict[int, str] = {}
-    for at, found in numbered.items():
+    for number, found in numbered.items():
         if int(found[1]) in table:
-            raise InputError(f"class {found[1]} is named twice", file=path, line=at, hint="Remove one")
+            raise InputError(f"class {found[1]} is named twice", file=path, line=number, hint="Remove one")
         table[int(found[1])] = found[2].strip("\"'")
     return table
 
@@ -101,4 +103,4 @@ def check_count(names: ClassNames, classes: int, file: Path) -> None:
     """Refuses names that belong to another model. One spare class is allowed for the background."""
     if not classes - 1 <= max(names) + 1 <= classes:
         message = f"the names cover {max(names) + 1} classes, but the model has {classes}"
-        raise InputError(message, file=file, hint=f"{_FORMATS}, with N/A for one that is unused")
+        raise InputError(message, file=file, hint=f"{_FORMAT_HINT}, with N/A for one that is unused")

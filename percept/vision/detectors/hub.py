@@ -1,4 +1,4 @@
-"""Files from the Hugging Face hub, through its own client and cache."""
+"""Downloads files from the Hugging Face hub, through the hub's own client and cache."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class HubRepository:
         require("neural", "a model from the hub", "huggingface_hub")
 
     def _snapshot(self) -> Path | None:
-        """The folder of the files that were downloaded before, if there are any."""
+        """Returns the folder of the files that were downloaded before, if there are any."""
         from huggingface_hub import constants
 
         root = Path(constants.HF_HUB_CACHE) / f"models--{self.name.replace('/', '--')}"
@@ -37,27 +37,28 @@ class HubRepository:
         folder = root / "snapshots" / str(commit)
         return folder if folder.is_dir() else None
 
-    def held(self) -> list[str]:
-        """The files that were downloaded before."""
+    def cached_files(self) -> list[str]:
+        """Lists the files that were downloaded before."""
         if (folder := self._snapshot()) is None:
             return []
         return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
 
     def files(self) -> list[str]:
+        """Lists the files that the hub has."""
         from huggingface_hub import HfApi
 
-        with self._explained("the list of files"):
-            info = HfApi().model_info(self.name, revision=self.revision, timeout=_patience())
+        with self._translating_errors("the list of files"):
+            info = HfApi().model_info(self.name, revision=self.revision, timeout=_timeouts())
         return [sibling.rfilename for sibling in info.siblings or ()]
 
     def fetch(self, file: str, expected: str | None = None) -> Path:
-        """Downloads the file unless a sound copy is at hand. `expected` is its SHA-256."""
+        """Downloads the file unless an intact copy is cached. `expected` is its SHA-256."""
         folder = self._snapshot()
-        held = folder is not None and (folder / file).is_file()
-        if folder and held and _is_sound(folder / file, expected):
+        is_cached = folder is not None and (folder / file).is_file()
+        if folder and is_cached and _is_intact(folder / file, expected):
             return folder / file
-        path = self.download(file, again=held)
-        if not _is_sound(path, expected):
+        path = self.download(file, again=is_cached)
+        if not _is_intact(path, expected):
             path.resolve().unlink()
             path.unlink(missing_ok=True)
             raise DetectorError(
@@ -69,23 +70,23 @@ class HubRepository:
     def download(self, file: str, again: bool = False) -> Path:
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-        with self._explained(file):
-            # The download itself retries for a long time, so a quick question comes first.
+        with self._translating_errors(file):
+            # The download itself retries for a long time, so a quick request for its size comes first.
             url = hf_hub_url(self.name, file, revision=self.revision)
-            size = get_hf_file_metadata(url, timeout=_patience()).size or 0
+            size = get_hf_file_metadata(url, timeout=_timeouts()).size or 0
             if size > 1e6:
                 print(f"Downloading {file} of {self.name} ({size / 1e6:.0f} MB), once", file=sys.stderr)
             return Path(hf_hub_download(self.name, file, revision=self.revision, force_download=again))
 
     @contextmanager
-    def _explained(self, what: str) -> Iterator[None]:
+    def _translating_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         # The client's errors share no root: they come from its HTTP library, its storage layer and the disk.
         except Exception as error:
-            raise self._explain(what, error) from None
+            raise self._translate_error(what, error) from None
 
-    def _explain(self, what: str, error: Exception) -> PerceptError:
+    def _translate_error(self, what: str, error: Exception) -> PerceptError:
         status = getattr(getattr(error, "response", None), "status_code", None)
         failure = f"can't download {what} of {self.name}"
         if status in (401, 403, 404):
@@ -101,14 +102,14 @@ class HubRepository:
         )
 
 
-def _patience() -> Any:
-    """Seconds to connect and to answer, as the client's HTTP library takes them."""
+def _timeouts() -> Any:
+    """Returns the seconds to connect and to answer, as the client's HTTP library takes them."""
     from huggingface_hub import constants
 
     return _CONNECT_SECONDS, min(constants.HF_HUB_ETAG_TIMEOUT, _MOST_ANSWER_SECONDS)
 
 
-def _is_sound(path: Path, expected: str | None) -> bool:
+def _is_intact(path: Path, expected: str | None) -> bool:
     # The hub's cache names a large file by its SHA-256.
     expected = expected or path.resolve().name
     return not re.fullmatch(r"[0-9a-f]{64}", expected) or sha256(path) == expected

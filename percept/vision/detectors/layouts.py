@@ -1,4 +1,4 @@
-"""The families of exported detectors: what each is fed, and how its outputs are read."""
+"""Describes each family of exported detectors: the input that it takes, and how its outputs are read."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Size = tuple[int, int]
 Colour = tuple[float, float, float]
 
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
-IMAGENET_SPREAD: Colour = (0.229, 0.224, 0.225)
+IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _MOST_QUERIES = 1000
 
@@ -31,18 +31,22 @@ class ResizeMode(Enum):
 
 @dataclass(frozen=True, slots=True)
 class ExportLayout:
+    """The preprocessing and the output format of one family of models."""
+
     name: str
     read: Callable[[Tensors, Size], RawDetections]
     """Gives corners in fractions of the model's input. The outputs have lost their batch axis."""
-    fit: ResizeMode
+    resize: ResizeMode
     rgb: bool = True
     scale: float = 1 / 255
     mean: Colour = (0.0, 0.0, 0.0)
-    spread: Colour = (1.0, 1.0, 1.0)
+    std: Colour = (1.0, 1.0, 1.0)
     overlap: float = 0.7
+    """The IoU above which the weaker of two boxes of one class is suppressed."""
     any_size: bool = False
     """It was trained on many sizes, so a graph whose input is flexible may be sent any."""
     from_hub: bool = False
+    """It is a Hugging Face export, so its preprocessor config applies."""
     classes: int | None = None
     """None where the graph gives only the number of each box's class."""
 
@@ -79,13 +83,13 @@ def _yolox(outputs: Tensors, size: Size) -> RawDetections:
 
 
 def _cells(size: Size, stride: int) -> Floats:
-    """The column, row and stride of each cell of a grid, row by row."""
+    """Returns the column, row and stride of each cell of a grid, row by row."""
     rows, columns = np.indices((size[1] // stride, size[0] // stride), np.float32).reshape(2, -1)
     return np.column_stack([columns, rows, np.full_like(rows, stride)])
 
 
 def _strides(cells: int, size: Size) -> tuple[int, ...]:
-    """Those whose grids have that many cells together, if any do."""
+    """Returns the strides whose grids have that many cells in all, or () if there are none."""
     fitting = (each for each in _STRIDES if sum((size[0] // n) * (size[1] // n) for n in each) == cells)
     return next(fitting, ())
 
@@ -115,7 +119,7 @@ def _hub_sigmoid(outputs: Tensors, size: Size) -> RawDetections:
 
 
 def _hub_softmax(outputs: Tensors, size: Size) -> RawDetections:
-    return detr.candidates(outputs["logits"], outputs["pred_boxes"])
+    return detr.read_outputs(outputs["logits"], outputs["pred_boxes"])
 
 
 YOLO = ExportLayout("YOLO v8/11", _yolo, ResizeMode.CENTRE, overlap=0.5, any_size=True)
@@ -123,7 +127,7 @@ END_TO_END = ExportLayout("YOLO end-to-end", _end_to_end, ResizeMode.CENTRE, any
 YOLOX = ExportLayout("YOLOX", _yolox, ResizeMode.CORNER, rgb=False, scale=1.0, overlap=0.45, any_size=True)
 QUERIES = ExportLayout("RT-DETR (Ultralytics)", _queries, ResizeMode.STRETCH)
 DEPLOYED = ExportLayout("RT-DETR or D-FINE", _deployed, ResizeMode.STRETCH)
-RF_DETR = ExportLayout("RF-DETR", _rf_detr, ResizeMode.STRETCH, mean=IMAGENET_MEAN, spread=IMAGENET_SPREAD)
+RF_DETR = ExportLayout("RF-DETR", _rf_detr, ResizeMode.STRETCH, mean=IMAGENET_MEAN, std=IMAGENET_STD)
 HUB_RT_DETR = ExportLayout("RT-DETR or D-FINE (Hugging Face)", _hub_sigmoid, ResizeMode.STRETCH)
 HUB_RF_DETR = replace(RF_DETR, name="RF-DETR (Hugging Face)", read=_hub_sigmoid)
 HUB_DETR = replace(
@@ -132,7 +136,7 @@ HUB_DETR = replace(
 
 
 def recognise(outputs: Tensors, size: Size, kind: str) -> ExportLayout | None:
-    """From the outputs for a blank picture. `kind` is what the model's own files call it, if anything."""
+    """Finds the layout from the outputs for a blank picture. `kind` is the model's stated type, if any."""
     shapes = {name: tensor.shape for name, tensor in outputs.items()}
     if _has_boxes(shapes, "boxes", "scores", rank=1) and shapes.get("labels") == shapes["scores"]:
         return DEPLOYED

@@ -1,4 +1,4 @@
-"""What every neural detector offers."""
+"""The interface that every neural detector implements, plug-ins included."""
 
 from __future__ import annotations
 
@@ -15,8 +15,6 @@ from percept.sources.base import Image
 if TYPE_CHECKING:
     from percept.vision.detectors.resizing import InputSizing
 
-DEFAULT_PIXELS = 512 * 384
-
 
 class DetectorError(PerceptError):
     """A model could not be fetched, or a call of it failed."""
@@ -24,6 +22,8 @@ class DetectorError(PerceptError):
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """The result of one detector call."""
+
     detections: tuple[Detection, ...]
     """Best first, with boxes in fractions of the image that was given. A score of 0.5 is enough to act on."""
     pixels: int
@@ -32,6 +32,8 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class ModelOptions:
+    """The camera's labels file, and the `inference` settings with which a model is loaded."""
+
     labels: Path | None = None
     threads: int = 1
     provider: str | None = None
@@ -39,9 +41,11 @@ class ModelOptions:
 
 
 class Model(ABC):
+    """A loaded detector. Several threads may call it at once."""
+
     name: str
     labels: frozenset[str]
-    """All that it can produce, case-folded."""
+    """Every label that it can produce, case-folded."""
     provider: str
     """The execution provider in use."""
     fingerprint: str
@@ -51,4 +55,4 @@ class Model(ABC):
 
     @abstractmethod
     def detect(self, image: Image, *, pixels: int | None = None) -> Found:
-        """Looks at a BGR picture of any shape. `pixels` is a wish for the input's area."""
+        """Detects objects in a BGR picture of any shape. `pixels` is the preferred area of the input."""

@@ -1,4 +1,4 @@
-"""Converted models, kept between runs."""
+"""Keeps converted models on disk between runs."""
 
 from __future__ import annotations
 
@@ -24,23 +24,19 @@ def digest(*parts: object) -> str:
 
 
 def cached(name: str, build: Callable[[], bytes]) -> Path:
-    """The file of that name, built first if it is absent or damaged. Of several processes, one builds."""
-    named = os.environ.get("PERCEPT_CACHE")
-    path = (Path(named).expanduser() if named else user_cache_path("percept")) / "models" / name
-    if _is_sound(path):
+    """Returns the cached file, after building it if it is missing or damaged. Only one process builds."""
+    folder = os.environ.get("PERCEPT_CACHE")
+    path = (Path(folder).expanduser() if folder else user_cache_path("percept")) / "models" / name
+    if _is_intact(path):
         return path
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
-            if not _is_sound(path):
+            if not _is_intact(path):
                 content = build()
                 write_atomically(path, content, durable=False, sole_writer=True)
-                write_atomically(
-                    Path(f"{path}.sha256"),
-                    hashlib.sha256(content).hexdigest().encode(),
-                    durable=False,
-                    sole_writer=True,
-                )
+                checksum = hashlib.sha256(content).hexdigest().encode()
+                write_atomically(Path(f"{path}.sha256"), checksum, durable=False, sole_writer=True)
     except OSError as error:
         raise InputError(
             f"can't keep the converted model here: {error.strerror}",
@@ -50,7 +46,7 @@ def cached(name: str, build: Callable[[], bytes]) -> Path:
     return path
 
 
-def _is_sound(path: Path) -> bool:
+def _is_intact(path: Path) -> bool:
     try:
         return Path(f"{path}.sha256").read_bytes() == sha256(path).encode()
     except OSError:

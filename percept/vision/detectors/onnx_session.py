@@ -1,4 +1,4 @@
-"""ONNX Runtime: choosing an execution provider, loading a graph and calling it."""
+"""Wraps ONNX Runtime: it chooses an execution provider, loads a graph and calls it."""
 
 from __future__ import annotations
 
@@ -34,31 +34,35 @@ class InputSpec:
     """None where a size is free."""
 
 
-def runtime() -> Any:
+def import_onnxruntime() -> Any:
     require("neural", "a neural detector", "onnxruntime")
     import onnxruntime  # type: ignore[import-untyped]
 
     return onnxruntime
 
 
-def _short(provider: str) -> str:
+def _short_name(provider: str) -> str:
     short = provider.casefold().removesuffix("executionprovider")
     return "dml" if short == "directml" else short
 
 
-def choose_provider(wish: str | None) -> str:
-    installed: dict[str, str] = {_short(name): name for name in runtime().get_available_providers()}
-    if wish is None or _short(wish) in ("auto", "gpu"):
-        best = next((installed[_short(name)] for name in _PREFERRED if _short(name) in installed), CPU)
-        if best == CPU and wish is not None and _short(wish) == "gpu":
+def choose_provider(wanted: str | None) -> str:
+    installed: dict[str, str] = {
+        _short_name(name): name for name in import_onnxruntime().get_available_providers()
+    }
+    if wanted is None or _short_name(wanted) in ("auto", "gpu"):
+        best = next(
+            (installed[_short_name(name)] for name in _PREFERRED if _short_name(name) in installed), CPU
+        )
+        if best == CPU and wanted is not None and _short_name(wanted) == "gpu":
             _log.warning("no execution provider for a GPU is installed, so the detector runs on the CPU")
         return best
-    if _short(wish) in installed:
-        return installed[_short(wish)]
-    known = [_short(name) for name in (*runtime().get_all_providers(), *_PREFERRED)]
-    if _short(wish) not in known:
-        raise InputError(f"'{wish}' is not an execution provider", hint=suggest(_short(wish), known))
-    _log.warning("the execution provider '%s' is not installed, so the detector runs on the CPU", wish)
+    if _short_name(wanted) in installed:
+        return installed[_short_name(wanted)]
+    known = [_short_name(name) for name in (*import_onnxruntime().get_all_providers(), *_PREFERRED)]
+    if _short_name(wanted) not in known:
+        raise InputError(f"'{wanted}' is not an execution provider", hint=suggest(_short_name(wanted), known))
+    _log.warning("the execution provider '%s' is not installed, so the detector runs on the CPU", wanted)
     return CPU
 
 
@@ -76,12 +80,12 @@ class OnnxSession:
         if self.provider != provider:
             _log.warning("%s could not run the model, so the detector runs on the CPU", provider)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-        self.outputs: list[str] = [port.name for port in self._session.get_outputs()]
+        self.outputs: list[str] = [node.name for node in self._session.get_outputs()]
         self.inputs = [
             InputSpec(
-                port.name, port.type, tuple(n if isinstance(n, int) and n > 0 else None for n in port.shape)
+                node.name, node.type, tuple(n if isinstance(n, int) and n > 0 else None for n in node.shape)
             )
-            for port in self._session.get_inputs()
+            for node in self._session.get_inputs()
         ]
 
     def run(self, feed: Tensors) -> Tensors:
@@ -93,7 +97,7 @@ class OnnxSession:
 
 
 def _load(graph: Path | bytes, provider: str, threads: int) -> Any:
-    options = runtime().SessionOptions()
+    options = import_onnxruntime().SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
@@ -103,7 +107,7 @@ def _load(graph: Path | bytes, provider: str, threads: int) -> Any:
     options.enable_mem_pattern = False
     source = str(graph) if isinstance(graph, Path) else graph
     try:
-        return runtime().InferenceSession(
+        return import_onnxruntime().InferenceSession(
             source, options, providers=list(dict.fromkeys([provider, CPU])), enable_fallback=False
         )
     except Exception as error:

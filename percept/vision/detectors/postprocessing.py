@@ -1,4 +1,4 @@
-"""From a model's many raw boxes to one detection for each thing."""
+"""Reduces a model's many raw boxes to one detection for each object."""
 
 from __future__ import annotations
 
@@ -15,26 +15,26 @@ Floats = NDArray[np.floating]
 LEAST_SCORE = 0.1
 MOST_DETECTIONS = 300
 _MOST_CANDIDATES = 3000
-# Boxes that agree this well are one thing under two names, such as car and truck.
-_SAME_THING = 0.8
+# Boxes that agree this well are one object under two names, such as car and truck.
+_SAME_OBJECT = 0.8
 
 
 @dataclass(frozen=True, slots=True)
 class RawDetections:
     boxes: Floats
-    """Corners, a row each."""
+    """Each row holds the corners of one box."""
     scores: Floats
     classes: NDArray[np.integer]
 
 
 def corners(centred: Floats) -> Floats:
-    """From rows of centre and size."""
+    """Converts rows of centre and size to rows of corners."""
     centre, half = centred[:, :2], centred[:, 2:4] / 2
     return np.concatenate([centre - half, centre + half], axis=1)
 
 
 def best_class(boxes: Floats, scores: Floats) -> RawDetections:
-    """From a score for each box and class."""
+    """Gives each box its best class, from a score for each box and class."""
     return RawDetections(boxes, scores.max(axis=1), scores.argmax(axis=1))
 
 
@@ -48,19 +48,19 @@ def softmax(logits: Floats) -> Floats:
     return powers
 
 
-def select(found: RawDetections, names: ClassNames, overlap: float) -> tuple[Detection, ...]:
-    """Suppresses each box whose IoU with a better one of its class exceeds `overlap`. Takes fractions."""
-    boxes = np.clip(found.boxes.astype(np.float64), 0.0, 1.0)
-    sound = (found.scores >= LEAST_SCORE) & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
-    order = np.flatnonzero(sound & np.isin(found.classes, list(names)))
-    order = order[np.argsort(-found.scores[order], kind="stable")][:_MOST_CANDIDATES]
+def select_detections(raw: RawDetections, names: ClassNames, overlap: float) -> tuple[Detection, ...]:
+    """Suppresses each box, given in fractions, whose IoU with a better one of its class exceeds `overlap`."""
+    boxes = np.clip(raw.boxes.astype(np.float64), 0.0, 1.0)
+    valid = (raw.scores >= LEAST_SCORE) & (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
+    order = np.flatnonzero(valid & np.isin(raw.classes, list(names)))
+    order = order[np.argsort(-raw.scores[order], kind="stable")][:_MOST_CANDIDATES]
     kept: list[Detection] = []
     while order.size and len(kept) < MOST_DETECTIONS:
         best, order = order[0], order[1:]
         x1, y1, x2, y2 = boxes[best].round(5).tolist()
-        score = round(min(float(found.scores[best]), 1.0), 4)
-        kept.append(Detection(names[int(found.classes[best])], score, (x1, y1, x2, y2)))
-        limit = np.where(found.classes[order] == found.classes[best], overlap, _SAME_THING)
+        score = round(min(float(raw.scores[best]), 1.0), 4)
+        kept.append(Detection(names[int(raw.classes[best])], score, (x1, y1, x2, y2)))
+        limit = np.where(raw.classes[order] == raw.classes[best], overlap, _SAME_OBJECT)
         order = order[_ious(boxes[best], boxes[order]) <= limit]
     return tuple(kept)
 

@@ -1,4 +1,4 @@
-"""Bringing a picture to the size that a model takes."""
+"""Resizes a picture to the input size that a model takes."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import cast
 import cv2
 
 from percept.sources.base import Image
-from percept.vision.detectors.model import DEFAULT_PIXELS
 
 STRIDE = 32
+DEFAULT_PIXELS = 512 * 384
 MOST_PIXELS = 1344 * 800
 _LEAST_SIDE = 256
 _MOST_ELONGATED = 3.0
@@ -19,7 +19,7 @@ _MOST_ELONGATED = 3.0
 
 @dataclass(frozen=True, slots=True)
 class InputSizing:
-    """The sizes to which a model brings a picture."""
+    """The rule by which a model resizes a picture."""
 
     fixed: tuple[int, int] | None = None
     """The input's width and height, unless they follow the picture."""
@@ -29,7 +29,7 @@ class InputSizing:
     """Whether the picture fills the input. If not, it keeps its shape and is padded."""
 
     def sizes(self, image: Image, pixels: int | None) -> tuple[tuple[int, int], tuple[int, int]]:
-        """That of the input, and that of the picture in it."""
+        """Returns the size of the input, and the size of the picture within it."""
         size = self.fixed or input_size(image, pixels, self.least)
         if self.stretches:
             return size, size
@@ -37,7 +37,7 @@ class InputSizing:
         return size, (max(round(image.shape[1] * zoom), 1), max(round(image.shape[0] * zoom), 1))
 
     def shrunk(self, image: Image, pixels: int | None) -> Image:
-        """A picture that is no larger, and of which the model makes exactly the same input."""
+        """Returns a picture that is no larger, and from which the model makes exactly the same input."""
         check_picture(image)
         _, extent = sizes = self.sizes(image, pixels)
         if extent[0] * extent[1] >= image.shape[0] * image.shape[1]:
@@ -53,7 +53,7 @@ def check_picture(image: Image) -> None:
 
 
 def input_size(image: Image, pixels: int | None, least: int) -> tuple[int, int]:
-    """A width and height in whole strides, near the picture's shape and the area wished for."""
+    """Returns a width and height in whole strides, near the picture's shape and the preferred area."""
     cells = min(max(pixels or DEFAULT_PIXELS, least), MOST_PIXELS) / STRIDE**2
     aspect = min(max(image.shape[1] / image.shape[0], 1 / _MOST_ELONGATED), _MOST_ELONGATED)
     short = max(round(math.sqrt(cells / max(aspect, 1 / aspect))), _LEAST_SIDE // STRIDE)

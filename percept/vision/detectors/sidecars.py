@@ -1,4 +1,4 @@
-"""The small files that come with a model from the hub."""
+"""Finds and reads the small files that come with a model, such as its `config.json`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ PREPROCESSOR = "preprocessor_config.json"
 
 
 def read_sidecar(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Returns the file's JSON object, or an empty one if there is no such file."""
     try:
         content = json.loads(decode(path.read_bytes()))
     except FileNotFoundError:
@@ -28,7 +28,7 @@ def read_sidecar(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def beside(model: Path, name: str) -> Path:
-    """Where an ONNX file's sidecar is. The hub keeps exports in a folder `onnx`, below their sidecars."""
+def sidecar_path(model: Path, name: str) -> Path:
+    """Locates an ONNX file's sidecar. The hub keeps exports in a folder `onnx`, below their sidecars."""
     above = model.parent.name == "onnx" and not (model.parent / name).exists()
     return (model.parent.parent if above else model.parent) / name

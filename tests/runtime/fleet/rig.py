@@ -52,7 +52,7 @@ def title(pid):
 
 
 class Cluster:
-    """Its head has no cores, so it runs no cameras."""
+    """A cluster whose head has no cores, so it runs no cameras."""
 
     def __enter__(self):
         self.folder, self._nodes, self.address = short_folder(), {}, None
@@ -94,7 +94,7 @@ class Cluster:
         return self.wait_for(name)
 
     def kill(self, name):
-        """As a power cut would. A node that is gone already stays gone."""
+        """Kills a node as a power cut would. It does nothing if the node is gone already."""
         if node := self._nodes.pop(name, None):
             for pid in [*descendants(node.pid), node.pid]:
                 with suppress(ProcessLookupError):
@@ -102,7 +102,7 @@ class Cluster:
             node.communicate()
 
     def actors(self, kind):
-        """The process ids of that class's actors, each with its node's name."""
+        """Returns the process ids of that class's actors, each with its node's name."""
         return {
             pid: name
             for name, node in self._nodes.items()
@@ -118,7 +118,7 @@ class Cluster:
         return json.loads(done.stdout)
 
 
-class Writer:
+class WatchProcess:
     """`percept watch --cluster` in a process group of its own, as a terminal would start it."""
 
     def __init__(self, config, state, address, environment=None):

@@ -15,7 +15,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.runtime.fleet.rig import Cluster, Writer, alive, title
+from tests.runtime.fleet.rig import Cluster, WatchProcess, alive, title
 from tests.sources.live.rig import MISSING, Publisher, Server, encode, until
 from tests.sources.live.test_watching import RATE, drive
 from tests.support import MIDDLE, actor, json_lines, percept, write_watch
@@ -63,13 +63,13 @@ def south(cluster):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """It calls the red thing a car."""
+    """A model that labels the red object as a car."""
     name, colour, padding, outputs = FAMILIES["yolo"]
     finder = Finder(name, (320, 256), colour, padding)
     return finder.save(tmp_path_factory.mktemp("model") / "red.onnx", outputs(finder, 80, 2), {})
 
 
-def write(folder, cameras, goals, **more):
+def write_config(folder, cameras, goals, **more):
     (folder / "fleet.yaml").write_text(json.dumps({"cameras": cameras, "goals": goals} | more))
     return folder / "fleet.yaml"
 
@@ -88,17 +88,17 @@ def ids(incidents):
     return sorted(incident["id"] for incident in incidents)
 
 
-def on(cluster, config, state, **options):
+def watch_on(cluster, config, state, **options):
     words = "watch", config, "--state", state, "--json", "--cluster", cluster.address
     return percept(*words, env=cluster.environment, **options)
 
 
-def alone(config, state):
+def watch_alone(config, state):
     return json_lines(percept("watch", config, "--state", state, "--json"))
 
 
 def red_cars(path, seconds):
-    """Lossless, since the model wants its exact colour. A car crosses every 10 s."""
+    """Writes a lossless video, since the model wants its exact colour; a car crosses every 10 s."""
     with av.open(str(path), "w") as output:
         stream = output.add_stream("ffv1", rate=5, width=480, height=360, pix_fmt="bgr0")
         for number in range(seconds * 5):
@@ -132,10 +132,10 @@ def test_detections_video_and_a_neural_detector_give_the_same_incidents(cluster,
         "motion": {"source": str(shared / "data/clips/left-briefcase.avi"), "detector": "motion"},
         "neural": {"source": red_cars(tmp_path / "cars.mkv", 20), "detector": str(model)},
     }
-    config = write(tmp_path, cameras, {"came": {"when": "appears"}})
-    expected = alone(config, tmp_path / "alone")
+    config = write_config(tmp_path, cameras, {"came": {"when": "appears"}})
+    expected = watch_alone(config, tmp_path / "alone")
     assert {incident["camera"] for incident in expected} == set(cameras)
-    with Writer(config, tmp_path / "state", cluster.address, cluster.environment) as writer:
+    with WatchProcess(config, tmp_path / "state", cluster.address, cluster.environment) as writer:
         assert list(writer.until(lambda: cluster.actors("Replica")).values()) == ["rack"]
         assert writer.process.wait(60) == 0
     assert ids(writer.incidents()) == ids(expected)
@@ -149,9 +149,11 @@ def test_recordings_come_out_whole_when_a_node_dies_with_its_worker_and_detector
         name: {"source": red_cars(tmp_path / f"{name}.mkv", seconds), "detector": str(model)}
         for name, seconds in (("a", 50), ("b", 60))
     }
-    config = write(tmp_path, cameras, {"came": {"when": "appears"}}, inference={"nodes": ["north", "south"]})
-    expected = alone(config, tmp_path / "alone")
-    with Writer(config, tmp_path / "state", cluster.address, cluster.environment) as writer:
+    config = write_config(
+        tmp_path, cameras, {"came": {"when": "appears"}}, inference={"nodes": ["north", "south"]}
+    )
+    expected = watch_alone(config, tmp_path / "alone")
+    with WatchProcess(config, tmp_path / "state", cluster.address, cluster.environment) as writer:
         writer.until(writer.incidents)
         assert "south" in cluster.actors("CameraWorker").values()
         cluster.kill("south")
@@ -162,17 +164,17 @@ def test_recordings_come_out_whole_when_a_node_dies_with_its_worker_and_detector
 
 def test_wrong_nodes_are_named(cluster, model, tmp_path):
     camera = {"source": red_cars(tmp_path / "a.mkv", 1), "detector": str(model)}
-    config = write(tmp_path, {"a": camera}, {"came": {"when": "appears"}}, inference={"nodes": "rak"})
+    config = write_config(tmp_path, {"a": camera}, {"came": {"when": "appears"}}, inference={"nodes": "rak"})
     other = tmp_path / "old/percept_watch-0.0.1.dist-info"
     other.mkdir(parents=True)
     (other / "METADATA").write_text("Metadata-Version: 2.1\nName: percept-watch\nVersion: 0.0.1\n")
     cluster.add("stale", environment={"PYTHONPATH": str(other.parent)})
     try:
-        said = on(cluster, config, tmp_path / "state", status=2).stderr
+        stderr = watch_on(cluster, config, tmp_path / "state", status=2).stderr
     finally:
         cluster.kill("stale")
-    assert f"stale has Percept 0.0.1, not {version('percept-watch')}" in said
-    assert "Did you mean 'rack'?" in said
+    assert f"stale has Percept 0.0.1, not {version('percept-watch')}" in stderr
+    assert "Did you mean 'rack'?" in stderr
 
 
 @pytest.fixture
@@ -188,7 +190,7 @@ def yard(tmp_path):
 
 def live_config(folder, server, **camera):
     camera |= {"source": server.url("yard"), "zones": {"drive": MIDDLE}}
-    return write(folder, {"yard": camera}, {when: {"when": when, "zone": "drive"} for when in GOALS})
+    return write_config(folder, {"yard": camera}, {when: {"when": when, "zone": "drive"} for when in GOALS})
 
 
 def watched_until(state):
@@ -214,7 +216,7 @@ def blind_seconds(state, after):
 
 
 @needs_cameras
-def test_a_parked_car_is_told_once_through_a_dead_writer_a_frozen_worker_and_a_dead_node(
+def test_a_parked_car_is_reported_once_through_a_dead_writer_a_frozen_worker_and_a_dead_node(
     cluster, yard, tmp_path
 ):
     (server, arrive), state = yard, tmp_path / "state"
@@ -224,7 +226,7 @@ def test_a_parked_car_is_told_once_through_a_dead_writer_a_frozen_worker_and_a_d
         cluster.wait_for(name)
     config = live_config(tmp_path, server, nodes="Reaches=Yard")
 
-    with Writer(config, state, cluster.address, cluster.environment) as writer:
+    with WatchProcess(config, state, cluster.address, cluster.environment) as writer:
         writer.until(lambda: "no such" in writer.log())
         parked = threading.Event()
         arrive("yard", lambda number: number > 8 * RATE and parked.set())
@@ -236,7 +238,7 @@ def test_a_parked_car_is_told_once_through_a_dead_writer_a_frozen_worker_and_a_d
     assert set(workers.values()) < {"east", "west"}
     assert parked.wait(30)
 
-    with Writer(config, state, cluster.address, cluster.environment) as writer:
+    with WatchProcess(config, state, cluster.address, cluster.environment) as writer:
         writer.until(lambda: parked_once(state))
         goes_on(writer, state, 1, since=time.time())
         assert cluster.actors("CameraWorker") == workers
@@ -267,7 +269,7 @@ def test_a_parked_car_is_told_once_through_a_dead_writer_a_frozen_worker_and_a_d
 def test_a_password_typed_on_the_command_line_stays_out_of_ray(cluster, tmp_path):
     with Server(tmp_path, {"admin": "right"}) as server:
         url, environment = server.url("locked", f"admin:{PASSWORD}"), cluster.environment | {"KEY": PASSWORD}
-        with Writer(url, tmp_path / "state", cluster.address, environment) as writer:
+        with WatchProcess(url, tmp_path / "state", cluster.address, environment) as writer:
             writer.until(lambda: "password" in writer.log())
             assert PASSWORD not in title(writer.process.pid)
     records = cluster.script(RAYS_RECORDS)

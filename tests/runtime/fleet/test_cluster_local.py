@@ -1,4 +1,4 @@
-"""`--cluster local`, wrong addresses, and life without Ray."""
+"""`--cluster local`, wrong addresses, and a machine without Ray."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.runtime.fleet.rig import Writer, alive, descendants, title
+from tests.runtime.fleet.rig import WatchProcess, alive, descendants, title
 from tests.sources.live.rig import HOST, free_port, until
 from tests.support import actor, json_lines, percept, write_watch
 
@@ -26,7 +26,7 @@ def config(tmp_path):
 
 
 def listening(pids):
-    """The addresses, as /proc writes them."""
+    """Returns the addresses that they listen on, as /proc writes them."""
     links = {
         os.path.realpath(fd).rpartition("/")[2] for pid in pids for fd in Path(f"/proc/{pid}/fd").iterdir()
     }
@@ -48,7 +48,7 @@ def test_a_local_cluster_gives_the_same_incidents_quietly_and_leaves_the_home_al
 @linux
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
 def test_a_local_cluster_is_on_loopback_and_goes_with_its_writer(tmp_path, number, status):
-    with Writer(f"rtsp://{HOST}:{free_port()}/yard", tmp_path / "state", "local") as writer:
+    with WatchProcess(f"rtsp://{HOST}:{free_port()}/yard", tmp_path / "state", "local") as writer:
         writer.until(lambda: "refused" in writer.log())
         processes = descendants(writer.process.pid)
         folder = Path(title(processes[0]).split()[-1])

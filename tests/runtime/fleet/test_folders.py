@@ -21,9 +21,9 @@ def site(tmp_path_factory):
     for number, name in enumerate(NAMES):
         (folder / "rec" / name).parent.mkdir(parents=True, exist_ok=True)
         lines = (
-            as_line(look)
+            as_line(observation)
             for t in range(0, 600, 10)
-            for look in observations([actor((t, 0.3), (t + 4 + number, 0.98))], t + 10, t)
+            for observation in observations([actor((t, 0.3), (t + 4 + number, 0.98))], t + 10, t)
         )
         (folder / "rec" / name).write_text("".join(lines))
     cameras = {"cam": {"source": "rec", "zones": {"middle": MIDDLE}}}

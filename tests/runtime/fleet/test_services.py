@@ -1,4 +1,4 @@
-"""What a camera on a worker gets from the writer: the judge, questions, people's word and a new config."""
+"""What a camera on a worker gets from the writer: the judge, questions, assertions and a new config."""
 
 import json
 import signal
@@ -11,7 +11,7 @@ from percept.store.questions import Questions
 from percept.store.state import State
 from tests.judge.fake import FakeJudge
 from tests.judge.scheduling.scenes import config, opened, sees_green, watched, write_video
-from tests.runtime.fleet.rig import Writer
+from tests.runtime.fleet.rig import WatchProcess
 from tests.sources.live.rig import until
 from tests.support import percept
 
@@ -48,7 +48,7 @@ def test_workers_ask_the_one_judge_and_put_questions_to_people(tmp_path):
     percept("evidence", question.picture, "--state", tmp_path / "unsure")
 
 
-def test_a_camera_without_its_node_is_lost_until_a_reload_and_then_hears_people(tmp_path, monkeypatch):
+def test_a_camera_without_its_node_is_lost_until_a_reload_and_then_gets_assertions(tmp_path, monkeypatch):
     pytest.importorskip("ray")
     (tmp_path / "parked.py").write_text(PLUGIN)
     (info := tmp_path / "parked-1.dist-info").mkdir()
@@ -64,18 +64,18 @@ def test_a_camera_without_its_node_is_lost_until_a_reload_and_then_hears_people(
             )
         )
 
-    def is_told():
+    def has_assertion():
         with closing(sqlite3.connect(state / "watch.db")) as db:
             return b"ours\xa3yes" in db.execute("SELECT snapshot FROM snapshots").fetchone()[0]
 
     configure(nodes="gatehouse")
-    with Writer(file, state, "local") as writer:
+    with WatchProcess(file, state, "local") as writer:
         (lost,) = writer.until(writer.incidents)
         assert lost["goal"] == "camera_lost" and "no node" in lost["verdict"]["reason"]
         configure()
         writer.process.send_signal(signal.SIGHUP)
         (car,) = writer.until(lambda: writer.incidents()[1:])
         percept("memory", "assert", car["subject"], "is", "ours", "--state", state)
-        until(is_told)
+        until(has_assertion)
         assert "on node" in percept("doctor", "--state", state).stdout
     assert writer.process.returncode == 0

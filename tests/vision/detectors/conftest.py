@@ -12,7 +12,7 @@ from onnx import TensorProto
 from percept.vision.detectors.detr.graph_builder import GraphBuilder
 
 RED = (200, 60, 20)
-MEAN, SPREAD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
 def floats(*values):
@@ -88,7 +88,7 @@ def unit(colour):
 
 
 def imagenet(colour):
-    return (colour / 255 - MEAN) / SPREAD
+    return (colour / 255 - MEAN) / STD
 
 
 def raw_bgr(colour):

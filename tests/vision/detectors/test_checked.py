@@ -1,10 +1,12 @@
+"""A plug-in's answers are checked."""
+
 import msgspec
 import numpy as np
 import pytest
 
 from percept import Detection
 from percept.plugins import DetectorError, Found, Model
-from percept.vision.detectors.checked import CheckedModel
+from percept.vision.detectors.loader import CheckedModel
 
 
 class Echo(Model):

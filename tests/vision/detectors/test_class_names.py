@@ -1,3 +1,5 @@
+"""Labels files, and COCO's names."""
+
 import pytest
 
 from percept.common.errors import InputError

@@ -8,7 +8,7 @@ from percept.common.errors import InputError
 from percept.common.geometry import iou
 from percept.vision.detectors import known_labels, open_model
 from percept.vision.detectors.detr import detr_model as detr_module
-from percept.vision.detectors.detr.scores import candidates
+from percept.vision.detectors.detr.scores import read_outputs
 
 
 def frames(path, numbers):
@@ -48,7 +48,7 @@ def rows_of(path, number):
 
 
 def test_the_converted_graph_draws_the_reference_boxes(exact, walkers, shared, monkeypatch):
-    monkeypatch.setattr(detr_module.scores, "lifted", lambda found, height: found)
+    monkeypatch.setattr(detr_module.scores, "correct_height", lambda found, height: found)
     for number, image in walkers.items():
         reference = rows_of(shared / "data/vtest/det/det.txt", number)
         ious = agreement(reference, sure(exact.detect(image), "person"))
@@ -67,7 +67,7 @@ def test_integers_find_what_floats_find(exact, walkers, monkeypatch, bits):
     assert model.fingerprint != exact.fingerprint
 
 
-def test_boxes_do_not_sag_at_small_sizes(detr, walkers):
+def test_boxes_do_not_sink_at_small_sizes(detr, walkers):
     image = walkers[1][100:388, 200:584]
     large, small = (sure(detr.detect(image, pixels=pixels), "person") for pixels in (640 * 480, 384 * 288))
     assert len(large) == 2
@@ -116,6 +116,6 @@ def test_a_folder_of_other_weights_is_refused(tmp_path, monkeypatch):
 def test_scores_keep_their_order_and_pass_a_half_at_the_useful_threshold():
     probabilities = np.array([0.3, 0.7, 0.9, 0.95, 0.999])
     logits = np.log(np.column_stack([probabilities, 1 - probabilities]))
-    scores = candidates(logits, np.full((5, 4), 0.5)).scores
+    scores = read_outputs(logits, np.full((5, 4), 0.5)).scores
     assert (np.diff(scores) > 0).all()
     assert (scores >= 0.5).tolist() == [False, False, False, True, True]

@@ -1,3 +1,5 @@
+"""Exported ONNX models of each family, and how they are opened."""
+
 import json
 import logging
 import sys
@@ -12,7 +14,7 @@ from percept.config import parse_config
 from percept.vision.detectors import known_labels, open_model
 from percept.vision.detectors.detr.graph_builder import GraphBuilder
 from percept.vision.detectors.onnx_session import choose_provider
-from percept.vision.detectors.postprocessing import RawDetections, select
+from percept.vision.detectors.postprocessing import RawDetections, select_detections
 
 THING = (0.25, 0.2, 0.5, 0.8)
 SPARSE = ["rf_detr", "hub_rf_detr", "hub_detr"]
@@ -54,7 +56,7 @@ def test_few_classes_do_not_pass_for_another_layout(export, picture, family, cla
     assert only(path, picture) == f"part {classes - 1}"
 
 
-def test_a_flexible_input_follows_the_wish_within_bounds(export, picture):
+def test_a_flexible_input_follows_the_preferred_area_within_bounds(export, picture):
     model = open_model(str(export("end_to_end", flexible=True)))
     looks = [model.detect(picture, pixels=wish) for wish in (1, 200_000, 400_000, 10**9)]
     assert [look.pixels for look in looks] == pytest.approx([82_000, 200_000, 400_000, 1_075_000], rel=0.05)
@@ -68,7 +70,7 @@ def test_any_shape_of_crop_is_taken(export, picture, shape):
         assert open_model(str(export(family))).detect(np.zeros((*shape, 3), np.uint8)).detections == ()
 
 
-def test_the_hubs_own_files_outrank_a_familys_habits(export, picture, tmp_path):
+def test_the_hubs_own_files_override_a_familys_defaults(export, picture, tmp_path):
     export("hub_rf_detr", "onnx/model.onnx", classes=3, flexible=True)
     export("classifier", "onnx/model_quantized.onnx")
     config = {"model_type": "rt_detr", "id2label": {"0": "Nut", "1": "Bolt", "2": "Washer"}}
@@ -129,7 +131,7 @@ def test_what_is_no_detector_is_refused_with_what_to_do(export, tmp_path):
             open_model(str(tmp_path / name))
 
 
-def test_suppression_keeps_one_box_for_each_thing():
+def test_suppression_keeps_one_box_for_each_object():
     rows = [
         ((0.1, 0.1, 0.5, 0.5), 0.8, 0),
         ((0.15, 0.1, 0.55, 0.5), 0.9, 0),
@@ -141,7 +143,9 @@ def test_suppression_keeps_one_box_for_each_thing():
         ((0.0, 0.8, 0.1, 0.9), 0.05, 0),
         ((0.3, 0.8, 0.4, 0.9), 0.9, 7),
     ]
-    kept = select(RawDetections(*map(np.array, zip(*rows, strict=True))), {0: "car", 1: "truck"}, 0.5)
+    kept = select_detections(
+        RawDetections(*map(np.array, zip(*rows, strict=True))), {0: "car", 1: "truck"}, 0.5
+    )
     assert [(each.label, each.score) for each in kept] == [("car", 0.9), ("truck", 0.6), ("car", 0.3)]
     assert kept[2].box == (0.8, 0.8, 1.0, 1.0)
 

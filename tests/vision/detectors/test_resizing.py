@@ -1,4 +1,4 @@
-"""A crop that is shrunk for the journey to another node gives the model the very same input."""
+"""A crop that is shrunk before it is sent to another node gives the model the very same input."""
 
 import numpy as np
 import pytest

@@ -1,1 +1,1 @@
-"""DETR, converted from the hub's weights to an ONNX graph without torch."""
+"""Converts DETR from the hub's weights to an ONNX graph without torch, and runs it."""

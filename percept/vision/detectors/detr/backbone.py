@@ -1,4 +1,4 @@
-"""DETR's ResNet, with batch norm and the input's normalisation folded into the convolutions."""
+"""Builds DETR's ResNet, with batch norm and the input's normalisation folded into the convolutions."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from percept.vision.detectors.detr.graph_builder import (
     Array,
     GraphBuilder,
     Weights,
-    count,
+    count_layers,
     quantise,
 )
-from percept.vision.detectors.detr.preprocessing import MEAN, SPREAD, TILE_BYTES
+from percept.vision.detectors.detr.preprocessing import MEAN, STD, TILE_BYTES
 
 _PREFIX = "model.backbone.conv_encoder.model."
 _POOLING = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
@@ -36,12 +36,14 @@ class ConvLayer:
 
 
 class FloatOps:
+    """Adds the backbone's operations to a graph, in fp32."""
+
     def __init__(self, graph: GraphBuilder) -> None:
         self.graph = graph
         self.activations: dict[str, str] = {}
         """The tensor of each activation that `IntegerOps` needs a range for."""
 
-    def enter(self, picture: str) -> str:
+    def from_bytes(self, picture: str) -> str:
         return self.graph.add("Cast", picture, to=TensorProto.FLOAT)
 
     def convolve(self, x: str, layer: ConvLayer) -> str:
@@ -53,63 +55,65 @@ class FloatOps:
     def pool(self, x: str) -> str:
         return self.graph.add("MaxPool", x, **_POOLING)
 
-    def join(self, x: str, shortcut: str, name: str) -> str:
+    def add_shortcut(self, x: str, shortcut: str, name: str) -> str:
         self.activations[name] = self.graph.add("Relu", self.graph.add("Add", x, shortcut))
         return self.activations[name]
 
-    def leave(self, x: str) -> str:
+    def to_floats(self, x: str) -> str:
         return x
 
 
 class IntegerOps:
-    """Activations stay bytes from end to end. A range that starts at 0 does the work of a ReLU."""
+    """Adds the same operations on bytes. A range that starts at 0 does the work of a ReLU."""
 
     def __init__(self, graph: GraphBuilder, ranges: Ranges, bits: int) -> None:
         self.graph, self._ranges, self._bits = graph, ranges, bits
-        self._coding: dict[str, tuple[np.float32, np.uint8]] = {}
+        self._quantisation: dict[str, tuple[np.float32, np.uint8]] = {}
 
-    def enter(self, picture: str) -> str:
-        self._coding[picture] = np.float32(1), np.uint8(0)
+    def from_bytes(self, picture: str) -> str:
+        self._quantisation[picture] = np.float32(1), np.uint8(0)
         return picture
 
     def convolve(self, x: str, layer: ConvLayer) -> str:
         weight, scales = quantise(layer.weight, self._bits)
-        step, zero = self._coding[x]
-        bias = np.rint(layer.bias.astype(np.float64) / (scales * step)).clip(-(2**30), 2**30).astype(np.int32)
-        coding = self._coding_of(layer.name)
+        scale, zero = self._quantisation[x]
+        bias = (
+            np.rint(layer.bias.astype(np.float64) / (scales * scale)).clip(-(2**30), 2**30).astype(np.int32)
+        )
+        quantisation = self._quantisation_of(layer.name)
         shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4}
         zeros = np.zeros(len(scales), np.int8)
-        y = self.graph.add("QLinearConv", x, step, zero, weight, scales, zeros, *coding, bias, **shape)
-        self._coding[y] = coding
+        y = self.graph.add("QLinearConv", x, scale, zero, weight, scales, zeros, *quantisation, bias, **shape)
+        self._quantisation[y] = quantisation
         return y
 
     def pool(self, x: str) -> str:
         y = self.graph.add("MaxPool", x, **_POOLING)
-        self._coding[y] = self._coding[x]
+        self._quantisation[y] = self._quantisation[x]
         return y
 
-    def join(self, x: str, shortcut: str, name: str) -> str:
-        coding = self._coding_of(name)
-        terms = (x, *self._coding[x], shortcut, *self._coding[shortcut])
-        y = self.graph.add("QLinearAdd", *terms, *coding, domain=RUNTIME_OPS)
-        self._coding[y] = coding
+    def add_shortcut(self, x: str, shortcut: str, name: str) -> str:
+        quantisation = self._quantisation_of(name)
+        terms = (x, *self._quantisation[x], shortcut, *self._quantisation[shortcut])
+        y = self.graph.add("QLinearAdd", *terms, *quantisation, domain=RUNTIME_OPS)
+        self._quantisation[y] = quantisation
         return y
 
-    def leave(self, x: str) -> str:
-        return self.graph.add("DequantizeLinear", x, *self._coding[x])
+    def to_floats(self, x: str) -> str:
+        return self.graph.add("DequantizeLinear", x, *self._quantisation[x])
 
-    def _coding_of(self, name: str) -> tuple[np.float32, np.uint8]:
+    def _quantisation_of(self, name: str) -> tuple[np.float32, np.uint8]:
         least, most = self._ranges[name]
-        step = (most - least) / 255
-        return np.float32(step), np.uint8(round(-least / step))
+        scale = (most - least) / 255
+        return np.float32(scale), np.uint8(round(-least / scale))
 
 
 def backbone(ops: FloatOps | IntegerOps, weights: Weights, picture: str) -> str:
-    """From a framed picture in tiles of BGR bytes to features at a stride of 32, channels first."""
-    x = ops.enter(ops.graph.add("Transpose", picture, perm=[0, 3, 1, 2]))
+    """Turns a padded picture in tiles of BGR bytes into features at a stride of 32, channels first."""
+    x = ops.from_bytes(ops.graph.add("Transpose", picture, perm=[0, 3, 1, 2]))
     x = ops.pool(ops.convolve(x, _stem(weights)))
     for stage in range(1, 5):
-        for number in range(count(weights, f"{_PREFIX}layer{stage}.")):
+        for number in range(count_layers(weights, f"{_PREFIX}layer{stage}.")):
             block, stride = f"layer{stage}.{number}", 2 if stage > 1 and number == 0 else 1
             y = ops.convolve(x, _layer(weights, f"{block}.conv1", f"{block}.bn1"))
             y = ops.convolve(y, _layer(weights, f"{block}.conv2", f"{block}.bn2", stride))
@@ -117,8 +121,8 @@ def backbone(ops: FloatOps | IntegerOps, weights: Weights, picture: str) -> str:
             if number == 0:
                 names = f"{block}.downsample.0", f"{block}.downsample.1"
                 x = ops.convolve(x, _layer(weights, *names, stride, rectified=False))
-            x = ops.join(y, x, block)
-    return ops.leave(x)
+            x = ops.add_shortcut(y, x, block)
+    return ops.to_floats(x)
 
 
 def _layer(weights: Weights, name: str, norm: str, stride: int = 1, rectified: bool = True) -> ConvLayer:
@@ -131,9 +135,9 @@ def _layer(weights: Weights, name: str, norm: str, stride: int = 1, rectified: b
 
 
 def _stem(weights: Weights) -> ConvLayer:
-    """The first layer, rewritten for raw BGR. The picture's frame stands in for its padding."""
+    """Rewrites the first layer for raw BGR. The picture's border takes the place of its padding."""
     layer = _layer(weights, "conv1", "bn1")
-    weight = layer.weight[:, ::-1] / SPREAD[:, None, None]
+    weight = layer.weight[:, ::-1] / STD[:, None, None]
     bias = layer.bias - (weight * MEAN[:, None, None]).sum(axis=(1, 2, 3))
     # 7x7 pixels at a stride of 2 become 4x4 tiles at a stride of 1.
     tiles = np.pad(weight, ((0, 0), (0, 0), (0, 1), (0, 1))).reshape(-1, 3, 4, 2, 4, 2)

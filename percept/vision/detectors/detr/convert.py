@@ -1,4 +1,4 @@
-"""From a safetensors file to a whole graph."""
+"""Converts DETR's safetensors file to an ONNX graph."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def picture_input(graph: GraphBuilder) -> str:
 
 
 def convert(path: Path, bits: int | None) -> bytes:
-    """With `bits`, an integer graph. Its ranges hold only for the weights that they were measured on."""
+    """With `bits`, it builds an integer graph, whose ranges fit only the weights they were measured on."""
     weights, graph = read_weights(path), GraphBuilder()
     ops: FloatOps | IntegerOps = FloatOps(graph)
     if bits is not None:

@@ -1,4 +1,4 @@
-"""Opening DETR, from the hub or a folder, and calling it."""
+"""Loads DETR from the hub or from a folder, and calls it."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from percept.sources.base import Image
 from percept.vision.detectors.class_names import COCO_91, ClassNames, check_count, names_of, read_labels
 from percept.vision.detectors.detr import scores
 from percept.vision.detectors.detr.overflow import weight_bits
-from percept.vision.detectors.detr.preprocessing import WIDTH, feed
+from percept.vision.detectors.detr.preprocessing import WIDTH, graph_inputs
 from percept.vision.detectors.hub import HubRepository
 from percept.vision.detectors.model import Found, Model, ModelOptions
 from percept.vision.detectors.model_cache import cached, digest, sha256
 from percept.vision.detectors.onnx_session import CPU, OnnxSession, choose_provider
-from percept.vision.detectors.postprocessing import select
+from percept.vision.detectors.postprocessing import select_detections
 from percept.vision.detectors.resizing import InputSizing, check_picture
 from percept.vision.detectors.sidecars import CONFIG, read_sidecar
 
@@ -28,7 +28,7 @@ REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 WEIGHTS = "model.safetensors"
 WEIGHTS_SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 LEAST_PIXELS = 384 * 288
-# Raise this with any change to the graph or its ranges, so that cached graphs are left behind.
+# Raise this with any change to the graph or its ranges, so that cached graphs are built again.
 _GRAPH_VERSION = 2
 _ARCHITECTURE = {
     "model_type": "detr",
@@ -53,9 +53,9 @@ class Detr(Model):
     def detect(self, image: Image, *, pixels: int | None = None) -> Found:
         check_picture(image)
         (width, height), _ = self.intake.sizes(image, pixels)
-        outputs = self._session.run(feed(image, (width, height)))
-        found = scores.lifted(scores.candidates(outputs["logits"], outputs["boxes"]), height)
-        return Found(select(found, self._names, scores.OVERLAP), width * height)
+        outputs = self._session.run(graph_inputs(image, (width, height)))
+        raw = scores.correct_height(scores.read_outputs(outputs["logits"], outputs["boxes"]), height)
+        return Found(select_detections(raw, self._names, scores.OVERLAP), width * height)
 
 
 def pinned_weights() -> Path:
@@ -63,6 +63,7 @@ def pinned_weights() -> Path:
 
 
 def open_pinned(options: ModelOptions) -> Model:
+    """Loads the default weights, whose revision and checksum are fixed here."""
     return _open("detr", pinned_weights, WEIGHTS_SHA256, _names(COCO_91, options), options)
 
 

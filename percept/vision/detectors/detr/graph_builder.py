@@ -1,4 +1,4 @@
-"""A small writer of ONNX graphs, and the rounding of weights to integers."""
+"""Writes ONNX graphs node by node, and rounds weights to integers."""
 
 from __future__ import annotations
 
@@ -50,12 +50,12 @@ class GraphBuilder:
 
 
 def quantise(weight: Array, bits: int) -> tuple[Array, Array]:
-    """Signed integers, and a scale for each output channel, which is the first axis."""
+    """Returns signed integers, and a scale for each output channel, which is the first axis."""
     rows = weight.reshape(len(weight), -1)
     scales = (np.maximum(np.abs(rows).max(axis=1), 1e-6) / (2 ** (bits - 1) - 1)).astype(np.float32)
     return np.rint(rows / scales[:, None]).astype(np.int8).reshape(weight.shape), scales
 
 
-def count(weights: Weights, prefix: str) -> int:
-    """How many numbered layers there are under the prefix."""
+def count_layers(weights: Weights, prefix: str) -> int:
+    """Counts the numbered layers under the prefix."""
     return len({name.removeprefix(prefix).partition(".")[0] for name in weights if name.startswith(prefix)})

@@ -1,4 +1,4 @@
-"""How wide integer weights may be on this CPU."""
+"""Finds out how many bits integer weights may have without overflowing on this CPU."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _TERMS = 64
 
 
 def weight_bits() -> int:
-    """8, or 7 where pairs of byte products are added in 16 bits, which overflows: x86 without VNNI."""
+    """Returns 8, or 7 on x86 without VNNI, which adds pairs of byte products in 16 bits and overflows."""
     # Keeping the probe spares later runs the import of onnx.
     probe = OnnxSession(cached("overflow-probe-v1.onnx", _probe))
     sums = probe.run({"x": np.full((_TERMS, _TERMS), 255, np.uint8)})["y"]

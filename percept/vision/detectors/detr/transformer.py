@@ -1,10 +1,16 @@
-"""DETR's encoder, decoder and heads, for one picture, so tensors have no batch axis."""
+"""Builds DETR's encoder, decoder and heads. They take one picture, so tensors have no batch axis."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from percept.vision.detectors.detr.graph_builder import RUNTIME_OPS, GraphBuilder, Weights, count, quantise
+from percept.vision.detectors.detr.graph_builder import (
+    RUNTIME_OPS,
+    GraphBuilder,
+    Weights,
+    count_layers,
+    quantise,
+)
 from percept.vision.detectors.detr.preprocessing import WIDTH
 
 HEADS = 8
@@ -18,33 +24,33 @@ class Transformer:
         self._graph, self._add, self._weights, self._bits = graph, graph.add, weights, bits
 
     def build(self, features: str, positions: str) -> tuple[str, str]:
-        """The class logits and the centred box of each query."""
+        """Returns the class logits and the centred box of each query."""
         cells = self._add("Transpose", features, perm=[0, 2, 3, 1])
         channels = self._weights["model.input_projection.weight"].shape[1]
         cells = self._add("Reshape", cells, np.array([-1, channels], np.int64))
-        memory = self._encode(self._linear(cells, "model.input_projection"), positions)
-        x = self._decode(memory, positions)
+        encoded = self._encode(self._linear(cells, "model.input_projection"), positions)
+        x = self._decode(encoded, positions)
         box = self._add("Relu", self._linear(x, "bbox_predictor.layers.0"))
         box = self._add("Relu", self._linear(box, "bbox_predictor.layers.1"))
         box = self._add("Sigmoid", self._linear(box, "bbox_predictor.layers.2"))
         return self._linear(x, "class_labels_classifier"), box
 
     def _encode(self, x: str, positions: str) -> str:
-        for number in range(count(self._weights, "model.encoder.layers.")):
+        for number in range(count_layers(self._weights, "model.encoder.layers.")):
             layer = f"model.encoder.layers.{number}"
-            placed = self._add("Add", x, positions)
-            x = self._feed_forward(self._attend(x, placed, placed, x, f"{layer}.self_attn"), layer)
+            positioned = self._add("Add", x, positions)
+            x = self._feed_forward(self._attend(x, positioned, positioned, x, f"{layer}.self_attn"), layer)
         return x
 
-    def _decode(self, memory: str, positions: str) -> str:
+    def _decode(self, encoded: str, positions: str) -> str:
         embeddings = self._weights["model.query_position_embeddings.weight"]
         queries, x = self._graph.constant(embeddings), self._graph.constant(np.zeros_like(embeddings))
-        keys = self._add("Add", memory, positions)
-        for number in range(count(self._weights, "model.decoder.layers.")):
+        keys = self._add("Add", encoded, positions)
+        for number in range(count_layers(self._weights, "model.decoder.layers.")):
             layer = f"model.decoder.layers.{number}"
-            placed = self._add("Add", x, queries)
-            x = self._attend(x, placed, placed, x, f"{layer}.self_attn")
-            x = self._attend(x, self._add("Add", x, queries), keys, memory, f"{layer}.encoder_attn")
+            positioned = self._add("Add", x, queries)
+            x = self._attend(x, positioned, positioned, x, f"{layer}.self_attn")
+            x = self._attend(x, self._add("Add", x, queries), keys, encoded, f"{layer}.encoder_attn")
             x = self._feed_forward(x, layer)
         return self._normalise(x, "model.decoder.layernorm")
 
