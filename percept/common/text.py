@@ -13,7 +13,10 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def decode_verbatim(raw: bytes) -> tuple[str, str]:
-    """Returns the text without its byte order mark, and the encoding: UTF-8, -16, -32 or Windows-1252."""
+    """Returns the text without its byte order mark, and the encoding: UTF-8, -16, -32 or Windows-1252.
+
+    Bytes that are valid in none of these get the library's best guess, which may garble what is not ASCII.
+    """
     # The encodings are tried in order. Statistical detection misreads short files, such as one line with a €.
     decoded = UnicodeDammit(raw, user_encodings=[json.detect_encoding(raw), "cp1252"])
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"

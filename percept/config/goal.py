@@ -81,6 +81,8 @@ HEALTH_GOALS = ("camera_lost", "camera_frozen", "camera_covered", "camera_moved"
 
 
 class _KindKeys(NamedTuple):
+    """The keys that a kind of goal takes, besides those that every kind takes."""
+
     optional: tuple[str, ...]
     required: tuple[str, ...] = ()
 

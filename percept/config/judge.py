@@ -19,6 +19,7 @@ LONGEST_TIMEOUT = 3600.0
 _EXAMPLE = "Give the server's base, as in 'url: http://localhost:11434/v1'"
 
 
+# The protocol that the judge's server speaks.
 class Api(StrEnum):
     OPENAI = "openai"
     ANTHROPIC = "anthropic"

@@ -2,6 +2,6 @@
 
 from percept.scaffold.base import Scaffold, save
 from percept.scaffold.frigate import from_frigate
-from percept.scaffold.template import from_source
+from percept.scaffold.single_source import from_source
 
 __all__ = ["Scaffold", "from_frigate", "from_source", "save"]

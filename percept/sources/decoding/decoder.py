@@ -282,6 +282,8 @@ _MAX_UNSTARTED = 64
 
 @dataclass(slots=True)
 class _WaitingPacket:
+    """A packet whose encoding or display time may not be known yet."""
+
     stamp: int
     data: bytes
     keyframe: bool

@@ -115,7 +115,7 @@ class StreamReader:
                 self._stuck, self._thread = self._thread, None
                 self._report(StreamFailure.TIMED_OUT)
             if self._thread is None:
-                self._thread = threading.Thread(target=self._run, name="percept-link", daemon=True)
+                self._thread = threading.Thread(target=self._run, name="percept-stream", daemon=True)
                 self._thread.start()
 
     def close(self) -> None:
