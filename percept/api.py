@@ -30,7 +30,7 @@ def watch(
     with_media: bool = False,
     cluster: str | None = None,
 ) -> Watch:
-    """Open a watch. Iterate over it to run it, and to get each new incident.
+    """Opens a watch. Iterate over it to run it, and to get each new incident.
 
     config: a config file, its content as a mapping, or a bare source, which gets one `appears` goal.
     source: replaces a one-camera config's source. A path, or your own `(t, image)` or
@@ -38,7 +38,7 @@ def watch(
     detector: your own, called with each frame's image in place of the configured one.
     fps: the most frames taken a second.
     live: your pairs do not wait, so shed the oldest when the watch falls behind.
-    start: when the recording began.
+    start: when the recording began. Without a time zone, it is in the site's.
     state: the folder that holds everything stored; by default as for the command line.
     record: a file to write the trace to. It holds no pixels, unless `with_media`.
     cluster: the address of a Ray cluster to run the cameras on, or `local` to start one.
@@ -65,7 +65,7 @@ def watch(
 
 
 def read_evidence(handle: str, *, state: PathLike | None = None) -> Artifact:
-    """What one of an incident's handles stands for. Raises `PerceptError` where that can't be had."""
+    """Returns the evidence for one of an incident's handles, or raises `PerceptError` if there is none."""
     with State.at(state).read_evidence() as store:
         found = store.get(handle)
     if isinstance(found, Artifact):
@@ -92,28 +92,28 @@ class Watch:
         return (incident for incident in self._running.poll() if incident is not None)
 
     def stop(self) -> None:
-        """Ask the watch to end. Safe in any thread and in a signal handler; iterating then ends by itself."""
+        """Asks the watch, and so the iteration, to end. Safe in any thread and in a signal handler."""
         self._running.stop()
 
     def close(self) -> None:
-        """Stop, and wait until everything is stored."""
+        """Stops, and waits until everything is stored."""
         self._running.close()
 
     def reload(self) -> None:
-        """Read the config again. If it is wrong, this raises and the old one keeps running."""
+        """Reads the config again. If it is wrong, this raises and the old one keeps running."""
         self._running.reload()
 
     def problems(self) -> list[str]:
-        """What is wrong at present, in words. Empty while all is well."""
+        """Returns what is wrong at present, in words. It is empty while all is well."""
         return self._running.problems()
 
     def entities(self, camera: str | None = None) -> dict[str, Entity]:
-        """What is in view now, by symbol."""
+        """Returns the entities in view, by symbol."""
         with self._running.run_of(camera).paused() as core:
             return {entity.symbol: entity for entity in core.graph.entities}
 
     def relations(self, subject: str, camera: str | None = None) -> tuple[Relation, ...]:
-        """How an entity stands to the zones and to the others. Empty once it is gone."""
+        """Returns an entity's relations to the zones and to other entities, or none once it is gone."""
         with self._running.run_of(camera).paused() as core:
             entity = next((entity for entity in core.graph.entities if entity.symbol == subject), None)
             return core.scene_relations.relations(entity) if entity else ()
@@ -127,9 +127,9 @@ class Watch:
         floor: float | None = None,
         camera: str | None = None,
     ) -> bool:
-        """Say something of an entity, which outranks what frames show. None takes it back.
+        """Asserts something of an entity, which outranks what frames show. A value of None takes it back.
 
-        Said of an appearance, such as `look-2`, it holds for all that look like it with a confidence of
+        Asserted of an appearance, such as `look-2`, it holds for all that match it with a confidence of
         `floor` or more. Returns False where the subject is unknown or gone.
         """
         text = None if value is None else str(value)

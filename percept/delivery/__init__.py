@@ -1,1 +1,1 @@
-"""Telling people: the attention policy, a durable outbox, and one module a channel."""
+"""Notifies people of incidents: the attention policy, a durable outbox, and the channels."""

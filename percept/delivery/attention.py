@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from percept.common.times import rfc3339
 from percept.config.notify import Priority
 from percept.delivery import outbox
 from percept.delivery.messages import Message, MessageType, digest_of, is_health
-from percept.times import rfc3339
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -24,6 +24,8 @@ MAX_ADMITTED = 10_000
 
 
 class HoldReason(StrEnum):
+    """Why a message waits for a digest."""
+
     RATE = "rate"
     QUIET_HOURS = "quiet_hours"
     SNOOZED = "snoozed"
@@ -31,8 +33,14 @@ class HoldReason(StrEnum):
 
 
 class AttentionContext(NamedTuple):
+    """The wall-clock time and the arming under which messages are let through or held."""
+
     now: float
     arming: Arming
+
+    @property
+    def mode(self) -> str:
+        return self.arming.mode(self.now)
 
 
 def _wants(channel: ChannelConfig, kind: str, data: dict[str, Any]) -> bool:
@@ -42,21 +50,23 @@ def _wants(channel: ChannelConfig, kind: str, data: dict[str, Any]) -> bool:
 
 
 class AttentionPolicy:
+    """Applies a config's rates, quiet hours and priorities, in the caller's transaction."""
+
     def __init__(self, config: Config) -> None:
         self._config, self._overall, self._channels = config, config.attention, config.channels
         self._has_rates = self._overall.per_minute or any(goal.per_minute for goal in config.goals.values())
 
-    def admit(self, db: Connection, messages: Iterable[Message], moment: AttentionContext) -> None:
+    def admit(self, db: Connection, messages: Iterable[Message], context: AttentionContext) -> None:
         """Puts each message in the outbox of every channel that wants it, or holds it."""
         for message in messages:
-            takers = [name for name, to in self._channels.items() if _wants(to, message.type, message.data)]
-            if not takers:
+            channels = [name for name, to in self._channels.items() if _wants(to, message.type, message.data)]
+            if not channels:
                 continue
-            if reason := self._reason_to_hold(db, message, moment):
-                self._hold(db, message, reason, moment)
+            if reason := self._reason_to_hold(db, message, context):
+                self._hold(db, message, reason, context)
                 continue
-            for name in takers:
-                outbox.add(db, name, message, moment.now)
+            for name in channels:
+                outbox.add(db, name, message, context.now)
             if self._has_rates and message.type is MessageType.FIRED:
                 row = message.id, message.data["goal"], message.epoch
                 db.execute("INSERT OR IGNORE INTO admitted VALUES (?, ?, ?)", row)
@@ -64,23 +74,23 @@ class AttentionPolicy:
             "DELETE FROM admitted WHERE rowid <= (SELECT max(rowid) FROM admitted) - ?", (MAX_ADMITTED,)
         )
         for name in self._channels:
-            outbox.trim(db, name, moment.now)
+            outbox.trim(db, name, context.now)
 
-    def releasable(self, db: Connection, moment: AttentionContext, *, at_once: bool) -> list[str]:
-        """The goals whose held messages should go out now."""
+    def _due_goals(self, db: Connection, context: AttentionContext, *, at_once: bool) -> list[str]:
+        """Returns the goals whose held messages should go out now."""
         query = "SELECT goal, reason, min(since) FROM held GROUP BY 1, 2 UNION ALL"
         rows = db.execute(f"{query} SELECT goal, reason, 0 FROM unlisted").fetchall()
-        free = [row for row in rows if not self._muted(row[0], moment.now, moment)]
+        free = [row for row in rows if not self._muted(row[0], context.now, context)]
         due = at_once or any(
             reason in (HoldReason.SNOOZED, HoldReason.DISARMED)
-            or abs(moment.now - since) >= self._overall.digest_after
+            or abs(context.now - since) >= self._overall.digest_after
             for _, reason, since in free
         )
         return sorted({goal for goal, _, _ in free}) if due else []
 
-    def release(self, db: Connection, moment: AttentionContext, *, at_once: bool) -> bool:
+    def release(self, db: Connection, context: AttentionContext, *, at_once: bool) -> bool:
         """Turns what is due into one digest for each channel. Returns whether anything was."""
-        goals = self.releasable(db, moment, at_once=at_once)
+        goals = self._due_goals(db, context, at_once=at_once)
         if not goals:
             return False
         among = f"WHERE goal IN ({', '.join('?' * len(goals))})"
@@ -99,8 +109,8 @@ class AttentionPolicy:
                 [data for data in found if _wants(channel, kind, data)] for kind, found in parts.items()
             )
             if incidents or ended or unlisted:
-                outbox.add(db, name, digest_of(incidents, ended, unlisted, rfc3339(moment.now)), moment.now)
-                outbox.trim(db, name, moment.now)
+                outbox.add(db, name, digest_of(incidents, ended, unlisted, rfc3339(context.now)), context.now)
+                outbox.trim(db, name, context.now)
         db.execute(f"DELETE FROM held {among}", goals)
         db.execute(f"DELETE FROM unlisted {among}", goals)
         return True
@@ -110,8 +120,8 @@ class AttentionPolicy:
             return self._config.goals[goal].priority
         return self._overall.health_priority if is_health(goal) else Priority.NORMAL
 
-    def _muted(self, goal: str, epoch: float, moment: AttentionContext) -> HoldReason | None:
-        priority, mode = self._priority(goal), moment.arming.mode(moment.now)
+    def _muted(self, goal: str, epoch: float, context: AttentionContext) -> HoldReason | None:
+        priority, mode = self._priority(goal), context.mode
         if mode != "armed" and priority is not Priority.CRITICAL:
             return HoldReason(mode)
         schedules = [self._config.quiet_hours(goal)]
@@ -120,10 +130,10 @@ class AttentionPolicy:
         return HoldReason.QUIET_HOURS if any(hours and hours.covers(epoch) for hours in schedules) else None
 
     def _reason_to_hold(
-        self, db: Connection, message: Message, moment: AttentionContext
+        self, db: Connection, message: Message, context: AttentionContext
     ) -> HoldReason | None:
         goal, epoch = message.data["goal"], message.epoch
-        if muted := self._muted(goal, epoch, moment):
+        if muted := self._muted(goal, epoch, context):
             return muted
         if message.type is MessageType.ENDED:
             # An end must not overtake its incident.
@@ -131,28 +141,35 @@ class AttentionPolicy:
             return HoldReason(row[0]) if row else None
         own = self._config.goals[goal].per_minute if goal in self._config.goals else None
         share = {Priority.LOW: 0.5, Priority.NORMAL: 1.0}.get(self._priority(goal))
-        if own and _is_spent(db, own, epoch, goal):
+        if own and _rate_is_used_up(db, own, epoch, goal):
             return HoldReason.RATE
-        if share and self._overall.per_minute and _is_spent(db, self._overall.per_minute * share, epoch):
+        if (
+            share
+            and self._overall.per_minute
+            and _rate_is_used_up(db, self._overall.per_minute * share, epoch)
+        ):
             return HoldReason.RATE
         return None
 
-    def _hold(self, db: Connection, message: Message, reason: HoldReason, moment: AttentionContext) -> None:
+    def _hold(self, db: Connection, message: Message, reason: HoldReason, context: AttentionContext) -> None:
         def is_full() -> bool:
             return bool(db.execute("SELECT count(*) >= ? FROM held", (MAX_HELD,)).fetchone()[0])
 
         if is_full():
-            self.release(db, moment, at_once=True)
+            self.release(db, context, at_once=True)
         key = message.id, message.data["camera"], message.data["goal"], reason
         if not is_full():
-            row = *key, moment.now, message.epoch, message.body()
+            row = *key, context.now, message.epoch, message.body()
             db.execute("INSERT OR IGNORE INTO held VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         elif message.type is MessageType.FIRED:
             db.execute("INSERT INTO unlisted VALUES (?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET n = n + 1", key)
 
 
-def _is_spent(db: Connection, per_minute: float, epoch: float, goal: str | None = None) -> bool:
-    """A rate of 0.2 is one in five minutes. Both sides count, since cameras report out of order."""
+def _rate_is_used_up(db: Connection, per_minute: float, epoch: float, goal: str | None = None) -> bool:
+    """Returns whether the rate is used up at this time. A rate of 0.2 is one in five minutes.
+
+    The window reaches both ways, since cameras report out of order.
+    """
     allowed = max(1, int(per_minute))
     window = 60 * allowed / per_minute
     query = "SELECT count(*) FROM admitted WHERE epoch > ? AND epoch < ? AND goal = coalesce(?, goal)"

@@ -1,14 +1,10 @@
-"""What a channel is. Other packages add theirs through the entry-point group `percept.channels`."""
+"""The base class of channels. Other packages add theirs through the entry-point group `percept.channels`."""
 
 from __future__ import annotations
 
-import logging
-import os
-import socket
+import random
 import ssl
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -16,16 +12,18 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from percept.common.errors import InputError
+from percept.common.network import cause_of, silence_http_logs, tls_context
 from percept.config.notify import ENTRY_POINTS
-from percept.delivery.links import linked
+from percept.delivery.messages import Message, with_links
 
 if TYPE_CHECKING:
     from evidence import Artifact
     from percept.config import Config
     from percept.config.notify import ChannelConfig
-    from percept.delivery.messages import Message
     from percept.store.site import Arming
 
+FIRST_DELAY = 0.5
+"""Seconds before the first retry."""
 _BUILT_IN = {"webhook": "Webhook", "mqtt": "Mqtt", "apprise": "Apprise"}
 
 
@@ -38,35 +36,38 @@ class DeliveryError(Exception):
 
 
 class UnreachableError(DeliveryError):
-    """No message would have got through."""
+    """The channel is down, so no other message would have got through either."""
 
 
 class RejectedError(DeliveryError):
-    """Trying again would change nothing."""
+    """The receiver refused this message, and trying again would change nothing."""
 
 
 @dataclass(frozen=True)
 class ChannelContext:
-    """What a channel may do in the watch that it serves."""
+    """What a channel may know of, and do in, the watch that it serves."""
 
     identity: str
     """The same across restarts, and different for each machine, state and channel."""
     reachable: Callable[[], None]
-    """Says that waiting messages are worth trying now."""
+    """Tells the sender that waiting messages are worth trying at once."""
     set_arming: Callable[[Arming], None]
     now: Callable[[], float]
 
 
 class Channel:
-    """The constructor checks the settings, raises InputError, and connects to nothing. Only `send` waits."""
+    """A way to send messages.
+
+    The constructor checks the settings, may raise InputError, and connects to nothing. Only `send` may wait.
+    """
 
     public_url: str | None = None
 
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         self.settings = settings
 
-    def start(self, link: ChannelContext | None) -> None:
-        """Called before the first `send`. There is no link for a test message."""
+    def start(self, context: ChannelContext | None) -> None:
+        """Called before the first `send`. A test message has no context."""
 
     def send(self, message: Message, picture: Artifact | None) -> None:
         """Returns once the receiver has it, or raises DeliveryError, within about `settings.timeout`."""
@@ -79,7 +80,7 @@ class Channel:
         """Called with `armed`, `snoozed` or `disarmed` when that changes."""
 
     def problem(self) -> str | None:
-        """What is wrong even though nothing waits to be sent."""
+        """Returns what is wrong even though nothing waits to be sent, if anything."""
         return None
 
     def close(self) -> None:
@@ -87,9 +88,12 @@ class Channel:
 
 
 def make_channel(settings: ChannelConfig, config: Config) -> Channel:
+    """Makes the channel, or raises an InputError that names its line in the config and no secret."""
     try:
         if settings.kind in _BUILT_IN:
-            kind = getattr(import_module(f"percept.delivery.{settings.kind}"), _BUILT_IN[settings.kind])
+            kind = getattr(
+                import_module(f"percept.delivery.channels.{settings.kind}"), _BUILT_IN[settings.kind]
+            )
         else:
             kind = entry_points(group=ENTRY_POINTS)[settings.kind].load()
         with silence_http_logs():
@@ -104,10 +108,10 @@ def make_channel(settings: ChannelConfig, config: Config) -> Channel:
 
 
 def attempt(channel: Channel, message: Message, picture: Artifact | None) -> DeliveryError | None:
-    """Sends once. The failure that it returns is fit to store and show."""
+    """Sends once, and returns any failure, without secrets, so that it can be stored and shown."""
     try:
         with silence_http_logs():
-            channel.send(linked(message, channel.public_url), picture)
+            channel.send(with_links(message, channel.public_url), picture)
     except DeliveryError as error:
         error.args = (without_secrets(str(error), channel.settings)[:300],)
         return error
@@ -116,25 +120,13 @@ def attempt(channel: Channel, message: Message, picture: Artifact | None) -> Del
     return None
 
 
-def cause_of(error: BaseException) -> str:
-    """Libraries put URLs in their messages, so this goes by the kind of error alone."""
-    link: BaseException | None = error
-    for _ in range(10):
-        if isinstance(link, ssl.SSLCertVerificationError):
-            return f"its certificate is not trusted ({link.verify_message})"
-        if isinstance(link, ssl.SSLError):
-            return f"TLS failed ({link.reason})"
-        if isinstance(link, socket.gaierror):
-            return "its host name was not found"
-        if isinstance(link, TimeoutError):
-            return "no answer in time"
-        if isinstance(link, OSError) and link.errno:
-            return os.strerror(link.errno).lower()
-        link = link and (link.__cause__ or link.__context__)
-    return type(error).__name__
+def backoff(failures: int, longest: float) -> float:
+    """Returns the seconds to wait after this many failures in a row. It doubles, with some jitter."""
+    return min(longest, FIRST_DELAY * 2.0 ** min(failures - 1, 30)) * random.uniform(0.8, 1.0)
 
 
 def without_secrets(text: str, settings: ChannelConfig) -> str:
+    """Masks the channel's address, passwords, headers and options wherever they occur in the text."""
     secrets = [settings.target, settings.secret, settings.password]
     secrets += [*settings.headers.values(), *settings.options.values()]
     try:
@@ -147,39 +139,9 @@ def without_secrets(text: str, settings: ChannelConfig) -> str:
     return text
 
 
-def trust(settings: ChannelConfig) -> ssl.SSLContext:
-    """The channel's own authority, or else the system's and certifi's."""
-    import certifi
-
+def channel_tls(settings: ChannelConfig) -> ssl.SSLContext:
+    """Returns a TLS context that trusts the channel's `ca_file`, or else the usual authorities."""
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
+        return tls_context(settings.ca_file)
     except OSError as error:
         raise InputError(f"'ca_file' cannot be read as PEM certificates: {cause_of(error)}") from None
-    if settings.ca_file is None:
-        context.load_verify_locations(certifi.where())
-    return context
-
-
-class _Hush(logging.Filter):
-    def __init__(self) -> None:
-        super().__init__()
-        self.threads: set[int] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        # Apprise sends on threads of its own, so for it the thread says nothing.
-        return record.thread not in self.threads if record.name == "httpx" else not self.threads
-
-
-_HUSH = _Hush()
-
-
-@contextmanager
-def silence_http_logs() -> Iterator[None]:
-    """These libraries log whole URLs, tokens included, so they are not heard while a channel works."""
-    for name in ("httpx", "apprise", "urllib3.connectionpool"):
-        logging.getLogger(name).addFilter(_HUSH)
-    _HUSH.threads.add(threading.get_ident())
-    try:
-        yield
-    finally:
-        _HUSH.threads.discard(threading.get_ident())

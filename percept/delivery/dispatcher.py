@@ -1,4 +1,4 @@
-"""The watch's one door to delivery."""
+"""The dispatcher: applies the attention policy to new events, and queues their messages in the outbox."""
 
 from __future__ import annotations
 
@@ -13,240 +13,235 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from percept.common.ids import derive_id
+from percept.common.network import cause_of
 from percept.delivery import outbox
 from percept.delivery.attention import AttentionContext, AttentionPolicy
-from percept.delivery.channel import Channel, ChannelContext, cause_of, make_channel
-from percept.delivery.courier import Courier
-from percept.delivery.messages import Message, MessageType, message_of
+from percept.delivery.channel import Channel, make_channel
+from percept.delivery.messages import Message, message_of
+from percept.delivery.outbox import STORAGE_ERRORS, OutboxStorage
 from percept.delivery.report import channel_reports
-from percept.delivery.sender import Clocks, Sender
-from percept.delivery.shelves import FAULTS, OutboxStorage, Transaction
+from percept.delivery.sender import ChannelQueue, Clocks, Sender
 from percept.store.site import Arming, SiteDatabase
 
 if TYPE_CHECKING:
-    from evidence import Artifact, EvidenceReader
+    from evidence import EvidenceReader
     from percept.config import Config
-    from percept.core.incidents import Incident
-    from percept.store.history import StoredEpisode
+    from percept.store.database import WatchDatabase
+    from percept.store.ledger import Event
     from percept.store.state import State
 
-ROUND = 0.5
-"""Seconds between looks at arming, orders and what is held."""
-MAX_RUSHED = 100_000
-_GRACE = 0.5
-_log = logging.getLogger("percept.delivery")
+log = logging.getLogger("percept.delivery")
+
+TICK = 0.5
+"""Seconds between checks of arming, outbox orders and held messages."""
+MAX_UNSTORED = 100_000
+"""How many ids of messages that were queued in memory are remembered, so that none is queued twice."""
+_JOIN_GRACE = 0.5
 
 
 class Dispatcher:
-    """With `background=False` it starts no thread, and `pump` does what is due."""
+    """Queues messages, and keeps one `Sender` for each channel and one thread that makes digests.
+
+    With `background=False` it starts no thread, and `pump` does what is due.
+    """
 
     def __init__(
         self,
         config: Config,
         state: State,
         evidence: EvidenceReader,
-        transaction: Transaction,
+        database: WatchDatabase,
         *,
         clocks: Clocks | None = None,
         background: bool = True,
     ) -> None:
         self._state, self._evidence, self._background = state, evidence, background
         self._clocks = clocks or Clocks()
-        self._shelves, self._site = OutboxStorage(state.database, transaction), SiteDatabase(state)
-        self._couriers: dict[str, Courier] = {}
-        self._blueprints: dict[str, object] = {}
-        self._rushed: OrderedDict[str, None] = OrderedDict()
+        self._database, self._storage, self._site = database, OutboxStorage(database), SiteDatabase(state)
+        self._senders: dict[str, Sender] = {}
+        self._settings: dict[str, object] = {}
+        """All that each channel was made from, to tell which ones a reload changes."""
+        self._unstored: OrderedDict[str, None] = OrderedDict()
         self._counts: dict[str, dict[str, int]] = {}
         self._arming, self._mode = Arming(), ""
-        self._site_fault: str | None = None
-        self._has_news = self._is_registered = False
+        self._arming_problem: str | None = None
+        self._has_queued = self._is_registered = False
         self._began = self._clocks.wall()
         self._closed = threading.Event()
-        self._round_lock = threading.Lock()
-        self._clerk: threading.Thread | None = None
+        self._tick_lock = threading.Lock()
+        self._thread: threading.Thread | None = None
         self.reconfigure(config)
 
-    def enqueue(self, db: Connection, events: Sequence[Incident | StoredEpisode]) -> None:
-        """Call it in the transaction that stores the events, and `wake` after the commit."""
-        if not self._couriers or not events:
+    def enqueue(self, db: Connection, events: Sequence[Event]) -> None:
+        """Queues the events' messages in the transaction that stores them. Call `wake` after its commit."""
+        if not self._senders or not events:
             return
-        self._shelves.copy_spare(db)
-        if messages := self._unseen(events):
-            self._attention.admit(db, messages, self._moment())
-        self._has_news = True
+        self._storage.copy_fallback(db)
+        if messages := self._new_messages(events):
+            self._attention.admit(db, messages, self._context())
+        self._has_queued = True
 
     def wake(self) -> None:
-        if self._has_news:
-            self._has_news = False
+        """Wakes the senders if anything has been queued."""
+        if self._has_queued:
+            self._has_queued = False
             self._wake_senders()
 
-    def rush(self, incidents: Sequence[Incident | StoredEpisode]) -> None:
-        """Sends from memory what could not be stored. Enqueueing the same later sends nothing twice."""
-        if not self._couriers or not (messages := self._unseen(incidents)):
+    def enqueue_in_memory(self, events: Sequence[Event]) -> None:
+        """Sends events that could not be stored. If they are enqueued later, nothing is sent twice."""
+        if not self._senders or not (messages := self._new_messages(events)):
             return
-        moment = self._moment()
-        with self._shelves.spare() as db:
-            self._attention.admit(db, messages, moment)
-            self._rushed.update(dict.fromkeys(message.id for message in messages))
-            while len(self._rushed) > MAX_RUSHED:
-                self._rushed.popitem(last=False)
+        context = self._context()
+        with self._storage.fallback() as db:
+            self._attention.admit(db, messages, context)
+            self._unstored.update(dict.fromkeys(message.id for message in messages))
+            while len(self._unstored) > MAX_UNSTORED:
+                self._unstored.popitem(last=False)
         self._wake_senders()
 
     def occupancy(self, camera: str, counts: Mapping[str, int]) -> None:
+        """Passes a camera's zone counts to the channels, if they have changed."""
         if self._counts.get(camera) != counts:
             self._counts[camera] = counts = dict(counts)
-            for courier in self._couriers.values():
-                # A channel's fault must not stop a camera.
-                with suppress(Exception):
-                    courier.sender.channel.occupancy(camera, counts)
+            for sender in self._senders.values():
+                sender.set_occupancy(camera, counts)
 
     def reconfigure(self, config: Config) -> None:
-        """Raises InputError before anything changes. A channel that is as it was keeps its connection."""
-        layout = config.timezone, config.public_url, [config.plan(camera) for camera in config.cameras]
-        blueprints: dict[str, object] = {name: (each, layout) for name, each in config.channels.items()}
+        """Switches to a config, or raises InputError first. An unchanged channel keeps its connection."""
+        shared = config.timezone, config.public_url, [config.plan(camera) for camera in config.cameras]
+        settings: dict[str, object] = {name: (each, shared) for name, each in config.channels.items()}
         changed = {
-            name: make_channel(settings, config)
-            for name, settings in config.channels.items()
-            if blueprints[name] != self._blueprints.get(name)
+            name: make_channel(each, config)
+            for name, each in config.channels.items()
+            if settings[name] != self._settings.get(name)
         }
-        before = self._couriers
-        for name in before.keys() - blueprints.keys():
+        before = self._senders
+        for name in before.keys() - settings.keys():
             before[name].finish_by(time.monotonic())
-        self._attention, self._blueprints, self._is_registered = AttentionPolicy(config), blueprints, False
-        self._couriers = {name: before.get(name) or self._courier(changed[name]) for name in blueprints}
+        self._attention, self._settings, self._is_registered = AttentionPolicy(config), settings, False
+        self._senders = {name: before.get(name) or self._new_sender(changed[name]) for name in settings}
         for name, channel in changed.items():
             if name in before:
-                before[name].replace(channel)
+                before[name].replace_channel(channel)
             else:
-                self._couriers[name].begin()
-        if self._couriers and self._background and self._clerk is None:
-            self._clerk = threading.Thread(target=self._run, name="percept-post", daemon=True)
-            self._clerk.start()
+                self._start_sender(self._senders[name])
+        if self._senders and self._background and self._thread is None:
+            self._thread = threading.Thread(target=self._run, name="percept-dispatcher", daemon=True)
+            self._thread.start()
 
     def problems(self) -> list[str]:
-        if not self._couriers:
+        """Returns what is wrong with delivery at present, in words."""
+        if not self._senders:
             return []
-        found = [self._site_fault] if self._site_fault else []
-        for name, courier in self._couriers.items():
-            sender = courier.sender
-            if error := (sender.error if sender.waiting else None) or sender.channel.problem():
-                found.append(f"{name}: {error}" + (f" ({sender.waiting} waiting)" if sender.waiting else ""))
-        for report in self._shelves.read(channel_reports) or ():
+        found = [self._arming_problem] if self._arming_problem else []
+        found += [problem for sender in self._senders.values() if (problem := sender.problem())]
+        for report in self._storage.read(channel_reports) or ():
             if report.dead:
                 found.append(f"{report.name}: {report.dead} not delivered; see 'percept outbox'")
         return found
 
     def pump(self) -> None:
-        self._round()
-        for courier in self._couriers.values():
-            while courier.step() == 0:
+        """Does all that is due, on the caller's thread."""
+        self._tick()
+        for sender in self._senders.values():
+            while sender.step() == 0:
                 pass
 
     def close(self, wait: float) -> int:
         """Sends the digest, waits at most about `wait` seconds, and returns how many messages are left."""
-        if self._closed.is_set() or not self._couriers:
+        if self._closed.is_set() or not self._senders:
             self._closed.set()
             return 0
         self._closed.set()
         deadline = time.monotonic() + wait
-        self._round(at_once=True)
-        for courier in self._couriers.values():
-            courier.finish_by(deadline)
-        for courier in self._couriers.values():
-            courier.join(_GRACE)
-        if self._clerk:
-            self._clerk.join(_GRACE)
-        self._shelves.retire_spare()
-        return sum(courier.sender.left() for courier in self._couriers.values())
+        self._tick(at_once=True)
+        for sender in self._senders.values():
+            sender.finish_by(deadline)
+        for sender in self._senders.values():
+            sender.join(_JOIN_GRACE)
+        if self._thread:
+            self._thread.join(_JOIN_GRACE)
+        self._storage.drain_fallback()
+        return sum(sender.count_pending() for sender in self._senders.values())
 
-    def _unseen(self, events: Sequence[Incident | StoredEpisode]) -> list[Message]:
-        return [message for message in map(message_of, events) if message.id not in self._rushed]
+    def _new_messages(self, events: Sequence[Event]) -> list[Message]:
+        return [message for message in map(message_of, events) if message.id not in self._unstored]
 
     def _wake_senders(self) -> None:
-        for courier in self._couriers.values():
-            courier.sender.wake()
+        for sender in self._senders.values():
+            sender.wake()
 
-    def _moment(self) -> AttentionContext:
+    def _context(self) -> AttentionContext:
         try:
-            self._arming, self._site_fault = self._site.arming(), None
-        except FAULTS as error:
+            self._arming, self._arming_problem = self._site.arming(), None
+        except STORAGE_ERRORS as error:
             mode = self._arming.mode(self._clocks.wall())
-            self._site_fault = f"arming cannot be read, so the watch stays {mode}: {error}"
+            self._arming_problem = f"arming cannot be read, so the watch stays {mode}: {error}"
         return AttentionContext(self._clocks.wall(), self._arming)
 
-    def _courier(self, channel: Channel) -> Courier:
-        sender = Sender(channel, self._shelves, self._clocks, self._picture)
-        identity = derive_id("percept", platform.node(), str(self._state.folder), sender.name)
+    def _new_sender(self, channel: Channel) -> Sender:
+        name = channel.settings.name
+        queue = ChannelQueue(name, self._storage, self._evidence, self._clocks)
+        identity = derive_id("percept", platform.node(), str(self._state.folder), name)
+        return Sender(channel, queue, self._site, identity, self._clocks)
 
-        def set_arming(arming: Arming) -> None:
-            self._site.set_arming(arming, actor=sender.name)
-
-        def start(started: Channel) -> None:
-            moment = self._moment()
-            started.mode(moment.arming.mode(moment.now))
-            for camera, counts in list(self._counts.items()):
-                started.occupancy(camera, counts)
-            started.start(ChannelContext(identity, sender.try_now, set_arming, self._clocks.wall))
-
-        return Courier(sender, start, background=self._background)
-
-    def _picture(self, message: Message) -> Artifact | None:
-        from evidence import Artifact
-
-        for handle in message.data.get("evidence", ()) if message.type is MessageType.FIRED else ():
-            found = self._evidence.get(handle)
-            if isinstance(found, Artifact) and found.media_type.startswith("image/"):
-                return found
-        return None
+    def _start_sender(self, sender: Sender) -> None:
+        """Tells a new sender the mode and the counts, which it otherwise hears only when they change."""
+        with self._tick_lock:
+            sender.set_mode(self._mode or self._context().mode)
+        for camera, counts in list(self._counts.items()):
+            sender.set_occupancy(camera, counts)
+        if self._background:
+            sender.start()
 
     def _run(self) -> None:
         while not self._closed.is_set():
             try:
-                self._round()
+                self._tick()
             except Exception as error:
-                _log.error("the digest could not be made: %s", cause_of(error))
+                log.error("the digest could not be made: %s", cause_of(error))
                 self._closed.wait(60)
-            self._closed.wait(ROUND)
+            self._closed.wait(TICK)
 
-    def _round(self, *, at_once: bool = False) -> None:
-        if not self._couriers:
+    def _tick(self, *, at_once: bool = False) -> None:
+        if not self._senders:
             return
-        with self._round_lock:
-            moment = self._moment()
-            if (mode := moment.arming.mode(moment.now)) != self._mode:
+        with self._tick_lock:
+            context = self._context()
+            if (mode := context.mode) != self._mode:
                 if self._mode or mode != "armed":
-                    _log.info("Alarms are %s", mode)
+                    log.info("Alarms are %s", mode)
                 self._mode = mode
-                for courier in self._couriers.values():
-                    courier.sender.channel.mode(mode)
-            self._shelves.retire_spare()
-            with suppress(*FAULTS):
-                self._register()
-                self._obey()
-            self._release(moment, at_once)
+                for sender in self._senders.values():
+                    sender.set_mode(mode)
+            self._storage.drain_fallback()
+            with suppress(*STORAGE_ERRORS):
+                self._register_channels()
+                self._apply_orders()
+            self._release_digests(context, at_once)
 
-    def _register(self) -> None:
+    def _register_channels(self) -> None:
         if not self._is_registered:
-            couriers = self._couriers
-            with self._shelves.durable() as db:
-                outbox.register(db, couriers)
-                # What an earlier run held has waited long enough.
+            senders = self._senders
+            with self._database.transaction() as db:
+                outbox.register_channels(db, senders)
+                # What an earlier watch held has waited long enough.
                 db.execute("UPDATE held SET since = 0 WHERE since < ?", (self._began,))
-            self._is_registered = couriers is self._couriers
+            self._is_registered = senders is self._senders
 
-    def _obey(self) -> None:
+    def _apply_orders(self) -> None:
         if orders := self._site.orders():
-            with self._shelves.durable() as db:
-                outbox.obey(db, orders)
+            with self._database.transaction() as db:
+                outbox.apply_orders(db, orders)
             self._wake_senders()
             self._site.withdraw(orders)
 
-    def _release(self, moment: AttentionContext, at_once: bool) -> None:
+    def _release_digests(self, context: AttentionContext, at_once: bool) -> None:
         def release(db: Connection) -> bool:
-            return self._attention.release(db, moment, at_once=at_once)
+            return self._attention.release(db, context, at_once=at_once)
 
-        released = self._shelves.use_spare(release)
-        with suppress(*FAULTS), self._shelves.durable() as db:
+        released = self._storage.use_fallback(release)
+        with suppress(*STORAGE_ERRORS), self._database.transaction() as db:
             released = release(db) or released
         if released:
             self._wake_senders()

@@ -1,17 +1,17 @@
-"""The messages: `{"type", "timestamp", "data"}`, the same on every channel."""
+"""The messages, whose body is `{"type", "timestamp", "data"}` on every channel."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from percept.common.ids import derive_id
-from percept.times import rfc3339
+from percept.common.times import from_rfc3339, rfc3339
 
 if TYPE_CHECKING:
     from percept.core.incidents import Incident
@@ -26,6 +26,8 @@ class MessageType(StrEnum):
 
 
 class Message(msgspec.Struct, frozen=True):
+    """One notification."""
+
     id: str
     """The same on every retry."""
     type: MessageType
@@ -34,17 +36,20 @@ class Message(msgspec.Struct, frozen=True):
 
     @classmethod
     def read(cls, message_id: str, body: bytes) -> Message:
+        """Returns the message whose `body` this is."""
         return msgspec.convert(msgspec.json.decode(body) | {"id": message_id}, cls)
 
     def body(self, **more: object) -> bytes:
+        """Returns the JSON to send, with any further keys."""
         return msgspec.json.encode({"type": self.type, "timestamp": self.timestamp, "data": self.data} | more)
 
     @property
     def epoch(self) -> float:
-        return datetime.fromisoformat(self.timestamp).timestamp()
+        return from_rfc3339(self.timestamp)
 
 
 def is_health(goal: str) -> bool:
+    """Returns whether the name is that of a camera fault, such as `camera_lost`."""
     from percept.config.goal import HEALTH_GOALS
 
     return goal in HEALTH_GOALS
@@ -55,7 +60,7 @@ def message_of(event: Incident | StoredEpisode) -> Message:
 
     if isinstance(event, Incident):
         return Message(event.id, MessageType.FIRED, event.at, event.to_json())
-    ended = rfc3339(datetime.fromisoformat(event.at).timestamp() + event.duration)
+    ended = rfc3339(from_rfc3339(event.at) + event.duration)
     return Message(derive_id("end", event.id), MessageType.ENDED, ended, msgspec.to_builtins(event))
 
 
@@ -65,7 +70,7 @@ def digest_of(
     unlisted: Sequence[dict[str, Any]],
     timestamp: str,
 ) -> Message:
-    """Each part says in `held` why it waited. The id follows from the parts."""
+    """Makes a digest of held parts, each of which says in `held` why. Its id is derived from theirs."""
     reasons: Counter[str] = Counter()
     for part in (*incidents, *unlisted):
         reasons[part["held"]] += part.get("count", 1)
@@ -76,7 +81,7 @@ def digest_of(
 
 
 def by_camera(message: Message) -> dict[str, Message]:
-    """A digest becomes one for each camera in it."""
+    """Returns the message under its camera's name. A digest is split into one for each camera."""
     if message.type is not MessageType.DIGEST:
         return {message.data["camera"]: message}
     lists = [message.data[key] for key in ("incidents", "ended", "unlisted")]
@@ -87,3 +92,19 @@ def by_camera(message: Message) -> dict[str, Message]:
         if "url" in message.data:
             split[camera].data["url"] = message.data["url"]
     return split
+
+
+def with_links(message: Message, public_url: str | None) -> Message:
+    """Adds links to the visualizer. That is done on sending, so that a new address applies at once."""
+    if public_url is None or message.type is MessageType.TEST:
+        return message
+    feed, data = f"{public_url}/#/incidents", message.data
+
+    def with_url(part: dict[str, Any], key: str) -> dict[str, Any]:
+        return part | {"url": f"{feed}/{part[key]}"} if part.get(key) else part
+
+    if message.type is MessageType.DIGEST:
+        incidents = [with_url(part, "id") for part in data["incidents"]]
+        ended = [with_url(part, "incident") for part in data["ended"]]
+        return replace(message, data=data | {"url": feed, "incidents": incidents, "ended": ended})
+    return replace(message, data=with_url(data, "id" if message.type is MessageType.FIRED else "incident"))

@@ -1,13 +1,24 @@
-"""The outbox's rows. Each function works in its caller's transaction."""
+"""The outbox: the rows of messages that wait to be sent, and where they are kept.
+
+Each function works in its caller's transaction, on the watch's database or on the fallback in memory.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import sqlite3
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
+
+from evidence import sqlite
+from percept.common.errors import PerceptError
+from percept.store.database import WatchDatabase, open_for_reading
+from percept.store.schema import OUTBOX_TABLES
 
 if TYPE_CHECKING:
     from percept.delivery.messages import Message
@@ -15,10 +26,20 @@ if TYPE_CHECKING:
 
 MAX_PENDING = 10_000
 MAX_DEAD = 5_000
-"""Both are for each channel."""
+"""Both limits are for each channel."""
+STORAGE_ERRORS = (PerceptError, sqlite3.Error)
+
+_Result = TypeVar("_Result")
+_COLUMNS = {
+    "outbox": "channel, id, type, queued, attempts, error, dead, died, body",
+    "held": "id, camera, goal, reason, since, epoch, body",
+    "admitted": "id, goal, epoch",
+}
 
 
 class DeadReason(StrEnum):
+    """Why a message is a dead letter, and is not tried again."""
+
     REJECTED = "rejected"
     EXHAUSTED = "exhausted"
     OVERFLOW = "overflow"
@@ -26,7 +47,7 @@ class DeadReason(StrEnum):
 
 
 class AttemptResult(msgspec.Struct, frozen=True):
-    """Of the latest attempt. Without an error, it was delivered."""
+    """How the latest attempt to send a message ended. Without an error, it was delivered."""
 
     at: float
     error: str | None = None
@@ -52,28 +73,29 @@ def body(db: Connection, channel: str, message_id: str) -> bytes | None:
     return row[0] if row else None
 
 
-def record(db: Connection, channel: str, message_id: str, outcome: AttemptResult) -> None:
+def record(db: Connection, channel: str, message_id: str, result: AttemptResult) -> None:
+    """Deletes a delivered message or notes a failure, and updates the channel's totals."""
     db.execute("INSERT OR IGNORE INTO channels (name) VALUES (?)", (channel,))
-    if outcome.error is None:
+    if result.error is None:
         db.execute("DELETE FROM outbox WHERE channel = ? AND id = ?", (channel, message_id))
         db.execute(
             "UPDATE channels SET delivered = delivered + 1, last_delivered = ? WHERE name = ?",
-            (outcome.at, channel),
+            (result.at, channel),
         )
         return
     db.execute(
         "UPDATE outbox SET attempts = attempts + ?, error = ?, dead = ?, died = ?"
         " WHERE channel = ? AND id = ? AND dead IS NULL",
-        (outcome.attempts, outcome.error, outcome.dead, outcome.dead and outcome.at, channel, message_id),
+        (result.attempts, result.error, result.dead, result.dead and result.at, channel, message_id),
     )
     db.execute(
         "UPDATE channels SET last_error = ?, last_failed = ? WHERE name = ?",
-        (outcome.error, outcome.at, channel),
+        (result.error, result.at, channel),
     )
 
 
 def trim(db: Connection, channel: str, now: float) -> None:
-    """The oldest give way: pending messages become dead letters, and dead letters are discarded."""
+    """Applies the limits. The oldest pending messages become dead letters, and the oldest of those go."""
     oldest = "SELECT seq FROM outbox WHERE channel = ? AND dead IS {} ORDER BY seq DESC LIMIT -1 OFFSET ?"
     overflowed = db.execute(
         f"UPDATE outbox SET dead = ?, died = ? WHERE seq IN ({oldest.format('NULL')})",
@@ -94,8 +116,8 @@ def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) 
     )
 
 
-def register(db: Connection, channels: Collection[str]) -> None:
-    """Messages for a channel that left the config wait for its return, or for an order."""
+def register_channels(db: Connection, channels: Collection[str]) -> None:
+    """Marks the configured channels. Messages for any other wait for its return, or for an order."""
     db.execute("INSERT OR IGNORE INTO channels (name) SELECT DISTINCT channel FROM outbox")
     db.execute("UPDATE channels SET configured = 0")
     db.executemany(
@@ -105,12 +127,101 @@ def register(db: Connection, channels: Collection[str]) -> None:
     db.execute("DELETE FROM channels WHERE NOT configured AND name NOT IN (SELECT channel FROM outbox)")
 
 
-def obey(db: Connection, orders: Iterable[OutboxOrder]) -> None:
-    meant = "WHERE channel = ? AND id = ? AND died IS ?"
+def apply_orders(db: Connection, orders: Iterable[OutboxOrder]) -> None:
+    """Discards or resends the messages that `percept outbox` named."""
+    where = "WHERE channel = ? AND id = ? AND died IS ?"
     for order in orders:
         key = order.channel, order.id, order.died
         if order.destination is None:
-            db.execute(f"DELETE FROM outbox {meant}", key)
+            db.execute(f"DELETE FROM outbox {where}", key)
         else:
-            revive = "UPDATE OR REPLACE outbox SET channel = ?, dead = NULL, died = NULL"
-            db.execute(f"{revive} {meant}", (order.destination, *key))
+            resend = "UPDATE OR REPLACE outbox SET channel = ?, dead = NULL, died = NULL"
+            db.execute(f"{resend} {where}", (order.destination, *key))
+
+
+class OutboxStorage:
+    """Keeps the outbox in the watch's database, or in a fallback in memory while that can't be written.
+
+    Whoever needs both locks takes the database's first.
+    """
+
+    def __init__(self, database: WatchDatabase) -> None:
+        self.database = database
+        self._lock = threading.RLock()
+        self._fallback: Connection | None = None
+
+    def read(self, query: Callable[[Connection], _Result]) -> _Result | None:
+        """Runs a query on the database, or returns None if that can't even be read."""
+        with suppress(*STORAGE_ERRORS), self.database.connection() as db:
+            return query(db)
+        with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
+            return query(db)
+        return None
+
+    def use_fallback(self, work: Callable[[Connection], _Result]) -> _Result | None:
+        """Runs `work` on the fallback, or returns None if there is none."""
+        with self._lock:
+            if self._fallback is None:
+                return None
+            with sqlite.transaction(self._fallback):
+                return work(self._fallback)
+
+    @contextmanager
+    def fallback(self) -> Iterator[Connection]:
+        """Yields a transaction on the fallback, which is made if need be."""
+        with self._lock:
+            if self._fallback is None:
+                self._fallback = sqlite.connect(None)
+                self._fallback.executescript(OUTBOX_TABLES)
+                # Rates continue from where they stood.
+                with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
+                    _copy("admitted", db, self._fallback)
+            with sqlite.transaction(self._fallback):
+                yield self._fallback
+
+    def copy_fallback(self, db: Connection) -> None:
+        """Copies the fallback's rows. That is safe to repeat, so the transaction may roll back."""
+        with self._lock:
+            if self._fallback is not None:
+                for table in _COLUMNS:
+                    _copy(table, self._fallback, db)
+
+    def drain_fallback(self) -> None:
+        """Moves the fallback's rows to the database, if that can be written again."""
+        if self._fallback is None:
+            return
+        locked = False
+        try:
+            with suppress(*STORAGE_ERRORS):
+                with self.database.transaction() as db:
+                    # Held past the commit, so that nothing is added to the fallback between copy and close.
+                    locked = self._lock.acquire()
+                    if (fallback := self._fallback) is None:
+                        return
+                    self.copy_fallback(db)
+                    _add_counts(fallback, db)
+                fallback.close()
+                self._fallback = None
+        finally:
+            if locked:
+                self._lock.release()
+
+
+def _copy(table: str, source: Connection, target: Connection) -> None:
+    columns = _COLUMNS[table]
+    target.executemany(
+        f"INSERT OR IGNORE INTO {table} ({columns}) VALUES (?{', ?' * columns.count(',')})",
+        source.execute(f"SELECT {columns} FROM {table} ORDER BY rowid"),
+    )
+
+
+def _add_counts(fallback: Connection, db: Connection) -> None:
+    db.executemany(
+        "INSERT INTO unlisted VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n",
+        fallback.execute("SELECT * FROM unlisted"),
+    )
+    for row in fallback.execute("SELECT name, overflowed, discarded FROM channels"):
+        count_losses(db, *row)
+    # A write that is sure to reach the disk: an empty transaction would succeed on a full one.
+    db.execute("INSERT OR REPLACE INTO channels (name) VALUES ('')")
+    db.execute("DELETE FROM channels WHERE name = ''")

@@ -1,4 +1,4 @@
-"""For the other end of a webhook: checks signatures, and lets each message through once."""
+"""The receiving end of a webhook, which checks signatures and lets each message through once."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from typing import Any
 from standardwebhooks import WebhookVerificationError
 
 from evidence import sqlite
-from percept.delivery.signing import signers
+from percept.delivery.channels.webhook import signers
 
 MAX_REMEMBERED = 100_000
 
 
 class Receiver:
-    """With a `file`, what was seen is remembered across restarts. Threads may share one Receiver."""
+    """Verifies and deduplicates webhooks. A `file` keeps seen ids across restarts. Threads may share one."""
 
     def __init__(self, secret: str | None, file: str | PathLike[str] | None = None) -> None:
         if secret is not None and not secret.strip():

@@ -1,4 +1,4 @@
-"""How delivery stands, for `percept outbox` and the doctor. It works while a watch runs."""
+"""Reports on delivery for `percept outbox`, the doctor and the metrics, and sends test messages."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from percept.common.errors import InputError
+from percept.common.times import rfc3339
 from percept.store.database import explained, open_for_reading
 from percept.store.site import SiteDatabase
-from percept.times import rfc3339
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class ChannelReport(msgspec.Struct, frozen=True):
+    """One channel's queue and totals."""
+
     name: str
     configured: bool
     """False once it has left the config. Its messages then wait."""
@@ -39,6 +41,8 @@ class ChannelReport(msgspec.Struct, frozen=True):
 
 
 class OutboxReport(msgspec.Struct, frozen=True):
+    """The state of delivery as a whole."""
+
     channels: list[ChannelReport]
     held: dict[str, int]
     """Messages that wait for a digest, by reason."""
@@ -52,6 +56,8 @@ class OutboxReport(msgspec.Struct, frozen=True):
 
 
 class OutboxEntry(msgspec.Struct, frozen=True):
+    """A pending message or a dead letter, without its body."""
+
     channel: str
     id: str
     type: str
@@ -63,6 +69,8 @@ class OutboxEntry(msgspec.Struct, frozen=True):
 
 
 class ChannelTestResult(msgspec.Struct, frozen=True):
+    """How sending a test message to one channel went."""
+
     channel: str
     ok: bool
     error: str | None
@@ -90,6 +98,7 @@ def channel_reports(db: Connection, now: float | None = None) -> list[ChannelRep
 
 
 def outbox_report(state: State, now: float | None = None) -> OutboxReport:
+    """Reads the report from the state. That also works while a watch runs."""
     now = time.time() if now is None else now
     every = "SELECT reason, 1 AS n FROM held UNION ALL SELECT reason, n FROM unlisted"
     with explained(state.database), closing(open_for_reading(state.database)) as db:
@@ -101,23 +110,24 @@ def outbox_report(state: State, now: float | None = None) -> OutboxReport:
 
 
 def outbox_entries(state: State) -> list[OutboxEntry]:
-    """Pending messages and dead letters, oldest first."""
+    """Returns the pending messages and dead letters, oldest first."""
     with explained(state.database), closing(open_for_reading(state.database)) as db:
         query = f"SELECT {', '.join(OutboxEntry.__struct_fields__)} FROM outbox ORDER BY seq"
         return [OutboxEntry(*row) for row in db.execute(query)]
 
 
 def send_test(config: Config) -> list[ChannelTestResult]:
-    """Sends each channel one message of type `test`, past attention and the outbox."""
+    """Sends each channel one message of type `test`, bypassing the attention policy and the outbox."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(lambda settings: _trial(settings, config), config.channels.values()))
+        return list(pool.map(lambda settings: _test_channel(settings, config), config.channels.values()))
 
 
-def _trial(settings: ChannelConfig, config: Config) -> ChannelTestResult:
+def _test_channel(settings: ChannelConfig, config: Config) -> ChannelTestResult:
     from percept.common.ids import derive_id
-    from percept.delivery.channel import attempt, cause_of, make_channel
+    from percept.common.network import cause_of
+    from percept.delivery.channel import attempt, make_channel
     from percept.delivery.messages import Message, MessageType
 
     began, test_id = time.monotonic(), derive_id("test", time.time(), settings.name)
@@ -127,8 +137,8 @@ def _trial(settings: ChannelConfig, config: Config) -> ChannelTestResult:
             channel.start(None)
             failure = attempt(channel, Message(test_id, MessageType.TEST, rfc3339(time.time()), data), None)
         error = str(failure) if failure else None
-    except InputError as fault:
-        error = str(fault)
-    except Exception as fault:
-        error = f"the channel failed: {cause_of(fault)}"
+    except InputError as problem:
+        error = str(problem)
+    except Exception as problem:
+        error = f"the channel failed: {cause_of(problem)}"
     return ChannelTestResult(settings.name, error is None, error, round(time.monotonic() - began, 3))

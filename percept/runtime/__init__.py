@@ -1,1 +1,1 @@
-"""Running cameras: threads, clocks and disks, around the pure core."""
+"""Runs a watch: the threads, clocks and disks around the pure core."""

@@ -1,4 +1,4 @@
-"""From a camera's config to its open source and its eyes. Everything that can be wrong is found here."""
+"""Opens a camera from its config: its source and its processor. A faulty set-up is found here."""
 
 from __future__ import annotations
 
@@ -18,19 +18,22 @@ from percept.vision.processor import FrameProcessor
 
 @dataclass(frozen=True)
 class OpenCamera:
+    """A camera that is ready to be watched."""
+
     plan: CameraPlan
     source: Source
     processor: FrameProcessor | None
+    """None for a source without pixels."""
     detector: str
-    """In words, for people."""
+    """The detector's name, as it is shown to people."""
     neural: bool
     fps: float | None
     settings: tuple[object, ...]
-    """Whatever else than the plan changes what is seen."""
+    """Everything apart from the plan that changes what is detected."""
     resumable: bool
-    """A later watch carries on from where this one stops."""
+    """Whether a later watch continues from where this one stops."""
     reopenable: bool
-    """The config alone can open its source again. Stdin and a caller's own frames come only once."""
+    """Whether its source can be opened again. Stdin and a caller's own frames can't."""
     judge: JudgeConfig | None = None
     """None where no goal asks."""
 
@@ -44,9 +47,8 @@ class OpenCamera:
             CameraFault.COVERED: info.pixels,
             CameraFault.MOVED: info.pixels,
         }
-        return *(goal.name for goal in self.plan.goals), *(
-            fault.value for fault in CameraFault if possible[fault]
-        )
+        faults = (fault.value for fault in CameraFault if possible[fault])
+        return *(goal.name for goal in self.plan.goals), *faults
 
 
 def open_camera(
@@ -57,6 +59,7 @@ def open_camera(
     packets: bool = False,
     source: Source | None = None,
 ) -> OpenCamera:
+    """Opens the camera. `packets` keeps the coded video for clips, and `source` replaces the config's."""
     settings = config.cameras[name]
     own = source is not None
     source = source or _open_source(config, name, packets)

@@ -1,4 +1,4 @@
-"""Whoever runs a watch's cameras: a `Crew` of threads here, or a `Foreman` with workers elsewhere."""
+"""The interface of whatever runs a watch's cameras: threads in this process, or a fleet of workers."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 class Progress(Struct, frozen=True):
-    """How one camera, or one of its recordings, is getting on."""
+    """How far one camera, or one of its recordings, has got."""
 
     camera: str
     name: str
-    """The camera's, with the file's where it has several."""
+    """The camera's name, followed by the file's where it has several recordings."""
     recording: bool
     info: SourceInfo | None = None
     """None until it has been opened."""
@@ -37,28 +37,33 @@ class Progress(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class ExecutorContext:
+    """The parts of an open watch that an executor uses."""
+
     services: CameraServices
     ledger: Ledger
     writer: Writer
     on_failure: Callable[[Exception], None]
+    """Takes an error that the watch raises when it ends."""
 
 
 class Executor(Protocol):
-    def prepare(self, place: ExecutorContext) -> None:
-        """Once the state is open. Whatever is wrong with the set-up raises here at the latest."""
+    """Runs the frame loop of each camera in a config."""
+
+    def prepare(self, context: ExecutorContext, /) -> None:
+        """Gets ready, once the state is open. Whatever is wrong with the set-up raises here at the latest."""
 
     def work(self) -> None:
-        """Returns when every camera has ended."""
+        """Runs the cameras, and returns when all have ended."""
 
     def stop(self) -> None:
-        """Safe in any thread and in a signal handler."""
+        """Asks the cameras to end. Safe in any thread and in a signal handler."""
 
-    def reconfigure(self, config: Config, also: Callable[[], None]) -> None:
-        """Everything that can fail, `also` included, is tried before any camera is touched."""
+    def reconfigure(self, config: Config, before_change: Callable[[], None], /) -> None:
+        """Switches to a new config. All that can fail, `before_change` last, runs before cameras change."""
 
     def progress(self) -> list[Progress]: ...
 
     def is_responsive(self) -> bool:
-        """False where only a restart of this process would help."""
+        """Returns False where only a restart of this process would help."""
 
     def close(self) -> None: ...

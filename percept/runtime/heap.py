@@ -1,4 +1,4 @@
-"""Gives freed memory back to the system. glibc would keep each thread's busiest moment for good."""
+"""Gives freed memory back to the system. Otherwise glibc keeps each thread's peak for good."""
 
 from __future__ import annotations
 

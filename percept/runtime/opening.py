@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
 from percept.common.errors import InputError
+from percept.common.periods import parse_time
 from percept.config import Config, config_for_source, is_config, load_config, parse_config
 from percept.runtime.camera import open_camera
 from percept.runtime.executor import Executor
@@ -19,6 +21,7 @@ from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.watch import RunningWatch
 from percept.sources import IterableSource
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 from percept.vision.processor import Detector
 
 PathLike = str | os.PathLike[str]
@@ -31,13 +34,13 @@ def open_watch(
     detector: Detector | None = None,
     fps: float | None = None,
     live: bool = False,
-    start: datetime | None = None,
+    start: datetime | str | None = None,
     state: PathLike | None = None,
     record: PathLike | None = None,
     with_media: bool = False,
     cluster: str | None = None,
 ) -> RunningWatch:
-    """The arguments are those of `percept.watch`."""
+    """Opens a watch. The arguments are those of `percept.watch`, and `start` may also be typed text."""
     place = State.at(state)
     if with_media and not record:
         raise InputError("media can only be added to a trace", hint="Name one with --record")
@@ -48,7 +51,8 @@ def open_watch(
             source=path if pairs is None else "-", fps=fps
         )
 
-    settings, began = load(), start.timestamp() if start else None
+    settings = load()
+    began = None if start is None else _epoch_of(start, state_timezone(place, settings.timezone))
     collections = find_collections(settings)
     if cluster is not None or collections:
         if detector is not None or pairs is not None:
@@ -90,3 +94,9 @@ def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, pat
     if not has_source:
         raise InputError("there is nothing to watch", hint="Give a config or a source")
     return config_for_source(path or "-")
+
+
+def _epoch_of(start: datetime | str, tz: tzinfo) -> float:
+    if isinstance(start, str):
+        return parse_time(start, time.time(), tz)
+    return start.replace(tzinfo=start.tzinfo or tz).timestamp()

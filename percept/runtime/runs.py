@@ -15,10 +15,12 @@ from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
 from percept.common.ids import derive_id
-from percept.core.core import Core, NewerSnapshotError
+from percept.common.times import UNIX_TIME
+from percept.core.core import Core
 from percept.core.funnel import Bound
 from percept.core.inputs import Blind, BlindCause, ClockSync, Input, Reconfigure, SourceEnded
 from percept.core.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
+from percept.core.snapshot import NewerSnapshotError
 from percept.memory.novelty_rater import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import BatchSink, LedgerReader
@@ -27,8 +29,6 @@ from percept.store.ledger import Batch
 
 log = logging.getLogger(__name__)
 
-UNIX_TIME = 1e9
-"""A source's `t` beyond this is a Unix time, and not an offset."""
 FLUSH_EVERY = 1.0
 MAX_BATCH = 2000
 SNAPSHOT_EVERY = 60.0

@@ -1,4 +1,4 @@
-"""All that a camera needs of the place where the state is kept. On a worker, each part is a stand-in."""
+"""What a frame loop needs from the process that holds the state. On a worker, each part is a proxy."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ __all__ = [
 
 
 class LedgerReader(Protocol):
+    """The reads of `Ledger` with which a camera continues from earlier watches."""
+
     def origin_of(self, run: str, camera: str) -> float | None: ...
     def progress_of(self, key: str) -> int: ...
     def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None: ...
@@ -40,23 +42,31 @@ class LedgerReader(Protocol):
 
 
 class BatchSink(Protocol):
+    """The part of `Writer` that takes a camera's records."""
+
     def submit(self, batch: Batch) -> None: ...
     def reached(self, camera: str, bound: Bound, times: int) -> None: ...
     def wait_until_stored(self, *, until_read: bool = True) -> None: ...
 
 
 class TraceSink(Protocol):
+    """A `ChunkWriter`, which takes a camera's trace."""
+
     def add(self, chunk: TraceChunk, counted: tuple[str, ...], next_t: float) -> bool: ...
     def close(self, camera: str) -> None: ...
 
 
 class PreviewSink(Protocol):
+    """The part of `Previews` that takes a camera's previews."""
+
     def is_wanted(self) -> bool: ...
     def put(self, preview: Preview) -> None: ...
 
 
 @dataclass(frozen=True)
 class CameraServices:
+    """Everything outside a camera that its frame loop calls."""
+
     ledger: LedgerReader
     writer: BatchSink
     evidence: EvidenceSink
@@ -65,8 +75,10 @@ class CameraServices:
     questions: QuestionStore
     replies: ReplyCache
     traces: Callable[[], TraceSink]
-    """A new one for each run of a camera."""
+    """Makes a new sink for each run of a camera."""
     judge: Callable[[JudgeConfig, bool], JudgeClient]
-    """For a live camera, or for a recording."""
+    """Returns the judge for a live camera (True) or for a recording (False)."""
     assertions: Callable[[], EntityAssertions]
+    """Returns what people have asserted of entities. It is the same object until that changes."""
     occupancy: Callable[[str, Mapping[str, int]], None]
+    """Takes a camera's name and the number of entities in each of its zones."""

@@ -1,4 +1,4 @@
-"""The cameras of a watch: a thread for each, replaced when the config changes or the thread fails."""
+"""Runs each camera on a thread of this process, and restarts it when its config changes or it fails."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from msgspec.structs import replace as amended
+import msgspec
 
 from percept.config import Config
 from percept.runtime.camera import OpenCamera, open_camera
@@ -22,6 +22,8 @@ RESTART_AFTER = 5.0
 
 
 class ThreadExecutor:
+    """The `Executor` of a watch without a fleet. It closes the cameras and the processor factory."""
+
     def __init__(
         self,
         config: Config,
@@ -29,21 +31,16 @@ class ThreadExecutor:
         processor_factory: ProcessorFactory,
         start: float | None,
     ) -> None:
-        """It closes the cameras and the optician."""
-        self.runs: dict[str, FrameLoop] = {}
+        self.loops: dict[str, FrameLoop] = {}
         self._failed: dict[str, str] = {}
-        self._config, self._cameras, self._processor_factory, self._start = (
-            config,
-            cameras,
-            processor_factory,
-            start,
-        )
+        self._config, self._cameras, self._start = config, cameras, start
+        self._processor_factory = processor_factory
         self._threads: dict[str, threading.Thread] = {}
         self._changing = threading.Lock()
         self._stopped = False
 
-    def prepare(self, place: ExecutorContext) -> None:
-        self._services, self._on_failure = place.services, place.on_failure
+    def prepare(self, context: ExecutorContext) -> None:
+        self._services, self._on_failure = context.services, context.on_failure
         self._add(self._cameras)
 
     def close(self) -> None:
@@ -52,37 +49,35 @@ class ThreadExecutor:
         self._processor_factory.close()
 
     def progress(self) -> list[Progress]:
-        found = [run.progress() for run in list(self.runs.values())]
-        return [
-            amended(each, problems=(*each.problems, error))
-            if (error := self._failed.get(each.camera))
-            else each
-            for each in found
-        ]
+        return [self._with_error(loop.progress()) for loop in list(self.loops.values())]
+
+    def _with_error(self, progress: Progress) -> Progress:
+        error = self._failed.get(progress.camera)
+        return msgspec.structs.replace(progress, problems=(*progress.problems, error)) if error else progress
 
     def is_responsive(self) -> bool:
-        return not any(run.stalled for run in self.runs.values())
+        return not any(loop.stalled for loop in self.loops.values())
 
     def _add(self, cameras: Iterable[OpenCamera]) -> None:
-        self.runs = self.runs | {camera.plan.name: self._hire(camera) for camera in cameras}
+        self.loops = self.loops | {camera.plan.name: self._new_loop(camera) for camera in cameras}
 
-    def _hire(self, camera: OpenCamera) -> FrameLoop:
+    def _new_loop(self, camera: OpenCamera) -> FrameLoop:
         return FrameLoop(camera, self._services, self._start, clips=self._config.evidence.clips)
 
-    def _begin(self) -> None:
-        for name in self.runs.keys() - self._threads.keys():
+    def _start_threads(self) -> None:
+        for name in self.loops.keys() - self._threads.keys():
             self._threads[name] = threading.Thread(
-                target=self._work, args=(name,), name="percept-camera", daemon=True
+                target=self._watch, args=(name,), name="percept-camera", daemon=True
             )
             self._threads[name].start()
 
     def stop(self) -> None:
         self._stopped = True
-        for run in self.runs.values():
-            run.stop.set()
+        for loop in self.loops.values():
+            loop.stop.set()
 
     def work(self) -> None:
-        self._begin()
+        self._start_threads()
         while True:
             with self._changing:
                 working = [thread for thread in self._threads.values() if thread.is_alive()]
@@ -91,74 +86,72 @@ class ThreadExecutor:
                     return
             working[0].join()
 
-    def reconfigure(self, config: Config, also: Callable[[], None]) -> None:
+    def reconfigure(self, config: Config, before_change: Callable[[], None]) -> None:
         with self._changing, ExitStack() as opened:
             if self._stopped:
                 return
             replanned, started = [], []
             for name in config.cameras:
-                if name in self.runs and not self._must_restart(name, config):
-                    replanned.append(self._replanned(self.runs[name], config))
+                if name in self.loops and not self._must_restart(name, config):
+                    replanned.append(self._replanned(self.loops[name], config))
                 else:
                     started.append(self._open(config, name))
                     opened.callback(started[-1].source.close)
-            also()
+            before_change()
             opened.pop_all()
-            for name in self.runs.keys() - {camera.plan.name for camera in replanned}:
-                self._dismiss(name)
+            for name in self.loops.keys() - {camera.plan.name for camera in replanned}:
+                self._remove(name)
             for camera in replanned:
-                before = self.runs[camera.plan.name].camera
+                before = self.loops[camera.plan.name].camera
                 if (camera.plan, camera.judge) != (before.plan, before.judge):
-                    self.runs[camera.plan.name].replan(camera)
+                    self.loops[camera.plan.name].replan(camera)
             self._config = config
             self._add(started)
-            self._begin()
+            self._start_threads()
             if self._stopped:
                 self.stop()
 
     def _must_restart(self, name: str, config: Config) -> bool:
-        if not self.runs[name].camera.reopenable:
+        if not self.loops[name].camera.reopenable:
             return False
         shapes = {"zones", "lines"}
         before, after = (each.cameras[name].model_dump(exclude=shapes) for each in (self._config, config))
         return before != after or detector_of(self._config, name) != detector_of(config, name)
 
-    def _replanned(self, run: FrameLoop, config: Config) -> OpenCamera:
-        """A recording keeps the config that it began with, since its ids and progress depend on that."""
-        name = run.camera.plan.name
-        if run.info.fingerprint:
-            return run.camera
-        self._processor_factory.build(config, name, run.info)
-        judge = config.judge_for(name, pixels=run.info.pixels)
-        return replace(run.camera, plan=config.plan(name), judge=judge)
+    def _replanned(self, loop: FrameLoop, config: Config) -> OpenCamera:
+        """Returns the camera with its new plan. A recording keeps its own, on which its ids depend."""
+        name = loop.camera.plan.name
+        if loop.info.fingerprint:
+            return loop.camera
+        self._processor_factory.build(config, name, loop.info)  # Only to check the goals' labels.
+        judge = config.judge_for(name, pixels=loop.info.pixels)
+        return replace(loop.camera, plan=config.plan(name), judge=judge)
 
     def _open(self, config: Config, name: str) -> OpenCamera:
         return open_camera(config, name, self._processor_factory, packets=config.evidence.clips)
 
-    def _dismiss(self, name: str) -> None:
-        self.runs[name].stop.set()
+    def _remove(self, name: str) -> None:
+        self.loops[name].stop.set()
         self._threads.pop(name).join()
         self._failed.pop(name, None)
-        self.runs = {other: run for other, run in self.runs.items() if other != name}
+        self.loops = {other: loop for other, loop in self.loops.items() if other != name}
 
-    def _work(self, name: str) -> None:
-        run: FrameLoop | None = self.runs[name]
-        stop, restartable = (
-            self.runs[name].stop,
-            self.runs[name].info.live and self.runs[name].camera.reopenable,
-        )
+    def _watch(self, name: str) -> None:
+        stop = self.loops[name].stop
+        restartable = self.loops[name].info.live and self.loops[name].camera.reopenable
+        loop: FrameLoop | None = self.loops[name]
         while True:
             try:
-                if run is None:
-                    run = self._hire(self._open(self._config, name))
-                    run.stop, self.runs[name] = stop, run
+                if loop is None:
+                    loop = self._new_loop(self._open(self._config, name))
+                    loop.stop, self.loops[name] = stop, loop
                 self._failed.pop(name, None)
-                return run.watch()
+                return loop.watch()
             except Exception as error:
-                self._failed[name], run = str(error), None
+                self._failed[name], loop = str(error), None
                 if not restartable:
-                    # With no other camera left, the error is the watch's last word, and is said once.
-                    if len(self.runs) > 1:
+                    # With no other camera, the watch ends by raising this error, so it is not logged.
+                    if len(self.loops) > 1:
                         log.error("%s has stopped, and the other cameras go on: %s", name, error)
                     return self._on_failure(error)
                 log.error("%s failed (%r), and starts again from its checkpoint", name, error)

@@ -1,11 +1,12 @@
-"""A watch: the state and its one writer, and the staff that runs the cameras."""
+"""A running watch, which opens the state and connects the executor, the writer and the dispatcher."""
 
 from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from datetime import tzinfo
 from pathlib import Path
 from typing import Self
 
@@ -16,20 +17,18 @@ from percept.config.config import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.runtime.executor import Executor, ExecutorContext, Progress
-from percept.runtime.heap import trim_heap
 from percept.runtime.judges import JudgeCache
 from percept.runtime.loop import FrameLoop
 from percept.runtime.memory_sync import MemorySync
-from percept.runtime.outlet import IncidentQueue
 from percept.runtime.services import CameraServices
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.writer import Writer
 from percept.store.checkpoints import CheckpointFiles
 from percept.store.ledger import Ledger
 from percept.store.previews import Previews
-from percept.store.questions import Questions
-from percept.store.replies import StoredReplies
+from percept.store.questions import Questions, StoredReplies
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 from percept.trace.chunk_writer import ChunkWriter
 from percept.trace.rolling import SegmentStore
 from percept.trace.writer import TraceFile
@@ -47,33 +46,35 @@ class RunningWatch:
         self,
         config: Config,
         load: Callable[[], Config],
-        staff: Executor,
+        executor: Executor,
         state: State,
         record: Path | None = None,
         with_media: bool = False,
     ) -> None:
         self.state = state
-        self._config, self._load, self._staff, self._with_media = config, load, staff, with_media
-        self._outlet, self._stopped = IncidentQueue(), False
+        self._config, self._load, self._executor, self._with_media = config, load, executor, with_media
+        self._stopped = False
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
         with ExitStack() as stack:
-            stack.callback(staff.close)
+            stack.callback(executor.close)
             stack.callback(state.claim().release)
             self._ledger = stack.enter_context(closing(Ledger(state.database)))
             self._evidence = stack.enter_context(closing(_open_evidence(config, state)))
-            self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.transaction)
+            self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.database)
             stack.callback(self._dispatcher.close, 0)
-            writer = Writer(self._ledger, self._outlet, self._dispatcher, self._chores, self._fail)
+            writer = Writer(
+                self._ledger, self._dispatcher, self._evidence, config.history.max_size, self._fail
+            )
             self._writer = stack.enter_context(closing(writer))
-            self._shelf = (
+            self._segments = (
                 SegmentStore(state.trace, config.history.trace_size) if config.history.trace else None
             )
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
-            self._keeper = MemorySync(state, lambda: self._config, self._announce)
-            self._ledger.retire_others(config.cameras)
-            staff.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
+            self._ledger.apply_config(config.cameras, config.timezone)
+            self._memory_sync = MemorySync(state, lambda: self._config, writer.announce)
+            executor.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -82,71 +83,77 @@ class RunningWatch:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def tz(self) -> tzinfo:
+        """The site's time zone."""
+        return state_timezone(self.state, self._config.timezone)
+
     def poll(self, every: float = 0.1) -> Iterator[Incident | None]:
-        """Runs it. Gives each incident once it is stored, and None each `every` seconds without one."""
-        if self._thread is not None or self._outlet.spent:
+        """Runs the watch. Yields each incident once it is stored, and None after `every` seconds without."""
+        if self._thread is not None or self._writer.incidents.exhausted:
             raise PerceptError("a watch runs only once", hint="Call percept.watch() again")
         self._thread = threading.Thread(target=self._run, name="percept-watch", daemon=True)
         self._thread.start()
         try:
-            while not self._outlet.spent:
-                yield self._outlet.get(every)
+            while not self._writer.incidents.exhausted:
+                yield self._writer.incidents.get(every)
         finally:
             self.close()
         if self._failures:
             raise self._failures[0]
 
     def stop(self) -> None:
-        """Ask the watch to end. Safe in any thread and in a signal handler; iterating then ends by itself."""
+        """Asks the watch to end, after which `poll` does. Safe in any thread and in a signal handler."""
         self._stopped = True
-        self._staff.stop()
+        self._executor.stop()
 
     def reload(self) -> None:
-        """Read the config again. If it is wrong, this raises and the old one keeps running."""
+        """Reads the config again. If it is wrong, this raises and the old one keeps running."""
         config = self._load()
-        self._staff.reconfigure(config, also=lambda: self._dispatcher.reconfigure(config))
+        self._executor.reconfigure(config, lambda: self._dispatcher.reconfigure(config))
         for section in "evidence", "inference":
             if getattr(config, section) != getattr(self._config, section):
                 log.warning("the changes to '%s' take effect at the next start", section)
-        self._config = config
-        self._ledger.retire_others(config.cameras)
+        self._config, self._writer.max_size = config, config.history.max_size
+        self._ledger.apply_config(config.cameras, config.timezone)
 
     def progress(self) -> list[Progress]:
-        """How each camera, or each of its recordings, is getting on."""
-        return self._staff.progress()
+        """Returns how far each camera, or each of its recordings, has got."""
+        return self._executor.progress()
 
     def problems(self) -> list[str]:
-        """What is wrong at present, in words. Empty while all is well."""
+        """Returns what is wrong at present, in words. It is empty while all is well."""
         found = [f"{each.name}: {problem}" for each in self.progress() for problem in each.problems]
         if problem := self._writer.problem:
             found.append(problem.message)
-        return found + list(self._keeper.problems.values()) + self._dispatcher.problems()
+        return found + list(self._memory_sync.problems.values()) + self._dispatcher.problems()
 
     def is_responsive(self) -> bool:
-        """Whether every live camera's loop still comes round. A restart may help if not."""
-        return self._staff.is_responsive()
+        """Returns whether every live camera's loop is still running. If not, a restart may help."""
+        return self._executor.is_responsive()
 
     def close(self) -> None:
-        """Stop, and wait until everything is stored."""
+        """Stops, and waits until everything is stored."""
         self.stop()
-        self._outlet.close()
+        self._writer.incidents.close()
         if self._thread is not None:
             self._thread.join()
         self._resources.close()
 
     def run_of(self, camera: str | None) -> FrameLoop:
-        if not isinstance(self._staff, ThreadExecutor):
+        """Returns the frame loop of this camera, or of the only one."""
+        if not isinstance(self._executor, ThreadExecutor):
             hint = "Use the memory, which reaches every worker"
             raise InputError("the cameras of this watch run in other processes", hint=hint)
-        runs = self._staff.runs
-        if camera is None and len(runs) == 1:
-            return next(iter(runs.values()))
-        if camera not in runs:
+        loops = self._executor.loops
+        if camera is None and len(loops) == 1:
+            return next(iter(loops.values()))
+        if camera not in loops:
             problem = (
                 f"there is no camera '{camera}'" if camera else "name the camera, since there are several"
             )
-            raise InputError(problem, hint=suggest(camera or "", runs))
-        return runs[camera]
+            raise InputError(problem, hint=suggest(camera or "", loops))
+        return loops[camera]
 
     def _services(self) -> CameraServices:
         return CameraServices(
@@ -157,18 +164,18 @@ class RunningWatch:
             previews=Previews(self.state),
             questions=Questions(self.state),
             replies=StoredReplies(self.state),
-            traces=lambda: ChunkWriter(self._shelf, self._record, self._writer.reached),
+            traces=lambda: ChunkWriter(self._segments, self._record, self._writer.reached),
             judge=JudgeCache(self.state).judge,
-            assertions=lambda: self._keeper.assertions,
+            assertions=lambda: self._memory_sync.assertions,
             occupancy=self._dispatcher.occupancy,
         )
 
     def _run(self) -> None:
         try:
-            self._keeper.start()
-            self._staff.work()
+            self._memory_sync.start()
+            self._executor.work()
             self._writer.close()
-            self._keeper.close()
+            self._memory_sync.close()
             if self._record and self._with_media:
                 self._record.add_media(self._evidence)
             if left := self._dispatcher.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
@@ -176,18 +183,7 @@ class RunningWatch:
         except Exception as error:
             self._failures.append(error)
         finally:
-            self._outlet.close()
-
-    def _announce(self, incidents: Sequence[Incident]) -> None:
-        self._ledger.announce(incidents, self._dispatcher.enqueue)
-        self._dispatcher.wake()
-        for incident in incidents:
-            self._outlet.put(incident)
-
-    def _chores(self) -> None:
-        trim_heap()
-        self._evidence.sweep()
-        self._ledger.prune(self._config.history.max_size)
+            self._writer.incidents.close()
 
     def _fail(self, error: Exception) -> None:
         self._failures.append(error)

@@ -1,4 +1,8 @@
-"""The one writer: a thread that commits every camera's batches, and keeps the alarms going when it can't."""
+"""The writer: one thread that commits every camera's batches, and keeps alarms going out when it can't.
+
+It calls the ledger and then the dispatcher in one transaction, so that an incident, its episode and its
+outbox rows commit together. Neither of them calls the other, or back.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +10,16 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
-
+from evidence import EvidenceStore
 from percept.core.funnel import Bound, Funnel
+from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
-from percept.runtime.outlet import IncidentQueue
-from percept.runtime.shedding import bridge_gap
+from percept.runtime.heap import trim_heap
+from percept.runtime.shedding import backlog_size, keep_newest_snapshots, shed
 from percept.store.database import StoreError
 from percept.store.ledger import Batch, Ledger
 
@@ -24,54 +29,70 @@ QUEUE_SIZE = 256
 MAX_BACKLOG = 100_000
 """Records that wait in memory while the database cannot be written."""
 RETRY_EVERY = 2.0
-CHORES_EVERY = 60.0
-CHORES_AFTER = 20_000
-"""Records. A recording writes a month's worth in minutes."""
+CLEAN_UP_EVERY = 60.0
+CLEAN_UP_AFTER = 20_000
+"""Records after which old data is cleaned up early, since a recording writes a month's worth in minutes."""
+MAX_UNREAD = 10_000
 
 
 class Writer:
+    """Stores batches, queues their messages, and then puts their incidents in `incidents`."""
+
     def __init__(
         self,
         ledger: Ledger,
-        outlet: IncidentQueue,
         dispatcher: Dispatcher,
-        chores: Callable[[], None],
+        evidence: EvidenceStore,
+        max_size: int,
         on_failure: Callable[[Exception], None],
     ) -> None:
+        self.incidents = IncidentQueue()
+        self.max_size = max_size
+        """The bytes to which the database is pruned."""
         self.problem: StoreError | None = None
         """Why the database cannot be written at present."""
-        self._ledger, self._outlet, self._dispatcher = ledger, outlet, dispatcher
-        self._chores, self._on_failure = chores, on_failure
+        self._ledger, self._dispatcher, self._evidence = ledger, dispatcher, evidence
+        self._on_failure = on_failure
         self._queue: queue.Queue[Batch | Funnel | threading.Event | None] = queue.Queue(QUEUE_SIZE)
         self._backlog: list[Batch] = []
-        self._rushed: set[str] = set()
-        self._counted = Funnel()
-        self._tried_at = self._chores_at = time.monotonic()
-        self._since_chores = 0
+        self._counts = Funnel()
+        self._sent_unstored: set[str] = set()
+        """The ids of incidents in the backlog that have gone out already."""
+        self._tried_at = self._cleaned_at = time.monotonic()
+        self._since_cleaned = 0
         self._broken = False
         self._thread = threading.Thread(target=self._run, name="percept-writer", daemon=True)
         self._thread.start()
 
     @property
     def is_storing(self) -> bool:
-        """Whether all that was settled is on record."""
+        """Whether all that `wait_until_stored` waited for is in the database."""
         return not (self._broken or self.problem)
 
     def submit(self, batch: Batch) -> None:
         self._queue.put(batch)
 
     def reached(self, camera: str, bound: Bound, times: int) -> None:
-        """Count a limit that was reached outside the core."""
-        reached = Funnel()
-        reached.reached(camera, bound, time.time(), times)
-        self._queue.put(reached)
+        """Counts a limit that was reached outside the core."""
+        counts = Funnel()
+        counts.reached(camera, bound, time.time(), times)
+        self._queue.put(counts)
 
     def wait_until_stored(self, *, until_read: bool = True) -> None:
-        """Wait until what was submitted is dealt with, and its incidents are read."""
+        """Waits until all that was submitted is committed or in the backlog, and its incidents are read."""
         self._queue.put(stored := threading.Event())
         stored.wait()
         if until_read:
-            self._outlet.wait_until_read()
+            self.incidents.wait_until_read()
+
+    def announce(self, incidents: Sequence[Incident]) -> None:
+        """Stores and delivers incidents that no camera raised. It runs on the caller's thread."""
+        with self._ledger.database.transaction() as db:
+            self._ledger.write_incidents(db, incidents)
+            self._dispatcher.enqueue(db, incidents)
+        self._dispatcher.wake()
+        for incident in incidents:
+            self.incidents.put(incident)
 
     def close(self) -> None:
         """Returns once everything that was submitted is committed, or has failed to be."""
@@ -84,46 +105,48 @@ class Writer:
     def _run(self) -> None:
         last = False
         while not last:
-            taken = []
+            items = []
             with suppress(queue.Empty):
-                taken.append(self._queue.get(timeout=RETRY_EVERY))
-            taken += [self._queue.get() for _ in range(self._queue.qsize())]
-            last = any(item is None for item in taken)
-            self._counted.merge(cell for item in taken if isinstance(item, Funnel) for cell in item.cells())
+                items.append(self._queue.get(timeout=RETRY_EVERY))
+            items += [self._queue.get() for _ in range(self._queue.qsize())]
+            last = any(item is None for item in items)
+            self._counts.merge(cell for item in items if isinstance(item, Funnel) for cell in item.cells())
             try:
                 if not self._broken:
-                    self._write([item for item in taken if isinstance(item, Batch)], last)
+                    self._write([item for item in items if isinstance(item, Batch)], last)
             except Exception as error:
                 # Nothing more is written, so that progress never passes a batch that was lost.
                 self._broken = True
                 self._on_failure(error)
-            for item in taken:
+            for item in items:
                 if isinstance(item, threading.Event):
                     item.set()
 
     def _write(self, batches: list[Batch], last: bool) -> None:
         self._backlog += batches
-        self._since_chores += sum(len(batch.records) for batch in batches)
+        self._since_cleaned += sum(len(batch.records) for batch in batches)
         now = time.monotonic()
         if last or (self._backlog and (not self.problem or now - self._tried_at >= RETRY_EVERY)):
             self._tried_at = now
             self._commit()
-        if unannounced := self._outlet.take_unannounced():
-            for camera, times in unannounced.items():
-                self._counted.reached(camera, Bound.UNANNOUNCED, time.time(), times)
+        if dropped := self.incidents.take_dropped():
+            for camera, times in dropped.items():
+                self._counts.reached(camera, Bound.UNANNOUNCED, time.time(), times)
             if not self.problem:
                 self._commit()
         if self.problem:
-            self._rush(batches)
-            self._shed()
-        elif last or self._since_chores >= CHORES_AFTER or now - self._chores_at >= CHORES_EVERY:
-            self._chores_at, self._since_chores = now, 0
-            with suppress(StoreError):
-                self._chores()
+            self._send_unstored(batches)
+            self._limit_backlog(self.problem)
+        elif last or self._since_cleaned >= CLEAN_UP_AFTER or now - self._cleaned_at >= CLEAN_UP_EVERY:
+            self._cleaned_at, self._since_cleaned = now, 0
+            self._clean_up()
 
     def _commit(self) -> None:
+        durable = any(batch.incidents for batch in self._backlog)
         try:
-            new = self._ledger.commit(self._backlog, self._dispatcher.enqueue, self._counted)
+            with self._ledger.database.transaction(durable=durable) as db:
+                events = self._ledger.write(db, self._backlog, self._counts)
+                self._dispatcher.enqueue(db, events)
         except StoreError as error:
             if not self.problem:
                 log.error("%s. Alarms still go out, and records wait in memory", error)
@@ -132,56 +155,79 @@ class Writer:
         if self.problem:
             log.info("the database can be written again")
         self._dispatcher.wake()
-        for incident in new:
-            if incident.id not in self._rushed:
-                self._outlet.put(incident)
-        self.problem, self._backlog, self._rushed, self._counted = None, [], set(), Funnel()
+        for event in events:
+            if isinstance(event, Incident) and event.id not in self._sent_unstored:
+                self.incidents.put(event)
+        self.problem, self._backlog, self._sent_unstored, self._counts = None, [], set(), Funnel()
 
-    def _rush(self, batches: list[Batch]) -> None:
+    def _send_unstored(self, batches: list[Batch]) -> None:
         incidents = [incident for batch in batches for incident in batch.incidents]
         if incidents:
-            self._dispatcher.rush(incidents)
+            self._dispatcher.enqueue_in_memory(incidents)
         for incident in incidents:
-            self._rushed.add(incident.id)
-            self._outlet.put(incident)
+            self._sent_unstored.add(incident.id)
+            self.incidents.put(incident)
 
-    def _shed(self) -> None:
-        """Only each camera's newest snapshot matters. Past the bound, incidents are the last to go."""
-        newest = {batch.status.camera: batch for batch in self._backlog if batch.snapshot is not None}
-        self._backlog = [
-            replace(batch, snapshot=None)
-            if batch.snapshot and newest[batch.status.camera] is not batch
-            else batch
-            for batch in self._backlog
-        ]
-        excess = sum(len(batch.records) + 1 for batch in self._backlog) - MAX_BACKLOG
-        if excess <= 0:
+    def _limit_backlog(self, problem: StoreError) -> None:
+        self._backlog = keep_newest_snapshots(self._backlog)
+        if backlog_size(self._backlog) <= MAX_BACKLOG:
             return
-        if self.problem and any(batch.progress for batch in self._backlog):
-            raise self.problem  # A recording can be run again, so it loses nothing by stopping.
-        # The last batch of a run leads on to the present, and carries word of what was lost before it.
-        lasts = {(batch.status.camera, batch.status.run): batch for batch in self._backlog}
-        spared, going = {id(batch) for batch in lasts.values()}, set()
-        for batch in sorted(self._backlog, key=lambda batch: bool(batch.incidents)):
-            if excess <= -MAX_BACKLOG // 10:
-                break
-            if batch.snapshot is None and id(batch) not in spared:
-                excess -= len(batch.records) + 1
-                going.add(id(batch))
-        self._backlog = self._without(going)
+        if any(batch.progress for batch in self._backlog):
+            raise problem  # A recording can be run again, so it loses nothing by stopping.
+        self._backlog, lost = shed(self._backlog, MAX_BACKLOG * 9 // 10, self._counts)
+        self._sent_unstored -= {incident.id for incident in lost}
 
-    def _without(self, going: set[int]) -> list[Batch]:
-        kept: list[Batch] = []
-        lost: dict[tuple[str, str], list[Batch]] = {}
-        for batch in self._backlog:
-            run = batch.status.camera, batch.status.run
-            if id(batch) in going:
-                lost.setdefault(run, []).append(batch)
-                self._rushed -= {incident.id for incident in batch.incidents}
-            elif run in lost:
-                bridge, gone = bridge_gap(lost.pop(run), batch)
-                self._counted.reached(batch.status.camera, Bound.BACKLOG, batch.status.at, gone)
-                kept.append(bridge)
-            else:
-                kept.append(batch)
-        return kept
+    def _clean_up(self) -> None:
+        with suppress(StoreError):
+            trim_heap()
+            self._evidence.sweep()
+            self._ledger.prune(self.max_size)
+
+
+class IncidentQueue:
+    """Passes incidents to whoever iterates over the watch.
+
+    Putting never waits. If nobody reads, the oldest are dropped from here, but are stored all the same.
+    """
+
+    def __init__(self) -> None:
+        self._unread: deque[Incident] = deque(maxlen=MAX_UNREAD)
+        self._changed = threading.Condition()
+        self._being_read = False
+        self._closed = False
+        self._dropped: Counter[str] = Counter()
+
+    @property
+    def exhausted(self) -> bool:
+        return self._closed and not self._unread
+
+    def put(self, incident: Incident) -> None:
+        with self._changed:
+            if len(self._unread) == MAX_UNREAD:
+                self._dropped[self._unread[0].camera] += 1
+            self._unread.append(incident)
+            self._changed.notify_all()
+
+    def take_dropped(self) -> Counter[str]:
+        """Returns how many incidents of each camera were dropped since the last call."""
+        with self._changed:
+            taken, self._dropped = self._dropped, Counter()
+        return taken
+
+    def get(self, timeout: float) -> Incident | None:
+        """Returns the next incident, if one comes in time. The previous one then counts as read."""
+        with self._changed:
+            self._being_read = False
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._unread or self._closed, timeout)
+            self._being_read = bool(self._unread)
+            return self._unread.popleft() if self._unread else None
+
+    def wait_until_read(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or not (self._unread or self._being_read))
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()

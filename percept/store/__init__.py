@@ -1,1 +1,1 @@
-"""The watch's records in SQLite: one writer, any number of readers."""
+"""The state folder and its SQLite databases. One writer stores the watch's records, and anyone may read."""

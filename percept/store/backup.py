@@ -1,4 +1,4 @@
-"""A consistent copy of a state folder, also while a watch writes to it."""
+"""Makes a consistent copy of a state folder, also while a watch writes to it."""
 
 from __future__ import annotations
 
@@ -15,30 +15,30 @@ _LEFT_OUT = ("*.db", "*.db-wal", "*.db-shm", "*.lock", "*.tmp", "*.part", "reser
 
 
 def back_up(state: State, target: Path, *, evidence: bool = True) -> None:
-    """The copy is a state folder itself. It appears under its name only once it is whole."""
+    """Copies the state to `target`, which is then a state folder too. It appears only once it is whole."""
     if not state.database.exists():
         raise InputError("no watch has stored anything here", file=state.folder)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError("this exists already", file=target, hint="Name a new or empty folder")
     if target.resolve().is_relative_to(state.folder.resolve()):
         raise InputError("a backup can't lie inside the state that it copies", file=target)
-    draft = target.with_name(f"{target.name}.incomplete")
+    incomplete = target.with_name(f"{target.name}.incomplete")
     try:
-        draft.mkdir(mode=0o700, parents=True)
+        incomplete.mkdir(mode=0o700, parents=True)
     except OSError as error:
-        raise InputError(f"cannot make this folder: {error.strerror}", file=draft) from None
+        raise InputError(f"cannot make this folder: {error.strerror}", file=incomplete) from None
     try:
         pixels = state.evidence, state.previews, state.checkpoints
-        _copy_folder(state.folder, draft, skip=() if evidence else pixels)
-        draft.replace(target)
+        _copy_folder(state.folder, incomplete, skip=() if evidence else pixels)
+        incomplete.replace(target)
     except OSError as error:
         raise PerceptError(f"the backup failed: {error.strerror}", file=target) from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(incomplete, ignore_errors=True)
 
 
 def _copy_folder(folder: Path, target: Path, skip: tuple[Path, ...]) -> None:
-    """Databases come before what they point to, since evidence is on disk before its handle is."""
+    """Copies databases before the files that they name, since evidence is on disk before its handle is."""
     for database in sorted(folder.glob("*.db")):
         if ".damaged-" not in database.name:
             _copy_database(database, target / database.name)

@@ -1,4 +1,4 @@
-"""Small files that spare a camera some work after a restart, such as the ground under a parked car."""
+"""Small files that save a camera some work after a restart, such as its learnt background."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from percept.common.files import write_atomically
 
 
 class CheckpointFiles:
-    """Losing one costs a repeated arrival or a call to the judge, so a disk that fails is no error here."""
+    """Reads and writes checkpoints.
+
+    Losing one costs only a repeated arrival or a call to the judge, so disk errors are ignored.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,4 @@
-"""Reading the watch's records, also while it runs."""
+"""Reads the watch's records from `watch.db`, also while the watch runs."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ import msgspec
 from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault
-from percept.store.damage import integrity_problem
-from percept.store.database import explained, open_for_reading
+from percept.store.database import explained, integrity_problem, open_for_reading
 from percept.store.state import State
 from percept.store.stays import StayReader
 from percept.times import rfc3339
@@ -20,7 +19,7 @@ from percept.times import rfc3339
 
 @dataclass(frozen=True)
 class Filter:
-    """Names match in any letter case. `since` is included and `until` is not."""
+    """Selects incidents or episodes. Names match in any letter case. `since` is included and `until` not."""
 
     camera: str | None = None
     goal: str | None = None
@@ -29,13 +28,15 @@ class Filter:
     since: float | None = None
     until: float | None = None
     last: int | None = None
-    """Only the newest so many."""
+    """Keeps only this many of the newest."""
 
 
 EVERYTHING = Filter()
 
 
 class StoredEpisode(msgspec.Struct, frozen=True):
+    """An episode as `percept episodes --json` prints it."""
+
     id: str
     camera: str
     goal: str
@@ -44,7 +45,7 @@ class StoredEpisode(msgspec.Struct, frozen=True):
     t: float
     at: str
     duration: float
-    """Up to its end; while it is open, up to its latest edge."""
+    """Seconds up to its end or, while it is open, up to its latest edge."""
     ending: str | None
     incident: str | None
     refusal: str | None
@@ -85,7 +86,7 @@ class CameraStatus(msgspec.Struct, frozen=True):
     node: str | None = None
     """Where its worker runs, in a fleet."""
     timezone: str | None = None
-    """The config's."""
+    """The config's `timezone`."""
 
 
 class GoalRecord(msgspec.Struct, frozen=True):
@@ -96,10 +97,14 @@ class GoalRecord(msgspec.Struct, frozen=True):
     since: float
     until: float
     forgotten: int
+    """How many of its incidents have been pruned."""
     oldest: float | None
+    """The time of the oldest that is left."""
 
 
 class BlindInterval(msgspec.Struct, frozen=True):
+    """A span in which a camera was not watching, in seconds past 1970."""
+
     camera: str
     since: float
     until: float
@@ -107,14 +112,18 @@ class BlindInterval(msgspec.Struct, frozen=True):
 
 
 class IncidentPage(msgspec.Struct, frozen=True):
+    """One page of the incidents that match a filter."""
+
     incidents: list[Incident]
     total: int
-    """Of all pages."""
+    """How many there are on all pages."""
     next: str | None
     """What to give as `before` for the page after this one."""
 
 
 class History:
+    """A read-only connection to `watch.db`. Use it as a context manager."""
+
     def __init__(self, state: State) -> None:
         self._path, self._db = state.database, open_for_reading(state.database)
         # SQLite's own NOCASE knows only ASCII.
@@ -131,7 +140,7 @@ class History:
         self._db.close()
 
     def incidents(self, wanted: Filter = EVERYTHING) -> Iterator[Incident]:
-        """Oldest first."""
+        """Yields the matching incidents, oldest first."""
         for (body,) in self._select("incidents", "body", wanted):
             yield msgspec.json.decode(body, type=Incident)
 
@@ -153,7 +162,10 @@ class History:
         only: Sequence[str] | None = None,
         but: Sequence[str] | None = None,
     ) -> IncidentPage:
-        """Newest first. Names match exactly, so that the index alone answers. `only` and `but` are ids."""
+        """Returns a page, newest first. `only` and `but` list incident ids to keep and to leave out.
+
+        Names match exactly, so that the index alone can answer.
+        """
         tests: dict[str, object] = {
             f"{name} = ?": getattr(wanted, name) for name in ("camera", "goal", "subject", "label")
         }
@@ -172,7 +184,7 @@ class History:
         return IncidentPage(found[:size], total, found[size - 1].id if len(found) > size else None)
 
     def goals(self) -> list[str]:
-        """Every goal that was counted for."""
+        """Returns every goal that has a row in the funnel."""
         return sorted(goal for (goal,) in self._rows("SELECT DISTINCT goal FROM funnel") if goal)
 
     def goal_records(self) -> list[GoalRecord]:
@@ -187,7 +199,7 @@ class History:
         return [GoalRecord(*row) for row in rows]
 
     def fired_at(self, camera: str, goal: str, wanted: Filter) -> list[float]:
-        """The times of a goal's incidents that have the wanted label and lie in the wanted range."""
+        """Returns the times of a goal's incidents that have the wanted label and lie in the wanted range."""
         query = "SELECT epoch FROM incidents WHERE epoch >= ? AND epoch < ? AND camera = ? AND goal = ?"
         query += " AND (?5 IS NULL OR fold(label) = fold(?5))"
         since = float("-inf") if wanted.since is None else wanted.since
@@ -205,12 +217,12 @@ class History:
         return [msgspec.json.decode(status, type=CameraStatus) for (status,) in rows]
 
     def check(self) -> str | None:
-        """What is wrong with the database, if anything."""
+        """Returns what is wrong with the database, if anything."""
         with explained(self._path):
             return integrity_problem(self._db)
 
     def funnel(self, since: float | None = None, until: float | None = None) -> Funnel:
-        """The counts of every minute that the range touches."""
+        """Returns the counts of every minute that the range touches."""
         first = float("-inf") if since is None else since // BUCKET
         end = float("inf") if until is None else until / BUCKET
         rows = self._rows(
@@ -235,7 +247,7 @@ class History:
     def watched(
         self, camera: str, since: float | None, until: float, run: str | None = None
     ) -> list[tuple[float, float]]:
-        """The spans in which the camera looked that touch the range, earliest first."""
+        """Returns the spans in which the camera was watching that touch the range, earliest first."""
         query = "SELECT since, until FROM watched WHERE camera = ? AND until > ? AND since < ?"
         query += " AND coalesce(run = ?, 1) ORDER BY since"
         return list(self._rows(query, camera, float("-inf") if since is None else since, until, run))
@@ -245,13 +257,13 @@ class History:
         return next((until for (until,) in self._rows(query, camera, run)), None)
 
     def newest(self) -> tuple[str, tuple[int, int]]:
-        """Which database this is, and the last numbers that it gave to a stay and to an incident."""
+        """Returns this database's id, and the last `seq` that it gave to a stay and to an incident."""
         ((identity,),) = self._rows("SELECT id FROM identity")
         numbers = dict(self._rows("SELECT name, seq FROM sqlite_sequence"))
         return identity, (numbers.get("stays", 0), numbers.get("incidents", 0))
 
     def incidents_after(self, seq: int, limit: int) -> dict[int, tuple[Incident, str | None]]:
-        """Each with its run, which one that no camera raised lacks."""
+        """Returns later incidents by their `seq`, each with its run, or None if no camera raised it."""
         rows = self._rows(
             "SELECT seq, body, run FROM incidents WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit
         )

@@ -1,4 +1,4 @@
-"""Which worker's records count for each job of a fleet, and how far they have been stored."""
+"""The fleet's leases, which say whose records count for each job and how far they have been stored."""
 
 from __future__ import annotations
 
@@ -6,33 +6,34 @@ import sqlite3
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-from percept.store.database import StoreError
-
-if TYPE_CHECKING:
-    from percept.store.ledger import Ledger
+from percept.store.database import StoreError, WatchDatabase
 
 MAX_LEASES = 20_000
-"""The oldest go, which are those of recordings that failed and of cameras that left the config."""
+"""Past this the oldest are deleted: those of failed recordings, and of cameras that left the config."""
 
 
 class Stamp(NamedTuple):
+    """Marks a worker's batch with its lease and its place in that lease's sequence."""
+
     job: str
     token: str
     seq: int
 
 
 class Lease(NamedTuple):
+    """A job's one holder, the number of its last stored batch, and the cores that the job costs."""
+
     token: str
     seq: int
     cost: float
 
 
-def admits(db: sqlite3.Connection, stamp: Stamp) -> bool:
-    """False for a batch that is stored already, or whose worker has been replaced.
+def accept_stamp(db: sqlite3.Connection, stamp: Stamp) -> bool:
+    """Advances the lease, or returns False if the batch is stored already or its worker has been replaced.
 
-    A lease that is missing went with a damaged database, and is taken up again.
+    A missing lease was lost with a damaged database, and is created again.
     """
     return bool(
         db.execute(
@@ -44,15 +45,18 @@ def admits(db: sqlite3.Connection, stamp: Stamp) -> bool:
 
 
 class Leases:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    """Reads and grants leases for the coordinator."""
+
+    def __init__(self, database: WatchDatabase | Any) -> None:
+        self._database: WatchDatabase = getattr(database, "database", database)
 
     def site(self) -> str:
-        with self._ledger.transaction() as db:
+        """Returns the random id of this database, which tells one site's workers from another's."""
+        with self._database.connection() as db:
             return str(db.execute("SELECT id FROM identity").fetchone()[0])
 
     def all(self) -> dict[str, Lease]:
-        with self._ledger.transaction() as db:
+        with self._database.connection() as db:
             return {job: Lease(*rest) for job, *rest in db.execute("SELECT * FROM leases")}
 
     @staticmethod
@@ -60,10 +64,10 @@ class Leases:
         return uuid.uuid4().hex
 
     def grant(self, leases: Mapping[str, tuple[str | None, float]]) -> None:
-        """Each job's token and cost. From here on, its earlier holder writes nothing."""
+        """Stores each job's token and cost. After that, the batches of its earlier holder are refused."""
         if not leases:
             return
-        with self._ledger.transaction() as db:
+        with self._database.transaction() as db:
             rows = [(job, *lease) for job, lease in leases.items()]
             db.executemany("INSERT OR REPLACE INTO leases VALUES (?, ?, 0, ?)", rows)
             db.execute(
@@ -73,13 +77,13 @@ class Leases:
             )
 
     def note_costs(self, costs: Mapping[str, float]) -> None:
-        """So that the next watch places its cameras well from the start."""
-        with suppress(StoreError), self._ledger.transaction(durable=False) as db:
+        """Stores the measured costs, so that the next watch places its cameras well from the start."""
+        with suppress(StoreError), self._database.transaction(durable=False) as db:
             db.executemany("UPDATE leases SET cost = ?2 WHERE job = ?1", costs.items())
 
     def finish(self, job: str) -> None:
-        """A recording that was watched to its end. Only a file can be known again without opening it."""
-        with suppress(StoreError), self._ledger.transaction(durable=False) as db:
+        """Ends the lease of a finished recording. A file is marked done, so it is not opened again."""
+        with suppress(StoreError), self._database.transaction(durable=False) as db:
             db.execute("DELETE FROM leases WHERE job = ?", (job,))
             if job.startswith("job_"):
                 db.execute("INSERT OR REPLACE INTO progress VALUES (?, 1)", (job,))

@@ -1,45 +1,49 @@
-"""Writing the watch's records. Only the one writer holds a Ledger."""
+"""Writes the watch's records: incidents, episodes, stays, watched and blind time, and the funnel's counts."""
 
 from __future__ import annotations
 
 import sqlite3
-import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from evidence import sqlite
+from percept.common.ids import derive_id
 from percept.core.episodes import EndReason, EpisodeEnded, EpisodeOpened
 from percept.core.funnel import Bound, Funnel
 from percept.core.incidents import Incident
-from percept.core.records import BlindSpell, EpisodeRated, Fired, Record, Refused
+from percept.core.records import BlindSpell, EpisodeRated, Fired, FramesTaken, PresenceChange, Record, Refused
 from percept.store import pruning
-from percept.store.damage import is_damage, open_or_replace, set_aside
-from percept.store.database import StoreError, explained
+from percept.store.database import StoreError, WatchDatabase
 from percept.store.history import EPISODE_COLUMNS, CameraStatus, StoredEpisode, stored_episode
-from percept.store.leases import Stamp, admits
-from percept.store.presence import end_stays, write_presence
+from percept.store.leases import Stamp, accept_stamp
+from percept.store.stays import STAY_COLUMNS, Stay
+
+_PUT_STAY = f"INSERT OR REPLACE INTO stays ({STAY_COLUMNS}) VALUES ({', '.join('?' * len(Stay._fields))})"
+_OPEN_STAYS = f"SELECT {STAY_COLUMNS} FROM stays INDEXED BY open_stays WHERE ending IS NULL AND camera = ?"
 
 Event = Incident | StoredEpisode
-"""What there is to tell: a new incident, or the end of an episode that fired."""
+"""Something to notify people of: a new incident, or the end of an episode that fired."""
 
 
 class Batch(msgspec.Struct, frozen=True):
-    """A stretch of one camera's records. It is committed whole or not at all."""
+    """Consecutive records of one camera, which are committed together or not at all."""
 
     status: CameraStatus
     goals: tuple[str, ...]
     """The goals for which its frames count."""
     records: list[Record]
     progress: dict[str, int] = {}
+    """For a recording: how many of its steps are stored once this is, by the key of each goal."""
     snapshot: bytes | None = None
     """The core just after these records, so that a restart neither loses nor repeats one."""
     habits: bytes | None = None
+    """The novelty rater's state, if it has changed."""
     stamp: Stamp | None = None
-    """Set on a worker's batch, which may come twice, or too late."""
+    """Set on a worker's batch, which may arrive twice, or after the worker was replaced."""
 
     @property
     def incidents(self) -> list[Incident]:
@@ -47,113 +51,105 @@ class Batch(msgspec.Struct, frozen=True):
 
 
 class Ledger:
+    """Stores records, and reads back what a camera needs to continue. Only the state's one watch has one."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self._lock = path, threading.RLock()
-        self._db: sqlite3.Connection | None = open_or_replace(path)
+        self.database = WatchDatabase(path)
+        self.transaction = self.database.transaction
 
-    @contextmanager
-    def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
-        """Any thread may. What is not `durable` survives a crash, but perhaps not a power cut."""
-        with self._lock:
-            db = self._db = self._db or open_or_replace(self._path)
-            try:
-                with explained(self._path), sqlite.transaction(db, durable=durable):
-                    yield db
-            except StoreError as error:
-                if is_damage(error):
-                    self.close()
-                    set_aside(self._path, str(error.__cause__))
-                raise
+    def close(self) -> None:
+        self.database.close()
 
-    def origin_of(self, run: str, camera: str) -> float | None:
-        with self.transaction() as db:
-            row = db.execute("SELECT origin FROM runs WHERE run = ? AND camera = ?", (run, camera)).fetchone()
-        return row[0] if row else None
-
-    def progress_of(self, key: str) -> int:
-        with self.transaction() as db:
-            row = db.execute("SELECT frames FROM progress WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else 0
-
-    def habits_of(self, camera: str) -> bytes | None:
-        with self.transaction() as db:
-            row = db.execute("SELECT body FROM habits WHERE camera = ?", (camera,)).fetchone()
-        return row[0] if row else None
-
-    def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None:
-        """The camera's last heartbeat as a stream, and the latest snapshot of its core."""
-        with self.transaction() as db:
-            row = db.execute(
-                "SELECT status, snapshot FROM heartbeats JOIN snapshots USING (camera) WHERE camera = ?",
-                (camera,),
-            ).fetchone()
-        return (msgspec.json.decode(row[0], type=CameraStatus), row[1]) if row else None
-
-    def commit(
-        self,
-        batches: Sequence[Batch],
-        tell: Callable[[sqlite3.Connection, Sequence[Event]], None],
-        counted: Funnel | None = None,
-    ) -> list[Incident]:
-        """Returns the incidents that are new. `tell` puts events in the outbox, in the same transaction."""
-        funnel = Funnel(counted.cells() if counted else ())
+    def write(
+        self, db: sqlite3.Connection, batches: Sequence[Batch], counts: Funnel | None = None
+    ) -> list[Event]:
+        """Writes batches and further counts in the caller's transaction, and returns the new events."""
+        funnel = Funnel(counts.cells() if counts else ())
         events: list[Event] = []
-        durable = any(batch.incidents for batch in batches)
-        with self.transaction(durable=durable) as db:
-            for batch in batches:
-                if batch.stamp and not admits(db, batch.stamp):
-                    continue
-                _note_camera(db, batch)
-                fresh = [record for record in batch.records if _write(db, batch.status, record, events)]
-                write_presence(db, batch.status, batch.records)
-                funnel.count(batch.status.camera, batch.goals, batch.status.origin, fresh)
-            _add_counts(db, funnel)
-            if events:
-                tell(db, events)
-        return [event for event in events if isinstance(event, Incident)]
+        for batch in batches:
+            if batch.stamp and not accept_stamp(db, batch.stamp):
+                continue
+            _write_camera(db, batch)
+            new = [record for record in batch.records if _write_record(db, batch.status, record, events)]
+            _write_presence(db, batch.status, batch.records)
+            funnel.count(batch.status.camera, batch.goals, batch.status.origin, new)
+        _add_counts(db, funnel)
+        return events
 
-    def announce(
-        self,
-        incidents: Sequence[Incident],
-        tell: Callable[[sqlite3.Connection, Sequence[Event]], None] | None,
-    ) -> None:
-        """Stores incidents that no camera raised. They may have been stored before, with nobody to tell."""
+    def write_incidents(self, db: sqlite3.Connection, incidents: Sequence[Incident]) -> None:
+        """Writes incidents that no camera raised, in the caller's transaction. Known ones are left as is."""
         funnel = Funnel()
-        with self.transaction() as db:
-            for incident in incidents:
-                if _write_incident(db, incident, None):
-                    funnel.count(incident.camera, (), 0.0, [Fired(incident.epoch, incident)])
-            _add_counts(db, funnel)
-            if tell:
-                tell(db, incidents)
+        for incident in incidents:
+            if _write_incident(db, incident, None):
+                funnel.count(incident.camera, (), 0.0, [Fired(incident.epoch, incident)])
+        _add_counts(db, funnel)
 
-    def retire_others(self, cameras: Collection[str]) -> None:
-        """A live camera that has left the config has no faults any more. Its records stay."""
-        with suppress(StoreError), self.transaction(durable=False) as db:
+    def commit(self, batches: Sequence[Batch], _: object = None) -> list[Incident]:
+        """Stores batches where there is nobody to notify, and returns the new incidents."""
+        with self.database.transaction(durable=any(batch.incidents for batch in batches)) as db:
+            return [event for event in self.write(db, batches) if isinstance(event, Incident)]
+
+    def announce(self, incidents: Sequence[Incident], _: object = None) -> None:
+        """Stores incidents that no camera raised, while no watch runs. The next watch delivers them."""
+        with self.database.transaction() as db:
+            self.write_incidents(db, incidents)
+
+    def apply_config(self, cameras: Collection[str], timezone: str | None) -> None:
+        """Brings the cameras' statuses in line with a config. Their records stay.
+
+        A live camera that has left the config loses its status, and so its faults. The others take the
+        config's time zone, since a recording that is watched again writes no status. A config without a
+        time zone clears only that of its own cameras.
+        """
+        with suppress(StoreError), self.database.transaction(durable=False) as db:
             for camera, body in db.execute("SELECT camera, status FROM cameras").fetchall():
-                if camera not in cameras and msgspec.json.decode(body, type=CameraStatus).live:
+                status = msgspec.json.decode(body, type=CameraStatus)
+                if status.live and camera not in cameras:
                     db.execute("DELETE FROM cameras WHERE camera = ?", (camera,))
+                elif status.timezone != timezone and (timezone or camera in cameras):
+                    body = msgspec.json.encode(msgspec.structs.replace(status, timezone=timezone))
+                    db.execute("UPDATE cameras SET status = ? WHERE camera = ?", (body, camera))
 
     def prune(self, max_size: int) -> None:
+        """Deletes the oldest rows until the database fits in `max_size` bytes, and counts them."""
         funnel = Funnel()
-        with self.transaction(durable=False) as db:
+        with self.database.transaction(durable=False) as db:
             pruning.merge_old_counts(db)
             for camera, rows in pruning.forget_oldest(db, max_size).items():
                 funnel.reached(camera, Bound.HISTORY, time.time(), rows)
             _add_counts(db, funnel)
 
-    def close(self) -> None:
-        with self._lock:
-            if self._db is not None:
-                self._db.close()
-                self._db = None
+    def origin_of(self, run: str, camera: str) -> float | None:
+        """Returns the wall-clock time at which an earlier watch had this run's `t` at 0."""
+        row = self._row("SELECT origin FROM runs WHERE run = ? AND camera = ?", run, camera)
+        return row[0] if row else None
+
+    def progress_of(self, key: str) -> int:
+        """Returns how many steps of a recording are stored under this key."""
+        row = self._row("SELECT frames FROM progress WHERE key = ?", key)
+        return row[0] if row else 0
+
+    def habits_of(self, camera: str) -> bytes | None:
+        """Returns what the novelty rater has learnt is usual on this camera."""
+        row = self._row("SELECT body FROM habits WHERE camera = ?", camera)
+        return row[0] if row else None
+
+    def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None:
+        """Returns the camera's last status as a stream, and the latest snapshot of its core."""
+        query = "SELECT status, snapshot FROM heartbeats JOIN snapshots USING (camera) WHERE camera = ?"
+        row = self._row(query, camera)
+        return (msgspec.json.decode(row[0], type=CameraStatus), row[1]) if row else None
+
+    def _row(self, query: str, *values: object) -> Any:
+        with self.database.connection() as db:
+            return db.execute(query, values).fetchone()
 
 
 def _add_counts(db: sqlite3.Connection, funnel: Funnel) -> None:
     db.executemany(pruning.ADD_COUNTS, [(*cell, number) for cell, number in funnel.cells()])
 
 
-def _note_camera(db: sqlite3.Connection, batch: Batch) -> None:
+def _write_camera(db: sqlite3.Connection, batch: Batch) -> None:
     status, body = batch.status, msgspec.json.encode(batch.status)
     db.execute("INSERT OR REPLACE INTO cameras VALUES (?, ?)", (status.camera, body))
     db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", batch.progress.items())
@@ -166,7 +162,7 @@ def _note_camera(db: sqlite3.Connection, batch: Batch) -> None:
             "UPDATE episodes SET ending = ? WHERE camera = ? AND ending IS NULL",
             (EndReason.WATCH_ENDED, status.camera),
         )
-        end_stays(db, status.camera)
+        _end_stays(db, status.camera)
     if batch.snapshot is not None:
         db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?)", (status.camera, batch.snapshot))
     if batch.habits is not None:
@@ -175,8 +171,8 @@ def _note_camera(db: sqlite3.Connection, batch: Batch) -> None:
         db.execute("INSERT OR REPLACE INTO heartbeats VALUES (?, ?)", (status.camera, body))
 
 
-def _write(db: sqlite3.Connection, status: CameraStatus, record: Record, events: list[Event]) -> bool:
-    """False for an incident that is on record already."""
+def _write_record(db: sqlite3.Connection, status: CameraStatus, record: Record, events: list[Event]) -> bool:
+    """Writes one record and adds any event to `events`. Returns False for an incident that is known."""
     match record:
         case Fired():
             if not _write_incident(db, record.incident, status.run):
@@ -222,7 +218,7 @@ def _write_incident(db: sqlite3.Connection, incident: Incident, run: str | None)
 
 
 def _write_blind(db: sqlite3.Connection, camera: str, since: float, until: float, cause: str) -> None:
-    """An outage is reported second by second, and is one row."""
+    """Adds blind time. An outage is reported second by second, and becomes one row."""
     extended = db.execute(
         "UPDATE blind SET until = ?3"
         " WHERE until BETWEEN ?2 - 0.01 AND ?2 + 0.01 AND camera = ?1 AND cause = ?4",
@@ -230,3 +226,79 @@ def _write_blind(db: sqlite3.Connection, camera: str, since: float, until: float
     )
     if not extended.rowcount and until > since:
         db.execute("INSERT INTO blind VALUES (?, ?, ?, ?)", (camera, since, until, cause))
+
+
+def _write_presence(db: sqlite3.Connection, status: CameraStatus, records: Sequence[Record]) -> None:
+    """Writes when the camera was watching, and who stayed where meanwhile.
+
+    Only the first watch of a recording does, since another might number its entities differently.
+    """
+    done = float("-inf")
+    if not status.resumable:
+        query = "SELECT coalesce(max(until), ?) FROM watched WHERE camera = ? AND run = ?"
+        (done,) = db.execute(query, (done, status.camera, status.run)).fetchone()
+    frame_times: list[float] = []
+    for record in records:
+        if (at := status.origin + record.t) < done:
+            continue
+        if isinstance(record, FramesTaken):
+            frame_times[1:] = [at]
+        elif isinstance(record, PresenceChange):
+            _write_stays(db, status, record)
+        elif isinstance(record, BlindSpell):
+            # A frozen or covered frame comes with a blind spell that reaches back to the frame before it.
+            _extend_watched(db, status, [min(each, status.origin + record.since) for each in frame_times])
+            query = "UPDATE watched SET open = 0 WHERE camera = ? AND run = ? AND open"
+            db.execute(query, (status.camera, status.run))
+            frame_times = []
+    _extend_watched(db, status, frame_times)
+
+
+def _end_stays(db: sqlite3.Connection, camera: str) -> None:
+    """Ends the open stays of a stream that another has replaced, as of when it last watched."""
+    for stay in map(Stay._make, db.execute(_OPEN_STAYS, (camera,)).fetchall()):
+        query = "SELECT coalesce(max(until), 0) FROM watched WHERE camera = ? AND run = ?"
+        until = max(stay.since, *db.execute(query, (camera, stay.run)).fetchone())
+        db.execute(_PUT_STAY, stay._replace(until=until, noticed=until, ending="watch_ended"))
+
+
+def _extend_watched(db: sqlite3.Connection, status: CameraStatus, frame_times: list[float]) -> None:
+    """Extends the open span of watched time to the last of these times, or opens one."""
+    if not frame_times:
+        return
+    row = status.camera, status.run, frame_times[0], frame_times[-1]
+    query = "UPDATE watched SET until = max(until, ?4) WHERE camera = ?1 AND run = ?2 AND open"
+    if not db.execute(query, row).rowcount:
+        db.execute("INSERT INTO watched VALUES (?, ?, ?, ?, 1)", row)
+
+
+def _write_stays(db: sqlite3.Connection, status: CameraStatus, change: PresenceChange) -> None:
+    """Opens and ends an entity's stays so that the open ones match where it is."""
+    origin, run, camera = status.origin, status.run, status.camera
+    rows = db.execute(f"{_OPEN_STAYS} AND run = ? AND subject = ?", (camera, run, change.subject)).fetchall()
+    stays = {(stay.zone, bool(stay.stands)): stay for stay in map(Stay._make, rows)}
+    if change.ending and not stays and _has_stays(db, status, change.subject):
+        return
+    entered = change.t if stays else change.first_seen
+    wanted: dict[tuple[str | None, bool], float] = {(None, False): change.first_seen}
+    wanted |= {(zone, False): entered for zone in change.zones}
+    if change.stands_since is not None:
+        wanted[change.stands_in, True] = change.stands_since
+    for (zone, stands), since in wanted.items():
+        name = derive_id("stay", run, camera, change.subject, zone, stands, since)
+        stay = Stay(name, camera, run, change.subject, "", 0.0, None, zone, stands, origin + since)
+        stays.setdefault((zone, stands), stay)
+    for place, stay in stays.items():
+        updated = stay._replace(label=change.label, appearance=change.appearance or stay.appearance)
+        if change.ending or place not in wanted:
+            until = max(origin + change.held, stay.since)
+            updated = updated._replace(
+                until=until, noticed=origin + change.t, ending=change.ending or "moved"
+            )
+        if updated != stay:
+            db.execute(_PUT_STAY, updated._replace(score=max(stay.score, change.score)))
+
+
+def _has_stays(db: sqlite3.Connection, status: CameraStatus, subject: str) -> bool:
+    query = "SELECT 1 FROM stays WHERE subject = ? AND camera = ? AND run = ?"
+    return db.execute(query, (subject, status.camera, status.run)).fetchone() is not None

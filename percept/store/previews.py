@@ -1,4 +1,4 @@
-"""What each camera shows now, handed from a watch to its viewers through one small file a camera."""
+"""What each camera shows at present, passed from a watch to its viewers through one small file a camera."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ MAX_FORMER = 16
 
 
 class PreviewEntity(msgspec.Struct, frozen=True):
+    """An entity as a preview draws it."""
+
     symbol: str
     label: str
     box: Box
@@ -35,6 +37,8 @@ class PreviewEntity(msgspec.Struct, frozen=True):
 
 
 class Preview(msgspec.Struct, frozen=True):
+    """A camera's latest picture, with its entities, zones and faults."""
+
     camera: str
     jpeg: bytes | None
     """None for a source without pixels."""
@@ -47,7 +51,7 @@ class Preview(msgspec.Struct, frozen=True):
     written: float
     live: bool
     ended: bool
-    """This is the last of its run."""
+    """Whether it is the last of its run."""
 
 
 class _PreviewFile(msgspec.Struct, frozen=True):
@@ -56,13 +60,13 @@ class _PreviewFile(msgspec.Struct, frozen=True):
 
 
 class Previews:
-    """A preview is a courtesy, so a disk that fails is no error on either side."""
+    """Reads and writes the preview files. Nothing depends on them, so disk errors are ignored."""
 
     def __init__(self, state: State) -> None:
         self._folder = state.previews
 
     def want(self) -> None:
-        """Someone is looking. Say so again every second or two."""
+        """Tells the watch that someone is viewing. Call it again every second or two."""
         with suppress(OSError):
             (self._folder / "wanted").touch()
 
@@ -74,17 +78,17 @@ class Previews:
         return sorted(preview.camera for preview in previews if preview)
 
     def config_path(self) -> Path | None:
-        """The config file that the last watch ran, if it ran one."""
+        """Returns the config file that the last watch ran, if it ran one."""
         with suppress(OSError, msgspec.DecodeError):
             name = msgspec.msgpack.decode(self._read(self._folder / "config"), type=bytes)
             return Path(os.fsdecode(name)) if name else None
         return None
 
     def begin(self, config: Path | None, cameras: Collection[str]) -> None:
-        """For the watch, as it starts."""
+        """Notes the config of a watch that is starting, and limits the previews of cameras that it lacks."""
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            # Better none than an earlier watch's, should the next write fail.
+            # If the write below fails, no config is better than that of an earlier watch.
             (self._folder / "config").unlink(missing_ok=True)
             former = set(self._folder.glob("cam_*")).difference(map(self._file, cameras))
             for path in sorted(former, key=lambda path: path.stat().st_mtime, reverse=True)[MAX_FORMER:]:
@@ -109,10 +113,10 @@ class Previews:
         return None
 
     def _read(self, path: Path) -> msgspec.Raw:
-        envelope = msgspec.msgpack.decode(path.read_bytes(), type=_PreviewFile)
-        if envelope.version > VERSION:
+        file = msgspec.msgpack.decode(path.read_bytes(), type=_PreviewFile)
+        if file.version > VERSION:
             raise InputError("a newer Percept wrote this preview", file=path, hint="Upgrade Percept")
-        return envelope.body
+        return file.body
 
     def _write(self, path: Path, content: object) -> None:
         with suppress(OSError):

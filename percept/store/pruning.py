@@ -1,4 +1,4 @@
-"""Keeps the database within its bounds."""
+"""Keeps `watch.db` within its size limit, by deleting old rows and merging old counts."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _COARSER = (60, 24 * 60, 30 * 24 * 60, 10**8)
 """Old counts merge into hours, then days, then months, then one total. None is lost."""
 _PAST_STAYS = "stays WHERE ending IS NOT NULL"
 _SHARE = 20
+"""Each round deletes one in this many rows."""
 _FULL = 0.85
 """The rest of the cap is for what is written between two checks."""
 
@@ -22,15 +23,15 @@ def used_bytes(db: sqlite3.Connection) -> int:
 
 
 def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
-    """Returns how many rows each camera lost. Stays go first, since the memory has copied them."""
+    """Deletes old rows, and returns how many each camera lost. Stays go first, as the memory has a copy."""
     lost: dict[str, int] = {}
     while used_bytes(db) > _FULL * max_size:
-        plain = "episodes WHERE incident IS NULL AND ending IS NOT NULL"
-        many_plain = _count(db, plain) > _count(db, "incidents") // 4
+        unfired = "episodes WHERE incident IS NULL AND ending IS NOT NULL"
+        many_unfired = _count(db, unfired) > _count(db, "incidents") // 4
         if _count(db, _PAST_STAYS) > _count(db, "incidents") // 10:
             cameras = _delete(db, _PAST_STAYS)
-        elif many_plain:
-            cameras = _delete(db, plain)
+        elif many_unfired:
+            cameras = _delete(db, unfired)
         else:
             cameras = _delete(db, "episodes WHERE ending IS NOT NULL") + _delete(db, "incidents")
         for rows in "blind", "watched WHERE NOT open":
@@ -44,6 +45,7 @@ def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
 
 
 def merge_old_counts(db: sqlite3.Connection, most: int = MAX_FUNNEL_ROWS) -> None:
+    """Merges the funnel's oldest rows into longer periods, until at most `most` are left."""
     for minutes in _COARSER:
         if _count(db, "funnel") <= most:
             return
@@ -64,7 +66,7 @@ def _count(db: sqlite3.Connection, rows: str) -> int:
 
 
 def _delete(db: sqlite3.Connection, rows: str) -> list[str]:
-    """Deletes the share of those rows that was written first."""
+    """Deletes the oldest share of these rows, and returns the camera of each."""
     oldest = f"SELECT rowid FROM {rows} ORDER BY rowid LIMIT {_count(db, rows) // _SHARE + 1}"
     table = rows.split()[0]
     return [

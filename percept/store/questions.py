@@ -1,4 +1,4 @@
-"""What the judge could not answer, and is put to a person. The watch takes their answers from here."""
+"""The judge's part of `site.db`: questions that it could not answer, and its replies about recordings."""
 
 from __future__ import annotations
 
@@ -13,9 +13,12 @@ from percept.store.site import SiteDatabase
 from percept.store.state import State
 
 MAX_QUESTIONS = 200
+MAX_REPLIES = 20_000
 
 
 class Question(msgspec.Struct, frozen=True):
+    """A question that the judge could not answer, and that is put to a person."""
+
     id: str
     camera: str
     goal: str
@@ -32,17 +35,17 @@ class Question(msgspec.Struct, frozen=True):
     incident: str | None = None
     """For a confirmation: the id that its incident has, or would have."""
     answer: Answer | None = None
-    """A person's, until the watch has taken it."""
+    """A person's answer, which waits here until the watch has applied it."""
 
 
 class Questions:
-    """One for each camera, goal and subject. Holds no connection, so any thread or process may use it."""
+    """The open questions, at most one for each camera, goal and subject. Any thread or process may use it."""
 
     def __init__(self, state: State, *, limit: int = MAX_QUESTIONS) -> None:
         self._state, self._site, self._limit = state, SiteDatabase(state), limit
 
     def all(self, camera: str | None = None) -> list[Question]:
-        """Oldest first, with those that are answered and wait for the watch."""
+        """Returns the questions, oldest first, including answered ones that the watch has yet to apply."""
         if not self._site.path.exists():
             return []
         with self._site.reading() as db:
@@ -53,7 +56,7 @@ class Questions:
         return [question for question in self.all() if question.answer is None]
 
     def put(self, question: Question) -> int:
-        """Replaces the one of its goal and subject. Returns how many old ones had to make room."""
+        """Replaces the question for the same goal and subject, and returns how many old ones were evicted."""
         row = question.id, question.camera, question.goal, question.subject or ""
         with self._site.writing() as db:
             if db.execute("SELECT 1 FROM questions WHERE id = ? AND answered", (question.id,)).fetchone():
@@ -101,3 +104,23 @@ class Questions:
             marks.put(incident, Mark.FALSE_ALARM)
         elif incident and marks.of([id]).get(id) is Mark.FALSE_ALARM:
             marks.put(incident, None)
+
+
+class StoredReplies:
+    """The judge's replies about recordings, so that watching one again does not pay for them again."""
+
+    def __init__(self, state: State) -> None:
+        self._site = SiteDatabase(state)
+
+    def find(self, key: str) -> tuple[str, bytes] | None:
+        """Returns the model that was asked, and its replies."""
+        with self._site.reading() as db:
+            found = db.execute("SELECT model, body FROM replies WHERE key = ?", (key,)).fetchone()
+        return (found[0], found[1]) if found else None
+
+    def keep(self, key: str, model: str, body: bytes) -> None:
+        with self._site.writing() as db:
+            newest = db.execute(
+                "INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (key, model, body)
+            ).lastrowid
+            db.execute("DELETE FROM replies WHERE rowid <= ? - ?", (newest, MAX_REPLIES))

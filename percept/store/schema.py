@@ -1,9 +1,41 @@
-"""The tables. Step n of `MIGRATIONS` takes a database from format n to n + 1; released steps never change."""
+"""The tables of `watch.db`.
 
-from percept.delivery.schema import TABLES as OUTBOX
+Step n of `MIGRATIONS` takes a database from format n to n + 1. A released step never changes.
+"""
+
+# Apart from the rest, since delivery also makes them in memory while the database can't be written.
+OUTBOX_TABLES = """
+    -- A row goes once it is delivered. `dead` says why trying has stopped.
+    CREATE TABLE outbox (
+        seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, id TEXT NOT NULL, type TEXT NOT NULL,
+        queued REAL NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, error TEXT, dead TEXT, died REAL,
+        body BLOB NOT NULL, UNIQUE (channel, id)
+    );
+    CREATE INDEX outbox_in_order ON outbox (channel, dead, seq, id);
+
+    CREATE TABLE channels (
+        name TEXT PRIMARY KEY, configured INTEGER NOT NULL DEFAULT 1,
+        delivered INTEGER NOT NULL DEFAULT 0, overflowed INTEGER NOT NULL DEFAULT 0,
+        discarded INTEGER NOT NULL DEFAULT 0, last_delivered REAL, last_error TEXT, last_failed REAL
+    ) WITHOUT ROWID;
+
+    -- What waits for a digest, and the counts of what there was no room to list.
+    CREATE TABLE held (
+        id TEXT PRIMARY KEY, camera TEXT NOT NULL, goal TEXT NOT NULL, reason TEXT NOT NULL,
+        since REAL NOT NULL, epoch REAL NOT NULL, body BLOB NOT NULL
+    );
+    CREATE TABLE unlisted (
+        id TEXT PRIMARY KEY, camera TEXT NOT NULL, goal TEXT NOT NULL, reason TEXT NOT NULL,
+        n INTEGER NOT NULL, UNIQUE (camera, goal, reason)
+    );
+
+    -- The latest incidents that attention let through, on which rates are measured.
+    CREATE TABLE admitted (id TEXT PRIMARY KEY, goal TEXT NOT NULL, epoch REAL NOT NULL);
+    CREATE INDEX admitted_by_time ON admitted (epoch);
+"""
 
 MIGRATIONS = (
-    OUTBOX
+    OUTBOX_TABLES
     + """
     ;
     CREATE TABLE cameras (camera TEXT PRIMARY KEY, status BLOB NOT NULL) WITHOUT ROWID;
@@ -45,7 +77,7 @@ MIGRATIONS = (
     CREATE TABLE blind (camera TEXT NOT NULL, since REAL NOT NULL, until REAL NOT NULL, cause TEXT NOT NULL);
     CREATE INDEX blind_by_time ON blind (until);
 
-    -- When each camera looked. What is missing here was not watched, whatever the reason.
+    -- When each camera was watching. What is missing here was not watched, whatever the reason.
     CREATE TABLE watched (
         camera TEXT NOT NULL, run TEXT NOT NULL, since REAL NOT NULL, until REAL NOT NULL,
         open INTEGER NOT NULL

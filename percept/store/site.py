@@ -1,4 +1,4 @@
-"""The second database, for what people write: the watch takes it as input, so neither waits."""
+"""`site.db`, which holds what people and other processes write, so that they and the writer never wait."""
 
 from __future__ import annotations
 
@@ -41,11 +41,13 @@ MIGRATIONS = (
 
 
 class Arming(msgspec.Struct, frozen=True):
+    """Whether alarms go out."""
+
     armed: bool = True
     snoozed_until: float = 0.0
 
     def mode(self, now: float) -> str:
-        """`armed`, `snoozed` or `disarmed`."""
+        """Returns `armed`, `snoozed` or `disarmed`."""
         if not self.armed:
             return "disarmed"
         return "snoozed" if now < self.snoozed_until else "armed"
@@ -57,13 +59,13 @@ class OutboxOrder(msgspec.Struct, frozen=True):
     channel: str
     id: str
     died: float | None
-    """Which death is meant, so that an order read twice acts once."""
+    """When the message became a dead letter, so that an order that is read twice acts only once."""
     destination: str | None
     """The channel to send it to. None discards it."""
 
 
 class SiteDatabase:
-    """Holds no connection, so any thread or process may use it."""
+    """Reads and writes `site.db`. It holds no connection, so any thread or process may use it."""
 
     def __init__(self, state: State) -> None:
         self.path = state.folder / "site.db"
@@ -110,6 +112,7 @@ class SiteDatabase:
             db.executemany("INSERT OR REPLACE INTO outbox_orders VALUES (?, ?, ?, ?)", rows)
 
     def withdraw(self, orders: Iterable[OutboxOrder]) -> None:
+        """Deletes orders that have been carried out, unless they have been replaced meanwhile."""
         with self.writing() as db:
             db.executemany(
                 "DELETE FROM outbox_orders WHERE channel = ? AND id = ? AND died IS ? AND destination IS ?",

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class State:
+    """The paths in a state folder, and the lock that keeps it to one watch."""
+
     folder: Path
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None) -> State:
-        """The given folder, else `$PERCEPT_STATE`, else the platform's folder for user data."""
+        """Returns the given folder, else `$PERCEPT_STATE`, else the platform's folder for user data."""
         chosen = folder or os.environ.get("PERCEPT_STATE") or platformdirs.user_data_dir("percept")
         path = Path(chosen).expanduser().absolute()
         for part in (path, *path.parents):
@@ -56,10 +58,11 @@ class State:
         return self.folder / "trace"
 
     def set_aside(self) -> list[Path]:
-        """The damaged databases that were moved out of the way."""
+        """Returns the damaged databases that were moved out of the way."""
         return sorted(self.folder.glob("*.damaged-*.db"))
 
     def is_watched(self) -> bool:
+        """Returns whether a watch is running on this state."""
         from filelock import FileLock, Timeout
 
         if not (self.folder / "watch.lock").exists():
@@ -81,7 +84,7 @@ class State:
             raise InputError(str(error)) from None
 
     def claim(self) -> BaseFileLock:
-        """Become this folder's one watch. The system lets go of the lock when the process dies."""
+        """Takes the lock of this folder's one watch. The system releases it when the process dies."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.folder / "watch.lock", thread_local=False)

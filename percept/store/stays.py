@@ -1,4 +1,4 @@
-"""Reading who stayed where, which the memory is built from."""
+"""Reads stays: which entity was where, and when. The memory's facts about visits are built from them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 
 class Stay(NamedTuple):
+    """An entity's time in view or in a zone."""
+
     id: str
     camera: str
     run: str
@@ -17,6 +19,7 @@ class Stay(NamedTuple):
     zone: str | None
     """None is the camera's whole view."""
     stands: bool
+    """Whether this is the time for which it stood still there."""
     since: float
     until: float | None = None
     """When it was last seen there."""
@@ -29,11 +32,14 @@ STAY_COLUMNS = ", ".join(Stay._fields)
 
 
 class StayReader:
+    """The queries on stays. `History.stays` gives one."""
+
     def __init__(self, rows: Callable[..., Iterator[Any]]) -> None:
         """`rows` runs a query with its values."""
         self._rows = rows
 
     def after(self, seq: int, limit: int) -> dict[int, Stay]:
+        """Returns the stays that were added or changed after `seq`, by their own `seq`."""
         query = f"SELECT seq, {STAY_COLUMNS} FROM stays WHERE seq > ? ORDER BY seq LIMIT ?"
         return {number: Stay(*row) for number, *row in self._rows(query, seq, limit)}
 
@@ -41,12 +47,12 @@ class StayReader:
         return [Stay(*row) for row in self._rows(f"SELECT {STAY_COLUMNS} FROM stays WHERE ending IS NULL")]
 
     def runs_with(self, symbol: str) -> dict[str, str]:
-        """For each camera that has had this entity or appearance, the latest run that did."""
+        """Returns, for each camera that has seen this entity or appearance, the latest run that did."""
         column = "appearance" if symbol.startswith("look-") else "subject"
         return dict(self._rows(f"SELECT camera, run FROM stays WHERE {column} = ? ORDER BY seq", symbol))
 
     def cited_for(self, stay: Stay, most: int) -> tuple[list[str], float | None]:
-        """The subject's episodes in its stay, with incidents and pictures, and their highest surprise."""
+        """Returns the ids of the stay's episodes, incidents and pictures, and their highest surprise."""
         found = self._rows(
             "SELECT surprise, episodes.id, incident, json_extract(CAST(body AS TEXT), '$.evidence[0]')"
             " FROM episodes LEFT JOIN incidents ON incidents.id = incident"

@@ -105,16 +105,16 @@ class Rig:
         )
 
     def start(self, config, background=False):
-        """Starting again without closing is what a kill leaves."""
+        """Starts a dispatcher. Starting another without closing this one simulates a kill."""
         clocks = None if background else Clocks(lambda: self.now, lambda: self.now)
         self.background = background
         self.dispatcher = Dispatcher(
-            config, self.state, self.evidence, self.ledger.transaction, clocks=clocks, background=background
+            config, self.state, self.evidence, self.ledger.database, clocks=clocks, background=background
         )
         return self.dispatcher
 
     def store(self, *events):
-        with self.ledger.transaction() as db:
+        with self.ledger.database.transaction() as db:
             self.dispatcher.enqueue(db, events)
         self.dispatcher.wake()
 
@@ -128,7 +128,7 @@ class Rig:
         self.dispatcher.pump()
 
     def writable(self, yes):
-        with self.ledger.transaction() as db:
+        with self.ledger.database.connection() as db:
             db.execute(f"PRAGMA query_only = {not yes}")
 
     def arm(self, *values):
@@ -139,8 +139,8 @@ class Rig:
         return outbox_report(self.state, self.now)
 
     @property
-    def letters(self):
-        return [(letter.id, letter.dead) for letter in outbox_entries(self.state)]
+    def entries(self):
+        return [(entry.id, entry.dead) for entry in outbox_entries(self.state)]
 
     def close(self):
         self.writable(True)

@@ -21,7 +21,7 @@ def test_nothing_is_clamped_unless_asked(rig, inbox, start):
     start()
     rig.fire(*(incident(n, NOON) for n in range(40)))
     assert inbox.ids == [f"inc_{n}" for n in range(40)]
-    assert rig.letters == []
+    assert rig.entries == []
 
 
 def test_what_is_over_the_rate_goes_out_as_one_digest(rig, inbox, start):

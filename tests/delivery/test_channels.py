@@ -65,7 +65,7 @@ def test_another_package_adds_a_channel(rig, tmp_path, monkeypatch):
     assert rig.report.channels[0].last_error == "no rye at ***"
     rig.fire(incident(1), incident(2))
     assert rig.report.channels[0].last_error == "the channel failed: KeyError"
-    assert rig.letters == [("inc_0", "rejected"), ("inc_1", None)]
+    assert rig.entries == [("inc_0", "rejected"), ("inc_1", None)]
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,8 @@ def test_attention_keys_change_no_plan():
 def test_no_channel_means_no_library_and_no_thread(tmp_path):
     script = (
         "import sys, threading; from percept.config import parse_config;"
-        "from percept.store.state import State; from percept.delivery.dispatcher import Post;"
-        "Post(parse_config({'cameras': {'a': 'a.mp4'}}), State.at(sys.argv[1]), None, None);"
+        "from percept.store.state import State; from percept.delivery.dispatcher import Dispatcher;"
+        "Dispatcher(parse_config({'cameras': {'a': 'a.mp4'}}), State.at(sys.argv[1]), None, None);"
         "print({'httpx', 'paho', 'apprise', 'standardwebhooks'} & set(sys.modules), threading.active_count())"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set() 1\n"

@@ -1,8 +1,7 @@
 import pytest
 
 from percept.common.errors import InputError
-from percept.delivery.links import linked
-from percept.delivery.messages import by_camera, digest_of
+from percept.delivery.messages import by_camera, digest_of, with_links
 from tests.delivery.rig import config_of, end_of, incident
 
 FEED = "https://home.example/percept/#/incidents"
@@ -23,7 +22,7 @@ def test_webhooks_link_to_their_incidents(rig, inbox):
     assert digest["incidents"][0]["url"] == f"{FEED}/inc_2"
 
 
-def test_apprise_texts_do(rig, inbox):
+def test_apprise_texts_link_to_their_incidents(rig, inbox):
     inbox.answer = lambda _: 200
     deliver(rig, [{"apprise": f"json://127.0.0.1:{inbox.port}"}])
     fired, _, digest = (body["message"] for body in inbox.bodies)
@@ -33,11 +32,13 @@ def test_apprise_texts_do(rig, inbox):
 
 def test_a_digest_keeps_its_links_when_split_for_mqtt():
     parts = [incident(n, camera=name).to_json() | {"held": "rate"} for n, name in enumerate("ab")]
-    part = by_camera(linked(digest_of(parts, [], [], parts[0]["at"]), "https://home.example/percept"))["b"]
+    part = by_camera(with_links(digest_of(parts, [], [], parts[0]["at"]), "https://home.example/percept"))[
+        "b"
+    ]
     assert (part.data["url"], part.data["incidents"][0]["url"]) == (FEED, f"{FEED}/inc_1")
 
 
 @pytest.mark.parametrize("url", ["home.example", "ftp://home.example", "https://me:word@home.example"])
-def test_what_is_no_public_url(url):
+def test_a_bad_public_url_is_refused(url):
     with pytest.raises(InputError, match="public_url"):
         config_of([], public_url=url)

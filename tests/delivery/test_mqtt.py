@@ -29,9 +29,9 @@ def until(condition):
 
 class Listener:
     def __init__(self, port):
-        self.heard, subscribed = [], threading.Event()
+        self.received, subscribed = [], threading.Event()
         self.client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-        self.client.on_message = lambda _client, _data, message: self.heard.append(message)
+        self.client.on_message = lambda _client, _data, message: self.received.append(message)
         self.client.on_subscribe = lambda *_: subscribed.set()
         self.client.connect("127.0.0.1", port)
         self.client.subscribe("#", qos=1)
@@ -39,7 +39,7 @@ class Listener:
         assert subscribed.wait(30)
 
     def on(self, topic):
-        return [message for message in self.heard if message.topic == topic]
+        return [message for message in self.received if message.topic == topic]
 
     def until(self, topic, payload):
         until(lambda: [message.payload for message in self.on(topic)][-1:] == [payload])
@@ -81,53 +81,55 @@ def broker(tmp_path):
 
 def test_events_counts_and_availability(rig, broker):
     broker.start()
-    ears, odd = broker.listen(), "a/b+#"
+    listener, odd = broker.listen(), "a/b+#"
     cameras = {name: {"source": "x.mp4", "zones": {"c/d": PORCH}} for name in (odd, "yard")}
     handle = rig.evidence.put("ep_0", "picture", b"pixels", "image/jpeg", incident=True)
     notify = [{"mqtt": broker.url, "pictures": True}]
     rig.start(config_of(notify, cameras=cameras, attention={"per_minute": 1}), background=True)
     rig.dispatcher.occupancy(odd, {"c/d": 2})
     rig.fire(incident(0, camera=odd, evidence=(handle,)), incident(1, camera=odd), incident(2))
-    ears.until("percept/available", b"online")
+    listener.until("percept/available", b"online")
     assert rig.dispatcher.close(30) == 0
-    ears.until("percept/available", b"offline")
-    fired, digest = ears.on("percept/a%2Fb%2B%23/events")
+    listener.until("percept/available", b"offline")
+    fired, digest = listener.on("percept/a%2Fb%2B%23/events")
     assert (fired.qos, json.loads(fired.payload)["data"]["id"]) == (1, "inc_0")
-    for message, listed in (digest, "inc_1"), (*ears.on("percept/yard/events"), "inc_2"):
+    for message, listed in (digest, "inc_1"), (*listener.on("percept/yard/events"), "inc_2"):
         assert [each["id"] for each in json.loads(message.payload)["data"]["incidents"]] == [listed]
-    ears.until("percept/a%2Fb%2B%23/picture", b"pixels")
+    listener.until("percept/a%2Fb%2B%23/picture", b"pixels")
     late = broker.listen()
     late.until("percept/a%2Fb%2B%23/c%2Fd/count", b"2")
     late.until("percept/available", b"offline")
-    assert not [message for message in late.heard if message.topic.endswith(("events", "picture"))]
+    assert not [message for message in late.received if message.topic.endswith(("events", "picture"))]
 
 
 def test_home_assistant_finds_entities_whose_commands_work(rig, broker):
     broker.start()
-    ears = broker.listen()
+    listener = broker.listen()
     cameras = {name: {"source": "x.mp4", "zones": {"porch": PORCH}} for name in ("庭", "門")}
     rig.start(config_of([{"mqtt": broker.url}], cameras=cameras), background=True)
-    ears.until("percept/available", b"online")
-    found = {m.topic: json.loads(m.payload) for m in ears.heard if m.topic.startswith("homeassistant/")}
+    listener.until("percept/available", b"online")
+    found = {
+        m.topic: json.loads(m.payload) for m in listener.received if m.topic.startswith("homeassistant/")
+    }
     assert all(re.fullmatch(r"homeassistant/\w+(/[a-zA-Z0-9_-]+){2}/config", topic) for topic in found)
     assert len({entity["unique_id"] for entity in found.values()}) == 9
     named = {entity["name"]: entity for entity in found.values()}
     assert {"visitor", "camera_lost"} < set(named["Incident"]["event_types"])
     switch, button = named["Armed"], named["Snooze 30 minutes"]
-    ears.client.publish(switch["command_topic"], b"\xff nonsense")
+    listener.client.publish(switch["command_topic"], b"\xff nonsense")
     steps = (switch["payload_off"], "disarmed"), (button["payload_press"], "snoozed"), ("ARM\n", "armed")
     for command, mode in steps:
-        ears.client.publish(switch["command_topic"], command)
-        ears.until(switch["state_topic"], mode.encode())
+        listener.client.publish(switch["command_topic"], command)
+        listener.until(switch["state_topic"], mode.encode())
         assert rig.report.mode == mode
 
 
 def test_a_retained_command_is_not_obeyed(rig, broker):
     broker.start()
-    ears = broker.listen()
-    ears.client.publish("percept/command", "disarm", qos=1, retain=True).wait_for_publish()
+    listener = broker.listen()
+    listener.client.publish("percept/command", "disarm", qos=1, retain=True).wait_for_publish()
     rig.start(config_of([{"mqtt": broker.url}]), background=True)
-    ears.until("percept/available", b"online")
+    listener.until("percept/available", b"online")
     rig.fire(incident(0))
     assert rig.dispatcher.close(30) == 0
     assert rig.report.mode == "armed"
@@ -141,30 +143,33 @@ def test_a_restarted_broker_gets_the_backlog_once_and_the_retained_state_again(r
     broker.kill()
     until(rig.dispatcher.problems)
     rig.fire(incident(0), incident(1))
-    assert len(rig.letters) == 2
+    assert len(rig.entries) == 2
     broker.start()
-    ears = broker.listen()
-    ears.until("percept/available", b"online")
-    ears.until("percept/yard/porch/count", b"1")
+    listener = broker.listen()
+    listener.until("percept/available", b"online")
+    listener.until("percept/yard/porch/count", b"1")
     rig.wait(60)
     rig.dispatcher.close(30)
-    ears.until("percept/available", b"offline")
-    assert [json.loads(m.payload)["data"]["id"] for m in ears.on("percept/yard/events")] == ["inc_0", "inc_1"]
+    listener.until("percept/available", b"offline")
+    assert [json.loads(m.payload)["data"]["id"] for m in listener.on("percept/yard/events")] == [
+        "inc_0",
+        "inc_1",
+    ]
 
 
 def test_a_killed_watch_leaves_its_last_will(broker, tmp_path):
     broker.start()
-    ears = broker.listen()
+    listener = broker.listen()
     config = write_watch(tmp_path, [], 1, notify=[{"mqtt": broker.url}])
     words = [*PERCEPT, "watch", config, "--source", "-", "--state", tmp_path / "state"]
     with subprocess.Popen(words, stdin=subprocess.PIPE) as watch:
         try:
             watch.stdin.write((tmp_path / "looks.jsonl").read_bytes())
             watch.stdin.flush()
-            ears.until("percept/available", b"online")
+            listener.until("percept/available", b"online")
         finally:
             watch.kill()
-    ears.until("percept/available", b"offline")
+    listener.until("percept/available", b"offline")
 
 
 @pytest.mark.skipif(
@@ -183,7 +188,7 @@ def test_tls_and_passwords(broker, tmp_path):
         {"mqtt": url.format("wrong"), "ca_file": str(cert)},
         {"mqtt": url.format("p%40ss%3A%23"), "name": "untrusted"},
     ]
-    sound, wrong, untrusted = send_test(config_of(notify))
-    assert sound.ok
+    accepted, wrong, untrusted = send_test(config_of(notify))
+    assert accepted.ok
     assert wrong.error == "the broker refused the connection: not authorized"
     assert "certificate is not trusted" in untrusted.error

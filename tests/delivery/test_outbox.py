@@ -26,7 +26,7 @@ def test_retries_back_off_and_end_as_a_dead_letter(rig, inbox):
     assert rig.dispatcher.problems() == ["webhook-127.0.0.1: HTTP 500 Internal Server Error (1 waiting)"]
     assert rig.report.channels[0].oldest_age == 60
     rig.wait(HOUR)
-    assert rig.letters == [("inc_0", "exhausted")]
+    assert rig.entries == [("inc_0", "exhausted")]
     assert len({(request.id, request.body) for request in inbox.requests}) == 1
 
 
@@ -48,16 +48,16 @@ def test_a_poison_message_blocks_no_later_one(rig, inbox, config, status, dead):
     rig.start(config)
     rig.fire(*map(incident, range(3)))
     assert inbox.ids == ["inc_0", "inc_1", "inc_2"]
-    assert rig.letters == [("inc_0", dead)]
+    assert rig.entries == [("inc_0", dead)]
 
 
 def test_a_damaged_row_is_a_dead_letter(rig, inbox, config):
     rig.start(config)
     rig.store(incident(0), incident(1))
-    with rig.ledger.transaction() as db:
+    with rig.ledger.database.transaction() as db:
         db.execute("UPDATE outbox SET body = x'00' WHERE id = 'inc_0'")
     rig.wait(0)
-    assert (inbox.ids, rig.letters) == (["inc_1"], [("inc_0", "unreadable")])
+    assert (inbox.ids, rig.entries) == (["inc_1"], [("inc_0", "unreadable")])
 
 
 def test_a_backlog_keeps_its_order_and_the_next_start_sends_it_at_once(rig, inbox, inboxes, config):
@@ -72,11 +72,11 @@ def test_a_backlog_keeps_its_order_and_the_next_start_sends_it_at_once(rig, inbo
 
 
 def test_a_hanging_receiver_delays_no_other_and_not_the_close(rig, inboxes):
-    stuck, sound, release = inboxes(), inboxes(), threading.Event()
+    stuck, working, release = inboxes(), inboxes(), threading.Event()
     stuck.answer = lambda _: release.wait() and (lambda handler: None)
-    rig.start(config_of([{"webhook": stuck.url, "timeout": "1h"}, {"webhook": sound.url}]), background=True)
+    rig.start(config_of([{"webhook": stuck.url, "timeout": "1h"}, {"webhook": working.url}]), background=True)
     rig.fire(*map(incident, range(3)))
-    sound.wait_for(3)
+    working.wait_for(3)
     assert rig.dispatcher.close(0.2) == 3
     release.set()
 
@@ -91,7 +91,7 @@ def test_closing_waits_for_retries(rig, inbox, config):
 
 def test_a_rolled_back_incident_is_not_sent_and_spends_no_rate(rig, inbox):
     rig.start(config_of([{"webhook": inbox.url}], attention={"per_minute": 1}))
-    with pytest.raises(ZeroDivisionError), rig.ledger.transaction() as db:
+    with pytest.raises(ZeroDivisionError), rig.ledger.database.transaction() as db:
         rig.dispatcher.enqueue(db, [incident(0)])
         raise ZeroDivisionError
     rig.fire(incident(1))
@@ -103,7 +103,7 @@ def test_overflow_is_typed_and_counted(rig, config, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_DEAD", 1)
     rig.start(config)
     rig.store(*map(incident, range(5)))
-    assert rig.letters == [("inc_2", "overflow"), ("inc_3", None), ("inc_4", None)]
+    assert rig.entries == [("inc_2", "overflow"), ("inc_3", None), ("inc_4", None)]
     assert (rig.report.channels[0].overflowed, rig.report.channels[0].discarded) == (3, 2)
 
 
@@ -119,7 +119,7 @@ def test_dead_letters_are_listed_and_resent_while_the_watch_runs(rig, inbox, con
     assert json.loads(percept("outbox", "--resend", "--json", *state).stdout) == {"resend": 1}
     rig.wait(0)
     assert inbox.ids == ["inc_0", "inc_1", "inc_0"]
-    assert (rig.letters, rig.dispatcher.problems()) == ([], [])
+    assert (rig.entries, rig.dispatcher.problems()) == ([], [])
 
 
 def test_messages_of_a_removed_channel_wait_and_can_be_moved(rig, inbox, inboxes, config):
@@ -154,14 +154,14 @@ def test_alarms_go_out_once_when_the_database_cannot_be_written(rig, inbox):
     with pytest.raises(StoreError):
         rig.store(incident(1))
     for _ in range(3):
-        rig.dispatcher.rush([incident(1), incident(2)])
+        rig.dispatcher.enqueue_in_memory([incident(1), incident(2)])
         rig.wait(60)
     rig.writable(True)
     rig.fire(incident(1), incident(2))
     rig.wait(HOUR)
     assert inbox.ids[:2] == ["inc_0", "inc_1"]
     assert [each["id"] for each in inbox.digests[0]["incidents"]] == ["inc_2"]
-    assert (len(inbox.ids), rig.letters, rig.report.channels[0].delivered) == (3, [], 3)
+    assert (len(inbox.ids), rig.entries, rig.report.channels[0].delivered) == (3, [], 3)
 
 
 def test_what_waited_in_memory_is_durable_as_soon_as_its_incident_is(rig, inbox):
@@ -169,7 +169,7 @@ def test_what_waited_in_memory_is_durable_as_soon_as_its_incident_is(rig, inbox)
     inbox.answer = lambda _: 503
     rig.start(config)
     rig.writable(False)
-    rig.dispatcher.rush([incident(0), incident(1)])
+    rig.dispatcher.enqueue_in_memory([incident(0), incident(1)])
     rig.wait(1)
     rig.writable(True)
     rig.store(incident(0), incident(1))

@@ -8,9 +8,9 @@ from contextlib import closing, suppress
 
 import pytest
 
+from percept.common.network import retry_after
 from percept.delivery.receiver import Receiver
 from percept.delivery.report import send_test
-from percept.delivery.webhook import retry_after
 from tests.delivery.rig import config_of, incident
 from tests.support import actor, json_lines, percept, write_watch
 
@@ -50,7 +50,7 @@ def test_a_retried_webhook_never_becomes_a_second_alarm(rig, inbox, tmp_path):
     rig.fire(incident(0))
     for _ in range(5):
         rig.wait(10)
-    assert (inbox.ids, rig.letters) == (["inc_0"] * 3, [])
+    assert (inbox.ids, rig.entries) == (["inc_0"] * 3, [])
     assert [alarm["data"]["id"] for alarm in alarms] == ["inc_0"]
 
 
@@ -71,7 +71,7 @@ def test_a_redirect_is_not_followed(rig, inbox, inboxes):
     inbox.answer = lambda _: (307, {"Location": elsewhere.url})
     rig.start(config_of([{"webhook": inbox.url}]))
     rig.fire(incident(0))
-    assert (elsewhere.ids, rig.letters) == ([], [("inc_0", "rejected")])
+    assert (elsewhere.ids, rig.entries) == ([], [("inc_0", "rejected")])
 
 
 def test_an_endless_answer_is_not_read(rig, inbox):

@@ -1,3 +1,6 @@
+import errno
+from pathlib import Path
+
 import cv2
 import msgspec
 import numpy as np
@@ -20,16 +23,16 @@ def previews(tmp_path):
 
 
 def updates(previews, seconds):
-    core, previewer, seen = core_for(When.APPEARS), PreviewRecorder(previews, live=True), {}
-    for look in observations([actor((0, 0.1), (20, 0.9))], seconds, fps=8):
-        core.step(look)
-        previewer.update(core, look.t)
+    core, recorder, seen = core_for(When.APPEARS), PreviewRecorder(previews, live=True), {}
+    for observation in observations([actor((0, 0.1), (20, 0.9))], seconds, fps=8):
+        core.step(observation)
+        recorder.update(core, observation.t)
         latest = previews.latest("cam")
         seen[latest.t] = latest
     return list(seen.values())
 
 
-def test_updates_come_only_while_someone_looks(previews, monkeypatch):
+def test_updates_come_only_while_someone_is_viewing(previews, monkeypatch):
     assert [each.t for each in updates(previews, UNWANTED_EVERY + 2)] == [0, UNWANTED_EVERY]
     monkeypatch.setattr("percept.store.previews.WANTED_FOR", 3600)
     previews.want()
@@ -58,10 +61,14 @@ def test_detections_have_a_plan_and_no_picture(tmp_path):
     assert previews.config_path() == config
 
 
-def test_a_full_disk_keeps_the_last_preview(previews, tmp_path):
+def test_a_full_disk_keeps_the_last_preview(previews, tmp_path, monkeypatch):
+    def fill_up(path, content):
+        path.write_text("a part")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     (before,) = updates(previews, 1)
     (file,) = (tmp_path / "previews").glob("*.preview")
-    file.with_suffix(".tmp").symlink_to("/dev/full")
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
     previews.put(msgspec.structs.replace(before, t=9))
     assert previews.latest("cam") == before
     assert not list(file.parent.glob("*.tmp"))

@@ -1,5 +1,6 @@
 """The writer at its bounds."""
 
+import sqlite3
 from contextlib import closing, contextmanager
 from unittest.mock import Mock
 
@@ -7,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from percept.core.episodes import Episode, EpisodeEnded, EpisodeOpened
-from percept.runtime import outlet, writer
+from percept.runtime.writer import Writer
 from percept.store.history import History
 from percept.store.ledger import Ledger
 from percept.store.state import State
@@ -23,22 +24,20 @@ def ledger(tmp_path):
 
 
 @contextmanager
-def writing(ledger):
+def writing(ledger, dispatcher=None):
     failures = []
-    with closing(
-        writer.Writer(ledger, outlet.IncidentQueue(), Mock(), lambda: None, failures.append)
-    ) as opened:
+    with closing(Writer(ledger, dispatcher or Mock(), Mock(), 10**9, failures.append)) as opened:
         yield opened
     assert failures == []
 
 
 @contextmanager
-def unwritable(ledger, pen):
+def unwritable(ledger, writer):
     def switch(value):
-        pen.wait_until_stored(until_read=False)
-        assert bool(pen.problem) == (value == "OFF")
-        with ledger._lock:
-            ledger._db.execute(f"PRAGMA query_only = {value}")
+        writer.wait_until_stored(until_read=False)
+        assert bool(writer.problem) == (value == "OFF")
+        with ledger.database.connection() as db:
+            db.execute(f"PRAGMA query_only = {value}")
 
     switch("ON")
     yield
@@ -46,13 +45,13 @@ def unwritable(ledger, pen):
 
 
 def test_time_that_is_shed_is_blind_and_its_episodes_end(tmp_path, ledger, monkeypatch):
-    monkeypatch.setattr(writer, "MAX_BACKLOG", 100)
+    monkeypatch.setattr("percept.runtime.writer.MAX_BACKLOG", 100)
     ended = EpisodeEnded(7, replace(EPISODE, ending="subject_gone"))
-    with writing(ledger) as pen:
-        pen.submit(second(1, EpisodeOpened(1, EPISODE)))
-        with unwritable(ledger, pen):
+    with writing(ledger) as writer:
+        writer.submit(second(1, EpisodeOpened(1, EPISODE)))
+        with unwritable(ledger, writer):
             for t in range(2, 300):
-                pen.submit(second(t, *[alarm(t)] * (t == 100), *[ended] * (t == 7)))
+                writer.submit(second(t, *[alarm(t)] * (t == 100), *[ended] * (t == 7)))
     with History(State.at(tmp_path)) as history:
         assert [incident.t for incident in history.incidents()] == [100]
         assert history.episode("ep_1").ending == "subject_gone"
@@ -64,20 +63,36 @@ def test_time_that_is_shed_is_blind_and_its_episodes_end(tmp_path, ledger, monke
 
 
 def test_a_stream_that_begins_while_nothing_can_be_stored_ends_what_the_last_left_open(tmp_path, ledger):
-    with writing(ledger) as pen:
-        pen.submit(second(1, EpisodeOpened(1, EPISODE)))
-        with unwritable(ledger, pen):
+    with writing(ledger) as writer:
+        writer.submit(second(1, EpisodeOpened(1, EPISODE)))
+        with unwritable(ledger, writer):
             for batch in second(2), second(3):
-                pen.submit(replace(batch, status=replace(batch.status, run="another")))
+                writer.submit(replace(batch, status=replace(batch.status, run="another")))
     with History(State.at(tmp_path)) as history:
         assert history.episode("ep_1").ending == "watch_ended"
 
 
 def test_incidents_that_nobody_reads_are_stored_and_counted(tmp_path, ledger, monkeypatch):
-    monkeypatch.setattr(outlet, "MAX_UNREAD", 3)
-    with writing(ledger) as pen:
+    monkeypatch.setattr("percept.runtime.writer.MAX_UNREAD", 3)
+    with writing(ledger) as writer:
         for t in range(10):
-            pen.submit(second(t, alarm(t)))
+            writer.submit(second(t, alarm(t)))
     with History(State.at(tmp_path)) as history:
         assert len(list(history.incidents())) == 10
         assert history.funnel().bounds() == {"cam": {"incident_unannounced": 7}}
+
+
+def test_an_incident_is_not_stored_without_its_outbox_rows(tmp_path, ledger):
+    def stored():
+        with History(State.at(tmp_path)) as history:
+            return [incident.t for incident in history.incidents()], history.episode("ep_1") is not None
+
+    dispatcher = Mock()
+    dispatcher.enqueue.side_effect = sqlite3.OperationalError("database or disk is full")
+    with writing(ledger, dispatcher) as writer:
+        writer.submit(second(1, EpisodeOpened(1, EPISODE), alarm(1)))
+        writer.wait_until_stored(until_read=False)
+        assert stored() == ([], False)
+        dispatcher.enqueue_in_memory.assert_called_once_with([alarm(1).incident])
+        dispatcher.enqueue.side_effect = None
+    assert stored() == ([1], True)

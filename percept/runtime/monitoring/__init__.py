@@ -1,4 +1,4 @@
-"""Telling other programs how a watch is doing: Prometheus, health checks and systemd."""
+"""Tells other programs how a watch is doing: Prometheus metrics, health checks and systemd."""
 
 from percept.runtime.monitoring.server import serve_metrics
 from percept.runtime.monitoring.systemd import Systemd

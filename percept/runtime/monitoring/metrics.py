@@ -33,6 +33,8 @@ _Samples = Iterable[tuple[tuple[str, ...], float]]
 
 
 class Metrics:
+    """A Prometheus collector that reads the state at each scrape."""
+
     def __init__(self, state: State, problems: Callable[[], list[str]]) -> None:
         self._state, self._problems = state, problems
         self._lock = threading.Lock()
@@ -66,21 +68,23 @@ class Metrics:
             blind[key] = blind.get(key, 0.0) + spell.until - spell.since
         yield from _funnel(funnel)
         yield _counter("blind_seconds", "Time that a camera did not look.", "camera cause", blind.items())
-        beats = [((it.camera,), it.at) for it in cameras]
-        yield _gauge("heartbeat_timestamp_seconds", "When a camera's loop last wrote.", "camera", beats)
-        faults = [((it.camera, fault.value), fault in it.faults) for it in cameras for fault in CameraFault]
+        heartbeats = [((each.camera,), each.at) for each in cameras]
+        yield _gauge("heartbeat_timestamp_seconds", "When a camera's loop last wrote.", "camera", heartbeats)
+        faults = [
+            ((each.camera, fault.value), fault in each.faults) for each in cameras for fault in CameraFault
+        ]
         yield _gauge("camera_fault", "Whether a camera has a fault.", "camera fault", faults)
 
     def _outbox(self) -> Iterator[Metric]:
         report = outbox_report(self._state)
-        for family, name, about, field in (
+        for family, name, help_text, field in (
             (_counter, "deliveries", "Messages delivered.", "delivered"),
             (_gauge, "outbox_pending", "Messages that wait to be delivered.", "pending"),
             (_gauge, "outbox_dead", "Dead letters.", "dead"),
             (_gauge, "outbox_oldest_seconds", "How long the oldest message has waited.", "oldest_age"),
         ):
             yield family(
-                name, about, "channel", [((c.name,), getattr(c, field) or 0) for c in report.channels]
+                name, help_text, "channel", [((c.name,), getattr(c, field) or 0) for c in report.channels]
             )
         held = [((reason,), number) for reason, number in report.held.items()]
         yield _gauge("held", "Messages that wait for a digest.", "reason", held)
@@ -95,33 +99,35 @@ class Metrics:
         yield _gauge("evidence_items", "Pictures, clips and paths held.", "", [((), usage.items)])
         if usage.max_size is not None:
             yield _gauge("evidence_max_bytes", "The cap on evidence.", "", [((), usage.max_size)])
-        for name, about, counts in (
+        for name, help_text, counts in (
             ("evidence_evictions", "Evidence that left the store.", usage.evictions),
             ("evidence_refusals", "Evidence that was never stored.", usage.refusals),
         ):
-            yield _counter(name, about, "reason", [((str(reason),), n) for reason, n in counts.items()])
+            yield _counter(name, help_text, "reason", [((str(reason),), n) for reason, n in counts.items()])
 
 
 def _funnel(funnel: Funnel) -> Iterator[Metric]:
     rows = funnel.rows()
-    for stage, (name, about) in _STAGES.items():
-        yield _counter(name, about, "camera goal", [((r.camera, r.goal), getattr(r, stage)) for r in rows])
-    for stage, (name, about) in _REASONS.items():
+    for stage, (name, help_text) in _STAGES.items():
+        yield _counter(
+            name, help_text, "camera goal", [((r.camera, r.goal), getattr(r, stage)) for r in rows]
+        )
+    for stage, (name, help_text) in _REASONS.items():
         samples = [((r.camera, r.goal, why), n) for r in rows for why, n in getattr(r, stage).items()]
-        yield _counter(name, about, "camera goal reason", samples)
+        yield _counter(name, help_text, "camera goal reason", samples)
     reached = [((camera, bound), n) for camera, each in funnel.bounds().items() for bound, n in each.items()]
     yield _counter("bounds_reached", "Times that a limit was reached.", "camera bound", reached)
 
 
-def _counter(name: str, about: str, labels: str, samples: _Samples) -> Metric:
-    return _filled(CounterMetricFamily(f"percept_{name}", about, labels=labels.split()), samples)
+def _counter(name: str, help_text: str, labels: str, samples: _Samples) -> Metric:
+    return _with_samples(CounterMetricFamily(f"percept_{name}", help_text, labels=labels.split()), samples)
 
 
-def _gauge(name: str, about: str, labels: str, samples: _Samples) -> Metric:
-    return _filled(GaugeMetricFamily(f"percept_{name}", about, labels=labels.split()), samples)
+def _gauge(name: str, help_text: str, labels: str, samples: _Samples) -> Metric:
+    return _with_samples(GaugeMetricFamily(f"percept_{name}", help_text, labels=labels.split()), samples)
 
 
-def _filled(family: CounterMetricFamily | GaugeMetricFamily, samples: _Samples) -> Metric:
+def _with_samples(family: CounterMetricFamily | GaugeMetricFamily, samples: _Samples) -> Metric:
     for values, number in samples:
         family.add_metric(values, number)
     return family

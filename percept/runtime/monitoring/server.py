@@ -20,12 +20,12 @@ from percept.common.extras import require
 if TYPE_CHECKING:
     from percept.store.state import State
 
-MOST_CLIENTS = 16
+MAX_CLIENTS = 16
 _LISTEN = re.compile(r"(?:(?:\[(?P<six>[^\]\s]+)\]|(?P<host>[^:\s/\[\]]*)):)?(?P<port>[0-9]{1,5})")
 _TEXT = "text/plain; charset=utf-8"
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
-Answer = tuple[HTTPStatus, str, bytes]
+_Response = tuple[HTTPStatus, str, bytes]
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def serve_metrics(listen: str, state: State, problems: Callable[[], list[str]]) 
 
     metrics = Metrics(state, problems)
 
-    def health() -> Answer:
+    def health() -> _Response:
         found = problems()
         status = HTTPStatus.SERVICE_UNAVAILABLE if found else HTTPStatus.OK
         return status, "application/json", json.dumps({"ok": not found, "problems": found}).encode() + b"\n"
@@ -62,7 +62,7 @@ def serve_metrics(listen: str, state: State, problems: Callable[[], list[str]]) 
 
 
 def parse_listen(listen: str) -> tuple[str, int]:
-    """`PORT` is loopback only, and `:PORT` is every address, as in Prometheus's own flags."""
+    """Returns the host and port. As in Prometheus's flags, `:PORT` is every address. `PORT` is loopback."""
     found = _LISTEN.fullmatch(listen.strip())
     if not found or int(found["port"]) > 65535:
         raise InputError(
@@ -73,24 +73,26 @@ def parse_listen(listen: str) -> tuple[str, int]:
 
 
 class _MetricsServer(socketserver.ThreadingTCPServer):
+    """Serves the routes to at most `MAX_CLIENTS` at once."""
+
     daemon_threads = allow_reuse_address = True
 
-    def __init__(self, host: str, port: int, routes: dict[str, Callable[[], Answer]]) -> None:
+    def __init__(self, host: str, port: int, routes: dict[str, Callable[[], _Response]]) -> None:
         self.routes = routes
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self._places = threading.BoundedSemaphore(MOST_CLIENTS)
+        self._slots = threading.BoundedSemaphore(MAX_CLIENTS)
         super().__init__((host, port), _MetricsHandler)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._places.acquire(blocking=False)
+        return self._slots.acquire(blocking=False)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
             super().finish_request(request, client_address)
         except OSError:
-            _log.debug("a metrics client went away")
+            log.debug("a metrics client went away")
         finally:
-            self._places.release()
+            self._slots.release()
 
 
 class _MetricsHandler(BaseHTTPRequestHandler):
@@ -98,7 +100,7 @@ class _MetricsHandler(BaseHTTPRequestHandler):
     timeout = 10
 
     def do_GET(self) -> None:
-        status, content_type, body = self._answer()
+        status, content_type, body = self._response()
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
@@ -110,7 +112,7 @@ class _MetricsHandler(BaseHTTPRequestHandler):
     def do_HEAD(self) -> None:
         self.do_GET()
 
-    def _answer(self) -> Answer:
+    def _response(self) -> _Response:
         route = self.server.routes.get(self.path.partition("?")[0].rstrip("/"))
         if route is None:
             return HTTPStatus.NOT_FOUND, _TEXT, b"Try /metrics or /healthz\n"
@@ -120,4 +122,4 @@ class _MetricsHandler(BaseHTTPRequestHandler):
             return HTTPStatus.SERVICE_UNAVAILABLE, _TEXT, f"{error.message}\n".encode()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A line for each scrape would bury the watch's own."""
+        """Logs nothing, since a line for each scrape would bury the watch's own."""

@@ -9,12 +9,12 @@ import socket
 import time
 from collections.abc import Callable
 
-_PINGS_A_PERIOD = 4
-_log = logging.getLogger(__name__)
+_PINGS_PER_PERIOD = 4
+log = logging.getLogger(__name__)
 
 
 class Systemd:
-    """Outside systemd every method does nothing. None of them blocks or raises."""
+    """Tells systemd the watch's state. It does nothing outside systemd, and never blocks or raises."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "") if hasattr(socket, "AF_UNIX") else ""
@@ -23,18 +23,18 @@ class Systemd:
         self._clock, self._pinged_at, self._warned = clock, -math.inf, False
 
     def ready(self) -> None:
-        """Start-up is done, or a reload is, whether or not it was accepted."""
+        """Reports that start-up is done, or that a reload is, whether or not it was accepted."""
         self._send("READY=1")
 
     def alive(self) -> None:
-        """Call it as often as you like while the watch makes progress."""
+        """Feeds the watchdog when that is due. Call it often while the watch makes progress."""
         now = self._clock()
-        due = self._period is not None and now - self._pinged_at >= self._period / _PINGS_A_PERIOD
+        due = self._period is not None and now - self._pinged_at >= self._period / _PINGS_PER_PERIOD
         if due and self._send("WATCHDOG=1"):
             self._pinged_at = now
 
     def reloading(self) -> None:
-        """Follow it with `ready`."""
+        """Reports that a reload has begun. Follow it with `ready`."""
         self._send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
 
     def stopping(self) -> None:
@@ -50,7 +50,7 @@ class Systemd:
         except OSError as error:
             if not self._warned:
                 self._warned = True
-                _log.warning("systemd can't be notified: %s", error.strerror or error)
+                log.warning("systemd can't be notified: %s", error.strerror or error)
             return False
         return True
 

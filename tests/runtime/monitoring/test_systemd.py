@@ -11,7 +11,7 @@ from percept.runtime.monitoring import Systemd
 
 
 @pytest.fixture
-def heard(monkeypatch, request):
+def received(monkeypatch, request):
     """Stands where systemd would, and gives what has arrived since the last call."""
     abstract = getattr(request, "param", False)
     # A socket's path holds about 100 bytes, which pytest's own folders can exceed.
@@ -34,43 +34,43 @@ def heard(monkeypatch, request):
         yield drain
 
 
-@pytest.mark.parametrize("heard", [False, True] if sys.platform == "linux" else [False], indirect=True)
-def test_each_change_of_state_is_one_datagram(heard):
+@pytest.mark.parametrize("received", [False, True] if sys.platform == "linux" else [False], indirect=True)
+def test_each_change_of_state_is_one_datagram(received):
     systemd = Systemd()
     systemd.ready()
     systemd.reloading()
     systemd.stopping()
-    ready, reloading, stopping = heard()
+    ready, reloading, stopping = received()
     assert (ready, stopping) == ("READY=1", "STOPPING=1")
     assert reloading.removeprefix("RELOADING=1\nMONOTONIC_USEC=").isdecimal()
 
 
-def test_the_watchdog_is_fed_four_times_a_period(heard):
+def test_the_watchdog_is_fed_four_times_a_period(received):
     systemd = Systemd(clock=iter(range(8)).__next__)
     for _ in range(8):
         systemd.alive()
-    assert heard() == ["WATCHDOG=1"] * 4
+    assert received() == ["WATCHDOG=1"] * 4
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("WATCHDOG_USEC", ""), ("WATCHDOG_USEC", "0"), ("WATCHDOG_PID", os.getppid())]
 )
-def test_no_pings_without_a_watchdog_of_our_own(heard, monkeypatch, name, value):
+def test_no_pings_without_a_watchdog_of_our_own(received, monkeypatch, name, value):
     monkeypatch.setenv(name, str(value))
     Systemd().alive()
-    assert heard() == []
+    assert received() == []
 
 
-def test_outside_systemd_nothing_is_sent(heard, monkeypatch):
+def test_outside_systemd_nothing_is_sent(received, monkeypatch):
     monkeypatch.delenv("NOTIFY_SOCKET")
     systemd = Systemd()
     for tell in (systemd.ready, systemd.alive, systemd.reloading, systemd.stopping):
         tell()
-    assert heard() == []
+    assert received() == []
 
 
-def test_a_manager_that_does_not_read_blocks_nothing(heard):
+def test_a_manager_that_does_not_read_blocks_nothing(received):
     systemd = Systemd()
     for _ in range(2000):
         systemd.ready()
-    assert heard()
+    assert received()

@@ -1,4 +1,4 @@
-"""Webhooks, as the Standard Webhooks specification describes them."""
+"""The webhook channel, which follows the Standard Webhooks specification."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import ipaddress
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
 import httpx
+import standardwebhooks
 
-from percept.delivery.channel import Channel, DeliveryError, RejectedError, UnreachableError, cause_of, trust
-from percept.delivery.signing import signers
+from percept.common.network import cause_of, retry_after
+from percept.delivery.channel import Channel, DeliveryError, RejectedError, UnreachableError, channel_tls
 
 if TYPE_CHECKING:
     from evidence import Artifact
@@ -23,10 +23,13 @@ if TYPE_CHECKING:
     from percept.delivery.messages import Message
 
 MAX_RESPONSE = 64_000
-_PASSING = (408, 409, 423, 425, 429)
+_TEMPORARY = (408, 409, 423, 425, 429)
+"""The 4xx statuses that are worth a retry."""
 
 
 class Webhook(Channel):
+    """POSTs each message to a URL, signed if there is a secret."""
+
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         super().__init__(settings, config)
         self._url = httpx.URL(settings.target)
@@ -35,17 +38,17 @@ class Webhook(Channel):
         self._client = httpx.Client(
             headers={"user-agent": "percept", "content-type": "application/json"},
             timeout=settings.timeout,
-            verify=trust(settings),
+            verify=channel_tls(settings),
             follow_redirects=False,
-            trust_env=not _is_this_machine(self._url.host),
+            trust_env=not _is_loopback(self._url.host),
             # A kept connection may have been dropped unseen, which would cost an alarm its first attempt.
             limits=httpx.Limits(max_keepalive_connections=0),
         )
         self._client.headers.update(settings.headers)
 
-    def start(self, link: ChannelContext | None) -> None:
-        if link:
-            self._now = link.now
+    def start(self, context: ChannelContext | None) -> None:
+        if context:
+            self._now = context.now
 
     def send(self, message: Message, picture: Artifact | None) -> None:
         body = message.body()
@@ -55,14 +58,14 @@ class Webhook(Channel):
         headers = self._headers(message.id, body)
         try:
             with self._client.stream("POST", self._url, content=body, headers=headers) as response:
-                _skim(response)
+                _drain(response)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnreachableError(f"cannot connect: {cause_of(error)}") from None
         except httpx.RemoteProtocolError:
             raise DeliveryError("the receiver gave no HTTP answer") from None
         except httpx.HTTPError as error:
             raise DeliveryError(cause_of(error)) from None
-        self._judge(response)
+        self._check_status(response)
 
     def close(self) -> None:
         self._client.close()
@@ -76,7 +79,7 @@ class Webhook(Channel):
             headers["webhook-signature"] = " ".join(signatures)
         return headers
 
-    def _judge(self, response: httpx.Response) -> None:
+    def _check_status(self, response: httpx.Response) -> None:
         code = response.status_code
         if response.is_success:
             return
@@ -84,25 +87,23 @@ class Webhook(Channel):
         answer = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}".strip()
         if 300 <= code < 400:
             raise RejectedError(f"{answer}: redirects are not followed, so give the final URL")
-        if code < 500 and code not in _PASSING:
+        if code < 500 and code not in _TEMPORARY:
             raise RejectedError(answer)
         raise DeliveryError(answer, retry_after=retry_after(response.headers.get("retry-after"), self._now()))
 
 
-def retry_after(header: str | None, now: float) -> float | None:
-    """Seconds to wait, from a number of seconds or an HTTP date."""
-    if not header:
-        return None
+def signers(secret: str) -> list[standardwebhooks.Webhook]:
+    """Returns a signer for each reading of the secret. Without `whsec_`, it may be text or bare base64."""
+    if secret.startswith("whsec_"):
+        return [standardwebhooks.Webhook(secret)]
+    keys = [secret.encode(errors="surrogateescape")]
     with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError, OverflowError):
-        moment = parsedate_to_datetime(header)
-        return max(0.0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now)
-    return None
+        keys.append(base64.b64decode(secret, validate=True))
+    return [standardwebhooks.Webhook(key) for key in keys if key]
 
 
-def _skim(response: httpx.Response) -> None:
-    """Only the status counts. A short body is read so that the receiver sees no broken pipe."""
+def _drain(response: httpx.Response) -> None:
+    """Reads and drops a short body, so that the receiver sees no broken pipe. Only the status counts."""
     length = response.headers.get("content-length", "")
     if length.isdecimal() and int(length) <= MAX_RESPONSE:
         deadline = time.monotonic() + 1
@@ -112,7 +113,7 @@ def _skim(response: httpx.Response) -> None:
                     break
 
 
-def _is_this_machine(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -1,12 +1,12 @@
-"""Messages as a title and a few lines, for people."""
+"""Turns a message into a title and a few lines of text for people."""
 
 from __future__ import annotations
 
 from collections import Counter
-from datetime import datetime
+from datetime import tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
+from percept.common.times import from_rfc3339, local_datetime
 from percept.common.units import format_duration
 from percept.core.surprise import remark
 from percept.delivery.messages import Message, MessageType, is_health
@@ -20,30 +20,31 @@ _HELD = {
 }
 
 
-def in_words(message: Message, timezone: str | None) -> tuple[str, str]:
-    title, body = _text(message, timezone)
+def in_words(message: Message, tz: tzinfo) -> tuple[str, str]:
+    """Returns the title and the body, with times in the given time zone."""
+    title, body = _text(message, tz)
     return title, "\n".join(filter(None, (body, message.data.get("url"))))
 
 
-def _text(message: Message, timezone: str | None) -> tuple[str, str]:
+def _text(message: Message, tz: tzinfo) -> tuple[str, str]:
     def when(at: str) -> str:
-        moment = datetime.fromisoformat(at).astimezone(ZoneInfo(timezone) if timezone else None)
+        moment = local_datetime(from_rfc3339(at), tz)
         return f"{moment:%a} {moment.day} {moment:%b %H:%M:%S}"
 
     data = message.data
     if message.type is MessageType.FIRED:
         what = f"{data['subject']}: " if data["subject"] else ""
-        return _headline(data), f"{what}{data['verdict']['reason']}{_aside(data)}\n{when(data['at'])}"
+        return _headline(data), f"{what}{data['verdict']['reason']}{_surprise_note(data)}\n{when(data['at'])}"
     if message.type is MessageType.ENDED:
         return _ending(data), f"It lasted {format_duration(data['duration'])}\n{when(message.timestamp)}"
     if message.type is MessageType.TEST:
         return "Percept test", "This channel works."
     lines = [
-        f"{when(each['at'])}  {_headline(each)}{_aside(each)}  {each.get('url', '')}".rstrip()
+        f"{when(each['at'])}  {_headline(each)}{_surprise_note(each)}  {each.get('url', '')}".rstrip()
         for each in data["incidents"]
     ]
     if len(lines) > MAX_LINES or data["unlisted"]:
-        lines = _tally(data)
+        lines = _counts_by_goal(data)
     lines += dict.fromkeys(_ending(each) for each in data["ended"])
     if len(lines) > MAX_LINES:
         lines[MAX_LINES:] = [f"and {len(lines) - MAX_LINES} more lines; see 'percept incidents'"]
@@ -59,7 +60,7 @@ def _headline(data: dict[str, Any]) -> str:
     return f"{data['camera']}: {goal}{label}"
 
 
-def _aside(data: dict[str, Any]) -> str:
+def _surprise_note(data: dict[str, Any]) -> str:
     words = remark(data.get("surprise"))
     return f" ({words})" if words else ""
 
@@ -70,7 +71,7 @@ def _ending(data: dict[str, Any]) -> str:
     return f"{_headline(data)} ended"
 
 
-def _tally(data: dict[str, Any]) -> list[str]:
+def _counts_by_goal(data: dict[str, Any]) -> list[str]:
     counts: Counter[str] = Counter()
     for part in (*data["incidents"], *data["unlisted"]):
         counts[_headline(part | {"label": None})] += part.get("count", 1)

@@ -1,4 +1,4 @@
-"""Phones, chat and mail, through Apprise."""
+"""The Apprise channel, for phones, chat and mail."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from percept.common.errors import InputError
 from percept.common.extras import require
+from percept.common.times import timezone_of
 from percept.delivery.channel import Channel, DeliveryError
+from percept.delivery.channels.wording import in_words
 from percept.delivery.messages import Message, MessageType, is_health
-from percept.delivery.wording import in_words
 
 if TYPE_CHECKING:
     from evidence import Artifact
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 
 
 class Apprise(Channel):
+    """Sends each message as a title and a few lines to one Apprise service."""
+
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         require("apprise", "an Apprise channel", "apprise")
         import apprise
 
         super().__init__(settings, config)
-        self._timezone = config.timezone
+        self._tz = timezone_of(config.timezone)
         asset = apprise.AppriseAsset(app_id="Percept", app_desc="Percept", async_mode=False)
         self._services = apprise.Apprise(asset=asset)
         if not self._services.add(settings.target):
@@ -39,7 +42,7 @@ class Apprise(Channel):
         from apprise import NotifyFormat, NotifyType
         from apprise.attachment.memory import AttachMemory
 
-        title, body = in_words(message, self._timezone)
+        title, body = in_words(message, self._tz)
         is_fault = message.type is MessageType.FIRED and is_health(message.data["goal"])
         attachment = None
         if picture and self._service.attachment_support:

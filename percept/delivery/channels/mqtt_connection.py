@@ -1,4 +1,4 @@
-"""A connection to an MQTT broker that comes back by itself."""
+"""A connection to an MQTT broker that reconnects by itself."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from percept.delivery.channel import DeliveryError, UnreachableError, cause_of, trust
-from percept.delivery.sender import backoff
+from percept.common.network import cause_of
+from percept.delivery.channel import DeliveryError, UnreachableError, backoff, channel_tls
 
 if TYPE_CHECKING:
     from percept.config.notify import ChannelConfig
 
 KEEPALIVE = 30
 LONGEST_PAUSE = 10.0
-_GLANCE = 0.05
+_POLL_EVERY = 0.05
 
 
-class Broker:
-    """Each connection gets a new client: an old one would resend by itself what the outbox also retries."""
+class MqttConnection:
+    """Keeps a client connected, on a thread of its own.
+
+    Each connection gets a new client, since an old one would resend by itself what the outbox also retries.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,7 @@ class Broker:
         on_message: Callable[[MQTTMessage], None],
     ) -> None:
         self._settings, self._url = settings, urlsplit(settings.target)
-        self._tls = trust(settings) if self._url.scheme == "mqtts" else None
+        self._tls = channel_tls(settings) if self._url.scheme == "mqtts" else None
         self._on_connect, self._on_message = on_connect, on_message
         self.client: Client | None = None
         """Set while connected."""
@@ -49,22 +52,22 @@ class Broker:
         self._thread.start()
 
     def connected(self, wait: float) -> Client | None:
-        """Waits only for the very first connection."""
+        """Returns the client if it is connected. It waits only for the very first connection."""
         self._tried.wait(wait)
         return self.client
 
     def deliver(self, topic: str, payload: bytes, wait: float, *, retain: bool = False) -> None:
-        """At QoS 1. Returns once the broker has acknowledged it."""
+        """Publishes at QoS 1, and returns once the broker has acknowledged it."""
         if (client := self.connected(wait)) is None:
             raise UnreachableError(self.error or "cannot connect: no answer in time")
         deadline = time.monotonic() + wait
         receipt = client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError, ValueError):
             while not receipt.is_published() and self.client is client and time.monotonic() < deadline:
-                receipt.wait_for_publish(_GLANCE)
+                receipt.wait_for_publish(_POLL_EVERY)
             if receipt.is_published():
                 return
-        # Not unreachable: brokers hang up on a message that they dislike, and others must get past it.
+        # Not UnreachableError: a broker may disconnect over one message, and others must get past it.
         raise DeliveryError("the broker did not acknowledge it")
 
     def close(self) -> None:
@@ -98,7 +101,7 @@ class Broker:
         lost = self._lost = threading.Event()
         refusals = []
 
-        def answered(_client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        def on_connect(_client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
             if reason.is_failure:
                 refusals.append(f"the broker refused the connection: {str(reason).lower()}")
                 lost.set()
@@ -109,7 +112,7 @@ class Broker:
             finally:
                 self._tried.set()
 
-        client.on_connect = answered
+        client.on_connect = on_connect
         client.on_disconnect = lambda *_: lost.set()
         client.on_message = lambda _client, _data, message: self._on_message(message)
         client.connect(self._url.hostname or "", self._url.port or (8883 if self._tls else 1883), KEEPALIVE)

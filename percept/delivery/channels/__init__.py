@@ -1,0 +1,1 @@
+"""The built-in channels. Each is imported only when a config names it."""
