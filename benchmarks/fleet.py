@@ -36,14 +36,14 @@ TALLIED = """
 import runpy, sys, time
 from percept.store.ledger import Ledger
 
-tally, commit = open(sys.argv.pop(1), "w", buffering=1), Ledger.commit
+tally, write = open(sys.argv.pop(1), "w", buffering=1), Ledger.write
 
-def tallied(self, batches, *rest):
-    new = commit(self, batches, *rest)
+def tallied(self, db, batches, *rest):
+    new = write(self, db, batches, *rest)
     print(time.time(), len(batches), sum(len(batch.records) for batch in batches), file=tally)
     return new
 
-Ledger.commit = tallied
+Ledger.write = tallied
 runpy.run_module("percept", run_name="__main__")
 """
 

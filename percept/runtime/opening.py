@@ -1,4 +1,4 @@
-"""From a config or a source to a watch that is ready to run."""
+"""Opens a watch from a config or a source, with the executor that its cameras need."""
 
 from __future__ import annotations
 
@@ -41,18 +41,17 @@ def open_watch(
     cluster: str | None = None,
 ) -> RunningWatch:
     """Opens a watch. The arguments are those of `percept.watch`, and `start` may also be typed text."""
-    place = State.at(state)
+    state_folder = State.at(state)
     if with_media and not record:
         raise InputError("media can only be added to a trace", hint="Name one with --record")
     path, pairs = (os.fspath(source), None) if isinstance(source, str | os.PathLike) else (None, source)
 
     def load() -> Config:
-        return _settings(config, source is not None, path).override(
-            source=path if pairs is None else "-", fps=fps
-        )
+        loaded = _load_config(config, source is not None, path)
+        return loaded.override(source=path if pairs is None else "-", fps=fps)
 
     settings = load()
-    began = None if start is None else _epoch_of(start, state_timezone(place, settings.timezone))
+    began = None if start is None else _epoch_of(start, state_timezone(state_folder, settings.timezone))
     collections = find_collections(settings)
     if cluster is not None or collections:
         if detector is not None or pairs is not None:
@@ -60,16 +59,17 @@ def open_watch(
             raise InputError("your own detector or frames can't be handed to other processes", hint=hint)
         from percept.runtime.fleet.coordinator import open_fleet
 
-        staff: Executor = open_fleet(settings, began, cluster, collections, recorded=record is not None)
+        executor: Executor = open_fleet(settings, began, cluster, collections, recorded=record is not None)
     else:
-        staff = _crew(settings, began, ProcessorFactory(detector), pairs, live)
-    return RunningWatch(settings, load, staff, place, Path(record) if record else None, with_media)
+        executor = _thread_executor(settings, began, ProcessorFactory(detector), pairs, live)
+    trace = Path(record) if record else None
+    return RunningWatch(settings, load, executor, state_folder, trace, with_media)
 
 
-def _crew(
+def _thread_executor(
     config: Config,
     start: float | None,
-    processor_factory: ProcessorFactory,
+    factory: ProcessorFactory,
     pairs: Iterable[Any] | None,
     live: bool,
 ) -> Executor:
@@ -77,15 +77,13 @@ def _crew(
         cameras = []
         for name, camera in config.cameras.items():
             own = None if pairs is None else IterableSource(pairs, name=name, live=live, fps=camera.fps)
-            cameras.append(
-                open_camera(config, name, processor_factory, packets=config.evidence.clips, source=own)
-            )
+            cameras.append(open_camera(config, name, factory, packets=config.evidence.clips, source=own))
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
-    return ThreadExecutor(config, cameras, processor_factory, start)
+    return ThreadExecutor(config, cameras, factory, start)
 
 
-def _settings(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:
+def _load_config(config: PathLike | Mapping[str, Any] | None, has_source: bool, path: str | None) -> Config:
     if isinstance(config, Mapping):
         return parse_config(config)
     if config is not None:

@@ -1,4 +1,4 @@
-"""Chooses each camera's eyes. Cameras with the same neural detector share one loaded model."""
+"""Builds the frame processor for each camera from its config."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ DEFAULT_MODEL = "detr"
 
 
 def detector_of(config: Config, camera: str) -> str:
-    """The camera's detector, with `auto` resolved."""
+    """Returns the camera's detector, with `auto` resolved."""
     chosen = config.cameras[camera].detector
     if chosen != "auto":
         return chosen
@@ -31,7 +31,8 @@ def detector_of(config: Config, camera: str) -> str:
     return DEFAULT_MODEL if labels - {MOTION_LABEL} else "motion"
 
 
-def _check_given_labels(config: Config, camera: str, source: SourceInfo) -> None:
+def _check_source_labels(config: Config, camera: str, source: SourceInfo) -> None:
+    """Checks the goals' labels against a source of detections. It only warns if more labels may come."""
     if source.labels_fixed and source.labels:
         config.check_labels(camera, source.labels, "this source")
     for goal in config.plan(camera).goals:
@@ -43,6 +44,8 @@ def _check_given_labels(config: Config, camera: str, source: SourceInfo) -> None
 
 
 class ProcessorChoice(NamedTuple):
+    """A camera's processor, and the detector that it uses."""
+
     processor: FrameProcessor | None
     detector: str
     """Empty for detections that were made elsewhere."""
@@ -51,31 +54,33 @@ class ProcessorChoice(NamedTuple):
 
 
 class ProcessorFactory:
+    """Builds processors. Cameras with the same neural detector share one loaded model."""
+
     def __init__(
-        self, own: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
+        self, custom: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
     ) -> None:
-        """`own` is a caller's detector, which takes the place of every configured one."""
-        self._own, self._make_pool = own, make_pool
+        """`custom` is a caller's detector, which takes the place of every configured one."""
+        self._custom, self._make_pool = custom, make_pool
         self._pool: DetectorPool | None = None
-        self._making = threading.Lock()
+        self._pool_lock = threading.Lock()
 
     def build(self, config: Config, camera: str, source: SourceInfo) -> ProcessorChoice:
-        """Refuses a label that the eyes can't produce."""
+        """Builds the camera's processor, or raises InputError for a goal's label that it can't detect."""
         if not source.pixels:
-            _check_given_labels(config, camera, source)
+            _check_source_labels(config, camera, source)
             return ProcessorChoice(None, "")
         from percept.vision.health.processor import HealthCheckedProcessor
 
-        processor, name, provider = self._unguarded(config, camera, source)
+        processor, name, provider = self._detecting_processor(config, camera, source)
         return ProcessorChoice(
             HealthCheckedProcessor(processor, config.plan(camera), live=source.live), name, provider
         )
 
-    def _unguarded(
+    def _detecting_processor(
         self, config: Config, camera: str, source: SourceInfo
     ) -> tuple[FrameProcessor, str, str | None]:
-        if self._own is not None:
-            return CustomProcessor(self._own), "caller", None
+        if self._custom is not None:
+            return CustomProcessor(self._custom), "caller", None
         if detector_of(config, camera) == "motion":
             config.check_labels(camera, MotionProcessor.labels, "the motion detector")
             return MotionProcessor(config.plan(camera)), "motion", None
@@ -83,23 +88,24 @@ class ProcessorFactory:
 
         model, budget = self.model(config, camera), config.cameras[camera].budget
 
-        def ask(image: Image, pixels: int) -> Future[Found]:
+        def detect(image: Image, pixels: int) -> Future[Found]:
             assert self._pool is not None
             if source.live:
                 return self._pool.submit(camera, model, image, pixels)
-            answer: Future[Found] = Future()
-            answer.set_result(model.detect(image, pixels=pixels))
-            return answer
+            result: Future[Found] = Future()
+            result.set_result(model.detect(image, pixels=pixels))
+            return result
 
-        return NeuralProcessor(config.plan(camera), ask, budget), model.name, model.provider
+        return NeuralProcessor(config.plan(camera), detect, budget), model.name, model.provider
 
     def model(self, config: Config, camera: str) -> Model:
+        """Loads the camera's neural model, and checks the goals' labels against it."""
         from percept.vision.detectors import DetectorPool, known_labels
 
         spec, labels = detector_of(config, camera), config.cameras[camera].labels
         if labels is None and (known := known_labels(spec)):
             config.check_labels(camera, known, f"the detector {spec}")
-        with self._making:
+        with self._pool_lock:
             self._pool = self._pool or (
                 self._make_pool() if self._make_pool else DetectorPool(config.inference)
             )

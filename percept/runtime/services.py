@@ -6,30 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from percept.judge.protocols import CheckpointStore, JudgeClient, QuestionStore, ReplyCache
-
 if TYPE_CHECKING:
     from percept.capture.vault import EvidenceSink
     from percept.config.judge import JudgeConfig
     from percept.core.funnel import Bound
+    from percept.judge.protocols import CheckpointStore, JudgeClient, QuestionStore, ReplyCache
     from percept.memory.entity_assertions import EntityAssertions
     from percept.store.history import CameraStatus
     from percept.store.ledger import Batch
     from percept.store.previews import Preview
     from percept.trace.entries import TraceChunk
-
-
-__all__ = [
-    "BatchSink",
-    "CameraServices",
-    "CheckpointStore",
-    "JudgeClient",
-    "LedgerReader",
-    "PreviewSink",
-    "QuestionStore",
-    "ReplyCache",
-    "TraceSink",
-]
 
 
 class LedgerReader(Protocol):

@@ -6,7 +6,7 @@ import sqlite3
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from percept.store.database import StoreError, WatchDatabase
 
@@ -47,8 +47,8 @@ def accept_stamp(db: sqlite3.Connection, stamp: Stamp) -> bool:
 class Leases:
     """Reads and grants leases for the coordinator."""
 
-    def __init__(self, database: WatchDatabase | Any) -> None:
-        self._database: WatchDatabase = getattr(database, "database", database)
+    def __init__(self, database: WatchDatabase) -> None:
+        self._database = database
 
     def site(self) -> str:
         """Returns the random id of this database, which tells one site's workers from another's."""

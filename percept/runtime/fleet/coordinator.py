@@ -80,7 +80,7 @@ class Coordinator:
         self._backend: WorkerBackend | None = None
 
     def prepare(self, context: ExecutorContext) -> None:
-        self._context, self._leases = context, Leases(context.ledger)
+        self._context, self._leases = context, Leases(context.ledger.database)
         self._earlier_leases = self._leases.all()
         for key, state in self._states.items():
             if (lease := self._earlier_leases.get(key)) and lease.cost not in (0, UNMEASURED_COST):

@@ -51,7 +51,7 @@ def test_a_long_absence_sheds_quiet_time_counts_it_and_keeps_every_incident(tmp_
         queue.send(SubmitBatch(second(t, *[alarm(t)] * (t % 500 == 100), *[ended] * (t == 7))))
     *calls, count = queue.fetch()
     assert len(calls) <= MAX_CALLS
-    ledger.commit([numbered.call.batch for numbered in calls], lambda *_: None)
+    ledger.commit([numbered.call.batch for numbered in calls])
     with History(State.at(tmp_path)) as history:
         assert [incident.t for incident in history.incidents()] == list(range(100, seconds, 500))
         assert history.episode("ep_1").ending == "subject_gone"
@@ -112,11 +112,11 @@ def test_a_live_camera_does_not_wait_for_a_writer_that_is_away():
 
 def test_a_batch_counts_once_and_only_under_the_lease_in_force(tmp_path, ledger):
     def send(token, seq, t):
-        return ledger.commit([replace(second(t, alarm(t)), stamp=Stamp("job", token, seq))], lambda *_: None)
+        return ledger.commit([replace(second(t, alarm(t)), stamp=Stamp("job", token, seq))])
 
-    Leases(ledger).grant({"job": ("old", 0.1)})
+    Leases(ledger.database).grant({"job": ("old", 0.1)})
     assert [len(send("old", 1, 0)), len(send("old", 1, 0))] == [1, 0]
-    Leases(ledger).grant({"job": ("new", 0.1)})
+    Leases(ledger.database).grant({"job": ("new", 0.1)})
     assert [len(send("old", 2, 1)), len(send("new", 1, 2))] == [0, 1]
     with History(State.at(tmp_path)) as history:
         assert [(row.seen, row.fired) for row in history.funnel().rows()] == [(4, 2)]
