@@ -1,3 +1,5 @@
+import time
+
 import pytest
 import tzlocal
 
@@ -32,13 +34,22 @@ def test_days_and_hours(load, scheduled, typed, windows):
     assert load(scheduled(typed)).plan("yard").goals[0].schedule == Schedule("UTC", tuple(windows))
 
 
-def test_the_nearest_time_zone_wins(load, scheduled, monkeypatch, request):
+@pytest.fixture
+def set_machine_zone(monkeypatch):
+    def reload():
+        time.tzset()
+        tzlocal.reload_localzone()
+
+    yield lambda zone: (monkeypatch.setenv("TZ", zone), reload())
+    monkeypatch.undo()
+    reload()
+
+
+def test_the_nearest_time_zone_wins(load, scheduled, set_machine_zone):
     def zone(*typed):
         return load(scheduled(*typed)).plan("yard").goals[0].schedule.timezone
 
-    request.addfinalizer(lambda: (monkeypatch.undo(), tzlocal.reload_localzone()))
-    monkeypatch.setenv("TZ", "Asia/Tokyo")
-    tzlocal.reload_localzone()
+    set_machine_zone("Asia/Tokyo")
     assert zone("{timezone: europe/berlin}", "America/New York") == "Europe/Berlin"
     assert zone("sun", "America/New York") == "America/New_York"
     assert zone("sun", "") == "Asia/Tokyo"
@@ -64,3 +75,10 @@ def test_faults(refused, scheduled, typed, words):
     error = refused(scheduled(typed))
     assert words in str(error)
     assert error.line == 11
+
+
+def test_a_machine_zone_without_a_name_is_not_guessed(refused, scheduled, monkeypatch, request):
+    request.addfinalizer(lambda: (monkeypatch.undo(), time.tzset()))
+    monkeypatch.setenv("TZ", "XYZ-3:17")
+    time.tzset()
+    assert "has no name" in str(refused(scheduled("sun", "")))
