@@ -207,10 +207,11 @@ def test_without_the_extra_it_names_the_install_and_still_prints_the_skill():
     assert all(f"`{name}`" in skill for name in READERS)
 
 
-def test_search_marks_an_unusual_episode(memory):
-    claim(memory, "fox-1 visited yard", details={"surprise": UNUSUAL})
-    claim(memory, "fox-2 visited yard", details={"surprise": UNUSUAL / 2})
-    with connected(memory.state.folder) as agent:
+def test_search_marks_an_unusual_episode(tmp_path):
+    with Memory(State.at(tmp_path)) as memory:
+        claim(memory, "fox-1 visited yard", details={"surprise": UNUSUAL})
+        claim(memory, "fox-2 visited yard", details={"surprise": UNUSUAL / 2})
+    with connected(tmp_path) as agent:
         found = {fact["subject"]: fact.get("unusual") for fact in agent("search", text="fox")["facts"]}
     assert found == {"fox-1": "unusual for this camera", "fox-2": None}
 

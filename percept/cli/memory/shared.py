@@ -75,7 +75,7 @@ def announce(memory: Memory) -> None:
             new = [incident for incident in new if history.incident(incident.id) is None]
         if new and not memory.state.is_watched():
             with closing(Ledger(memory.state.database)) as ledger:
-                ledger.announce(new, None)
+                ledger.announce(new)
     except PerceptError as error:
         note(f"The change is stored, but what standing watches make of it is not yet: {error}")
         return
