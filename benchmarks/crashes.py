@@ -35,29 +35,29 @@ class Flaky(BaseHTTPRequestHandler):
     rng, ids, alarms, requests = random.Random(1), set(), Counter(), Counter()
 
     def do_POST(self) -> None:
-        length, luck = int(self.headers.get("content-length", 0)), self.rng.random()
+        length, draw = int(self.headers.get("content-length", 0)), self.rng.random()
         body = self.rfile.read(length)
         if len(body) < length or not length:
             return
         self.requests["all"] += 1
-        if luck >= 0.2:
+        if draw >= 0.2:
             # As any receiver should, it raises one alarm for each webhook-id.
             key = self.path, self.headers["webhook-id"]
             if key in self.ids:
                 self.requests["repeated"] += 1
             else:
                 self.ids.add(key)
-                self.alarms[self.path, *essence(json.loads(body)["data"])] += 1
-        if not 0.2 <= luck < 0.4:
+                self.alarms[self.path, *event_key(json.loads(body)["data"])] += 1
+        if not 0.2 <= draw < 0.4:
             with suppress(OSError):
-                self.send_response(503 if luck < 0.2 else 204)
+                self.send_response(503 if draw < 0.2 else 204)
                 self.end_headers()
 
     def log_message(self, *_: object) -> None:
         pass
 
 
-def essence(incident: dict) -> tuple[str, int]:
+def event_key(incident: dict) -> tuple[str, int]:
     """What happened, whatever its id: the goal, and which walker it was."""
     return incident["goal"], int((incident["t"] - street.EPOCH) // 14)
 
@@ -87,8 +87,8 @@ def watch(folder: Path, kill_after: float | None) -> bool:
 
 def prepare(folder: Path, piped: bool, notify: list) -> Path:
     folder.mkdir()
-    (folder / "looks.jsonl").write_text("".join(line for _, line in LINES))
-    camera = street.CAMERA | {"source": "-" if piped else "looks.jsonl"}
+    (folder / "detections.jsonl").write_text("".join(line for _, line in LINES))
+    camera = street.CAMERA | {"source": "-" if piped else "detections.jsonl"}
     (folder / "watch.yaml").write_text(
         json.dumps({"cameras": {"cam": camera}, "goals": street.GOALS, "notify": notify})
     )
@@ -97,18 +97,21 @@ def prepare(folder: Path, piped: bool, notify: list) -> Path:
 
 def stored(folder: Path) -> Counter:
     with History(State(folder / "state")) as history:
-        return Counter(essence(incident.to_json()) for incident in history.incidents())
+        return Counter(event_key(incident.to_json()) for incident in history.incidents())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     wanted, rng, tally = parser.parse_args().kills, random.Random(2), Counter()
-    with tempfile.TemporaryDirectory() as scratch, ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server,
+    ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         began = time.monotonic()
-        watch(calm := prepare(Path(scratch, "calm"), False, []), None)
-        expected, longest = stored(calm), min((time.monotonic() - began) / 2, 3.0)
+        watch(undisturbed := prepare(Path(scratch, "undisturbed"), False, []), None)
+        expected, longest = stored(undisturbed), min((time.monotonic() - began) / 2, 3.0)
         while tally["kills"] < wanted:
             tally["runs"] += 1
             path, kills = f"/{tally['runs']}", min(wanted - tally["kills"], 10)

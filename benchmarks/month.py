@@ -51,8 +51,8 @@ def main() -> None:
             print("day  frames  us a frame  RSS MB  watch.db MB  its log MB  evidence MB  index MB  trace MB")
             before = 0.0
             stream = street.lines(days * street.DAY, every=120, rate=2)
-            for day, looks in groupby(stream, lambda look: int(look[0] - street.EPOCH) // street.DAY + 1):
-                frames = sum(watch.stdin.write(line) > 0 for _, line in looks)
+            for day, lines in groupby(stream, lambda each: int(each[0] - street.EPOCH) // street.DAY + 1):
+                frames = sum(watch.stdin.write(line) > 0 for _, line in lines)
                 cpu, memory = usage(watch.pid)
                 sizes = (
                     megabytes(state.glob(name))

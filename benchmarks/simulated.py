@@ -43,15 +43,15 @@ class Simulated(Source):
             due = first + index / self._fps
             time.sleep(max(due - time.monotonic(), 0))
             t = due + self._offset
-            yield Detected(index, Observation(t, tuple(self._things(t))))
+            yield Detected(index, Observation(t, tuple(self._detections(t))))
 
-    def _things(self, t: float) -> Iterator[Detection]:
+    def _detections(self, t: float) -> Iterator[Detection]:
         if (age := (t + self._phase) % EVERY) < WALK:
             x = 0.03 + 0.94 * age / WALK
-            yield self._found("person", (x - 0.025, 0.6, x + 0.025, 0.8))
+            yield self._noisy("person", (x - 0.025, 0.6, x + 0.025, 0.8))
         if self._has_car:
-            yield self._found("car", (0.1, 0.3, 0.26, 0.42))
+            yield self._noisy("car", (0.1, 0.3, 0.26, 0.42))
 
-    def _found(self, label: str, box: Box) -> Detection:
+    def _noisy(self, label: str, box: Box) -> Detection:
         left, top, right, bottom = (edge + self._random.gauss(0, 0.002) for edge in box)
         return Detection(label, self._random.uniform(0.7, 0.95), (left, top, right, bottom))

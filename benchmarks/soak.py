@@ -45,7 +45,7 @@ def outage(server: Server, seconds: float, *, killed: bool) -> None:
         server.process.send_signal(signal.SIGCONT)
 
 
-def settled(watcher: Watcher, seconds: float) -> tuple[float, ...]:
+def steady_usage(watcher: Watcher, seconds: float) -> tuple[float, ...]:
     """The median usage over the second half of this time, when the cameras are back."""
     time.sleep(seconds / 2)
     samples = []
@@ -79,7 +79,7 @@ def main() -> None:
             for number in range(options.rounds):
                 time.sleep(length / 4)
                 outage(server, length / 4, killed=number % 2 == 0)
-                _, megabytes, threads, handles = settled(watcher, length / 2)
+                _, megabytes, threads, handles = steady_usage(watcher, length / 2)
                 rounds.append((megabytes, threads, handles))
                 print(
                     f"{(number + 1) * length / 60:6.1f}  {('killed', 'suspended')[number % 2]:9}"

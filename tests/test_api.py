@@ -13,16 +13,16 @@ WALKER = actor((0, 0.1), (16, 0.9))
 
 
 def frames(seconds=8):
-    for look in observations([WALKER], seconds):
+    for observation in observations([WALKER], seconds):
         image = np.full((180, 320, 3), 90, np.uint8)
-        if look.t >= 2:
-            x1, y1, x2, y2 = (np.array(look.detections[0].box) * (320, 180, 320, 180)).astype(int)
+        if observation.t >= 2:
+            x1, y1, x2, y2 = (np.array(observation.detections[0].box) * (320, 180, 320, 180)).astype(int)
             image[y1:y2, x1:x2] = (30, 30, 240)
-        yield look.t, image
+        yield observation.t, image
 
 
 def test_a_callers_detections(tmp_path):
-    pairs = ((look.t, look.detections) for look in observations([WALKER], 8))
+    pairs = ((observation.t, observation.detections) for observation in observations([WALKER], 8))
     (incident,) = percept.watch(source=pairs, state=tmp_path, start=datetime(2026, 3, 1, tzinfo=UTC))
     assert (incident.goal, incident.subject) == ("appears", "person-1")
     assert incident.at.startswith("2026-03-01T00:00:00.")
@@ -44,7 +44,7 @@ def test_a_callers_detector(tmp_path):
 
     config = {"cameras": {"yard": {"source": "-"}}, "goals": {"fox": {"when": "appears", "label": "fox"}}}
     (incident,) = percept.watch(config, source=frames(), detector=red_things, state=tmp_path)
-    assert (incident.camera, incident.subject, incident.appearance) == ("yard", "fox-1", "look-1")
+    assert (incident.camera, incident.subject, incident.appearance) == ("yard", "fox-1", "observation-1")
 
 
 def test_a_recording_waits_so_that_an_assertion_lands_on_the_next_frame(tmp_path):

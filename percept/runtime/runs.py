@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 FLUSH_EVERY = 1.0
 MAX_BATCH = 2000
+"""Records after which a batch is flushed early."""
 SNAPSHOT_EVERY = 60.0
 TIMED_SNAPSHOT_EVERY = 3.0
 """Shorter while a goal times a quiet scene, since a crash loses the time watched since the last snapshot."""
@@ -120,6 +121,7 @@ class RecordingRun(Run):
         self._stored_steps = {goal: ledger.progress_of(key) for goal, key in self._progress_keys.items()}
         self._steps = 0
         self._goals: tuple[str, ...] = ()
+        """The goals for which this pass has got beyond what is stored."""
         self._unflushed: tuple[tuple[str, ...], int] | None = None
         """The goals and the step count of records that must be flushed before the goals change."""
         self._reopened: set[str] = set()
@@ -142,9 +144,9 @@ class RecordingRun(Run):
         return self._unflushed is not None
 
     def new_records(self, records: list[Record]) -> list[Record]:
-        return (
-            records if len(self._goals) == len(self._progress_keys) else list(filter(self._is_new, records))
-        )
+        if len(self._goals) == len(self._progress_keys):
+            return records
+        return list(filter(self._is_new, records))
 
     def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
         (goals, steps), self._unflushed = self._unflushed or (self._goals, self._steps), None
@@ -171,6 +173,7 @@ class StreamRun(Run):
         self._checkpoint = _load_checkpoint(camera, ledger) if self.resumable else None
         self._processed_until = self._snapshot_at = float("-inf")
         self._resumed = 0.0, 0.0
+        """The `t` at which the source was told to continue, and the wall-clock time then."""
         self._clock_offset = 0.0
 
     def start_clock(self) -> None:
@@ -230,6 +233,7 @@ class StreamRun(Run):
 
 
 def start_run(camera: OpenCamera, start: float | None, ledger: LedgerReader) -> Run:
+    """Returns the kind of run that the camera's source needs. `start` is when a recording began."""
     if fingerprint := camera.source.info.fingerprint:
         return RecordingRun(camera, start, ledger, fingerprint)
     return StreamRun(camera, start, ledger)

@@ -43,34 +43,6 @@ class ThreadExecutor:
         self._services, self._on_failure = context.services, context.on_failure
         self._add(self._cameras)
 
-    def close(self) -> None:
-        for camera in self._cameras:
-            camera.source.close()
-        self._processor_factory.close()
-
-    def progress(self) -> list[Progress]:
-        return [self._with_error(loop.progress()) for loop in list(self.loops.values())]
-
-    def _with_error(self, progress: Progress) -> Progress:
-        error = self._failed.get(progress.camera)
-        return msgspec.structs.replace(progress, problems=(*progress.problems, error)) if error else progress
-
-    def is_responsive(self) -> bool:
-        return not any(loop.stalled for loop in self.loops.values())
-
-    def _add(self, cameras: Iterable[OpenCamera]) -> None:
-        self.loops = self.loops | {camera.plan.name: self._new_loop(camera) for camera in cameras}
-
-    def _new_loop(self, camera: OpenCamera) -> FrameLoop:
-        return FrameLoop(camera, self._services, self._start, clips=self._config.evidence.clips)
-
-    def _start_threads(self) -> None:
-        for name in self.loops.keys() - self._threads.keys():
-            self._threads[name] = threading.Thread(
-                target=self._watch, args=(name,), name="percept-camera", daemon=True
-            )
-            self._threads[name].start()
-
     def stop(self) -> None:
         self._stopped = True
         for loop in self.loops.values():
@@ -111,6 +83,34 @@ class ThreadExecutor:
             if self._stopped:
                 self.stop()
 
+    def close(self) -> None:
+        for camera in self._cameras:
+            camera.source.close()
+        self._processor_factory.close()
+
+    def progress(self) -> list[Progress]:
+        return [self._with_error(loop.progress()) for loop in list(self.loops.values())]
+
+    def is_responsive(self) -> bool:
+        return not any(loop.stalled for loop in self.loops.values())
+
+    def _with_error(self, progress: Progress) -> Progress:
+        error = self._failed.get(progress.camera)
+        return msgspec.structs.replace(progress, problems=(*progress.problems, error)) if error else progress
+
+    def _add(self, cameras: Iterable[OpenCamera]) -> None:
+        self.loops = self.loops | {camera.plan.name: self._new_loop(camera) for camera in cameras}
+
+    def _new_loop(self, camera: OpenCamera) -> FrameLoop:
+        return FrameLoop(camera, self._services, self._start, clips=self._config.evidence.clips)
+
+    def _start_threads(self) -> None:
+        for name in self.loops.keys() - self._threads.keys():
+            self._threads[name] = threading.Thread(
+                target=self._watch, args=(name,), name="percept-camera", daemon=True
+            )
+            self._threads[name].start()
+
     def _must_restart(self, name: str, config: Config) -> bool:
         if not self.loops[name].camera.reopenable:
             return False
@@ -137,6 +137,7 @@ class ThreadExecutor:
         self.loops = {other: loop for other, loop in self.loops.items() if other != name}
 
     def _watch(self, name: str) -> None:
+        """A camera's thread. If a live camera's loop fails, a new one continues from the checkpoint."""
         stop = self.loops[name].stop
         restartable = self.loops[name].info.live and self.loops[name].camera.reopenable
         loop: FrameLoop | None = self.loops[name]

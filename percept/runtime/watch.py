@@ -63,13 +63,10 @@ class RunningWatch:
             self._evidence = stack.enter_context(closing(_open_evidence(config, state)))
             self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.database)
             stack.callback(self._dispatcher.close, 0)
-            writer = Writer(
-                self._ledger, self._dispatcher, self._evidence, config.history.max_size, self._fail
-            )
+            history = config.history
+            writer = Writer(self._ledger, self._dispatcher, self._evidence, history.max_size, self._fail)
             self._writer = stack.enter_context(closing(writer))
-            self._segments = (
-                SegmentStore(state.trace, config.history.trace_size) if config.history.trace else None
-            )
+            self._segments = SegmentStore(state.trace, history.trace_size) if history.trace else None
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
             self._ledger.apply_config(config.cameras, config.timezone)

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import msgspec
 
+from percept.common.times import rfc3339
 from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault
 from percept.store.database import explained, integrity_problem, open_for_reading
 from percept.store.state import State
 from percept.store.stays import StayReader
-from percept.times import rfc3339
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ MIGRATIONS = (
         PRIMARY KEY (run, camera)
     ) WITHOUT ROWID;
 
-    -- How many of a recording's frames are on record for a goal, so that none counts twice.
+    -- How many of a recording's frames are stored for a goal, so that none counts twice.
     CREATE TABLE progress (key TEXT PRIMARY KEY, frames INTEGER NOT NULL) WITHOUT ROWID;
 
     CREATE TABLE incidents (

@@ -6,6 +6,7 @@ from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from evidence import EvidenceStore
+from percept.common.times import rfc3339
 from percept.config import parse_config
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
@@ -16,7 +17,6 @@ from percept.store.history import StoredEpisode
 from percept.store.ledger import Ledger
 from percept.store.site import Arming, SiteDatabase
 from percept.store.state import State
-from percept.times import rfc3339
 
 NOON = 1772366400.0  # 2026-03-01 12:00 UTC
 HOUR = 3600

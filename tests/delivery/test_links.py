@@ -32,9 +32,8 @@ def test_apprise_texts_link_to_their_incidents(rig, inbox):
 
 def test_a_digest_keeps_its_links_when_split_for_mqtt():
     parts = [incident(n, camera=name).to_json() | {"held": "rate"} for n, name in enumerate("ab")]
-    part = by_camera(with_links(digest_of(parts, [], [], parts[0]["at"]), "https://home.example/percept"))[
-        "b"
-    ]
+    digest = with_links(digest_of(parts, [], [], parts[0]["at"]), "https://home.example/percept")
+    part = by_camera(digest)["b"]
     assert (part.data["url"], part.data["incidents"][0]["url"]) == (FEED, f"{FEED}/inc_1")
 
 

@@ -82,10 +82,10 @@ def test_a_step_of_the_wall_clock_moves_at_and_no_duration(tmp_path, monkeypatch
     stepped = threading.Event()
 
     def camera():
-        for look in observations([actor((0, 0.5), (60, 0.5))], 40):
-            if look.t == 10:
+        for observation in observations([actor((0, 0.5), (60, 0.5))], 40):
+            if observation.t == 10:
                 stepped.wait()
-            yield look.t, look.detections
+            yield observation.t, observation.detections
 
     config = {"cameras": {"cam": "-"}, "goals": {"seen": "appears", "stayed": {"when": "dwells", "for": 30}}}
     found = []

@@ -147,10 +147,8 @@ def parse_command(text: str, now: float) -> Arming:
 def _topic_level(name: str) -> str:
     """Returns a name as one level of a topic. Percent-encoding keeps different names apart."""
     return "".join(
-        quote(letter, safe="", errors="surrogatepass")
-        if letter in "/+#%" or not letter.isprintable()
-        else letter
-        for letter in name
+        quote(char, safe="", errors="surrogatepass") if char in "/+#%" or not char.isprintable() else char
+        for char in name
     )
 
 

@@ -64,8 +64,8 @@ def test_no_pings_without_a_watchdog_of_our_own(received, monkeypatch, name, val
 def test_outside_systemd_nothing_is_sent(received, monkeypatch):
     monkeypatch.delenv("NOTIFY_SOCKET")
     systemd = Systemd()
-    for tell in (systemd.ready, systemd.alive, systemd.reloading, systemd.stopping):
-        tell()
+    for notify in (systemd.ready, systemd.alive, systemd.reloading, systemd.stopping):
+        notify()
     assert received() == []
 
 
