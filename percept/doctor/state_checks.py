@@ -17,8 +17,7 @@ from percept.common.times import format_time, local_datetime
 from percept.common.units import format_duration, format_size
 from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.memory.memory import Memory
-from percept.store.damage import is_damage
-from percept.store.database import StoreError
+from percept.store.database import StoreError, is_damage
 from percept.store.history import CameraStatus
 from percept.store.state import State
 

@@ -46,7 +46,7 @@ def record(state, at, *records, faults=(), timezone=None):
     status = CameraStatus("yard", "rtsp://yard.example", "motion", True, True, "run", 0, at, at, faults)
     status = replace(status, timezone=timezone)
     ledger = Ledger(state.database)
-    ledger.commit([Batch(status, ("goal",), [FramesTaken(0), *records])], lambda db, events: None)
+    ledger.commit([Batch(status, ("goal",), [FramesTaken(0), *records])])
     ledger.close()
 
 
