@@ -5,14 +5,14 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import ExitStack
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from percept.cli.logs import show_logs
-from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption, moment
+from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption
 from percept.cli.output import counted, note, say, say_json, state_flag
 from percept.common.errors import PerceptError
 
@@ -53,15 +53,13 @@ def watch(
     from percept.runtime.opening import open_watch
 
     show_logs(as_json=log_json)
-    epoch = moment(start)
-    began = None if epoch is None else datetime.fromtimestamp(epoch, UTC)
     with ExitStack() as stack:
         running = stack.enter_context(
             open_watch(
                 config,
                 source=source,
                 fps=fps,
-                start=began,
+                start=start,
                 state=state,
                 record=record,
                 with_media=with_media,
@@ -102,7 +100,7 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
                 if as_json:
                     say_json(incident.to_json())
                 else:
-                    say(incident_line(incident, recorded=incident.camera in files))
+                    say(incident_line(incident, recorded=incident.camera in files, tz=running.tz))
             show(running.progress)
             if reload_requested():
                 systemd.reloading()

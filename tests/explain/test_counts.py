@@ -29,7 +29,8 @@ def autumn(tmp_path_factory):
     config = write_watch(folder, [], 1, {"=came": CAME, "cars": CAME | {"label": "car"}}, timezone=BERLIN.key)
     people = [passer(t) for t in (3700, 7300, 7400, 17000)]
     seen = [*observations(people, 10801, fps=1), *observations(people, 18000, start=16200, fps=1)]
-    (folder / "looks.jsonl").write_text("".join(map(as_line, seen)))
+    (source,) = folder.glob("*.jsonl")
+    source.write_text("".join(map(as_line, seen)))
     percept("watch", config, "--start", "2026-10-24T23:00Z", "--state", folder / "state")
     return folder / "state"
 

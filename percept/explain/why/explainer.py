@@ -128,9 +128,9 @@ class Explainer:
                 self._collect(self._open.setdefault(state.id, EpisodeOutcome(state.episode())))
 
     def _note_source(self, played: PlayedStep, shift: float) -> None:
-        activity, sight = self.activity, played.chunk.sight
-        activity.shift, activity.origin, activity.detector = shift, played.core.origin, sight.detector
-        activity.recorded = not sight.live and played.given.t < UNIX_TIME
+        activity, source = self.activity, played.chunk.sight
+        activity.shift, activity.origin, activity.detector = shift, played.core.origin, source.detector
+        activity.recorded = not source.live and played.given.t < UNIX_TIME
         activity.tz = self._tz or timezone_of(played.core.plan.timezone)
 
     def _leave_range(self) -> None:
