@@ -14,10 +14,11 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from percept.memory.camera_facts import observe
 from percept.memory.consolidation.daily_pass import consolidate
@@ -27,6 +28,8 @@ from percept.memory.query import AnswerKind, QueryAnswer, answer
 from percept.memory.writes import write_all
 from percept.store.state import State
 
+TZ = ZoneInfo("America/Phoenix")
+"""The site's time zone. Its clocks don't change in March, so each day of the script has 24 hours."""
 ZONES = {
     "porch": [[0, 0.5], [0.3, 0.5], [0.3, 1], [0, 1]],
     "drive": [[0.35, 0.3], [1, 0.3], [1, 1], [0.35, 1]],
@@ -41,14 +44,14 @@ BOXES = {
 
 
 def on(day: int, hour: float = 0) -> float:
-    """That day of March 2026, in this machine's zone. The 1st is a Sunday."""
-    return (datetime(2026, 3, 1) + timedelta(days=day - 1, hours=hour)).timestamp()
+    """Returns an hour of that day of March 2026 at the site. The 1st is a Sunday."""
+    return (datetime(2026, 3, 1, tzinfo=TZ) + timedelta(days=day - 1, hours=hour)).timestamp()
 
 
 NOW = on(31, 19)
 BLIND = [(on(9, 2), on(9, 5)), (on(18), on(19)), (on(24, 13), on(24, 15)), (on(30, 14), on(30, 14.5))]
-BRISK, AROUND = 2, 16
-"""The seconds between looks when something changes, and for how long before and after."""
+SHORT_INTERVAL, MARGIN = 2, 16
+"""The seconds between observations when something changes, and for how long before and after."""
 OUT = on(28, 10), on(28, 16)
 
 
@@ -59,7 +62,7 @@ class Stay(NamedTuple):
 
 
 def script(seed: int) -> list[Stay]:
-    """The car is out on weekdays, a van calls on Tuesdays and Fridays, and others come by chance."""
+    """Returns the month's stays: the car is out on weekdays, a van calls twice a week, others by chance."""
     rng, stays, home = random.Random(seed), [], on(1, 0.5)
 
     def add(label: str, day: int, hour: float, minutes: tuple[int, int]) -> None:
@@ -67,7 +70,7 @@ def script(seed: int) -> list[Stay]:
         stays.append(Stay(label, since, since + 60 * rng.uniform(*minutes)))
 
     for day in range(1, 32):
-        weekday = datetime(2026, 3, day).weekday()
+        weekday = date(2026, 3, day).weekday()
         if weekday < 5 and day != 18:
             stays.append(Stay("car", home, on(day, 7.5 + rng.random())))
             home = on(day, 17 + rng.random())
@@ -85,21 +88,23 @@ def script(seed: int) -> list[Stay]:
     return sorted([*stays, Stay("car", home, NOW + 3600)], key=lambda stay: stay.since)
 
 
-def looks(stays: list[Stay], every: int) -> Iterator[float]:
-    """Brisk around each change, and then slower by steps that are too small to be taken for blind time."""
+def observation_times(stays: list[Stay], every: int) -> Iterator[float]:
+    """Yields times that are close around each change, and then spread too slowly to count as blind time."""
     edges = [*(edge for stay in stays for edge in stay[1:]), *(edge for gap in BLIND for edge in gap), NOW]
-    changes, intervals, t = sorted(edges, reverse=True), deque([BRISK], maxlen=15), on(1)
+    changes, intervals, t = sorted(edges, reverse=True), deque([SHORT_INTERVAL], maxlen=15), on(1)
     while t <= NOW:
         yield t
-        while changes[-1] + AROUND < t:
+        while changes[-1] + MARGIN < t:
             changes.pop()
-        intervals.append(max(min(every, 4 * median_low(intervals), int(changes[-1] - AROUND - t)), BRISK))
+        intervals.append(
+            max(min(every, 4 * median_low(intervals), int(changes[-1] - MARGIN - t)), SHORT_INTERVAL)
+        )
         t += intervals[-1]
 
 
 def lines(stays: list[Stay], every: int, seed: int) -> Iterator[str]:
     rng, waiting, present = random.Random(seed), stays[::-1], []
-    for t in looks(stays, every):
+    for t in observation_times(stays, every):
         while waiting and waiting[-1].since <= t:
             present.append(waiting.pop())
         present = [stay for stay in present if stay.until >= t]
@@ -116,10 +121,14 @@ def lines(stays: list[Stay], every: int, seed: int) -> Iterator[str]:
 
 
 def remember(folder: Path, stays: list[Stay], every: int, seed: int) -> Memory:
-    """Through the real watch, and then what the household told it."""
+    """Runs the month through the real watch into a memory, and adds what the household told it."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "month.jsonl").write_text("".join(lines(stays, every, seed)))
-    config = {"cameras": {"front": {"source": "month.jsonl", "zones": ZONES}}, "goals": GOALS}
+    config = {
+        "timezone": TZ.key,
+        "cameras": {"front": {"source": "month.jsonl", "zones": ZONES}},
+        "goals": GOALS,
+    }
     (folder / "watch.yaml").write_text(json.dumps(config))
     command = [sys.executable, "-m", "percept", "watch", folder / "watch.yaml", "--state", folder / "state"]
     subprocess.run([*command, "--json"], check=True, stdout=subprocess.DEVNULL)
@@ -141,7 +150,7 @@ def says_number(number: int, text: str) -> bool:
 
 
 def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
-    """Each with a test that knows only the script. A time may be off by a look."""
+    """Returns each question with a test that knows only the script. A time may be off by one observation."""
 
     def of(label: str, since: float = 0, until: float = NOW) -> list[Stay]:
         return [stay for stay in stays if stay.label == label and since <= stay.since < until]
@@ -149,12 +158,18 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
     def time_is(moment: float, latest: float | None = None) -> Callable[[QueryAnswer], bool]:
         truth = moment, latest or moment
         clock = [
-            {f"{datetime.fromtimestamp(at + off):%H:%M}" for off in range(-BRISK, BRISK + 1)} for at in truth
+            {
+                f"{datetime.fromtimestamp(at + off, TZ):%H:%M}"
+                for off in range(-SHORT_INTERVAL, SHORT_INTERVAL + 1)
+            }
+            for at in truth
         ]
         return lambda found: bool(
             found.facts
             and found.between
-            and all(abs(said - true) <= BRISK for said, true in zip(found.between, truth, strict=True))
+            and all(
+                abs(said - true) <= SHORT_INTERVAL for said, true in zip(found.between, truth, strict=True)
+            )
             and all(any(minute in found.text for minute in minutes) for minutes in clock)
         )
 
@@ -173,7 +188,7 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
         "When did the van come on Friday?": time_is(friday.since),
         "When did the van leave on 24 March?": time_is(*BLIND[2]),
         "How long did the van stay on Friday?": lambda found: (
-            abs((found.seconds or 0) - (friday.until - friday.since)) <= 2 * BRISK
+            abs((found.seconds or 0) - (friday.until - friday.since)) <= 2 * SHORT_INTERVAL
         ),
         "How many times did the van come this month?": count_is(len(of("truck"))),
         "Is the van still here?": says(AnswerKind.NONE, "No van is there"),
@@ -188,7 +203,7 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
         "How many people came last week?": count_is(len(of("person", on(23), on(30)))),
         "Who came between 9 and 12 on the 12th?": count_is(len(of("person", on(12, 9), on(12, 12)))),
         "Were there any alarms yesterday?": count_is(len(of("person", on(30), on(31)))),
-        "Was the camera blind yesterday?": lambda found: abs((found.seconds or 0) - 1800) <= BRISK,
+        "Was the camera blind yesterday?": lambda found: abs((found.seconds or 0) - 1800) <= SHORT_INTERVAL,
         "What is the rule about parcels?": says(AnswerKind.FOUND, "box by the porch"),
         "Can I trust this camera?": says(AnswerKind.FOUND, f"watched {int(watched * 100)}%", "checked"),
     }
@@ -197,7 +212,9 @@ def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--every", type=int, default=300, help="Seconds between looks while all is still.")
+    parser.add_argument(
+        "--every", type=int, default=300, help="Seconds between observations while all is still."
+    )
     parser.add_argument("--keep", type=Path, help="A new folder in which to leave the month and its state.")
     options = parser.parse_args()
     stays, right = script(options.seed), 0

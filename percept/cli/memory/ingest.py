@@ -96,9 +96,11 @@ def notes(
         texts.append(("stdin", "stdin", read_stream(sys.stdin.buffer, "stdin")))
     if not texts:
         raise InputError("there are no notes here", file=paths[0], hint=f"They end in {', '.join(SUFFIXES)}")
-    split = [(name, identity, sentences_in(text, name, known.now)) for name, identity, text in texts]
+    split = [
+        (name, identity, sentences_in(text, name, known.now, known.tz)) for name, identity, text in texts
+    ]
     read = [
-        NoteFile(name, identity, extract_statements(chosen, said, known, name))
+        NoteFile(name, identity, extract_statements(chosen, said, known, name), known.tz)
         for name, identity, said in split
     ]
     with changing(state, dry_run) as memory:

@@ -1,4 +1,4 @@
-"""One pass over a folder of notes."""
+"""Audits a folder of notes, sentence by sentence."""
 
 from __future__ import annotations
 
@@ -17,22 +17,28 @@ from percept.memory.ingest.notes.extractor import Known, Sentence, known_to
 from percept.memory.ingest.notes.formats import SUFFIXES, sentences_in
 from percept.memory.ingest.notes.mechanical_extractor import MechanicalExtractor
 from percept.memory.ingest.rules.decision_records import records_in
-from percept.memory.language.mood import is_bygone, is_report, is_unsure
+from percept.memory.language.mood import is_history, is_report, is_unsure
+from percept.memory.language.tokens import word_parts
+from percept.memory.language.words import word_set
 from percept.memory.memory import Memory
 from percept.memory.query.checking import check
 
 MAX_SENTENCES = 20_000
-HABITS = ("kept", "stored", "always", "lives", "stays", "belong", "ours", "never")
+_HABITUAL = word_set("kept stored always lives stays belong belongs ours never")
+"""Words by which a sentence speaks of all times."""
 
 
 def audit_notes(memory: Memory, folder: Path, config: Config | None) -> AuditReport:
-    practice, known = RuleChecker(memory), known_to(memory, config)
+    """Returns the discrepancies in a folder's notes. A file that can't be read is listed as skipped."""
+    rules, known = RuleChecker(memory), known_to(memory, config)
     findings: list[QuotedDiscrepancy] = []
     skipped, files, room = [], 0, MAX_SENTENCES
     for path in files_in([folder], SUFFIXES):
         try:
             text = read_file(path)
-            sentences = [] if _is_record(text, path, known) else sentences_in(text, shown(path), known.now)
+            sentences = (
+                [] if _is_record(text, path, known) else sentences_in(text, shown(path), known.now, known.tz)
+            )
         except InputError as error:
             skipped.append(shown(str(error)))
             continue
@@ -41,10 +47,10 @@ def audit_notes(memory: Memory, folder: Path, config: Config | None) -> AuditRep
             continue
         files, room = files + 1, room - len(sentences)
         for sentence in sentences:
-            if is_unsure(sentence.text.replace("should", "must")) or is_bygone(sentence.text):
+            if is_unsure(sentence.text.replace("should", "must")) or is_history(sentence.text):
                 continue
-            found = list(practice.objections(sentence.text, sentence.written))
-            found += config_checks.objections(sentence.text, config) if config else ()
+            found = list(rules.discrepancies(sentence.text, sentence.written))
+            found += config_checks.discrepancies(sentence.text, config) if config else ()
             found = found or list(_against_facts(memory, sentence, known))[:1]
             findings += (
                 QuotedDiscrepancy(
@@ -61,9 +67,12 @@ def audit_notes(memory: Memory, folder: Path, config: Config | None) -> AuditRep
 
 
 def _is_record(text: str, path: Path, known: Known) -> bool:
-    """A decision record lists rejected options by design. A note may have a status too."""
+    """Returns whether a file is a decision record, which lists rejected options by design.
+
+    A status alone is not enough, since a note may have one too.
+    """
     try:
-        records = records_in(text, path, known.now)
+        records = records_in(text, path, known.now, known.tz)
     except InputError:
         return False
     formal = any(each.number is not None or each.rejected or each.superseded_by for each in records)
@@ -71,8 +80,11 @@ def _is_record(text: str, path: Path, known: Known) -> bool:
 
 
 def _against_facts(memory: Memory, sentence: Sentence, known: Known) -> Iterator[Discrepancy]:
-    """A dated entry says how things stood then, so only what it says of all times is held against today."""
-    habit = any(word in sentence.text.casefold() for word in HABITS)
+    """Yields the commitments and sightings that contradict a sentence.
+
+    A dated entry says how things stood then, so only what it says of all times is checked.
+    """
+    habit = not _HABITUAL.isdisjoint(word_parts(sentence.text))
     if not is_report(sentence.text) or (sentence.written is not None and not habit):
         return
     for said in MechanicalExtractor().extract([sentence], known) if habit else ():

@@ -1,4 +1,4 @@
-"""The Stop hook of Claude Code, and of hosts that speak its protocol."""
+"""Answers the Stop hook of Claude Code, and of hosts that speak its protocol."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class _TranscriptEntry(msgspec.Struct):
 
 
 def respond(state: State, sent: str) -> dict[str, str]:
-    """The reply to a Stop event. An empty one lets the agent finish."""
+    """Returns the reply to a Stop event. An empty one lets the agent finish."""
     try:
         event = msgspec.json.decode(sent, type=_StopEvent)
     except ValueError as error:
@@ -49,7 +49,7 @@ def respond(state: State, sent: str) -> dict[str, str]:
 
 
 def _last_message(path: Path) -> str:
-    """What the agent wrote since the user, or a tool, last spoke."""
+    """Returns what the agent wrote since the user, or a tool, last spoke."""
     if not path.is_file():
         raise InputError("there is no such transcript", file=path)
     with path.open("rb") as file:

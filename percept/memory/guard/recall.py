@@ -1,4 +1,4 @@
-"""The decision on one outgoing draft."""
+"""Decides whether one outgoing draft may go."""
 
 from __future__ import annotations
 
@@ -12,12 +12,15 @@ from msgspec import Struct
 from percept.memory.language.assertions import assertions_in
 
 FRESH_FOR = 30.0
-MOST_STOPS = 8
-MOST_QUOTED = 3
+"""The seconds for which a read of the memory counts as recent."""
+MAX_STOPS = 8
+MAX_QUOTED = 3
 LONGEST_QUOTE = 200
 
 
 class GuardReason(StrEnum):
+    """Why a draft was allowed or stopped."""
+
     NO_ASSERTION = "no_assertion"
     RECENT_READ = "recent_read"
     LIMIT_REACHED = "limit_reached"
@@ -25,6 +28,8 @@ class GuardReason(StrEnum):
 
 
 class GuardDecision(Struct, frozen=True):
+    """The decision on a draft, with the sentences in it that state facts."""
+
     reason: GuardReason
     assertions: tuple[str, ...]
 
@@ -34,11 +39,11 @@ class GuardDecision(Struct, frozen=True):
 
     @property
     def instruction(self) -> str:
-        """What to tell the agent. Empty where the draft may go."""
+        """What to tell the agent. It is empty where the draft may go."""
         if self.allowed:
             return ""
-        quoted = " ".join(f'"{text[:LONGEST_QUOTE]}"' for text in self.assertions[:MOST_QUOTED])
-        more = len(self.assertions) - MOST_QUOTED
+        quoted = " ".join(f'"{text[:LONGEST_QUOTE]}"' for text in self.assertions[:MAX_QUOTED])
+        more = len(self.assertions) - MAX_QUOTED
         return (
             f"This states facts, and Percept's memory was not read in the last {FRESH_FOR:g} s: {quoted}"
             f"{f' and {more} more.' if more > 0 else ''} Search it first (the tools recall, search or check,"
@@ -48,25 +53,28 @@ class GuardDecision(Struct, frozen=True):
 
 @dataclass
 class RecallGuard:
-    """For one conversation. Tell it of each read of the memory, and show it each draft."""
+    """Guards one conversation. Tell it of each read of the memory, and show it each draft."""
 
     clock: Callable[[], float] = time.time
     last_read: float | None = None
     stops: int = 0
 
     def note_read(self) -> None:
+        """Records that the memory has just been read."""
         self.last_read = self.clock()
 
     def review(self, draft: str) -> GuardDecision:
+        """Decides on a draft, and counts a stop."""
         return self.decide(tuple(assertions_in(draft)))
 
     def decide(self, assertions: tuple[str, ...]) -> GuardDecision:
+        """Decides on a draft whose statements of fact have already been found."""
         if not assertions:
             return GuardDecision(GuardReason.NO_ASSERTION, ())
-        # A read far in the future means that the clock was set back, and vouches for nothing.
+        # A read far in the future means that the clock was set back, so it does not count.
         if self.last_read is not None and abs(self.clock() - self.last_read) <= FRESH_FOR:
             return GuardDecision(GuardReason.RECENT_READ, assertions)
-        if self.stops >= MOST_STOPS:
+        if self.stops >= MAX_STOPS:
             return GuardDecision(GuardReason.LIMIT_REACHED, assertions)
         self.stops += 1
         return GuardDecision(GuardReason.MUST_SEARCH, assertions)

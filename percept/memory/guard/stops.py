@@ -1,4 +1,4 @@
-"""The guard for hosts that start a process for each draft: its counts live in a file in the state."""
+"""Runs the guard for hosts that start a process for each draft, with its counts in a file in the state."""
 
 from __future__ import annotations
 
@@ -30,15 +30,18 @@ class _StopCountsHeader(msgspec.Struct):
 
 class _StopCounts(_StopCountsHeader):
     stops: dict[str, int] = {}
-    """By a hash of the conversation's id, with the one stopped longest ago first."""
+    """The count for each hash of a conversation's id, with the one stopped longest ago first."""
     forgotten: int = 0
-    """Conversations that fell out at the bound."""
+    """How many conversations were dropped to stay within `MAX_CONVERSATIONS`."""
 
 
 def review(
     state: State, draft: str, conversation: str | None, clock: Callable[[], float] = time.time
 ) -> GuardDecision:
-    """A stop that can't be counted is an error, or it could repeat for ever. No conversation, no count."""
+    """Decides on a draft by the memory's read log. Without a `conversation`, a stop is not counted.
+
+    A stop that can't be counted is an error, since it could otherwise repeat for ever.
+    """
     with Memory(state, create=False) as memory:
         guard = RecallGuard(clock, last_read(memory))
     decision = guard.review(draft)
@@ -52,11 +55,11 @@ def review(
     key = sha256(conversation.encode(errors="backslashreplace")).hexdigest()[:32]
     try:
         with FileLock(path.with_suffix(".lock"), timeout=LOCK_TIMEOUT):
-            tally = _load(path)
-            guard.stops = tally.stops.pop(key, 0)
+            counts = _load(path)
+            guard.stops = counts.stops.pop(key, 0)
             decision = guard.decide(decision.assertions)
-            tally.stops[key] = guard.stops
-            _save(path, tally)
+            counts.stops[key] = guard.stops
+            _save(path, counts)
     except OSError as error:
         raise InputError(f"cannot keep the guard's count: {error.strerror or error}", file=path) from None
     return decision
@@ -75,8 +78,8 @@ def _load(path: Path) -> _StopCounts:
     return _StopCounts(FORMAT)
 
 
-def _save(path: Path, tally: _StopCounts) -> None:
-    for key in list(tally.stops)[:-MAX_CONVERSATIONS]:
-        del tally.stops[key]
-        tally.forgotten += 1
-    write_atomically(path, msgspec.json.encode(tally), durable=False, sole_writer=True)
+def _save(path: Path, counts: _StopCounts) -> None:
+    for key in list(counts.stops)[:-MAX_CONVERSATIONS]:
+        del counts.stops[key]
+        counts.forgotten += 1
+    write_atomically(path, msgspec.json.encode(counts), durable=False, sole_writer=True)

@@ -1,7 +1,8 @@
-"""Which sentences state a fact.
+"""Finds the sentences that state a fact.
 
 Facts are an open class, and the other kinds of clause are few: questions, orders, courtesies, suppositions,
-opinions, and talk of the conversation itself. So a clause is a statement unless it has the form of one.
+opinions, and talk of the conversation itself. So a clause is a statement unless it has the form of one of
+those.
 """
 
 from __future__ import annotations
@@ -11,26 +12,17 @@ from enum import Enum, auto
 
 from percept.memory.language import grammar
 from percept.memory.language.sentences import DraftSentence, draft_sentences
+from percept.memory.language.tokens import normalise, rewriter
 
-_WRITTEN_OUT = [
-    (re.compile(pattern), full)
-    for pattern, full in (
-        ("[\u2018\u2019\u02bc]", "'"),
-        (r"`[^` ]*[ /=(][^`]*`|\bhttps?://\S+", " it "),
-        (r"\b(?:can'?t|cannot)\b", "can not"),
-        (r"\bwon'?t\b", "will not"),
-        (r"\b(is|are|was|were|has|have|had|do|does|did|would|could|should|must)n'?t\b", r"\1 not"),
-        (r"\blet'?s(?= (?!you))", "let us"),
-        (r"\b(it|that|there|here|what|who|where|how|he|she|\w{2,5}(?:one|body|thing))'s\b", r"\1 is"),
-        (r"'ll\b", " will"),
-        (r"'d\b", " would"),
-        (r"'ve\b", " have"),
-        (r"'re\b", " are"),
-        (r"\bi'?m\b", "i am"),
-        (r"[\u2013\u2014](?!\d)|\s--?\s|[()]|\.\.\.|…", " ; "),
-        (r"[^\w\s,;:?'.%-]", " "),
-    )
-]
+_simplify = rewriter(
+    (r"`[^` ]*[ /=(][^`]*`|\bhttps?://\S+", " it "),
+    # `normalise` leaves these three as ambiguous. Here only the kind of clause matters.
+    (r"\blet'?s(?= (?!you))", "let us"),
+    (r"\b(\w{2,5}(?:one|body|thing))'s\b", r"\1 is"),
+    (r"'d\b", " would"),
+    (r"\s--?\s|[()]|\.\.\.", " ; "),
+    (r"[^\w\s,;:?'.%-]", " "),
+)
 _PARTS = re.compile(
     r";|:(?!\d)|, (?:so|yet|as|since)\b(?! (?:that|soon|far|long))|\b(?:but|because|(?:al)?though)\b"
 )
@@ -39,6 +31,8 @@ _PRESENT_TENSE = re.compile(r"(?:^(?:he|she|it|some\w+|no(?:body|thing)|\w+-\d+)
 
 
 class _ClauseKind(Enum):
+    """What a clause does in its sentence."""
+
     STATEMENT = auto()
     REPORT = auto()
     """A statement with no verb."""
@@ -46,20 +40,18 @@ class _ClauseKind(Enum):
     """It leaves the kind of the sentence open."""
     REMARK = auto()
     """It states nothing, and a full clause after it may."""
-    UNREAL = auto()
-    """Neither it nor what hangs on it is claimed."""
+    NOT_CLAIMED = auto()
+    """A question, order or supposition. Neither it nor a clause that depends on it is claimed."""
 
 
 def assertions_in(text: str) -> list[str]:
-    """The sentences of a draft that state a fact, in order and without their Markdown."""
+    """Returns the sentences of a draft that state a fact, in order and without their Markdown."""
     return [sentence.text for sentence in draft_sentences(text) if _asserts(sentence)]
 
 
 def _asserts(sentence: DraftSentence) -> bool:
-    text = sentence.text.casefold()
-    for pattern, full in _WRITTEN_OUT:
-        text = pattern.sub(full, text)
-    text = grammar.TAG.sub("?", " ".join(text.split()))
+    text = _simplify(normalise(sentence.text))
+    text = grammar.QUESTION_TAG.sub("?", " ".join(text.split()))
     parts = [part for part in map(str.strip, _PARTS.split(text)) if part.strip(".")]
     verbless = not sentence.is_title and "?" not in text
     for part in parts:
@@ -70,10 +62,10 @@ def _asserts(sentence: DraftSentence) -> bool:
         if (
             verbless
             and _ClauseKind.REPORT in kinds
-            and {_ClauseKind.UNREAL, _ClauseKind.REMARK}.isdisjoint(kinds)
+            and {_ClauseKind.NOT_CLAIMED, _ClauseKind.REMARK}.isdisjoint(kinds)
         ):
             return True
-        if _ClauseKind.UNREAL in kinds or grammar.ABSTRACT.match(part):
+        if _ClauseKind.NOT_CLAIMED in kinds or grammar.ABSTRACT.match(part):
             verbless = False
             if grammar.CONDITION.match(part) or grammar.ABSTRACT.fullmatch(part):
                 return False
@@ -85,11 +77,12 @@ def _asserts(sentence: DraftSentence) -> bool:
 
 
 def _kinds(part: str) -> set[_ClauseKind]:
+    """Returns the kinds of the comma-separated clauses in one part of a sentence."""
     pieces = [piece for piece in _PIECES.split(_after_lead_in(part)) if piece.strip(" .")]
     kinds: set[_ClauseKind] = set()
     for piece in pieces:
         clause = _after_lead_in(piece.strip(" .'") + ",").rstrip(",")
-        kind = _ClauseKind.UNREAL if "?" in clause else _kind(clause, alone=len(pieces) == 1)
+        kind = _ClauseKind.NOT_CLAIMED if "?" in clause else _kind(clause, alone=len(pieces) == 1)
         if (
             kind is _ClauseKind.STATEMENT
             and _ClauseKind.REMARK in kinds
@@ -103,7 +96,7 @@ def _kinds(part: str) -> set[_ClauseKind]:
         opens = (
             grammar.ORDER.match(clause) and len(clause.split()) <= 3 and not grammar.CONDITION.match(clause)
         )
-        if kind is _ClauseKind.UNREAL and not opens:
+        if kind is _ClauseKind.NOT_CLAIMED and not opens:
             break
     return kinds
 
@@ -120,17 +113,18 @@ def _after_lead_in(text: str) -> str:
 
 
 def _kind(clause: str, *, alone: bool) -> _ClauseKind:
+    """Classifies a clause. It is `alone` if its part of the sentence has no other."""
     if hedge := grammar.HEDGE.match(clause):
-        # A guess at what happened is still a claim. A view is none.
+        # A guess at what happened is still a claim, but an opinion is not.
         rest = clause[hedge.end() :].strip()
-        claimed = grammar.SITUATED.search(rest) and not grammar.JUDGEMENT.search(rest)
+        claimed = grammar.SITUATED.search(rest) and not grammar.OPINION.search(rest)
         return (
             _ClauseKind.STATEMENT
             if claimed and _main_kind(rest) is _ClauseKind.STATEMENT
-            else _ClauseKind.UNREAL
+            else _ClauseKind.NOT_CLAIMED
         )
     if grammar.CONDITION.match(clause) or grammar.QUESTION.match(clause):
-        return _ClauseKind.UNREAL
+        return _ClauseKind.NOT_CLAIMED
     if opening := grammar.SUBORDINATE.match(clause):
         rest = clause[opening.end() :].strip()
         happened = grammar.FINITE.search(rest) if opening[0] in ("since", "given", "as") else None
@@ -144,8 +138,8 @@ def _main_kind(clause: str) -> _ClauseKind:
     if grammar.COURTESY.match(clause):
         return _ClauseKind.REMARK
     if _is_order(clause):
-        return _ClauseKind.UNREAL
-    if grammar.WITNESS.match(clause):
+        return _ClauseKind.NOT_CLAIMED
+    if grammar.FIRST_HAND_REPORT.match(clause):
         return _ClauseKind.STATEMENT
     main = _main_clause(clause)
     if _is_remark(main):
@@ -163,15 +157,15 @@ def _main_kind(clause: str) -> _ClauseKind:
 
 
 def _has_verb(clause: str) -> bool:
-    """A present tense between a subject and its complement: `Sam drives trucks`."""
+    """Returns whether a present tense stands between a subject and its object: `Sam drives trucks`."""
     return bool(re.match(r"\S+ \w+s \w", clause))
 
 
 def _main_clause(clause: str) -> str:
-    """Up to the first clause that hangs on its verb."""
+    """Returns the clause up to its first subordinate clause."""
     verb = grammar.FINITE.search(clause)
-    hanging = verb and grammar.EMBEDDING.search(clause, verb.end())
-    return clause[: hanging.start()].strip() if hanging else clause
+    subordinate = verb and grammar.EMBEDDING.search(clause, verb.end())
+    return clause[: subordinate.start()].strip() if subordinate else clause
 
 
 def _is_order(clause: str) -> bool:
@@ -186,19 +180,20 @@ def _is_order(clause: str) -> bool:
 
 
 def _is_remark(main: str) -> bool:
+    """Returns whether a main clause is an opinion, a plan or a comment on the conversation."""
     if re.match(r"i\b", main) or any(
-        kind.match(main) for kind in (grammar.TALK, grammar.ABSTRACT, grammar.COMMENT)
+        kind.match(main) for kind in (grammar.ABOUT_THE_CONVERSATION, grammar.ABSTRACT, grammar.COMMENT)
     ):
         return True
     modal, past = grammar.MODAL.search(main), grammar.PAST.search(main)
     if modal and not (past and past.start() < modal.start() and grammar.PARTICULAR.search(main)):
         return bool(grammar.SPEAKER.match(main)) or not grammar.SCHEDULED.match(main, modal.start())
-    judgement = grammar.JUDGEMENT.search(main)
-    if not judgement or grammar.ONGOING.search(main, judgement.end()):
+    opinion = grammar.OPINION.search(main)
+    if not opinion or grammar.ONGOING.search(main, opinion.end()):
         return False
-    if past and past.start() < judgement.start() and past[0] not in ("was", "were", "been"):
+    if past and past.start() < opinion.start() and past[0] not in ("was", "were", "been"):
         return False
     # Before a noun it only describes: `A lovely old van pulled up`.
-    if past and past.start() > judgement.end() and not grammar.AUXILIARY.search(main, 0, judgement.start()):
+    if past and past.start() > opinion.end() and not grammar.AUXILIARY.search(main, 0, opinion.start()):
         return not grammar.SUBJECT.match(main)
-    return not (grammar.PARTICULAR.search(main, 0, judgement.start()) and past)
+    return not (grammar.PARTICULAR.search(main, 0, opinion.start()) and past)

@@ -1,16 +1,21 @@
-"""Classes of English words, as patterns over lower-case text with its contractions written out."""
+"""Patterns for the classes of words by which `assertions` classifies a clause. They match normalised text."""
 
 from __future__ import annotations
 
 import re
 
+from percept.common.dates import WEEKDAYS
+from percept.memory.language.stems import IRREGULAR_PAST
+from percept.memory.language.words import NEGATIVE_PRONOUNS, NUMBER, NUMBERS
+
 
 def _any(choices: str) -> str:
-    """Blanks part the choices, and an underscore is a blank within one."""
+    """Builds a pattern from choices between blanks. An underscore is a blank within a choice."""
     return f"(?:{'|'.join(choices.split()).replace('_', ' ')})(?![\\w'-])"
 
 
 def _word(pattern: str) -> re.Pattern[str]:
+    """Compiles a pattern that matches only from the start of a word."""
     return re.compile(rf"(?<![\w'-])(?:{pattern})")
 
 
@@ -20,19 +25,16 @@ _PRONOUN = _any("i you we he she it they there that this these those")
 _DETERMINER = _any(
     "the a an my your our his her their its this that these those any some both every each all"
 )
-_PAST = _any(r"""
-    (?!(?:need|feed|shed|speed|proceed|indeed|hundred)\b)[a-z]{2,}ed was were had did came went left got saw
-    took ran rang drove stood sat fell broke brought bought blew made gave found kept lost slept spent stole
-    threw woke wrote ate drank flew hung held lay led met paid rode said sent shook spoke stuck swept told
-    tore wore began became bit built caught dug fed froze heard hid knew lit rose sold swung swam grew drew
-    been gone seen taken stolen broken fallen driven given eaten blown hidden frozen
-""")
+_PAST = _any(
+    rf"(?!(?:need|feed|shed|speed|proceed|indeed|hundred)\b)[a-z]{{2,}}ed {' '.join(IRREGULAR_PAST)}"
+)
 _ADVERB = _any(r"[a-z]{3,}ly just also still already never always often even only not then first last again")
-_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
+_DAY = f"(?:{'|'.join(WEEKDAYS)})s?"
+_HOUR = "|".join(word for word, number in NUMBERS.items() if 1 <= number <= 12)
 _TIME = _any(rf"""
     \d\d?[:.]\d\d \d\d?_?[ap]\.?m {_DAY} today yesterday tonight overnight noon midnight dawn dusk ago
     (?:this|last|all|every)_(?:morning|afternoon|evening|night|day|week|weekend|month)
-    at_(?:\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)
+    at_(?:\d\d?|{_HOUR})
 """)
 _PLACE = _any("in on at by near behind under beside inside outside next_to against across from into") + (
     " " + _any("the your his her their its our")
@@ -43,10 +45,9 @@ _STATE = _any("""
     secure flat low dead running inside outside indoors outdoors upstairs downstairs normal late due overdue
     ok okay fine ours yours
 """)
-_NUMBER = r"\d|" + _any("""
-    no none nobody nothing zero one two three four five six seven eight nine ten eleven twelve twenty dozen
-    several twice someone somebody
-""")
+_NUMBER = r"\d|" + _any(
+    f"no {' '.join(sorted(NEGATIVE_PRONOUNS))} {NUMBER} dozen several twice someone somebody"
+)
 
 LEAD_IN = _word(
     _any(r"""
@@ -69,7 +70,7 @@ LEAD_IN = _word(
     (?:i|we)_regret_to_inform_you(?:_that)?
     """)
 )
-"""What may stand before a clause and leave its kind as it is."""
+"""Words that may stand before a clause without changing its kind."""
 
 HEDGE = _word(
     _any("""
@@ -86,7 +87,7 @@ CONDITION = _word(
     in_(?:theory|general|that_case) generally next_time from_now_on going_forward
     """)
 )
-"""What follows is supposed, or is the speaker's view."""
+"""Words after which a clause is only supposed, or is the speaker's view."""
 SUBORDINATE = _word(_any("when whenever once after before until while as_soon_as as since given now_that"))
 EMBEDDING = _word(
     _any("if whether when whenever once until unless before after that which who where so_that")
@@ -98,7 +99,9 @@ QUESTION = _word(
     + rf"|{_any('have had do')} (?:not )?(?:{_PRONOUN}|{_DETERMINER}|any)|{_any('want need wanna fancy')}"
     + rf"|{_any('anything_else any')}(?!.{{0,60}}{_PAST})"
 )
-TAG = re.compile(rf", (?:right|correct|yes|no|ok|okay|(?:{_AUXILIARY}|{_MODAL})(?: not)? {_PRONOUN})\?")
+QUESTION_TAG = re.compile(
+    rf", (?:right|correct|yes|no|ok|okay|(?:{_AUXILIARY}|{_MODAL})(?: not)? {_PRONOUN})\?"
+)
 COURTESY = _word(
     _any(r"""
     thanks thank cheers sorry apologies my_(?:apologies|bad|mistake|pleasure|fault) hi hello dear goodbye bye
@@ -149,7 +152,7 @@ OBJECT_FOLLOWS = re.compile(
 )
 """An unknown first word with an object behind it is a verb, and so an order."""
 SPEAKER = _word(_any("i we you"))
-WITNESS = _word(
+FIRST_HAND_REPORT = _word(
     rf"(?:i|we) (?!can not see (?:the|your|that|it|from|a way))(?:(?:checked|looked)\b.{{0,60}}? and )?"
     rf"(?:(?:{_AUXILIARY}|can|could|{_ADVERB}) ){{0,4}}"
     + _any("""
@@ -160,7 +163,7 @@ WITNESS = _word(
     + _any("what why how where your_(?:point|message|question) you$ that$ it$ a_way the_(?:point|problem)")
     + ")"
 )
-TALK = _word(
+ABOUT_THE_CONVERSATION = _word(
     rf"(?:we|you) (?:(?:{_AUXILIARY}|{_ADVERB}) ){{0,4}}"
     + _any("""
         need want wanted like prefer know mean meant asked ask said say mentioned must have_to welcome right$
@@ -169,7 +172,7 @@ TALK = _word(
         all_set better best
     """)
 )
-"""What the two sides of a conversation say of the conversation."""
+"""What the two sides of a conversation say about themselves and each other."""
 ABSTRACT = _word(
     rf"(?:{_any('the a an my our your one another that this some two three')} )?(?:[a-z'-]+ ){{0,2}}"
     + _any("""
@@ -192,11 +195,11 @@ COMMENT = _word(
     rf"(?!.{{0,80}}(?:\d|'s|\b(?:(?:the|your|our|their|his|her)s?\b|{_PAST}|{_TIME})))"
     rf"|it is (?:not |{_ADVERB} )?(?!{_PAST}|{_STATE}|next|close|\w+ing)"
     r"(?:an? )?(?:[a-z]+ ){1,2}to (?!the\b)"
-    r"|(?:that|this|it|you) must (?:be|feel)|(?:nobody|no one|every\w+) (?:likes|wants|loves|hates)"
+    r"|(?:that|this|it|you) must (?:be|feel)|(?:nobody|every\w+) (?:likes|wants|loves|hates)"
     rf"|(?!.{{0,200}}(?:{_AUXILIARY} \w+ing|{_PAST})).{{0,40}}?\b(?:some|most|many) people\b(?! are)"
 )
-"""A verdict on what was just said, or on people at large, whatever its adjective."""
-JUDGEMENT = _word(
+"""A comment on what was just said, or on people at large, whatever its adjective."""
+OPINION = _word(
     _any(r"""
     good(?!_(?:hour|ten|few|while)) great nice lovely better best worse worst bad awful terrible ugly
     beautiful cute sensible reasonable wise unwise smart clever silly worth worthwhile useful useless helpful
@@ -230,7 +233,7 @@ SUBJECT = _word(
     rf"|\S+ (?:{_AUXILIARY}|{_PAST})"
 )
 PARTICULAR = _word(rf"{_TIME}|[a-z]+-\d")
-"""It ties a sentence to one time or one entity."""
+"""Words that tie a sentence to one time or one entity."""
 SITUATED = _word(rf"{_TIME}|[a-z]+-\d|{_PLACE}|{_PAST}|(?:is|are) (?:{_ADVERB} )?{_STATE}")
 REPORT = _word(rf"{_TIME}|[a-z]+-\d|{_NUMBER}|{_PAST}|{_STATE}|(?<= )(?:at|in|by|near|[a-z]{{3,}}ing)\b")
-"""What makes a few words with no verb a report: `Garage empty`."""
+"""Words that make a short phrase with no verb a report: `Garage empty`."""

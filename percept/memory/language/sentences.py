@@ -1,4 +1,4 @@
-"""The sentences of a Markdown draft, without markup and code."""
+"""Splits paragraphs and Markdown drafts into sentences."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from percept.memory.language.words import split_sentences
+_END = re.compile(r"[.!?…][\"'\u201d\u2019)]?\s+")
+_ABBREVIATION = re.compile(r"\b(?:mrs?|ms|dr|st|prof|approx|e\.g|i\.e|vs|(?-i:[A-Z](?<=^.)))$", re.I)
+_RUNS_ON = re.compile(r"(?:[ap]\.m|etc|\.\.)\.\s[a-z]|(?i:\bno)\.\s\d")
 
-WRAPPED = 60
+WRAPPED_LENGTH = 60
 """A line at least this long may have been wrapped in mid-sentence."""
 
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
@@ -22,13 +24,32 @@ _PROPOSES = re.compile(
 )
 
 
+def split_sentences(text: str) -> Iterator[tuple[int, str]]:
+    """Yields each sentence of a paragraph, with the offset at which it starts.
+
+    A state holds hashes of the sentences of its notes. If a sentence's boundaries change, it is read again.
+    """
+    start = 0
+    for end in _END.finditer(text):
+        at = end.start()
+        abbreviated = text[at] == "." and _ABBREVIATION.search(text[max(at - 8, start) : at])
+        if not abbreviated and not _RUNS_ON.search(text[max(at - 3, 0) : at + 3]):
+            yield start, text[start : end.end()].strip()
+            start = end.end()
+    if rest := text[start:].strip():
+        yield start, rest
+
+
 class DraftSentence(Struct, frozen=True):
+    """A sentence of a Markdown draft, without its markup."""
+
     text: str
     is_title: bool
-    """A heading, a lead-in or a proposed item. Without a verb it names something, and reports nothing."""
+    """Whether it is a heading, a lead-in or a proposed item. Without a verb, those state nothing."""
 
 
 def draft_sentences(draft: str) -> Iterator[DraftSentence]:
+    """Yields the sentences of a Markdown draft. Fenced code and table headers are left out."""
     proposing = False
     for marker, line in _blocks(draft):
         text = _MARKUP.sub("", _LINK.sub(r"\1", line)).strip()
@@ -41,7 +62,7 @@ def draft_sentences(draft: str) -> Iterator[DraftSentence]:
             )
 
 
-def _prose(draft: str) -> Iterator[str]:
+def _lines_outside_code(draft: str) -> Iterator[str]:
     fence = ""
     for raw in draft.splitlines():
         line = " ".join(raw.split()).lstrip("> \ufeff")
@@ -56,20 +77,20 @@ def _prose(draft: str) -> Iterator[str]:
 
 
 def _blocks(draft: str) -> Iterator[tuple[str, str]]:
-    """Each paragraph, item or table row, with the marker that opened it."""
-    marker, held = "", list[str]()
-    for line in _prose(draft):
+    """Yields each paragraph, item or table row, with the marker that opened it."""
+    marker, lines = "", list[str]()
+    for line in _lines_outside_code(draft):
         if _RULE.fullmatch(line):
             # Above a rule with bars in it stands a table's header.
-            held, line = [] if "|" in line else held, ""
+            lines, line = [] if "|" in line else lines, ""
         elif line.startswith("|"):
             line = ": ".join(filter(None, map(str.strip, line.split("|"))))
-        elif held and line[:1].islower() and len(held[-1]) >= WRAPPED:
-            held.append(line)
+        elif lines and line[:1].islower() and len(lines[-1]) >= WRAPPED_LENGTH:
+            lines.append(line)
             continue
-        if held:
-            yield marker, " ".join(held)
+        if lines:
+            yield marker, " ".join(lines)
         marker = found[0] if (found := _MARKER.match(line)) else ""
-        held = [line[len(marker) :]] if line else []
-    if held:
-        yield marker, " ".join(held)
+        lines = [line[len(marker) :]] if line else []
+    if lines:
+        yield marker, " ".join(lines)

@@ -1,26 +1,115 @@
-"""The words that carry a text's meaning, in a form that its other tenses and numbers share."""
+"""Brings the forms of a word together, with the Snowball stemmer and a table of irregular forms."""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from anyascii import anyascii
 
-from percept.memory.language.words import stem
+from percept.memory.language.tokens import word_parts
+from percept.memory.language.words import STOP_WORDS, word_set
 
-_EMPTY = """a about after again all also always an and any are as at be because been before being both but by
-can could do does each every for from get go going had has have he her here his how i if in into is it its
-just let ll may me must my no not now of on once only option or our per please s shall she should so some
-still t than that the their them then there these they this those to up us use used using usually want was we
-were what when where which while who will with would you your"""
-_IGNORED = frozenset(_EMPTY.split())
-_FORMS = {"kept": "keep", "left": "leave", "hung": "hang", "held": "hold", "took": "take", "shut": "close"}
+
+def _base_forms(table: str) -> dict[str, str]:
+    """Maps the later words of each comma-separated group to its first word."""
+    groups = [group.split() for group in table.split(",")]
+    return {form: base for base, *forms in groups for form in forms}
+
+
+IRREGULAR_PAST = _base_forms("""
+    be was were been, become became, begin began, bite bit, blow blew blown, break broke broken,
+    bring brought, build built, buy bought, catch caught, come came, dig dug, do did, draw drew, drink drank,
+    drive drove driven, eat ate eaten, fall fell fallen, feed fed, find found, fly flew, freeze froze frozen,
+    get got, give gave given, go went gone, grow grew, hang hung, have had, hear heard, hide hid hidden,
+    hold held, keep kept, know knew, lead led, leave left, lie lay, light lit, lose lost, make made, meet met,
+    pay paid, ride rode, ring rang, rise rose, run ran, say said, see saw seen, sell sold, send sent,
+    shake shook, sit sat, sleep slept, speak spoke, spend spent, stand stood, steal stole stolen, stick stuck,
+    sweep swept, swim swam, swing swung, take took taken, tear tore, tell told, throw threw, wake woke,
+    wear wore, write wrote
+""")
+"""The base form of each irregular past tense and participle."""
+_PAST_OR_NOUN = word_set("bit lay led rose saw spoke")
+"""Past forms that are also common nouns, and so keep their own stem: a saw is not about seeing."""
+_IRREGULAR_SINGULARS = _base_forms("""
+    person people, man men, woman women, child children, sheep sheep, bus buses busses, gas gases, lens lenses
+""")
+_IRREGULAR_PLURALS = {singular: form for form, singular in reversed(_IRREGULAR_SINGULARS.items())}
+_VARIANTS = _base_forms("""
+    colour color colors, coloured colored, grey gray, closed shut, authorised authorized,
+    unauthorised unauthorized, deliver delivery deliveries
+""")
+"""Other spellings of a word, and related words whose Snowball stems differ."""
+_UNSTEMMED = word_set("""
+    animation apartment business customer department friendly functional important operational optional
+    positive witness
+""")
+"""Snowball would confuse each of these with an unrelated word, such as `business` with `busy`."""
+_NO_TOPIC = STOP_WORDS | word_set("""
+    after again always because before both each every get go going let may must no not once only option per
+    shall up use used using usually want
+""")
+"""These include the words that rules and intents are phrased with, whatever they are about."""
+
+
+@lru_cache(8192)
+def stem(word: str) -> str:
+    """Returns what a lower-case word shares with its plural and regular tenses. It need not be a word."""
+    # Imported late, since it loads every language. A stemmer holds state, so threads can't share one.
+    import snowballstemmer  # type: ignore[import-untyped]
+
+    word = _standard(word)
+    if (whole := re.sub("(?<=ss)es$|(?<!s)s$", "", word)) in _UNSTEMMED:
+        return whole
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def stem_any_tense(word: str) -> str:
+    """Returns a stem that irregular tenses share too. It does not suit states: `broken` is not `break`."""
+    return stem(word if word in _PAST_OR_NOUN else IRREGULAR_PAST.get(word, word))
+
+
+def stem_keeping_tense(word: str) -> str:
+    """Returns a stem that ignores only a final -s, for values: `locks` is `lock`, but `locked` is not."""
+    root = stem(word)
+    return root + re.sub("e?s?$", "", _standard(word)[len(root) :])
+
+
+def _standard(word: str) -> str:
+    return _VARIANTS.get(word) or _IRREGULAR_SINGULARS.get(word, word)
+
+
+def topic_terms(text: str) -> set[str]:
+    """Returns the stems of the words that say what a text is about, in any tense and without accents."""
+    words = word_parts(anyascii(text))
+    return {_term(word) for word in words if word not in _NO_TOPIC}
 
 
 def _term(word: str) -> str:
-    return (word.lstrip("0") or "0") if word.isdecimal() else stem(_FORMS.get(word, word))
+    if word[0].isdecimal():
+        return re.sub(r"^0+(?=\d)|:00$", "", word)
+    return stem_any_tense(word)
 
 
-def terms(text: str) -> set[str]:
-    words = re.findall(r"[a-z0-9]+", anyascii(text).casefold())
-    return {_term(word) for word in words if word not in _IGNORED}
+def singulars(word: str) -> list[str]:
+    """Returns the word, and then the nouns of which it may be the plural. `cares` is not one of `car`."""
+    if word in _IRREGULAR_SINGULARS:
+        return [word, _IRREGULAR_SINGULARS[word]]
+    endings = ("ies", "y"), ("es", ""), ("s", "")
+    nouns = [word.removesuffix(ending) + rest for ending, rest in endings if word.endswith(ending)]
+    return [word, *(noun for noun in nouns if word in (plural(noun), f"{noun}s") or noun.endswith("o"))]
+
+
+def plural(noun: str) -> str:
+    if noun in _IRREGULAR_PLURALS:
+        return _IRREGULAR_PLURALS[noun]
+    if re.search("[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def several(number: int, noun: str) -> str:
+    """Returns a count with its noun, such as `1 van`, `3 people` or `twice`."""
+    if noun == "time" and number in (1, 2):
+        return "once" if number == 1 else "twice"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"

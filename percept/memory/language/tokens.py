@@ -1,111 +1,107 @@
-"""Everyday English: one spelling for a sentence, and what people call the things that detectors label."""
+"""Normalises text and splits it into words.
+
+Each step builds on the one before it: `fold`, `normalise`, `tokenise`, `plain_text`.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from percept.memory.language.words import NUMBER, NUMBERS, ONES, TENS
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+def rewriter(*rules: tuple[str, str], flags: int = 0) -> Callable[[str], str]:
+    """Returns a function that applies each pattern and its replacement, in order."""
+    compiled = [(re.compile(pattern, flags), replacement) for pattern, replacement in rules]
+
+    def rewrite(text: str) -> str:
+        for pattern, replacement in compiled:
+            text = pattern.sub(replacement, text)
+        return text
+
+    return rewrite
 
 
-_SPELLINGS = [
-    (re.compile(pattern), spelling)
-    for pattern, spelling in (
-        ("[\u2018\u2019\u02bc]", "'"),
-        ("[\u2010-\u2015\u2212]", "-"),
-        (r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
-        (r"\bcan'?t\b|\bcannot\b", "can not"),
-        (r"\b(is|are|was|were|has|have|had|do|does|did)n'?t\b", r"\1 not"),
-        (r"\b(where|what|who|when|there|it|that|how)'s\b|\b(where|what)s\b", r"\1\2 is"),
-        (r"'s(?= (?:still|not|been|on|in|at|here|there|gone|parked)\b)", " is"),
-        (r"'re\b", " are"),
-        (r"'ve\b", " have"),
-        (r"\bno[- ]?one\b", "nobody"),
-        (r"[^\w\s:.'-]|(?<!\d)[:.]|[:.](?!\d)|(?<!\w)(?:'|-(?!\d))|['-](?!\w)", " "),
-        (r"\s+", " "),
-        (r"\bminus (?=\d)", "-"),
-        (rf"\b({'|'.join(TENS)}) ({'|'.join(ONES)})\b", r"\1-\2"),
-        (r"\b(?:a|one) hundred\b", "100"),
-        (r"\bhalf a dozen\b", "6"),
-        (r"\b(?:a|one) dozen\b", "12"),
-        (r"\b(?:a )?(?:couple of)\b", "2"),
-        (r"\b(?:half an hour|half hour)\b", "30 minutes"),
-        (r"(?<=last |past )few\b", "3"),
-        (r"\b(\d\d?(?::\d\d)?(?: ?[ap]m)?)-(\d\d?(?::\d\d| ?[ap]m))", r"from \1 to \2"),
-        (r"\b(?:from|between) from\b", "from"),
-    )
-]
+_APOSTROPHES = "[\u2018\u2019\u02bc]", "'"
+_straighten = rewriter(
+    _APOSTROPHES,
+    # A long dash is a hyphen in a range or before a number, and otherwise separates two phrases.
+    (r"[\u2010-\u2012\u2212]|\u2013(?=\d)|(?<=[\dm])[\u2014\u2015](?=\d)", "-"),
+    (r" ?[\u2013-\u2015] ?", " - "),
+)
+_expand = rewriter(
+    _APOSTROPHES,
+    (r"\b(can)(?:'?t|not)\b", r"\1 not"),
+    (r"\bwon'?t\b", "will not"),
+    (r"\b(is|are|was|were|has|have|had|do|does|did|would|could|should|must)nt\b", r"\1 not"),
+    (r"n't\b", " not"),
+    (r"'s(?= been\b)", " has"),
+    (r"\b(it|he|she|that|there|here|what|who|where|when|how)'s\b|\b(where|what)s\b", r"\1\2 is"),
+    (r"'s(?= (?:still|not|on|in|at|here|there|gone|parked)\b)", " is"),
+    (r"\b(i)'?m\b", r"\1 am"),
+    (r"'re\b", " are"),
+    (r"'ve\b", " have"),
+    (r"'ll\b", " will"),
+    (r"\b(no)[- ]?one\b(?!-)", r"\1body"),
+    flags=re.IGNORECASE,
+)
+_strip_punctuation = rewriter(
+    (r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
+    (
+        r"(\b\d{1,4}/\d\d?/\d{1,4}\b)|[^\w\s:.'-]|(?<!\d)[:.]|[:.](?!\d)|(?<!\w)(?:'|-(?!\d))|['-](?!\w)",
+        r"\1 ",
+    ),
+)
+_write_amounts = rewriter(
+    (r"\bminus (?=\d)", "-"),
+    (rf"\b({'|'.join(TENS)}) ({'|'.join(ONES)})\b", r"\1-\2"),
+    (r"\b(?:a|one) hundred\b", "100"),
+    (r"\bhalf a dozen\b", "6"),
+    (r"\b(?:a|one) dozen\b", "12"),
+    (r"\b(?:a )?(?:couple of)\b", "2"),
+    (r"\b(?:half an hour|half hour)\b", "30 minutes"),
+    (r"(?<=last |past )few\b", "3"),
+    (r"\b(\d\d?(?::\d\d)?(?: ?[ap]m)?)-(\d\d?(?::\d\d| ?[ap]m))", r"from \1 to \2"),
+    (r"\b(?:from|between) from\b", "from"),
+)
 _SPELT_TIME = re.compile(
     rf"\b({NUMBER})\b(?= (?:[ap]m|o'?clock|(?:minute|hour|day|week|month)s?)\b)"
     rf"|(?:(?<=since )|(?<=between )|(?<=after )|(?<=before )|(?<=\bat )|(?<=around ))({NUMBER})\b"
 )
-_SPELT_END = re.compile(rf"(?<=\d and )({NUMBER})\b")
+_SPELT_END_OF_RANGE = re.compile(rf"(?<=\d and )({NUMBER})\b")
+_PART = re.compile(r"\d+(?:[:.]\d+)?|[^\W\d_]+")
 
-VEHICLES = _set("car truck bus motorcycle van")
-ANIMALS = _set("dog cat bird horse sheep cow bear")
-LABELS = VEHICLES | ANIMALS | _set("person bicycle boat train backpack handbag suitcase umbrella cup bottle")
-KINDS = {
-    word: tuple(labels.split())
-    for words, labels in (
-        ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human", "person"),
-        ("vehicle traffic", " ".join(sorted(VEHICLES))),
-        ("animal pet", " ".join(sorted(ANIMALS))),
-        ("lorry pickup", "truck"),
-        ("automobile", "car"),
-        ("bike", "bicycle motorcycle"),
-        ("motorbike moped scooter", "motorcycle"),
-        ("puppy", "dog"),
-        ("kitten", "cat"),
-        ("bag", "backpack handbag suitcase"),
-        ("mug", "cup"),
-        ("parcel package", "parcel package"),
-    )
-    for word in words.split()
-}
-STAND_INS = {
-    word: tuple(labels.split())
-    for words, labels in (
-        ("van minivan", "truck car"),
-        ("taxi suv", "car"),
-        ("man woman child kid stranger intruder postman mailman courier", "person"),
-    )
-    for word in words.split()
-}
-"""Finer than a detector's labels. The first of its labels that was ever seen stands in for it."""
-ANYTHING = _set("anything something nothing thing object movement motion activity")
 
-COMING = _set(
-    "come came comes coming arrive arrived arrives arrival arrivals visit visited visits visiting enter"
-    " entered show showed shown turn turned appear appeared return returned pass passed call called drop"
-    " dropped stop stopped pull pulled get got approach approached walk walked"
-)
-LEAVING = _set("leave left leaves leaving depart departed departure go went gone away off exit exited")
-BEING = _set(
-    "there here home present around parked park stay stayed stays staying stand standing stood wait waited"
-    " seen see saw spot spotted detected detect notice noticed been remain remained spend spent sit sitting"
-    " hang hung linger lingered outside move moved"
-)
-DENYING = _set("no not nobody nothing never none")
-FILLING = _set(
-    "a an the is are was were be has have had do does did can could would will you we i me us it its they"
-    " them their this that these those of to in on at by up into onto from for with near round over past back"
-    " and or any some all ever yet still just already again now currently right please tell know show"
-    " what when who which where how many much often long time times last first latest earliest recently most"
-    " recent lately ago exactly so far total altogether number count list if whether as our my house property"
-    " place site camera cameras view day drive drove driven else out about once twice there then today"
-    " days since usually normally typically average frequently hey hi ok thanks"
-)
+def fold(text: str) -> str:
+    """Returns the text in lower case, with ASCII apostrophes and hyphens."""
+    return _straighten(unicodedata.normalize("NFKC", text).casefold())
+
+
+def expand_contractions(text: str) -> str:
+    """Writes out contractions, and keeps the case. It leaves `'d`, and any `'s` that may be a possessive."""
+    return _expand(text)
+
+
+def normalise(text: str) -> str:
+    """Returns the text folded and with its contractions written out. Punctuation stays."""
+    return expand_contractions(fold(text))
+
+
+def tokenise(text: str) -> list[str]:
+    """Returns the normalised words, without punctuation. Names, numbers, times and dates stay whole."""
+    return _strip_punctuation(normalise(text)).split()
 
 
 def plain_text(text: str) -> str:
-    """In lower case, without punctuation or contractions, and with times in digits."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    for pattern, spelling in _SPELLINGS:
-        text = pattern.sub(spelling, text)
-    for pattern in _SPELT_TIME, _SPELT_END:
+    """Returns the tokens as one string, with times and set phrases such as `a dozen` in digits."""
+    text = _write_amounts(" ".join(tokenise(text)))
+    for pattern in _SPELT_TIME, _SPELT_END_OF_RANGE:
         text = pattern.sub(lambda found: str(NUMBERS[found[0]]), text)
-    return text.strip()
+    return text
+
+
+def word_parts(text: str) -> list[str]:
+    """Returns the tokens cut into letters and numbers: `sam's bay-2` gives `sam`, `bay` and `2`."""
+    return _PART.findall(re.sub(r"'[sd]\b", "", " ".join(tokenise(text))))

@@ -1,9 +1,11 @@
-"""The English that all of the memory's readers share: numbers, the calendar, endings and sentences."""
+"""Word lists: numbers, negations, stop words, opposites, and what people call the things that are seen."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
 
 ONES = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
@@ -14,16 +16,26 @@ NUMBERS = {word: number for number, word in enumerate(["zero", *ONES, *_TEENS.sp
     for m, ones in enumerate(["", *(f"-{word}" for word in ONES)])
 }
 NUMBER = "|".join(sorted(NUMBERS, key=len, reverse=True))
-"""A pattern. The longest come first, so that `twenty-five` is not read as `twenty`."""
+"""A pattern for any of `NUMBERS`. The longest come first, so that `twenty-five` is not read as `twenty`."""
 
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_SHORT_MONTHS = [month[:3] for month in MONTHS]
-MONTH = "|".join([*MONTHS, "sept", *_SHORT_MONTHS])
-"""A pattern."""
+NEGATIVE_PARTICLES = word_set("no not never")
+"""Removing one of these from a statement leaves the opposite statement."""
+NEGATIVE_PRONOUNS = word_set("nobody nothing none")
+"""These also take the place of a name, so one may be a fact's value, as in `van owner nobody`."""
+NEGATIONS = NEGATIVE_PARTICLES | NEGATIVE_PRONOUNS | {"neither", "nor"}
+"""Every word that negates a sentence, once its contractions are written out."""
+
+FILLERS = word_set("""
+    a an the any it its this that there which who is are was were be been has have had do does did
+    of to at in as and also so still now currently just already actually definitely indeed
+""")
+"""The stop words that can be left out even when two statements are compared."""
+STOP_WORDS = FILLERS | word_set("""
+    i me my we us our you your he him his she her they them their these those all some here then than
+    am being can could should will would about by for from into on with but if or please
+    how what when where while whom whose why
+""")
+"""Words that name no topic. Those beyond `FILLERS` can still change what a statement says."""
 
 OPPOSITES = (
     "open closed",
@@ -34,65 +46,53 @@ OPPOSITES = (
     "armed disarmed",
     "clear blocked",
 )
-"""States of which one holds whenever the other does not."""
-
-_PLURALS = {"person": "people", "sheep": "sheep", "man": "men", "woman": "women", "child": "children"}
-_SINGULARS = {"men": "man", "women": "woman", "children": "child", "buses": "bus", "busses": "bus"}
-_ENDINGS = [
-    (re.compile(ending), rest)
-    for ending, rest in (
-        (r"(?<=..)(?:ies|ied)$", "y"),
-        (r"(?<=..[^su])s$", ""),
-        (r"(?<=...)(?:ing|ed|e)$", ""),
-        (r"(?<=..)(.)\1$", r"\1"),
-    )
-]
-_END = re.compile(r"[.!?…][\"'\u201d\u2019)]?\s+")
-_ABBREVIATION = re.compile(r"\b(?:mrs?|ms|dr|st|prof|approx|e\.g|i\.e|vs|(?-i:[A-Z](?<=^.)))$", re.I)
-_RUNS_ON = re.compile(r"(?:[ap]\.m|etc|\.\.)\.\s[a-z]|(?i:\bno)\.\s\d")
+"""Pairs of states of which one holds whenever the other does not."""
 
 
-def month_number(name: str) -> int:
-    """Of a match of `MONTH`."""
-    return _SHORT_MONTHS.index(name[:3].casefold()) + 1
+def _labels_by_word(*groups: tuple[str, str]) -> dict[str, tuple[str, ...]]:
+    return {word: tuple(labels.split()) for words, labels in groups for word in words.split()}
 
 
-def stem(word: str) -> str:
-    """What a lower-case word shares with its other tenses and numbers. It need not be a word."""
-    for ending, rest in _ENDINGS if word.isalpha() else ():
-        word = ending.sub(rest, word)
-    return word
+_VEHICLES = "bus car motorcycle truck van"
+_ANIMALS = "bear bird cat cow dog horse sheep"
+DETECTOR_LABELS = word_set(
+    f"{_VEHICLES} {_ANIMALS} person bicycle boat train backpack handbag suitcase umbrella cup bottle"
+)
+"""The labels that are understood even where no camera has reported them."""
+LABELS_FOR_WORD = _labels_by_word(
+    ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human", "person"),
+    ("vehicle traffic", _VEHICLES),
+    ("animal pet", _ANIMALS),
+    ("lorry pickup", "truck"),
+    ("automobile", "car"),
+    ("bike", "bicycle motorcycle"),
+    ("motorbike moped scooter", "motorcycle"),
+    ("puppy", "dog"),
+    ("kitten", "cat"),
+    ("bag", "backpack handbag suitcase"),
+    ("mug", "cup"),
+    ("parcel package", "parcel package"),
+)
+"""Everyday words for things, each with the labels that it covers."""
+NEAREST_LABELS = _labels_by_word(
+    ("van minivan", "truck car"),
+    ("taxi suv", "car"),
+    ("man woman child kid stranger intruder postman mailman courier", "person"),
+)
+"""Words that are more specific than any label. Each is answered with its first label that was ever seen."""
+ANY_THING = word_set("anything something nothing thing object movement motion activity")
+"""Words that cover every label."""
+SYNONYMOUS_THINGS = ("bike bicycle", "truck lorry", "parcel package", "bin dustbin")
+"""Groups of words for exactly the same thing, so that a fact says the same with any of them."""
 
-
-def singulars(word: str) -> list[str]:
-    """The word, and what it may be the plural of."""
-    endings = ("ies", "y"), ("es", ""), ("s", "")
-    stems = [word.removesuffix(ending) + rest for ending, rest in endings if word.endswith(ending)]
-    return [word, *([_SINGULARS[word]] if word in _SINGULARS else stems)]
-
-
-def plural(noun: str) -> str:
-    if noun in _PLURALS:
-        return _PLURALS[noun]
-    if re.search("[^aeiou]y$", noun):
-        return f"{noun[:-1]}ies"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
-
-
-def several(number: int, noun: str) -> str:
-    if noun == "time" and number in (1, 2):
-        return "once" if number == 1 else "twice"
-    return f"{number:,} {noun if number == 1 else plural(noun)}"
-
-
-def split_sentences(text: str) -> Iterator[tuple[int, str]]:
-    """Each sentence of a paragraph, with the offset at which it starts."""
-    start = 0
-    for end in _END.finditer(text):
-        at = end.start()
-        shortened = text[at] == "." and _ABBREVIATION.search(text[max(at - 8, start) : at])
-        if not shortened and not _RUNS_ON.search(text[max(at - 3, 0) : at + 3]):
-            yield start, text[start : end.end()].strip()
-            start = end.end()
-    if rest := text[start:].strip():
-        yield start, rest
+ARRIVING = word_set("""
+    come came comes coming arrive arrived arrives arrival arrivals visit visited visits visiting enter
+    entered show showed shown turn turned appear appeared return returned pass passed call called drop
+    dropped stop stopped pull pulled get got approach approached walk walked
+""")
+LEAVING = word_set("leave left leaves leaving depart departed departure go went gone away off exit exited")
+STAYING = word_set("""
+    there here home present around parked park stay stayed stays staying stand standing stood wait waited
+    seen see saw spot spotted detected detect notice noticed been remain remained spend spent sit sitting
+    hang hung linger lingered outside move moved
+""")

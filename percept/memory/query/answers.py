@@ -1,33 +1,37 @@
-"""An answer, and the wording that all kinds of answer share."""
+"""The answer to a question, and the wording that all kinds of answer share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
 
+from percept.common.times import local_datetime, rfc3339
 from percept.memory.coverage import Coverage
-from percept.memory.facts import Fact
-from percept.times import rfc3339
+from percept.memory.facts import Fact, FactSource
+from percept.memory.memory import Memory
 
-MOST_LISTED = 6
-MOST_CITED = 40
+MAX_LISTED = 6
+MAX_CITED = 40
 
 
 class AnswerKind(StrEnum):
+    """What an answer found. In JSON it is the field `finding`."""
+
     FOUND = "found"
-    """Yes, or here is what was asked for."""
+    """The answer is yes, or is what was asked for."""
     NONE = "none"
-    """No, and the cameras watched well enough to say so."""
+    """The answer is no, and the cameras watched well enough to say so."""
     UNKNOWN = "unknown"
     SEARCHED = "searched"
     """The question was not understood. The facts are search hits."""
 
 
 class QueryAnswer(Struct, frozen=True):
+    """An answer in words, with the facts and figures behind it."""
+
     finding: AnswerKind
     text: str
     facts: tuple[Fact, ...] = ()
@@ -55,28 +59,37 @@ class QueryAnswer(Struct, frozen=True):
         }
 
 
-def at(moment: float, now: float) -> str:
-    """`14:05 today`, `14:05 on Tue 3 Mar`."""
-    then, present = datetime.fromtimestamp(moment), datetime.fromtimestamp(now)
-    near = {0: "today", 1: "yesterday"}.get((present.date() - then.date()).days)
-    year = "" if then.year == present.year else f" {then.year}"
-    return f"{then:%H:%M} " + (near or f"on {then:%a} {then.day} {then:%b}{year}")
+class SiteClock:
+    """Words times for an answer: in the site's time zone, and relative to the present."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.now, self.tz = memory.clock(), memory.tz
+
+    def at(self, moment: float) -> str:
+        """Returns a time such as `14:05 today` or `14:05 on Tue 3 Mar`."""
+        then, present = local_datetime(moment, self.tz), local_datetime(self.now, self.tz)
+        near = {0: "today", 1: "yesterday"}.get((present.date() - then.date()).days)
+        year = "" if then.year == present.year else f" {then.year}"
+        return f"{then:%H:%M} " + (near or f"on {then:%a} {then.day} {then:%b}{year}")
+
+    def span(self, since: float, until: float, separator: str = "\N{EN DASH}") -> str:
+        """Returns a range of times. A day that both ends share is named once."""
+        first, last = self.at(since), self.at(until)
+        if first == last:
+            return last
+        if first[5:] == last[5:]:
+            return f"{first[:5]}{separator}{last}"
+        return f"{first} {separator.strip()} {last}"
 
 
-def span(since: float, until: float, now: float, joint: str = "\N{EN DASH}") -> str:
-    first, last = at(since, now), at(until, now)
-    if first == last:
-        return last
-    return f"{first[:5]}{joint}{last}" if first[5:] == last[5:] else f"{first} {joint.strip()} {last}"
-
-
-def listed(items: Sequence[str], joint: str = ", ") -> str:
-    """The last few."""
-    more = len(items) - MOST_LISTED
-    return joint.join(items[-MOST_LISTED:]) + (f"{joint}and {more:,} earlier" if more > 0 else "")
+def listed(items: Sequence[str], separator: str = ", ") -> str:
+    """Joins the last few items, and says how many more there are."""
+    more = len(items) - MAX_LISTED
+    return separator.join(items[-MAX_LISTED:]) + (f"{separator}and {more:,} earlier" if more > 0 else "")
 
 
 def sentences(*parts: str | None) -> str:
+    """Joins the parts that aren't empty, each with a capital and a full stop."""
     return " ".join(_sentence(part.strip()) for part in parts if part)
 
 
@@ -87,4 +100,11 @@ def _sentence(text: str) -> str:
 
 
 def unique(facts: Iterable[Fact]) -> tuple[Fact, ...]:
+    """Returns the facts in order, without repeats."""
     return tuple({fact.id: fact for fact in facts}.values())
+
+
+def quoted(fact: Fact) -> str:
+    """Returns the fact in quotes, with who says so unless that is a camera."""
+    attribution = "" if fact.source is FactSource.CAMERA else f", says {fact.actor}"
+    return f"'{fact.subject} {fact.predicate} {' '.join(fact.object.split())}'{attribution}"

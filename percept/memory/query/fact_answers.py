@@ -1,54 +1,55 @@
-"""Answers from what people told the memory, and the search that stands in for an answer."""
+"""Answers from what people told the memory, and search hits for a question that was not understood."""
 
 from __future__ import annotations
 
 from percept.memory.facts import Fact
-from percept.memory.language.tokens import FILLING
+from percept.memory.language.words import word_set
 from percept.memory.memory import FactFilter, Memory
-from percept.memory.query.answers import MOST_LISTED, AnswerKind, QueryAnswer, listed, sentences
-from percept.memory.query.parsing import ParsedSentence
-from percept.memory.query.statements import RECORDS, are_alternatives, predicate_words, quoted, stems
-from percept.memory.query.things import NamedThing
-from percept.memory.query.visits import matching, visits
+from percept.memory.query.answers import (
+    MAX_LISTED,
+    AnswerKind,
+    QueryAnswer,
+    listed,
+    quoted,
+    sentences,
+)
+from percept.memory.query.parsing import QUESTION_FILLERS, NamedThing, ParsedSentence
+from percept.memory.query.statements import NOT_DESCRIPTIVE, are_alternatives, content_stems, predicate_words
+from percept.memory.query.visits import matching_facts, visits
 from percept.memory.search.coaching import coach
 from percept.memory.search.search import search
 
-_ASKING_FOR_RULES = {
-    "rule",
-    "rules",
-    "policy",
-    "policies",
-    "allowed",
-    "permitted",
-    "say",
-    "says",
-    "regarding",
-}
+_ASKING_FOR_RULES = word_set("rule rules policy policies allowed permitted say says regarding")
 
 
-def rule(reading: ParsedSentence, question: str) -> QueryAnswer:
-    topic = [word for word in question.split() if word not in FILLING and word not in _ASKING_FOR_RULES]
+def rules_on_topic(parsed: ParsedSentence, question: str) -> QueryAnswer:
+    """Answers with the rules about the question's topic, or with all rules if it names none."""
+    topic = [
+        word for word in question.split() if word not in QUESTION_FILLERS and word not in _ASKING_FOR_RULES
+    ]
     if topic:
-        facts = [fact for fact in coach(reading.memory, " ".join(topic)) if fact.predicate != "lesson"]
+        facts = [fact for fact in coach(parsed.memory, " ".join(topic)) if fact.predicate != "lesson"]
     else:
-        facts = reading.memory.facts(predicate="rule")
+        facts = parsed.memory.facts(predicate="rule")
     if not facts:
         return QueryAnswer(
             AnswerKind.UNKNOWN, sentences("no rule on record" + f" is about {' '.join(topic)}" * bool(topic))
         )
     lines = [
         f"{'rule' if fact.predicate == 'rule' else 'rejected under'} '{fact.subject}': {fact.object}"
-        for fact in facts[:MOST_LISTED]
+        for fact in facts[:MAX_LISTED]
     ]
     more = f"there are {len(facts) - len(lines)} more" if len(facts) > len(lines) else None
     return QueryAnswer(AnswerKind.FOUND, sentences(*lines, more), tuple(facts))
 
 
-def owner(reading: ParsedSentence, thing: NamedThing) -> QueryAnswer:
+def owner(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer:
+    """Answers whose a thing is."""
     facts = [
         fact
-        for fact in told(reading, thing)
-        if "owner" in stems(predicate_words(fact)) or (fact.predicate == "is" and fact.object == "ours")
+        for fact in facts_about(parsed, thing)
+        if "owner" in content_stems(predicate_words(fact))
+        or (fact.predicate == "is" and fact.object == "ours")
     ]
     if not facts:
         return QueryAnswer(
@@ -61,15 +62,15 @@ def owner(reading: ParsedSentence, thing: NamedThing) -> QueryAnswer:
     return QueryAnswer(AnswerKind.FOUND, sentences(listed(lines, "; ")), tuple(facts))
 
 
-def about(reading: ParsedSentence, thing: NamedThing) -> QueryAnswer | None:
-    """`what colour is the van`, `is the gate open`, `what do you know about sam`."""
-    facts, asked = told(reading, thing), stems(reading.strange())
+def description(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer | None:
+    """Answers `what colour is the van`, `is the gate open` or `what do you know about sam`, if a fact can."""
+    facts, asked = facts_about(parsed, thing), content_stems(parsed.unexplained())
     if asked:
         facts = [
             fact
             for fact in facts
-            if asked <= stems([*predicate_words(fact)]) | stems(fact.object)
-            or are_alternatives(asked, stems(fact.object))
+            if asked <= content_stems([*predicate_words(fact)]) | content_stems(fact.object)
+            or are_alternatives(asked, content_stems(fact.object))
         ]
     if not facts:
         return None
@@ -78,21 +79,22 @@ def about(reading: ParsedSentence, thing: NamedThing) -> QueryAnswer | None:
     )
 
 
-def told(reading: ParsedSentence, thing: NamedThing) -> list[Fact]:
-    """What stands about it, or about how it looked when last seen; with a period, what held then."""
-    held = "status NOT IN ('contradicted', 'retracted')" if reading.period else "status = 'standing'"
-    test = f"predicate NOT IN {RECORDS} AND {held}"
-    within = FactFilter(reading.within.since, reading.within.until)
-    facts = matching(reading.memory, thing, test, within)
-    for visit in visits(reading, thing, None)[-1:]:
-        if look := visit.facts[0].details.get("appearance"):
-            alike = matching(reading.memory, NamedThing(look, keys=(look,)), test, within)
+def facts_about(parsed: ParsedSentence, thing: NamedThing) -> list[Fact]:
+    """Returns what stands about a thing or its latest appearance, or with a period, what held then."""
+    held = "status NOT IN ('contradicted', 'retracted')" if parsed.period else "status = 'standing'"
+    test = f"predicate NOT IN {NOT_DESCRIPTIVE} AND {held}"
+    within = FactFilter(parsed.within.since, parsed.within.until)
+    facts = matching_facts(parsed.memory, thing, test, within)
+    for visit in visits(parsed, thing, None)[-1:]:
+        if appearance := visit.facts[0].details.get("appearance"):
+            alike = matching_facts(parsed.memory, NamedThing(appearance, keys=(appearance,)), test, within)
             facts += [fact for fact in alike if fact.camera in (None, visit.camera) and fact not in facts]
     return facts
 
 
-def searched(memory: Memory, question: str, within: FactFilter) -> QueryAnswer:
-    facts = tuple(hit.fact for hit in search(memory, question, within=within, limit=MOST_LISTED))
+def search_hits(memory: Memory, question: str, within: FactFilter) -> QueryAnswer:
+    """Returns the search hits for a question's words, marked as being no answer."""
+    facts = tuple(hit.fact for hit in search(memory, question, within=within, limit=MAX_LISTED))
     outcome = (
         "these are search hits for its words, and no answer"
         if facts

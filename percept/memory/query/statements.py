@@ -1,30 +1,27 @@
-"""Comparing the words of a sentence with a fact of any predicate."""
+"""Compares the words of a sentence with a fact of any predicate."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from percept.memory.facts import Fact, FactSource
+from percept.memory.facts import Fact
+from percept.memory.language.stems import stem_any_tense, stem_keeping_tense
 from percept.memory.language.tokens import plain_text
-from percept.memory.language.words import OPPOSITES
+from percept.memory.language.words import FILLERS, OPPOSITES, word_set
 from percept.memory.predicates import TRIAL
 
-RECORDS = "('visited', 'set_off', 'digest', 'witness', 'concern', 'lesson')"
-"""In SQL, the predicates that say nothing of how a thing is."""
-PREPOSITIONS = frozenset(["at", "on", "in", "inside", "by", "near", "beside", "under", "behind", "outside"])
+NOT_DESCRIPTIVE = "('visited', 'set_off', 'digest', 'witness', 'concern', 'lesson')"
+"""The predicates that do not describe a thing, as an SQL list."""
+PREPOSITIONS = word_set("at on in inside by near beside under behind outside")
 _PLACING = (
     "located location place placed position parked park sitting sits sit standing stands stand lying lies"
     " kept resting rests stored where spot top left put seen found"
 )
-_EMPTY = (
-    "a an the is are was were be been being has have had does do did it its of to as still currently now"
-    " right just definitely actually already indeed there not no longer any anymore more that which and also"
-    " at on in inside yes so"
-)
-_SAME = {"color": "colour", "coloured": "colour", "colored": "colour", "gray": "grey", "shut": "closed"}
+_IGNORED = FILLERS | word_set("being right not no longer anymore more on inside yes")
+_SAME = {"coloured": "colour", "colored": "colour"}
 _SAME |= dict.fromkeys(["owns", "own", "owned", "belongs", "belong", "whose"], "owner")
 _SAME |= {"our": "ours", "us": "ours", "mine": "ours", "opened": "open"}
-_CHOICES = (
+_ALTERNATIVES = (
     "white black red blue green yellow grey silver brown orange purple pink beige gold",
     *OPPOSITES,
     "open locked",
@@ -36,46 +33,48 @@ _CHOICES = (
 )
 
 
-def stems(text: str | Iterable[str]) -> frozenset[str]:
-    """The words that carry meaning, without their endings. `on` alone is one."""
+def content_stems(text: str | Iterable[str]) -> frozenset[str]:
+    """Returns the stems of the words that carry a statement. `on` counts only where nothing else does.
+
+    Tenses stay apart, since a battery that is charging is not charged.
+    """
     words = plain_text(text).replace("_", " ").split() if isinstance(text, str) else list(text)
-    kept = [word for word in words if word not in _EMPTY.split()] or [word for word in words if word == "on"]
-    return frozenset(map(_stem, kept))
+    kept = [word for word in words if word not in _IGNORED] or [word for word in words if word == "on"]
+    return frozenset(stem_keeping_tense(_usual_word(word)) for word in kept)
 
 
-def _stem(word: str) -> str:
+def _usual_word(word: str) -> str:
     word = word.removesuffix("'s")
-    word = _SAME.get(word, word)
-    return word.removesuffix("s") if len(word) > 3 and not word.endswith("ss") else word
+    return _SAME.get(word, word)
 
 
-PLACING = stems(_PLACING)
+PLACING = content_stems(_PLACING)
+"""The stems of words that say only that something is somewhere."""
+_OF_PLACE = PLACING | content_stems(PREPOSITIONS) | {"on"}
 
 
 def predicate_words(fact: Fact) -> list[str]:
+    """Returns the words of a fact's predicate: `x/parked_in` gives `parked` and `in`."""
     return fact.predicate.removeprefix(TRIAL).split("_")
 
 
+def stems_naming_predicate(fact: Fact, words: Iterable[str]) -> frozenset[str]:
+    """Returns the content stems of the words that are the fact's predicate in any tense."""
+    verbs = [word for word in predicate_words(fact) if len(word) > 2 and word not in _IGNORED]
+    own = {stem_any_tense(_usual_word(word)) for word in verbs}
+    return content_stems(word for word in words if stem_any_tense(_usual_word(word)) in own)
+
+
 def is_about_place(fact: Fact) -> bool:
-    """`at`, `x/is_on`, `x/parked_in`, `x/location`; and not `x/arrives_on`."""
+    """Returns whether a fact gives a place, as `at` and `x/parked_in` do, but not `x/arrives_on`."""
     words = predicate_words(fact)
-    if fact.predicate == "left" or not (stems(words) - {"on"} - PREPOSITIONS) <= PLACING:
+    if fact.predicate == "left" or not content_stems(words) <= _OF_PLACE:
         return False
-    return bool(PREPOSITIONS.intersection(words) or stems(words))
+    return bool(PREPOSITIONS.intersection(words) or content_stems(words))
 
 
 def are_alternatives(one: frozenset[str], other: frozenset[str]) -> bool:
-    """Such as two colours, or `open` and `closed`."""
-    return bool(one and other) and any(
-        one | other <= stems(choice.split()) | _on(choice) for choice in _CHOICES
-    )
-
-
-def _on(choice: str) -> set[str]:
-    return {"on"} if choice == "on off" else set()
-
-
-def quoted(fact: Fact) -> str:
-    """With who says so."""
-    teller = "" if fact.source is FactSource.CAMERA else f", says {fact.actor}"
-    return f"'{fact.subject} {fact.predicate} {' '.join(fact.object.split())}'{teller}"
+    """Returns whether two values exclude each other, as two colours do, or `open` and `closed`."""
+    # `content_stems` would drop the `on` of "on off".
+    groups = (content_stems(group.split()) | ({"on"} & set(group.split())) for group in _ALTERNATIVES)
+    return bool(one and other) and any(one | other <= group for group in groups)

@@ -1,4 +1,4 @@
-"""Answers about the watch itself: its alarms, its blind time, its record, and a day as a whole."""
+"""Answers about the watch itself: its alarms, its blind time, its accuracy, and a period as a whole."""
 
 from __future__ import annotations
 
@@ -9,72 +9,72 @@ from msgspec.structs import replace
 from percept.common.units import format_duration
 from percept.memory.consolidation.digests import digest_of, digests
 from percept.memory.facts import Fact
-from percept.memory.language.words import several
+from percept.memory.language.stems import several
 from percept.memory.memory import FactFilter
-from percept.memory.query.absence import is_behind
-from percept.memory.query.answers import AnswerKind, QueryAnswer, at, listed, sentences, span, unique
-from percept.memory.query.parsing import GOOD_COVERAGE, ParsedSentence
-from percept.memory.query.things import ALL
-from percept.memory.query.visit_answers import whether
-from percept.memory.query.visits import Visit, matching, tally
+from percept.memory.query.answers import AnswerKind, QueryAnswer, listed, sentences, unique
+from percept.memory.query.parsing import EVERYTHING, GOOD_COVERAGE, ParsedSentence
+from percept.memory.query.visit_answers import memory_lags, whether_visited
+from percept.memory.query.visits import Visit, count_visits, matching_facts
 from percept.memory.trust.calibration import calibration
 
-RAISING = {"set", "trigger", "triggered", "raise", "raised", "fire", "fired", "sent", "caused", "goal"}
+ALARM_WORDS = {"set", "trigger", "triggered", "raise", "raised", "fire", "fired", "sent", "caused", "goal"}
 
 
-def goals(reading: ParsedSentence) -> set[str]:
+def goals(parsed: ParsedSentence) -> set[str]:
+    """Returns the names of the goals that have ever fired."""
     return {
         goal
-        for (goal,) in reading.memory.rows("SELECT DISTINCT object FROM facts WHERE predicate = 'set_off'")
+        for (goal,) in parsed.memory.rows("SELECT DISTINCT object FROM facts WHERE predicate = 'set_off'")
     }
 
 
-def alarms(reading: ParsedSentence) -> QueryAnswer:
-    now, seen = reading.memory.clock(), reading.coverage()
-    goal, _ = reading.site.place_in(
-        reading.text, goals(reading), "(?= (?:alarm|alert|goal|incident|go|went))"
+def alarms(parsed: ParsedSentence) -> QueryAnswer:
+    """Answers which alarms there were, how many and when."""
+    clock, coverage = parsed.clock, parsed.coverage()
+    goal, _ = parsed.site.place_in(parsed.text, goals(parsed), "(?= (?:alarm|alert|goal|incident|go|went))")
+    thing = EVERYTHING if goal or not parsed.thing else parsed.thing
+    facts = matching_facts(
+        parsed.memory, thing, "predicate = 'set_off' AND status = 'standing'", parsed.within
     )
-    thing = ALL if goal or not reading.thing else reading.thing
-    facts = matching(reading.memory, thing, "predicate = 'set_off' AND status = 'standing'", reading.within)
     raised = [Visit(fact.subject, fact.object, fact.since, fact.since, (fact,)) for fact in facts]
-    tests = FactFilter(reading.within.since, reading.within.until, reading.camera).tests()
-    for fact in digests(reading.memory, "".join(f" AND {test}" for test in tests), *tests.values()):
-        maybe = bool(reading.zone) or not thing.anything
+    for fact in _digests(parsed):
+        uncertain = bool(parsed.zone) or not thing.anything
         raised += [
-            Visit("", name, each.first, each.last, (fact,), count=each.count, maybe=maybe)
+            Visit("", name, each.first, each.last, (fact,), count=each.count, uncertain=uncertain)
             for name, each in digest_of(fact).forgotten.incidents.items()
-            if not reading.period or reading.period.touches(each.first, each.last)
+            if not parsed.period or parsed.period.touches(each.first, each.last)
         ]
     wanted = sorted((each for each in raised if goal in (None, each.label)), key=lambda each: each.since)
-    found = tally(wanted, reading.period, "came")
+    found = count_visits(wanted, parsed.period, "came")
     cited = unique(each.facts[0] for each in found.sure + found.unsure)
     forgotten = f"up to {found.most - found.count} can't be placed, as their detail was forgotten"
     if not found.sure:
-        sure = seen.watched >= GOOD_COVERAGE and not found.unsure and not is_behind(reading)
-        text = f"there were no alarms{reading.scope}" if sure else f"no alarm is on record{reading.scope}"
-        text = sentences(text, forgotten if found.unsure else None, str(seen))
+        sure = coverage.watched >= GOOD_COVERAGE and not found.unsure and not memory_lags(parsed)
+        text = f"there were no alarms{parsed.scope}" if sure else f"no alarm is on record{parsed.scope}"
+        text = sentences(text, forgotten if found.unsure else None, str(coverage))
         return QueryAnswer(
-            AnswerKind.NONE if sure else AnswerKind.UNKNOWN, text, cited, seen, 0 if sure else None
+            AnswerKind.NONE if sure else AnswerKind.UNKNOWN, text, cited, coverage, 0 if sure else None
         )
     each = [
-        f"{one.label} x{one.count} ({span(one.since, one.until, now)})"
+        f"{one.label} x{one.count} ({clock.span(one.since, one.until)})"
         if one.forgotten
-        else f"{one.label} by {one.who} at {at(one.since, now)}"
+        else f"{one.label} by {one.who} at {clock.at(one.since)}"
         for one in found.sure
     ]
-    moment = found.sure[0].since if reading.says("first") else found.sure[-1].until
-    text = f"{several(found.count, 'alarm')}{reading.scope}: {listed(each)}"
-    if reading.says("when|first|last|latest"):
-        text = sentences(f"the {'first' if reading.says('first') else 'last'} was at {at(moment, now)}", text)
-    text = sentences(text, f"more: {forgotten}" if found.unsure else None, str(seen))
+    moment = found.sure[0].since if parsed.says("first") else found.sure[-1].until
+    text = f"{several(found.count, 'alarm')}{parsed.scope}: {listed(each)}"
+    if parsed.says("when|first|last|latest"):
+        text = sentences(f"the {'first' if parsed.says('first') else 'last'} was at {clock.at(moment)}", text)
+    text = sentences(text, f"more: {forgotten}" if found.unsure else None, str(coverage))
     return QueryAnswer(
-        AnswerKind.FOUND, text, cited, seen, None if found.unsure else found.count, (moment, moment)
+        AnswerKind.FOUND, text, cited, coverage, None if found.unsure else found.count, (moment, moment)
     )
 
 
-def happened(reading: ParsedSentence) -> QueryAnswer:
-    came = whether(replace(reading, thing=reading.thing or ALL, words=("came",), text=""))
-    raised, tail = alarms(reading), sentences(str(came.coverage))
+def summary(parsed: ParsedSentence) -> QueryAnswer:
+    """Answers what happened, with the visits and the alarms."""
+    came = whether_visited(replace(parsed, thing=parsed.thing or EVERYTHING, words=("came",), text=""))
+    raised, tail = alarms(parsed), sentences(str(came.coverage))
     if not (came.facts or raised.facts):
         return came
     text = sentences(came.text.replace(f" {tail}", ""), raised.text)
@@ -82,52 +82,53 @@ def happened(reading: ParsedSentence) -> QueryAnswer:
     return QueryAnswer(finding, text, unique(came.facts + raised.facts), came.coverage, came.count)
 
 
-def blind(reading: ParsedSentence) -> QueryAnswer:
-    """Its finding is about blind time, also where the question is whether the camera worked."""
-    if reading.says("is|are") and not reading.period:
-        reading = reading.lately()
-    seen, now = reading.coverage(), reading.memory.clock()
-    if not seen.cameras:
+def blind_time(parsed: ParsedSentence) -> QueryAnswer:
+    """Answers when the cameras were blind. `FOUND` means blind, even if asked whether they worked."""
+    if parsed.says("is|are") and not parsed.period:
+        parsed = parsed.at_present()
+    coverage, clock = parsed.coverage(), parsed.clock
+    if not coverage.cameras:
         return QueryAnswer(
-            AnswerKind.UNKNOWN, sentences("no camera has watched into this state"), coverage=seen
+            AnswerKind.UNKNOWN, sentences("no camera has watched into this state"), coverage=coverage
         )
-    cited = _digests(reading)
-    if not seen.blind:
-        text = sentences(f"there was no blind time{reading.scope}", str(seen))
+    cited = _digests(parsed)
+    if not coverage.blind:
+        text = sentences(f"there was no blind time{parsed.scope}", str(coverage))
         return QueryAnswer(
-            AnswerKind.NONE if seen.watched else AnswerKind.UNKNOWN, text, cited, seen, 0, seconds=0.0
+            AnswerKind.NONE if coverage.watched else AnswerKind.UNKNOWN, text, cited, coverage, 0, seconds=0.0
         )
-    seconds, last = sum(gap.until - gap.since for gap in seen.blind), seen.blind[-1]
-    gaps = [f"{gap.camera} {span(gap.since, gap.until, now)} ({gap.cause})" for gap in seen.blind]
-    text = f"blind for {format_duration(seconds)}{reading.scope}: {listed(gaps)}"
-    text = sentences(text, str(replace(seen, blind=())))
+    seconds, last = sum(gap.until - gap.since for gap in coverage.blind), coverage.blind[-1]
+    gaps = [f"{gap.camera} {clock.span(gap.since, gap.until)} ({gap.cause})" for gap in coverage.blind]
+    text = f"blind for {format_duration(seconds)}{parsed.scope}: {listed(gaps)}"
+    text = sentences(text, str(replace(coverage, blind=())))
     return QueryAnswer(
-        AnswerKind.FOUND, text, cited, seen, len(seen.blind), (last.since, last.until), seconds
+        AnswerKind.FOUND, text, cited, coverage, len(coverage.blind), (last.since, last.until), seconds
     )
 
 
-def trust(reading: ParsedSentence) -> QueryAnswer:
-    seen = reading.coverage()
-    if not seen.cameras:
+def trust(parsed: ParsedSentence) -> QueryAnswer:
+    """Answers how far each camera can be trusted, from its coverage and its checked claims."""
+    coverage = parsed.coverage()
+    if not coverage.cameras:
         return QueryAnswer(
-            AnswerKind.UNKNOWN, sentences("no camera has watched into this state"), coverage=seen
+            AnswerKind.UNKNOWN, sentences("no camera has watched into this state"), coverage=coverage
         )
     lines = []
-    for camera in seen.cameras:
-        own = replace(reading, camera=camera).coverage()
+    for camera in coverage.cameras:
+        own = replace(parsed, camera=camera).coverage()
         causes = Counter(gap.cause for gap in own.blind)
         why = (
             f" ({', '.join(f'{cause} x{count}' for cause, count in causes.most_common())})" if causes else ""
         )
-        since = reading.period.words if reading.period else f"since {at(own.since, reading.memory.clock())}"
-        lines += [f"camera {camera}, {since}: {own}{why}", _record(reading, camera)]
-        if any(each.camera == camera and each.detector == "motion" for each in reading.site.watches):
+        since = parsed.period.words if parsed.period else f"since {parsed.clock.at(own.since)}"
+        lines += [f"camera {camera}, {since}: {own}{why}", _accuracy_words(parsed, camera)]
+        if any(each.camera == camera and each.detector == "motion" for each in parsed.site.statuses):
             lines.append("it goes by motion, so it can't tell people from things")
-    return QueryAnswer(AnswerKind.FOUND, sentences(*lines), _digests(reading)[-7:], seen)
+    return QueryAnswer(AnswerKind.FOUND, sentences(*lines), _digests(parsed)[-7:], coverage)
 
 
-def _record(reading: ParsedSentence, camera: str) -> str:
-    score = next((each for each in calibration(reading.memory) if each.actor == f"camera:{camera}"), None)
+def _accuracy_words(parsed: ParsedSentence, camera: str) -> str:
+    score = next((each for each in calibration(parsed.memory) if each.actor == f"camera:{camera}"), None)
     if score is None or not score.checked.claims:
         return "none of its claims has been checked, so how often it is right isn't known"
     checked, false_alarms = score.checked, score.marked.wrong
@@ -141,6 +142,6 @@ def _record(reading: ParsedSentence, camera: str) -> str:
     )
 
 
-def _digests(reading: ParsedSentence) -> tuple[Fact, ...]:
-    tests = FactFilter(reading.within.since, reading.within.until, reading.camera).tests()
-    return tuple(digests(reading.memory, "".join(f" AND {test}" for test in tests), *tests.values()))
+def _digests(parsed: ParsedSentence) -> tuple[Fact, ...]:
+    tests = FactFilter(parsed.within.since, parsed.within.until, parsed.camera).tests()
+    return tuple(digests(parsed.memory, "".join(f" AND {test}" for test in tests), *tests.values()))

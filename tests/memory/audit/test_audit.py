@@ -1,5 +1,7 @@
 import json
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -49,6 +51,8 @@ def test_it_quotes_its_findings_and_writes_nothing(tmp_path, config):
         ("The trailer is kept in the lane.", ["rule"]),
         ("truck-3 is in the lane.", ["cameras"]),
         ("# 2026-01-05\ntruck-3 is in the lane.", []),
+        ("The trailer is in the lane (two hours).", []),
+        ("The garage camera isn\u2019t there.", []),
     ],
 )
 def test_findings(memory, tmp_path, config, text, kinds):
@@ -62,3 +66,12 @@ def test_findings(memory, tmp_path, config, text, kinds):
 def test_a_file_that_is_no_text_is_skipped(memory, tmp_path):
     (tmp_path / "scan.txt").write_bytes(bytes(range(1, 200)))
     assert "scan.txt" in audit_notes(memory, tmp_path, None).skipped[0]
+
+
+@pytest.mark.parametrize(("written", "kinds"), [("11:30", []), ("12:30", ["rejected_option"])])
+def test_a_note_is_dated_in_the_time_zone_of_the_site(memory, tmp_path, written, kinds):
+    memory.tz = ZoneInfo("Asia/Tokyo")
+    decided = datetime(2026, 2, 20, 12, tzinfo=memory.tz).timestamp()
+    claim(memory, "keys rejects spare key under the mat", "sam", since=decided)
+    (tmp_path / "note.md").write_text(f"# 2026-02-20\n\n{written} The spare key is under the mat.")
+    assert [each.kind for each in audit_notes(memory, tmp_path, None).findings] == kinds

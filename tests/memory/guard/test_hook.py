@@ -69,7 +69,7 @@ def test_a_bad_event_lets_the_agent_go(sent, tmp_path):
 
 
 def test_a_stop_that_cannot_be_counted_lets_the_agent_go(tmp_path):
-    (tmp_path / "guard.partial").mkdir()
+    (tmp_path / "guard.json.tmp").mkdir()
     assert "cannot keep" in hook(tmp_path, event(last_assistant_message=CLAIM))["systemMessage"]
 
 

@@ -1,10 +1,12 @@
 import json
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from percept.common.errors import InputError
+from percept.common.times import MACHINE_TIMEZONE
 from percept.judge.client import Judge
 from percept.memory.aliases import add_alias
 from percept.memory.ingest.notes.extractor import known_to
@@ -20,11 +22,11 @@ NOTES = Path(__file__).parents[3] / "fixtures/memory/notes"
 
 
 def read(memory, text, extractor=None):
-    sentences = sentences_in(text, "note.txt", START)
+    sentences = sentences_in(text, "note.txt", START, memory.tz)
     found = extract_statements(
         extractor or MechanicalExtractor(), sentences, known_to(memory, None), "note.txt"
     )
-    return ingest_note(memory, NoteFile("note.txt", "note.txt", found))
+    return ingest_note(memory, NoteFile("note.txt", "note.txt", found, memory.tz))
 
 
 def standing(memory):
@@ -36,6 +38,11 @@ def standing(memory):
     [
         ("Van's in the yard\nGate locked", ["Gate state locked", "Van at yard"]),
         ("The van is parked in\nthe yard and it is locked.", ["van at yard", "van state locked"]),
+        (
+            "The gate isn\u2019t locked. The van\u2019s been moved to the lane.",
+            ["gate state unlocked", "van at lane"],
+        ),
+        ("She's locked the gate. Mum's been in the garden since lunch.", ["gate state locked"]),
         ("The van is no longer in the yard.", ["van note not at yard"]),
         ("Tom is on his way. Keep shed locked. The alarm went off. On Sundays, the gate is open.", []),
         ("Never left the gate open. Dave said the gate is open.", []),
@@ -59,7 +66,25 @@ def test_aliases_dates_and_citations(memory):
     (fact,) = memory.facts()
     assert (fact.statement, fact.actor, fact.confidence) == ("truck-3 at yard", "text:Sam", 0.7)
     assert (fact.citations, fact.note) == (("note.txt:3",), "The white van is in the yard.")
-    assert fact.since == datetime(2026, 2, 20, 14, 30).timestamp()
+    assert fact.since == datetime(2026, 2, 20, 14, 30, tzinfo=memory.tz).timestamp()
+
+
+@pytest.mark.parametrize("name", ["Asia/Kolkata", "America/Los_Angeles"])
+def test_times_are_those_of_the_site(memory, name):
+    memory.tz = ZoneInfo(name)
+    read(memory, "Handover 2026-02-20\n\n14:30 Gate locked\n\nThe van left yesterday at 9:15.")
+    times = {fact.predicate: datetime.fromtimestamp(fact.since, memory.tz) for fact in memory.facts()}
+    assert {key: f"{at:%d %H:%M}" for key, at in times.items()} == {"state": "20 14:30", "left": "19 09:15"}
+
+
+def test_a_file_that_was_read_in_the_time_zone_of_the_machine_is_not_read_twice(memory):
+    text = "Handover 2026-02-20\n\n09:00 The van came.\n\n14:45 The van came.\n\n20:30 The van came."
+    memory.tz = MACHINE_TIMEZONE
+    read(memory, text)
+    memory.tz = ZoneInfo("Asia/Kathmandu")
+    longer = f"{text}\n\n22:00 The van left."
+    assert [each.written is None for each in read(memory, longer)] == [True, True, True, False]
+    assert [each.written is None for each in read(memory, longer)] == [True] * 4
 
 
 def test_an_ambiguous_date_is_refused(memory):
@@ -75,7 +100,7 @@ def test_reading_again_adds_only_what_is_new(memory, clock):
     assert [each.written is None for each in taken] == [True, True, True, False]
 
 
-def test_a_denial_ends_a_note_and_is_flagged_against_a_camera(memory):
+def test_a_negation_ends_a_note_and_is_flagged_against_a_camera(memory):
     claim(memory, "car at drive")
     taken = read(memory, "The van is in the yard. The van isn't in the yard. The car is not in the drive.")
     assert [each.written.status for each in taken] == ["created", "superseded", "flagged"]

@@ -5,28 +5,30 @@ import shutil
 import sys
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from percept.common.errors import InputError
+from percept.common.periods import find_period
 from percept.memory.aliases import add_alias
+from percept.memory.camera_facts import observe
 from percept.memory.consolidation.forgetting import forget
 from percept.memory.language.tokens import plain_text
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.query import AnswerKind, answer, visit_answers
 from percept.memory.query.checking import check
-from percept.memory.query.periods import find_period
 from percept.store.state import State
 from tests.memory.support import Clock, claim
 from tests.support import percept
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "benchmarks"))
-from questions import NOW, on, questions, remember, script
+from questions import NOW, TZ, on, questions, remember, script
 
 # The days before the 22nd keep only what the questions ask about.
 STAYS = [stay for stay in script(1) if stay.until > on(22) or on(12) < stay.since < on(12, 16)]
 VAN = [stay for stay in STAYS if stay.label == "truck"][-1]
-LEFT = f"{datetime.fromtimestamp(VAN.until):%H:%M}"
+LEFT = f"{datetime.fromtimestamp(VAN.until, TZ):%H:%M}"
 
 
 @pytest.fixture(scope="module")
@@ -69,11 +71,12 @@ def test_twenty_questions_get_the_answers_of_the_script(month):
         ("last week", on(23), on(30)),
         ("from 3 to 5 March", on(3), on(6)),
         ("in the last half hour", NOW - 1800, NOW + 86400),
+        ("on 20/03/2026", on(20), on(21)),
         ("since Monday 9am", on(30, 9), NOW + 86400),
     ],
 )
 def test_times_as_people_say_them(words, since, until):
-    period, rest = find_period(plain_text(words), NOW)
+    period, rest = find_period(plain_text(words), NOW, TZ)
     assert (period.spans, rest.strip()) == (((since, until),), "")
 
 
@@ -111,7 +114,7 @@ def test_a_memory_that_lags_behind_the_watch_gives_no_no(month):
     assert answer(month, "did anyone come on Sunday?").finding is AnswerKind.UNKNOWN
 
 
-def test_motion_is_not_nobody(month):
+def test_unidentified_motion_leaves_the_answer_unknown(month):
     claim(month, "object-1 visited front", since=on(29, 9), camera="front", details={"label": "object"})
     found = answer(month, "did anyone come on Sunday?")
     assert (found.finding, found.facts[0].subject) == (AnswerKind.UNKNOWN, "object-1")
@@ -124,7 +127,7 @@ def test_the_end_of_a_watch_is_no_departure(month):
     assert answer(month, "when did the car leave?").between[0] < on(31, 9)
 
 
-def test_options_go_before_the_question(month):
+def test_options_override_the_question(month):
     assert answer(month, "did anyone come today?", FactFilter(on(29), on(30))).count == 0
     assert answer(month, "did the van come today?", FactFilter(zone="Porch")).count == 0
     with pytest.raises(InputError, match="no camera 'back'"):
@@ -147,7 +150,7 @@ def test_counts_outlast_forgetting_or_say_that_they_do_not(month):
     assert answer(month, "how many people came in March?").count == sum(s.label == "person" for s in STAYS)
 
 
-def test_a_dispute_is_mentioned(memory):
+def test_an_open_conflict_is_mentioned(memory):
     claim(memory, "van at garage", "person:sam")
     claim(memory, "van at drive")
     found = answer(memory, "where is the van?")
@@ -156,7 +159,7 @@ def test_a_dispute_is_mentioned(memory):
     assert statuses(memory, expected) == expected
 
 
-def test_camera_talk_is_checked(month):
+def test_claims_about_visits_are_checked(month):
     expected = {
         f"The van left at {LEFT}.": ["supported"],
         "The van left at 14:05.": ["contradicted"],
@@ -171,6 +174,8 @@ def test_camera_talk_is_checked(month):
         "The postman came today.": ["unknown"],
         "A red car came yesterday.": ["unknown"],
         "cup-9 did not come today.": ["unknown"],
+        "The van won't come on Sunday.": ["unknown"],
+        "The van will not come on Friday.": ["unknown"],
         "Did the van leave?": [],
     }
     assert statuses(month, expected) == expected
@@ -217,7 +222,7 @@ def test_the_commands(tmp_path):
 
 
 def test_being_there_gets_no_slack(month):
-    then = f"at {datetime.fromtimestamp(VAN.until + 90):%H:%M:%S on %d %B}"
+    then = f"at {datetime.fromtimestamp(VAN.until + 90, TZ):%H:%M:%S on %d %B}"
     assert answer(month, f"was the van there {then}?").finding is not AnswerKind.FOUND
     assert check(month, f"The van left {then}.")[0].status == "supported"
 
@@ -232,8 +237,33 @@ def test_taken_is_a_departure_and_tens_are_counts(month):
 
 def test_who_came_keeps_to_the_latest_of_a_long_record_and_says_so(month, monkeypatch):
     whole = answer(month, "who came?")
-    monkeypatch.setattr(visit_answers, "MOST_VISITS", 10)
+    monkeypatch.setattr(visit_answers, "MAX_VISITS", 10)
     lately = answer(month, "who came?")
     assert 0 < lately.count < whole.count == answer(month, "how many people came?").count
     assert " came since " in lately.text and "earlier visits" in lately.text
     assert answer(month, "who ever came?").count == whole.count
+
+
+@pytest.mark.parametrize("name", ["Asia/Kolkata", "America/Los_Angeles"])
+def test_times_are_read_and_shown_in_the_time_zone_of_the_site(tmp_path, name):
+    came = datetime(2026, 3, 10, 9, 30, tzinfo=ZoneInfo(name)).timestamp()
+    person = {"label": "person", "score": 0.9, "box": [0.4, 0.4, 0.5, 0.8]}
+    lines = [{"t": came + t, "detections": [person] * (0 <= t < 40)} for t in range(-600, 600)]
+    (tmp_path / "door.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    config = {"cameras": {"door": {"source": "door.jsonl"}}, "goals": {"seen": {"when": "appears"}}}
+    (tmp_path / "watch.yaml").write_text(json.dumps({"timezone": name, **config}))
+    percept("watch", tmp_path / "watch.yaml", "--state", tmp_path / "state")
+    with Memory(State.at(tmp_path / "state"), clock=Clock(came + 599)) as memory:
+        observe(memory)
+        found = answer(memory, "did anyone come at 9:30?")
+        assert (found.count, "(09:30 today)" in found.text) == (1, True)
+        assert answer(memory, "did anyone come at 9:35?").finding is AnswerKind.NONE
+        assert "from 2026-03-10 09:30:00" in answer(memory, "who came?", FactFilter(came)).text
+        expected = {"Someone came at 9:30.": ["supported"], "Someone came at 9:35.": ["contradicted"]}
+        assert statuses(memory, expected) == expected
+        memory.clock.now += 3 * 86400
+        assert check(memory, "Someone came at 9:30.")[0].status == "supported"
+
+
+def test_a_claim_with_nor_is_not_taken_for_a_plain_negation(month):
+    assert check(month, "The car neither came nor left on Sunday.")[0].status == "unknown"

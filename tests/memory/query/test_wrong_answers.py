@@ -27,6 +27,14 @@ from tests.memory.support import claim
         ("freezer temp 18", "The freezer temp is -18.", "contradicted"),
         ("freezer temp -18", "The freezer temp is 18.", "contradicted"),
         ("freezer temp -18", "The freezer temp is minus 18.", "supported"),
+        ("sam complained_to kim", "Sam complained to Kim.", "supported"),
+        ("sam complained kim", "Sam complimented Kim.", "unknown"),
+        ("sam likes kim", "Sam liked Kim.", "supported"),
+        ("radio has news", "The radio is new.", "unknown"),
+        ("battery is charged", "The battery is charging.", "unknown"),
+        ("gate has lock", "The gate is locked.", "unknown"),
+        ("shed has boxes", "The shed has a box.", "supported"),
+        ("van owner nobody", "Nobody owns the van.", "supported"),
         ("gate is open; gate note closed", "The gate is open.", "contradicted"),
         ("gate is open; gate note closed", "The gate is closed.", "supported"),
     ],
@@ -52,3 +60,10 @@ def test_no_other_question_is_answered(memory, question, says):
     found = answer(memory, question)
     assert found.finding is AnswerKind.UNKNOWN
     assert says in found.text
+
+
+@pytest.mark.parametrize("question", ["where are the vanes?", "when were the cares seen?"])
+def test_a_word_that_only_looks_like_a_plural_names_no_thing(memory, question):
+    claim(memory, "truck-1 visited yard")
+    claim(memory, "car-2 visited yard")
+    assert answer(memory, question).finding is not AnswerKind.FOUND

@@ -21,7 +21,7 @@ from percept.memory.facts import (
 )
 from percept.memory.ingest.lessons.alarms import Alarm, alarms_of, describe_cause, spots, zone_of
 from percept.memory.ingest.lessons.remedies import suggest_setting
-from percept.memory.language.words import several
+from percept.memory.language.stems import several
 from percept.memory.marks import Mark, MarkedIncident, Marks
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import VOID

@@ -1,9 +1,10 @@
-"""What an extractor is given, and what it gives back."""
+"""The interface of an extractor: what it is given, and what it gives back."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, tzinfo
 from functools import cached_property
 from typing import Protocol
 
@@ -14,10 +15,12 @@ from percept.memory.aliases import aliases
 from percept.memory.facts import UNCITED_CAP, key_of
 from percept.memory.memory import Memory
 
-MOST_KNOWN = 1000
+MAX_KNOWN = 1000
 
 
 class Sentence(Struct, frozen=True):
+    """A sentence of a note or a transcript."""
+
     text: str
     line: int
     speaker: str | None = None
@@ -26,51 +29,59 @@ class Sentence(Struct, frozen=True):
 
 
 class Statement(Struct, frozen=True):
+    """A fact that an extractor found in a sentence."""
+
     subject: str
     predicate: str
     object: str
     sentence: Sentence
     confidence: float = UNCITED_CAP
     negated: bool = False
-    """The sentence says that this is not so."""
+    """Whether the sentence says that this is not so."""
     since: float | None = None
-    """None is when the sentence was written."""
+    """When it became true. None means when the sentence was written."""
 
 
 class Known(Struct, frozen=True, dict=True):
+    """The names that the memory and the config already have, and the site's time."""
+
     entities: dict[str, tuple[str, ...]] = {}
-    """Each with its aliases."""
+    """The name of each entity, with its aliases."""
     places: tuple[str, ...] = ()
     now: float = 0.0
+    tz: tzinfo = UTC
+    """The site's time zone, in which notes give their times."""
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        names = {_loose(place): place for place in self.places} | {
-            _loose(each): each for each in self.entities
+        names = {_name_key(place): place for place in self.places} | {
+            _name_key(each): each for each in self.entities
         }
-        return names | {_loose(alias): own for own, others in self.entities.items() for alias in others}
+        return names | {_name_key(alias): own for own, others in self.entities.items() for alias in others}
 
     def name_of(self, words: str) -> str | None:
-        """The entity or place that is called so, as in `the van` or `Front door`."""
-        return self._names.get(_loose(words))
+        """Returns the entity or place that is called so, as in `the van` or `Front door`."""
+        return self._names.get(_name_key(words))
 
 
 class Extractor(Protocol):
+    """Finds facts in sentences."""
+
     def extract(self, sentences: Sequence[Sentence], known: Known) -> Iterable[Statement]:
-        """Called once for each file, with no transaction open."""
+        """Returns the statements of one file. It is called with no transaction open."""
 
 
-def _loose(name: str) -> str:
+def _name_key(name: str) -> str:
     return key_of(re.sub(r"[_-]", " ", name))
 
 
 def known_to(memory: Memory, config: Config | None) -> Known:
-    """Entities with aliases first, then those that were last spoken of."""
+    """Collects the names: entities with aliases first, and then those that were last spoken of."""
     rows = memory.rows(
         "SELECT subject, camera, zone FROM facts WHERE status = 'standing'"
         " AND predicate NOT IN ('rule', 'rejects', 'lesson', 'concern', 'digest', 'witness')"
         " ORDER BY seq DESC LIMIT ?",
-        MOST_KNOWN,
+        MAX_KNOWN,
     )
     entities = {entity: tuple(others) for entity, others in aliases(memory).items()}
     for subject, *_ in rows:
@@ -78,4 +89,4 @@ def known_to(memory: Memory, config: Config | None) -> Known:
     places = [place for _, *named in rows for place in named if place]
     for name, camera in config.cameras.items() if config else ():
         places += name, *camera.zones, *camera.lines
-    return Known(entities, tuple(dict.fromkeys(places)), memory.clock())
+    return Known(entities, tuple(dict.fromkeys(places)), memory.clock(), memory.tz)

@@ -1,9 +1,10 @@
-"""Choosing an extractor, and writing what it finds."""
+"""Chooses an extractor, and writes what it finds to the memory."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from datetime import tzinfo
 from importlib.metadata import entry_points
 from itertools import islice
 
@@ -11,6 +12,7 @@ import msgspec
 
 from percept.common.errors import InputError, PerceptError, suggest
 from percept.common.ids import derive_id
+from percept.common.times import MACHINE_TIMEZONE, local_datetime
 from percept.config import Config
 from percept.memory.changes import close_fact, link_facts
 from percept.memory.conflicts import flag
@@ -28,21 +30,27 @@ MAX_STATEMENTS = 10_000
 
 
 class NoteFile(msgspec.Struct, frozen=True):
+    """A file of notes, with the statements that were found in it."""
+
     name: str
-    """As typed, for citations."""
+    """The path as it was typed, for citations."""
     identity: str
-    """The same wherever the command is run from."""
+    """A name that is the same wherever the command is run from."""
     statements: Sequence[Statement]
+    tz: tzinfo
+    """The time zone in which its dates were read."""
 
 
 class IngestedClaim(msgspec.Struct, frozen=True):
+    """A statement as a claim, and what writing it did."""
+
     claim: Claim
     written: WriteResult | None
-    """None where an earlier reading of the file had it."""
+    """None where the claim was written when the file was read before."""
 
 
 def extractor_named(name: str | None, state: State, config: Config | None) -> Extractor:
-    """By default the judge where one is configured, and else the mechanical one."""
+    """Returns an extractor. The default is the judge where one is configured, and else the mechanical one."""
     if name in (None, "judge") and (judge := judge_of(state, config)):
         return JudgeExtractor(judge)
     if name in (None, "mechanical"):
@@ -63,7 +71,7 @@ def extractor_named(name: str | None, state: State, config: Config | None) -> Ex
 def extract_statements(
     extractor: Extractor, sentences: Sequence[Sentence], known: Known, file: str
 ) -> list[Statement]:
-    """In the order of the text. Another package's mistake is an error that says so."""
+    """Returns the statements in the order of the text. A plug-in's mistake is an error that says so."""
     try:
         found = list(islice(extractor.extract(sentences, known), MAX_STATEMENTS + 1))
         statements = msgspec.convert(msgspec.to_builtins(found), list[Statement])
@@ -77,11 +85,13 @@ def extract_statements(
 
 
 def ingest_note(memory: Memory, note: NoteFile) -> list[IngestedClaim]:
-    taken, kept = [], []
+    """Writes the statements that are new since the file was last read, in one transaction."""
+    ingested, kept = [], []
     with memory.writing() as db:
-        before = memory.rows("SELECT sentence, fact FROM sentences_taken WHERE file = ?", note.identity)
-        read = {sentence for sentence, _ in before}
-        for key, statement in _keyed(note):
+        keys = _keys(note, note.tz)
+        before = _taken_before(memory, note, keys)
+        read = {key for key, _ in before}
+        for key, statement in zip(keys, note.statements, strict=True):
             claim = _claim(statement, note.name, memory.clock())
             written = None
             if key not in read:
@@ -90,30 +100,46 @@ def ingest_note(memory: Memory, note: NoteFile) -> list[IngestedClaim]:
                 except InputError as error:
                     error.file, error.line = note.name, statement.sentence.line
                     raise
-                written = _apply_denials(memory, statement, written)
+                written = _apply_negations(memory, statement, written)
                 kept.append((key, written.id))
-            taken.append(IngestedClaim(claim, written))
-        present = {key for key, _ in _keyed(note)}
+            ingested.append(IngestedClaim(claim, written))
+        present = set(keys)
         db.execute("DELETE FROM sentences_taken WHERE file = ?", (note.identity,))
         rows = [(note.identity, key, fact) for key, fact in before + kept if key in present]
         db.executemany("INSERT OR IGNORE INTO sentences_taken VALUES (?, ?, ?)", rows)
-    return taken
+    return ingested
 
 
-def _keyed(note: NoteFile) -> Iterator[tuple[str, Statement]]:
-    """By what is said and how often it was said before, so that lines may move."""
-    counts: Counter[object] = Counter()
+def _taken_before(memory: Memory, note: NoteFile, keys: list[str]) -> list[tuple[str, str]]:
+    """Returns the key and the fact's id of each statement that was written when the file was last read.
+
+    Release 0.1.0 read dates in the machine's time zone, as does a state that knows no other. If the stored
+    keys fit that reading better, they are translated, so that old sentences are not taken for new ones.
+    """
+    rows = memory.rows("SELECT sentence, fact FROM sentences_taken WHERE file = ?", note.identity)
+    stored = {key for key, _ in rows}
+    if stored.issubset(keys):
+        return rows
+    translated = dict(zip(_keys(note, MACHINE_TIMEZONE), keys, strict=True))
+    if len(stored.intersection(translated)) <= len(stored.intersection(keys)):
+        return rows
+    return [(translated[key], fact) for key, fact in rows if key in translated]
+
+
+def _keys(note: NoteFile, tz: tzinfo) -> list[str]:
+    """Returns the key under which each statement is stored, with the note's dates read in `tz`.
+
+    A key hashes what is said and how often it was said before, so that lines may move.
+    """
+    keys, counts = [], Counter[object]()
     for statement in note.statements:
-        sentence = statement.sentence
-        said = (
-            sentence.text,
-            sentence.speaker,
-            sentence.written,
-            statement.predicate,
-            key_of(statement.object),
-        )
+        sentence, written = statement.sentence, statement.sentence.written
+        if written is not None and tz is not note.tz:
+            written = local_datetime(written, note.tz).replace(tzinfo=tz).timestamp()
+        said = sentence.text, sentence.speaker, written, statement.predicate, key_of(statement.object)
         counts[said] += 1
-        yield derive_id("said", *said, counts[said]), statement
+        keys.append(derive_id("said", *said, counts[said]))
+    return keys
 
 
 def _claim(statement: Statement, file: str, now: float) -> Claim:
@@ -121,7 +147,7 @@ def _claim(statement: Statement, file: str, now: float) -> Claim:
     predicate, value = statement.predicate, statement.object
     return Claim(
         statement.subject,
-        *(("note", _denial(statement)) if statement.negated else (predicate, value)),
+        *(("note", _negated_value(statement)) if statement.negated else (predicate, value)),
         actor=f"text:{sentence.speaker or 'notes'}",
         source=FactSource.TEXT,
         confidence=statement.confidence,
@@ -131,15 +157,19 @@ def _claim(statement: Statement, file: str, now: float) -> Claim:
     )
 
 
-def _denial(statement: Statement) -> str:
+def _negated_value(statement: Statement) -> str:
+    """Returns the value of the `note` fact that negates a statement, such as `not at yard`."""
     verb = {"is": "", "state": "", "owner": "owned by ", "has": "having "}
     return f"not {verb.get(statement.predicate, f'{statement.predicate} ')}{statement.object}"
 
 
-def _apply_denials(memory: Memory, statement: Statement, written: WriteResult) -> WriteResult:
-    """Of a fact and its denial, the later note ends the earlier. A better witness's word is flagged."""
+def _apply_negations(memory: Memory, statement: Statement, written: WriteResult) -> WriteResult:
+    """Lets the later of a fact and its negation end the earlier.
+
+    A commitment, or a fact that is not from a note, is flagged instead.
+    """
     predicate, value = (
-        (statement.predicate, statement.object) if statement.negated else ("note", _denial(statement))
+        (statement.predicate, statement.object) if statement.negated else ("note", _negated_value(statement))
     )
     new, values = memory.get(written.id), memory.keys_of(value)
     ended, flagged = list(written.superseded), list(written.conflicts_with)

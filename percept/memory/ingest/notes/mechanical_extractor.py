@@ -1,17 +1,18 @@
-"""The built-in extractor: a few English patterns, and silence where none fits a whole clause."""
+"""The built-in extractor, which matches a few English patterns against whole clauses."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
 
-from percept.memory.ingest.notes.dates import CLOCK, at_clock
+from percept.common.dates import DAY, TIME_OF_DAY, find_time_of_day
+from percept.common.times import local_datetime
 from percept.memory.ingest.notes.extractor import Known, Sentence, Statement
 from percept.memory.language.mood import is_report
-from percept.memory.language.words import OPPOSITES
+from percept.memory.language.tokens import expand_contractions
+from percept.memory.language.words import NEGATIONS, OPPOSITES, word_set
 
-UNKNOWN_SUBJECT = 0.6
+UNKNOWN_SUBJECT_CONFIDENCE = 0.6
 """The confidence where the subject is no entity that the memory knows."""
 _OPPOSITE = {one: other for pair in OPPOSITES for one, other in (pair.split(), pair.split()[::-1])}
 _STATES = {
@@ -24,20 +25,22 @@ _STATES |= {
     "repaired": "working",
     "out of order": "broken",
 }
-_NO_NAME_WORDS = """
-    i we you he she it they there here this that these those what which who when where while because so but
-    and or nobody no none nothing everything everyone everybody someone somebody anyone something all is are
-    was were has have had be been not to at in on by for with from after before until during except said says
-    told saw than then one my mine left very too only every each his her their your its never keep leave
-    make get put turn switch went goes go got came overnight nightly daily sometimes often"""
-_NO_NAME = frozenset(_NO_NAME_WORDS.split())
-_FIGURES = re.compile(
+_NOT_IN_NAMES = NEGATIONS | word_set("""
+    the i we you he she it they there here this that these those what which who when where while because so
+    but and or everything everyone everybody someone somebody anyone something all is are was were has have
+    had be been to at in on by for with from after before until since during except said says told saw than
+    then one my mine left very too only every each his her their your its keep leave make get put turn
+    switch went goes go got came overnight nightly daily sometimes often
+""")
+"""A phrase with one of these is no name, unless the memory already knows it."""
+_NOT_PLACES = re.compile(
     r"(?:charge|order|use|place|progress|trouble|holiday|leave|duty|call|time|way|fault|risk|hand|hold|stock"
     r"|general|fact|case|doubt|touch|schedule|track|purpose|morning|afternoon|evening|night|\w+day|weekends?"
     r"|\d.*|.*\b(?:condition|shape|state|minutes?|hours?))",
 )
+"""What follows `in` or `on` without being a place, as in `in charge`."""
 _WHEN = re.compile(
-    rf"\b(?:(?:(?:at|around|about|since) )+{CLOCK}|today|yesterday|last night|tonight|this"
+    rf"\b(?:(?:(?:at|around|about|since) )+{TIME_OF_DAY}|today|yesterday|last night|tonight|this"
     rf" (?:morning|afternoon|evening))(?!\w)",
     re.IGNORECASE,
 )
@@ -51,7 +54,8 @@ _NAME = r"[\w'-]+(?: [\w'-]+){0,4}?"
 _IS = r"(?P<verb>is|are|was|were|has been|have been)(?P<no> not| no longer| never)?"
 _PUT = r"(?:parked|kept|stored|left|standing|sitting|back|put|located|waiting)"
 _IN = r"(?P<how>in|at|on|inside|by|near|behind|beside|next to|outside|under|in front of)"
-_DOER = r"(?:(?!never |not |always )[\w'-]+ )?(?:have |has )?"
+_AGENT = r"(?:s?he is |(?:(?!never |not |always )[\w'-]+ )?(?:have |has )?)"
+"""Who did it, if anyone. `she's` has been written out as `she is`, also where it means `she has`."""
 _STATE = "|".join(_STATES)
 _PATTERNS = [
     (predicate, re.compile(pattern, re.IGNORECASE))
@@ -77,16 +81,17 @@ _PATTERNS = [
         ),
         (
             "at",
-            rf"{_DOER}(?:parked|left|put|moved|(?<=we )(?:park|keep|store)) (?P<subject>(?:the|our)"
+            rf"{_AGENT}(?:parked|left|put|moved|(?<=we )(?:park|keep|store)) (?P<subject>(?:the|our)"
             rf" {_NAME}) (?:back )?(?:{_IN}|to|into) (?P<object>{_NAME})",
         ),
         (
             "state",
-            rf"{_DOER}(?P<object>opened|closed|shut|locked|unlocked|fixed|repaired) (?P<subject>the {_NAME})",
+            rf"{_AGENT}(?P<object>opened|closed|shut|locked|unlocked|fixed|repaired)"
+            rf" (?P<subject>the {_NAME})",
         ),
         (
             "state",
-            rf"{_DOER}(?:left|found|turned|switched) (?P<subject>the {_NAME})"
+            rf"{_AGENT}(?:left|found|turned|switched) (?P<subject>the {_NAME})"
             rf" (?P<object>{_STATE})",
         ),
         ("at", rf"(?P<subject>{_NAME}) (?:parked|lives|stays|stands|sits) {_IN} (?P<object>{_NAME})"),
@@ -105,6 +110,8 @@ _PATTERNS = [
 
 
 class MechanicalExtractor:
+    """Finds where a thing is, its state, its owner, and who came or left."""
+
     def extract(self, sentences: Sequence[Sentence], known: Known) -> Iterator[Statement]:
         for sentence in sentences:
             if not is_report(sentence.text) or _CONDITION.search(sentence.text):
@@ -114,38 +121,43 @@ class MechanicalExtractor:
                 r"(?i);|,? \b(?:and|but)\b | [\u2013\u2014-] |, (?=the |it |not |\w+ (?:is|are) )",
                 sentence.text,
             ):
-                since = _moment(clause, sentence, known.now) or since
-                if statement := _read(_plain(clause), subject, sentence, since, known):
+                since = _time_in(clause, sentence, known) or since
+                if statement := _statement_in(_simplified(clause), subject, sentence, since, known):
                     subject = statement.subject
                     yield statement
                 else:
                     subject = None
 
 
-def _plain(clause: str) -> str:
-    clause = re.sub(r"(?i)n't\b", " not", _FILLER.sub("", _WHEN.sub("", clause.strip()))).replace(
-        ": ", " is "
-    )
+def _simplified(clause: str) -> str:
+    """Returns the clause without times, fillers and contractions. Names keep their case."""
+    clause = expand_contractions(_FILLER.sub("", _WHEN.sub("", clause.strip()))).replace(": ", " is ")
     clause = re.sub(rf"(?i)'s (?={_IN} |{_PUT} |not |(?:{_STATE})\W*$)", " is ", clause)
     return " ".join(re.sub(r"\([^()]*\)", "", clause).split()).strip(' .,!"')
 
 
-def _moment(clause: str, sentence: Sentence, now: float) -> float | None:
+def _time_in(clause: str, sentence: Sentence, known: Known) -> float | None:
+    """Returns the time that a clause names, counted from the day on which it was written."""
     if not (words := " ".join(_WHEN.findall(clause)).casefold()):
         return None
-    day = datetime.fromtimestamp(sentence.written or now)
+    day = local_datetime(sentence.written or known.now, known.tz)
     earlier = "yesterday" in words or "last night" in words
     if earlier:
-        day = (day - timedelta(days=1)).replace(hour=12 if "yesterday" in words else 22, minute=0, second=0)
-    moment = at_clock(day.timestamp(), words) or (day.timestamp() if earlier else None)
-    return moment - 86400 if moment and moment > now and sentence.written is None else moment
+        day = (day - DAY).replace(hour=12 if "yesterday" in words else 22, minute=0, second=0)
+    moment = find_time_of_day(words, day.timestamp(), known.tz) or (day.timestamp() if earlier else None)
+    if moment and moment > known.now and sentence.written is None:
+        return (local_datetime(moment, known.tz) - DAY).timestamp()
+    return moment
 
 
-def _read(
-    clause: str, before: str | None, sentence: Sentence, since: float | None, known: Known
+def _statement_in(
+    clause: str, last_subject: str | None, sentence: Sentence, since: float | None, known: Known
 ) -> Statement | None:
-    if before:
-        clause = re.sub(r"(?i)^(?:it |(?=is |are |was |belongs |left$))", lambda _: f"{before} ", clause)
+    """Returns what the first pattern that fits says. `it`, or no subject, stands for `last_subject`."""
+    if last_subject:
+        clause = re.sub(
+            r"(?i)^(?:it |(?=is |are |was |belongs |left$))", lambda _: f"{last_subject} ", clause
+        )
     for predicate, pattern in _PATTERNS:
         if not (found := pattern.fullmatch(clause)):
             continue
@@ -163,7 +175,7 @@ def _read(
             predicate, value = "is", "ours"
         elif predicate != "is":
             value = _name(value, known) or ""
-            if not known.name_of(value) and _FIGURES.fullmatch(value.casefold()):
+            if not known.name_of(value) and _NOT_PLACES.fullmatch(value.casefold()):
                 continue
             if value and (how := (parts.get("how") or "in").casefold()) in (
                 "behind",
@@ -179,13 +191,14 @@ def _read(
             and not re.search(r"\b(?:left|found|put)\b", clause)
         )
         if subject and value and not vague:
-            sure = {} if known.name_of(subject) else {"confidence": UNKNOWN_SUBJECT}
+            sure = {} if known.name_of(subject) else {"confidence": UNKNOWN_SUBJECT_CONFIDENCE}
             return Statement(subject, predicate, value, sentence, negated=negated, since=since, **sure)
     return None
 
 
 def _name(words: str, known: Known) -> str | None:
+    """Returns the known name for a phrase, or else the phrase itself if it can be a name."""
     bare = re.sub(r"(?i)^(?:the|our|an?) ", "", words)
     if own := known.name_of(words) or known.name_of(bare):
         return own
-    return None if (_NO_NAME | {"the"}) & set(bare.casefold().split()) else bare
+    return None if _NOT_IN_NAMES.intersection(bare.casefold().split()) else bare

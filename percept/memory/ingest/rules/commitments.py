@@ -16,7 +16,7 @@ from percept.memory.ingest.documents import shown
 from percept.memory.ingest.notes.extractor import Known, Sentence
 from percept.memory.ingest.notes.mechanical_extractor import MechanicalExtractor
 from percept.memory.ingest.rules.decision_records import DecisionRecord, Excerpt, RecordStatus, slug
-from percept.memory.language.words import split_sentences
+from percept.memory.language.sentences import split_sentences
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import VOID
 from percept.memory.writes import write

@@ -17,7 +17,7 @@ from percept.common.errors import InputError, suggest
 from percept.common.times import MACHINE_TIMEZONE
 from percept.memory.ingest.documents import shown
 from percept.memory.ingest.rules.outline import OutlineLine, RecordPart, outline
-from percept.memory.language.stems import terms
+from percept.memory.language.stems import topic_terms
 
 LONGEST_TITLE, LONGEST_RULE, MAX_OPTIONS, MOST_LINES = 150, 2000, 100, 200
 
@@ -272,12 +272,12 @@ def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
             letter and letter[1].casefold() == label
         ):
             return 2
-        own = terms(_split_reason(option).text)
-        return len(own & terms(choice)) / len(own) + len(own) / 1000 if own else 0
+        own = topic_terms(_split_reason(option).text)
+        return len(own & topic_terms(choice)) / len(own) + len(own) / 1000 if own else 0
 
     # A list of alternatives may or may not hold the one that was chosen.
     likenesses = [likeness(option) for option in options[: MAX_OPTIONS + 2]]
     chosen = likenesses.index(max(likenesses)) if likenesses and max(likenesses) > 0.7 else None
     for index, option in enumerate(options):
-        if index != chosen and terms(option.text):
+        if index != chosen and topic_terms(option.text):
             yield _split_reason(option)

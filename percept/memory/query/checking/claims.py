@@ -1,4 +1,4 @@
-"""A text as claims, and each claim as clauses that must all hold."""
+"""Splits a text into claims and each claim into clauses, which must all hold."""
 
 from __future__ import annotations
 
@@ -7,20 +7,19 @@ import re
 from msgspec.structs import replace
 
 from percept.common.errors import InputError
+from percept.common.periods import find_period
 from percept.memory.facts import FactSource
-from percept.memory.guard import assertions_in
+from percept.memory.language.assertions import assertions_in
 from percept.memory.language.tokens import plain_text
 from percept.memory.memory import Memory
 from percept.memory.query.checking.fact_claims import check_against_facts
-from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, verdict
+from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, checked_claim
 from percept.memory.query.checking.visit_claims import check_against_visits
-from percept.memory.query.parsing import TimesNeededError, parse_sentence
-from percept.memory.query.periods import find_period
-from percept.memory.query.things import SiteNames
+from percept.memory.query.parsing import SiteNames, TimesNeededError, parse_sentence
 
 MAX_CLAIMS = 500
 LONGEST_CLAIM = 1000
-_JOINT = re.compile(
+_CONJUNCTION = re.compile(
     r"(?:,? (?:and then|and|but|then)|;) (?!\d\d?\b(?! [a-z]{3})|noon|midnight)", re.IGNORECASE
 )
 _PREAMBLE = re.compile(
@@ -34,20 +33,25 @@ _PREAMBLE = re.compile(
 
 
 def check(memory: Memory, text: str) -> list[CheckedClaim]:
-    """Opinions and questions are no claims. The caller logs the read."""
+    """Checks each sentence that states a fact, and so no opinion or question. The caller logs the read."""
     site, claims = SiteNames(memory), assertions_in(text)
-    over = verdict(ClaimStatus.UNKNOWN, f"Only the first {MAX_CLAIMS} claims of a text are checked.")
+    over_limit = checked_claim(
+        ClaimStatus.UNKNOWN, f"Only the first {MAX_CLAIMS} claims of a text are checked."
+    )
     return [
-        replace(_claim(site, claim) if number < MAX_CLAIMS else over, text=claim)
+        replace(_check_claim(site, claim) if number < MAX_CLAIMS else over_limit, text=claim)
         for number, claim in enumerate(claims)
     ]
 
 
-def _claim(site: SiteNames, claim: str) -> CheckedClaim:
+def _check_claim(site: SiteNames, claim: str) -> CheckedClaim:
+    """Checks a sentence as a whole, and then clause by clause. The worst clause decides."""
     if len(claim) > LONGEST_CLAIM:
-        return verdict(ClaimStatus.UNKNOWN, f"It is longer than the limit of {LONGEST_CLAIM:,} characters.")
+        return checked_claim(
+            ClaimStatus.UNKNOWN, f"It is longer than the limit of {LONGEST_CLAIM:,} characters."
+        )
     claim = _PREAMBLE.sub("", claim)
-    whole, clauses = _clause(site, claim), _JOINT.split(claim)
+    whole, clauses = _check_clause(site, claim), _CONJUNCTION.split(claim)
     if len(clauses) == 1 or whole.status is ClaimStatus.SUPPORTED:
         return whole
     parts, subject = [], ""
@@ -58,7 +62,7 @@ def _claim(site: SiteNames, claim: str) -> CheckedClaim:
             subject = " ".join(words[start:end])
         elif words[:1] != ["the"]:
             clause = f"{subject} {re.sub('^(?:it|they|he|she) ', '', ' '.join(words))}"
-        parts.append(_clause(site, clause))
+        parts.append(_check_clause(site, clause))
     worst = next(
         status
         for status in (ClaimStatus.CONTRADICTED, ClaimStatus.UNKNOWN, ClaimStatus.SUPPORTED)
@@ -66,29 +70,30 @@ def _claim(site: SiteNames, claim: str) -> CheckedClaim:
     )
     deciding = [part for part in parts if part.status is worst]
     reason = " ".join(dict.fromkeys(part.reason for part in deciding))
-    return verdict(worst, reason, (fact for part in deciding for fact in part.facts))
+    return checked_claim(worst, reason, (fact for part in deciding for fact in part.facts))
 
 
-def _clause(site: SiteNames, clause: str) -> CheckedClaim:
+def _check_clause(site: SiteNames, clause: str) -> CheckedClaim:
+    """Checks a clause against the facts and against the visits, and returns the result that counts."""
     text = plain_text(clause)
     # A value may look like a time, as in `bins collected_on Tuesday`.
     literal = check_against_facts(site, text, None)
     try:
-        period, timeless = find_period(text, site.memory.clock())
-        stated = literal
+        period, timeless = find_period(text, site.memory.clock(), site.memory.tz)
+        by_facts = literal
         if period and not (literal and any(_is_a_time(site, fact.object) for fact in literal.facts)):
-            stated = check_against_facts(site, timeless, period)
-        sighted = check_against_visits(parse_sentence(site, clause))
+            by_facts = check_against_facts(site, timeless, period)
+        by_visits = check_against_visits(parse_sentence(site, clause))
     except (TimesNeededError, InputError) as error:
-        return literal or verdict(ClaimStatus.UNKNOWN, str(error))
+        return literal or checked_claim(ClaimStatus.UNKNOWN, str(error))
     # A camera's `at` names one zone, and the thing may stand in another too, or not stand still at all.
-    by_camera = stated and all(fact.source is FactSource.CAMERA for fact in stated.facts)
-    # A camera's `at` also runs on through blind time, of which only the sightings know.
+    by_camera = by_facts and all(fact.source is FactSource.CAMERA for fact in by_facts.facts)
+    # A camera's `at` also runs on through blind time, of which only the visits know.
     timed = period and period.moment
-    if by_camera and sighted and sighted.facts and (timed or sighted.status is not ClaimStatus.UNKNOWN):
-        return sighted
-    return stated or sighted or verdict(ClaimStatus.UNKNOWN, "No fact bears on it.")
+    if by_camera and by_visits and by_visits.facts and (timed or by_visits.status is not ClaimStatus.UNKNOWN):
+        return by_visits
+    return by_facts or by_visits or checked_claim(ClaimStatus.UNKNOWN, "No fact bears on it.")
 
 
 def _is_a_time(site: SiteNames, value: str) -> bool:
-    return find_period(f"at {plain_text(value)}", site.memory.clock())[0] is not None
+    return find_period(f"at {plain_text(value)}", site.memory.clock(), site.memory.tz)[0] is not None

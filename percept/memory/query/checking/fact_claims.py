@@ -1,61 +1,71 @@
-"""Claims about how or where a thing is, against facts of any predicate."""
+"""Checks claims about how or where a thing is against facts of any predicate.
+
+It compares content words first, and then the small words that reverse a statement: negations, prepositions,
+and who does what to whom.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from percept.common.periods import TimePeriod
 from percept.memory.conflicts import open_conflicts
 from percept.memory.facts import Fact, FactSource, FactStatus, key_of
+from percept.memory.language.tokens import plain_text
+from percept.memory.language.words import NEGATIVE_PARTICLES, word_set
 from percept.memory.memory import NO_FILTER, Memory
 from percept.memory.predicates import Predicate, PredicateKind, vocabulary
-from percept.memory.query.answers import at
-from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, verdict
-from percept.memory.query.checking.wording import (
-    DENIALS,
-    denies_alike,
-    is_denial,
-    prepositions_agree,
-    runs_the_same_way,
-    words_of,
-)
-from percept.memory.query.periods import Period
+from percept.memory.query.answers import SiteClock, quoted
+from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, checked_claim
+from percept.memory.query.parsing import NamedThing, SiteNames
 from percept.memory.query.statements import (
+    NOT_DESCRIPTIVE,
     PLACING,
     PREPOSITIONS,
-    RECORDS,
     are_alternatives,
+    content_stems,
     is_about_place,
     predicate_words,
-    quoted,
-    stems,
+    stems_naming_predicate,
 )
-from percept.memory.query.things import NamedThing, SiteNames
-from percept.memory.query.visits import matching
+from percept.memory.query.visits import matching_facts
 from percept.memory.trust.confidence import Trust
 
-LEAST_TRUST = 0.2
-"""A fact that has faded below this no longer speaks for the present."""
-_PAST = frozenset(["was", "were", "had", "did", "stood", "sat", "earlier", "previously"])
+MIN_TRUST = 0.2
+"""A fact that has faded below this no longer counts for the present."""
+_PAST = word_set("was were had did stood sat earlier previously")
+_DIRECTIONAL = word_set("under above over behind outside front opposite from before after until without")
+"""Prepositions that a claim and a fact must share, if either has one."""
+_SAME_PREPOSITION = {"below": "under", "beneath": "under", "underneath": "under", "inside": "in"}
+_SAME_PREPOSITION |= dict.fromkeys(["by", "beside", "next"], "near")
+_OWNING = word_set("own owns")
+_NEARBY = content_stems("by near beside")
 
 
 class Agreement(Enum):
+    """How a fact relates to a claim."""
+
     SAME = auto()
     RIVAL = auto()
+    """The fact gives another value, where only one can hold."""
     OPPOSITE = auto()
-    """The fact is the same, but for a denial."""
+    """The fact says the same, but negated."""
 
 
-def check_against_facts(site: SiteNames, text: str, period: Period | None) -> CheckedClaim | None:
-    """None where no fact bears on it. The subject may be named second, as in "Sam owns the van"."""
+def check_against_facts(site: SiteNames, text: str, period: TimePeriod | None) -> CheckedClaim | None:
+    """Checks a claim, or returns None if no fact bears on it.
+
+    The subject of the fact may be named second, as in "Sam owns the van".
+    """
     words, offset = text.split(), 0
     while (named := site.thing_in(words[offset:]))[0]:
         thing, start, end = named[0], offset + named[1], offset + named[2]
         rest = words[:start] + words[end:]
-        if not (thing.anything or thing.vague) and (
-            found := _against(site.memory, thing, rest, start, period, leads=not offset)
+        if not (thing.anything or thing.too_broad) and (
+            found := _check_facts_of(site.memory, thing, rest, start, period, is_subject=not offset)
         ):
-            return _denied(found, rest)
+            return _with_negation(found, rest)
         if words[end - 1].endswith("'s") or offset == 0:
             offset = end
         else:
@@ -63,24 +73,38 @@ def check_against_facts(site: SiteNames, text: str, period: Period | None) -> Ch
     return None
 
 
-def _denied(found: CheckedClaim, words: Sequence[str]) -> CheckedClaim:
-    """The verdict on the claim as worded, from that on the claim without its denial."""
-    denials = [word for word in words if word in DENIALS]
-    if len(denials) > 1:
-        return verdict(ClaimStatus.UNKNOWN, "It has more than one denial.", found.facts)
-    always = any("never" in words_of(fact) for fact in found.facts)
-    if denials == ["never"] and found.status is ClaimStatus.CONTRADICTED and not always:
-        return verdict(ClaimStatus.UNKNOWN, f"{found.reason} That doesn't speak for all time.", found.facts)
-    return found.denied() if denials else found
+def _with_negation(found: CheckedClaim, words: Sequence[str]) -> CheckedClaim:
+    """Turns the result for a claim without its negation into that for the claim as worded."""
+    negations = [word for word in words if word in NEGATIVE_PARTICLES]
+    if len(negations) > 1:
+        return checked_claim(ClaimStatus.UNKNOWN, "It has more than one denial.", found.facts)
+    always = any("never" in _words_of(fact) for fact in found.facts)
+    if negations == ["never"] and found.status is ClaimStatus.CONTRADICTED and not always:
+        return checked_claim(
+            ClaimStatus.UNKNOWN, f"{found.reason} That doesn't speak for all time.", found.facts
+        )
+    return found.negated() if negations else found
 
 
-def _against(
-    memory: Memory, thing: NamedThing, words: Sequence[str], gap: int, period: Period | None, *, leads: bool
+def _check_facts_of(
+    memory: Memory,
+    thing: NamedThing,
+    words: Sequence[str],
+    name_at: int,
+    period: TimePeriod | None,
+    *,
+    is_subject: bool,
 ) -> CheckedClaim | None:
-    """`gap` is where among the words the thing's name stood."""
-    facts = matching(memory, thing, f"predicate NOT IN {RECORDS} AND status != 'retracted'", NO_FILTER)
-    known, now = vocabulary(memory), memory.clock()
-    bearings = [(fact, _bearing(memory, fact, known[fact.predicate], words, gap)) for fact in facts]
+    """Checks a claim against one thing's facts.
+
+    `words` lack the thing's name, which stood at `name_at`. Only the sentence's first thing, `is_subject`,
+    can contradict it by having another value.
+    """
+    test = f"predicate NOT IN {NOT_DESCRIPTIVE} AND status != 'retracted'"
+    facts = matching_facts(memory, thing, test, NO_FILTER)
+    known, clock = vocabulary(memory), SiteClock(memory)
+    now = clock.now
+    agreements = [(fact, _agreement(memory, fact, known[fact.predicate], words, name_at)) for fact in facts]
     past = bool(_PAST.intersection(words)) or bool(period and not period.holds(now))
 
     def holds(fact: Fact) -> bool:
@@ -93,37 +117,41 @@ def _against(
         begun = fact.since <= now or fact.source is FactSource.CAMERA
         return past or (fact.status is FactStatus.STANDING and begun and not over)
 
-    same = [fact for fact, bearing in bearings if bearing is Agreement.SAME]
-    rivals = [fact for fact, bearing in bearings if bearing is Agreement.RIVAL and holds(fact) and leads]
+    same = [fact for fact, agreement in agreements if agreement is Agreement.SAME]
+    rivals = [
+        fact for fact, agreement in agreements if agreement is Agreement.RIVAL and holds(fact) and is_subject
+    ]
     agreeing = [fact for fact in same if holds(fact)]
-    denying = [fact for fact, bearing in bearings if bearing is Agreement.OPPOSITE and holds(fact)]
+    negating = [fact for fact, agreement in agreements if agreement is Agreement.OPPOSITE and holds(fact)]
     if agreeing:
-        value = stems(agreeing[-1].object)
-        against = denying + [fact for fact in rivals if are_alternatives(stems(fact.object), value)]
+        value = content_stems(agreeing[-1].object)
+        against = negating + [fact for fact in rivals if are_alternatives(content_stems(fact.object), value)]
         then = period.exactly().spans[0][0] if period else 0.0
         against = [fact for fact in against if not past or fact.since <= then]
-        return _overtaken(memory, agreeing, against) or _agreed(memory, agreeing, past)
-    if denying and (period or not past or DENIALS.intersection(words)):
-        return _agreed(memory, denying, past).denied()
+        return _later_opposite(memory, agreeing, against) or _support_from(memory, agreeing, past)
+    if negating and (period or not past or NEGATIVE_PARTICLES.intersection(words)):
+        return _support_from(memory, negating, past).negated()
     if len({key_of(fact.subject) for fact in rivals + same}) > 1 and thing.labels:
-        return verdict(
+        return checked_claim(
             ClaimStatus.UNKNOWN, f"No {thing.name} on record fits, and several are known.", rivals + same
         )
     if rivals and (period or not past):
-        if not past and Trust(memory).effective(rivals[-1]) < LEAST_TRUST:
-            return _faded(rivals[-1], now)
-        return verdict(ClaimStatus.CONTRADICTED, f"The memory holds {quoted(rivals[-1])}.", rivals)
+        if not past and Trust(memory).effective(rivals[-1]) < MIN_TRUST:
+            return _faded(rivals[-1], clock)
+        return checked_claim(ClaimStatus.CONTRADICTED, f"The memory holds {quoted(rivals[-1])}.", rivals)
     for fact in same[-1:]:
         if fact.status is FactStatus.CONTRADICTED:
-            return verdict(ClaimStatus.CONTRADICTED, f"{quoted(fact)}, was found to be wrong.", [fact])
+            return checked_claim(ClaimStatus.CONTRADICTED, f"{quoted(fact)}, was found to be wrong.", [fact])
         if not past and fact.until and fact.details.get("ending") != "lost":
-            return verdict(ClaimStatus.CONTRADICTED, f"That held only until {at(fact.until, now)}.", [fact])
-        return verdict(ClaimStatus.UNKNOWN, "That is on record only for another time.", [fact])
+            return checked_claim(
+                ClaimStatus.CONTRADICTED, f"That held only until {clock.at(fact.until)}.", [fact]
+            )
+        return checked_claim(ClaimStatus.UNKNOWN, "That is on record only for another time.", [fact])
     return None
 
 
-def _overtaken(memory: Memory, agreeing: list[Fact], against: list[Fact]) -> CheckedClaim | None:
-    """Where opposites both stand and no conflict was raised, the later one speaks."""
+def _later_opposite(memory: Memory, agreeing: list[Fact], against: list[Fact]) -> CheckedClaim | None:
+    """Lets the later fact decide where opposites both stand and no conflict was raised."""
     fact = max(agreeing, key=lambda each: each.affirmed)
     later = [
         each
@@ -135,11 +163,11 @@ def _overtaken(memory: Memory, agreeing: list[Fact], against: list[Fact]) -> Che
     last = max(later, key=lambda each: each.affirmed)
     unsure = last.affirmed == fact.affirmed or (fact.committed_by and not last.committed_by)
     reason = f"The memory holds {quoted(fact)}, and then {quoted(last)}."
-    return verdict(ClaimStatus.UNKNOWN if unsure else ClaimStatus.CONTRADICTED, reason, [fact, last])
+    return checked_claim(ClaimStatus.UNKNOWN if unsure else ClaimStatus.CONTRADICTED, reason, [fact, last])
 
 
-def _agreed(memory: Memory, facts: list[Fact], past: bool) -> CheckedClaim:
-    """A person's commitment outranks what disputes it. Other disputes leave the claim open."""
+def _support_from(memory: Memory, facts: list[Fact], past: bool) -> CheckedClaim:
+    """Weighs facts that agree. A commitment wins its conflicts, and other conflicts leave the claim open."""
     fact = facts[-1]
     for conflict in open_conflicts(memory, only=fact.id):
         other = conflict.second if conflict.first.id == fact.id else conflict.first
@@ -147,56 +175,67 @@ def _agreed(memory: Memory, facts: list[Fact], past: bool) -> CheckedClaim:
         if bool(fact.committed_by) != bool(other.committed_by):
             status = ClaimStatus.SUPPORTED if fact.committed_by else ClaimStatus.CONTRADICTED
         reason = f"In dispute ({conflict.id}): {quoted(fact)}, against {quoted(other)}."
-        return verdict(status, reason, [other, fact])
+        return checked_claim(status, reason, [other, fact])
     trust = Trust(memory)
-    if not past and all(trust.effective(each) < LEAST_TRUST for each in facts):
-        return _faded(fact, memory.clock())
-    return verdict(ClaimStatus.SUPPORTED, f"The memory holds {quoted(fact)}.", facts)
+    if not past and all(trust.effective(each) < MIN_TRUST for each in facts):
+        return _faded(fact, SiteClock(memory))
+    return checked_claim(ClaimStatus.SUPPORTED, f"The memory holds {quoted(fact)}.", facts)
 
 
-def _faded(fact: Fact, now: float) -> CheckedClaim:
-    reason = f"{quoted(fact)}, is too old or too unsure to go by: it dates from {at(fact.affirmed, now)}."
-    return verdict(ClaimStatus.UNKNOWN, reason, [fact])
+def _faded(fact: Fact, clock: SiteClock) -> CheckedClaim:
+    reason = f"{quoted(fact)}, is too old or too unsure to go by: it dates from {clock.at(fact.affirmed)}."
+    return checked_claim(ClaimStatus.UNKNOWN, reason, [fact])
 
 
-def _bearing(
-    memory: Memory, fact: Fact, predicate: Predicate, words: Sequence[str], gap: int
+def _agreement(
+    memory: Memory, fact: Fact, predicate: Predicate, words: Sequence[str], name_at: int
 ) -> Agreement | None:
-    """On the claim without its denial."""
-    bearing, of_place = _compared(memory, fact, predicate, words), is_about_place(fact)
-    if bearing is None or not runs_the_same_way(fact, words[:gap], words[gap:], of_place=of_place):
+    """Returns how a fact relates to the claim without its negation, or None if it does not."""
+    agreement, of_place = _compare_values(memory, fact, predicate, words), is_about_place(fact)
+    if agreement is None or not _has_same_roles(fact, words[:name_at], words[name_at:], of_place=of_place):
         return None
-    if bearing is Agreement.SAME and not prepositions_agree(fact, words, of_place=of_place):
+    if agreement is Agreement.SAME and not _prepositions_agree(fact, words, of_place=of_place):
         return None
-    if is_denial(fact):
+    if _is_negated(fact):
         # "Not red" leaves every other colour open, and "not in the back garden" the rest of the garden.
-        whole = stems(fact.object) - DENIALS <= stems(words)
+        whole = content_stems(fact.object) - NEGATIVE_PARTICLES <= content_stems(words)
         return (
-            Agreement.OPPOSITE if bearing is Agreement.SAME and whole and denies_alike(fact, words) else None
+            Agreement.OPPOSITE
+            if agreement is Agreement.SAME and whole and _negates_the_same(fact, words)
+            else None
         )
-    return bearing
+    return agreement
 
 
-def _compared(memory: Memory, fact: Fact, predicate: Predicate, words: Sequence[str]) -> Agreement | None:
-    relation, said = stems(predicate_words(fact)) - {"on"} - DENIALS, stems(words) - _PAST - DENIALS
-    values = [stems(name) - DENIALS for name in (fact.object, *memory.keys_of(fact.object))]
+def _compare_values(
+    memory: Memory, fact: Fact, predicate: Predicate, words: Sequence[str]
+) -> Agreement | None:
+    """Compares the fact's value with what the claim says besides the predicate."""
+    relation, said = (
+        content_stems(predicate_words(fact)) - {"on"} - NEGATIVE_PARTICLES,
+        content_stems(words) - _PAST - NEGATIVE_PARTICLES,
+    )
+    values = [
+        content_stems(name) - NEGATIVE_PARTICLES for name in (fact.object, *memory.keys_of(fact.object))
+    ]
     one = predicate.kind is PredicateKind.ONE
     if is_about_place(fact):
         lead = next((words[:n] for n, word in enumerate(words[:-1]) if word in PREPOSITIONS), None)
         # "It broke in half" and "it left at noon" name no place.
-        if not relation & said if lead is None else stems(lead) - PLACING - _PAST - {"never"}:
+        if not relation & said if lead is None else content_stems(lead) - PLACING - _PAST - {"never"}:
             return None
         if "left" in words[:2] and "was" not in words:
             return None
         if fact.source is FactSource.CAMERA and fact.camera:
-            values.append(stems(fact.camera))
+            values.append(content_stems(fact.camera))
         value, named = said - relation - (PLACING - values[0]), True
-        value -= {"by", "near", "beside"} if fact.predicate == "at" else set()
+        value -= _NEARBY if fact.predicate == "at" else set()
     else:
         value = said - (relation - values[0]) - {"by"}
         possessive = relation == {"owner"} and any(word.endswith("'s") for word in words)
-        named = possessive or (bool(relation) and _named(relation, said))
-        value = frozenset(word for word in value if word in values[0] or not _named(relation, {word}))
+        verbs = stems_naming_predicate(fact, words) & said
+        named = possessive or bool(verbs)
+        value -= verbs - values[0]
     if not value:
         return None
     if value in values or (named and value < values[0] and len(value) * 2 >= len(values[0])):
@@ -208,6 +247,54 @@ def _compared(memory: Memory, fact: Fact, predicate: Predicate, words: Sequence[
     return Agreement.RIVAL
 
 
-def _named(relation: frozenset[str], said: frozenset[str] | set[str]) -> bool:
-    """By the start of a word, so that `arrives` is named by "arrived"."""
-    return any(len(word) > 2 and word[:5] == other[:5] for word in relation for other in said)
+def _words_of(fact: Fact) -> list[str]:
+    return [*predicate_words(fact), *plain_text(fact.object).replace("_", " ").split()]
+
+
+def _is_negated(fact: Fact) -> bool:
+    return bool(NEGATIVE_PARTICLES.intersection(_words_of(fact)))
+
+
+def _negates_the_same(fact: Fact, words: Sequence[str]) -> bool:
+    """Returns False for a fact that negates only a part: "open, not locked" is not "locked, not open"."""
+    value = plain_text(fact.object).split()
+    if not content_stems(_before_negation(value)) or not NEGATIVE_PARTICLES.intersection(value):
+        return True
+    return bool(NEGATIVE_PARTICLES.intersection(words)) and content_stems(
+        _before_negation(value)
+    ) <= content_stems(_before_negation(words))
+
+
+def _before_negation(words: Sequence[str]) -> Sequence[str]:
+    return next((words[:n] for n, word in enumerate(words) if word in NEGATIVE_PARTICLES), words)
+
+
+def _prepositions_agree(fact: Fact, words: Sequence[str], *, of_place: bool) -> bool:
+    """Returns whether both name the same relation. `at` covers on, in and near, but not under or behind."""
+    held, said = ({_SAME_PREPOSITION.get(word, word) for word in each} for each in (_words_of(fact), words))
+    if (held ^ said) & _DIRECTIONAL:
+        return False
+    held, said = held & {"on", "in", "near"}, said & {"on", "in", "near"}
+    return not (of_place and held and said) or said <= held
+
+
+def _has_same_roles(fact: Fact, before: Sequence[str], after: Sequence[str], *, of_place: bool) -> bool:
+    """Returns whether the claim has subject and object the same way round as the fact.
+
+    `before` and `after` are the claim's words either side of the fact's subject.
+    """
+    relation = predicate_words(fact)
+    if "owner" in content_stems(relation):
+        owns = bool(_OWNING.intersection(after) or {"by", "to"}.intersection(before))
+        owns = owns or ("owner" in after and "of" in after)
+        return owns == bool(_OWNING.intersection(relation) or relation == ["owner", "of"])
+    held = _words_of(fact)
+    ahead = content_stems(word for word in before if word not in NEGATIVE_PARTICLES) - PLACING
+    if not ahead & content_stems(fact.object):
+        return of_place or "by" not in after or "by" in held
+    if of_place:
+        return False
+    if reversing := {"by", "of"}.intersection(before):
+        return not reversing.intersection(held)
+    # Only a quality may stand before its subject, as in "there is a white van".
+    return before[-1] in plain_text(fact.object).split() and not ahead - content_stems(fact.object)

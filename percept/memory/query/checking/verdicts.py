@@ -1,4 +1,4 @@
-"""What the memory says to one claim."""
+"""The result of checking one claim."""
 
 from __future__ import annotations
 
@@ -12,23 +12,27 @@ from msgspec.structs import replace
 from percept.memory.facts import Fact
 from percept.memory.query.answers import unique
 
-MOST_CITED = 10
+MAX_CITED = 10
 
 
 class ClaimStatus(StrEnum):
+    """Whether the memory agrees with a claim."""
+
     SUPPORTED = "supported"
     CONTRADICTED = "contradicted"
     UNKNOWN = "unknown"
 
 
 class CheckedClaim(Struct, frozen=True):
+    """A claim with its status, the reason for that, and the facts behind it."""
+
     status: ClaimStatus
     reason: str
     facts: tuple[Fact, ...] = ()
     text: str = ""
 
-    def denied(self) -> CheckedClaim:
-        """The verdict on the opposite claim."""
+    def negated(self) -> CheckedClaim:
+        """Returns the result for the opposite claim."""
         other = {
             ClaimStatus.SUPPORTED: ClaimStatus.CONTRADICTED,
             ClaimStatus.CONTRADICTED: ClaimStatus.SUPPORTED,
@@ -40,5 +44,6 @@ class CheckedClaim(Struct, frozen=True):
         return {"text": self.text, "status": self.status, "facts": facts, "reason": self.reason}
 
 
-def verdict(status: ClaimStatus, reason: str, facts: Iterable[Fact] = ()) -> CheckedClaim:
-    return CheckedClaim(status, reason, unique(facts)[-MOST_CITED:])
+def checked_claim(status: ClaimStatus, reason: str, facts: Iterable[Fact] = ()) -> CheckedClaim:
+    """Builds a result that cites the last few of the facts."""
+    return CheckedClaim(status, reason, unique(facts)[-MAX_CITED:])
