@@ -1,0 +1,1 @@
+"""Replays and exports traces, scores them against labels, runs experiments, and renders the demo."""

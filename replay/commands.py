@@ -1,14 +1,15 @@
-"""`percept replay` and `percept export`."""
+"""The `percept replay` and `percept export` commands. They import late, so that `--help` is instant."""
 
 from __future__ import annotations
 
 import logging
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from percept.cli.options import CameraOption, JsonOption, MediaOption, StateOption, moment
+from percept.cli.options import CameraOption, JsonOption, MediaOption, StateOption
 from percept.cli.output import counted, note, say, say_json, say_table
 from percept.common.errors import InputError, PerceptError
 
@@ -30,14 +31,18 @@ def replay(
 ) -> None:
     """Run a trace again, and print its incidents. It delivers nothing."""
     from percept.cli.watch import incident_line
+    from percept.common.times import timezone_of
     from percept.config import load_config
     from percept.core.funnel import Funnel
     from percept.core.records import Fired
     from percept.trace import Trace, play
+    from percept.trace.timezone import trace_timezone
     from replay.whatif import WhatIf
 
     opened, funnel = Trace(trace), Funnel()
-    whatif = WhatIf(load_config(config)) if config else None
+    tried = load_config(config) if config else None
+    whatif = WhatIf(tried) if tried else None
+    tz = timezone_of(tried.timezone) if tried and tried.timezone else trace_timezone(opened)
     for played in play(opened.chunks(), whatif.replan if whatif else None):
         played.count_in(funnel)
         if whatif:
@@ -47,7 +52,7 @@ def replay(
                 if as_json:
                     say_json(record.incident.to_json())
                 else:
-                    say(incident_line(record.incident, recorded=not played.chunk.sight.live))
+                    say(incident_line(record.incident, recorded=not played.chunk.sight.live, tz=tz))
     for warning in opened.warnings + (whatif.caveats() if whatif else []):
         log.warning("%s", warning)
     rows = funnel.rows()
@@ -86,21 +91,25 @@ def export(
     from contextlib import closing
     from itertools import chain
 
+    from percept.common.periods import parse_range
     from percept.common.units import format_size
     from percept.core.records import Fired
     from percept.store.state import State
+    from percept.store.timezone import state_timezone
     from percept.trace import RollingTrace
     from percept.trace.bundle import cut
     from percept.trace.writer import TraceFile
 
-    place, first, end = State.at(state), moment(since), moment(until)
+    place = State.at(state)
+    tz = state_timezone(place)
+    first, end = parse_range(since, until, time.time(), tz)
     if first is not None and end is not None and first >= end:
         raise InputError("--since must be before --until")
     kept = RollingTrace(place.trace)
     cut_chunks = cut(kept.chunks(camera, first, end), first, end)
     if (head := next(cut_chunks, None)) is None:
         raise InputError(
-            "the kept trace holds nothing of that time and camera", file=place.folder, hint=kept.coverage()
+            "the kept trace holds nothing of that time and camera", file=place.folder, hint=kept.coverage(tz)
         )
     incidents = 0
     with closing(TraceFile.named_by_user(out)) as bundle:

@@ -1,38 +1,5 @@
-"""The demo: a scripted scene, rendered to a video file and watched like any other."""
+"""Stays only until tests/test_packaging.py imports `replay.demo`."""
 
-from __future__ import annotations
+from replay.demo import _files
 
-import shutil
-from pathlib import Path
-
-from percept.cli.output import note, state_flag
-from percept.cli.watch import run_watch, suggest_next
-from percept.common.errors import InputError
-from percept.runtime.opening import open_watch
-from percept.store.state import State
-from replay.scenes import load_scene, render
-
-
-def _files() -> Path:
-    """The wheel carries a copy of `fixtures/demo`; a checkout has the original."""
-    packaged = Path(__file__).with_name("demo_files")
-    return packaged if packaged.is_dir() else Path(__file__).parents[1] / "fixtures" / "demo"
-
-
-def run_demo(state: Path | None, as_json: bool) -> None:
-    place = State.at(state)
-    folder = place.folder / "demo"
-    note("Rendering a scene: a visitor, a car that parks, and someone who passes behind a pillar.")
-    with place.claim():
-        try:
-            folder.mkdir(exist_ok=True)
-            shutil.copyfile(_files() / "watch.yaml", folder / "watch.yaml")
-            render(load_scene(_files() / "scene.yaml"), folder / "demo.mp4")
-        except OSError as error:
-            raise InputError(f"cannot write the demo: {error.strerror}", file=folder) from None
-    latest = run_watch(open_watch(folder / "watch.yaml", state=place.folder), as_json)
-    note(f"The video and its config are in {folder}, and the evidence is in {place.evidence}")
-    if latest:
-        suggest_next(latest, state)
-    note("  percept watch YOUR_VIDEO")
-    note(f"See it all in your browser:\n  percept view{state_flag(state)}")
+__all__ = ["_files"]

@@ -1,4 +1,7 @@
-"""Lays a camera's trace out in time. Every time here is in seconds past 1970."""
+"""Builds a camera's timeline from its trace: lanes of entities, episodes, incidents and refusals.
+
+Every time here is in seconds past 1970. The visualizer sends these records as JSON.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +20,17 @@ from percept.core.records import BlindSpell, Fired, FramesTaken, Record, Refused
 from percept.trace import PlayedStep, TraceChunk, play
 
 FINEST_STEP = 0.2
+MAX_ENTITIES = 300
+MAX_MARKS = 2000
+"""The limit for each of episodes, incidents, refusals and spans."""
+MAX_SAMPLES, MAX_BOXES = 3000, 20_000
+SPAN_JOIN_GAP = 1.0
+"""Spans with the same cause are joined if they are closer than this many seconds."""
 
 
 class TimelinePart(StrEnum):
+    """The parts of a timeline that each have a limit on their size."""
+
     ENTITIES = "entities"
     EPISODES = "episodes"
     INCIDENTS = "incidents"
@@ -28,7 +39,7 @@ class TimelinePart(StrEnum):
 
 
 class Truncation(Struct):
-    """A part that reached its limit. It is whole up to `since`, so ask again from there for the rest."""
+    """A part that reached its limit. It is complete up to `since`, so ask again from there for the rest."""
 
     part: TimelinePart
     since: float
@@ -36,6 +47,8 @@ class Truncation(Struct):
 
 
 class EntityLane(Struct):
+    """The time for which one entity was in view."""
+
     symbol: str
     label: str
     since: float
@@ -44,6 +57,8 @@ class EntityLane(Struct):
 
 
 class EpisodeBar(Struct):
+    """One episode of a goal, with the incident or the refusal that it led to."""
+
     id: str
     subject: str | None
     value: str
@@ -55,6 +70,8 @@ class EpisodeBar(Struct):
 
 
 class IncidentMarker(Struct, frozen=True):
+    """The moment at which a goal fired."""
+
     id: str
     epoch: float
     subject: str | None
@@ -63,6 +80,8 @@ class IncidentMarker(Struct, frozen=True):
 
 
 class RefusalMarker(Struct, frozen=True):
+    """The moment at which the gate refused a candidate."""
+
     epoch: float
     subject: str | None
     episode: str
@@ -70,6 +89,8 @@ class RefusalMarker(Struct, frozen=True):
 
 
 class GoalLane(Struct):
+    """Everything that happened to one goal."""
+
     goal: str
     episodes: list[EpisodeBar] = []
     incidents: list[IncidentMarker] = []
@@ -77,63 +98,65 @@ class GoalLane(Struct):
 
 
 class TimelineSpan(Struct):
+    """A time in which the camera was blind or its frames were dropped."""
+
     since: float
     until: float
     cause: str
 
 
 class SampledBox(Struct, frozen=True):
+    """One entity's box in a sample. If it was not `seen`, the box is the tracker's estimate."""
+
     symbol: str
     box: Box
     seen: bool
 
 
 class BoxSample(Struct, frozen=True):
-    """It holds until the next. A scene that stays the same gets no new one."""
+    """The boxes in view at one moment. They hold until the next sample, so a still scene gets no new one."""
 
     epoch: float
     boxes: tuple[SampledBox, ...]
 
 
 class CameraTimeline(Struct):
+    """What one camera saw, and what its goals did, in a range of time."""
+
     camera: str
     since: float | None = None
     until: float | None = None
-    """What the trace covers of the range. Both are None where that is nothing."""
+    """`since` and `until` bound the part of the range that the trace covers. Both are None if none is."""
     origin: float = 0.0
     """When `t` was 0, in the latest run."""
     live: bool = False
     plan: CameraPlan | None = None
-    """As of the end."""
+    """The camera's plan at the end of the range."""
     entities: list[EntityLane] = []
     goals: list[GoalLane] = []
     blind: list[TimelineSpan] = []
     dropped: list[TimelineSpan] = []
     samples: list[BoxSample] = []
     step: float = FINEST_STEP
-    """Seconds between samples. It grows until they fit."""
+    """Seconds between samples. It grows until they are within their limits."""
     cuts: list[Truncation] = []
-
-
-MAX_ENTITIES = 300
-MAX_MARKS = 2000
-"""Of episodes, of incidents, of refusals, and of spans."""
-MAX_SAMPLES, MAX_BOXES = 3000, 20_000
-SPAN_JOIN_GAP = 1.0
-"""Spans of one cause that are closer than this many seconds are one."""
 
 
 def timeline(
     chunks: Iterable[TraceChunk], camera: str, since: float | None = None, until: float | None = None
 ) -> CameraTimeline:
-    """Where the trace goes over a recording twice, each goal and each moment is shown once."""
+    """Plays the chunks and returns the camera's timeline.
+
+    Where the trace goes over a recording twice, each goal and each moment is shown once.
+    """
     builder = _TimelineBuilder(camera, -inf if since is None else since, inf if until is None else until)
     for played in play(_up_to(chunks, camera, builder.until)):
-        builder.note(played)
+        builder.add(played)
     return builder.finish()
 
 
 def _up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[TraceChunk]:
+    """Yields the camera's chunks that begin by `until`. After a skipped one, it resumes at a snapshot."""
     following = False
     for chunk in chunks:
         if chunk.camera == camera and (following or chunk.start):
@@ -143,6 +166,8 @@ def _up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[
 
 
 class _TimelineBuilder:
+    """Collects a `CameraTimeline` from played steps."""
+
     def __init__(self, camera: str, since: float, until: float) -> None:
         self.since, self.until = since, until
         self._out = CameraTimeline(camera)
@@ -157,7 +182,7 @@ class _TimelineBuilder:
         self._reached = self._sampled_at = -inf
         self._run, self._boxes = "", 0
 
-    def note(self, played: PlayedStep) -> None:
+    def add(self, played: PlayedStep) -> None:
         now, core = played.epoch, played.core
         if core.run != self._run:
             self._run, self._reached, self._sampled_at = core.run, -inf, -inf
@@ -194,6 +219,7 @@ class _TimelineBuilder:
         out.until = until if out.until is None else max(out.until, until)
 
     def _enter(self, played: PlayedStep) -> None:
+        """Starts to follow a core, and adds the episodes that were open already."""
         self._leave()
         core = self._core = played.core
         self._out.live = played.chunk.sight.live
@@ -205,13 +231,14 @@ class _TimelineBuilder:
                 self._bar(span.episode(), core.origin, played.epoch)
 
     def _leave(self) -> None:
-        """Episodes that are still open reach as far as they have held."""
+        """Stops following the core, and extends its open episodes as far as they have held."""
         core, self._core = self._core, None
         for span in core.log.open_spans() if core else ():
             if core and (bar := self._bars.get(span.id)):
                 bar.until = max(bar.until, min(core.origin + span.last_held, self.until))
 
     def _fits(self, part: TimelinePart, epoch: float) -> bool:
+        """Counts one more item of the part, and says whether it is within the limit."""
         self._counts[part] += 1
         if self._counts[part] <= (MAX_ENTITIES if part is TimelinePart.ENTITIES else MAX_MARKS):
             return True
@@ -292,7 +319,7 @@ class _TimelineBuilder:
             self._thin()
 
     def _thin(self) -> None:
-        """Keeps the last sample of each step, since that is the one that goes on holding."""
+        """Doubles the step, and keeps the last sample of each step, since that one goes on holding."""
         out = self._out
         out.step *= 2
         out.samples = list({sample.epoch // out.step: sample for sample in out.samples}.values())

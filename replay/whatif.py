@@ -1,4 +1,4 @@
-"""Trying another config on a trace, and saying where the trace cannot tell what that would have done."""
+"""Tries another config on a trace, and reports where the trace cannot tell what that config would do."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from percept.trace import PlayedStep, TracedSource
 
 
 class WhatIf:
-    """Give `replan` to the player, show it each `PlayedStep`, and ask for `caveats` at the end."""
+    """Replaces a trace's plans with those of a config while the trace plays.
+
+    Give `replan` to the player, pass each played step to `note`, and ask for `caveats` at the end.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -27,7 +30,10 @@ class WhatIf:
         self._unasked: Counter[tuple[str, str]] = Counter()
 
     def replan(self, traced: CameraPlan) -> CameraPlan | None:
-        """A config with one camera fits a trace's camera of any name, unless that has been used."""
+        """Returns the config's plan for a traced camera, or None if it has no such camera.
+
+        A config with one camera fits a traced camera of any name, unless another has taken it already.
+        """
         self._traced[traced.name] = traced
         name, cameras = find_name(traced.name, self._config.cameras), self._config.cameras
         if name is None and len(cameras) == 1 and set(self._tried) <= {traced.name}:
@@ -37,6 +43,7 @@ class WhatIf:
         return self._tried.get(traced.name)
 
     def note(self, played: PlayedStep) -> None:
+        """Counts the detector calls and verdicts that the config would need and the trace lacks."""
         camera = played.chunk.camera
         self._sources[camera] = played.chunk.sight
         if isinstance(played.given, JudgeVerdict) and played.given.doubt is UnknownReason.NOT_ASKED:
@@ -48,7 +55,7 @@ class WhatIf:
                 )
 
     def caveats(self) -> list[str]:
-        """Raises InputError if the config fits no camera of the trace."""
+        """Lists what the replay could not tell. Raises InputError if the config fits no traced camera."""
         if self._traced and not self._tried:
             hint = suggest(next(iter(self._config.cameras)), self._traced)
             raise self._config.error(("cameras",), "the trace has none of these cameras", hint)
@@ -118,6 +125,7 @@ class WhatIf:
 
 
 def _touches(goal: GoalPlan, box: Box) -> bool:
+    """Says whether the box reaches the goal's zone, or the bounding box of its line."""
     if goal.segment is None:
         return not Zone(goal.polygon).clear_of(box)
     x1, y1, x2, y2 = bounds(goal.segment)

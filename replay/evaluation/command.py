@@ -1,4 +1,4 @@
-"""`percept eval`. It imports what it needs when it runs, so that help is instant."""
+"""The `percept eval` command. It imports what it needs when it runs, so that `--help` is instant."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from percept.cli.options import JsonOption, StateOption, moment, read_duration
+from percept.cli.options import JsonOption, StateOption, read_duration
 from percept.cli.output import say_json
 from percept.common.errors import InputError
 
@@ -28,11 +28,11 @@ def _amount(value: float | None) -> float | None:
     return value
 
 
-def _floor(metric: str) -> Any:
+def _minimum_option(metric: str) -> Any:
     return typer.Option(metavar="N", help=f"Exit with 1 if {metric} is below this.", callback=_fraction)
 
 
-def _ceiling(metric: str) -> Any:
+def _maximum_option(metric: str) -> Any:
     return typer.Option(metavar="N", help=f"Exit with 1 if {metric} are above this.", callback=_amount)
 
 
@@ -73,11 +73,11 @@ def evaluate(
     ] = None,
     start: Annotated[str | None, typer.Option(metavar="TIME", help="When the recording began.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the intervals of --against.", min=0)] = 0,
-    min_precision: Annotated[float | None, _floor("precision")] = None,
-    min_recall: Annotated[float | None, _floor("recall")] = None,
-    min_f1: Annotated[float | None, _floor("F1")] = None,
-    max_false_alarms_per_hour: Annotated[float | None, _ceiling("false alarms an hour")] = None,
-    max_duplicates: Annotated[float | None, _ceiling("duplicates")] = None,
+    min_precision: Annotated[float | None, _minimum_option("precision")] = None,
+    min_recall: Annotated[float | None, _minimum_option("recall")] = None,
+    min_f1: Annotated[float | None, _minimum_option("F1")] = None,
+    max_false_alarms_per_hour: Annotated[float | None, _maximum_option("false alarms an hour")] = None,
+    max_duplicates: Annotated[float | None, _maximum_option("duplicates")] = None,
     max_delay: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Exit with 1 if delay_p95 is above this.")
     ] = None,
@@ -107,7 +107,7 @@ def evaluate(
         against=against,
         sweeps=sweep or (),
         source=source,
-        start=moment(start),
+        start=start,
         goals=goal or (),
         cameras=camera or (),
         rules=matching.MatchRules(

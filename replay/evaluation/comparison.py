@@ -1,4 +1,4 @@
-"""Two configs on the same data: a paired bootstrap over blocks of time.
+"""Compares two configs on the same data, by a paired bootstrap over blocks of time.
 
 Events that lie close together are not independent, so whole blocks are drawn, the same for both configs.
 """
@@ -6,6 +6,7 @@ Events that lie close together are not independent, so whole blocks are drawn, t
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 
@@ -19,11 +20,11 @@ from replay.evaluation.trace_summary import SLICE, TraceSummary
 CONFIDENCE = 0.95
 DRAWS = 4000
 SHORTEST_BLOCK = 30.0
-MOST_BLOCKS = 200
-FEWEST_BLOCKS = 10
-"""With events in them. From fewer, an interval comes out too narrow."""
-FEWEST_DIFFERING = 6
-"""With fewer, even all of them leaning one way happens by chance more than one time in twenty."""
+MAX_BLOCKS = 200
+MIN_BLOCKS = 10
+"""So many blocks must hold events. From fewer, an interval comes out too narrow."""
+MIN_DIFFERING = 6
+"""So many must differ. With fewer, even all leaning one way happens by chance over one time in twenty."""
 
 _COUNTED = MatchResult.RIGHT, MatchResult.MISSED, MatchResult.DUPLICATE, MatchResult.FALSE_ALARM
 _DELAY, _SECONDS = 4, 5
@@ -33,7 +34,7 @@ _Block = tuple[str, str, int]
 
 
 class ComparisonVerdict(StrEnum):
-    """Of the other config."""
+    """How the other config does on one metric, compared with this one."""
 
     BETTER = "better"
     WORSE = "worse"
@@ -43,16 +44,20 @@ class ComparisonVerdict(StrEnum):
 
 
 class MetricDifference(Struct, frozen=True):
+    """One metric under both configs."""
+
     this: float | None
     other: float | None
     difference: float | None
-    """The other's figure less this one's."""
+    """The other config's value less this one's."""
     interval: tuple[float, float] | None
     differing_blocks: int
     verdict: ComparisonVerdict
 
 
 class ConfigComparison(Struct, frozen=True):
+    """The difference in each metric, and the blocks that the intervals rest on."""
+
     confidence: float
     block_seconds: float
     blocks: int
@@ -66,16 +71,15 @@ ComparedRun = tuple[Sequence[LabelMatch], TraceSummary]
 def compare(
     this: ComparedRun, other: ComparedRun, cameras: Collection[str], seed: int = 0
 ) -> ConfigComparison:
+    """Compares two runs on the given cameras. The seed fixes the intervals."""
     seconds = sum(map(this[1].watched, cameras))
-    slices = math.ceil(max(SHORTEST_BLOCK, seconds / MOST_BLOCKS) / SLICE)
+    slices = math.ceil(max(SHORTEST_BLOCK, seconds / MAX_BLOCKS) / SLICE)
     tallies = [_tally(side, this[1], cameras, slices) for side in (this, other)]
     blocks = sorted(tallies[0].keys() | tallies[1].keys()) or [("", "", 0)]
     ours, theirs = (np.array([tally.get(block, [0.0] * 6) for block in blocks]) for tally in tallies)
     eventful = int((ours + theirs)[:, :_DELAY].any(axis=1).sum())
-    draws = np.random.default_rng(seed).multinomial(len(blocks), [1 / len(blocks)] * len(blocks), DRAWS)
     differences = {
-        name: _difference(name, ours, theirs, draws.astype(np.float64), enough=eventful >= FEWEST_BLOCKS)
-        for name in _ratios(ours)
+        name: _difference(name, ours, theirs, seed, enough=eventful >= MIN_BLOCKS) for name in _ratios(ours)
     }
     return ConfigComparison(CONFIDENCE, slices * SLICE, len(blocks), eventful, differences)
 
@@ -83,7 +87,7 @@ def compare(
 def _tally(
     side: ComparedRun, reference: TraceSummary, cameras: Collection[str], slices: int
 ) -> dict[_Block, list[float]]:
-    """For each block: a count of each result, the sum of the delays, and the seconds watched."""
+    """Returns each block's row: a count of each result, the sum of the delays, and the seconds watched."""
     (matches, summary), tally = side, dict[_Block, list[float]]()
     for footage in summary.footage.values():
         for number, seconds in footage.watched.items() if footage.camera in cameras else ():
@@ -97,7 +101,7 @@ def _tally(
 
 
 def _block_of(match: LabelMatch, reference: TraceSummary, length: float) -> _Block:
-    """A label lies in the same block for both configs, wherever each fired for it."""
+    """Returns a match's block. A label lies in the same one for both configs, wherever each fired for it."""
     if match.label is None:
         assert match.fired
         return match.fired.incident.camera, match.fired.run, int(match.fired.incident.t // length)
@@ -108,7 +112,7 @@ def _block_of(match: LabelMatch, reference: TraceSummary, length: float) -> _Blo
 
 
 def _ratios(table: _Table) -> dict[str, tuple[_Table, _Table]]:
-    """Each figure's numerator and denominator, for each row."""
+    """Returns each metric's numerator and denominator, for each row."""
     right, missed, duplicates, false_alarms, delay, seconds = table.T
     return {
         "precision": (right, right + duplicates + false_alarms),
@@ -138,21 +142,35 @@ def _differing_blocks(name: str, ours: _Table, theirs: _Table) -> int:
     return min(differing, int((fired > right).sum()))
 
 
-def _difference(name: str, ours: _Table, theirs: _Table, draws: _Table, *, enough: bool) -> MetricDifference:
+def _difference(name: str, ours: _Table, theirs: _Table, seed: int, *, enough: bool) -> MetricDifference:
     this, other = (float(_metric(name, table.sum(axis=0, keepdims=True))[0]) for table in (ours, theirs))
     differing = _differing_blocks(name, ours, theirs)
     known = [None if math.isnan(value) else value for value in (this, other, other - this)]
     interval, verdict = None, ComparisonVerdict.TOO_LITTLE_DATA
     if known[2] is not None and not differing:
         verdict = ComparisonVerdict.SAME
-    elif known[2] is not None and enough and differing >= FEWEST_DIFFERING:
-        drawn = _metric(name, draws @ theirs) - _metric(name, draws @ ours)
-        low, high = np.nanquantile(drawn, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-        interval, verdict = (float(low), float(high)), ComparisonVerdict.UNCLEAR
+    elif known[2] is not None and enough and differing >= MIN_DIFFERING:
+        low, high = interval = _interval(name, ours, theirs, seed)
+        verdict = ComparisonVerdict.UNCLEAR
         if low > 0 or high < 0:
-            verdict = (
-                ComparisonVerdict.BETTER
-                if (low > 0) == (name in _HIGHER_IS_BETTER)
-                else ComparisonVerdict.WORSE
-            )
+            better = (low > 0) == (name in _HIGHER_IS_BETTER)
+            verdict = ComparisonVerdict.BETTER if better else ComparisonVerdict.WORSE
     return MetricDifference(known[0], known[1], known[2], interval, differing, verdict)
+
+
+def _interval(name: str, ours: _Table, theirs: _Table, seed: int) -> tuple[float, float]:
+    """Returns the percentile interval of the metric's difference. Every metric gets the same draws."""
+    from scipy import stats  # It takes most of a second to import, and most evaluations compare nothing.
+
+    def difference(drawn: NDArray[np.intp], axis: int) -> _Table:
+        rows = np.atleast_2d(drawn)
+        return _metric(name, theirs[rows].sum(axis=1)) - _metric(name, ours[rows].sum(axis=1))
+
+    # A draw may lack the metric, as precision where nothing fired. SciPy's own interval is then NaN, so the
+    # percentiles are taken over the other draws.
+    with warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        result = stats.bootstrap(
+            (np.arange(len(ours)),), difference, n_resamples=DRAWS, batch=500, method="percentile", rng=seed
+        )
+    low, high = np.nanquantile(result.bootstrap_distribution, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    return float(low), float(high)

@@ -1,4 +1,4 @@
-"""Getting a config's incidents from the data: by replay where the trace can tell, else by watching."""
+"""Gets a config's incidents from the data: by replay where the trace can tell, and else by watching."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from enum import StrEnum
 from pathlib import Path
 from tempfile import mkdtemp
@@ -19,7 +20,9 @@ from percept.core.plan import CameraPlan
 from percept.runtime.processors import ProcessorFactory, detector_of
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 from percept.trace import PlayedStep, RollingTrace, Trace, TraceChunk, play
+from percept.trace.timezone import trace_timezone
 from replay.evaluation.labels import Label
 from replay.evaluation.trace_summary import TraceSummary
 from replay.whatif import WhatIf
@@ -31,21 +34,25 @@ _FLUSH_SECONDS = 3.0
 
 
 class RunMethod(StrEnum):
+    """How a config's incidents were obtained."""
+
     WATCHED = "watched"
     REPLAYED = "replayed"
 
 
 @dataclass(frozen=True)
 class RepeatableTrace:
-    """A trace that gives the same stretches each time that it is read."""
+    """A trace that gives the same chunks each time that it is read, even while a watch adds to it."""
 
     chunks: Callable[[], Iterable[TraceChunk]]
     warnings: Callable[[], list[str]]
+    tz: tzinfo
+    """The time zone of the site that it was made at."""
 
     @classmethod
     def of_file(cls, path: Path) -> RepeatableTrace:
         trace = Trace(path)
-        return cls(trace.chunks, lambda: trace.warnings)
+        return cls(trace.chunks, lambda: trace.warnings, trace_timezone(trace))
 
     @classmethod
     def of_state(cls, state: State) -> RepeatableTrace:
@@ -58,20 +65,20 @@ class RepeatableTrace:
         def chunks() -> Iterator[TraceChunk]:
             return (each for each in kept.chunks() if not each.sight.live or each.origin + each.began < end)
 
-        return cls(chunks, lambda: kept.warnings)
+        return cls(chunks, lambda: kept.warnings, state_timezone(state))
 
     def plans(self) -> list[CameraPlan]:
-        """Each camera's latest."""
+        """Returns each camera's latest plan."""
         return list({played.chunk.camera: played.core.plan for played in play(self.chunks())}.values())
 
 
 @dataclass
 class ConfigRun:
-    """One config on the data."""
+    """One config, run on the data that is scored."""
 
     trace: RepeatableTrace
     config: Config | None = None
-    """Tried in place of the one that the tape was made with."""
+    """It is tried in place of the config that the trace was made with."""
     cpu_seconds: float | None = None
     caveats: list[str] = field(default_factory=list)
     summary: TraceSummary = field(default_factory=TraceSummary)
@@ -89,14 +96,15 @@ class ConfigRun:
         self.caveats = whatif.caveats() if whatif else []
 
     def summarized(self, labels: Sequence[Label]) -> ConfigRun:
+        """Plays the trace into `summary`, and returns this run."""
         self.summary = TraceSummary(labels)
         for played in self.play():
-            self.summary.note(played)
+            self.summary.add(played)
         return self
 
 
 class RecordingRunner:
-    """A config's recordings. They are watched into a scratch folder, which the caller removes."""
+    """Runs configs on one config's recordings. It watches into a scratch folder, which the caller removes."""
 
     def __init__(self, config: Config, scratch: Path, start: float | None) -> None:
         for name, camera in config.cameras.items():
@@ -106,17 +114,19 @@ class RecordingRunner:
         self._first: ConfigRun | None = None
 
     def first_run(self, labels: Sequence[Label]) -> ConfigRun:
+        """Watches the recordings with their own config, once."""
         self._first = self._first or self._watch(self.config).summarized(labels)
         return self._first
 
-    def other(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
-        first_run = self.first_run(labels)
+    def other_run(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
+        """Replays the first run's trace under the config where that is exact, and else watches again."""
+        first = self.first_run(labels)
         if _observation_settings(config) == _observation_settings(self.config):
-            config_run = ConfigRun(first_run.trace, config).summarized(labels)
+            config_run = ConfigRun(first.trace, config).summarized(labels)
             if not config_run.caveats:
                 return config_run
         # Schedules and dated labels need each watch to start when the first did.
-        origins = [footage.origin for footage in first_run.summary.footage.values()]
+        origins = [footage.origin for footage in first.summary.footage.values()]
         if self._start is None and origins and max(origins) - min(origins) < _FLUSH_SECONDS:
             self._start = origins[0]
         return self._watch(config).summarized(labels)
@@ -129,14 +139,14 @@ class RecordingRunner:
 
 
 def _observation_settings(config: Config) -> object:
-    """All that decides what a trace holds."""
+    """Returns all the settings that decide what a trace holds."""
     cameras = {
         name: dict(camera) | {"zones": None, "lines": None, "detector": detector_of(config, name)}
         for name, camera in config.cameras.items()
     }
-    # The judge was asked only about the candidates of the goals as they were.
-    asking = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
-    return cameras, asking, dict(config.inference), config.judge and dict(config.judge)
+    # The judge was asked only about the candidates of the original goals.
+    judged = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
+    return cameras, judged, dict(config.inference), config.judge and dict(config.judge)
 
 
 def _not_a_recording(config: Config, camera: str) -> InputError:
@@ -145,7 +155,7 @@ def _not_a_recording(config: Config, camera: str) -> InputError:
 
 
 def _record(config: Config, state: State, trace: Path, start: float | None) -> float:
-    """Returns the CPU time of the watch, without that of loading its models."""
+    """Watches the recordings into a trace. Returns the CPU time, without that of loading the models."""
     from percept.cli.progress import progress_bars
     from percept.cli.signals import stop_on_signals
     from percept.runtime.camera import open_camera

@@ -1,14 +1,17 @@
-"""From a request to its outcome: opens the data, reads the labels, and scores each config."""
+"""Runs an evaluation: opens the data, reads the labels, and scores each config."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
 
+from percept.cli.options import read_time
 from percept.cli.output import counted
 from percept.common.errors import InputError
+from percept.common.times import timezone_of
 from percept.config import Config, is_config
 from percept.config.fields import find_name, normalize_key
 from percept.core.funnel import FunnelRow
@@ -27,16 +30,19 @@ from replay.evaluation.sweeps import NO_SOURCE, EditableConfig, SweepSetting, se
 
 @dataclass(frozen=True)
 class EvalRequest:
+    """The arguments of `percept eval`."""
+
     subject: Path | None
-    """A trace or a config. None is the trace that the state has kept."""
+    """A trace or a config. None means the state's rolling trace."""
     labels: Path | None
-    """None is the state's marks."""
+    """The label file. None means the state's marks."""
     state: Path | None = None
     config: Path | None = None
     against: Path | None = None
     sweeps: Sequence[str] = ()
     source: str | None = None
-    start: float | None = None
+    start: str | None = None
+    """When the recording began, as typed. It is read once the site's time zone is known."""
     goals: Sequence[str] = ()
     cameras: Sequence[str] = ()
     rules: MatchRules = field(default_factory=MatchRules)
@@ -45,6 +51,8 @@ class EvalRequest:
 
 @dataclass
 class ScoredRun:
+    """One config's run, with its matches and its scores."""
+
     config_run: ConfigRun
     matches: list[LabelMatch]
     rows: list[FunnelRow]
@@ -70,14 +78,18 @@ class ScoredRun:
 
 @dataclass(frozen=True)
 class EvalResult:
+    """The scored runs of the first config, of the one that it is compared with, and of a sweep."""
+
     scored: ScoredRun
     against: tuple[ScoredRun, ConfigComparison] | None
     sweep: list[tuple[SweepSetting, ScoredRun]]
     warnings: list[str]
+    tz: tzinfo
+    """The site's time zone, in which times are shown."""
 
 
 class _EvalData:
-    """What is scored, and the config that goes with it, if any."""
+    """The recordings or the trace that are scored, and the config that goes with them, if any."""
 
     def __init__(self, request: EvalRequest, scratch: Path) -> None:
         self._recordings: RecordingRunner | None = None
@@ -90,7 +102,8 @@ class _EvalData:
             if request.source is not None:
                 self._editable = self._editable.with_sources(lambda _: NO_SOURCE)
             config = self._editable.build().override(source=request.source)
-            self._recordings = RecordingRunner(config, scratch, request.start)
+            self.tz = timezone_of(config.timezone)
+            self._recordings = RecordingRunner(config, scratch, read_time(request.start, self.tz))
             self.config: Config | None = config
         else:
             if request.source is not None or request.start is not None:
@@ -100,6 +113,8 @@ class _EvalData:
             )
             self._editable = EditableConfig.read(request.config) if request.config else None
             self.config = self._built(self._editable) if self._editable else None
+            named = self.config and self.config.timezone
+            self.tz = timezone_of(named) if named else self._trace.tz
 
     @property
     def needs_watching(self) -> bool:
@@ -110,12 +125,13 @@ class _EvalData:
             return self._recordings.first_run(labels)
         return ConfigRun(self._trace, self.config).summarized(labels)
 
-    def other(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
+    def other_run(self, config: Config, labels: Sequence[Label]) -> ConfigRun:
         if self._recordings:
-            return self._recordings.other(config, labels)
+            return self._recordings.other_run(config, labels)
         return ConfigRun(self._trace, config).summarized(labels)
 
     def other_config(self, path: Path) -> Config:
+        """Loads the config of `--against`."""
         config = self._built(EditableConfig.read(path))
         if self._recordings and set(config.cameras) != set(ours := self._recordings.config.cameras):
             hint = f"Both must have the same: {', '.join(ours)}"
@@ -123,6 +139,7 @@ class _EvalData:
         return config
 
     def variant(self, setting: SweepSetting) -> Config:
+        """Returns the first config with one setting of a sweep applied."""
         self._editable = self._editable or EditableConfig.of_plans(self._trace.plans())
         if self._editable is None:
             raise InputError("to sweep this trace, name its config with --config")
@@ -138,15 +155,15 @@ class _EvalData:
             raise InputError(f"--sweep {tried}: {error.message}", hint=error.hint) from None
 
     def _built(self, editable: EditableConfig) -> Config:
-        """Every config sees the same data, whatever sources it names."""
+        """Validates the config. Every config sees the same data, whatever sources it names."""
         cameras = self._recordings.config.cameras if self._recordings else {}
         return editable.with_sources(
-            lambda name: cameras[first_run].source if (first_run := find_name(name, cameras)) else NO_SOURCE
+            lambda name: cameras[known].source if (known := find_name(name, cameras)) else NO_SOURCE
         ).build()
 
 
 def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
-    """All that can be checked without watching is checked first."""
+    """Scores the request. All that can be checked without watching is checked first."""
     data, file = _EvalData(request, scratch), request.labels
     other_config = data.other_config(request.against) if request.against else None
     variants = [(setting, data.variant(setting)) for setting in settings_of(request.sweeps)]
@@ -154,24 +171,16 @@ def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
     if not file and not marks:
         folder = State.at(request.state).folder
         raise InputError("no incident is marked", file=folder, hint="Mark some in 'percept view'")
-    typed = read_labels(file) if file else [label_of(marked) for marked in marks]
+    typed = read_labels(file, data.tz) if file else [label_of(marked) for marked in marks]
     if file and data.config and data.needs_watching:
-        goals_by_camera = _merged(
-            *(_goals_by_camera(config) for config in (data.config, other_config) if config)
-        )
-        resolve_names(
-            typed, goals_by_camera, EvalScope.of(request.goals, request.cameras, goals_by_camera), file
-        )
+        planned = _merged(*(_goals_by_camera(config) for config in (data.config, other_config) if config))
+        resolve_names(typed, planned, EvalScope.of(request.goals, request.cameras, planned), file)
 
     first_run = data.first_run(typed)
-    other = data.other(other_config, typed) if other_config else None
-    goals_by_camera = _merged(
-        *(config_run.summary.goals_by_camera for config_run in (first_run, other) if config_run)
-    )
-    scope, warnings = (
-        EvalScope.of(request.goals, request.cameras, goals_by_camera),
-        first_run.trace.warnings() + first_run.caveats,
-    )
+    other = data.other_run(other_config, typed) if other_config else None
+    goals_by_camera = _merged(*(each.summary.goals_by_camera for each in (first_run, other) if each))
+    scope = EvalScope.of(request.goals, request.cameras, goals_by_camera)
+    warnings = first_run.trace.warnings() + first_run.caveats
     if not file:
         about = labels_for_footage(first_run.summary, marks, Marks(State.at(request.state)).origins())
         typed = [
@@ -185,10 +194,8 @@ def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
     rules = request.rules._replace(complete=file is not None)
 
     def scored(config_run: ConfigRun, *, explained: bool = False) -> ScoredRun:
-        matches, labelled = (
-            match_labels(labels, config_run.summary, rules, scope),
-            {label.goal for label in labels},
-        )
+        matches = match_labels(labels, config_run.summary, rules, scope)
+        labelled = {label.goal for label in labels}
         rows = [
             row
             for row in config_run.summary.funnel.rows()
@@ -204,13 +211,14 @@ def evaluate(request: EvalRequest, scratch: Path) -> EvalResult:
         cameras = {row.camera for row in first.rows + second.rows}
         sides = (first.matches, first_run.summary), (second.matches, other.summary)
         against = second, compare(*sides, cameras, request.seed)
-    sweep = [(setting, scored(data.other(config, labels))) for setting, config in variants]
-    return EvalResult(
-        first, against, sweep, warnings + (_label_warnings(labels, first, rules) if file else [])
-    )
+    sweep = [(setting, scored(data.other_run(config, labels))) for setting, config in variants]
+    if file:
+        warnings += _label_warnings(labels, first, rules)
+    return EvalResult(first, against, sweep, warnings, data.tz)
 
 
 def _is_replayable(key: str) -> bool:
+    """Says whether a trace can show the effect of changing this config key."""
     section, *rest = map(normalize_key, key.split("."))
     return (
         bool({"zones", "lines"} & set(rest[1:])) if section == "cameras" else section in ("goals", "timezone")
@@ -246,7 +254,7 @@ def _mark_warnings(given: int, used: int) -> list[str]:
 
 
 def _label_warnings(labels: Sequence[Label], scored: ScoredRun, rules: MatchRules) -> list[str]:
-    """What makes a score look worse than it is."""
+    """Warns of labels that make a score look worse than it is."""
     if not labels:
         return ["there are no labels, so each incident is a false alarm"]
     found, labelled = [], {label.goal for label in labels}
@@ -263,7 +271,9 @@ def _label_warnings(labels: Sequence[Label], scored: ScoredRun, rules: MatchRule
         )
         which = f"{counted(len(outside), 'label')}, the first on line {outside[0].line}"
         found.append(f"outside the footage: {which}. {hint}")
-    if bare := [goal for goal, each in scored.goals.items() if each.false_alarms and goal not in labelled]:
-        names = ", ".join(bare)
+    if unlabelled := [
+        goal for goal, each in scored.goals.items() if each.false_alarms and goal not in labelled
+    ]:
+        names = ", ".join(unlabelled)
         found.append(f"no label names {names}, so each incident there is a false alarm. Narrow with --goal")
     return found

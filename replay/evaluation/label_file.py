@@ -1,4 +1,7 @@
-"""The rows of a label file, whether a program wrote it as JSON or a spreadsheet saved it as CSV."""
+"""Reads the rows and cells of a label file, which a program wrote as JSON or a spreadsheet saved as CSV.
+
+A cell that cannot be read raises ValueError, with advice on how to write it.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import csv
 import io
 import json
 import logging
+import math
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -13,13 +17,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from percept.common.dates import day_comes_first
 from percept.common.errors import InputError
+from percept.common.geometry import Box, area, clamp
+from percept.common.periods import parse_offset
 from percept.common.text import decode, without_code_fences
-from percept.common.units import format_size
+from percept.common.times import LAST_TIME
+from percept.common.units import format_size, parse_duration
 from percept.config.fields import fold_case
 
 log = logging.getLogger("percept.eval")
-
 MAX_BYTES = 50_000_000
 CORNERS = "x1", "y1", "x2", "y2"
 _COLUMNS = "goal", "t", "at", "until", "camera", "box", "optional", *CORNERS
@@ -32,28 +39,39 @@ _PLAIN_UNIT = re.compile(r"s|secs?|seconds?|(h+:)?m+:ss|optional|y(es)?/no?")
 _TITLE_ROWS = 50
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]\x1e]+|(?:#|//).*)*")
 _EXAMPLE = 'Start with the header goal,t or write lines like {"goal": "visitor", "t": 12.4}'
+_BLANKS = {"", "-", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
+_YES = {"yes", "y", "x", "true", "t", "1", "1.0", "on", "optional", "\u2713", "\u2714", "\u2611"}
+_NO = {"no", "n", "false", "f", "0", "0.0", "off", "required", "\u2610"}
+# Spreadsheets save TRUE and FALSE in their own language.
+_YES |= {"ja", "oui", "si", "sí", "sì", "sim", "wahr", "waar", "vrai", "vero", "verdadero", "verdadeiro"}
+_NO |= {"nein", "nee", "non", "não", "falsch", "onwaar", "faux", "falso"}
+_COULD_BE_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"([1-9]\d{0,2}([., '\u2019])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
+_OVERHANG = 0.5
 
 
 class LabelRow(NamedTuple):
+    """One row of a label file, with the line on which it starts."""
+
     line: int
     cells: dict[str, object]
-    """By column. Only the known columns are here."""
+    """The cells of the known columns, by column name."""
 
 
 def read_rows(path: Path) -> list[LabelRow]:
-    """Errors carry their line. The caller adds the file."""
-    text = _text_of(path)
+    """Returns the file's rows. An InputError carries its line, and the caller adds the file."""
+    text = _read_text(path)
     opening = _BETWEEN_VALUES.match(text)
     is_json = opening is not None and text[opening.end() : opening.end() + 1] in ("{", "")
     ignored: set[str] = set()
     rows = list(_json_rows(text, ignored) if is_json else _table_rows(text, ignored))
     for name in sorted(ignored):
-        if close := get_close_matches(_bare(name), _COLUMNS, n=1, cutoff=0.8):
+        if close := get_close_matches(_plain_header(name), _COLUMNS, n=1, cutoff=0.8):
             log.warning("%s: '%s' is ignored. Did you mean '%s'?", path, name, close[0])
     return rows
 
 
-def _text_of(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -69,13 +87,14 @@ def _text_of(path: Path) -> str:
     return without_code_fences(text)
 
 
-def _bare(name: str) -> str:
+def _plain_header(name: str) -> str:
+    """Returns a column's name without its unit, decoration or letter case."""
     return re.sub(r"[(\[].*[)\]]", "", fold_case(name)).strip(" \t\n#*:'\"")
 
 
 def _columns(names: list[str], line: int) -> dict[str, int]:
-    """The place of each known column. A column's own name outranks the other words for it."""
-    bare = [_bare(name) for name in names]
+    """Returns the position of each known column. A column's own name outranks its aliases."""
+    bare = [_plain_header(name) for name in names]
     found: dict[str, int] = {}
     for place, word in enumerate(bare):
         column = _ALIASES.get(word, word)
@@ -119,7 +138,7 @@ def _json_rows(text: str, ignored: set[str]) -> Iterator[LabelRow]:
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record that is not blank, with the line on which it starts."""
+    """Yields each CSV record that is not blank, with the line on which it starts."""
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
     try:
         for cells in reader:
@@ -131,12 +150,12 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_header(cells: list[str]) -> bool:
-    words = {_ALIASES.get(word, word) for word in map(_bare, cells)}
+    words = {_ALIASES.get(word, word) for word in map(_plain_header, cells)}
     return "goal" in words and ("t" in words or "at" in words)
 
 
 def _header(text: str) -> tuple[str, int, list[str]]:
-    """The delimiter is whichever gives a row that names the columns."""
+    """Returns the delimiter that gives a row which names the columns, and that row's line and cells."""
     declared = re.match(r"\s*\"?sep=([^\"\n])", text, re.IGNORECASE)
     for delimiter in (declared[1] if declared else "") + ",;\t|":
         for line, cells in islice(_records(text, delimiter), _TITLE_ROWS):
@@ -164,6 +183,88 @@ def _table_rows(text: str, ignored: set[str]) -> Iterator[LabelRow]:
 
 
 def _require_closed_quotes(text: str, line: int, cells: list[str]) -> None:
-    """An open quote in a note would swallow every label below it without a word."""
+    """Refuses an unclosed quote, which would silently swallow every label below it."""
     if "\n" in cells[-1].strip() and text.replace('""', '"').endswith(cells[-1]):
         raise InputError("a quote is never closed", line=line)
+
+
+def text_of(cell: object) -> str:
+    """Returns a cell as plain lower-case text, which is empty for every spelling of "no value" too."""
+    text = "" if cell is None else fold_case(str(cell)).strip().removeprefix("'")
+    text = re.sub(r'^="(.*)"$', r"\1", text).replace("\u2212", "-")
+    return "" if text in _BLANKS else text
+
+
+class FileConventions(NamedTuple):
+    """How a file writes numbers and dates. Its unambiguous values show this, and settle the others."""
+
+    decimal_marks: frozenset[str]
+    grouping_marks: frozenset[str]
+    day_first: bool | None
+
+    @classmethod
+    def of(cls, cells: Iterable[object]) -> FileConventions:
+        texts = [text_of(cell) for cell in cells if isinstance(cell, str)]
+        marks, groupers = set(), set()
+        for text in texts:
+            if (number := re.fullmatch(r"[\d:]*([.,])\d+", text)) and not _COULD_BE_GROUPED.fullmatch(text):
+                marks.add(number[1])
+            elif (grouped := _GROUPED.fullmatch(text)) and grouped[3]:
+                groupers.add(grouped[2])
+                marks.add(grouped[3][0])
+        return cls(frozenset(marks), frozenset(groupers - marks), day_comes_first(texts))
+
+
+def parse_seconds(cell: object, conventions: FileConventions) -> float:
+    """Reads `83.5`, `83,5`, `1:23.5`, `0:01:23.5` or `1m23.5s`."""
+    text = text_of(cell)
+    if (offset := parse_offset(text)) is not None:
+        return offset
+    plain = _with_decimal_point(text, conventions) if isinstance(cell, str) else text
+    try:
+        value = float(plain) if re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", plain) else parse_duration(plain)
+    except ValueError:
+        value = math.nan
+    if not abs(value) < LAST_TIME:
+        raise ValueError(f"'{cell}' is not a time. Write seconds, or 1:23, or 0:01:23.5")
+    return value
+
+
+def _with_decimal_point(text: str, conventions: FileConventions) -> str:
+    """Rewrites a number with a decimal point and no grouping, and refuses one that could be either."""
+    if _COULD_BE_GROUPED.fullmatch(text) and text[-4] not in conventions.grouping_marks:
+        mark, marks = text[-4], conventions.decimal_marks or {"."}
+        if mark not in marks:
+            whole, part = text.replace(mark, ""), text.replace(mark, ".")
+            advice = f"Write {whole} or {part.replace('.', min(marks))}0"
+            raise ValueError(f"'{text}' could be {whole} or {part} seconds. {advice}")
+    elif grouped := _GROUPED.fullmatch(text):
+        text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
+    return text.replace(",", ".")
+
+
+def parse_flag(cell: object) -> bool:
+    """Reads yes or no. An empty cell is no."""
+    text = text_of(cell)
+    if text and text not in _YES | _NO:
+        raise ValueError(f"'{cell}' is neither yes nor no. Write yes, or leave it empty")
+    return text in _YES
+
+
+def parse_box(cell: object) -> Box:
+    """Reads a box from a list, or from four numbers between commas, semicolons or spaces."""
+    if isinstance(cell, list):
+        parts = [text_of(part) for part in cell]
+    else:
+        text = text_of(cell).strip("[]() ")
+        parts = re.split(r"\s*;\s*|,?\s+", text)
+        parts = parts if len(parts) == 4 else text.split(",")
+    try:
+        x1, y1, x2, y2 = (float(part.replace(",", ".")) for part in parts)
+    except ValueError:
+        raise ValueError(f"'{cell}' is not four numbers. Write it like [0.2, 0.4, 0.3, 0.8]") from None
+    if not all(-_OVERHANG <= value <= 1 + _OVERHANG for value in (x1, y1, x2, y2)):
+        raise ValueError(f"'{cell}' is not in the picture. Give fractions from 0 to 1, not pixels")
+    if not area(inside := clamp((x1, y1, x2, y2))):
+        raise ValueError(f"'{cell}' has no area. Give left, top, right and bottom, not a width and height")
+    return inside

@@ -1,21 +1,22 @@
-"""The marks that people gave in the visualizer, as labels."""
+"""Turns the marks that people gave in the visualizer into labels."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 from msgspec.structs import replace
 
+from percept.common.times import from_rfc3339
 from percept.memory.marks import Mark, MarkedIncident
 from replay.evaluation.labels import Label, LabelKind
 from replay.evaluation.trace_summary import Footage, TraceSummary
 
 _SAME_START = 0.002
-"""Seconds. An incident's `at` is rounded to a millisecond."""
+"""Recordings that start within this many seconds are the same. An incident's `at` is rounded to 1 ms."""
 
 
 def label_of(marked: MarkedIncident) -> Label:
+    """Returns a required label for a useful incident, and an unwanted one for a false alarm."""
     kind = LabelKind.REQUIRED if marked.mark is Mark.USEFUL else LabelKind.UNWANTED
     return Label(marked.goal, marked.t, marked.t, camera=marked.camera, box=marked.box, kind=kind)
 
@@ -23,7 +24,11 @@ def label_of(marked: MarkedIncident) -> Label:
 def labels_for_footage(
     summary: TraceSummary, marks: Sequence[MarkedIncident], stored: Mapping[tuple[str, str], float]
 ) -> list[Label]:
-    """Those about this footage. Every recording's `t` starts at 0, so each is known by when it began."""
+    """Returns labels for the marks that are about this footage.
+
+    Every recording's `t` starts at 0, so a recording is identified by when it began. `stored` holds the start
+    that the state keeps for each camera and run.
+    """
     origins = {key: {each.origin, stored.get(key, each.origin)} for key, each in summary.footage.items()}
     for marked in marks:
         if fired := summary.fired_incidents.get(marked.id):
@@ -37,7 +42,7 @@ def labels_for_footage(
 
 
 def _origin_of(marked: MarkedIncident) -> float:
-    return datetime.fromisoformat(marked.at).timestamp() - marked.t
+    return from_rfc3339(marked.at) - marked.t
 
 
 def _is_about(marked: MarkedIncident, footage: Footage, origins: set[float]) -> bool:

@@ -1,4 +1,4 @@
-"""Puts each miss down to the stage of the funnel that lost it."""
+"""Explains each missed label by the stage of the funnel that lost it."""
 
 from __future__ import annotations
 
@@ -16,19 +16,21 @@ from replay.evaluation.matching import LabelMatch, MatchResult, MatchRules
 from replay.evaluation.trace_summary import Footage
 
 _MARGIN = 60.0
-"""An inquiry sees every frame from this many seconds before its window until as many after."""
+"""An explainer sees every frame from this many seconds before its window until as many after."""
 _EARLIER_STEPS = 256
-"""Of what came before that, it sees this many of its goal's edges. So many misses take one quick pass."""
+"""From before that, it sees this many steps with its goal's records, so all misses share one quick pass."""
 
 
 class Mismatch(StrEnum):
-    """Why an incident in a label's window is not that label's."""
+    """Why an incident in a label's window does not count for that label."""
 
     OTHER_LABEL = "matched_another_label"
     OTHER_PLACE = "fired_elsewhere"
 
 
 class Miss(NamedTuple):
+    """A required label without an incident, and why."""
+
     label: Label
     camera: str | None
     stage: Stage
@@ -40,7 +42,7 @@ class Miss(NamedTuple):
 
 
 class _FootageMisses:
-    """The inquiries about one footage."""
+    """Passes the played steps of one footage to the explainers of its misses."""
 
     def __init__(self) -> None:
         self._waiting: list[tuple[float, float, Explainer]] = []
@@ -50,6 +52,7 @@ class _FootageMisses:
         )
 
     def open(self, label: Label, footage: Footage, rules: MatchRules) -> Explainer:
+        """Returns an explainer for the label. Call it for every label before `begin`."""
         since, until = label.since - rules.before, label.until + rules.after
         explainer = Explainer(footage.camera, label.goal, since, until, label.box, wall=label.dated)
         shift = footage.t_of(label) - label.since
@@ -59,7 +62,7 @@ class _FootageMisses:
     def begin(self) -> None:
         self._waiting.sort(key=lambda entry: -entry[0])
 
-    def note(self, played: PlayedStep) -> None:
+    def add(self, played: PlayedStep) -> None:
         t = played.given.t
         while self._waiting and self._waiting[-1][0] <= t:
             _, end, explainer = self._waiting.pop()
@@ -76,6 +79,7 @@ class _FootageMisses:
 
 
 def explain_misses(matches: Sequence[LabelMatch], config_run: ConfigRun, rules: MatchRules) -> list[Miss]:
+    """Plays the run's trace once more, and explains every miss in that one pass."""
     labels = [match.label for match in matches if match.result is MatchResult.MISSED and match.label]
     groups: defaultdict[tuple[str, str], _FootageMisses] = defaultdict(_FootageMisses)
     explainers = [
@@ -89,7 +93,7 @@ def explain_misses(matches: Sequence[LabelMatch], config_run: ConfigRun, rules: 
         each.begin()
     for played in config_run.play() if groups else ():
         if group := groups.get((played.chunk.camera, played.chunk.run)):
-            group.note(played)
+            group.add(played)
     paired = {match.fired.incident.id for match in matches if match.fired and match.label}
     return [
         _miss(label, [_explanation(explainer, paired) for explainer in asked], paired)
@@ -98,14 +102,14 @@ def explain_misses(matches: Sequence[LabelMatch], config_run: ConfigRun, rules: 
 
 
 def _explanation(explainer: Explainer, paired: set[str]) -> Explanation:
-    """Where what fired belongs to another label, the question is what kept everyone else silent."""
+    """Explains a miss. If what fired belongs to another label, it explains why nobody else fired."""
     first, activity = explainer.explanation(), explainer.activity
     if first.reason is not WhyReason.FIRED or first.incident not in paired:
         return first
-    for name, case in list(activity.outcomes.items()):
-        if case.incident and case.incident.id in paired:
+    for name, outcome in list(activity.outcomes.items()):
+        if outcome.incident and outcome.incident.id in paired:
             del activity.outcomes[name]
-            activity.in_view.pop(case.episode.subject or "", None)
+            activity.in_view.pop(outcome.episode.subject or "", None)
     second = explainer.explanation()
     return second if second.subject else first
 

@@ -1,19 +1,20 @@
-"""An outcome for people."""
+"""Presents an evaluation's result, as JSON or as text for a terminal."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import tzinfo
 from typing import Any
 
 from msgspec import to_builtins
 
 from percept.cli.output import counted, say, say_table
+from percept.common.times import UNIX_TIME, format_offset, format_time, rfc3339
 from percept.common.units import format_duration
-from percept.times import local, rfc3339
 from replay.evaluation.comparison import (
-    FEWEST_BLOCKS,
-    FEWEST_DIFFERING,
+    MIN_BLOCKS,
+    MIN_DIFFERING,
     ComparisonVerdict,
     ConfigComparison,
     MetricDifference,
@@ -25,8 +26,19 @@ from replay.evaluation.misses import Miss
 from replay.evaluation.scores import EvalScore, FailedThreshold
 from replay.evaluation.sweeps import SweepSetting
 
+MAX_LISTED = 10
+_HEADER = "precision", "recall", "f1", "right", "missed", "duplicates", "false", "false/h", "p50", "p95"
+_VERDICTS = {
+    ComparisonVerdict.BETTER: "the other is better",
+    ComparisonVerdict.WORSE: "the other is worse",
+    ComparisonVerdict.SAME: "the same on this data",
+    ComparisonVerdict.UNCLEAR: "could be chance",
+    ComparisonVerdict.TOO_LITTLE_DATA: "too little data to tell",
+}
+
 
 def to_json(result: EvalResult, failures: Sequence[FailedThreshold]) -> dict[str, Any]:
+    """Returns the document that `eval --json` prints."""
     document = _full_json(result.scored)
     if result.against:
         other, comparison = result.against
@@ -55,7 +67,7 @@ def _full_json(scored: ScoredRun) -> dict[str, Any]:
 
 
 def _wrong_matches(scored: ScoredRun) -> list[LabelMatch]:
-    """Duplicates and false alarms, oldest first."""
+    """Returns the duplicates and false alarms, oldest first."""
     wrong = [
         each for each in scored.matches if each.result in (MatchResult.DUPLICATE, MatchResult.FALSE_ALARM)
     ]
@@ -79,20 +91,8 @@ def _wrong_json(match: LabelMatch) -> dict[str, Any]:
     return {"result": match.result} | fields
 
 
-MOST_LISTED = 10
-_HEADER = "precision", "recall", "f1", "right", "missed", "duplicates", "false", "false/h", "p50", "p95"
-_VERDICTS = {
-    ComparisonVerdict.BETTER: "the other is better",
-    ComparisonVerdict.WORSE: "the other is worse",
-    ComparisonVerdict.SAME: "the same on this data",
-    ComparisonVerdict.UNCLEAR: "could be chance",
-    ComparisonVerdict.TOO_LITTLE_DATA: "too little data to tell",
-}
-_A_YEAR = 365 * 86400
-
-
 class _FormattedNumber(float):
-    """Prints as its text, and lines up as a number."""
+    """A table cell that prints as its text and is aligned as a number."""
 
     text: str
 
@@ -101,24 +101,25 @@ class _FormattedNumber(float):
 
 
 def _number(value: float | None, form: str = ".3f", unit: str = "") -> _FormattedNumber:
-    metric = _FormattedNumber(value or 0.0)
-    metric.text = "-" if value is None else f"{value:{form}}{unit}"
-    return metric
+    number = _FormattedNumber(value or 0.0)
+    number.text = "-" if value is None else f"{value:{form}}{unit}"
+    return number
 
 
 def print_result(result: EvalResult, other_name: str) -> None:
+    """Prints the scores, the misses, the wrong incidents, the funnel, and any comparison or sweep."""
     scored = result.scored
     rows = [(goal, *_score_cells(score)) for goal, score in scored.goals.items()]
     say_table(("goal", *_HEADER), rows if len(rows) == 1 else [*rows, ("(all)", *_score_cells(scored.total))])
     say()
     say(_cost(scored.total))
-    _show_misses(scored)
-    _show_wrong(scored)
-    _show_funnel(scored)
+    _print_misses(scored, result.tz)
+    _print_wrong(scored, result.tz)
+    _print_funnel(scored)
     if result.against:
-        _show_comparison(*result.against, other_name)
+        _print_comparison(*result.against, other_name)
     if result.sweep:
-        _show_sweep(result.sweep)
+        _print_sweep(result.sweep)
 
 
 def _score_cells(score: EvalScore) -> tuple[object, ...]:
@@ -140,21 +141,20 @@ def _cost(score: EvalScore) -> str:
     return f"Watched {format_duration(score.watched_seconds)}: {', '.join(parts)}.{neither}"
 
 
-def _time(seconds: float, *, dated: bool = False) -> str:
-    if dated or seconds > _A_YEAR:
-        return local(seconds)
-    minutes, tenths = divmod(round(abs(seconds) * 10), 600)
-    return f"{'-' * (seconds < 0)}{minutes}:{tenths / 10:04.1f}"
+def _time(seconds: float, tz: tzinfo, *, dated: bool = False) -> str:
+    if dated or seconds >= UNIX_TIME:
+        return format_time(seconds, tz)
+    return "-" * (seconds < 0) + format_offset(abs(seconds))
 
 
 def _print_list(lines: Sequence[str]) -> None:
-    for line in lines[:MOST_LISTED]:
+    for line in lines[:MAX_LISTED]:
         say(f"  {line}")
-    if len(lines) > MOST_LISTED:
-        say(f"  and {len(lines) - MOST_LISTED:,} more, which --json lists")
+    if len(lines) > MAX_LISTED:
+        say(f"  and {len(lines) - MAX_LISTED:,} more, which --json lists")
 
 
-def _show_misses(scored: ScoredRun) -> None:
+def _print_misses(scored: ScoredRun, tz: tzinfo) -> None:
     if not scored.misses:
         return
     causes = Counter(f"{miss.stage}/{miss.reason}" for miss in scored.misses)
@@ -165,19 +165,19 @@ def _show_misses(scored: ScoredRun) -> None:
     for miss in scored.misses:
         label = miss.label
         where = f" (line {label.line})" if label.line else ""
-        what = f"{_time(label.since, dated=label.dated)}  {miss.camera or '-'}  {label.goal}{where}"
+        what = f"{_time(label.since, tz, dated=label.dated)}  {miss.camera or '-'}  {label.goal}{where}"
         advice = ": ".join(filter(None, (miss.setting, miss.advice)))
         lines.append(f"{what}: {miss.answer}" + (f"\n    > {advice}" if advice else ""))
     _print_list(lines)
 
 
-def _show_wrong(scored: ScoredRun) -> None:
+def _print_wrong(scored: ScoredRun, tz: tzinfo) -> None:
     lines = []
     for match in _wrong_matches(scored):
         assert match.fired
         incident, run = match.fired.incident, match.fired.run
         footage = scored.config_run.summary.footage.get((incident.camera, run))
-        when = local(incident.epoch) if footage and footage.live else _time(incident.t)
+        when = format_time(incident.epoch, tz) if footage and footage.live else _time(incident.t, tz)
         what = " ".join(filter(None, (incident.subject, incident.verdict.reason)))
         lines.append(f"{when}  {incident.camera}  {incident.goal}, {match.result.replace('_', ' ')}: {what}")
     if lines:
@@ -186,7 +186,7 @@ def _show_wrong(scored: ScoredRun) -> None:
         _print_list(lines)
 
 
-def _show_funnel(scored: ScoredRun) -> None:
+def _print_funnel(scored: ScoredRun) -> None:
     stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
     rows = [
         row for row in scored.config_run.summary.funnel.rows() if row.fired or row.goal not in HEALTH_GOALS
@@ -196,7 +196,7 @@ def _show_funnel(scored: ScoredRun) -> None:
         say_table(stages, ([getattr(row, stage) for stage in stages] for row in rows))
 
 
-def _show_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) -> None:
+def _print_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) -> None:
     say()
     say(f"Against {name}, {other.config_run.method} on the same data:")
     interval = f"{comparison.confidence:.0%} interval"
@@ -208,12 +208,12 @@ def _show_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) 
         differing = max(each.differing_blocks for each in comparison.differences.values())
         length = format_duration(comparison.block_seconds)
         say(
-            f"An interval needs events in {FEWEST_BLOCKS} blocks of {length},"
-            f" and a difference in {FEWEST_DIFFERING}. There are events in {comparison.blocks_with_events},"
+            f"An interval needs events in {MIN_BLOCKS} blocks of {length},"
+            f" and a difference in {MIN_DIFFERING}. There are events in {comparison.blocks_with_events},"
             f" and a difference in at most {differing}. Label more footage."
         )
     say(f"The other: {_cost(other.total)}")
-    _show_caveats(other.config_run.caveats)
+    _print_caveats(other.config_run.caveats)
 
 
 def _difference_cells(each: MetricDifference) -> tuple[object, ...]:
@@ -227,7 +227,7 @@ def _difference_cells(each: MetricDifference) -> tuple[object, ...]:
     )
 
 
-def _show_sweep(sweep: Sequence[tuple[SweepSetting, ScoredRun]]) -> None:
+def _print_sweep(sweep: Sequence[tuple[SweepSetting, ScoredRun]]) -> None:
     say()
     say_table(
         (*sweep[0][0], *_HEADER, "calls", "how"),
@@ -241,9 +241,9 @@ def _show_sweep(sweep: Sequence[tuple[SweepSetting, ScoredRun]]) -> None:
             for setting, each in sweep
         ),
     )
-    _show_caveats(caveat for _, each in sweep for caveat in each.config_run.caveats)
+    _print_caveats(caveat for _, each in sweep for caveat in each.config_run.caveats)
 
 
-def _show_caveats(caveats: Iterable[str]) -> None:
+def _print_caveats(caveats: Iterable[str]) -> None:
     for caveat in dict.fromkeys(caveats):
         say(f"Caveat: {caveat}")

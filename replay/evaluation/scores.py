@@ -1,4 +1,4 @@
-"""The figures. One that has nothing to rest on is None."""
+"""Computes the metrics, and checks them against thresholds. A metric with no data behind it is None."""
 
 from __future__ import annotations
 
@@ -12,16 +12,30 @@ from percept.core.funnel import FunnelRow
 from replay.evaluation.matching import LabelMatch, MatchResult
 from replay.evaluation.trace_summary import TraceSummary
 
+_METRIC_OF_FLAG = {
+    "--min-precision": ("precision", "nothing fired"),
+    "--min-recall": ("recall", "no label is required"),
+    "--min-f1": ("f1", "no label is required, and nothing fired"),
+    "--max-false-alarms-per-hour": ("false_alarms_per_hour", "no time was watched"),
+    "--max-duplicates": ("duplicates", ""),
+    "--max-delay": ("delay_p95", "no incident was right"),
+}
+_ROUNDING = 1e-9
+
 
 class EvalCost(Struct, frozen=True):
+    """The work that the scored frames took."""
+
     frames: int
     skipped_share: float | None
     detector_calls: int
     cpu_seconds: float | None
-    """Of the whole watch. A trace does not say, and it cannot be split among goals."""
+    """The CPU time of the whole watch. A trace does not record it, and it cannot be split among goals."""
 
 
 class EvalScore(Struct, frozen=True):
+    """The metrics of one goal, or of all. The field names are those of `eval --json`."""
+
     precision: float | None
     recall: float | None
     f1: float | None
@@ -43,7 +57,7 @@ def score(
     rows: Collection[FunnelRow],
     cpu_seconds: float | None = None,
 ) -> EvalScore:
-    """`rows` are those of the cameras and goals that the rulings are about."""
+    """Scores the matches. `rows` are the funnel rows of the cameras and goals that they are about."""
     tally = Counter(match.result for match in matches)
     right, missed = tally[MatchResult.RIGHT], tally[MatchResult.MISSED]
     duplicates, false_alarms = tally[MatchResult.DUPLICATE], tally[MatchResult.FALSE_ALARM]
@@ -79,18 +93,9 @@ def _percentile(values: list[float], share: int) -> float | None:
     return round(float(np.percentile(values, share)), 3) if values else None
 
 
-_METRIC_OF_FLAG = {
-    "--min-precision": ("precision", "nothing fired"),
-    "--min-recall": ("recall", "no label is required"),
-    "--min-f1": ("f1", "no label is required, and nothing fired"),
-    "--max-false-alarms-per-hour": ("false_alarms_per_hour", "no time was watched"),
-    "--max-duplicates": ("duplicates", ""),
-    "--max-delay": ("delay_p95", "no incident was right"),
-}
-_ROUNDING = 1e-9
-
-
 class FailedThreshold(Struct, frozen=True):
+    """A limit such as `--min-recall` that the score missed, which fails a CI job."""
+
     threshold: str
     limit: float
     value: float | None
@@ -98,7 +103,7 @@ class FailedThreshold(Struct, frozen=True):
 
 
 def failed_thresholds(score: EvalScore, limits: Mapping[str, float | None]) -> Iterator[FailedThreshold]:
-    """A figure that cannot be measured misses its threshold, so that an empty run never passes."""
+    """Yields each missed limit. A metric that is None misses its limit, so that an empty run never passes."""
     for flag, limit in limits.items():
         if limit is None:
             continue

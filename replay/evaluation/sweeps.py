@@ -1,4 +1,4 @@
-"""A config that can be changed before it is checked: for sweeps, and to take out what eval never uses."""
+"""Expands `--sweep` into settings, and edits a config before it is validated."""
 
 from __future__ import annotations
 
@@ -20,23 +20,25 @@ from percept.core.plan import CameraPlan, GoalPlan, When
 
 MAX_VARIANTS = 100
 NO_SOURCE = "recording"
-"""Stands in where the frames come from a trace."""
+"""A placeholder source, for cameras whose frames come from a trace."""
 _SHORTHANDS = {"cameras": CameraConfig.shorthand, "goals": GoalConfig.shorthand}
 _SWEPT = "goals", "cameras", "inference", "judge", "timezone"
 _EXAMPLE = "Write it like goals.visitor.for=0.5s,1s,2s"
 
 SweepSetting = dict[str, str]
-"""A value for each dotted key."""
+"""One combination of a sweep: a value for each dotted key."""
 
 
 @dataclass(frozen=True)
 class EditableConfig:
+    """A parsed config that can be changed before it is validated."""
+
     root: Node
     file: Path | None = None
 
     @classmethod
     def read(cls, file: Path) -> EditableConfig:
-        """Without `notify`, so that nothing can be delivered and its secrets need not be set."""
+        """Reads a config without `notify`, so that nothing is delivered and its secrets need not be set."""
         try:
             root = parse_text(read_config_text(file))
         except ConfigError as error:
@@ -49,7 +51,7 @@ class EditableConfig:
 
     @classmethod
     def of_plans(cls, plans: Sequence[CameraPlan]) -> EditableConfig | None:
-        """The config that a trace was made with, or None where its plans cannot be written as one."""
+        """Returns the config that a trace was made with, or None if its plans cannot be written as one."""
         cameras = {
             plan.name: {"source": NO_SOURCE, "zones": plan.zones, "lines": plan.lines, "ignore": plan.ignore}
             for plan in plans
@@ -71,7 +73,7 @@ class EditableConfig:
         return build_config(lambda: self.root, Document(self.file), base)
 
     def with_sources(self, source_of: Callable[[str], str]) -> EditableConfig:
-        """With other sources, so that a live camera's config can be tried without its password."""
+        """Replaces the sources, so that a live camera's config can be tried without its password."""
         root = self.root
         section = _name_in(root, "cameras")
         cameras = _children(root).get(section, Node(None))
@@ -115,7 +117,7 @@ def _keys_of(goal: GoalPlan, plans: Sequence[CameraPlan]) -> dict[str, object]:
 
 
 def settings_of(sweeps: Iterable[str]) -> list[SweepSetting]:
-    """Every combination of the values in `KEY=A,B,C`."""
+    """Returns every combination of the values in each `KEY=A,B,C`."""
     choices: dict[str, list[str]] = {}
     for sweep in sweeps:
         key, _, listed = (part.strip() for part in sweep.partition("="))
@@ -128,7 +130,7 @@ def settings_of(sweeps: Iterable[str]) -> list[SweepSetting]:
 
 
 def _split(listed: str) -> list[str]:
-    """At the commas that are outside brackets."""
+    """Splits at the commas that are outside brackets."""
     values, depth = [""], 0
     for letter in listed:
         depth += (letter in "[{") - (letter in "]}")
@@ -140,6 +142,7 @@ def _split(listed: str) -> list[str]:
 
 
 def _path_of(key: str, root: Node) -> list[str]:
+    """Turns a dotted key into a path in the config, with names as the config spells them."""
     typed, _, rest = key.partition(".")
     if (kind := normalize_key(typed)) not in _SWEPT:
         raise InputError(f"--sweep {key}: '{typed}' has no effect on incidents", hint=suggest(typed, _SWEPT))
@@ -174,6 +177,7 @@ def _name_in(node: Node, typed: str) -> str:
 
 
 def _with_value(node: Node, path: Sequence[str], value: Node, shorthand: str | None, depth: int = 0) -> Node:
+    """Returns the tree with the value at that path. A camera or goal in shorthand is written out first."""
     if depth == len(path):
         return value
     bare = depth == 2 and isinstance(node.value, str)

@@ -1,4 +1,4 @@
-"""One pass over a trace: its incidents, its funnel, and the time that it watched."""
+"""Summarizes a trace in one pass: its incidents, its funnel, and the time that was watched."""
 
 from __future__ import annotations
 
@@ -17,17 +17,20 @@ from percept.trace import PlayedStep
 from replay.evaluation.labels import Label
 
 SLICE = 10.0
-"""Seconds. Watched time is kept in slices this long, so that it can be resampled."""
+"""Watched time is kept in slices of this many seconds, so that it can be resampled."""
 _POSITION_MAX_AGE = 1.0
-"""A frame shows where things were for a label up to this many seconds before it."""
+"""A frame gives the positions for a label whose time is up to this many seconds before the frame."""
 
 
 class FiredIncident(NamedTuple):
+    """An incident, with the run that it fired in and its time in seconds past 1970."""
+
     incident: Incident
     run: str
     epoch: float
 
     def time_for(self, label: Label) -> float:
+        """Returns when it fired, on the clock that the label uses."""
         return self.epoch if label.dated else self.incident.t
 
 
@@ -43,20 +46,25 @@ class Footage:
     last: float
     interval: float = 0.0
     watched: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
-    """Seconds in each slice."""
+    """The seconds watched in each slice, by the slice's number."""
 
     def t_of(self, label: Label) -> float:
+        """Returns the label's time on this footage's clock."""
         return label.since - self.origin if label.dated else label.since
 
     def distance(self, label: Label) -> float:
-        """The seconds by which the label lies outside it."""
+        """Returns the seconds by which the label lies outside this footage."""
         since = self.t_of(label)
         return max(self.first - (since + label.until - label.since), since - self.last, 0.0)
 
 
 class TraceSummary:
+    """What scoring needs from a played trace.
+
+    For each of `labels` that has a box, it also keeps where every entity was at that label's time.
+    """
+
     def __init__(self, labels: Iterable[Label] = ()) -> None:
-        """It keeps where everything was at the time of each label that has a box."""
         self.funnel = Funnel()
         self.fired_incidents: dict[str, FiredIncident] = {}
         self.footage: dict[tuple[str, str], Footage] = {}
@@ -69,7 +77,7 @@ class TraceSummary:
         self._positions: dict[tuple[str, str, float], dict[str, Box]] = {}
         self._chunk: object = None
 
-    def note(self, played: PlayedStep) -> None:
+    def add(self, played: PlayedStep) -> None:
         chunk = played.chunk
         played.count_in(self.funnel)
         if chunk is not self._chunk:
@@ -85,15 +93,16 @@ class TraceSummary:
                 )
 
     def position_of(self, fired: FiredIncident, label: Label) -> Box | None:
-        """Where the incident's subject was at the label's time."""
+        """Returns where the incident's subject was at the label's time."""
         positions = self._positions.get((fired.incident.camera, fired.run, label.since), {})
         return positions.get(fired.incident.subject or "")
 
     def watched(self, camera: str) -> float:
+        """Returns the seconds that the camera watched, without blind time and dropped frames."""
         return sum(sum(each.watched.values()) for each in self.footage.values() if each.camera == camera)
 
     def footage_for(self, label: Label) -> list[Footage]:
-        """All that the label may be about, nearest first."""
+        """Returns all footage that the label may be about, nearest first."""
         fitting = [
             each
             for each in self.footage.values()

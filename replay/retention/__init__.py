@@ -1,1 +1,1 @@
-"""The experiment that decides whether surprise keeps the evidence that a site later looks for."""
+"""The experiment that decides whether eviction by surprise keeps the evidence that is later looked for."""

@@ -1,4 +1,4 @@
-"""`percept experiment`."""
+"""The `percept experiment` command. It imports late, so that `--help` is instant."""
 
 from __future__ import annotations
 
@@ -98,6 +98,7 @@ def _size(text: str | None) -> int | None:
 
 
 def _known(what: str, typed: list[str] | None, known: Iterable[str]) -> set[str]:
+    """Returns the typed names as `known` spells them, and refuses any other."""
     names = {name.casefold(): str(name) for name in known}
     for name in typed or ():
         if name.casefold() not in names:

@@ -1,4 +1,4 @@
-"""The rule, which is fixed beforehand."""
+"""Runs the retention experiment, and decides its verdict by a rule that is fixed beforehand."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from percept.common.times import rfc3339
 from percept.common.units import format_size
 from percept.memory.novelty import EpisodeFeatures, SurpriseModel
 from percept.memory.predicates import DAY
-from percept.times import rfc3339
 from replay.retention.hints import is_probe, tag_of
 from replay.retention.results import (
     ArmResults,
@@ -25,7 +25,7 @@ from replay.retention.results import (
     WindowSummary,
 )
 from replay.retention.site_history import (
-    FEWEST_RECALLED,
+    MIN_RECALLED,
     NEEDED_DAYS,
     SCORED_DAYS,
     TRAINED_DAYS,
@@ -39,9 +39,12 @@ from replay.retention.site_history import (
 from replay.retention.trials import SeedTrial, kept_recalled_of, run_trials, score_trials
 
 SEEDS, MORE_SEEDS = 10, 20
-LEAST_FORGOTTEN = 0.75
-MOST_PHI_FALL = 0.02
+MIN_FORGOTTEN = 0.75
+MAX_PHI_FALL = 0.02
 SIGNIFICANT = 0.01
+MIN_SPREAD = 0.001
+CONSTANT_STEPS = 500
+MAX_QUERIES = 10
 
 
 def run_experiment(
@@ -52,6 +55,7 @@ def run_experiment(
     without_cameras: Collection[str] = (),
     without_callers: Collection[str] = (),
 ) -> RetentionReport:
+    """Chooses a window of the site's history, runs both arms on it, and returns the verdict."""
     site = dataclasses.replace(
         site,
         episodes=[episode for episode in site.episodes if episode.camera not in without_cameras],
@@ -78,6 +82,7 @@ def run_experiment(
 
 
 def decide_verdict(results: ArmResults, shared_encoder: bool) -> tuple[RetentionVerdict, str]:
+    """Applies the rule to the results, and returns the verdict with its reason."""
     if results.kept_recalled.high < 0:
         return RetentionVerdict.DECLINED, "surprise kept less of what was recalled later"
     if results.precision.difference < 0:
@@ -85,7 +90,7 @@ def decide_verdict(results: ArmResults, shared_encoder: bool) -> tuple[Retention
     doubts = {
         "the interval of kept-recalled includes zero": results.kept_recalled.low <= 0,
         "precision did not rise": results.precision.difference <= 0,
-        f"Φ may have fallen by more than {MOST_PHI_FALL}": results.phi.low < -MOST_PHI_FALL,
+        f"Φ may have fallen by more than {MAX_PHI_FALL}": results.phi.low < -MAX_PHI_FALL,
         f"chance could explain it (p = {results.permutation_p:.4f})": results.permutation_p >= SIGNIFICANT,
         "search and surprise share an encoder": shared_encoder,
     }
@@ -95,30 +100,32 @@ def decide_verdict(results: ArmResults, shared_encoder: bool) -> tuple[Retention
 
 
 def _choose_window(site: SiteHistory) -> tuple[ScoringWindow | None, list[GuardResult]]:
+    """Returns the first window with enough recalled episodes, else the last, and the guards on history."""
     if (start := first_day(site)) is None:
         detail = f"no search or lookup is logged, and {NEEDED_DAYS} days must pass after the first"
         return None, [GuardResult(ValidityGuard.ENOUGH_HISTORY, False, detail)]
     window = None
     for window in windows(site, start):
-        if len(window.recalled) >= FEWEST_RECALLED:
+        if len(window.recalled) >= MIN_RECALLED:
             break
     days = f"{max(site.now - start, 0) // DAY:.0f} whole days since the first recall, of {NEEDED_DAYS} needed"
     if window is None:
         detail = f"{days}. Try again from {rfc3339(start + NEEDED_DAYS * DAY)[:10]}"
         return None, [GuardResult(ValidityGuard.ENOUGH_HISTORY, False, detail)]
     count = len(window.recalled)
-    detail = f"episodes recalled later: {count:,}, of {FEWEST_RECALLED} needed"
-    if count < FEWEST_RECALLED:
+    detail = f"episodes recalled later: {count:,}, of {MIN_RECALLED} needed"
+    if count < MIN_RECALLED:
         detail += ", and no later window is complete yet"
     return window, [
         GuardResult(ValidityGuard.ENOUGH_HISTORY, True, days),
-        GuardResult(ValidityGuard.ENOUGH_RECALLED, count >= FEWEST_RECALLED, detail),
+        GuardResult(ValidityGuard.ENOUGH_RECALLED, count >= MIN_RECALLED, detail),
     ]
 
 
 def _run_arms(
     site: SiteHistory, window: ScoringWindow, report: RetentionReport
 ) -> tuple[RetentionReport, list[GuardResult]]:
+    """Runs both arms, with more seeds if the first leave the verdict open."""
     surprises, checks = _predict_surprise(window)
     trials: list[SeedTrial] = []
     for count in (SEEDS, MORE_SEEDS):
@@ -142,12 +149,12 @@ def _check_forgetting(window: ScoringWindow, results: ArmResults, cap: int) -> G
     forgot = results.forgot
     least = min(forgot.uniform, forgot.surprise)
     detail = f"uniform forgot {forgot.uniform:.1%} and surprise {forgot.surprise:.1%}"
-    detail += f", of {LEAST_FORGOTTEN:.0%} needed"
-    if least < LEAST_FORGOTTEN:
+    detail += f", of {MIN_FORGOTTEN:.0%} needed"
+    if least < MIN_FORGOTTEN:
         total = sum(episode.size for episode in window.written)
         smaller = min(total, cap / (1 - least)) / 5
         detail += f". Try --cap {format_size(smaller).replace(' ', '')}"
-    return GuardResult(ValidityGuard.FORGOT_ENOUGH, least >= LEAST_FORGOTTEN, detail)
+    return GuardResult(ValidityGuard.FORGOT_ENOUGH, least >= MIN_FORGOTTEN, detail)
 
 
 def _summarize_window(window: ScoringWindow) -> WindowSummary:
@@ -166,25 +173,24 @@ def _summarize_window(window: ScoringWindow) -> WindowSummary:
     )
 
 
-LEAST_SPREAD = 0.001
-CONSTANT_STEPS = 500
-
-
 def _predict_surprise(window: ScoringWindow) -> tuple[list[float], list[GuardResult]]:
-    """The surprise of each written episode. As in a watch, each is foreseen first and learnt after."""
+    """Returns the surprise of each written episode, and the guards that check the predictor.
+
+    As in a watch, each episode is predicted first and learnt after.
+    """
     cameras: dict[str, SurpriseModel] = defaultdict(SurpriseModel)
     for episode in window.training:
-        cameras[episode.camera].learn(episode.happening)
+        cameras[episode.camera].learn(episode.features)
     surprises, errors = [], []
     expected: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for episode in window.written:
         model = cameras[episode.camera]
-        errors.append(model.errors(episode.happening))
+        errors.append(model.errors(episode.features))
         expected[episode.camera].add(model.expected())
-        surprises.append(model.learn(episode.happening))
+        surprises.append(model.learn(episode.features))
     ours, last_state, mean = np.mean(errors, axis=0).tolist()
     forecasts, spread = max(map(len, expected.values())), float(np.std(surprises))
-    constant = _constant_surprise(window.written[0].happening)
+    constant = _constant_surprise(window.written[0].features)
     return surprises, [
         GuardResult(
             ValidityGuard.BEATS_BASELINES,
@@ -194,7 +200,7 @@ def _predict_surprise(window: ScoringWindow) -> tuple[list[float], list[GuardRes
         ),
         GuardResult(
             ValidityGuard.NOT_COLLAPSED,
-            forecasts > 1 and spread > LEAST_SPREAD,
+            forecasts > 1 and spread > MIN_SPREAD,
             f"different forecasts for one camera: {forecasts}; the spread of surprise: {spread:.3f}",
         ),
         GuardResult(
@@ -205,15 +211,13 @@ def _predict_surprise(window: ScoringWindow) -> tuple[list[float], list[GuardRes
     ]
 
 
-def _constant_surprise(happening: EpisodeFeatures) -> float:
+def _constant_surprise(features: EpisodeFeatures) -> float:
     model = SurpriseModel()
-    return max(model.learn(happening) for _ in range(CONSTANT_STEPS))
-
-
-MAX_QUERIES = 10
+    return max(model.learn(features) for _ in range(CONSTANT_STEPS))
 
 
 def _find_traps(site: SiteHistory, window: ScoringWindow, trials: Sequence[SeedTrial], cap: int) -> Traps:
+    """Collects the figures that show what could make the verdict mislead."""
     since, until = window.start + TRAINED_DAYS * DAY, window.start + NEEDED_DAYS * DAY
     recalls = [recall for recall in site.recalls if window.start <= recall.at <= until]
     counts = Counter(recall.query for recall in recalls)

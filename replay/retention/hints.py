@@ -1,4 +1,4 @@
-"""The hint table: a query hash and its tag on each line."""
+"""Reads the hint table, which has a query hash and its tag on each line."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _ADVICE = f"Write at least {MIN_DIGITS} digits of the hash and then a tag, as in
 
 
 def read_hints(path: Path) -> dict[str, str]:
+    """Returns the tag of each hash, or start of a hash, in the file."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -52,10 +53,11 @@ def _cells(line: str) -> list[str]:
 
 
 def tag_of(query: str, hints: Mapping[str, str]) -> str | None:
-    """The longest start of the hash decides."""
+    """Returns the tag of the longest hint that the query's hash starts with."""
     starts = (query[:length] for length in range(MAX_DIGITS, MIN_DIGITS - 1, -1))
     return next((hints[start] for start in starts if start in hints), None)
 
 
 def is_probe(tag: str | None) -> bool:
+    """Says whether the tag marks a query that an operator made only to test the system."""
     return tag is not None and re.fullmatch(r"operator|(operator[ _-]?)?probes?", tag) is not None

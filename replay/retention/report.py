@@ -1,4 +1,4 @@
-"""The report, for a terminal."""
+"""Presents the experiment's result: as text, as an SVG plot, and as the verdict file that `doctor` reads."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from pathlib import Path
 from percept.cli.output import counted, say, say_table
 from percept.common.errors import InputError
 from percept.common.files import write_atomically
+from percept.common.times import rfc3339
 from percept.common.units import format_size
 from percept.store.state import State
-from percept.times import rfc3339
 from replay.retention.results import (
     ArmComparison,
     ArmResults,
@@ -25,9 +25,14 @@ from replay.retention.results import (
 )
 
 _TEXT_BAR_WIDTH = 20
+_ARMS = ("uniform (U)", "#6b7280"), ("surprise (S)", "#c2570c")
+_WIDTH, _HEIGHT, _CHART_HEIGHT = 900, 600, 150
+FORMAT = 1
+PLOT = "percept-retention.svg"
 
 
 def print_report(report: RetentionReport) -> None:
+    """Prints the verdict, the guards, the results and the traps."""
     say(f"Verdict: {report.verdict} ({report.reason})")
     if report.simulated:
         say(f"Simulated ({report.simulated}): this tests the instrument, and shows nothing about real sites.")
@@ -100,10 +105,6 @@ def _text_bar(share: float | None) -> str:
     return "-" if share is None else f"{share:.3f} {'#' * round(share * _TEXT_BAR_WIDTH)}"
 
 
-_ARMS = ("uniform (U)", "#6b7280"), ("surprise (S)", "#c2570c")
-_WIDTH, _HEIGHT, _CHART_HEIGHT = 900, 600, 150
-
-
 def _metrics(results: ArmResults) -> dict[str, ArmComparison]:
     return {"kept-recalled": results.kept_recalled, "precision": results.precision, "Φ": results.phi}
 
@@ -113,6 +114,7 @@ def _format_difference(measure: ArmComparison) -> str:
 
 
 def draw_plot(report: RetentionReport) -> str:
+    """Returns the report as one self-contained SVG."""
     title = f"Retention experiment: {report.verdict}"
     if report.simulated:
         title += f" (simulated: {report.simulated})"
@@ -177,12 +179,11 @@ def _text(x: float, y: float, words: str, anchor: str = "middle", size: int = 13
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" font-size="{size}">{escape(words)}</text>'
 
 
-FORMAT = 1
-PLOT = "percept-retention.svg"
-
-
 def plot_path(chosen: Path | None, state: State) -> Path:
-    """By default in the current folder, or a temporary one if that is the state's or is write-protected."""
+    """Returns where the plot goes.
+
+    The default is the current folder, or a temporary one if that is the state's or is write-protected.
+    """
     path = (chosen or Path(PLOT)).expanduser().resolve()
     in_state = path.is_relative_to(state.folder.resolve())
     if chosen is None:
@@ -198,7 +199,7 @@ def plot_path(chosen: Path | None, state: State) -> Path:
 
 
 def save_verdict(state: State, report: RetentionReport, now: float) -> None:
-    """A void run has nothing to tell `doctor`, except that an earlier verdict is no longer the latest."""
+    """Saves the verdict for `doctor`. A void one is saved only to replace an earlier verdict."""
     path = state.folder / "experiments" / "retention.json"
     if report.verdict is not RetentionVerdict.VOID or path.exists():
         kept = {"format": FORMAT, "verdict": report.verdict, "at": rfc3339(now)}
@@ -206,6 +207,7 @@ def save_verdict(state: State, report: RetentionReport, now: float) -> None:
 
 
 def save_text(path: Path, text: str) -> None:
+    """Writes the file atomically, and makes its folder if need be."""
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
         write_atomically(path, text.encode())

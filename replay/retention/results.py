@@ -1,4 +1,4 @@
-"""What the experiment reports. Its JSON has these names."""
+"""The records that the retention experiment reports. Their field names are those of its JSON."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from msgspec import Struct
 
 
 class RetentionVerdict(StrEnum):
+    """Whether the surprise policy is recommended. A run is void if a guard failed."""
+
     KEPT = "kept"
     DECLINED = "declined"
     DECLINED_FOR_NOW = "declined_for_now"
@@ -15,6 +17,8 @@ class RetentionVerdict(StrEnum):
 
 
 class ValidityGuard(StrEnum):
+    """A condition without which the verdict would mean nothing."""
+
     ENOUGH_HISTORY = "enough_history"
     ENOUGH_RECALLED = "enough_recalled"
     BEATS_BASELINES = "beats_baselines"
@@ -24,19 +28,26 @@ class ValidityGuard(StrEnum):
 
 
 class Simulation(StrEnum):
+    """A made-up site, named for which of its episodes are searched for."""
+
     SURPRISE_MATTERS = "surprise-matters"
     UNRELATED = "unrelated"
     ROUTINE_MATTERS = "routine-matters"
 
 
 class GuardResult(Struct, frozen=True):
+    """Whether one guard held, and the figures behind that."""
+
     guard: ValidityGuard
     passed: bool
     detail: str
 
 
 class ArmComparison(Struct, frozen=True):
-    """Means over the seeds. `low` and `high` bound the Welch 95% interval of the difference."""
+    """One metric under uniform eviction and under eviction by surprise, as means over the seeds.
+
+    `low` and `high` bound the Welch 95% interval of the difference.
+    """
 
     uniform: float
     surprise: float
@@ -48,6 +59,8 @@ class ArmComparison(Struct, frozen=True):
 
 
 class WindowSummary(Struct, frozen=True):
+    """The days that were used, and how many episodes they hold."""
+
     since: str
     scored_since: str
     until: str
@@ -59,6 +72,8 @@ class WindowSummary(Struct, frozen=True):
 
 
 class ArmResults(Struct, frozen=True):
+    """The two arms compared on each metric, and the p of the permutation test."""
+
     seeds: int
     kept_recalled: ArmComparison
     precision: ArmComparison
@@ -68,6 +83,8 @@ class ArmResults(Struct, frozen=True):
 
 
 class FrequentQuery(Struct, frozen=True):
+    """One of the most frequent queries, which may sway the labels."""
+
     hash: str
     recalls: int
     share: float
@@ -76,7 +93,7 @@ class FrequentQuery(Struct, frozen=True):
 
 
 class KeptRecalled(Struct, frozen=True):
-    """Kept-recalled of some of the episodes. None where none of them was recalled."""
+    """The share of some recalled episodes that each arm kept. It is None if there are no such episodes."""
 
     recalled_later: int
     uniform: float | None
@@ -84,6 +101,8 @@ class KeptRecalled(Struct, frozen=True):
 
 
 class Traps(Struct, frozen=True):
+    """Figures that show what could make a verdict mislead."""
+
     frequent_queries: list[FrequentQuery]
     by_day: dict[str, KeptRecalled]
     probes: int
@@ -93,6 +112,8 @@ class Traps(Struct, frozen=True):
 
 
 class RetentionReport(Struct, frozen=True, kw_only=True):
+    """Everything that one run of the experiment found."""
+
     verdict: RetentionVerdict = RetentionVerdict.VOID
     reason: str = ""
     failed_guards: list[ValidityGuard] = []

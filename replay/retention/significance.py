@@ -1,12 +1,14 @@
-"""Whether a difference between the arms is more than chance."""
+"""Tests whether a difference between the arms is more than chance."""
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 from replay.retention.results import ArmComparison
 
@@ -14,27 +16,14 @@ PERMUTATIONS = 9999
 
 
 def welch(uniform: Sequence[float], surprise: Sequence[float]) -> ArmComparison:
-    """With the 95% interval of surprise's mean less uniform's."""
-    arms = uniform, surprise
-    base, other = (float(np.mean(arm)) for arm in arms)
-    variances = [float(np.var(arm, ddof=1)) / len(arm) for arm in arms]
-    margin = 0.0
-    if total := sum(variances):
-        freedom = 1 / sum(
-            (part / total) ** 2 / (len(arm) - 1) for part, arm in zip(variances, arms, strict=True)
-        )
-        margin = _student(freedom) * total**0.5
-    difference = other - base
-    return ArmComparison(
-        base, other, difference, difference - margin, difference + margin, [*uniform], [*surprise]
-    )
-
-
-def _student(freedom: float) -> float:
-    """The 97.5% point. With t = √freedom · tan θ, the density of θ is a power of its cosine."""
-    edges = np.linspace(0, np.pi / 2, 20_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return float(np.sqrt(freedom) * np.tan(np.interp(0.95 * mass[-1], mass, edges[1:])))
+    """Compares the arms' means, with the Welch 95% interval of surprise's less uniform's."""
+    base, other = float(np.mean(uniform)), float(np.mean(surprise))
+    low = high = other - base
+    if np.ptp(uniform) or np.ptp(surprise):
+        # SciPy warns of lost precision if one arm gives the same value for every seed, which is no fault.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            low, high = map(float, stats.ttest_ind(surprise, uniform, equal_var=False).confidence_interval())
+    return ArmComparison(base, other, other - base, low, high, [*uniform], [*surprise])
 
 
 def permutation_p(
@@ -43,7 +32,7 @@ def permutation_p(
     groups: Sequence[Hashable],
     random: np.random.Generator,
 ) -> float:
-    """How often permuted labels gain as much as the true ones. All three are in order of time.
+    """Returns how often permuted labels gain as much as the true ones. All three are in order of time.
 
     Labels stay within their group, and are rotated rather than shuffled: both recalls and surprise come in
     runs, and a shuffle would take one lucky run for many separate successes.
@@ -51,8 +40,17 @@ def permutation_p(
     members: dict[Hashable, list[int]] = defaultdict(list)
     for number, group in enumerate(groups):
         members[group].append(number)
-    totals = np.zeros(PERMUTATIONS)
-    for numbers in members.values():
-        spectrum = np.multiply(np.fft.rfft(gains[numbers]), np.fft.rfft(labels[numbers].astype(float)).conj())
-        totals += random.choice(np.rint(np.fft.irfft(spectrum, len(numbers))), PERMUTATIONS)
-    return (1 + int((totals >= gains[labels].sum()).sum())) / (1 + PERMUTATIONS)
+    rotations = [_gain_by_rotation(labels[numbers], gains[numbers]) for numbers in members.values()]
+
+    def draw(size: tuple[int, ...]) -> NDArray[np.float64]:
+        return np.column_stack([random.choice(each, size[0]) for each in rotations])
+
+    observed = [each[0] for each in rotations]
+    result = stats.monte_carlo_test(observed, draw, np.sum, n_resamples=PERMUTATIONS, alternative="greater")
+    return float(result.pvalue)
+
+
+def _gain_by_rotation(labels: NDArray[np.bool_], gains: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Returns the labelled episodes' total gain for each rotation of the labels, starting with none."""
+    spectrum = np.multiply(np.fft.rfft(gains), np.fft.rfft(labels.astype(float)).conj())
+    return np.rint(np.fft.irfft(spectrum, len(labels)))

@@ -1,4 +1,4 @@
-"""Made-up sites that test the instrument. Recalls follow how an episode was made, never its score."""
+"""Makes up sites on which to test the experiment. Searches follow how an episode was made, not its score."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from replay.retention.results import Simulation
 from replay.retention.site_history import NEEDED_DAYS, WINDOW_DAYS, LoggedRecall, SiteEpisode, SiteHistory
 
 START = 1_767_225_600.0
-"""2026-01-01, in UTC."""
+"""This is 2026-01-01, in UTC."""
 _CAMERAS = "gate", "yard"
 _ROUTINE = ("car", "drive", 15), ("person", "drive", 5), ("person", "door", 45), ("bicycle", "path", 5)
-"""The routine: a label, a zone and a usual length, each mostly followed by the next."""
+"""The routine episodes, as label, zone and usual length. Each is mostly followed by the next."""
 _ODD_LABELS = "fox", "dog", "truck", "horse", "bus", "cat", "deer", "motorcycle"
 _ODD_SHARE, _INCIDENT_SHARE, _CAP_SHARE = 0.05, 0.05, 0.18
 _SEARCH_CHANCE = {
@@ -29,6 +29,7 @@ _PROBE = query_hash("is anything recorded")
 
 
 def simulate(kind: Simulation, seed: int) -> SiteHistory:
+    """Returns a history that is just long enough for one window."""
     random = Random(seed)
     episodes: list[SiteEpisode] = []
     recalls = [LoggedRecall(START - 3600, Caller.CLI, _PROBE, ())]
@@ -54,7 +55,7 @@ def simulate(kind: Simulation, seed: int) -> SiteHistory:
 
 
 def _day(random: Random, camera: str, day: int) -> Iterator[tuple[SiteEpisode, bool]]:
-    """Each episode, and whether it was made odd."""
+    """Yields one camera's episodes of a day, each with whether it was made odd."""
     oddities = [random.random() < _ODD_SHARE for _ in range(random.randint(50, 70))]
     step = 0
     for number, (hour, odd) in enumerate(
@@ -68,8 +69,8 @@ def _day(random: Random, camera: str, day: int) -> Iterator[tuple[SiteEpisode, b
             zone = random.choice(("fence", "shed", zone))
             length *= random.choice((1, 5, 20))
         size, fired = footprint(random.randint(40_000, 120_000)), random.random() < _INCIDENT_SHARE
-        began, happening = START + day * DAY + hour * 3600, EpisodeFeatures(label, zone, int(hour), length)
-        yield SiteEpisode(f"ep_{camera}_{day}_{number}", camera, began, happening, fired, size), odd
+        began, features = START + day * DAY + hour * 3600, EpisodeFeatures(label, zone, int(hour), length)
+        yield SiteEpisode(f"ep_{camera}_{day}_{number}", camera, began, features, fired, size), odd
 
 
 def _searches(random: Random, run: list[SiteEpisode], count: int) -> Iterator[LoggedRecall]:

@@ -1,4 +1,7 @@
-"""Both arms, seed by seed, and their scores."""
+"""Runs the two arms, uniform and by surprise, for each seed, and scores what they keep.
+
+An arm evicts as the evidence store does, without the disk.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +18,16 @@ from replay.retention.results import ArmComparison, ArmResults, KeptRecalled
 from replay.retention.significance import permutation_p, welch
 from replay.retention.site_history import ScoringWindow, SiteEpisode
 
+SAMPLE = 0.8
+"""The share of the episodes that one seed writes, under that share of the cap."""
+Mask = NDArray[np.bool_]
+
 
 class EvidenceWrite(NamedTuple):
-    """The first three fields are the order of eviction.
+    """One episode's evidence. The first three fields give the order of eviction.
 
-    The store's count of recalls has no place here. Any recall of a scored episode before the window ends is
-    within its 14 days, and so is one that labels: to the arms, all are equally unrecalled.
+    The store's count of recalls is left out. Any recall of a scored episode before the window ends is within
+    its 14 days, and so is one that labels: to the arms, all are equally unrecalled.
     """
 
     incident: bool
@@ -30,7 +37,7 @@ class EvidenceWrite(NamedTuple):
 
 
 def survivors(writes: Iterable[EvidenceWrite], cap: float) -> list[int]:
-    """The numbers of those that are left after the last write."""
+    """Returns the numbers of the writes that are left after the last one."""
     held: list[EvidenceWrite] = []
     used = by_incidents = 0
     for write in writes:
@@ -46,14 +53,8 @@ def survivors(writes: Iterable[EvidenceWrite], cap: float) -> list[int]:
     return sorted(write.number for write in held)
 
 
-SAMPLE = 0.8
-"""The share of the episodes that one seed writes, under that share of the cap."""
-
-Mask = NDArray[np.bool_]
-
-
 class SeedTrial(NamedTuple):
-    """Each mask is over the written episodes, and each pair is uniform's and then surprise's."""
+    """One seed's run. Each mask is over the written episodes, and each pair is uniform's, then surprise's."""
 
     drawn: Mask
     kept: list[Mask]
@@ -63,7 +64,7 @@ class SeedTrial(NamedTuple):
 def run_trials(
     episodes: Sequence[SiteEpisode], surprises: Sequence[float], cap: int, seeds: Sequence[tuple[int, int]]
 ) -> list[SeedTrial]:
-    """It is given no recall and no label."""
+    """Runs both arms once for each seed. They see no recall and no label."""
     points, trials = connectedness.embed(episodes), []
     arms = [
         [
@@ -86,6 +87,7 @@ def run_trials(
 
 
 def score_trials(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) -> ArmResults:
+    """Compares the arms over all seeds."""
     scored, recalled = _mask(window, window.scored), _mask(window, window.recalled)
     gains = np.sum([trial.kept[1].astype(np.int64) - trial.kept[0] for trial in trials], axis=0)
     # Age, camera and rank sway both what is kept and what is recalled, with no help from surprise.
@@ -109,6 +111,7 @@ def score_trials(window: ScoringWindow, trials: Sequence[SeedTrial], seed: int) 
 def kept_recalled_of(
     window: ScoringWindow, trials: Sequence[SeedTrial], recalled: Collection[str]
 ) -> KeptRecalled:
+    """Returns the mean share of the given episodes that each arm kept."""
     wanted = _mask(window, recalled)
     shares = [
         [_share(kept, wanted & drawn) for kept in arms] for drawn, arms, _ in trials if any(wanted[drawn])

@@ -1,4 +1,4 @@
-"""Everything in a scene that stands still, painted once."""
+"""Paints everything in a scene that stands still, once."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from replay.scenes.script import Prop, SceneScript
 
 
 class Backdrop:
+    """The picture of the empty scene, and the masks of the props that can hide an actor."""
+
     def __init__(self, scene: SceneScript) -> None:
         width, height = scene.size
         shape = (height * OVERSAMPLE, width * OVERSAMPLE)
@@ -32,7 +34,7 @@ class Backdrop:
         self._covers = {base: _shrink(cover, scene) for base, cover in covers.items()}
 
     def clear_view(self, region: tuple[slice, slice], feet: float) -> Pixels:
-        """How much of each pixel of the region no prop hides, for an actor standing at the y `feet`."""
+        """Returns how much of each pixel of the region no prop hides, for an actor at the y `feet`."""
         view = np.ones(self.picture[region].shape[:2], np.float32)
         for base, cover in self._covers.items():
             if base > feet:

@@ -1,4 +1,4 @@
-"""Colours and surface textures."""
+"""Makes the colours and surface textures of a scene."""
 
 from __future__ import annotations
 
@@ -25,12 +25,13 @@ _COURSES = {
 
 
 def rgb(colour: str, light: float = 1.0) -> Rgb:
+    """Turns `#rrggbb` into red, green and blue, multiplied by `light`."""
     red, green, blue = (min(channel * light, 255.0) for channel in bytes.fromhex(colour[1:]))
     return red, green, blue
 
 
 def noise(shape: tuple[int, ...], across: float, down: float, random: np.random.Generator) -> Pixels:
-    """Smooth noise around 0, with blotches of about the given size."""
+    """Returns smooth noise around 0, with blotches of about the given size."""
     height, width = shape[:2]
     cells = (int(height / down / OVERSAMPLE) + 2, int(width / across / OVERSAMPLE) + 2)
     coarse = random.standard_normal(cells, dtype=np.float32)
@@ -38,7 +39,7 @@ def noise(shape: tuple[int, ...], across: float, down: float, random: np.random.
 
 
 def shading(texture: Texture, shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
-    """What to multiply a flat colour by."""
+    """Returns the factors that give a flat colour the texture."""
     layers: list[tuple[float, float, float]]
     if texture == "grass":
         layers = [(70, 12, 0.04), (9, 3, 0.025), (0.8, 2, 0.05)]

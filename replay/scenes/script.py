@@ -1,4 +1,4 @@
-"""A scene as data. It is a drawing, so lengths are in the pixels of its `size`, and times in seconds."""
+"""The format of a scene script. Lengths are in the pixels of its `size`, and times are in seconds."""
 
 from __future__ import annotations
 
@@ -46,6 +46,8 @@ class Prop(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Waypoint(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where an actor is at one time."""
+
     t: float
     at: ScenePoint
     """Where the actor touches the ground."""
@@ -54,11 +56,11 @@ class Waypoint(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SceneActor(Struct, frozen=True, forbid_unknown_fields=True):
-    """In the scene from its first waypoint to its last."""
+    """A person or a car, which is in the scene from its first waypoint to its last."""
 
     kind: Literal["person", "car"]
     height: Length
-    """At the bottom of the picture. It shrinks toward the horizon."""
+    """Its height at the bottom of the picture. It shrinks toward the horizon."""
     colour: Colour
     path: Annotated[tuple[Waypoint, ...], Meta(min_length=2)]
     trousers: Colour = "#27324a"
@@ -70,7 +72,7 @@ class SceneActor(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("the times of a path must rise")
 
     def place(self, t: float) -> tuple[ScenePoint, float]:
-        """Where it is at `t`, and how far it has come."""
+        """Returns where it is at `t`, and how far it has come."""
         travelled = 0.0
         for start, end in pairwise(self.path):
             length = math.dist(start.at, end.at)
@@ -84,11 +86,13 @@ class SceneActor(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SceneScript(Struct, frozen=True, forbid_unknown_fields=True):
+    """A scene: its picture size and length, its props and its actors."""
+
     size: tuple[Side, Side]
     fps: Annotated[int, Meta(ge=1, le=60)]
     duration: Annotated[float, Meta(ge=1, le=3600)]
     props: Annotated[tuple[Prop, ...], Meta(max_length=500)]
-    """From back to front."""
+    """They are listed from back to front."""
     actors: Annotated[dict[str, SceneActor], Meta(max_length=100)] = {}
     horizon: Annotated[float, Meta(ge=-4000, le=0)] = -100.0
     """The y at which an actor would shrink to nothing. The camera looks down, so it is above the picture."""
@@ -97,6 +101,7 @@ class SceneScript(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_scene(path: Path) -> SceneScript:
+    """Reads a scene script from a YAML file."""
     try:
         data = YAML(typ="safe").load(path.read_bytes())
     except OSError as error:

@@ -1,4 +1,4 @@
-"""How people and cars look as they move."""
+"""Draws people and cars as they move, each on a small transparent picture."""
 
 from __future__ import annotations
 
@@ -15,10 +15,18 @@ from replay.scenes.script import SceneActor, ScenePoint
 
 _OVERSAMPLE = 4
 _SHADOW_DEPTH = 0.3
+_STRIDE = 0.8
+"""The length of two steps, in actor heights."""
+_WHEEL = 0.215
+_SMOOTHING = 0.25
+"""Speed and heading are averaged over this many seconds each way, so that turns and stops are smooth."""
 
 
 class Sprite:
-    """Points are in actor heights from its feet: x the way that it faces, y up."""
+    """A small transparent picture of one actor.
+
+    Points are in actor heights from its feet: x is the way that it faces, and y is up.
+    """
 
     def __init__(self, feet: ScenePoint, height: float, reach: float, mirrored: bool) -> None:
         self.left, self.top = math.floor(feet[0] - reach * height), math.floor(feet[1] - 1.1 * height)
@@ -51,12 +59,12 @@ class Sprite:
         cv2.ellipse(self._canvas, self._pixel(centre), self._radii(across, up), 0, 0, 360, (*colour, 255), -1)
 
     def shadow(self, across: float, deep: float) -> None:
-        """On the ground, a little to the right, where the props cast theirs."""
+        """Draws a shadow on the ground, a little to the right, where the props cast theirs."""
         centre = self._pixel((0.08 * self._forward, 0.0))
         cv2.ellipse(self._shadow, centre, self._radii(across, deep), 0, 0, 360, 255, -1)
 
     def finish(self) -> tuple[Pixels, Pixels]:
-        """Colours multiplied by their opacity, and the opacity, which includes the shadow's."""
+        """Returns the colours multiplied by their opacity, and the opacity, which includes the shadow's."""
         drawn = cv2.resize(self._canvas, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
         shadow = cv2.resize(self._shadow, self._size, interpolation=cv2.INTER_AREA).astype(np.float32)
         dark = cv2.GaussianBlur(shadow, (0, 0), 1.5) * (_SHADOW_DEPTH / 255)
@@ -64,26 +72,22 @@ class Sprite:
         return drawn[..., :3], (alpha + (1 - alpha) * dark).astype(np.float32)
 
 
-_STRIDE = 0.8
-"""Two steps, in heights."""
-_WHEEL = 0.215
-_SMOOTHING = 0.25
-"""Speed and heading are averaged over this many seconds each way, so that turns and stops are smooth."""
-
-
 @dataclass(frozen=True)
 class _Pose:
+    """How an actor moves and faces at one time."""
+
     t: float
     travelled: float
-    """In heights."""
+    """The distance so far, in actor heights."""
     pace: float
-    """0 standing, 1 at a walk."""
+    """It is 0 when standing, and 1 at a walk."""
     profile: float
-    """1 seen from the side, 0 from the front or the back."""
+    """It is 1 when seen from the side, and 0 from the front or the back."""
     away: bool
 
 
 def draw(actor: SceneActor, t: float, scale: float) -> Sprite:
+    """Returns the actor's sprite at time `t`."""
     feet, travelled = actor.place(t)
     before, after = actor.place(t - _SMOOTHING)[0], actor.place(t + _SMOOTHING)[0]
     moved = math.dist(before, after)
@@ -97,7 +101,7 @@ def draw(actor: SceneActor, t: float, scale: float) -> Sprite:
 
 
 def _heading(actor: SceneActor, t: float) -> ScenePoint:
-    """The way that it last moved, which it keeps facing while it stands."""
+    """Returns the way that the actor last moved, which it keeps facing while it stands."""
     heading = (1.0, 0.0)
     for start, end in pairwise(actor.path):
         if start.t <= t and start.at != end.at:
@@ -106,7 +110,10 @@ def _heading(actor: SceneActor, t: float) -> ScenePoint:
 
 
 def _limb(root: ScenePoint, length: float, upper: float, lower: float, reach: float) -> list[ScenePoint]:
-    """Two bones at angles from straight down. `reach` shortens a swing that points at the camera."""
+    """Returns the joints of two bones at angles from straight down.
+
+    `reach` shortens a swing that points at the camera.
+    """
     joint = root[0] + length * math.sin(upper) * reach, root[1] - length * math.cos(upper)
     return [root, joint, (joint[0] + length * math.sin(lower) * reach, joint[1] - length * math.cos(lower))]
 

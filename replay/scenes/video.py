@@ -1,4 +1,4 @@
-"""A scene's frames, and the MP4 file of them."""
+"""Renders a scene to frames, and encodes them as an MP4 file."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CONTAINER = {"movflags": "+faststart", "fflags": "+bitexact"}
 
 
 def frames(scene: SceneScript) -> Iterator[NDArray[np.uint8]]:
-    """Every frame, in RGB."""
+    """Yields every frame, in RGB."""
     backdrop = Backdrop(scene)
     for index in range(round(scene.duration * scene.fps)):
         t = index / scene.fps
@@ -60,8 +60,8 @@ def render(scene: SceneScript, out: Path) -> None:
     """Writes H.264 in MP4, with the same bytes each time. `out` appears whole or not at all."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(out, durable=False) as draft:
-            _encode(scene, draft)
+        with replacing(out, durable=False) as temporary:
+            _encode(scene, temporary)
     except OSError as error:
         raise InputError(f"can't write the video: {error.strerror}", file=out) from None
 

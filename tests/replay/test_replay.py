@@ -44,6 +44,14 @@ def test_a_bundle_replays_on_its_own_from_any_moment(long_run, tmp_path, since, 
     assert replayed == [incident for incident in incidents if first <= incident["at"] < end]
 
 
+def test_export_reads_times_in_the_sites_time_zone(tmp_path):
+    config = write_watch(tmp_path, WALKERS[:3], 300, timezone="Asia/Tokyo")
+    _, second, _ = json_lines(percept("watch", config, "--state", tmp_path, "--json", *START))
+    between = "--since", "2026-03-01 17:01", "--until", "2026-03-01 17:03"
+    percept("export", "--state", tmp_path, *between, "--out", tmp_path / "part.trace")
+    assert json_lines(percept("replay", tmp_path / "part.trace", "--json")) == [second]
+
+
 def test_an_empty_range_or_a_foreign_file_is_refused(long_run, tmp_path):
     folder, _ = long_run
     assert (
@@ -96,7 +104,7 @@ def test_the_rolling_trace_keeps_the_newest_under_its_cap(tmp_path):
     ]
 
 
-def test_pixels_travel_only_with_media_and_a_motion_trace_lacks_looks(shared, tmp_path):
+def test_pixels_travel_only_with_media_and_a_motion_trace_cannot_tell_labels(shared, tmp_path):
     shutil.copy(shared / "data/clips/cars.mp4", tmp_path)
     plain, full = tmp_path / "plain.trace", tmp_path / "full.trace"
     first, *_ = json_lines(

@@ -144,6 +144,17 @@ def test_wall_clock_labels(tmp_path):
     )
 
 
+def test_labels_the_start_and_the_report_are_in_the_sites_time_zone(tmp_path):
+    config, trace = write_watch(tmp_path, VISITORS, 60.2, timezone="Asia/Tokyo"), tmp_path / "run.trace"
+    labels = labels_in(tmp_path, "goal,at\ncame,2026-03-01 08:00:24\ncame,2026-03-01 08:00:34")
+    start = "--start", "2026-03-01 08:00"
+    percept("watch", config, "--state", tmp_path / "state", "--record", trace, "--start", "2026-02-28T23:00Z")
+    for subject in (config, *start), (trace,), ("--state", tmp_path / "state"):
+        document = evaluate(*subject, "--labels", labels)
+        assert (document["right"], document["misses"][0]["at"]) == (1, "2026-02-28T23:00:34.000Z")
+    assert "2026-03-01 08:00:34  cam  came (line 3)" in percept("eval", trace, "--labels", labels).stdout
+
+
 def test_nothing_is_delivered_or_kept_and_no_secret_is_needed(tmp_path, monkeypatch):
     monkeypatch.setenv("PERCEPT_STATE", str(tmp_path / "state"))
     config = write_watch(tmp_path, VISITORS, 10, notify=[{"webhook": "${UNSET_HOOK}"}])

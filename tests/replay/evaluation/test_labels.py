@@ -1,7 +1,7 @@
 import json
-import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +11,7 @@ from percept.common.errors import InputError
 from replay.evaluation.labels import EvalScope, Label, LabelKind, read_labels, resolve_names
 
 GOALS_BY_CAMERA = {"yard": ["visitor", "café"], "gate": ["visitor"]}
+BERLIN = ZoneInfo("Europe/Berlin")
 CLEAN = "goal,camera,t,until,optional\nvisitor,yard,83.5,90,\ncafé,,3600,,yes\n"
 EXPECTED = [
     ("visitor", "yard", 83.5, 90.0, LabelKind.REQUIRED),
@@ -45,18 +46,9 @@ def read(tmp_path):
     def read(content, scope=None):
         path = tmp_path / "labels.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return resolve_names(read_labels(path), GOALS_BY_CAMERA, scope or EvalScope(), path)
+        return resolve_names(read_labels(path, BERLIN), GOALS_BY_CAMERA, scope or EvalScope(), path)
 
     return read
-
-
-@pytest.fixture
-def berlin(monkeypatch):
-    monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-    time.tzset()
-    yield
-    monkeypatch.undo()
-    time.tzset()
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -78,7 +70,6 @@ def test_boxes(read, text):
     assert read(text)[0].box == (0.1, 0.2, 0.3, 0.4)
 
 
-@pytest.mark.usefixtures("berlin")
 @pytest.mark.parametrize(
     "at",
     [
@@ -108,7 +99,6 @@ def test_clear_values_settle_unclear_ones(read):
     assert second.since - first.since == 86400
 
 
-@pytest.mark.usefixtures("berlin")
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [
@@ -161,4 +151,4 @@ def test_any_text_gives_sound_labels_or_an_input_error(tmp_path_factory, start, 
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
     path.write_text(start + rest)
     with suppress(InputError):
-        assert all(label.since <= label.until for label in read_labels(path))
+        assert all(label.since <= label.until for label in read_labels(path, BERLIN))

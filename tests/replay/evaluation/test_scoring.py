@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from percept.common.times import rfc3339
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
-from percept.times import rfc3339
 from replay.evaluation import comparison
 from replay.evaluation.labels import EvalScope, Label, LabelKind
 from replay.evaluation.matching import MatchResult, MatchRules, match_labels
@@ -82,7 +82,7 @@ def test_camera_health_counts_only_where_it_is_labelled():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_as_many_match_as_with_scipy(seed):
+def test_as_many_match_as_with_a_dense_solver(seed):
     generator = random.Random(seed)
     kinds = [
         generator.choice([LabelKind.REQUIRED, LabelKind.REQUIRED, LabelKind.OPTIONAL]) for _ in range(25)
@@ -96,6 +96,19 @@ def test_as_many_match_as_with_scipy(seed):
     found = [result for _, result in results(labels, summary_of(times))]
     best = gains[linear_sum_assignment(gains, maximize=True)].sum()
     assert 100 * found.count(MatchResult.RIGHT) + found.count(MatchResult.UNCOUNTED) == best
+
+
+def test_of_equally_good_choices_the_earlier_label_and_the_earlier_incident_match():
+    labels = [label(t, line=line) for line, t in enumerate([10, 10, 10, 30, 32, 34])]
+    matches = match_labels(labels, summary_of([10, 31, 33]), MatchRules(), EvalScope())
+    assert [each.label.line for each in matches if each.result is MatchResult.MISSED] == [1, 2, 5]
+    assert results([label(10)], summary_of([11, 9])) == [(9, "right"), (11, "duplicate")]
+
+
+def test_many_separate_labels_each_get_their_own_incident():
+    times = range(10, 12_000, 10)
+    found = results([label(t) for t in times], summary_of([t + late for t in times for late in (1.5, 0.5)]))
+    assert [t for t, result in found if result == "right"] == [t + 0.5 for t in times]
 
 
 def compared(truth, this, other, seed=0):
@@ -112,6 +125,12 @@ def test_a_clear_gain_is_told_and_the_seed_fixes_its_interval():
     assert (low, high) == pytest.approx((0.5 - 0.127, 0.5 + 0.127), abs=0.02)  # The binomial interval.
     assert found["duplicates_per_hour"].verdict == "same"
     assert compared(truth, truth[::2], truth) == compared(truth, truth[::2], truth)
+
+
+def test_a_metric_that_some_draws_lack_still_gets_an_interval():
+    truth = list(range(15, 3600, 60))
+    low, high = compared(truth, truth[:1], [t + 1 for t in truth])["delay_mean"].interval
+    assert (low, high) == pytest.approx((1, 1))
 
 
 def test_a_few_differences_are_too_little_to_tell():
@@ -136,7 +155,7 @@ def test_equally_good_configs_are_seldom_told_apart(monkeypatch):
     assert verdicts.count("unclear") >= 90
 
 
-def test_precision_is_judged_on_the_wrong_incidents():
+def test_precision_is_compared_on_the_wrong_incidents():
     truth = list(range(15, 3600, 60))
     assert compared(truth, truth[::2], truth)["precision"].verdict == "same"
     few = [*truth, *range(45, 3600, 900)]

@@ -117,7 +117,7 @@ def test_too_large_a_cap_is_void_and_the_suggested_one_is_not(site):
 
 def test_a_site_where_nothing_varies_is_void(site):
     episodes = [
-        episode._replace(happening=EpisodeFeatures("car", "gate", 9, 4.0)) for episode in site.episodes
+        episode._replace(features=EpisodeFeatures("car", "gate", 9, 4.0)) for episode in site.episodes
     ]
     void = run_experiment(dataclasses.replace(site, episodes=episodes))
     assert (void.verdict, void.failed_guards) == (
@@ -149,11 +149,18 @@ def test_the_rule(report, measure, changes, verdict):
 
 
 @pytest.mark.parametrize("spread", [0.01, 1, 30])
-def test_the_welch_interval_matches_scipy(spread):
+def test_the_interval_is_welchs_for_surprise_less_uniform(spread):
     random = np.random.default_rng(0)
     uniform, surprise = random.normal(0, 1, 10).tolist(), random.normal(1, spread, 10).tolist()
     ours, theirs = welch(uniform, surprise), stats.ttest_ind(surprise, uniform, equal_var=False)
     assert (ours.low, ours.high) == pytest.approx(tuple(theirs.confidence_interval()), abs=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_arms_that_do_not_vary_still_get_an_interval():
+    both, one = welch([0.25] * 10, [0.75] * 10), welch([0.25] * 10, [0.7, 0.8] * 5)
+    assert (both.low, both.high) == (0.5, 0.5)
+    assert 0.4 < one.low < 0.5 < one.high < 0.6
 
 
 def test_a_gain_that_a_group_or_one_lucky_run_explains_is_not_significant():
@@ -211,7 +218,7 @@ def contents(folder):
     return found
 
 
-def test_a_real_state_is_judged_and_gains_only_the_verdict(site, report, tmp_path, monkeypatch):
+def test_a_real_state_gets_a_verdict_and_no_other_change(site, report, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     state, shift = State.at(tmp_path / "state"), (time.time() - site.now) // DAY * DAY
     with Memory(state) as memory, memory.writing() as db:
