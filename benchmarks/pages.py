@@ -22,6 +22,7 @@ from msgspec.structs import replace
 
 import percept
 from evidence import EvidenceItem, EvidenceStore
+from percept.common.times import rfc3339
 from percept.core.incidents import Incident
 from percept.core.records import Fired
 from percept.memory.marks import Mark, Marks
@@ -29,7 +30,6 @@ from percept.store.history import CameraStatus
 from percept.store.ledger import Batch, Ledger
 from percept.store.pruning import merge_old_counts
 from percept.store.state import State
-from percept.times import rfc3339
 from visualizer.access import Access
 from visualizer.server import listen, make_server, url_of
 from visualizer.viewed_state import open_viewed_state
@@ -50,7 +50,7 @@ DRAWN = """([route, selector]) => new Promise((resolve) => {
 })"""
 
 
-def looks() -> Iterator[str]:
+def detection_lines() -> Iterator[str]:
     """Half an hour at 5 fps, with someone crossing in 10 s each minute."""
     for step in range(30 * 60 * 5):
         x = 0.02 + step % 300 * 0.02
@@ -61,7 +61,7 @@ def looks() -> Iterator[str]:
 def fill(state: State) -> list[Incident]:
     """One camera is really watched, for its trace. Copies of its incident make up the rest."""
     source = state.folder / "looks.jsonl"
-    source.write_text("\n".join(looks()))
+    source.write_text("\n".join(detection_lines()))
     config = {
         "cameras": {"yard": {"source": str(source), "zones": {"porch": PORCH}}},
         "goals": {"visitor": {"when": "enters", "zone": "porch"}},
@@ -87,8 +87,8 @@ def fill(state: State) -> list[Incident]:
             status = CameraStatus(
                 own[0].camera, "made up", "", True, False, "run", own[-1].t, start, start, ()
             )
-            ledger.commit([Batch(status, (), [Fired(each.t, each) for each in own])], lambda *_: None)
-        with ledger.transaction() as db:
+            ledger.commit([Batch(status, (), [Fired(each.t, each) for each in own])])
+        with ledger.database.transaction() as db:
             merge_old_counts(db)
     with EvidenceStore(state.evidence) as store:
         for each in made[-100:]:
@@ -160,10 +160,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, listen("127.0.0.1", 0) as listener:
         made = fill(State(Path(folder)))
         with (
-            open_viewed_state(Path(folder)) as archive,
+            open_viewed_state(Path(folder)) as viewed,
             httpx.Client(base_url=url_of(listener), trust_env=False) as client,
         ):
-            server = make_server(archive, Access())
+            server = make_server(viewed, Access())
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             try:

@@ -1,1 +1,1 @@
-"""`percept view`: the web pages and their API."""
+"""The web pages of `percept view`, and their API."""

@@ -1,4 +1,4 @@
-"""Who may ask: the rules for Host, Origin and the token."""
+"""Decides who may make a request, by its Host, its Origin and the token, and adds the security headers."""
 
 from __future__ import annotations
 
@@ -19,6 +19,16 @@ from percept.common.errors import InputError
 from visualizer.web import error_response
 
 _PORTS = {"http": 80, "https": 443}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self';"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+        " require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
 
 
 def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -48,12 +58,15 @@ def _bytes(text: str) -> bytes:
 
 @dataclass(frozen=True)
 class Access:
+    """The address that the server listens on, its token, and its public URL behind a proxy."""
+
     host: str = "127.0.0.1"
     token: str | None = field(default=None, repr=False)
     public_url: str | None = None
 
     @classmethod
     def of(cls, host: str, token: str | None, public_url: str | None) -> Access:
+        """Checks the settings. Any address but loopback needs a token."""
         token = (token or "").strip() or None
         if token is None and not is_loopback(host):
             raise InputError(
@@ -68,16 +81,20 @@ class Access:
 
     @cached_property
     def prefix(self) -> str:
+        """The path under which a proxy serves the pages."""
         return unquote(urlsplit(self.public_url or "").path)
 
     @cached_property
     def session(self) -> tuple[str, str]:
-        """A cookie's name and value. Ports share cookies, so each token has a name of its own."""
+        """The sign-in cookie's name and value. Ports share cookies, so each token has a name of its own."""
         digest = hashlib.pbkdf2_hmac("sha256", _bytes(self.token or ""), b"percept view", 50_000).hex()
         return f"percept_{digest[:8]}", digest[8:]
 
     def knows_host(self, header: str) -> bool:
-        """A strange name may be another site's, pointed at this machine in order to read from it."""
+        """Says whether the Host header names this server.
+
+        An unknown name may be another site's, pointed at this machine in order to read from it.
+        """
         if (asked := _origin(f"http://{header}")) is None:
             return False
         name, public = asked[1], _origin(self.public_url or "")
@@ -89,6 +106,7 @@ class Access:
         return _address(name) is not None or name in (self.host.casefold(), machine, f"{machine}.local")
 
     def knows_origin(self, origin: str, host: str) -> bool:
+        """Says whether a request comes from one of this server's own pages."""
         sender = _origin(origin)
         own = (f"http://{host}", f"https://{host}", self.public_url or "")
         return sender is not None and sender in map(_origin, own)
@@ -97,6 +115,7 @@ class Access:
         return self.token is None or hmac.compare_digest(_bytes(given.strip()), _bytes(self.token))
 
     def admits(self, authorization: str, cookies: dict[str, str]) -> bool:
+        """Says whether a request has the token, as a bearer header or as the sign-in cookie."""
         scheme, _, given = authorization.partition(" ")
         if self.token is None or (scheme.casefold() == "bearer" and self.is_token(given)):
             return True
@@ -104,19 +123,9 @@ class Access:
         return hmac.compare_digest(_bytes(cookies.get(name, "")), _bytes(value))
 
 
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self';"
-        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
-        " require-trusted-types-for 'script'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-}
-
-
 class AccessMiddleware:
+    """Applies the `Access` rules to every request, and adds the security headers to every response."""
+
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
 

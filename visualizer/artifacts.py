@@ -1,4 +1,4 @@
-"""An incident's evidence, as the pages and the report describe it."""
+"""Describes an incident's evidence for the pages and the report."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from percept.core.surprise import remark_field
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
 MEDIA_TYPES = {"image/jpeg": "jpg", "video/mp4": "mp4", "application/json": "json"}
-"""With their suffixes. A trace can claim any type, and a browser would run some."""
+"""The types that are served, with their suffixes. A trace can claim any type, and a browser runs some."""
 _ORDER = (
     EvidenceKind.PICTURE,
     EvidenceKind.PATH,
@@ -28,11 +28,13 @@ _ORDER = (
 
 
 class PathStep(msgspec.Struct, frozen=True):
+    """One position on an entity's path."""
+
     box: Box
 
 
 class PathDrawing(msgspec.Struct, frozen=True):
-    """The path that stands in for a picture where the source has no pixels."""
+    """An entity's path, which is the evidence where the source has no pixels."""
 
     box: Box | None = None
     zone: Polygon | None = None
@@ -41,12 +43,13 @@ class PathDrawing(msgspec.Struct, frozen=True):
 
 
 def evidence_handles(evidence: EvidenceLookup, incident: Incident) -> Iterator[tuple[EvidenceKind, str]]:
-    """The most telling first."""
+    """Yields the kind and handle of each of the incident's artifacts, the most informative first."""
     known = {*incident.evidence, *evidence.of_episode(incident.episode).values()}
     return ((kind, handle) for kind in _ORDER if (handle := handle_for(incident.episode, kind)) in known)
 
 
 def drawing_of(found: Artifact | Failure) -> PathDrawing | None:
+    """Returns the path that an artifact holds, or None if it is something else."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         if isinstance(found, Artifact) and found.media_type == "application/json":
             return msgspec.json.decode(found.data, type=PathDrawing)
@@ -54,12 +57,13 @@ def drawing_of(found: Artifact | Failure) -> PathDrawing | None:
 
 
 def describe_artifacts(evidence: EvidenceLookup, incident: Incident) -> Iterator[dict[str, object]]:
+    """Yields the JSON for each of the incident's artifacts, or for its failure."""
     for kind, handle in evidence_handles(evidence, incident):
         found = evidence.get(handle)
         yield {"kind": kind, **found.to_json(), "drawing": drawing_of(found)}
 
 
 def incident_card(viewed: ViewedState, incident: Incident) -> dict[str, object]:
-    """The incident as a card shows it, with its most telling piece."""
+    """Returns the incident as a card shows it, with its most informative artifact."""
     shown = next(describe_artifacts(viewed.evidence, incident), None)
     return {**incident.to_json(), **remark_field(incident.surprise), "shown": shown}

@@ -1,4 +1,4 @@
-"""The subcommand that this package adds to `percept`."""
+"""The `percept view` command. It imports late, so that `--help` is instant."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A row of the Funnel in plain words. The page and the report both show this."""
+"""Puts a row of the funnel into plain words, for both the page and the report."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ REASON_TEXT: dict[str, str] = {
 
 
 class ReasonView(Struct, frozen=True):
+    """One reason for which frames or candidates were lost at a stage, with any advice on it."""
+
     code: str
     count: int
     words: str
@@ -48,24 +50,29 @@ class ReasonView(Struct, frozen=True):
 
 
 class StageView(Struct, frozen=True):
+    """One stage of a funnel row."""
+
     name: str
     count: int
     share: float
-    """Of the frames seen, or of the candidates. Whatever is not nothing is large enough to see."""
+    """Its share of the frames seen, or of the candidates, rounded up so that any count above 0 is visible."""
     meaning: str
     reasons: list[ReasonView]
 
 
 class FunnelRowView(Struct, frozen=True):
+    """The five stages for one camera and goal."""
+
     camera: str
     goal: str
     fired: int
     quiet_health: bool
-    """A check of the camera's health that found nothing."""
+    """Whether it is a check of the camera's health that found nothing."""
     stages: list[StageView]
 
 
 def funnel_view(history: History, filters: Filter) -> list[FunnelRowView]:
+    """Returns the rows for the filters' camera, goal and time."""
     rows = history.funnel(filters.since, filters.until).rows()
     return [
         _row_view(row)

@@ -1,4 +1,7 @@
-"""Which entity a page means. Each camera and each run numbers its own, so a symbol alone may name several."""
+"""Opens the memory for the pages, describes its facts, and works out which entity a link means.
+
+Each camera and each run numbers its own entities, so a symbol alone may name several.
+"""
 
 from __future__ import annotations
 
@@ -19,20 +22,23 @@ from visualizer.artifacts import incident_card
 from visualizer.viewed_state import ViewedState
 
 CONFIDENCE = 0.9
-"""Of what a person says on a page, as on the command line."""
+"""The confidence of what a person asserts on a page, which is the same as on the command line."""
 TRACE_IS_READ_ONLY = "This is a trace, which nothing can be told. Open the watch's state for that."
 _NAME_PREDICATES = ("at", "visited", "left", "owner")
 """The predicates whose object is another entity or a place, rather than a value."""
+MAX_NAMESAKES = 20
+_AMONG = "IN (SELECT value FROM json_each(?1))"
+_RUN = "json_extract(details, '$.run')"
 
 
 def read_memory(viewed: ViewedState) -> Memory:
-    """A state that has no memory stays without one."""
+    """Opens the memory for reading. A state that has no memory stays without one."""
     return Memory(viewed.state, create=False)
 
 
 @contextmanager
 def edit_memory(viewed: ViewedState) -> Iterator[Memory]:
-    """In one transaction. A trace's memory is temporary, so a change to it would be lost without a word."""
+    """Opens the memory in one transaction. A trace is refused, since a change would be lost silently."""
     if viewed.trace:
         raise HTTPException(409, TRACE_IS_READ_ONLY)
     with Memory(viewed.state) as memory, memory.writing():
@@ -40,13 +46,14 @@ def edit_memory(viewed: ViewedState) -> Iterator[Memory]:
 
 
 def object_is_name(fact: Fact) -> bool:
+    """Says whether the fact's object is an entity or a place, and so gets a link."""
     return fact.predicate in _NAME_PREDICATES
 
 
 def describe_facts(
     viewed: ViewedState, memory: Memory, facts: Sequence[Fact], *, pictures: bool = False
 ) -> list[dict[str, Any]]:
-    """With `pictures`, each has the first incident that it cites and that is still kept."""
+    """Returns the facts as JSON. With `pictures`, each has the first cited incident that is still kept."""
     trust = Trust(memory)
     documents = [
         trust.to_json(fact)
@@ -63,23 +70,18 @@ def describe_facts(
     return documents
 
 
-MAX_NAMESAKES = 20
-_AMONG = "IN (SELECT value FROM json_each(?1))"
-_RUN = "json_extract(details, '$.run')"
-
-
 class EntityReference(Struct, frozen=True):
-    """What a link or a request says."""
+    """An entity as a link or a request names it."""
 
     name: str
     camera: str | None = None
     run: str | None = None
     incident: str | None = None
-    """One that it set off, which tells the run."""
+    """An incident that the entity set off, which identifies the run."""
 
 
 class EntityRun(Struct, frozen=True):
-    """One camera's run in which the name was given."""
+    """One camera's run in which an entity had the name."""
 
     camera: str
     run: str
@@ -87,18 +89,22 @@ class EntityRun(Struct, frozen=True):
 
 
 class ResolvedEntity(Struct, frozen=True):
+    """The one entity that a reference means. The field names are those of the page's JSON."""
+
     name: str
-    """Its own, where an alias was asked for."""
+    """Its own name, even if an alias was asked for."""
     aliases: tuple[str, ...]
     camera: str | None
     run: str | None
     label: str | None
     look: str | None
+    """The name of its appearance, such as `look-1`."""
     namesakes: tuple[EntityRun, ...]
+    """The other runs that have an entity of this name."""
 
 
 def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity:
-    """Where the link does not say, the one that was seen last."""
+    """Finds the entity that is meant. If the reference leaves that open, it is the one seen last."""
     name = checked("name", reference.name, LONGEST_NAME)
     keys = memory.keys_of(name)
     others = memory.rows("SELECT entity, alias FROM aliases WHERE entity_key = ? ORDER BY key", keys[0])
@@ -128,12 +134,12 @@ def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity
 def facts_about(
     memory: Memory, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
-    """Newest first, past ones too."""
+    """Returns the facts with one of the keys as their subject, newest first, past ones too."""
     return _select_facts(memory, f"subject_key {_AMONG}", keys, camera, run, limit)
 
 
 def commitments_about(memory: Memory, entity: ResolvedEntity, limit: int) -> list[Fact]:
-    """People's commitments that stand, about the entity or about its look."""
+    """Returns people's standing commitments about the entity or about its appearance."""
     keys = [key for name in (entity.name, entity.look) if name for key in memory.keys_of(name)]
     test = f"subject_key {_AMONG} AND committed_by NOTNULL AND status = 'standing'"
     return _select_facts(memory, test, keys, entity.camera, entity.run, limit)
@@ -142,7 +148,7 @@ def commitments_about(memory: Memory, entity: ResolvedEntity, limit: int) -> lis
 def facts_naming(
     memory: Memory, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
-    """Those that have it as their object. For an appearance, those of the entities that had it."""
+    """Returns the facts that have it as their object. For an appearance, those of its entities."""
     if keys[0].startswith("look-"):
         test = f"source = '{FactSource.CAMERA}' AND json_extract(details, '$.appearance') {_AMONG}"
         return _select_facts(memory, test, keys, camera, run, limit)
@@ -160,7 +166,7 @@ def _select_facts(
 
 
 def _runs_of(memory: Memory, keys: list[str]) -> list[EntityRun]:
-    """Latest first."""
+    """Returns the runs in which an entity had one of the keys, latest first."""
     rows = memory.rows(
         "SELECT camera, json_extract(details, '$.run') AS run, min(since)"
         f" FROM facts WHERE subject_key {_AMONG} AND +predicate = 'visited'"

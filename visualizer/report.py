@@ -1,10 +1,10 @@
-"""One HTML file that needs no server, script or network."""
+"""Writes a report as one HTML file that needs no server, script or network."""
 
 from __future__ import annotations
 
 import time
 from base64 import b64encode
-from datetime import datetime
+from datetime import tzinfo
 from html import escape
 from pathlib import Path
 
@@ -13,22 +13,28 @@ from percept.capture.storage import EvidenceKind
 from percept.cli.output import counted
 from percept.common.errors import InputError
 from percept.common.geometry import Point, foot
+from percept.common.times import format_time, local_datetime, timezone_name
 from percept.common.units import format_size
 from percept.core.incidents import Incident
 from percept.memory.marks import Mark
 from percept.store.history import EVERYTHING, Filter
-from percept.times import local
 from visualizer.artifacts import PathDrawing, drawing_of, evidence_handles
 from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
+MAX_INCIDENTS = 1000
+MAX_MEDIA = 50_000_000
+_STYLES = ("tokens", "base", "viewport", "incidents", "funnel")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
+_MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
+
 
 class Markup(str):
-    """The one kind of string that is not escaped."""
+    """A string of HTML. It is the one kind of string that `tag` does not escape."""
 
 
 def tag(selector: str, *children: str | None, **attributes: str) -> Markup:
-    """As `tag("p.soft", "text", title="…")`."""
+    """Builds an element, as in `tag("p.soft", "text", title="…")`. Plain strings are escaped."""
     name, *classes = selector.split(".")
     name = name or "div"
     if classes:
@@ -38,14 +44,8 @@ def tag(selector: str, *children: str | None, **attributes: str) -> Markup:
     return Markup(f"<{opening}>" if name in ("img", "meta") else f"<{opening}>{content}</{name}>")
 
 
-MAX_INCIDENTS = 1000
-MAX_MEDIA = 50_000_000
-_STYLES = ("tokens", "base", "stage", "incidents", "funnel")
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
-_MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
-
-
 def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
+    """Writes the report of all time to a file."""
     # A slip such as `--report watch.trace` must not cost the trace.
     if file.is_file() and file.suffix.casefold() not in (".html", ".htm") and file.stat().st_size:
         raise InputError("this file exists and is not HTML, so it is left alone", file=file)
@@ -56,17 +56,18 @@ def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
 
 
 def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: bool = False) -> str:
+    """Returns the report's HTML: the newest incidents and the funnel, for the filters."""
     with viewed.history() as history:
         page, rows = history.page(filters, MAX_INCIDENTS), funnel_view(history, filters)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
-    media = _InlineMedia(viewed.evidence, with_media)
-    cards = [_card(incident, marks.get(incident.id), media) for incident in page.incidents]
+    media, tz = _InlineMedia(viewed.evidence, with_media), viewed.timezone()
+    cards = [_card(incident, marks.get(incident.id), media, tz) for incident in page.incidents]
     notices = [f"Only the newest {len(cards):,} incidents are listed."] if page.next else []
     if media.left_out:
         notices.append(
             f"{media.left_out:,} pictures and clips are left out, to stay under {format_size(MAX_MEDIA)}."
         )
-    about = tag("p", _subtitle(page.total, filters, with_media))
+    about = tag("p", _subtitle(page.total, filters, with_media, tz))
     body = tag(
         "main",
         tag(".heading", tag("", tag("h1", "Percept report"), about)),
@@ -96,19 +97,24 @@ def _head() -> Markup:
     )
 
 
-def _subtitle(total: int, filters: Filter, with_media: bool) -> str:
+def _subtitle(total: int, filters: Filter, with_media: bool, tz: tzinfo) -> str:
+    """Says what the report covers. It always names the time zone, since it may be opened anywhere."""
+    now = time.time()
     parts = (
         counted(total, "incident"),
         *(filters.camera, filters.goal, filters.label),
-        filters.since is not None and f"from {local(filters.since)}",
-        filters.until is not None and f"until {local(filters.until)}",
+        filters.since is not None and f"from {format_time(filters.since, tz)}",
+        filters.until is not None and f"until {format_time(filters.until, tz)}",
         "with pictures" if with_media else "without pictures",
-        f"made {local(time.time())} {datetime.now().astimezone().tzname()}",
+        f"made {format_time(now, tz)}",
+        f"times are in {timezone_name(tz) or local_datetime(now, tz).tzname()}",
     )
     return " · ".join(part for part in parts if part)
 
 
 class _InlineMedia:
+    """Embeds incidents' evidence as data URLs, until `MAX_MEDIA` bytes are used."""
+
     def __init__(self, evidence: EvidenceLookup, pixels: bool) -> None:
         self._evidence, self._pixels, self._bytes_left = evidence, pixels, MAX_MEDIA
         self.left_out = 0
@@ -120,7 +126,7 @@ class _InlineMedia:
             return None
         found = self._evidence.get(handle, pixels=self._pixels)
         if isinstance(found, Failure):
-            return tag(".stage", tag("p.caption", tag("strong", found.failure), found.detail))
+            return tag(".viewport", tag("p.caption", tag("strong", found.failure), found.detail))
         if drawing := drawing_of(found):
             return _path_svg(drawing)
         if (picture := self._inline(found, "image/jpeg")) is None:
@@ -157,10 +163,10 @@ def _path_svg(drawing: PathDrawing) -> Markup:
         for selector, points in outlines.items()
         if points
     )
-    return tag(".stage", tag("svg", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"))
+    return tag(".viewport", tag("svg", *shapes, viewBox="0 0 1 1", preserveAspectRatio="none"))
 
 
-def _card(incident: Incident, mark: Mark | None, media: _InlineMedia) -> Markup:
+def _card(incident: Incident, mark: Mark | None, media: _InlineMedia, tz: tzinfo) -> Markup:
     shown = media.of(incident)
     badge = tag(f"span.badge.{_MARKS[mark][0]}", _MARKS[mark][1]) if mark else None
     return tag(
@@ -173,7 +179,7 @@ def _card(incident: Incident, mark: Mark | None, media: _InlineMedia) -> Markup:
             tag(
                 "p.soft.small",
                 f"{incident.camera} · ",
-                tag("time", local(incident.epoch), datetime=incident.at),
+                tag("time", format_time(incident.epoch, tz), datetime=incident.at),
             ),
         ),
         id=incident.id,

@@ -1,4 +1,4 @@
-"""Listens, says where, and stops cleanly."""
+"""Puts the routes together into an app, and serves it until it is stopped."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ from visualizer.web import MAX_CONCURRENT_REPLAYS, Body, decode_body, error_resp
 
 _STATIC = Path(__file__).with_name("static")
 _SESSION_SECONDS = 30 * 24 * 3600
+log = logging.getLogger("percept.view")
+_SHORT_TOKEN = 16
 
 
 class _SignInBody(msgspec.Struct, frozen=True):
@@ -37,6 +39,7 @@ class _SignInBody(msgspec.Struct, frozen=True):
 
 
 def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool]) -> ASGIApp:
+    """Returns the ASGI app: the API, the static files and the sign-in, behind the access rules."""
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None, redirect_slashes=False)
@@ -66,6 +69,7 @@ def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool
 
 
 async def _handle_error(_: Request, error: Exception) -> Response:
+    """Turns an error into a JSON response with a sentence that a page can show."""
     if isinstance(error, HTTPException):
         return error_response(error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
@@ -76,12 +80,8 @@ async def _handle_error(_: Request, error: Exception) -> Response:
     return error_response(400 if isinstance(error, InputError) else 503, sentence)
 
 
-log = logging.getLogger("percept.view")
-
-_SHORT_TOKEN = 16
-
-
 def listen(host: str, port: int) -> socket.socket:
+    """Opens the listening socket, or raises an InputError that says why it cannot."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip("[]"), port), family=family)
@@ -98,6 +98,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
+    """Returns the address at which a browser on this machine reaches the socket."""
     address, port = listener.getsockname()[:2]
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     return f"http://[{address}]:{port}/" if ":" in address else f"http://{address}:{port}/"
@@ -120,6 +121,7 @@ def make_server(viewed: ViewedState, access: Access) -> uvicorn.Server:
 
 
 def serve(listener: socket.socket, viewed: ViewedState, access: Access) -> None:
+    """Prints the address, and serves until a signal stops it."""
     server = make_server(viewed, access)
     if access.token is None and access.public_url:
         log.warning("with no token, whoever gets through %s can see the cameras", access.public_url)

@@ -1,4 +1,4 @@
-"""What drawn zones and lines would have fired, beside what the saved ones would."""
+"""Replays the recent trace with drawn zones and lines, and counts what fires beside the saved ones."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from percept.trace import TraceChunk, play
 MAX_SPOTS, MAX_TRAILS = 200, 60
 _TRAIL_POINTS, _TRAIL_STEP = 200, 0.015
 _DRAWN_PREFIX = "\n"
-"""Starts the names of what is only being tried. No name in a config holds it."""
+"""It starts the names of the goals and zones that are only being tried. No name in a config holds it."""
 Points = dict[str, list[list[float]]]
 _ZONES: TypeAdapter[dict[str, Polygon]] = TypeAdapter(
     Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)]
@@ -36,12 +36,14 @@ _LINES: TypeAdapter[dict[str, Line]] = TypeAdapter(
 
 
 class CameraShapes(Struct, frozen=True):
+    """A camera's zones and lines."""
+
     zones: dict[str, Polygon]
     lines: dict[str, Line]
 
     @classmethod
     def checked(cls, zones: Points, lines: Points) -> CameraShapes:
-        """By the config's own rules."""
+        """Validates drawn shapes by the config's own rules."""
         try:
             return cls(_ZONES.validate_python(zones), _LINES.validate_python(lines))
         except ValidationError as invalid:
@@ -54,27 +56,33 @@ class CameraShapes(Struct, frozen=True):
 
 
 class GoalFireCounts(Struct, frozen=True):
+    """How often a goal fires with the saved shapes, and with the drawn ones."""
+
     goal: str
     when: When
     shape: str
     before: int | None
-    """None for a stand-in, which tries a shape that no goal uses yet."""
+    """It is None for a default goal, which tries a shape that no goal uses yet."""
     after: int
 
 
 class ShapeTrial(Struct, frozen=True):
+    """The result of trying drawn shapes. The field names are those of the page's JSON."""
+
     outcomes: list[GoalFireCounts]
     spots: list[Point]
     """Where the subjects of the latest incidents stood."""
     trails: list[list[Point]]
-    """The ways that the latest entities took, which show where a shape should go."""
+    """The paths that the latest entities took, which show where a shape should go."""
     since: float | None
     until: float | None
-    """What was replayed. Both are None where there is no trace."""
+    """`since` and `until` bound what was replayed. Both are None where there is no trace."""
     caveats: list[str]
 
 
 class _ReplayTally(Struct):
+    """What one replay has collected so far."""
+
     fired: Counter[str]
     spots: list[tuple[str, Point]] = []
     trails: dict[str, list[Point]] = {}
@@ -93,7 +101,7 @@ class _ReplayTally(Struct):
 def try_shapes(
     chunks: Iterable[TraceChunk], since: float, saved: CameraPlan, shapes: CameraShapes
 ) -> ShapeTrial:
-    """Tracking is what takes time, so the saved goals and their redrawn copies share one replay."""
+    """Tries the shapes. Tracking is what takes time, so the saved and redrawn goals share one replay."""
     pairs = [(goal, _redrawn(goal, saved, shapes)) for goal in saved.goals]
     pairs = [(goal, drawn) for goal, drawn in pairs if goal.zone or goal.line or drawn != goal]
     default_goals = _default_goals(saved, shapes)
@@ -126,6 +134,7 @@ def try_shapes(
 
 
 def _default_goals(saved: CameraPlan, shapes: CameraShapes) -> list[GoalPlan]:
+    """Returns an `enters` goal for each unused zone, and a `crosses` goal for each unused line."""
     used = {(goal.zone, goal.line) for goal in saved.goals}
     zones = [
         GoalPlan(f"{_DRAWN_PREFIX * 2}{name}", When.ENTERS, name, zone) for name, zone in shapes.zones.items()
@@ -138,7 +147,7 @@ def _default_goals(saved: CameraPlan, shapes: CameraShapes) -> list[GoalPlan]:
 
 
 def _redrawn(goal: GoalPlan, saved: CameraPlan, shapes: CameraShapes) -> GoalPlan:
-    """The goal itself where none of its shapes has moved."""
+    """Returns a copy of the goal with the drawn shapes, or the goal itself if none of them has moved."""
 
     def redrawn_relation(relation: RelationCondition) -> RelationCondition:
         others = (

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from evidence import Artifact, EvidenceHandle, Failure, FailureKind
 from percept.common.errors import PerceptError
+from percept.common.times import timezone_name
 from percept.core.core import Core
 from percept.core.plan import CameraPlan
 from percept.core.records import Fired
@@ -20,19 +21,23 @@ from percept.store.state import State
 from percept.trace import Media, Trace, TraceChunk
 from percept.trace.player import TracePlayer
 from percept.trace.rolling import SEGMENT_SECONDS, SegmentStore
+from percept.trace.timezone import trace_timezone
 from percept.trace.writer import TraceFile
 
 _INPUTS_PER_COMMIT = 20_000
 
 
 class TraceMedia:
-    """Dereferences as `percept.trace.reader` does, without reading the trace again for each handle."""
+    """A trace's evidence, saved to a folder so that the trace need not be read again for each handle.
+
+    It gives the same answers as `percept evidence --trace`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._held: dict[str, tuple[Path, str]] = {}
         self._episodes: dict[str, dict[str, EvidenceHandle]] = {}
-        self.reference: set[str] = set()
+        self.cited: set[str] = set()
 
     def add(self, media: Media) -> None:
         file = self._folder / f"{sha256(media.data).hexdigest()}.media"
@@ -47,7 +52,7 @@ class TraceMedia:
             if pixels or media_type == "application/json":
                 return Artifact(asked, media_type, file.read_bytes(), file.stem)
             return Failure(asked, FailureKind.DENIED, "the caller may not have pixels")
-        if handle in self.reference and not self._held:
+        if handle in self.cited and not self._held:
             return Failure(asked, FailureKind.DENIED, "the trace was written without --with-media")
         return Failure(asked, FailureKind.UNAVAILABLE, "the trace does not hold it")
 
@@ -56,14 +61,14 @@ class TraceMedia:
 
 
 class _SegmentSplitter:
-    """Cuts each camera's stretches into files that begin with a snapshot, as a watch does."""
+    """Splits each camera's chunks into files that begin with a snapshot, as a watch does."""
 
     def __init__(self, folder: Path, player: TracePlayer) -> None:
         self._store, self._player = SegmentStore(folder, sys.maxsize), player
         self._open: dict[str, tuple[TraceFile, float]] = {}
 
     def add(self, chunk: TraceChunk) -> None:
-        """Call it before the stretch is played."""
+        """Writes the chunk. Call it before the chunk is played."""
         camera, began = chunk.camera, chunk.origin + chunk.began
         segment, since = self._open.get(camera, (None, began))
         if segment is None or chunk.start or chunk.origin + _last_t(chunk) > since + SEGMENT_SECONDS:
@@ -80,8 +85,9 @@ class _SegmentSplitter:
 
 
 def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan]]:
-    """Returns its media, and the last plan of each camera."""
+    """Plays the trace into the state. Returns the trace's evidence, and the last plan of each camera."""
     media, player = TraceMedia(state.folder), TracePlayer()
+    timezone = timezone_name(trace_timezone(trace))
     cameras: set[str] = set()
     batches: list[Batch] = []
     waiting = 0
@@ -96,15 +102,15 @@ def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan
                     continue
                 cameras.add(entry.camera)
                 segments.add(entry)
-                batches.append(_play_to_batch(player, entry))
-                media.reference.update(
+                batches.append(_play_to_batch(player, entry, timezone))
+                media.cited.update(
                     h for r in entry.records if isinstance(r, Fired) for h in r.incident.evidence
                 )
                 waiting += len(entry.inputs) + 1
                 if waiting > _INPUTS_PER_COMMIT:
-                    ledger.commit(batches, lambda *_: None)
+                    ledger.commit(batches)
                     batches, waiting = [], 0
-            ledger.commit(batches, lambda *_: None)
+            ledger.commit(batches)
     except OSError as error:
         hint = "Set $TMPDIR to a folder with more room"
         raise PerceptError(
@@ -117,11 +123,12 @@ def _last_t(chunk: TraceChunk) -> float:
     return chunk.inputs[-1].t if chunk.inputs else 0.0
 
 
-def _play_to_batch(player: TracePlayer, chunk: TraceChunk) -> Batch:
+def _play_to_batch(player: TracePlayer, chunk: TraceChunk, timezone: str | None) -> Batch:
     records = [record for played in player.play(chunk) for record in played.records]
     sight, t = chunk.sight, _last_t(chunk)
     status = CameraStatus(
         *(chunk.camera, sight.source, sight.detector, sight.live, False, chunk.run),
         *(t, chunk.origin, chunk.origin + t, ()),
+        timezone=timezone,
     )
     return Batch(status, chunk.goals, records)

@@ -1,4 +1,4 @@
-"""What the pages show: a state folder, or a trace that was unpacked into one."""
+"""Opens what the pages show: a state folder, or a trace that is unpacked into a temporary one."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -21,6 +22,7 @@ from percept.memory.memory import Memory
 from percept.store.history import History
 from percept.store.previews import Previews
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 from percept.trace import Trace
 from visualizer.unpacked_trace import unpack
 
@@ -30,6 +32,8 @@ _lock_check = threading.Lock()
 
 
 class EvidenceLookup(Protocol):
+    """Finds evidence by its handle or its episode, in a state's store or in a trace."""
+
     def get(self, handle: str, *, pixels: bool = True) -> Artifact | Failure: ...
 
     def of_episode(self, episode: str) -> dict[str, EvidenceHandle]: ...
@@ -37,22 +41,29 @@ class EvidenceLookup(Protocol):
 
 @dataclass(frozen=True)
 class ViewedState:
+    """The state that the pages show, with its stores."""
+
     state: State
     evidence: EvidenceLookup
     marks: Marks
     previews: Previews
     trace: Path | None = None
+    """The trace file that the state was unpacked from, if any."""
     config: Path | None = None
-    """The one given on the command line."""
+    """The config that was given on the command line."""
     warnings: tuple[str, ...] = ()
     plans: Mapping[str, CameraPlan] = field(default_factory=dict)
-    """A trace's cameras as they ended. A state has these in its previews."""
+    """The last plan of each of a trace's cameras. A state has these in its previews."""
 
     def history(self) -> History:
         return History(self.state)
 
+    def timezone(self) -> tzinfo:
+        """Returns the site's time zone. It is read each time, since a watch may start later."""
+        return state_timezone(self.state)
+
     def is_watched(self) -> bool:
-        # Asking takes the watch's lock for a moment, so two that ask at once would take each other for it.
+        # Asking takes the watch's lock for a moment, so two at once would take each other for a watch.
         with _lock_check:
             return self.state.is_watched()
 
@@ -71,7 +82,7 @@ class ViewedState:
 def open_viewed_state(
     folder: Path | None, trace: Path | None = None, config: Path | None = None
 ) -> Iterator[ViewedState]:
-    """Marks always go to the real state, where they outlive a trace's temporary one."""
+    """Opens the state, or unpacks the trace. Marks always go to the real state, so that they last."""
     state = State.at(folder)
     if config is not None and not config.is_file():
         raise InputError("there is no such config file", file=config)

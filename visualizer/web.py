@@ -1,7 +1,8 @@
-"""What routes share: JSON in and out, and the things that a request names."""
+"""What the routes share: JSON in and out, and the FastAPI dependencies that read a request."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Annotated, TypeVar
 
@@ -10,13 +11,15 @@ from anyio import from_thread
 from fastapi import Depends, HTTPException, Request, Response
 
 from percept.common.errors import InputError
+from percept.common.periods import parse_range
 from percept.store.history import Filter
-from percept.times import parse_time
 from percept.trace import TraceChunk
 from visualizer.viewed_state import ViewedState
 
 MAX_BODY = 1_000_000
 T = TypeVar("T")
+MAX_CONCURRENT_REPLAYS = 2
+_CLIENT_CLOSED = 499
 
 
 def json_response(document: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -46,29 +49,38 @@ async def _body(request: Request) -> bytes:
     return body
 
 
+Body = Annotated[bytes, Depends(_body)]
+
+
 async def _viewed(request: Request) -> ViewedState:
     viewed: ViewedState = request.app.state.viewed
     return viewed
 
 
-async def _query_filter(
-    camera: str = "", goal: str = "", label: str = "", since: str = "", until: str = ""
+Viewed = Annotated[ViewedState, Depends(_viewed)]
+
+
+def _query_filter(
+    viewed: Viewed, camera: str = "", goal: str = "", label: str = "", since: str = "", until: str = ""
 ) -> Filter:
-    first, end = (parse_time(text) if text else None for text in (since, until))
+    """Reads the filters of the query. A time without an offset is the site's."""
+    first = end = None
+    if since or until:
+        first, end = parse_range(since or None, until or None, time.time(), viewed.timezone())
     if first is not None and end is not None and first >= end:
         raise InputError("the range must begin before it ends")
     return Filter(camera or None, goal or None, None, label or None, first, end)
 
 
-Body = Annotated[bytes, Depends(_body)]
-Viewed = Annotated[ViewedState, Depends(_viewed)]
 QueryFilter = Annotated[Filter, Depends(_query_filter)]
-
-MAX_CONCURRENT_REPLAYS = 2
-_CLIENT_CLOSED = 499
 
 
 class ReplayRequest:
+    """A request that replays a trace, and stops once nobody waits for it.
+
+    Scrubbing and dragging send many such requests and want only the last answer, so they must not pile up.
+    """
+
     def __init__(self, request: Request) -> None:
         self._request = request
 
@@ -92,4 +104,4 @@ async def _replay_slot(request: Request) -> AsyncIterator[ReplayRequest]:
 
 
 ReplaySlot = Annotated[ReplayRequest, Depends(_replay_slot)]
-"""Name it after `Body`, since asking whether the browser still waits would use up the body."""
+"""Waits for one of the replay slots. Name it after `Body`, since checking the connection uses up the body."""

@@ -93,12 +93,12 @@ def tab():
 def draw(tab):
     tab.get_by_role("link", name="Cameras", exact=True).click()
     tab.get_by_role("link", name="Zones and lines").click()
-    stage = tab.locator(".editor .stage")
+    viewport = tab.locator(".editor .viewport")
     for name, corners in ZONES.items():
         tab.get_by_role("button", name="Add a zone").click()
-        box = stage.bounding_box()
+        box = viewport.bounding_box()
         for x, y in (*corners, corners[0]):
-            stage.click(position={"x": x * box["width"], "y": y * box["height"]})
+            viewport.click(position={"x": x * box["width"], "y": y * box["height"]})
         tab.get_by_label("Name").fill(name)
     tab.get_by_role("button", name="Save to the config").click()
     expect(tab.get_by_role("status").filter(has_text="Saved to")).to_contain_text("No goal uses porch, drive")
@@ -109,7 +109,7 @@ def claim_the_car(tab):
     tab.locator(".incident").get_by_role("link", name="strange_car").first.click()
     tab.get_by_label("also when it comes back").check()
     tab.get_by_role("button", name="This car is ours").click()
-    expect(tab.locator(".told")).to_contain_text("Silences strange_car")
+    expect(tab.locator(".assertion")).to_contain_text("Silences strange_car")
 
 
 def alarms(phone):
@@ -117,7 +117,7 @@ def alarms(phone):
 
 
 def wait_for_frames(state):
-    """Until the watch that has just started has had its first look at the garden."""
+    """Until the watch that has just started has seen its first frame of the garden."""
 
     def seen():
         with History(State.at(state)) as history:

@@ -4,13 +4,14 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from percept import watch
-from replay.demo_run import run_demo
+from replay import demo as demo_command
 from visualizer.access import Access
 from visualizer.server import listen, make_server, url_of
 from visualizer.viewed_state import open_viewed_state
@@ -39,10 +40,10 @@ def walks(count):
         yield json.dumps({"t": step / 5 + (10 if step >= 120 else 0), "detections": found})
 
 
-def watched_yard(folder, count):
+def watched_yard(folder, count, more_config="", **options):
     (folder / "looks.jsonl").write_text("\n".join(walks(count)))
-    (folder / "watch.yaml").write_text(CONFIG, encoding="utf-8")
-    incidents = list(watch(folder / "watch.yaml", state=folder / "state"))
+    (folder / "watch.yaml").write_text(CONFIG + more_config, encoding="utf-8")
+    incidents = list(watch(folder / "watch.yaml", state=folder / "state", **options))
     assert len(incidents) == count
     names = {"camera": CAMERA, "goal": GOAL, "label": LABEL}
     return SimpleNamespace(state=folder / "state", config=folder / "watch.yaml", incidents=incidents, **names)
@@ -55,6 +56,13 @@ def yard(tmp_path):
 
 
 @pytest.fixture
+def nepal_yard(tmp_path):
+    """A site at UTC+05:45. Its incidents fire 15 s before its midnight, 3 s before, and 19 s after."""
+    start = datetime(2026, 3, 1, 18, 14, 40, tzinfo=UTC)
+    return watched_yard(tmp_path, 3, "timezone: Asia/Kathmandu\n", start=start, record=tmp_path / "run.trace")
+
+
+@pytest.fixture
 def long_yard(tmp_path):
     """Longer than one file of the rolling trace."""
     return watched_yard(tmp_path, 90)
@@ -63,7 +71,7 @@ def long_yard(tmp_path):
 @pytest.fixture(scope="session")
 def demo_original(tmp_path_factory):
     state = tmp_path_factory.mktemp("demo")
-    run_demo(state, as_json=True)
+    demo_command.demo(state, as_json=True)
     return state
 
 
@@ -115,19 +123,19 @@ def browser():
 @pytest.fixture
 def visit(browser, serve):
     """Opens a page. The test fails on any script error, breach of the policy, or request to elsewhere."""
-    troubles, contexts = [], []
+    problems, contexts = [], []
 
     def open_page(client, route="", **options):
         base = str(getattr(client, "base_url", client))
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options}))
         page = contexts[-1].new_page()
-        page.on("pageerror", troubles.append)
-        page.on("console", lambda said: "Failed to load" in said.text or troubles.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith((base, "data:")) or troubles.append(sent.url))
+        page.on("pageerror", problems.append)
+        page.on("console", lambda said: "Failed to load" in said.text or problems.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith((base, "data:")) or problems.append(sent.url))
         page.goto(f"{base}#/{route}")
         return page
 
     yield open_page
     for context in contexts:
         context.close()
-    assert troubles == []
+    assert problems == []

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 import pytest
 
+from percept.common.times import rfc3339
 from percept.config import load_config
 from percept.core.inputs import SkipReason
 from percept.doctor.advice import DROPS, REFUSALS
-from percept.times import rfc3339
 from percept.trace import RollingTrace, Trace
 from percept.trace.reader import dereference
 from visualizer import report

@@ -78,7 +78,7 @@ def test_the_filters_narrow_a_search(yard, serve):
     assert (earlier["hits"], earlier["coverage"]["watched"]) == ([], 0)
 
 
-def test_a_word_from_an_incident_is_text_and_can_be_taken_back(yard, serve, visit):
+def test_an_assertion_from_an_incident_is_text_and_can_be_retracted(yard, serve, visit):
     subject = yard.incidents[0].subject
     with memory_of(yard.state) as memory:
         add_alias(memory, MARKUP, subject, "sam")
@@ -90,15 +90,15 @@ def test_a_word_from_an_incident_is_text_and_can_be_taken_back(yard, serve, visi
     expect(page.get_by_role("alert")).to_contain_text("can't be a predicate")
     page.get_by_label("Attribute").fill("owner")
     button(page, "Save").click()
-    expect(page.locator(".told strong")).to_have_text(f"{subject} owner {MARKUP}")
-    expect(page.locator(".told")).to_contain_text("no goal uses it")
+    expect(page.locator(".assertion strong")).to_have_text(f"{subject} owner {MARKUP}")
+    expect(page.locator(".assertion")).to_contain_text("no goal uses it")
 
     page.goto(f"{page.url.split('#')[0]}#/memory/entity/{quote(MARKUP, safe='')}")
     expect(page.get_by_role("heading", name=subject)).to_be_visible()
     expect(page.locator("section", has_text="Also called")).to_contain_text(MARKUP)
     page.get_by_role("button", name="Take back").click()
     expect(page.locator(".fact", has_text="owner")).to_contain_text("Retracted")
-    expect(page.locator(".told")).to_have_count(0)
+    expect(page.locator(".assertion")).to_have_count(0)
 
 
 def test_this_car_is_ours_reaches_the_running_watch(tmp_path, serve, visit):
@@ -112,8 +112,8 @@ def test_this_car_is_ours_reaches_the_running_watch(tmp_path, serve, visit):
             watch.feed(cars, second := next(seconds), second + 1)
             page.wait_for_timeout(100)
 
-    def until_heard(label):
-        """A label shows in the preview, and the watch hears of it no sooner than of earlier words."""
+    def until_applied(label):
+        """A label shows in the preview, and the watch takes it up no sooner than earlier assertions."""
         client.post("api/memory/told", json={"name": "car-2", "attribute": "label", "value": label})
         feed_until(lambda: label in [each.label for each in previews.latest("cam").entities])
 
@@ -125,17 +125,17 @@ def test_this_car_is_ours_reaches_the_running_watch(tmp_path, serve, visit):
             page.keyboard.press("Escape")
             button(page, name).click()
             page.get_by_role("button", name="is ours").click()
-            expect(page.locator(".told")).to_contain_text("Silences strange_car")
-        until_heard("van")
+            expect(page.locator(".assertion")).to_contain_text("Silences strange_car")
+        until_applied("van")
         button(page, "Take back: car-2 is ours").click()
         expect(button(page, "Take back: car-2 is ours")).to_have_count(0)
-        until_heard("car")
+        until_applied("car")
         watch.feed(cars, next(seconds), 620)
         assert [incident["subject"] for incident in watch.finish()] == ["car-2"]
     assert funnel_of(tmp_path / "state")["strange_car"]["refusals"] == {"silenced": 1}
 
 
-def test_a_word_about_a_look_is_shown_on_its_entities(tmp_path, serve, visit):
+def test_an_assertion_about_an_appearance_is_shown_on_its_entities(tmp_path, serve, visit):
     config = write_watch(tmp_path, [], 0, STRANGE_CAR)
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=(1.0, 0.0)) for t in (0, 60)]
     lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in observations(cars, 80)]
@@ -145,14 +145,14 @@ def test_a_word_about_a_look_is_shown_on_its_entities(tmp_path, serve, visit):
     page = visit(client, f"incidents/{first['id']}")
     page.get_by_label("and all that look like it").check()
     button(page, "This car is ours").click()
-    expect(page.locator(".told strong")).to_have_text("look-1 is ours")
+    expect(page.locator(".assertion strong")).to_have_text("look-1 is ours")
     page = visit(client, f"incidents/{second['id']}")
-    expect(page.locator(".told")).to_contain_text("Silences strange_car")
+    expect(page.locator(".assertion")).to_contain_text("Silences strange_car")
     page.get_by_role("link", name="look-1").click()
     expect(page.locator(".chip")).to_have_text(["car-2", "car-1"])
 
 
-def test_claiming_a_look_again_covers_it_in_other_light(tmp_path, serve, visit):
+def test_claiming_an_appearance_again_covers_it_in_other_light(tmp_path, serve, visit):
     config = write_watch(tmp_path, [], 0, STRANGE_CAR)
     lights = {0: (1.0, 0.0), 60: (0.93, 0.37)}
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=light) for t, light in lights.items()]
@@ -165,13 +165,13 @@ def test_claiming_a_look_again_covers_it_in_other_light(tmp_path, serve, visit):
         page.get_by_label("when it comes back").check()
         expect(page.get_by_text("too little like it")).to_have_count(1 if floor else 0)
         button(page, "This car is ours").click()
-        expect(page.locator(".told")).to_contain_text("Silences strange_car")
+        expect(page.locator(".assertion")).to_contain_text("Silences strange_car")
         with memory_of(tmp_path / "state") as memory:
             ((said,),) = stored_assertions(memory).values()
         assert (said.subject, said.floor) == ("look-1", floor)
 
 
-def test_a_word_never_lands_on_a_namesake_of_another_recording(tmp_path, serve):
+def test_an_assertion_never_lands_on_a_namesake_of_another_recording(tmp_path, serve):
     (old,) = watched(tmp_path, [actor((0, 0.1), (9, 0.9), label="car")], "--start", "2026-03-01T08:00:00Z")
     (new,) = watched(tmp_path, [actor((0, 0.9), (9, 0.1), label="car")], "--start", "2026-03-02T08:00:00Z")
     client = serve(tmp_path / "state")
@@ -206,7 +206,7 @@ def test_the_worklist_is_worked_off(tmp_path, serve, visit):
         assert reads_since(memory) == []
 
 
-def test_a_trace_can_be_searched_and_not_told(tmp_path, serve, visit):
+def test_a_trace_can_be_searched_and_not_changed(tmp_path, serve, visit):
     (incident,) = watched(tmp_path, [actor((0, 0.1), (9, 0.9))], "--record", tmp_path / "night.trace")
     client = serve(tmp_path / "other", tmp_path / "night.trace")
     page = visit(client, "memory?q=person")
@@ -219,7 +219,7 @@ def test_a_trace_can_be_searched_and_not_told(tmp_path, serve, visit):
     assert not State.at(tmp_path / "other").memory.exists()
 
 
-def test_looking_leaves_a_state_without_a_memory(tmp_path, serve):
+def test_reading_leaves_a_state_without_a_memory(tmp_path, serve):
     client = serve(tmp_path / "state")
     for route in "search?q=van", "search?q=Who came?", "entity?name=van", "told?name=van", "beliefs":
         assert client.get(f"api/memory/{route}").status_code == 200

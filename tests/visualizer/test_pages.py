@@ -74,9 +74,9 @@ def test_names_are_text_and_every_page_fits_a_phone(yard, serve, visit):
     page = visit(client, **PHONE)
     for route, last_drawn in {
         "incidents": ".incident",
-        f"incidents/{yard.incidents[0].id}": ".story",
+        f"incidents/{yard.incidents[0].id}": ".explanation",
         "funnel": ".funnel",
-        "timeline": ".why .story",
+        "timeline": ".why .explanation",
         "cameras": ".cameras h2",
         f"cameras/{quote(yard.camera, safe='')}/draw": "tbody",
     }.items():
@@ -118,15 +118,15 @@ def test_the_timeline_scrubs_and_says_why(yard, serve, visit):
 def test_a_zone_is_drawn_and_dragged_by_mouse(yard, serve, visit):
     page = drawing_page(visit, serve, yard)
     button(page, "Add a zone").click()
-    stage = page.locator(".stage")
+    viewport = page.locator(".viewport")
     for corner in ((0.1, 0.1), (0.3, 0.1), (0.3, 0.3), (0.1, 0.1)):
-        stage.click(position=position(stage, *corner))
+        viewport.click(position=position(viewport, *corner))
     outcome = page.locator("tbody tr").nth(2).locator("td").last
     expect(outcome).to_have_text("0")
     page.get_by_label("Name").fill("")
     page.get_by_label("Name").press_sequentially("lawn")
-    page.locator(".corner").last.drag_to(stage, target_position=position(stage, 0.2, 0.99))
-    page.locator(".corner").first.drag_to(stage, target_position=position(stage, 0.05, 0.9))
+    page.locator(".corner").last.drag_to(viewport, target_position=position(viewport, 0.2, 0.99))
+    page.locator(".corner").first.drag_to(viewport, target_position=position(viewport, 0.05, 0.9))
     expect(outcome).to_have_text("3")
     assert np.allclose(saved(page, yard).zones["lawn"], [(0.05, 0.9), (0.3, 0.1), (0.2, 0.99)], atol=0.01)
 
@@ -134,9 +134,9 @@ def test_a_zone_is_drawn_and_dragged_by_mouse(yard, serve, visit):
 def test_a_line_is_drawn_by_touch(yard, serve, visit):
     page = drawing_page(visit, serve, yard, **PHONE)
     button(page, "Add a line").tap()
-    stage = page.locator(".stage")
+    viewport = page.locator(".viewport")
     for end in ((0.8, 0.2), (0.8, 0.9)):
-        stage.tap(position=position(stage, *end))
+        viewport.tap(position=position(viewport, *end))
     expect(page.locator("tbody tr").nth(2).locator("td").last).to_have_text("3")
     assert np.allclose(saved(page, yard).lines["line_1"], [(0.8, 0.2), (0.8, 0.9)], atol=0.02)
 
@@ -184,7 +184,7 @@ def test_a_running_watch_shows_live(serve, visit, tmp_path):
     thread.start()
     try:
         expect(cameras.locator(".cameras .badge")).to_have_text("Live")
-        expect(cameras.locator(".stage img")).to_have_js_property("naturalWidth", 160)
+        expect(cameras.locator(".viewport img")).to_have_js_property("naturalWidth", 160)
         came.set()
         expect(cameras.locator(".box")).to_have_text("fox-1")
         expect(incidents.locator(".incident")).to_contain_text("fox-1")

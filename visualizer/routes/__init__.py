@@ -1,4 +1,4 @@
-"""The API under `/api`, in a module for each page."""
+"""The API under `/api`, with a module for each page."""
 
 from visualizer.routes import (
     beliefs,

@@ -1,4 +1,4 @@
-"""The worklist, and a person's decisions on it."""
+"""Routes for the beliefs page: the worklist, and a person's decisions on it."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def retract(viewed: Viewed, fact_id: str, _: Body) -> Response:
 
 @router.post("/facts/{fact_id}/affirm")
 def affirm(viewed: Viewed, fact_id: str, _: Body) -> Response:
-    """A person's support, and no commitment: a later sighting may still replace the fact."""
+    """Adds a person's support, which is no commitment: a later sighting may still replace the fact."""
     with edit_memory(viewed) as memory:
         fact = _standing_fact(memory, fact_id)
         again = Claim(

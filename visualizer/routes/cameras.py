@@ -1,3 +1,5 @@
+"""Routes for the cameras page: each camera's status and latest picture."""
+
 from __future__ import annotations
 
 from urllib.parse import urlencode
@@ -15,6 +17,7 @@ router = APIRouter()
 
 
 def status_of(viewed: ViewedState, camera: str) -> CameraStatus:
+    """Returns the camera's status, or answers 404."""
     with viewed.history() as history:
         status = next((each for each in history.cameras() if each.camera == camera), None)
     if status is None:
@@ -23,7 +26,7 @@ def status_of(viewed: ViewedState, camera: str) -> CameraStatus:
 
 
 def picture_address(preview: Preview | None) -> str | None:
-    """It changes with the picture, which is what makes a browser fetch it again."""
+    """Returns the picture's URL. It changes with the picture, which makes a browser fetch it again."""
     if preview is None or preview.jpeg is None:
         return None
     return f"api/cameras/picture?{urlencode({'camera': preview.camera, 'written': preview.written})}"

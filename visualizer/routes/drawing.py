@@ -1,4 +1,4 @@
-"""Trying zones and lines on the recent trace, and saving them."""
+"""Routes for the drawing page, which tries zones and lines on the recent trace and saves them."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def _plan_in(path: Path, camera: str) -> CameraPlan:
 
 
 def _saved_plan(viewed: ViewedState, camera: str) -> tuple[CameraPlan, str | None]:
-    """The config's plan. Failing that the one that was watched with, and why it can't be saved."""
+    """Returns the config's plan and None. Failing that, the watched plan and why shapes can't be saved."""
     status_of(viewed, camera)
     path, why = viewed.config_path(), _NO_CONFIG
     if path is not None:

@@ -1,4 +1,4 @@
-"""An entity's history, and what people say of it."""
+"""Routes for an entity's page: its history, and what people assert about it."""
 
 from __future__ import annotations
 
@@ -40,8 +40,9 @@ MAX_FACTS, MAX_PICTURES, MAX_NEIGHBOURS = 100, 12, 24
 class _AssertionBody(EntityReference, frozen=True, kw_only=True):
     attribute: str
     value: str = ""
-    """Without one, the entity simply is that: `ours`."""
+    """Without a value, the attribute is a plain property of the entity, such as `ours`."""
     alike: bool = False
+    """Whether the assertion covers everything with the entity's appearance."""
 
 
 async def _entity_query(name: str, camera: str = "", run: str = "", incident: str = "") -> EntityReference:
@@ -83,7 +84,7 @@ def get_entity(viewed: Viewed, reference: EntityQuery) -> Response:
 
 
 def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
-    """The goals whose `unless` the fact meets."""
+    """Returns the goals whose `unless` the fact meets."""
     said = assertion_of(fact)
     return [
         goal.name
@@ -95,7 +96,7 @@ def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str
 
 
 def _is_weak_match(viewed: ViewedState, reference: EntityReference) -> bool:
-    """Whether the incident's subject had its look too faintly to inherit from it, as in other light."""
+    """Says whether the subject matched its appearance too weakly to inherit from it, as in other light."""
     with viewed.history() as history:
         incident = history.incident(reference.incident) if reference.incident else None
     return incident is not None and (incident.appearance_confidence or 1.0) < DEFAULT_FLOOR
@@ -103,21 +104,24 @@ def _is_weak_match(viewed: ViewedState, reference: EntityReference) -> bool:
 
 @router.get("/told")
 def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
-    """People's words that stand, about it or its look. `silences` is null where no goal could use one."""
+    """Returns people's standing assertions about the entity or its appearance.
+
+    `silences` is null where no goal could use an assertion.
+    """
     if viewed.trace:
         return json_response({"closed": TRACE_IS_READ_ONLY})
     with read_memory(viewed) as memory:
         entity = resolve_entity(memory, reference)
         facts = commitments_about(memory, entity, MAX_FACTS)
     preview = viewed.previews.latest(entity.camera) if entity.camera else None
-    faint = _is_weak_match(viewed, reference)
-    words = [
+    weak = _is_weak_match(viewed, reference)
+    assertions = [
         fact.to_json()
-        | {"misses": faint and fact.subject == entity.look and "floor" not in fact.details}
+        | {"misses": weak and fact.subject == entity.look and "floor" not in fact.details}
         | {"silences": preview and assertion_of(fact) and _silenced_goals(fact, preview.plan, entity.label)}
         for fact in facts
     ]
-    return json_response({"label": entity.label, "look": entity.look, "facts": words})
+    return json_response({"label": entity.label, "look": entity.look, "facts": assertions})
 
 
 @router.post("/told")

@@ -1,4 +1,4 @@
-"""Evidence by its handle: the bytes, or one of the four failures."""
+"""The route that serves evidence by its handle: the bytes, or one of the four failures."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def get_evidence(viewed: Viewed, handle: str, part: Annotated[str, Header(alias=
 
 
 def _byte_range(header: str, size: int) -> range | None:
-    """None asks for the whole, as anything but one well-formed range does."""
+    """Reads a Range header. None means the whole, as anything but one well-formed range does."""
     found = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header.strip())
     if not found or not any(found.groups()):
         return None

@@ -1,3 +1,5 @@
+"""Routes for the funnel: the rows as `doctor` gives them, and in words for the page."""
+
 from __future__ import annotations
 
 from fastapi import APIRouter, Response

@@ -1,3 +1,5 @@
+"""Routes for the incident feed, and for one incident with its explanation, mark and pin."""
+
 from __future__ import annotations
 
 from typing import Annotated, Literal
@@ -53,7 +55,7 @@ def get_incidents(
 
 @router.get("/incidents/{incident_id}")
 def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Response:
-    """The timeline shows an incident unasked, which is no `recall`."""
+    """Returns one incident. The timeline shows incidents unasked, and turns `recall` off for that."""
     incident = _find(viewed, incident_id)
     mark = viewed.marks.of([incident.id]).get(incident.id)
     # The page's why and pictures are parts of this one lookup, and log nothing themselves.

@@ -1,13 +1,15 @@
-"""What every page needs, and the report."""
+"""Routes for what every page needs, and for the report."""
 
 from __future__ import annotations
 
-from datetime import date
+import time
 from importlib.util import find_spec
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
+from percept.common.times import local_date, local_datetime, timezone_name
+from percept.store.timezone import latest_timezone
 from visualizer.report import report
 from visualizer.web import QueryFilter, Viewed, json_response
 
@@ -24,10 +26,14 @@ def get_overview(viewed: Viewed) -> Response:
     zones = sorted({zone for each in drawn for zone in each})
     names = {"cameras": [each.camera for each in statuses], "zones": zones, "goals": goals, "labels": labels}
     status = {"trace": viewed.trace and viewed.trace.name, "watching": viewed.is_watched()}
-    return json_response({**status, **names, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
+    tz = latest_timezone(statuses)
+    # The present offset serves where the zone has no name, or one that the browser does not know.
+    clock = {"timezone": timezone_name(tz), "utc_offset": f"{local_datetime(time.time(), tz):%z}"}
+    return json_response({**status, **names, **clock, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
 
 
 @router.get("/report")
 def get_report(viewed: Viewed, filters: QueryFilter, media: bool = False) -> Response:
-    saved_as = {"Content-Disposition": f'attachment; filename="percept-report-{date.today()}.html"'}
+    today = local_date(time.time(), viewed.timezone())
+    saved_as = {"Content-Disposition": f'attachment; filename="percept-report-{today}.html"'}
     return HTMLResponse(report(viewed, filters, with_media=media), headers=saved_as)

@@ -1,4 +1,4 @@
-"""What the judge could not answer, and people's answers."""
+"""Routes for the questions that the judge could not answer, and for people's answers."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import msgspec
 from fastapi import APIRouter, Response
 
 from percept.core.gate import Answer
+from percept.memory.marks import answer_question
 from percept.store.questions import Questions
 from visualizer.web import Body, Viewed, decode_body, json_response
 
@@ -20,7 +21,7 @@ class _AnswerBody(msgspec.Struct, frozen=True):
 
 @router.get("/questions")
 def get_questions(viewed: Viewed) -> Response:
-    """With those that are answered, until the watch has taken them."""
+    """Returns the open questions, and those whose answer the watch has not yet taken."""
     found = [
         {
             **msgspec.to_builtins(question),
@@ -33,6 +34,5 @@ def get_questions(viewed: Viewed) -> Response:
 
 @router.put("/questions/{question_id}/answer")
 def put_answer(viewed: Viewed, question_id: str, body: Body) -> Response:
-    return json_response(
-        Questions(viewed.state).answer(question_id, Answer(decode_body(body, _AnswerBody).answer))
-    )
+    answer = Answer(decode_body(body, _AnswerBody).answer)
+    return json_response(answer_question(viewed.state, question_id, answer))

@@ -1,4 +1,4 @@
-"""Words or a question, and a closer look at a fact that was found."""
+"""Routes for searching the memory by words or by a question, and for the details of a found fact."""
 
 from __future__ import annotations
 
@@ -41,24 +41,27 @@ def get_search(
     within = FactFilter(filters.since, filters.until, filters.camera, zone or None)
     with read_memory(viewed) as memory:
         asked = answer(memory, q, within) if _QUESTION.match(q.strip()) else None
-        # Such an answer's hits know nothing of the filters.
-        said = asked if asked and asked.finding is not AnswerKind.SEARCHED else None
-        grounds = list(said.facts[:MAX_HITS]) if said else []
+        # An answer that only searched the question's words ignores the filters, so it is left out.
+        understood = asked if asked and asked.finding is not AnswerKind.SEARCHED else None
+        supporting = list(understood.facts[:MAX_HITS]) if understood else []
         found = search(memory, q, within=within, meaning=meaning, limit=MAX_HITS + 1)
-        hits = [hit.fact for hit in found[:MAX_HITS] if hit.fact not in grounds]
-        scores = [] if grounds else [hit.score for hit in found[:MAX_HITS]]
+        hits = [hit.fact for hit in found[:MAX_HITS] if hit.fact not in supporting]
+        scores = [] if supporting else [hit.score for hit in found[:MAX_HITS]]
         query = with_filters(q, since=since, until=until, camera=filters.camera, zone=zone)
-        log_read(memory, Caller.VISUALIZER, query, grounds + hits, scores)
-        covered = said.coverage if said else None
-        if covered is None and not grounds and (said or not hits):
+        log_read(memory, Caller.VISUALIZER, query, supporting + hits, scores)
+        covered = understood.coverage if understood else None
+        if covered is None and not supporting and (understood or not hits):
             end = min(within.until or memory.clock(), memory.clock())
             cameras = [within.camera] if within.camera else []
             covered = coverage(viewed.state, within.since, end, cameras, within.zone)
         return json_response(
             {
-                "answer": said
-                and {"text": said.text, "facts": describe_facts(viewed, memory, grounds, pictures=True)},
-                "not_understood": asked is not said,
+                "answer": understood
+                and {
+                    "text": understood.text,
+                    "facts": describe_facts(viewed, memory, supporting, pictures=True),
+                },
+                "not_understood": asked is not understood,
                 "hits": describe_facts(viewed, memory, hits, pictures=True),
                 "more": len(found) > MAX_HITS,
                 "coverage": covered and covered.to_json(),
@@ -76,7 +79,7 @@ def get_fact(viewed: Viewed, fact_id: str) -> Response:
 
 @router.get("/pictures/{handle}")
 def get_cited_picture(viewed: Viewed, handle: str) -> Response:
-    """What a cited handle holds, or why it holds nothing."""
+    """Returns what a cited handle holds, or why it holds nothing."""
     found = viewed.evidence.get(handle)
     log_lookup(viewed.state, Caller.VISUALIZER, handle)
     return json_response({**found.to_json(), "drawing": drawing_of(found)})

@@ -1,13 +1,16 @@
+"""Routes for the timeline page: a camera's lanes, and the explanation of one moment."""
+
 from __future__ import annotations
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from percept.common.periods import parse_time
 from percept.core.inputs import CameraFault
 from percept.explain.why import explain_stored_range
 from percept.explain.why.from_trace import MOMENT_MARGIN
-from percept.times import parse_time
 from percept.trace import RollingTrace
 from replay.timeline import CameraTimeline, GoalLane, timeline
 from visualizer.routes.cameras import picture_address, shapes_of, status_of
@@ -20,7 +23,7 @@ MAX_SPAN = 6 * 3600
 
 
 def _start(end: float, span: float, since: float | None, at: float | None) -> float:
-    """`end` is the last that the camera saw."""
+    """Returns where the timeline starts. `end` is the last moment that the camera saw."""
     if since is not None:
         return since
     if at is None:
@@ -29,7 +32,7 @@ def _start(end: float, span: float, since: float | None, at: float | None) -> fl
 
 
 def _empty_timeline(viewed: ViewedState, camera: str, since: float, until: float) -> CameraTimeline:
-    """Where the trace does not reach, the lanes are empty, and a click on one still gets its why."""
+    """Returns empty lanes for a time beyond the trace, so that a click on one still gets its why."""
     with viewed.history() as history:
         goals = [row.goal for row in history.funnel().rows() if row.camera == camera]
     return CameraTimeline(
@@ -47,7 +50,8 @@ def get_timeline(
     at: str = "",
 ) -> Response:
     status, kept = status_of(viewed, camera), RollingTrace(viewed.state.trace)
-    first, moment = (parse_time(text) if text else None for text in (since, at))
+    now, tz = time.time(), viewed.timezone()
+    first, moment = (parse_time(text, now, tz) if text else None for text in (since, at))
     first = _start(status.origin + status.t + 1e-3, span, first, moment)
     lanes = timeline(
         slot.while_connected(kept.chunks(camera, first, first + span)), camera, first, first + span
@@ -56,7 +60,7 @@ def get_timeline(
     covered = None if lanes.since is None else (lanes.since, lanes.until)
     if lanes.since is None or lanes.until is None:
         lanes = _empty_timeline(viewed, camera, first, first + span)
-        notes.append(f"The trace holds nothing of this time. {kept.coverage()}.")
+        notes.append(f"The trace holds nothing of this time. {kept.coverage(tz)}.")
     else:
         if moment is not None and first <= moment <= first + span:
             lanes.since, lanes.until = min(lanes.since, moment), max(lanes.until, moment)
@@ -66,6 +70,7 @@ def get_timeline(
         {
             "timeline": lanes,
             "covered": covered,
+            "at": moment,
             "shapes": shapes_of(lanes.plan),
             "picture": picture,
             "notes": notes + kept.warnings,
@@ -75,7 +80,7 @@ def get_timeline(
 
 @router.get("/why")
 def get_why(viewed: Viewed, _: ReplaySlot, camera: str, goal: str, at: str) -> Response:
-    moment = parse_time(at)
+    moment = parse_time(at, time.time(), viewed.timezone())
     return json_response(
         explain_stored_range(viewed.state, camera, goal, moment - MOMENT_MARGIN, moment + MOMENT_MARGIN)
     )

@@ -12,7 +12,7 @@ export function withQuery(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-async function ask(address, options) {
+async function request(address, options) {
   const response = await fetch(address, options).catch((error) => {
     if (error.name === "AbortError") throw error;
     throw new ApiError("Percept does not answer. Is “percept view” still running?", 0);
@@ -22,12 +22,12 @@ async function ask(address, options) {
   throw new ApiError(problem.error ?? `The server answered ${response.status}.`, response.status);
 }
 
-export const get = (path, query, signal) => ask(withQuery(`api/${path}`, query), { signal });
+export const get = (path, query, signal) => request(withQuery(`api/${path}`, query), { signal });
 
 export const send = (method, address, body, signal) =>
-  ask(address, { method, signal, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+  request(address, { method, signal, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
 
-/** Repeats a task while the tab shows, until the signal aborts. A failed turn is tried again in the next. */
+/** Repeats a task while the tab shows, until the signal aborts. A failure is ignored, and the next run tries again. */
 export async function poll(seconds, signal, task) {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, seconds * 1000));

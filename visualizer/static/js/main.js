@@ -1,12 +1,12 @@
 // Shows the page that the address names.
 
+import { icon } from "./components/icons.js";
+import { empty, errorPage } from "./components/widgets.js";
 import { h, put } from "./dom.js";
 import { overview } from "./overview.js";
 import { PAGES } from "./pages/index.js";
 import { signIn } from "./pages/sign-in.js";
-import { icon } from "./parts/icons.js";
-import { empty, failure } from "./parts/widgets.js";
-import { current, link } from "./route.js";
+import { current, link } from "./router.js";
 
 const main = document.getElementById("main");
 const links = PAGES.map(({ path, title }) => h("a", { href: link([path]) }, icon(path), title));
@@ -32,7 +32,7 @@ async function show() {
       ? await page.show({ parts, query, overview: names, signal, guard: (test) => (mayLeave = test) })
       : empty("There is no such page", "Choose one from the menu.");
   } catch (error) {
-    content = error.status === 401 ? signIn(show) : failure(error, show);
+    content = error.status === 401 ? signIn(show) : errorPage(error, show);
   }
   if (signal.aborted) return;
   put(main, content).ariaBusy = null;
@@ -44,6 +44,7 @@ addEventListener("hashchange", async () => {
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
 });
+addEventListener("timezonechange", () => mayLeave() && show());
 addEventListener("beforeunload", (event) => mayLeave() || event.preventDefault());
 document.getElementById("skip").addEventListener("click", () => main.focus());
 put(document.getElementById("pages"), links);

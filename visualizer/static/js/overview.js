@@ -1,9 +1,10 @@
-// What is being shown, and the names for the filters. It is kept fresh, so that no page waits for it.
+// Keeps the server's overview fresh, so that no page waits for it: the status, the time zone and the filters' names.
 
 import { get, poll } from "./api.js";
-import { showStatus } from "./parts/tools.js";
+import { showStatus, showTimezone } from "./components/toolbar.js";
+import { setTimezone } from "./format.js";
 
-let known;
+let known, timezone;
 
 async function refresh() {
   known = await get("overview").catch((error) => {
@@ -12,6 +13,10 @@ async function refresh() {
     throw error;
   });
   showStatus(known);
+  const before = timezone;
+  showTimezone((timezone = setTimezone(known)));
+  // A watch may start, or reload its config, while a page is open.
+  if (before !== undefined && before !== timezone) dispatchEvent(new Event("timezonechange"));
   return known;
 }
 

@@ -1,11 +1,11 @@
-// What the memory doubts, worst first, with the buttons that settle it. It changes only on a click.
+// Lists conflicting, stale and low-trust facts, worst first, with the buttons that settle them. It changes only on a click.
 
 import { get, latestOnly, send } from "../api.js";
+import { asPercent, factList, factView, section } from "../components/fact.js";
+import { icon } from "../components/icons.js";
+import { empty, heading, load, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { counted, dateTime, epochOf, joined, number, spoken } from "../format.js";
-import { factList, factView, section, sure } from "../parts/fact.js";
-import { icon } from "../parts/icons.js";
-import { empty, heading, load, toast } from "../parts/widgets.js";
+import { codeAsWords, counted, dateTime, epochOf, joined, number } from "../format.js";
 
 const TONES = { high: "bad", medium: "fired" };
 
@@ -17,14 +17,14 @@ function conflictView({ id, severity, raised, first, second, ruling }, act) {
       h("button.quiet", { ...settle("supersedes", fact.id), title: "Keep this, and blame nobody" }, "It changed to this")));
   return h("article.card.padded.stack.tight.conflict",
     h(".row",
-      h("span.badge", { class: TONES[severity] }, spoken(severity)),
+      h("span.badge", { class: TONES[severity] }, codeAsWords(severity)),
       h("time.soft.small", { datetime: raised }, dateTime(epochOf(raised))),
       h("button.last", settle("compatible"), "Both are true")),
     h(".pair", side(first), side(second)),
-    ruling && h("p.soft.small", `${ruling.judge}: ${ruling.relation}, ${sure(ruling.confidence)} sure. ${ruling.reason}`));
+    ruling && h("p.soft.small", `${ruling.judge}: ${ruling.relation}, ${asPercent(ruling.confidence)} sure. ${ruling.reason}`));
 }
 
-const doubtView = (fact, act) =>
+const doubtfulFactView = (fact, act) =>
   factView(fact, h("p.small.doubt", fact.reason), h(".row.acts",
     h("button", act("POST", `facts/${fact.id}/affirm`, {}, "Your support was added."), icon("yes"), "Still true"),
     h("button", act("POST", `facts/${fact.id}/retract`, {}, "It was retracted."), icon("no"), "Retract")));
@@ -36,7 +36,7 @@ function calibrationView(scores) {
       h("thead", h("tr", h("th", "Actor"), ["Claims", "Wrong", "Brier", "Checked"].map((name) => h("th.number", name)))),
       h("tbody", scores.map(({ actor, claims, contradicted, brier, checked, discount }) =>
         h("tr",
-          h("td", actor, discount < 1 && h(".doubt", `counts ${sure(discount)}`)),
+          h("td", actor, discount < 1 && h(".doubt", `counts ${asPercent(discount)}`)),
           h("td.number", number(claims)), h("td.number", number(contradicted)), score(brier), score(checked.brier))))),
     h("p.soft.small", "A Brier score of 0 is perfect, and 0.25 is a coin. “Checked” leaves out the claims that nobody reviewed."));
 }
@@ -46,7 +46,7 @@ const actionsView = (actions) =>
 
 export async function beliefsPage({ signal, tabs }) {
   const [body, about] = [h("div"), h("span")];
-  const fresh = latestOnly(signal);
+  const nextSignal = latestOnly(signal);
 
   /** A button's attributes. The list is read again after a refusal too, since someone else may have been first. */
   const act = (method, address, said, done = "The conflict is settled.") => ({
@@ -58,10 +58,10 @@ export async function beliefsPage({ signal, tabs }) {
   });
 
   async function content() {
-    const { totals, calibration, next_actions, ...lists } = await get("memory/beliefs", {}, fresh());
+    const { totals, calibration, next_actions, ...lists } = await get("memory/beliefs", {}, nextSignal());
     const titled = (key, title, view) =>
       lists[key].length > 0 && section(totals[key] > lists[key].length ? `${title}: the worst ${lists[key].length}` : title, view(lists[key]));
-    const doubts = (facts) => factList(facts, (fact) => doubtView(fact, act));
+    const doubts = (facts) => factList(facts, (fact) => doubtfulFactView(fact, act));
     const work = [
       titled("conflicts", "Conflicts", (all) => all.map((each) => conflictView(each, act))),
       titled("stale", "Stale", doubts),

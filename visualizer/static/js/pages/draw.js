@@ -1,12 +1,11 @@
-// Draw zones and lines, see what they would have fired, and save them to the config.
+// The page for drawing zones and lines, which shows what they would have fired and saves them to the config.
 
 import { get, latestOnly, send, withQuery } from "../api.js";
+import { hint, ShapeEditor, shapePanel } from "../components/shape-editor.js";
+import { at, outline, Viewport } from "../components/viewport.js";
+import { choice, errorNotice, heading, load, notices } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { clock, number } from "../format.js";
-import { Editor } from "../parts/editor.js";
-import { hint, shapePanel } from "../parts/shape-panel.js";
-import { at, outline, Stage } from "../parts/stage.js";
-import { choice, heading, load, notices, problem } from "../parts/widgets.js";
 
 const WINDOWS = [["300", "Last 5 minutes"], ["900", "Last 15 minutes"], ["3600", "Last hour"]];
 const SETTLE_MS = 150;
@@ -50,14 +49,14 @@ function unused(shapes) {
 export async function drawPage({ parts: [camera], signal, guard }) {
   let saved = await get("drawing", { camera }, signal);
   let seconds = "900", edited = false, trails = [], waiting;
-  const stage = new Stage().show(saved.picture, `The picture of ${camera}`);
+  const viewport = new Viewport().show(saved.picture, `The picture of ${camera}`);
   const [spots, help, outcome, message] = [h(".layer"), h("p.soft.small"), h(".stack.tight", { "aria-live": "polite" }, h("p.soft.small", "Replaying the trace…")), h("div")];
   const saveButton = h("button.primary", { onclick: save }, "Save to the config");
   const discardButton = h("button", { onclick: reset }, "Discard");
-  const fresh = latestOnly(signal);
-  stage.element.append(spots);
+  const nextSignal = latestOnly(signal);
+  viewport.element.append(spots);
 
-  const editor = new Editor(stage, {
+  const editor = new ShapeEditor(viewport, {
     underlay: () => [
       saved.shapes.ignore.map((points) => outline("polygon.ignored", points)),
       trails.map((points) => outline("polyline.trail.faint", points)),
@@ -86,7 +85,7 @@ export async function drawPage({ parts: [camera], signal, guard }) {
   function tryOut() {
     return load(outcome, async () => {
       put(spots);
-      const trial = await send("POST", withQuery("api/drawing/trial", { camera, seconds }), drawn(editor), fresh());
+      const trial = await send("POST", withQuery("api/drawing/trial", { camera, seconds }), drawn(editor), nextSignal());
       put(spots, trial.spots.map((point) => h(".dot", { style: at(point) })));
       trails = trial.trails;
       editor.paint();
@@ -110,7 +109,7 @@ export async function drawPage({ parts: [camera], signal, guard }) {
       put(message, h(".stack.snug", { role: "status" },
         h("p.small", `Saved to ${saved.config}. To use it, restart the watch, or send it SIGHUP.`), unused(editor.shapes)));
     } catch (error) {
-      put(message, problem(error));
+      put(message, errorNotice(error));
     }
   }
 
@@ -123,7 +122,7 @@ export async function drawPage({ parts: [camera], signal, guard }) {
   return [
     heading("Zones and lines", camera, discardButton, saveButton),
     h(".split",
-      h(".stack.tight", h(".screen.editor", stage.element), help, message),
+      h(".stack.tight", h(".screen.editor", viewport.element), help, message),
       h(".stack", panel.element, h("section.card.padded.stack.tight", h(".row.spread", h("h3", "Would have fired"), windows), outcome))),
   ];
 }

@@ -1,13 +1,13 @@
 // All that the memory holds about one name, newest first.
 
 import { get } from "../api.js";
+import { assertionForm } from "../components/assertion-form.js";
+import { evidenceView } from "../components/evidence.js";
+import { entityLink, factList, section } from "../components/fact.js";
+import { empty, heading, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { counted, dateTime, epochOf, joined } from "../format.js";
-import { evidenceView } from "../parts/evidence.js";
-import { entityLink, factList, section } from "../parts/fact.js";
-import { telling } from "../parts/telling.js";
-import { empty, heading, toast } from "../parts/widgets.js";
-import { link } from "../route.js";
+import { link } from "../router.js";
 
 const card = (title, ...content) => h("section.card.padded.stack.tight", h("h3", title), content);
 
@@ -55,6 +55,6 @@ export async function entityPage({ parts: [, name], query, signal, tabs }) {
   const changed = () => refresh().catch((error) => signal.aborted || toast(error.message));
   return [
     heading(own, about, tabs),
-    h(".split.entity", main, h(".stack", card("Your word", telling({ name: own, camera, run }, changed)), side)),
+    h(".split.entity", main, h(".stack", card("Your word", assertionForm({ name: own, camera, run }, changed)), side)),
   ];
 }

@@ -1,11 +1,11 @@
 // What became of every frame and candidate, for each camera and goal.
 
 import { get, latestOnly } from "../api.js";
+import { rangeChoice } from "../components/time-range.js";
+import { asOptions, choice, empty, heading, load, nothingWatched } from "../components/widgets.js";
 import { h, percent } from "../dom.js";
 import { number } from "../format.js";
-import { rangeChoice } from "../parts/range.js";
-import { choice, empty, heading, load, named, nothingWatched } from "../parts/widgets.js";
-import { link, remember } from "../route.js";
+import { link, saveQuery } from "../router.js";
 
 function stage({ name, count, share, meaning, reasons }) {
   return h("li", { class: count ? name : `${name} none` },
@@ -39,19 +39,19 @@ function cards(rows, query) {
 
 export async function funnelPage({ query, overview, signal }) {
   const body = h(".stack");
-  const fresh = latestOnly(signal);
+  const nextSignal = latestOnly(signal);
 
   function change(filters) {
-    remember(Object.assign(query, filters));
+    saveQuery(Object.assign(query, filters));
     return load(body, async () => {
-      const { rows } = await get("funnel/stages", query, fresh());
+      const { rows } = await get("funnel/stages", query, nextSignal());
       if (rows.length) return cards(rows, query);
       return overview.cameras.length ? empty("Nothing was counted", "No frame was seen then. Widen the time.") : nothingWatched("Nothing was counted yet");
     });
   }
 
   const filter = (key, label, names) => (names.length > 1 || query[key]) &&
-    choice(label, [["", `All ${key}s`], ...named(names)], query[key], (value) => change({ [key]: value }));
+    choice(label, [["", `All ${key}s`], ...asOptions(names)], query[key], (value) => change({ [key]: value }));
   await change({});
   return [
     heading("Funnel", "What became of every frame, and of every candidate for an incident.",

@@ -1,22 +1,21 @@
 // One incident, with all of its evidence and why it fired. Notifications link here.
 
 import { get } from "../api.js";
+import { assertionForm } from "../components/assertion-form.js";
+import { evidenceAddress, evidenceView } from "../components/evidence.js";
+import { explanationView } from "../components/explanation.js";
+import { entityLink } from "../components/fact.js";
+import { icon } from "../components/icons.js";
+import { markButtons, pinButton } from "../components/incident-buttons.js";
+import { definitionList, heading, load } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { dateTime, epochOf, joined, spoken } from "../format.js";
-import { evidenceAddress, evidenceView } from "../parts/evidence.js";
-import { entityLink } from "../parts/fact.js";
-import { icon } from "../parts/icons.js";
-import { markButtons } from "../parts/marks.js";
-import { pinButton } from "../parts/pin.js";
-import { story } from "../parts/story.js";
-import { telling } from "../parts/telling.js";
-import { facts, heading, load } from "../parts/widgets.js";
-import { link } from "../route.js";
+import { codeAsWords, dateTime, epochOf, joined } from "../format.js";
+import { link } from "../router.js";
 
 function gallery(incident) {
   const screen = h(".screen");
   const download = h("a.small.last", { download: "" }, "Download");
-  const buttons = incident.pieces.map((piece, index) => h("button", { onclick: () => choose(index) }, spoken(piece.kind)));
+  const buttons = incident.pieces.map((piece, index) => h("button", { onclick: () => choose(index) }, codeAsWords(piece.kind)));
 
   function choose(chosen) {
     const piece = incident.pieces[chosen];
@@ -36,7 +35,7 @@ export async function incidentPage({ parts: [id], signal }) {
   const { camera, goal, subject, verdict } = incident;
   const whose = { camera, incident: incident.id };
   const why = h(".stack.tight", h("p.soft", "Replaying the trace…"));
-  load(why, async () => story(await get(`${path}/why`, {}, signal)));
+  load(why, async () => explanationView(await get(`${path}/why`, {}, signal)));
   return [
     heading(goal, joined(camera, dateTime(epochOf(incident.at))),
       incident.unusual && h("span.badge.fired", incident.unusual),
@@ -49,9 +48,9 @@ export async function incidentPage({ parts: [id], signal }) {
         markButtons(incident),
         subject && h("section.card.padded.stack.tight",
           h(".row.spread", h("h3", "Your word"), h("a.small", { href: entityLink(subject, whose) }, `History of ${subject}`)),
-          telling({ name: subject, ...whose })),
+          assertionForm({ name: subject, ...whose })),
         h("section.card.padded.stack.tight", h("h3", "Why it fired"), why),
-        h("section.card.padded", facts([
+        h("section.card.padded", definitionList([
           ["Subject", subject],
           ["Label", incident.label],
           ["Verdict", `${verdict.answer}, ${Math.round(verdict.confidence * 100)}% sure: ${verdict.reason}`],

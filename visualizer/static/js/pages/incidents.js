@@ -1,13 +1,13 @@
-// The feed, newest first.
+// The feed of incidents, newest first, under a heading for each of the site's days.
 
 import { get, latestOnly, poll } from "../api.js";
+import { evidenceView } from "../components/evidence.js";
+import { markButtons } from "../components/incident-buttons.js";
+import { rangeChoice } from "../components/time-range.js";
+import { asOptions, choice, empty, heading, load, nothingWatched, notices, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { clock, counted, day, epochOf, joined } from "../format.js";
-import { evidenceView } from "../parts/evidence.js";
-import { markButtons } from "../parts/marks.js";
-import { rangeChoice } from "../parts/range.js";
-import { choice, empty, heading, load, named, nothingWatched, notices, toast } from "../parts/widgets.js";
-import { link, remember } from "../route.js";
+import { link, saveQuery } from "../router.js";
 
 const MARKS = [["", "Any mark"], ["useful", "Useful"], ["false_alarm", "False alarm"], ["none", "Not marked"]];
 
@@ -64,17 +64,17 @@ export async function incidentsPage({ query, overview, signal }) {
   const body = h(".stack");
   const total = h("span");
   const news = h("button.primary", { hidden: true, onclick: () => change({}) });
-  const fresh = latestOnly(signal);
+  const nextSignal = latestOnly(signal);
   let shown = 0;
 
   function change(filters) {
-    remember(Object.assign(query, filters));
-    const asking = fresh();
+    saveQuery(Object.assign(query, filters));
+    const requestSignal = nextSignal();
     return load(body, async () => {
-      const page = await get("incidents", query, asking);
+      const page = await get("incidents", query, requestSignal);
       put(total, counted((shown = page.total), "incident"));
       news.hidden = true;
-      return [notices(overview.warnings), shown ? feed(page, { ...query }, asking) : nothing(query, overview.cameras)];
+      return [notices(overview.warnings), shown ? feed(page, { ...query }, requestSignal) : nothing(query, overview.cameras)];
     });
   }
 
@@ -90,9 +90,9 @@ export async function incidentsPage({ query, overview, signal }) {
   await change({});
   return [
     heading("Incidents", total, news,
-      filter("camera", "Camera", [["", "All cameras"], ...named(overview.cameras)]),
-      filter("goal", "Goal", [["", "All goals"], ...named(overview.goals)]),
-      filter("label", "Label", [["", "All labels"], ...named(overview.labels)]),
+      filter("camera", "Camera", [["", "All cameras"], ...asOptions(overview.cameras)]),
+      filter("goal", "Goal", [["", "All goals"], ...asOptions(overview.goals)]),
+      filter("label", "Label", [["", "All labels"], ...asOptions(overview.labels)]),
       filter("mark", "Mark", MARKS),
       rangeChoice(query, change)),
     body,

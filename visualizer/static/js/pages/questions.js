@@ -1,13 +1,13 @@
 // What the judge could not answer, oldest first, so that a new one never moves a card from under a finger.
 
 import { get, poll, send } from "../api.js";
+import { evidenceView } from "../components/evidence.js";
+import { icon } from "../components/icons.js";
+import { empty, heading, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { counted, dateTime, epochOf, joined, spoken } from "../format.js";
-import { evidenceView } from "../parts/evidence.js";
-import { icon } from "../parts/icons.js";
-import { empty, heading, toast } from "../parts/widgets.js";
+import { codeAsWords, counted, dateTime, epochOf, joined } from "../format.js";
 
-const MOST_SETTLED = 12;
+const MAX_SETTLED = 12;
 
 function card(question) {
   const status = h("p.soft.small", { role: "status" });
@@ -25,7 +25,7 @@ function card(question) {
       button.disabled = !now;
     }
     if (!now) put(status, answer ? "The watch has taken the answer." : "A later verdict has taken its place.");
-    else put(status, answer ? "The answer waits for the watch." : `No answer from the judge: ${spoken(now.doubt).toLowerCase()}.`);
+    else put(status, answer ? "The answer waits for the watch." : `No answer from the judge: ${codeAsWords(now.doubt).toLowerCase()}.`);
   }
 
   async function choose(value) {
@@ -63,7 +63,7 @@ export async function questionsPage({ signal }) {
     for (const [id, { element, show }] of cards) {
       const now = questions.find((each) => each.id === id);
       show(now);
-      if (!now && settled-- > MOST_SETTLED && cards.delete(id)) element.remove();
+      if (!now && settled-- > MAX_SETTLED && cards.delete(id)) element.remove();
     }
     put(total, counted(questions.filter(({ answer }) => !answer).length, "open question"));
     nothing.hidden = cards.size > 0;

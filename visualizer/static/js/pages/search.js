@@ -1,13 +1,13 @@
 // One box for words or a question. "Nothing" is only ever shown with how much was watched.
 
 import { get, latestOnly } from "../api.js";
+import { factList, section } from "../components/fact.js";
+import { icon } from "../components/icons.js";
+import { rangeChoice } from "../components/time-range.js";
+import { asOptions, choice, empty, heading, load, nothingWatched } from "../components/widgets.js";
 import { h, percent } from "../dom.js";
 import { counted, dateTime, epochOf } from "../format.js";
-import { factList, section } from "../parts/fact.js";
-import { icon } from "../parts/icons.js";
-import { rangeChoice } from "../parts/range.js";
-import { choice, empty, heading, load, named, nothingWatched } from "../parts/widgets.js";
-import { link, remember } from "../route.js";
+import { link, saveQuery } from "../router.js";
 
 const EXAMPLES = ["Did anyone come today?", "When did the car leave?", "Who came yesterday?"];
 
@@ -44,7 +44,7 @@ function results({ answer, not_understood, hits, more, coverage }) {
 
 export async function searchPage({ query, overview, signal, tabs }) {
   const body = h(".stack");
-  const fresh = latestOnly(signal);
+  const nextSignal = latestOnly(signal);
   const box = h("input", {
     type: "search", "aria-label": "Words or a question", placeholder: "Words, or a question", value: query.q, autofocus: true, enterkeyhint: "search",
   });
@@ -56,9 +56,9 @@ export async function searchPage({ query, overview, signal, tabs }) {
   }
 
   function change(filters) {
-    remember(Object.assign(query, filters, { q: box.value.trim() }));
-    const asking = fresh();
-    return load(body, async () => (query.q ? results(await get("memory/search", query, asking), query) : start()));
+    saveQuery(Object.assign(query, filters, { q: box.value.trim() }));
+    const requestSignal = nextSignal();
+    return load(body, async () => (query.q ? results(await get("memory/search", query, requestSignal), query) : start()));
   }
 
   function onsubmit(event) {
@@ -67,7 +67,7 @@ export async function searchPage({ query, overview, signal, tabs }) {
   }
 
   const filter = (key, label, all, names) =>
-    (names.length > (key === "camera" ? 1 : 0) || query[key]) && choice(label, [["", all], ...named(names)], query[key], (value) => change({ [key]: value }));
+    (names.length > (key === "camera" ? 1 : 0) || query[key]) && choice(label, [["", all], ...asOptions(names)], query[key], (value) => change({ [key]: value }));
   change({});
   return h(".narrow",
     heading("Memory", "What was seen and said, with its evidence.", tabs),

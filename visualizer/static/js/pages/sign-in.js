@@ -1,13 +1,15 @@
+// The form that asks for the token.
+
 import { send } from "../api.js";
+import { errorNotice } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { problem } from "../parts/widgets.js";
 
 export function signIn(then) {
   const token = h("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });
   const outcome = h("div");
   const onsubmit = (event) => {
     event.preventDefault();
-    send("POST", "session", { token: token.value }).then(then, (error) => put(outcome, problem(error)));
+    send("POST", "session", { token: token.value }).then(then, (error) => put(outcome, errorNotice(error)));
   };
   return h("form.card.padded.stack.tight.sign-in", { onsubmit },
     h("h1", "Sign in"),

@@ -1,29 +1,29 @@
-// A stretch of one camera's time. Scrub to see the boxes, and click for the why.
+// The timeline of one camera. Scrubbing shows the boxes of a moment, and a click explains it.
 
 import { get, latestOnly } from "../api.js";
+import { evidenceAddress } from "../components/evidence.js";
+import { explanationView } from "../components/explanation.js";
+import { icon } from "../components/icons.js";
+import { timelineChart } from "../components/timeline-chart.js";
+import { foot, Viewport } from "../components/viewport.js";
+import { asOptions, choice, heading, iconButton, load, nothingWatched, notices } from "../components/widgets.js";
 import { clamp, h, put } from "../dom.js";
-import { clockOf, counted, dateTime, duration, epochOf, iso, localInput } from "../format.js";
-import { evidenceAddress } from "../parts/evidence.js";
-import { icon } from "../parts/icons.js";
-import { lanes } from "../parts/lanes.js";
-import { foot, Stage } from "../parts/stage.js";
-import { story } from "../parts/story.js";
-import { choice, heading, iconButton, load, named, nothingWatched, notices } from "../parts/widgets.js";
-import { link, remember } from "../route.js";
+import { clockOf, counted, dateTime, duration, iso, siteClock } from "../format.js";
+import { link, saveQuery } from "../router.js";
 
 const SPANS = [["30", "30 seconds"], ["120", "2 minutes"], ["600", "10 minutes"], ["3600", "1 hour"], ["21600", "6 hours"]];
 const TRAIL_SECONDS = 4;
 const SETTLE_MS = 250;
 
-/** Why the boxes of a moment are not known, if so. That is not the same as an empty scene. */
+/** Says why the boxes of a moment are unknown, if they are. That is not the same as an empty scene. */
 function unknownAt({ blind, dropped }, covered, epoch) {
-  const holds = (spell) => spell.since < epoch && epoch < spell.until;
+  const holds = (span) => span.since < epoch && epoch < span.until;
   if (!covered || epoch < covered[0] - 0.01 || epoch > covered[1] + 0.01) return "The trace does not hold this moment";
   if (blind.some(holds)) return "The camera did not look";
   return dropped.some(holds) && "These frames were dropped";
 }
 
-function thingsAt({ samples }, epoch) {
+function entitiesAt({ samples }, epoch) {
   const index = samples.findLastIndex((sample) => sample.epoch <= epoch + 0.01);
   if (index < 0) return [];
   const recent = samples.slice(Math.max(index - 60, 0), index + 1).filter((sample) => sample.epoch > epoch - TRAIL_SECONDS);
@@ -31,39 +31,39 @@ function thingsAt({ samples }, epoch) {
   return samples[index].boxes.map(({ symbol, box, seen }) => ({ name: symbol, box, seen, trail: trail(symbol) }));
 }
 
-function explorer({ timeline, covered, shapes, picture, notes }, query, signal) {
+function explorer({ timeline, covered, at: asked, shapes, picture, notes }, query, signal) {
   const { camera, since, until } = timeline;
   const goals = timeline.goals.map((lane) => lane.goal);
   const clock = clockOf(timeline);
-  const stage = new Stage();
+  const viewport = new Viewport();
   const why = h(".stack.tight", { "aria-live": "polite" }, goals.length > 0 && h("p.soft", "Replaying the trace…"));
   const player = h("button.quiet", { onclick: () => (playing ? ask({ epoch: now }) : setPlaying(true)) });
-  const chart = lanes(timeline, { asked: ask, scrubbed });
-  const fresh = latestOnly(signal);
+  const chart = timelineChart(timeline, { asked: ask, scrubbed });
+  const nextSignal = latestOnly(signal);
   let goal = goals.includes(query.goal) ? query.goal : goals[0], now, waiting, playing;
-  const goalMenu = choice("The goal to ask about", named(goals), goal, (value) => ask({ goal: value, epoch: now }));
+  const goalMenu = choice("The goal to ask about", asOptions(goals), goal, (value) => ask({ goal: value, epoch: now }));
 
   function moveTo(epoch, subject) {
     const unknown = unknownAt(timeline, covered, (now = clamp(epoch, since, until)));
-    const things = unknown ? [] : thingsAt(timeline, now).map((thing) => ({ ...thing, subject: thing.name === subject }));
+    const entities = unknown ? [] : entitiesAt(timeline, now).map((entity) => ({ ...entity, subject: entity.name === subject }));
     chart.moveTo(now);
-    stage.show(picture).draw(shapes, things).element.classList.add("backdrop");
-    put(stage.caption, h("strong", clock(now)),
-      unknown || [`${counted(things.length, "thing")} in view`, picture && ", on a still from another moment"]);
+    viewport.show(picture).draw(shapes, entities).element.classList.add("backdrop");
+    put(viewport.caption, h("strong", clock(now)),
+      unknown || [`${counted(entities.length, "thing")} in view`, picture && ", on a still from another moment"]);
   }
 
   /** An incident has a picture of its own moment, in which its subject is marked already. */
-  async function showPicture(path, asking) {
-    const { pieces, subject } = await get(path, { recall: false }, asking);
+  async function showPicture(path, requestSignal) {
+    const { pieces, subject } = await get(path, { recall: false }, requestSignal);
     const piece = pieces.find(({ kind, failure }) => kind === "picture" && !failure);
     if (!piece || !picture) return;
-    stage.show(evidenceAddress(piece)).draw({}, thingsAt(timeline, now).filter(({ name }) => name !== subject));
-    stage.element.classList.remove("backdrop");
-    put(stage.caption, h("strong", clock(now)), "The incident's picture");
+    viewport.show(evidenceAddress(piece)).draw({}, entitiesAt(timeline, now).filter(({ name }) => name !== subject));
+    viewport.element.classList.remove("backdrop");
+    put(viewport.caption, h("strong", clock(now)), "The incident's picture");
   }
 
   function scrubbed(epoch) {
-    fresh();
+    nextSignal();
     setPlaying(false);
     moveTo(epoch);
     clearTimeout(waiting);
@@ -75,15 +75,15 @@ function explorer({ timeline, covered, shapes, picture, notes }, query, signal) 
     setPlaying(false);
     moveTo(question.epoch);
     goalMenu.value = goal = question.goal ?? goal;
-    remember(Object.assign(query, { camera, goal, at: iso(now), since: iso(since) }));
-    const asking = fresh();
+    saveQuery(Object.assign(query, { camera, goal, at: iso(now), since: iso(since) }));
+    const requestSignal = nextSignal();
     const incident = question.incident && `incidents/${encodeURIComponent(question.incident)}`;
     if (!goal) return;
     load(why, async () => {
-      if (incident) await showPicture(incident, asking);
-      const told = await (incident ? get(`${incident}/why`, {}, asking) : get("why", { camera, goal, at: iso(now) }, asking));
-      if (stage.element.classList.contains("backdrop")) moveTo(now, told.subject);
-      return story(told, { linked: true });
+      if (incident) await showPicture(incident, requestSignal);
+      const explained = await (incident ? get(`${incident}/why`, {}, requestSignal) : get("why", { camera, goal, at: iso(now) }, requestSignal));
+      if (viewport.element.classList.contains("backdrop")) moveTo(now, explained.subject);
+      return explanationView(explained, { linked: true });
     });
   }
 
@@ -91,7 +91,7 @@ function explorer({ timeline, covered, shapes, picture, notes }, query, signal) 
     playing = clearInterval(playing);
     put(player, icon(on ? "pause" : "play"), on ? "Pause" : "Play");
     if (!on) return;
-    fresh();
+    nextSignal();
     why.ariaBusy = "true";
     if (now >= until) now = since;
     const pace = Math.max((until - since) / 60, 1);
@@ -100,14 +100,13 @@ function explorer({ timeline, covered, shapes, picture, notes }, query, signal) 
 
   signal.addEventListener("abort", () => clearInterval(playing));
   const edges = timeline.goals.flatMap((lane) => lane.incidents.map(({ id, epoch }) => ({ incident: id, epoch, goal: lane.goal })));
-  const asked = epochOf(query.at);
-  ask(since <= asked && asked <= until
+  ask(asked != null && since <= asked && asked <= until
     ? edges.find((edge) => edge.goal === goal && Math.abs(edge.epoch - asked) < 0.01) ?? { epoch: asked }
     : edges.filter((edge) => !query.goal || edge.goal === goal).sort((a, b) => a.epoch - b.epoch).at(-1) ?? { epoch: until });
   return h(".stack",
     notices(notes),
     h(".split.moment",
-      h(".screen", stage.element),
+      h(".screen", viewport.element),
       chart.element,
       h("section.why.card.padded.stack.tight", h(".row.spread", h(".row", h("h3", "Why"), goalMenu), player), why)));
 }
@@ -118,14 +117,14 @@ export async function timelinePage({ query, overview, signal }) {
   const answer = await get("timeline", { camera, span, since: query.since, at: query.at }, signal);
   const { since, until } = answer.timeline;
   const go = (changes) => (location.hash = link(["timeline"], { camera, span, goal: query.goal, ...changes }));
-  const jump = h("input", { type: "datetime-local", step: 1, "aria-label": "Go to a time", value: localInput(iso(since)) });
+  const jump = h("input", { type: "datetime-local", step: 1, "aria-label": "Go to a time", value: siteClock(since) });
   const onsubmit = (event) => {
     event.preventDefault();
-    if (jump.value) go({ at: new Date(jump.value).toISOString() });
+    if (jump.value) go({ at: jump.value });
   };
   return [
     heading("Timeline", `${camera} · ${duration(until - since)} from ${dateTime(since)}`,
-      overview.cameras.length > 1 && choice("Camera", named(overview.cameras), camera, (value) => go({ camera: value, goal: null })),
+      overview.cameras.length > 1 && choice("Camera", asOptions(overview.cameras), camera, (value) => go({ camera: value, goal: null })),
       h("form.row", { onsubmit }, jump, h("button", "Go")),
       choice("How much time", SPANS, span, (value) => go({ span: value, at: query.at })),
       iconButton("earlier", "Earlier", () => go({ since: iso(since - span) })),

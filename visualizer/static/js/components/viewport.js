@@ -2,7 +2,7 @@
 
 import { clamp, h, percent, put, setStyle, svg } from "../dom.js";
 
-/** Above this many things, a name shows only under the pointer. */
+/** Above this many entities, a name shows only under the pointer. */
 const CROWD = 12;
 
 export const foot = ([x1, , x2, y2]) => [(clamp(x1) + clamp(x2)) / 2, clamp(y2)];
@@ -21,12 +21,12 @@ function boxOf({ box, name, seen = true, subject }) {
   return h(".box", { style, class: classes }, name && h("span.tag", name));
 }
 
-export class Stage {
+export class Viewport {
   picture = h("img", { alt: "", hidden: true, draggable: "false" });
   shapes = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
   labels = h(".layer");
   caption = h("p.caption");
-  element = h(".stage", this.picture, this.shapes, this.labels, this.caption);
+  element = h(".viewport", this.picture, this.shapes, this.labels, this.caption);
 
   constructor() {
     this.picture.addEventListener("error", () => (this.picture.hidden = true));
@@ -41,18 +41,18 @@ export class Stage {
     return this;
   }
 
-  /** A thing is `{box, name, seen, subject, trail}`, where a trail is a list of points. */
-  draw({ zones = {}, lines = {}, ignore = [] } = {}, things = []) {
-    this.element.classList.toggle("crowded", things.length > CROWD);
+  /** An entity is `{box, name, seen, subject, trail}`, where a trail is a list of points. */
+  draw({ zones = {}, lines = {}, ignore = [] } = {}, entities = []) {
+    this.element.classList.toggle("crowded", entities.length > CROWD);
     put(this.shapes,
       ignore.map((points) => outline("polygon.ignored", points)),
       Object.values(zones).map((points) => outline("polygon.zone", points)),
       Object.values(lines).map((points) => outline("polyline.line", points)),
-      things.map(({ trail }) => trail && outline("polyline.trail", trail)));
+      entities.map(({ trail }) => trail && outline("polyline.trail", trail)));
     put(this.labels,
       Object.entries(zones).map(([name, points]) => name && nameTag(name, points)),
       Object.entries(lines).map(([name, points]) => name && nameTag(name, points, true)),
-      things.map(boxOf));
+      entities.map(boxOf));
     return this;
   }
 }

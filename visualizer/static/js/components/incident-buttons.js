@@ -1,10 +1,11 @@
-// "Useful" or "false alarm". Pressing the chosen one again takes it back.
+// The buttons that mark an incident and pin its evidence.
 
 import { send } from "../api.js";
 import { h } from "../dom.js";
 import { icon } from "./icons.js";
 import { toast } from "./widgets.js";
 
+/** "Useful" or "false alarm". Pressing the chosen one again takes it back. */
 export function markButtons({ id, mark }) {
   const buttons = {
     useful: h("button", { onclick: () => choose("useful") }, icon("yes"), "Useful"),
@@ -23,4 +24,21 @@ export function markButtons({ id, mark }) {
 
   show();
   return h(".marks", { role: "group", "aria-label": "Was this worth telling?" }, Object.values(buttons));
+}
+
+/** Holds an incident's evidence against eviction and ageing, or lets it go again. */
+export function pinButton({ id, pinned }) {
+  const button = h("button", { onclick, title: "Pinned evidence is neither evicted nor aged out" }, "Pin evidence");
+
+  async function onclick() {
+    try {
+      ({ pinned } = await send("PUT", `api/incidents/${encodeURIComponent(id)}/pin`, { pinned: !pinned }));
+      button.ariaPressed = pinned;
+    } catch (error) {
+      toast(error.message);
+    }
+  }
+
+  button.ariaPressed = pinned;
+  return button;
 }

@@ -18,4 +18,4 @@ export function current() {
 }
 
 /** Notes the filters in the address, without drawing the page again. */
-export const remember = (query) => history.replaceState(null, "", link(current().parts, query));
+export const saveQuery = (query) => history.replaceState(null, "", link(current().parts, query));

@@ -1,7 +1,7 @@
-// Chooses a range of time, as `since` and `until` in a page's query.
+// Chooses a range of time, as `since` and `until` in a page's query. The server reads them as the site's time.
 
 import { h } from "../dom.js";
-import { localInput } from "../format.js";
+import { inputValue } from "../format.js";
 import { choice } from "./widgets.js";
 
 const PRESETS = [["", "All time"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
@@ -9,8 +9,8 @@ const PRESETS = [["", "All time"], ["1h", "Last hour"], ["24h", "Last 24 hours"]
 export function rangeChoice(query, changed) {
   const preset = !query.until && PRESETS.some(([value]) => value === (query.since ?? ""));
   const end = (key, label) => {
-    const onchange = ({ target }) => changed({ [key]: target.value && new Date(target.value).toISOString() });
-    return h("input", { type: "datetime-local", step: 1, "aria-label": label, value: localInput(query[key]), hidden: preset, onchange });
+    const onchange = ({ target }) => changed({ [key]: target.value });
+    return h("input", { type: "datetime-local", step: 1, "aria-label": label, value: inputValue(query[key]), hidden: preset, onchange });
   };
   const ends = [end("since", "From"), end("until", "To")];
   const menu = choice("Time", [...PRESETS, ["custom", "Custom"]], preset ? query.since : "custom", (value) => {

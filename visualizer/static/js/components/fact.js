@@ -2,14 +2,14 @@
 
 import { get } from "../api.js";
 import { h, put } from "../dom.js";
-import { clock, dateTime, day, epochOf, joined, spoken } from "../format.js";
-import { link } from "../route.js";
+import { clock, codeAsWords, dateTime, day, epochOf, joined } from "../format.js";
+import { link } from "../router.js";
 import { evidenceView } from "./evidence.js";
 import { load } from "./widgets.js";
 
 const TONES = { standing: "good", contradicted: "bad" };
 
-export const sure = (share) => `${Math.round(share * 100)}%`;
+export const asPercent = (share) => `${Math.round(share * 100)}%`;
 
 /** Cameras and recordings number their entities alike, so a link says whose it means. */
 export const entityLink = (name, { camera, run, incident } = {}) => link(["memory", "entity", name], { camera, run, incident });
@@ -29,7 +29,7 @@ function statement({ subject, predicate, object, camera, details, object_is_name
 }
 
 /** A button that opens what `task` gives in `panel`, in place of what another opened there. */
-function opener(text, panel, task) {
+function panelToggle(text, panel, task) {
   const button = h("button.plain", { "aria-expanded": "false", onclick }, text);
   function onclick() {
     const open = button.ariaExpanded === "false";
@@ -49,8 +49,8 @@ function citations(fact, panel) {
   const words = fact.citations.filter((each) => !/^(inc|ev|fact|ep|stay)_\w+$/.test(each));
   return [
     cited("inc").map((id, index, all) => h("a", { href: link(["incidents", id]) }, numbered("Incident", all, index))),
-    cited("ev").map((handle, index, all) => opener(numbered("Picture", all, index), panel, picture(handle))),
-    cited("fact").map((id, index, all) => opener(numbered("Cited fact", all, index), panel, other(id))),
+    cited("ev").map((handle, index, all) => panelToggle(numbered("Picture", all, index), panel, picture(handle))),
+    cited("fact").map((id, index, all) => panelToggle(numbered("Cited fact", all, index), panel, other(id))),
     fact.camera && cited("(ep|stay)").length > 0 && h("a", { href: link(["timeline"], { camera: fact.camera, at: fact.since }) }, "Timeline"),
     words.map((text) => h("q.soft", text)),
   ];
@@ -61,7 +61,7 @@ function explanation({ factors, effective }) {
   const row = (name, reason, value) => h("tr", h("th", name), h("td.soft", reason), h("td.number", value));
   return h("table.factors", h("tbody",
     factors.filter(({ value }, index) => !index || value !== 1)
-      .map(({ name, reason, value }, index) => row(spoken(name), reason, `${index ? "× " : ""}${value.toFixed(2)}`)),
+      .map(({ name, reason, value }, index) => row(codeAsWords(name), reason, `${index ? "× " : ""}${value.toFixed(2)}`)),
     row("Effective", "", effective.toFixed(2))));
 }
 
@@ -74,11 +74,11 @@ export function factView(fact, ...more) {
     h(".stack.snug",
       h(".row", statement(fact),
         fact.unusual && h("span.badge.fired", fact.unusual),
-        fact.status !== "standing" && h("span.badge", { class: TONES[fact.status] }, spoken(fact.status)),
+        fact.status !== "standing" && h("span.badge", { class: TONES[fact.status] }, codeAsWords(fact.status)),
         fact.committed_by && fact.status === "standing" && h("span.badge.good", "A person's word")),
       said && h("p.small.said", said),
       h("p.soft.small", joined(when(fact), fact.actor, fact.source !== "camera" && fact.camera)),
-      h(".row.cited.small", opener(`${sure(fact.effective)} sure`, panel, why), citations(fact, panel)),
+      h(".row.cited.small", panelToggle(`${asPercent(fact.effective)} sure`, panel, why), citations(fact, panel)),
       panel, more),
     fact.incident && h("a.thumb", { href: link(["incidents", fact.incident.id]), "aria-label": `The incident ${fact.incident.goal}` },
       evidenceView(fact.incident.shown, fact.incident)));

@@ -1,25 +1,25 @@
-// One piece of evidence: a picture, a clip, a path drawn out, or why there is none.
+// Shows one artifact of evidence: a picture, a clip, a drawn path, or why there is none.
 
 import { h, put } from "../dom.js";
-import { foot, Stage } from "./stage.js";
+import { foot, Viewport } from "./viewport.js";
 
 export const evidenceAddress = ({ handle }) => `api/evidence/${encodeURIComponent(handle)}`;
 
 export function evidenceView(evidence, incident) {
-  const stage = new Stage();
+  const viewport = new Viewport();
   if (!evidence || evidence.failure) {
-    stage.draw({}, incident.box ? [{ box: incident.box }] : []);
-    put(stage.caption, evidence ? [h("strong", evidence.failure), evidence.detail] : "No evidence was kept.");
+    viewport.draw({}, incident.box ? [{ box: incident.box }] : []);
+    put(viewport.caption, evidence ? [h("strong", evidence.failure), evidence.detail] : "No evidence was kept.");
   } else if (evidence.drawing) {
     const { zone, line, box, path } = evidence.drawing;
     const shapes = { zones: zone ? { "": zone } : {}, lines: line ? { "": line } : {} };
-    stage.draw(shapes, box ? [{ box, name: incident.subject, trail: path.map((step) => foot(step.box)) }] : []);
+    viewport.draw(shapes, box ? [{ box, name: incident.subject, trail: path.map((step) => foot(step.box)) }] : []);
   } else if (evidence.media_type.startsWith("video/")) {
     const onerror = ({ target }) =>
       target.replaceWith(h("p.notice", "This browser can't play the clip. Download it instead."));
     return h("video", { src: evidenceAddress(evidence), controls: true, autoplay: true, playsinline: true, onerror });
   } else {
-    stage.show(evidenceAddress(evidence), `${incident.goal} on ${incident.camera}`);
+    viewport.show(evidenceAddress(evidence), `${incident.goal} on ${incident.camera}`);
   }
-  return stage.element;
+  return viewport.element;
 }

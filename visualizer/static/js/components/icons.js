@@ -1,3 +1,5 @@
+// The icons, as SVG paths.
+
 import { svg } from "../dom.js";
 
 const PATHS = {

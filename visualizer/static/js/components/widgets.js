@@ -12,16 +12,16 @@ export const nothingWatched = (title) =>
   empty(title, "Nothing has been watched into this state yet. Try the demo, or a video of your own, with the same --state.",
     h(".row", h("code", "percept demo"), h("code", "percept watch VIDEO")));
 
-export const failure = (error, retry) =>
+export const errorPage = (error, retry) =>
   empty("This could not be shown", error.message, h("button", { onclick: retry }, "Try again"));
 
-export const problem = (error) => h("p.notice.bad", { role: "alert" }, error.message);
+export const errorNotice = (error) => h("p.notice.bad", { role: "alert" }, error.message);
 export const notices = (texts) => texts.map((text) => h("p.notice", text));
 
 export const iconButton = (name, label, onclick) =>
   h("button", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
-export const facts = (pairs) =>
+export const definitionList = (pairs) =>
   h("dl.facts", pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
 
 /** `options` are [value, text] pairs. A value that is not among them is added, so the menu never misleads. */
@@ -31,7 +31,7 @@ export function choice(label, options, value, changed) {
     all.map(([each, text]) => h("option", { value: each, selected: each === value }, text)));
 }
 
-export const named = (names) => names.map((name) => [name, name]);
+export const asOptions = (names) => names.map((name) => [name, name]);
 
 /** Fills an element with what `task` gives, or with why it failed. An aborted task changes nothing. */
 export async function load(element, task) {
@@ -40,7 +40,7 @@ export async function load(element, task) {
     put(element, await task());
   } catch (error) {
     if (error.name === "AbortError") return;
-    put(element, problem(error));
+    put(element, errorNotice(error));
   }
   element.ariaBusy = null;
 }

@@ -1,7 +1,7 @@
 // The chart of the timeline: a lane for the camera, for each goal and for each entity.
 
 import { clamp, h, percent, setStyle } from "../dom.js";
-import { clockOf, duration, joined, spoken } from "../format.js";
+import { clockOf, codeAsWords, duration, joined, utcOffset } from "../format.js";
 
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
 const LEGEND = [["episode", "Episode"], ["edge", "Fired"], ["refusal", "Refused"], ["presence", "In view"], ["blind", "Blind"]];
@@ -12,8 +12,8 @@ function moveAlong(event) {
   next?.focus();
 }
 
-/** `asked({goal, epoch, incident})` hears of clicks. Only a goal's lane gives a goal. */
-export function lanes(timeline, { asked, scrubbed }) {
+/** `asked({goal, epoch, incident})` is called on a click. Only a goal's lane gives a goal. */
+export function timelineChart(timeline, { asked, scrubbed }) {
   const { since, until, goals, entities, blind, dropped } = timeline;
   const clock = clockOf(timeline);
   const place = (epoch) => clamp((epoch - since) / (until - since));
@@ -45,12 +45,13 @@ export function lanes(timeline, { asked, scrubbed }) {
   const goalLane = ({ goal, episodes, incidents, refusals }) => lane(goal, [
     ...episodes.map((each) => mark("episode", joined("Episode", each.subject), { goal, epoch: each.since }, each.until)),
     ...incidents.map(({ subject, epoch, id: incident }) => mark("edge", joined("Fired", subject), { goal, epoch, incident })),
-    ...refusals.map(({ subject, epoch, reason }) => mark("refusal", joined("Refused", spoken(reason), subject), { goal, epoch })),
+    ...refusals.map(({ subject, epoch, reason }) => mark("refusal", joined("Refused", codeAsWords(reason), subject), { goal, epoch })),
   ], goal);
 
   const step = TICKS.find((seconds) => (until - since) / seconds <= 8) ?? TICKS.at(-1);
   const ticks = [];
-  const zero = timeline.live ? 0 : timeline.origin;
+  // Ticks fall on round times of the site's clock, or of a recording's own.
+  const zero = timeline.live || !timeline.origin ? -utcOffset(since) : timeline.origin;
   for (let tick = zero + Math.ceil((since - zero) / step) * step; tick < until; tick += step) ticks.push(tick);
   const scrubber = h("input.scrubber", {
     type: "range", "aria-label": "Time", min: 0, max: (until - since).toFixed(1), step: until - since > 600 ? 1 : 0.1,
@@ -63,7 +64,7 @@ export function lanes(timeline, { asked, scrubbed }) {
     h(".lane", h("span.name.soft", "Scrub"), h("div", scrubber)),
     h(".lanes",
       Object.entries({ "Blind time": blind, "Dropped frames": dropped }).map(([name, spans]) => spans.length > 0 &&
-        lane(name, spans.map((each) => mark("blind", spoken(each.cause), { epoch: each.since }, each.until)))),
+        lane(name, spans.map((each) => mark("blind", codeAsWords(each.cause), { epoch: each.since }, each.until)))),
       h("h3", "Goals"),
       goals.map(goalLane),
       entities.length > 0 && h("h3", "Entities"),

@@ -1,8 +1,8 @@
-// The right of the top bar: what is being shown, the report and the theme.
+// Fills the top bar with the status and the buttons for the report and the theme, and names the time zone below it.
 
 import { withQuery } from "../api.js";
 import { h, put } from "../dom.js";
-import { current } from "../route.js";
+import { current } from "../router.js";
 import { icon } from "./icons.js";
 
 const root = document.documentElement;
@@ -35,6 +35,11 @@ function offerReport() {
 export function showStatus({ trace, watching, lost, locked }) {
   if (lost) put(status, h("span.badge.bad", "Not connected"));
   else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+}
+
+/** `name` is null where the site's time zone is the browser's own. */
+export function showTimezone(name) {
+  put(document.getElementById("timezone"), name && ["Times are the site's, in ", h("strong", name), "."]).hidden = !name;
 }
 
 try {

@@ -1,11 +1,11 @@
-// "This car is ours": a person's word about an entity, or about all that look like it, and taking it back.
+// The form for asserting something about an entity or its appearance, such as "this car is ours", and for retracting it.
 
 import { get, send } from "../api.js";
 import { h, put } from "../dom.js";
 import { icon } from "./icons.js";
-import { load, problem } from "./widgets.js";
+import { errorNotice, load } from "./widgets.js";
 
-const words = ({ subject, predicate, object }) => `${subject} ${predicate.replace(/^x\//, "").replaceAll("_", " ")} ${object}`;
+const statement = ({ subject, predicate, object }) => `${subject} ${predicate.replace(/^x\//, "").replaceAll("_", " ")} ${object}`;
 
 function effect({ silences, predicate, subject, object, camera, misses }) {
   if (!camera) return h("p.soft.small", "No camera knows this name, so no goal can use it.");
@@ -19,22 +19,22 @@ function effect({ silences, predicate, subject, object, camera, misses }) {
   return h("p.notice", "This silences nothing, since no goal uses it. To change that, give a goal ", h("code", `unless: ${unless}`));
 }
 
-/** `entity` is `{name, camera, run, incident}`. `changed` is called after each word that is given or taken back. */
-export function telling(entity, changed = () => {}) {
-  const element = h(".stack.tight.telling");
+/** `entity` is `{name, camera, run, incident}`. `changed` is called after each assertion and retraction. */
+export function assertionForm(entity, changed = () => {}) {
+  const element = h(".stack.tight.assertion-form");
   const refresh = () => load(element, async () => content(await get("memory/told", entity)));
 
-  function content(told) {
-    if (told.closed) return h("p.soft.small", told.closed);
-    const trouble = h("div", { hidden: true });
+  function content(known) {
+    if (known.closed) return h("p.soft.small", known.closed);
+    const errorBox = h("div", { hidden: true });
     const alike = h("input", { type: "checkbox", onchange: offer });
-    const ours = h("button.primary", { onclick: () => tell({ attribute: "ours" }) }, icon("yes"), `This ${told.label ?? "one"} is ours`);
+    const ours = h("button.primary", { onclick: () => assert({ attribute: "ours" }) }, icon("yes"), `This ${known.label ?? "one"} is ours`);
     const attribute = h("input", { "aria-label": "Attribute", placeholder: "Attribute: owner", required: true, maxlength: 64 });
     const value = h("input", { "aria-label": "Value", placeholder: "Value: Sam" });
 
     function offer() {
-      const said = `${alike.checked ? told.look : entity.name} is ours`;
-      ours.disabled = told.facts.some((fact) => words(fact) === said && !fact.misses);
+      const said = `${alike.checked ? known.look : entity.name} is ours`;
+      ours.disabled = known.facts.some((fact) => statement(fact) === said && !fact.misses);
     }
 
     async function change(address, body) {
@@ -45,28 +45,28 @@ export function telling(entity, changed = () => {}) {
         element.querySelector("button")?.focus();
         changed();
       } catch (error) {
-        put(trouble, problem(error)).hidden = false;
+        put(errorBox, errorNotice(error)).hidden = false;
       }
     }
 
-    const tell = (said) => change("told", { ...entity, ...said, alike: alike.checked });
+    const assert = (said) => change("told", { ...entity, ...said, alike: alike.checked });
     function onsubmit(event) {
       event.preventDefault();
-      tell({ attribute: attribute.value, value: value.value });
+      assert({ attribute: attribute.value, value: value.value });
     }
 
     offer();
     return [
-      told.facts.map((fact) =>
-        h(".stack.snug.told",
-          h(".row.spread", h("strong", words(fact)),
-            h("button.quiet", { onclick: () => change(`facts/${fact.id}/retract`, {}), "aria-label": `Take back: ${words(fact)}` }, "Take back")),
+      known.facts.map((fact) =>
+        h(".stack.snug.assertion",
+          h(".row.spread", h("strong", statement(fact)),
+            h("button.quiet", { onclick: () => change(`facts/${fact.id}/retract`, {}), "aria-label": `Take back: ${statement(fact)}` }, "Take back")),
           effect(fact))),
       h(".row",
         ours,
-        told.look && h("label.row.small", alike, `also when it comes back, and all that look like it (${told.look})`)),
+        known.look && h("label.row.small", alike, `also when it comes back, and all that look like it (${known.look})`)),
       h("details", h("summary.small", "Say something else"), h("form.row", { onsubmit }, attribute, value, h("button", "Save"))),
-      trouble,
+      errorBox,
     ];
   }
 
