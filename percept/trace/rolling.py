@@ -14,7 +14,7 @@ from datetime import tzinfo
 from pathlib import Path
 
 from percept.common.ids import derive_id
-from percept.common.times import MACHINE_TIMEZONE, format_time
+from percept.common.times import format_time
 from percept.trace.entries import TraceChunk, TraceEntry, framed
 from percept.trace.reader import Trace, TraceError
 from percept.trace.writer import TraceFile
@@ -99,7 +99,7 @@ class RollingTrace:
         self._folder = folder
         self.warnings: list[str] = []
 
-    def coverage(self, tz: tzinfo = MACHINE_TIMEZONE) -> str:
+    def coverage(self, tz: tzinfo) -> str:
         """Returns a sentence, for messages, on how far back the trace goes."""
         starts = [_start_of(path) for path in _segment_paths(self._folder)]
         return (
