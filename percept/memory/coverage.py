@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from percept.common.errors import suggest
-from percept.common.times import MACHINE_TIMEZONE, local_datetime, rfc3339
+from percept.common.times import local_datetime, rfc3339
 from percept.common.units import format_duration
 from percept.store.history import BlindInterval, CameraStatus, History
 from percept.store.state import State
@@ -33,12 +33,12 @@ class Coverage(Struct, frozen=True):
     cameras: dict[str, float]
     blind: tuple[BlindInterval, ...]
     """The blind periods, oldest first. The cause is `not_watching` where no watch ran."""
+    tz: tzinfo
+    """The time zone in which the text gives times."""
     apart: float | None = None
     """The mean seconds between frames, if a camera's are so rare that a visitor can pass unseen."""
     unknown: str | None = None
     """A message, if no camera has the name or the zone that was asked for."""
-    tz: tzinfo = MACHINE_TIMEZONE
-    """The time zone in which the text gives times."""
 
     def __str__(self) -> str:
         if self.unknown:
@@ -117,7 +117,7 @@ def coverage(
     blind.sort(key=lambda gap: gap.since)
     sparse = apart if apart > SPARSE else None
     return Coverage(
-        since, until, watched, shares, tuple(blind), sparse, unknown, tz or latest_timezone(known)
+        since, until, watched, shares, tuple(blind), tz or latest_timezone(known), sparse, unknown
     )
 
 

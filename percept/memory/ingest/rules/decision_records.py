@@ -14,7 +14,6 @@ from msgspec import Struct
 
 from percept.common.dates import AmbiguousDateError, find_date
 from percept.common.errors import InputError, suggest
-from percept.common.times import MACHINE_TIMEZONE
 from percept.memory.ingest.documents import shown
 from percept.memory.ingest.rules.outline import OutlineLine, RecordPart, outline
 from percept.memory.language.stems import topic_terms
@@ -95,7 +94,7 @@ def slug(text: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
-def records_in(text: str, file: Path, now: float, tz: tzinfo = MACHINE_TIMEZONE) -> list[DecisionRecord]:
+def records_in(text: str, file: Path, now: float, tz: tzinfo) -> list[DecisionRecord]:
     """Return the records in a file. A log may hold several, and an index or a template holds none."""
     lines, name = outline(text), slug(shown(file.stem))
     if "template" in name.split("-"):
