@@ -75,22 +75,7 @@ def read_range(since: str | None, until: str | None, tz: tzinfo) -> tuple[float 
     return first, end
 
 
-def span(
-    since: str | None, until: str | None, zone: tzinfo | None = None
-) -> tuple[float | None, float | None]:
-    first, end = moment(since, zone), moment(until, zone)
-    if first is not None and end is not None and first > end:
-        raise InputError("--since is later than --until", hint="Swap them")
-    return first, end
-
-
 def require_one_format(as_csv: bool, as_json: bool) -> None:
     """Refuses `--csv` together with `--json`."""
     if as_csv and as_json:
         raise InputError("--csv and --json cannot both be given")
-
-
-def moment(text: str | None, zone: tzinfo | None = None) -> float | None:
-    from percept.times import parse_time
-
-    return None if text is None else parse_time(text, zone)

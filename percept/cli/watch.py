@@ -132,16 +132,16 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
     note(f"  percept doctor{flag}")
 
 
-def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo | None = None) -> str:
+def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo) -> str:
     """Describes an incident in one line, timed by its position if it is in a recording."""
-    from percept.common.times import MACHINE_TIMEZONE, format_time
+    from percept.common.times import format_time
     from percept.core.surprise import remark
 
     minutes, tenths = divmod(round(incident.t * 10), 600)
     when = (
         f"{minutes:3}:{tenths / 10:04.1f}"
         if recorded and 0 <= minutes < 10_000
-        else format_time(incident.epoch, tz or MACHINE_TIMEZONE)
+        else format_time(incident.epoch, tz)
     )
     what = " ".join(part for part in (incident.subject, incident.verdict.reason) if part)
     if said := remark(incident.surprise):
