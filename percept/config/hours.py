@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
@@ -11,7 +12,6 @@ from pydantic import BeforeValidator
 
 from percept.common.dates import WEEKDAYS, parse_time_of_day
 from percept.common.errors import suggest
-from percept.common.times import MACHINE_TIMEZONE, timezone_name
 from percept.config.errors import ConfigError
 from percept.config.fields import Section, find_name, text, words
 from percept.core.schedule import MINUTES_A_DAY, Schedule, ScheduleWindow
@@ -45,8 +45,8 @@ def _days(value: object) -> tuple[int, ...]:
 
 
 def _minute(typed: str) -> int:
-    time = parse_time_of_day(typed)
-    if time is None or time.second or (minute := time.hour * 60 + time.minute) > MINUTES_A_DAY:
+    clock = parse_time_of_day(typed)
+    if clock is None or clock.second or (minute := clock.hour * 60 + clock.minute) > MINUTES_A_DAY:
         raise ConfigError(f"'{typed}' is not a time of day", _HOURS_HINT)
     return minute
 
@@ -84,8 +84,17 @@ def timezone_named(value: object) -> str:
 
 
 def _machine_timezone() -> str:
-    if name := timezone_name(MACHINE_TIMEZONE):
-        return name
+    """Returns the zone that the machine is set to, even where its C library lacks that zone's rules."""
+    from tzlocal import get_localzone_name
+
+    try:
+        name = get_localzone_name()
+    except (LookupError, ValueError, OSError):
+        name = None
+    if name in _timezones():
+        return str(name)
+    if time.timezone == time.altzone == 0:
+        return "UTC"
     raise ConfigError("this machine's time zone has no name", "Add one, such as 'timezone: Europe/Berlin'")
 
 

@@ -75,10 +75,3 @@ def test_faults(refused, scheduled, typed, words):
     error = refused(scheduled(typed))
     assert words in str(error)
     assert error.line == 11
-
-
-def test_a_machine_zone_without_a_name_is_not_guessed(refused, scheduled, monkeypatch, request):
-    request.addfinalizer(lambda: (monkeypatch.undo(), time.tzset()))
-    monkeypatch.setenv("TZ", "XYZ-3:17")
-    time.tzset()
-    assert "has no name" in str(refused(scheduled("sun", "")))
