@@ -13,7 +13,7 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    script = "import replay.demo_run as demo; print(demo._files()); from percept.cli import main; main()"
+    script = "import replay.demo as demo; print(demo._files()); from percept.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", script, "demo", "--state", "state"],
         cwd=tmp_path,
