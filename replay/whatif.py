@@ -70,34 +70,34 @@ class WhatIf:
             for camera in self._config.cameras
             if camera not in tried
         ]
-        for camera, sight in self._sources.items():
-            found += [f"{camera}: {caveat}" for caveat in self._camera_caveats(camera, sight)]
+        for camera, source in self._sources.items():
+            found += [f"{camera}: {caveat}" for caveat in self._camera_caveats(camera, source)]
         return found
 
     def _new_goals(self, camera: str) -> list[GoalPlan]:
         return [goal for goal in self._tried[camera].goals if goal not in self._traced[camera].goals]
 
-    def _camera_caveats(self, camera: str, sight: TracedSource) -> list[str]:
+    def _camera_caveats(self, camera: str, source: TracedSource) -> list[str]:
         traced, tried = self._traced[camera], self._tried[camera]
         settings, found = self._config.cameras[tried.name], []
-        if settings.fps != sight.fps and settings.fps is not None:
+        if settings.fps != source.fps and settings.fps is not None:
             found.append("the trace holds only the frames that were taken, so another 'fps' has no effect")
-        if sight.detector and tried.ignore != traced.ignore:
+        if source.detector and tried.ignore != traced.ignore:
             found.append("the trace holds no pixels, so another 'ignore' has no effect")
         if (
-            sight.detector
+            source.detector
             and settings.detector != "auto"
-            and (settings.detector == "motion") != (sight.detector == "motion")
+            and (settings.detector == "motion") != (source.detector == "motion")
         ):
-            found.append(f"the trace was made with {sight.detector}, so another 'detector' has no effect")
+            found.append(f"the trace was made with {source.detector}, so another 'detector' has no effect")
         sought = {"person", *(label for goal in traced.goals for _, label in goal.named_labels())}
         for goal in self._new_goals(camera):
             labels = {label for _, label in goal.named_labels()} - {MOTION_LABEL}
-            if labels and sight.detector == "motion":
+            if labels and source.detector == "motion":
                 found.append(
                     f"'{goal.name}' needs labels, and the trace lacks those looks: it has only motion"
                 )
-            elif sight.neural and labels - sought and all(goal.labels for goal in traced.goals):
+            elif source.neural and labels - sought and all(goal.labels for goal in traced.goals):
                 missing = ", ".join(sorted(labels - sought))
                 found.append(
                     f"'{goal.name}' may miss a {missing} that stood still: the trace lacks looks for one"
@@ -112,9 +112,9 @@ class WhatIf:
         asked, found = {(goal.name, goal.question): goal for goal in self._traced[camera].goals}, []
         for goal in self._tried[camera].goals:
             traced = asked.get((goal.name, goal.question))
-            if edges := self._unasked[camera, goal.name]:
+            if unjudged := self._unasked[camera, goal.name]:
                 found.append(
-                    f"the trace holds no verdict on {edges:,} of the candidates of '{goal.name}', "
+                    f"the trace holds no verdict on {unjudged:,} of the candidates of '{goal.name}', "
                     "so they count as unconfirmed"
                 )
             elif goal.when is When.ASK and traced is None:

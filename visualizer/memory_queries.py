@@ -123,12 +123,13 @@ def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity
         camera, run = next((each for each in known if camera in (None, each[0])), (None, None))
     seen = [fact.details for fact in facts_about(memory, keys, camera, run, 20) if "label" in fact.details]
     seen += [{"label": incident.label, "appearance": incident.appearance}] if incident else []
-    label, look = (
+    label, appearance = (
         next(filter(None, (each.get(key) for each in seen)), None) for key in ("label", "appearance")
     )
     namesakes = tuple(each for each in runs if (each.camera, each.run) != (camera, run))
     aliases = tuple(alias for _, alias in others)
-    return ResolvedEntity(name, aliases, camera, run, label, None if look == name else look, namesakes)
+    appearance = None if appearance == name else appearance
+    return ResolvedEntity(name, aliases, camera, run, label, appearance, namesakes)
 
 
 def facts_about(
@@ -141,8 +142,8 @@ def facts_about(
 def commitments_about(memory: Memory, entity: ResolvedEntity, limit: int) -> list[Fact]:
     """Returns people's standing commitments about the entity or about its appearance."""
     keys = [key for name in (entity.name, entity.look) if name for key in memory.keys_of(name)]
-    test = f"subject_key {_AMONG} AND committed_by NOTNULL AND status = 'standing'"
-    return _select_facts(memory, test, keys, entity.camera, entity.run, limit)
+    condition = f"subject_key {_AMONG} AND committed_by NOTNULL AND status = 'standing'"
+    return _select_facts(memory, condition, keys, entity.camera, entity.run, limit)
 
 
 def facts_naming(
@@ -150,16 +151,16 @@ def facts_naming(
 ) -> list[Fact]:
     """Returns the facts that have it as their object. For an appearance, those of its entities."""
     if keys[0].startswith("look-"):
-        test = f"source = '{FactSource.CAMERA}' AND json_extract(details, '$.appearance') {_AMONG}"
-        return _select_facts(memory, test, keys, camera, run, limit)
+        condition = f"source = '{FactSource.CAMERA}' AND json_extract(details, '$.appearance') {_AMONG}"
+        return _select_facts(memory, condition, keys, camera, run, limit)
     return _select_facts(memory, f"object_key {_AMONG} AND NOT subject_key {_AMONG}", keys, None, None, limit)
 
 
 def _select_facts(
-    memory: Memory, test: str, keys: list[str], camera: str | None, run: str | None, limit: int
+    memory: Memory, condition: str, keys: list[str], camera: str | None, run: str | None, limit: int
 ) -> list[Fact]:
     return memory.select(
-        f"WHERE {test} AND coalesce(camera = ?2, 1) AND coalesce({_RUN} = ?3, 1)"
+        f"WHERE {condition} AND coalesce(camera = ?2, 1) AND coalesce({_RUN} = ?3, 1)"
         " ORDER BY since DESC, seq DESC LIMIT ?4",
         *(json_text(keys), camera, run, limit),
     )

@@ -125,9 +125,9 @@ def _last_t(chunk: TraceChunk) -> float:
 
 def _play_to_batch(player: TracePlayer, chunk: TraceChunk, timezone: str | None) -> Batch:
     records = [record for played in player.play(chunk) for record in played.records]
-    sight, t = chunk.sight, _last_t(chunk)
+    source, t = chunk.sight, _last_t(chunk)
     status = CameraStatus(
-        *(chunk.camera, sight.source, sight.detector, sight.live, False, chunk.run),
+        *(chunk.camera, source.source, source.detector, source.live, False, chunk.run),
         *(t, chunk.origin, chunk.origin + t, ()),
         timezone=timezone,
     )

@@ -12,6 +12,7 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from typing import NamedTuple
 from percept.common.dates import day_comes_first
 from percept.common.errors import InputError
 from percept.common.geometry import Box, area, clamp
-from percept.common.periods import parse_offset
+from percept.common.periods import parse_offset, parse_timestamp
 from percept.common.text import decode, without_code_fences
 from percept.common.times import LAST_TIME
 from percept.common.units import format_size, parse_duration
@@ -241,6 +242,17 @@ def _with_decimal_point(text: str, conventions: FileConventions) -> str:
     elif grouped := _GROUPED.fullmatch(text):
         text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
     return text.replace(",", ".")
+
+
+def parse_date(cell: object, conventions: FileConventions, tz: tzinfo) -> tuple[float, float]:
+    """Reads a date with a time, and how much later it may be: one without seconds covers its minute."""
+    text = text_of(cell)
+    try:
+        typed = parse_timestamp(text, tz, conventions.day_first)
+    except InputError as error:
+        # The message quotes the cell as it stands in the file.
+        raise ValueError(str(error).replace(f"'{text}'", f"'{cell}'", 1)) from None
+    return typed.epoch, typed.length
 
 
 def parse_flag(cell: object) -> bool:

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from percept.common.dates import starts_with_date
 from percept.common.errors import InputError, suggest
 from percept.common.geometry import Box
-from percept.common.periods import parse_timestamp
 from percept.config.fields import fold_case
 from percept.core.inputs import CameraFault
 from replay.evaluation.label_file import (
@@ -22,6 +21,7 @@ from replay.evaluation.label_file import (
     FileConventions,
     LabelRow,
     parse_box,
+    parse_date,
     parse_flag,
     parse_seconds,
     read_rows,
@@ -81,7 +81,7 @@ def _label(row: LabelRow, conventions: FileConventions, tz: tzinfo) -> Label:
     def read(column: str, parse: Callable[[object], _Value]) -> _Value:
         try:
             return parse(given.get(column))
-        except (ValueError, InputError) as error:
+        except ValueError as error:
             raise InputError(f"{column}: {error}", line=row.line) from None
 
     if not (goal := _name(row.cells.get("goal"))):
@@ -96,11 +96,7 @@ def _label(row: LabelRow, conventions: FileConventions, tz: tzinfo) -> Label:
     dated = starts_with_date(text_of(given[start])) or start == "at"
 
     def time(cell: object) -> tuple[float, float]:
-        """Returns the time, and how much later it may be: a date without seconds covers its minute."""
-        if not dated:
-            return parse_seconds(cell, conventions), 0.0
-        typed = parse_timestamp(text_of(cell), tz, conventions.day_first)
-        return typed.epoch, typed.length
+        return parse_date(cell, conventions, tz) if dated else (parse_seconds(cell, conventions), 0.0)
 
     since, uncertainty = read(start, time)
     until = sum(read("until", time)) if "until" in given else since + uncertainty

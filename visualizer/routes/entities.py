@@ -56,8 +56,8 @@ EntityQuery = Annotated[EntityReference, Depends(_entity_query)]
 def get_entity(viewed: Viewed, reference: EntityQuery) -> Response:
     with read_memory(viewed) as memory, viewed.history() as records:
         entity = resolve_entity(memory, reference)
-        whose = memory.keys_of(entity.name), entity.camera, entity.run, MAX_FACTS + 1
-        found = facts_about(memory, *whose), facts_naming(memory, *whose)
+        selection = memory.keys_of(entity.name), entity.camera, entity.run, MAX_FACTS + 1
+        found = facts_about(memory, *selection), facts_naming(memory, *selection)
         facts, mentions = (each[:MAX_FACTS] for each in found)
         log_read(
             memory, Caller.VISUALIZER, with_filters(reference.name, camera=entity.camera), facts + mentions
@@ -85,12 +85,12 @@ def get_entity(viewed: Viewed, reference: EntityQuery) -> Response:
 
 def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
     """Returns the goals whose `unless` the fact meets."""
-    said = assertion_of(fact)
+    assertion = assertion_of(fact)
     return [
         goal.name
         for goal in plan.goals
-        if said
-        and goal.is_silenced_by(said.attribute, said.value)
+        if assertion
+        and goal.is_silenced_by(assertion.attribute, assertion.value)
         and (label is None or not goal.labels or label in goal.labels)
     ]
 
@@ -126,19 +126,21 @@ def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
 
 @router.post("/told")
 def post_assertion(viewed: Viewed, body: Body) -> Response:
-    said = decode_body(body, _AssertionBody)
+    posted = decode_body(body, _AssertionBody)
     with edit_memory(viewed) as memory:
-        entity = resolve_entity(memory, said)
-        subject = entity.look if said.alike else entity.name
+        entity = resolve_entity(memory, posted)
+        subject = entity.look if posted.alike else entity.name
         if subject is None:
             raise InputError(f"the camera does not know what {entity.name} looks like")
-        predicate, value = (said.attribute, said.value) if said.value.strip() else ("is", said.attribute)
-        cited = (said.incident,) if said.incident else ()
+        predicate, value = (
+            (posted.attribute, posted.value) if posted.value.strip() else ("is", posted.attribute)
+        )
+        cited = (posted.incident,) if posted.incident else ()
         claim = Claim(
             *(subject, predicate, value, actor_or_user(None), FactSource.PERSON, CONFIDENCE, cited),
             camera=entity.camera,
             commitment=True,
-            details={"floor": LINK} if said.alike and _is_weak_match(viewed, said) else {},
+            details={"floor": LINK} if posted.alike and _is_weak_match(viewed, posted) else {},
         )
         claim = bind_to_entity(memory, claim)
         if entity.run and claim.details.get("run", entity.run) != entity.run:

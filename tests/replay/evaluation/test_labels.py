@@ -118,6 +118,7 @@ def test_clear_values_settle_unclear_ones(read):
         ("goal,at\nvisitor,03/04/2026 10:00:00", 2, "day or the month first"),
         ("goal,at\nvisitor,2026-10-25 02:30:00", 2, "change of the clocks"),
         ("goal,at\nvisitor,14:02", 2, "not a date with a time"),
+        ("goal,at\nvisitor,4 Mar 2026", 2, "at: '4 Mar 2026' is not a date with a time"),
         ("goal,t (ms)\nvisitor,1500", 1, "unit"),
         ("goal,time,start\nvisitor,1,2", 1, "could both be 't'"),
         ('goal,t,note\nvisitor,1,"open\nvisitor,2,\nvisitor,3,\n', 2, "never closed"),
