@@ -72,7 +72,7 @@ def reporting(folder: Path) -> int:
 
 
 def usages(writer: int) -> dict[int, tuple[float, float, int, int]]:
-    """Returns the CPU seconds, resident megabytes, threads and open files of each process in a tree."""
+    """Returns the CPU seconds, resident megabytes, threads and open files of a process tree."""
     found = {}
     for pid in writer, *descendants(writer):
         with suppress(OSError):

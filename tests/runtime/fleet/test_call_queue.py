@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from evidence import EvidenceItem
+from percept.common.times import rfc3339
 from percept.core.episodes import Episode, EpisodeEnded
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
@@ -17,7 +18,6 @@ from percept.store.history import CameraStatus, History
 from percept.store.leases import Leases, Stamp
 from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
-from percept.times import rfc3339
 
 ORIGIN = 1.8e9
 

@@ -17,7 +17,7 @@ from tests.support import percept
 
 PLUGIN = """
 import time
-from percept.inputs import Detection, Observation
+from percept.core.inputs import Detection, Observation
 from percept.sources.base import Detected, Source, SourceInfo
 
 class Parked(Source):
