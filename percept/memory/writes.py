@@ -25,7 +25,6 @@ from percept.memory.facts import (
     WriteResult,
     key_of,
 )
-from percept.memory.language.lexicon import meaning, opposed
 from percept.memory.memory import Memory, json_text
 from percept.memory.predicates import PredicateKind
 
@@ -134,6 +133,9 @@ def _are_opposite(claim: Claim, fact: Fact) -> bool:
     """
     if claim.predicate != "is":
         return False
+    # A watch writes no `is` facts, and should not pay for loading the stemmer.
+    from percept.memory.language.lexicon import meaning, opposed
+
     (new, new_denied), (old, old_denied) = meaning("", claim.object), meaning("", fact.object)
     return new == old if new_denied != old_denied else not new_denied and opposed(new, old)
 

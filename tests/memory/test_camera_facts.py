@@ -1,6 +1,8 @@
 """Tests the way from detections through a real watch into the memory, and back to a running watch."""
 
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,7 +17,7 @@ from percept.memory.memory import Memory
 from percept.store.state import State
 from tests.memory.support import START, claim
 from tests.runtime.piped import Piped, receiver, write_config
-from tests.support import MIDDLE, actor, json_lines, observations
+from tests.support import MIDDLE, actor, json_lines, observations, write_watch
 from tests.support import percept as command
 
 CONFIG = {
@@ -155,3 +157,13 @@ def test_a_broken_memory_stops_no_alarm(tmp_path, caplog):
     pairs = [(look.t, look.detections) for look in observations([WALKER], 20)]
     assert len(list(percept.watch(CONFIG, source=pairs, state=tmp_path))) == 1
     assert caplog.text.count("the watch goes on without it") == 1
+
+
+def test_a_plain_watch_imports_none_of_the_memorys_heavy_parts(tmp_path):
+    config = write_watch(tmp_path, [actor((1, 0.1), (9, 0.9))], 12)
+    script = "import sys, percept; list(percept.watch(sys.argv[1], state=sys.argv[2])); print(*sys.modules)"
+    words = sys.executable, "-c", script, config, tmp_path / "state"
+    loaded = set(subprocess.run(words, capture_output=True, text=True, check=True).stdout.split())
+    assert "percept.memory.camera_facts" in loaded
+    heavy = {f"percept.memory.{part}" for part in ("consolidation", "ingest", "language", "query", "search")}
+    assert not loaded & {*heavy, "cryptography", "markdown_it", "mcp", "snowballstemmer"}
