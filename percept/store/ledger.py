@@ -55,7 +55,6 @@ class Ledger:
 
     def __init__(self, path: Path) -> None:
         self.database = WatchDatabase(path)
-        self.transaction = self.database.transaction
 
     def close(self) -> None:
         self.database.close()
@@ -84,12 +83,12 @@ class Ledger:
                 funnel.count(incident.camera, (), 0.0, [Fired(incident.epoch, incident)])
         _add_counts(db, funnel)
 
-    def commit(self, batches: Sequence[Batch], _: object = None) -> list[Incident]:
+    def commit(self, batches: Sequence[Batch]) -> list[Incident]:
         """Stores batches where there is nobody to notify, and returns the new incidents."""
         with self.database.transaction(durable=any(batch.incidents for batch in batches)) as db:
             return [event for event in self.write(db, batches) if isinstance(event, Incident)]
 
-    def announce(self, incidents: Sequence[Incident], _: object = None) -> None:
+    def announce(self, incidents: Sequence[Incident]) -> None:
         """Stores incidents that no camera raised, while no watch runs. The next watch delivers them."""
         with self.database.transaction() as db:
             self.write_incidents(db, incidents)

@@ -42,7 +42,7 @@ class Questions:
     """The open questions, at most one for each camera, goal and subject. Any thread or process may use it."""
 
     def __init__(self, state: State, *, limit: int = MAX_QUESTIONS) -> None:
-        self._state, self._site, self._limit = state, SiteDatabase(state), limit
+        self._site, self._limit = SiteDatabase(state), limit
 
     def all(self, camera: str | None = None) -> list[Question]:
         """Returns the questions, oldest first, including answered ones that the watch has yet to apply."""
@@ -76,7 +76,7 @@ class Questions:
             db.executemany("DELETE FROM questions WHERE id = ?", [(id,) for id in ids])
 
     def answer(self, id: str, answer: Answer) -> Question:
-        """It can be changed until the watch takes it. A no marks an unconfirmed incident a false alarm."""
+        """Stores a person's answer, which can be changed until the watch has applied it."""
         question = next((each for each in self.all() if each.id == id), None)
         if question is not None:
             question = msgspec.structs.replace(question, answer=answer)
@@ -89,21 +89,7 @@ class Questions:
                 f"there is no open question '{id}'",
                 hint="A later verdict may have settled it. See: percept questions",
             )
-        if question.incident:
-            self._mark(question.incident, answer)
         return question
-
-    def _mark(self, id: str, answer: Answer) -> None:
-        from percept.memory.marks import Mark, Marks
-        from percept.store.history import History
-
-        with History(self._state) as history:
-            incident = history.incident(id)
-        marks = Marks(self._state)
-        if incident and answer is Answer.NO:
-            marks.put(incident, Mark.FALSE_ALARM)
-        elif incident and marks.of([id]).get(id) is Mark.FALSE_ALARM:
-            marks.put(incident, None)
 
 
 class StoredReplies:
