@@ -84,7 +84,7 @@ def usages(writer: int) -> dict[int, tuple[float, float, int, int]]:
 
 
 def measure(writer: int, seconds: float) -> tuple[float, float, dict[str, list[list[float]]]]:
-    """Returns when it began and ended, and by role each process's cores, megabytes, threads and open files."""
+    """Returns the start, the end, and by role each process's cores, megabytes, threads and open files."""
     began, before = time.time(), usages(writer)
     time.sleep(seconds)
     ended, roles = time.time(), {"writer": [], "workers": [], "Ray": []}

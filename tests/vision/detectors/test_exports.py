@@ -58,10 +58,12 @@ def test_few_classes_do_not_pass_for_another_layout(export, picture, family, cla
 
 def test_a_flexible_input_follows_the_preferred_area_within_bounds(export, picture):
     model = open_model(str(export("end_to_end", flexible=True)))
-    looks = [model.detect(picture, pixels=wish) for wish in (1, 200_000, 400_000, 10**9)]
-    assert [look.pixels for look in looks] == pytest.approx([82_000, 200_000, 400_000, 1_075_000], rel=0.05)
-    for look in looks:
-        assert look.detections[0].box == pytest.approx(THING, abs=0.012)
+    results = [model.detect(picture, pixels=area) for area in (1, 200_000, 400_000, 10**9)]
+    assert [result.pixels for result in results] == pytest.approx(
+        [82_000, 200_000, 400_000, 1_075_000], rel=0.05
+    )
+    for result in results:
+        assert result.detections[0].box == pytest.approx(THING, abs=0.012)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2)])

@@ -114,11 +114,11 @@ def test_idle_time_is_not_saved_up_for_a_burst(pool, model):
 
 def test_a_withdrawn_call_costs_nothing_and_a_failed_one_stops_nothing(pool, model):
     pool.submit("a", model, "withdrawn").cancel()
-    broken, sound = pool.submit("b", model, "broken"), pool.submit("c", model, "sound")
+    broken, working = pool.submit("b", model, "broken"), pool.submit("c", model, "working")
     model.gate.set()
     assert isinstance(broken.exception(), DetectorError)
-    sound.result()
-    assert model.calls == [("first", 0), ("sound", 1)]
+    working.result()
+    assert model.calls == [("first", 0), ("working", 1)]
 
 
 def test_closing_cancels_what_waits_and_finishes_what_runs(pool, model):
