@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from percept.common.dates import WEEKDAYS
+from percept.common.dates import TIME_OF_DAY, WEEKDAYS, parse_time_of_day
 from percept.memory.language.stems import stem
 from percept.memory.language.tokens import normalise, rewriter, word_parts
 from percept.memory.language.words import FILLERS, NEGATIONS, NUMBER, NUMBERS, SYNONYMOUS_THINGS, word_set
@@ -45,17 +45,7 @@ INVERSE = frozenset({"owns", "drives", "manages", "employs", "contains"})
 """Predicates that have subject and object the other way round: `Dev owns bike` is `bike owner Dev`."""
 CHANGEABLE = frozenset({"at", "state", "level", "count", "temperature"})
 """The families of predicates whose values change often."""
-SINGLE_VALUED = CHANGEABLE | {
-    "owner",
-    "colour",
-    "label",
-    "plate",
-    "code",
-    "opens",
-    "closes",
-    "price",
-    "schedule",
-}
+SINGLE_VALUED = CHANGEABLE | word_set("owner colour label plate code opens closes price schedule")
 """The families of which a subject has one value at a time."""
 _PROHIBITION = "forbid(?:s|den)|bans|banned|barred|prohibit(?:s|ed)"
 _NEGATION = re.compile(rf"\b(?:no longer|{'|'.join(sorted(NEGATIONS))}|without|{_PROHIBITION})\b")
@@ -111,8 +101,6 @@ _OCCASIONS = [
 _DAY = r"(mon|tue|wed|thu|fri|sat|sun)(?:s|rs?|(?:s|nes|rs|ur)?days?)?"
 _rewrite_phrases = rewriter(
     (r"\b(?:out of (?:order|service)|not working)\b", "broken"),
-    (r"\b(?:noon|midday)\b", "12:00"),
-    (r"\bmidnight\b", "0:00"),
     (r"\bweekdays?\b", "monday to friday"),
     (r"\bweekends?\b", "saturday sunday"),
     (r"\b(?:every ?day|daily)\b", "monday to sunday"),
@@ -129,7 +117,7 @@ def predicate_family(predicate: str) -> str:
     words = re.findall(r"[^\W_]+", predicate.removeprefix("x/"))
     kept = [word for word in words if word not in _IGNORED and word not in ("on", "new")] or words[-1:]
     families = dict.fromkeys(_FAMILIES.get(word, word) for word in map(stem, kept))
-    return " ".join(head for head in families if len(families) == 1 or head not in ("number", "schedule"))
+    return " ".join(each for each in families if len(families) == 1 or each not in ("number", "schedule"))
 
 
 @lru_cache(4096)
@@ -137,12 +125,11 @@ def meaning(predicate: str, text: str) -> tuple[frozenset[str], bool]:
     """Returns the stems that carry a fact's value, with synonyms merged, and whether it is negated."""
     text = _rewrite_phrases(normalise(text))
     text = re.sub(rf"\b(?:{NUMBER})\b", lambda found: str(NUMBERS[found[0]]), text)
-    text = re.sub(r"\b(\d\d?)(?:[:.](\d\d))? ?([ap])\.?m\b", _clock_24h, text)
+    text = re.sub(rf"\b{TIME_OF_DAY}(?!\w)", _clock_24h, text)
     text = re.sub(rf"\b{_DAY} ?(?:to|through|-) ?{_DAY}\b", _day_range, text)
     text = re.sub(rf"\b{_DAY}\b", lambda found: WEEKDAYS[_weekday_number(found[1])], text)
     negated = bool(_NEGATION.search(f"{normalise(predicate.replace('_', ' '))} {text}"))
-    text = re.sub(r"\b0(?=\d:)", "", _NEGATION.sub("", text))
-    stems = [stem(word) for word in word_parts(text) if word not in _IGNORED]
+    stems = [stem(word) for word in word_parts(_NEGATION.sub("", text)) if word not in _IGNORED]
     kept = frozenset(stem(_SYNONYMS[each]) if each in _SYNONYMS else each for each in stems)
     return kept - {"allow"} or kept, negated
 
@@ -174,7 +161,8 @@ def _any_disjoint(pairs: Iterable[Iterable[set[int] | set[str]]]) -> bool:
 
 
 def _clock_24h(found: re.Match[str]) -> str:
-    return f"{int(found[1]) % 12 + 12 * (found[3] == 'p')}:{found[2] or '00'}"
+    time = parse_time_of_day(found[0])
+    return f"{time.hour}:{time.minute:02}" if time and not time.second else found[0]
 
 
 def _weekday_number(start: str) -> int:

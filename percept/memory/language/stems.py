@@ -55,12 +55,13 @@ _NO_TOPIC = STOP_WORDS | word_set("""
 @lru_cache(8192)
 def stem(word: str) -> str:
     """Returns what a lower-case word shares with its plural and regular tenses. It need not be a word."""
-    # Imported late, since it loads every language. A stemmer holds state, so threads can't share one.
+    # The guard's hook needs only the tables here, and this import loads every language.
     import snowballstemmer  # type: ignore[import-untyped]
 
     word = _standard(word)
     if (whole := re.sub("(?<=ss)es$|(?<!s)s$", "", word)) in _UNSTEMMED:
         return whole
+    # A stemmer holds state, so threads can't share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
 
 

@@ -63,6 +63,7 @@ class VisitCount(Struct, frozen=True):
 
     @property
     def most(self) -> int:
+        """The count if every unsure visit counts too."""
         return self.count + sum(visit.count for visit in self.unsure)
 
 
@@ -202,6 +203,7 @@ def _from_digests(parsed: ParsedSentence, thing: NamedThing, within: FactFilter)
         gone = digest_of(fact).forgotten
         for label, each in (gone.zones.get(parsed.zone, {}) if parsed.zone else gone.visitors).items():
             sure = thing is EVERYTHING or label in thing.labels
+            # An appearance is named like `look-3`, and so may have any label.
             if sure or label in particular or label == "other" or "look" in particular:
                 yield Visit(
                     label, label, each.first, each.last, (fact,), count=each.count, uncertain=not sure

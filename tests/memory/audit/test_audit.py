@@ -1,3 +1,5 @@
+"""Tests the audit of site notes against rules, the config and the cameras."""
+
 import json
 from datetime import datetime
 from pathlib import Path

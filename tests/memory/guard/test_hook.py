@@ -1,3 +1,5 @@
+"""Tests the guard as a command and as a host's Stop hook."""
+
 import json
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,3 +1,5 @@
+"""Tests taking facts from notes and transcripts."""
+
 import json
 from datetime import datetime
 from pathlib import Path

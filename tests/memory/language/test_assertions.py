@@ -1,3 +1,5 @@
+"""Tests which sentences of a draft count as statements of fact."""
+
 import json
 from pathlib import Path
 
@@ -5,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from percept.memory.guard import GuardReason, RecallGuard, assertions_in
-from tests.memory.support import Clock
+from percept.memory.language.assertions import assertions_in
 
 PRACTICE = Path(__file__).parents[3] / "fixtures" / "memory" / "sentences-practice.jsonl"
 DRAFT = """\
@@ -67,23 +68,3 @@ def test_a_statement_is_found_behind_a_long_run_of_anything(unit):
 @given(st.text() | st.text("aI .,;:?*`|-#>\n'"))
 def test_any_text_gives_sentences_that_are_not_blank(text):
     assert all(sentence.strip() for sentence in assertions_in(text))
-
-
-def test_a_read_counts_for_thirty_seconds():
-    clock = Clock()
-    guard = RecallGuard(clock)
-    assert guard.review("Did anyone come?").reason is GuardReason.NO_ASSERTION
-    assert '"Nobody came today."' in guard.review("Hello! Nobody came today.").instruction
-    guard.note_read()
-    clock.now += 30
-    assert guard.review("Nobody came today.").reason is GuardReason.RECENT_READ
-    clock.now += 0.1
-    assert not guard.review("Nobody came today.").allowed
-    clock.now -= 3600
-    assert not guard.review("Nobody came today.").allowed
-
-
-def test_it_steps_in_eight_times():
-    guard = RecallGuard(Clock())
-    reasons = [guard.review("cup-3 is on the counter").reason for _ in range(10)]
-    assert reasons == [GuardReason.MUST_SEARCH] * 8 + [GuardReason.LIMIT_REACHED] * 2

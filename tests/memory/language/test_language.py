@@ -1,3 +1,5 @@
+"""Tests the shared tokeniser, stemmer, negations and lexicon."""
+
 import pytest
 
 from percept.memory.language.lexicon import meaning, opposed
@@ -94,6 +96,10 @@ def test_an_abbreviation_ends_no_sentence():
 
 def test_numbers_mean_the_same_in_words_and_digits():
     assert meaning("count", "twenty-five crates") == meaning("count", "25 crates")
+
+
+def test_a_time_of_day_means_the_same_in_any_spelling():
+    assert meaning("", "9 a.m. to noon, Mon \u2013 Fri") == meaning("", "weekdays 09:00 to 12pm")
 
 
 def test_only_the_words_of_a_scale_are_opposed():

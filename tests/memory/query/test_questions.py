@@ -1,4 +1,4 @@
-"""Questions and claims, against a month that went through the real watch."""
+"""Tests questions and claims against a month that went through the real watch."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Sentences that share their words with a fact, and mean something else."""
+"""Tests sentences that share their words with a fact, and mean something else."""
 
 import pytest
 

@@ -1,3 +1,5 @@
+"""Tests which rules the coach finds for an intent."""
+
 import pytest
 
 from percept.memory.search.coaching import coach
