@@ -127,6 +127,11 @@ def wait_for_frames(state):
     until(lambda: seen() > before, 200)
 
 
+def has_left_the_drive(state):
+    with History(State.at(state)) as history:
+        return any(each.goal == "strange_car" and each.ending for each in history.episodes())
+
+
 def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, phone, tab):
     config, state = tmp_path / "watch.yaml", tmp_path / "state"
     with (
@@ -158,6 +163,8 @@ def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, 
                     camera.play(filmed(OURS, VISITOR))
                     until(lambda: len(alarms(phone)) == 2)
                     claim_the_car(tab)
+                    # A car that is parked when the watch stops, and is there again soon after, never left.
+                    until(lambda: has_left_the_drive(state))
 
         # The next day is duller, and the watch has been restarted.
         camera.change_light(0.8)
