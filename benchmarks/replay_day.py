@@ -21,7 +21,7 @@ from percept.config import parse_config
 from percept.core.core import Core
 from percept.core.inputs import ClockSync, Detection, Input, Observation, Skipped
 from percept.trace import TraceChunk, TracedSource
-from percept.trace.writer import TraceFile
+from percept.trace.file_writer import TraceFile
 
 
 class Line(msgspec.Struct):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evidence import files, pins
+from evidence import item_files, pins
 from evidence.handles import episode_prefix
 from evidence.index import EvidenceIndex, IndexRow
 from evidence.records import LossReason
@@ -32,14 +32,14 @@ def refusal_reason(
     This is asked before evicting, so that nothing is given up for a write that can't succeed.
     """
     sizes = [size, *(row.bytes for row in episode_rows)]
-    needed = sum(map(files.footprint, sizes))
+    needed = sum(map(item_files.footprint, sizes))
     if needed > max_size:
         return LossReason.TOO_BIG
     if sum(sizes) > episode_budget:
         return LossReason.OVER_BUDGET
     plain, incidents = index.totals(incident=False), index.totals(incident=True)
     outranking = plain.pinned_bytes + (incidents.pinned_bytes if incident else incidents.disk_bytes)
-    counted_twice = sum(files.footprint(row.bytes) for row in episode_rows if row.pinned is not None)
+    counted_twice = sum(item_files.footprint(row.bytes) for row in episode_rows if row.pinned is not None)
     if needed + outranking - counted_twice > max_size:
         return LossReason.STORE_FULL
     return None
@@ -53,6 +53,6 @@ def inherit_rank(index: EvidenceIndex, row: IndexRow, episode_rows: list[IndexRo
     if not episode_rows:
         return row._replace(importance=index.importance_of(episode_prefix(row.episode)))
     pinned = next((each.pinned for each in episode_rows if each.pinned is not None), None)
-    if pinned is not None and files.footprint(row.bytes) > pins.room(index):
+    if pinned is not None and item_files.footprint(row.bytes) > pins.room(index):
         pinned = None
     return row._replace(recalls=episode_rows[0].recalls, importance=episode_rows[0].importance, pinned=pinned)

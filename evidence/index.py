@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evidence import sqlite
-from evidence.files import footprint
 from evidence.handles import EvidenceHandle, siblings
+from evidence.item_files import footprint
 from evidence.records import Eviction, EvidenceError, LossReason
 
 NAME = "index.db"
@@ -161,7 +161,7 @@ class EvidenceIndex:
     def pinned(self, limit: int = -1) -> list[IndexRow]:
         return self._rows("pinned IS NOT NULL ORDER BY pinned DESC LIMIT ?", limit)
 
-    def weigh(self, prefix: str, importance: float) -> None:
+    def set_importance(self, prefix: str, importance: float) -> None:
         execute = self._db.execute
         execute(
             "UPDATE items SET importance = ? WHERE handle BETWEEN ? AND ?", (importance, *siblings(prefix))

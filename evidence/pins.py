@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from evidence import files
+from evidence import item_files
 from evidence.handles import siblings
 from evidence.index import EvidenceIndex, IndexRow
 from evidence.records import Pin, PinError, PinRefusal
@@ -36,8 +36,8 @@ def hold(folder: Path, index: EvidenceIndex, handle: str, now: float) -> Pin:
         raise PinError(PinRefusal.SHARE_FULL, needed, max(left, 0))
     if unpinned:
         _set(index, unpinned, next((row.pinned for row in rows if row.pinned is not None), now))
-        files.write(_marker(folder, handle), b"")
-        files.sync_folder(_marker(folder, handle).parent)
+        item_files.write(_marker(folder, handle), b"")
+        item_files.sync_folder(_marker(folder, handle).parent)
     return _describe(index.episode_of(handle))
 
 
@@ -95,7 +95,7 @@ def _set(index: EvidenceIndex, rows: list[IndexRow], pinned: float | None) -> No
 
 
 def _size(rows: list[IndexRow]) -> int:
-    return sum(files.footprint(row.bytes) for row in rows)
+    return sum(item_files.footprint(row.bytes) for row in rows)
 
 
 def _marker(folder: Path, handle: str) -> Path:

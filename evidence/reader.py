@@ -13,7 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from evidence import files, pins
+from evidence import item_files, pins
 from evidence.handles import EvidenceHandle, episode_prefix, is_handle
 from evidence.index import NAME, EvidenceIndex, IndexRow
 from evidence.records import (
@@ -88,7 +88,7 @@ class EvidenceReader:
         with self._lock, suppress(*FAULTS):
             sizes = {loss.handle: loss.bytes for loss in self._index().episode_losses(prefix)}
             sizes |= {row.handle: row.bytes for row in self._index().episode_of(prefix)}
-            return sum(map(files.footprint, sizes.values()))
+            return sum(map(item_files.footprint, sizes.values()))
         return 0
 
     def episode_of(self, handle: str) -> str | None:
@@ -226,7 +226,7 @@ class EvidenceReader:
         return f"the store can't be reached: {cause(fault)}"
 
     def _path(self, row: IndexRow) -> Path:
-        return files.path_of(self.folder, row.handle, row.kind, row.media_type)
+        return item_files.path_of(self.folder, row.handle, row.kind, row.media_type)
 
     def _evict(self, index: EvidenceIndex, row: IndexRow, reason: LossReason) -> None:
         index.remove(row)

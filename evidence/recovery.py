@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from evidence import files, pins
+from evidence import item_files, pins
 from evidence.index import NAME, EvidenceIndex, IndexRow
 
 _NEARLY_FULL = 256_000
@@ -51,12 +51,12 @@ def set_aside(folder: Path) -> None:
 
 def remove_orphans(folder: Path, index: EvidenceIndex) -> None:
     """Deletes files whose write was never committed, or whose eviction was."""
-    files.remove(path for path, handle, _, _ in files.stored(folder) if index.find(handle) is None)
+    item_files.remove(path for path, handle, _, _ in item_files.stored(folder) if index.find(handle) is None)
 
 
 def adopt_files(folder: Path, index: EvidenceIndex) -> None:
     """Fills a new index from the files. Which of them were incidents is lost, so all count as such."""
-    for path, handle, kind, media_type in files.stored(folder):
+    for path, handle, kind, media_type in item_files.stored(folder):
         with suppress(OSError):
             if (data := path.read_bytes()) and index.find(handle) is None:
                 digest, written = sha256(data).hexdigest(), path.stat().st_mtime

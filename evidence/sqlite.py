@@ -66,6 +66,16 @@ def migrate(db: sqlite3.Connection, migrations: Sequence[str]) -> None:
 
 
 @contextmanager
+def read_transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Makes all of the block's queries see the database as it was at the first. Writers do not wait."""
+    db.execute("SAVEPOINT reading")
+    try:
+        yield
+    finally:
+        db.execute("RELEASE reading")
+
+
+@contextmanager
 def transaction(
     db: sqlite3.Connection, *, durable: bool = True, timeout: float | None = None, dry_run: bool = False
 ) -> Iterator[sqlite3.Connection]:

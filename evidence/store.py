@@ -12,7 +12,7 @@ from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 
-from evidence import admission, files, pins, recovery
+from evidence import admission, item_files, pins, recovery
 from evidence.handles import EvidenceHandle, episode_prefix, handle_for
 from evidence.index import EvidenceIndex, IndexRow
 from evidence.reader import FAULTS, EvidenceReader, cause
@@ -106,13 +106,13 @@ class EvidenceStore(EvidenceReader):
                     pass
         return handle
 
-    def weigh(self, episode: str, importance: float) -> None:
+    def set_importance(self, episode: str, importance: float) -> None:
         """Sets the importance of the episode's items, present and future, also if not `weighed`."""
         if math.isfinite(importance):
             with self._lock, suppress(*FAULTS, EvidenceError), self._index().transaction(durable=False):
-                self._index().weigh(episode_prefix(episode), importance)
+                self._index().set_importance(episode_prefix(episode), importance)
 
-    def room(self, episode: str) -> int:
+    def budget_left(self, episode: str) -> int:
         """Returns the bytes that are left of the episode's budget."""
         rows: list[IndexRow] = []
         with self._lock, suppress(*FAULTS):
@@ -191,16 +191,16 @@ class EvidenceStore(EvidenceReader):
                 self._save_refusals(transaction.index)
                 yield transaction
                 for subfolder in {path.parent for path in transaction.written}:
-                    files.sync_folder(subfolder)
+                    item_files.sync_folder(subfolder)
         except BaseException as fault:
-            files.remove(transaction.written)
+            item_files.remove(transaction.written)
             if isinstance(fault, sqlite3.DatabaseError) and recovery.is_damage(fault):
                 self._disconnect()
                 recovery.set_aside(self.folder)
             raise
         self._unsaved.clear()
         self._unsaved_counts.clear()
-        files.remove(transaction.evicted - transaction.written)
+        item_files.remove(transaction.evicted - transaction.written)
 
     def _save_refusals(self, index: EvidenceIndex) -> None:
         for loss in self._unsaved.values():
@@ -218,7 +218,7 @@ class EvidenceStore(EvidenceReader):
         index, handle, size = transaction.index, handle_for(episode, item.kind), len(item.data)
         episode_rows = index.episode_of(handle)
         if row := index.find(handle):
-            if files.has_digest(self._path(row), row.sha256):
+            if item_files.has_digest(self._path(row), row.sha256):
                 return
             index.remove(row)
             transaction.evicted.add(self._path(row))
@@ -235,12 +235,12 @@ class EvidenceStore(EvidenceReader):
             index.add_tombstone(Eviction(handle, episode, item.kind, incident, size, self._clock(), reason))
             index.count(reason, 1)
             return
-        self._make_room(transaction, files.footprint(size), sparing=handle)
+        self._make_room(transaction, item_files.footprint(size), sparing=handle)
         digest = sha256(item.data).hexdigest()
         row = IndexRow(handle, episode, item.kind, item.media_type, size, digest, incident, self._clock())
         row = admission.inherit_rank(index, row, episode_rows)
         transaction.written.add(path := self._path(row))
-        files.write(path, item.data)
+        item_files.write(path, item.data)
         index.add(row)
 
     def _expire(self, transaction: _Transaction) -> None:
@@ -253,7 +253,7 @@ class EvidenceStore(EvidenceReader):
         used = index.totals(incident=False).disk_bytes + index.totals(incident=True).disk_bytes
         while used + needed > self.max_size and (rows := index.next_to_evict(sparing, weighed=self.weighed)):
             self._drop(transaction, rows, LossReason.SIZE_CAP)
-            used -= sum(files.footprint(row.bytes) for row in rows)
+            used -= sum(item_files.footprint(row.bytes) for row in rows)
 
     def _drop(self, transaction: _Transaction, rows: list[IndexRow], reason: LossReason) -> None:
         for row in rows:

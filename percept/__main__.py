@@ -1,3 +1,5 @@
+"""Lets `python -m percept` run the command."""
+
 from percept.cli import main
 
 main()

@@ -109,12 +109,12 @@ class Watch:
 
     def entities(self, camera: str | None = None) -> dict[str, Entity]:
         """Returns the entities in view, by symbol."""
-        with self._running.run_of(camera).paused() as core:
+        with self._running.frame_loop(camera).paused() as core:
             return {entity.symbol: entity for entity in core.graph.entities}
 
     def relations(self, subject: str, camera: str | None = None) -> tuple[Relation, ...]:
         """Returns an entity's relations to the zones and to other entities, or none once it is gone."""
-        with self._running.run_of(camera).paused() as core:
+        with self._running.frame_loop(camera).paused() as core:
             entity = next((entity for entity in core.graph.entities if entity.symbol == subject), None)
             return core.scene_relations.relations(entity) if entity else ()
 
@@ -135,6 +135,6 @@ class Watch:
         text = None if value is None else str(value)
         if attribute.casefold() == "label" and text:
             text = text.casefold()
-        return self._running.run_of(camera).apply_assertion(
+        return self._running.frame_loop(camera).apply_assertion(
             Assertion(0.0, subject, attribute.casefold(), text, floor)
         )

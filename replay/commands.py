@@ -52,7 +52,7 @@ def replay(
                 if as_json:
                     say_json(record.incident.to_json())
                 else:
-                    say(incident_line(record.incident, recorded=not played.chunk.sight.live, tz=tz))
+                    say(incident_line(record.incident, recorded=not played.chunk.source_info.live, tz=tz))
     for warning in opened.warnings + (whatif.caveats() if whatif else []):
         log.warning("%s", warning)
     rows = funnel.rows()
@@ -98,7 +98,7 @@ def export(
     from percept.store.timezone import state_timezone
     from percept.trace import RollingTrace
     from percept.trace.bundle import cut
-    from percept.trace.writer import TraceFile
+    from percept.trace.file_writer import TraceFile
 
     place = State.at(state)
     tz = state_timezone(place)

@@ -222,7 +222,7 @@ class _TimelineBuilder:
         """Starts to follow a core, and adds the episodes that were open already."""
         self._leave()
         core = self._core = played.core
-        self._out.live = played.chunk.sight.live
+        self._out.live = played.chunk.source_info.live
         for goal in core.plan.goals:
             self._lane(goal.name)
         opened = {record.episode.id for record in played.records if isinstance(record, EpisodeOpened)}

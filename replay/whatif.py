@@ -45,7 +45,7 @@ class WhatIf:
     def note(self, played: PlayedStep) -> None:
         """Counts the detector calls and verdicts that the config would need and the trace lacks."""
         camera = played.chunk.camera
-        self._sources[camera] = played.chunk.sight
+        self._sources[camera] = played.chunk.source_info
         if isinstance(played.given, JudgeVerdict) and played.given.doubt is UnknownReason.NOT_ASKED:
             self._unasked[camera, played.given.goal] += 1
         if isinstance(played.given, Observation) and played.given.unexplained:

@@ -19,10 +19,10 @@ from percept.store.history import CameraStatus
 from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
 from percept.trace import Media, Trace, TraceChunk
+from percept.trace.file_writer import TraceFile
 from percept.trace.player import TracePlayer
 from percept.trace.rolling import SEGMENT_SECONDS, SegmentStore
 from percept.trace.timezone import trace_timezone
-from percept.trace.writer import TraceFile
 
 _INPUTS_PER_COMMIT = 20_000
 
@@ -125,7 +125,7 @@ def _last_t(chunk: TraceChunk) -> float:
 
 def _play_to_batch(player: TracePlayer, chunk: TraceChunk, timezone: str | None) -> Batch:
     records = [record for played in player.play(chunk) for record in played.records]
-    source, t = chunk.sight, _last_t(chunk)
+    source, t = chunk.source_info, _last_t(chunk)
     status = CameraStatus(
         *(chunk.camera, source.source, source.detector, source.live, False, chunk.run),
         *(t, chunk.origin, chunk.origin + t, ()),

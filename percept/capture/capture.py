@@ -9,8 +9,7 @@ import msgspec
 
 from evidence import EvidenceHandle, EvidenceItem
 from percept.capture.clips import ClipRecorder
-from percept.capture.storage import EvidenceKind
-from percept.capture.vault import EvidenceSink
+from percept.capture.storage import EvidenceKind, EvidenceSink
 from percept.common.geometry import Box
 from percept.vision.annotation import Annotation
 
@@ -83,11 +82,11 @@ class Capture:
         items = self._items(self._shot(t, frame, annotation), opening=False)
         return self._store.put_all(episode, items, incident=False)
 
-    def weigh(self, episode: str, importance: float) -> None:
+    def set_importance(self, episode: str, importance: float) -> None:
         """Sets the importance of the episode's evidence, for the order of eviction."""
         if episode in self._held:
             self._store_opening(episode)
-        self._store.weigh(episode, importance)
+        self._store.set_importance(episode, importance)
 
     def add_packet(self, packet: Packet) -> None:
         """Buffers a packet for clips. Any thread may call it, before `advance` reaches the packet's time."""

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from evidence import Artifact, LossReason, handle_for
 from percept.capture.footage import ClipJob, PacketRing, memory_size
-from percept.capture.storage import EvidenceKind
-from percept.capture.vault import EvidenceSink
+from percept.capture.storage import EvidenceKind, EvidenceSink
 
 if TYPE_CHECKING:
     from percept.sources.base import Packet
@@ -164,7 +163,7 @@ class ClipWorker:
         ]
         if not episodes:
             return
-        clip = make_clip(job, min(map(store.room, episodes)), self._abandoned)
+        clip = make_clip(job, min(map(store.budget_left, episodes)), self._abandoned)
         if self._abandoned.is_set():
             return
         if isinstance(clip, LossReason):

@@ -10,7 +10,7 @@ import cv2
 from percept.common.geometry import Box, bounds, clamp
 from percept.sources.base import Frame, Image
 from percept.vision.annotation import Annotation
-from percept.vision.drawing import draw
+from percept.vision.overlay import draw
 
 PICTURE_SIDE = 800
 CROP_SIDE = 224

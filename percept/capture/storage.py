@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Protocol
+
+from evidence import Artifact, EvidenceHandle, EvidenceItem, Failure, LossReason
 
 
 class EvidenceKind(StrEnum):
@@ -15,3 +19,19 @@ class EvidenceKind(StrEnum):
     OPENING_PICTURE = "opening_picture"
     OPENING_CROP = "opening_crop"
     OPENING_PATH = "opening_path"
+
+
+class EvidenceSink(Protocol):
+    """The part of `EvidenceStore` that a camera uses. On a fleet's worker it is a proxy."""
+
+    max_size: int
+    episode_budget: int
+
+    def put(self, episode: str, kind: str, data: bytes, media_type: str, *, incident: bool) -> str: ...
+    def put_all(
+        self, episode: str, items: Sequence[EvidenceItem], *, incident: bool
+    ) -> tuple[EvidenceHandle, ...]: ...
+    def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> object: ...
+    def set_importance(self, episode: str, importance: float) -> None: ...
+    def budget_left(self, episode: str) -> int: ...
+    def get(self, handle: str) -> Artifact | Failure: ...

@@ -75,7 +75,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
     from percept.cli.signals import stop_on_signals
     from percept.core.core import Core
     from percept.runtime.executor import Progress
-    from percept.runtime.loop import process_arrival
+    from percept.runtime.loop import process_item
     from percept.sources.base import Detected, Frame, Undecoded
     from percept.sources.feed import feed
 
@@ -90,7 +90,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
             if stop.is_set():
                 break
             if arrival is not None:
-                process_arrival(arrival, camera.processor, core)
+                process_item(arrival, camera.processor, core)
             if not isinstance(arrival, Frame | Undecoded | Detected):
                 continue
             frames += 1

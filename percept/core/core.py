@@ -33,7 +33,6 @@ from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.records import Asserted, BlindSpell, FramesTaken, Record
 from percept.core.scene_relations import SceneRelations
 from percept.core.snapshot import SNAPSHOT_VERSION, Snapshot, decode_snapshot
-from percept.core.snapshot import NewerSnapshotError as NewerSnapshotError
 
 _BLINDING = {DropReason.FROZEN: BlindCause.FROZEN, DropReason.COVERED: BlindCause.COVERED}
 

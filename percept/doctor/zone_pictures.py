@@ -16,7 +16,7 @@ from percept.config import Config
 from percept.core.plan import CameraPlan
 from percept.doctor.findings import Finding, Level, Topic
 from percept.sources import Image, Probe
-from percept.vision.drawing import legible
+from percept.vision.overlay import legible
 
 LONGEST = 1280
 _Colour = tuple[int, int, int]

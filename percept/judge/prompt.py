@@ -10,7 +10,7 @@ import cv2
 from percept.core.questions import MarkedEntity, one_line
 from percept.sources.base import Image
 from percept.vision.annotation import Annotation
-from percept.vision.drawing import draw
+from percept.vision.overlay import draw
 
 LONG_SIDE = 768
 """The most pixels on the longer side: under every API's limit, and about 600 tokens at a hosted one."""

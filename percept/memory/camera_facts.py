@@ -9,10 +9,9 @@ from typing import Any
 
 from percept.common.limits import LONGEST_NAME, LONGEST_TEXT
 from percept.core.incidents import Incident
-from percept.memory.changes import close_fact
 from percept.memory.conflicts import flag
 from percept.memory.facts import Claim, Fact, FactSource, FactStatus, key_of
-from percept.memory.memory import Memory, json_text
+from percept.memory.memory import Memory, close_fact, json_text
 from percept.memory.writes import write
 from percept.store.history import CameraStatus, History
 from percept.store.stays import Stay

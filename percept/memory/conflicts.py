@@ -8,9 +8,8 @@ from msgspec import Struct
 
 from percept.common.errors import InputError
 from percept.common.ids import derive_id
-from percept.memory.changes import close_fact, link_facts
 from percept.memory.facts import Fact, FactLink, FactStatus
-from percept.memory.memory import Memory
+from percept.memory.memory import Memory, close_fact, link_facts
 
 
 class PairRelation(StrEnum):

@@ -16,6 +16,7 @@ from typing import Annotated, Any, TextIO
 import msgspec
 from msgspec import Meta
 
+from evidence import sqlite
 from percept.common import limits
 from percept.common.errors import InputError, suggest
 from percept.common.files import replacing
@@ -29,7 +30,7 @@ from percept.memory.marks import Mark
 from percept.memory.memory import Memory, json_text
 from percept.memory.predicates import BUILT_IN, PredicateKind
 from percept.memory.writes import UNINDEXED
-from percept.sources.files import reading, text_lines
+from percept.sources.file_reading import reading, text_lines
 from percept.store.database import explained
 
 FORMAT, VERSION = "percept-memory", 1
@@ -105,13 +106,9 @@ def dump(memory: Memory, out: TextIO) -> dict[str, int]:
     """Write the memory from one snapshot, whoever writes meanwhile. Return each table's number of records."""
     counts: dict[str, int] = {}
     print(json.dumps({"format": FORMAT, "version": VERSION, "dumped": rfc3339(memory.clock())}), file=out)
-    with explained(memory.state.memory):
-        memory.db.execute("SAVEPOINT dump")
-        try:
-            for table in tables_of(memory).values():
-                counts[table.name] = _dump_table(memory, table, out)
-        finally:
-            memory.db.execute("RELEASE dump")
+    with explained(memory.state.memory), sqlite.read_transaction(memory.db):
+        for table in tables_of(memory).values():
+            counts[table.name] = _dump_table(memory, table, out)
     print(json.dumps({"record": END, "records": sum(counts.values())}), file=out, flush=True)
     return counts
 

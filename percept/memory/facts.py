@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import getpass
 import re
 import unicodedata
+from contextlib import suppress
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any
@@ -171,3 +173,12 @@ def key_of(name: str) -> str:
     name = name if name.isascii() else name.encode(errors="replace").decode()
     words = (name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split()
     return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
+
+
+def actor_or_user(actor: str | None) -> str:
+    """Return the given actor, or else the logged-in user as a person."""
+    if actor is not None:
+        return actor
+    with suppress(OSError, KeyError):
+        return f"person:{getpass.getuser()}"
+    return "person"

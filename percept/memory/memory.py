@@ -16,7 +16,7 @@ import msgspec
 
 from evidence import sqlite
 from percept.common.errors import InputError
-from percept.memory.facts import Fact, FactSource, FactStatus, key_of
+from percept.memory.facts import Fact, FactLink, FactSource, FactStatus, key_of
 from percept.memory.schema import MIGRATIONS
 from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
 from percept.store.state import State
@@ -233,3 +233,25 @@ def _time_condition(as_of: float | None, known_at: float | None, past: bool) -> 
     else:
         test, times = f"since <= ? AND (until > ? OR {open_then})", [as_of, as_of, *times]
     return (test, times) if known_at is None else (f"{test} AND recorded <= ?", [*times, known_at])
+
+
+def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | None = None) -> None:
+    """Mark a fact as no longer standing, from `until` or from now. Its open conflicts lapse."""
+    now = memory.clock()
+    with memory.writing() as db:
+        db.execute(
+            "UPDATE facts SET status = ?, until = max(since, min(coalesce(until, 1e18), ?)),"
+            " closed = coalesce(closed, ?) WHERE id = ?",
+            (status, now if until is None else until, now, fact_id),
+        )
+        db.execute(
+            "UPDATE conflicts SET settled = ?1, settlement = 'lapsed'"
+            " WHERE settled IS NULL AND (first = ?2 OR second = ?2)",
+            (now, fact_id),
+        )
+
+
+def link_facts(memory: Memory, origin: str, kind: FactLink, target: str) -> None:
+    """Record that `origin` supports, challenges, contradicts or supersedes `target`."""
+    with memory.writing() as db:
+        db.execute("INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?)", (target, kind, origin, memory.clock()))

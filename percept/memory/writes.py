@@ -12,7 +12,6 @@ from percept.common.errors import InputError
 from percept.common.ids import derive_id
 from percept.common.limits import checked
 from percept.memory import predicates
-from percept.memory.changes import close_fact, link_facts
 from percept.memory.conflicts import flag
 from percept.memory.facts import (
     UNCITED_CAP,
@@ -25,7 +24,7 @@ from percept.memory.facts import (
     WriteResult,
     key_of,
 )
-from percept.memory.memory import Memory, json_text
+from percept.memory.memory import Memory, close_fact, json_text, link_facts
 from percept.memory.predicates import PredicateKind
 
 LARGE_BATCH = 16

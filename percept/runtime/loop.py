@@ -20,7 +20,7 @@ from percept.core.episodes import EndReason, EpisodeEnded
 from percept.core.inputs import Assertion, Input, Reconfigure, Skipped, SkipReason
 from percept.core.presence import PresenceReporter
 from percept.core.records import Asserted, Fired, Record
-from percept.memory.novelty_rater import NoveltyRater
+from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
 from percept.runtime.judges import question_scheduler
@@ -48,7 +48,7 @@ class Step:
     frame: Frame | None = None
 
 
-def process_arrival(item: FeedItem, processor: FrameProcessor | None, core: Core) -> Step:
+def process_item(item: FeedItem, processor: FrameProcessor | None, core: Core) -> Step:
     """Gives the core one item from a source. `processor` is None for a source without pixels."""
     if isinstance(item, Undecoded):
         return apply_input(Skipped(item.t, SkipReason.NOT_DECODED), core)
@@ -92,7 +92,7 @@ class FrameLoop:
         self._run = start_run(camera, start, services.ledger)
         self._capture = Capture(services.evidence, clips=clips, live=live)
         self._evidence = EvidenceRecorder(self._capture)
-        self._novelty = NoveltyRater(services.ledger.habits_of(name), self._capture.weigh)
+        self._novelty = NoveltyRater(services.ledger.habits_of(name), self._capture.set_importance)
         self._trace = TraceRecorder(services.traces())
         self._preview = PreviewRecorder(services.previews, live=live)
         self._checkpoints = ProcessorCheckpoints(services.checkpoints, name)
@@ -143,7 +143,7 @@ class FrameLoop:
         if self._trace.is_due(item.t):
             self._flush()
         self._start_step()
-        step = process_arrival(item, self.camera.processor, self.core)
+        step = process_item(item, self.camera.processor, self.core)
         self._record(step)
         if self._questions:
             self._questions.observe(step, self.stop)

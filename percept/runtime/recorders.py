@@ -140,7 +140,7 @@ class TraceRecorder:
             camera=core.plan.name,
             run=core.run,
             origin=core.origin,
-            sight=TracedSource(name, camera.detector, info.live, camera.fps, camera.neural),
+            source_info=TracedSource(name, camera.detector, info.live, camera.fps, camera.neural),
             goals=camera.goals,
             inputs=self._inputs,
             records=self._records,

@@ -21,7 +21,7 @@ from percept.core.funnel import Bound
 from percept.core.inputs import Blind, BlindCause, ClockSync, Input, Reconfigure, SourceEnded
 from percept.core.records import BlindSpell, FramesTaken, Record, episode_of, goal_of
 from percept.core.snapshot import NewerSnapshotError
-from percept.memory.novelty_rater import NoveltyRater
+from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import BatchSink, LedgerReader
 from percept.store.history import CameraStatus

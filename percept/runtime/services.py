@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from percept.capture.vault import EvidenceSink
+    from percept.capture.storage import EvidenceSink
     from percept.config.judge import JudgeConfig
     from percept.core.funnel import Bound
     from percept.judge.protocols import CheckpointStore, JudgeClient, QuestionStore, ReplyCache

@@ -30,8 +30,8 @@ from percept.store.questions import Questions, StoredReplies
 from percept.store.state import State
 from percept.store.timezone import state_timezone
 from percept.trace.chunk_writer import ChunkWriter
+from percept.trace.file_writer import TraceFile
 from percept.trace.rolling import SegmentStore
-from percept.trace.writer import TraceFile
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ class RunningWatch:
             self._thread.join()
         self._resources.close()
 
-    def run_of(self, camera: str | None) -> FrameLoop:
+    def frame_loop(self, camera: str | None) -> FrameLoop:
         """Returns the frame loop of this camera, or of the only one."""
         if not isinstance(self._executor, ThreadExecutor):
             hint = "Use the memory, which reaches every worker"

@@ -16,7 +16,7 @@ from percept.sources.base import Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.decoding.codec import limit_decoder, padded_packet
 from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
-from percept.sources.files import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_file, natural_order
+from percept.sources.file_reading import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_file, natural_order
 from percept.sources.mot import SeqInfo
 from percept.sources.pacing import stride
 

@@ -17,7 +17,7 @@ from percept.common.errors import InputError
 from percept.core.inputs import Observation
 from percept.sources.base import Detected, Item, Source, SourceInfo
 from percept.sources.checks import ObservationChecker
-from percept.sources.files import file_lines, reading, text_lines
+from percept.sources.file_reading import file_lines, reading, text_lines
 from percept.sources.pacing import USUAL_OF, Pacer
 
 MAX_LABELS = 10_000

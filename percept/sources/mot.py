@@ -17,7 +17,7 @@ from percept.common.errors import InputError
 from percept.core.inputs import MAX_DETECTIONS, Detection, Observation
 from percept.sources.base import Detected, Item, Source, SourceInfo
 from percept.sources.checks import HIGHEST, LOWEST, MAX_SIDE, check_detections
-from percept.sources.files import file_lines
+from percept.sources.file_reading import file_lines
 from percept.sources.pacing import stride
 
 _MAX_LINES = 1000

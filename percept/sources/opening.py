@@ -11,7 +11,7 @@ from percept.common.errors import InputError, suggest
 from percept.common.geometry import Polygon
 from percept.config.locations import STDIN, Transport, is_live, url_scheme
 from percept.sources.base import Source
-from percept.sources.files import IMAGE_SUFFIXES, reading
+from percept.sources.file_reading import IMAGE_SUFFIXES, reading
 from percept.sources.jsonl import JsonLinesFile, JsonLinesPipe
 from percept.sources.live.address import parse_address
 from percept.sources.mot import MotSource

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from percept.common.errors import InputError
-from percept.sources.files import IMAGE_SUFFIXES, natural_order, reading
+from percept.sources.file_reading import IMAGE_SUFFIXES, natural_order, reading
 
 MAX_RECORDINGS = 100_000
 SUFFIXES = frozenset(

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from percept.core.funnel import Bound
 from percept.trace.entries import TraceChunk
+from percept.trace.file_writer import TraceFile
 from percept.trace.rolling import SEGMENT_SECONDS, SegmentStore
-from percept.trace.writer import TraceFile
 
 log = logging.getLogger(__name__)
 

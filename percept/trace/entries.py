@@ -45,7 +45,7 @@ class TraceChunk(msgspec.Struct, frozen=True, tag="Stretch", omit_defaults=True)
     run: str
     origin: float
     """The wall-clock time at which `t` was 0."""
-    sight: TracedSource = msgspec.field(name="sight")
+    source_info: TracedSource = msgspec.field(name="sight")
     goals: tuple[str, ...]
     """The goals that it counted for. A recording that is watched again counts only for new goals."""
     inputs: list[Input]

@@ -16,8 +16,8 @@ from pathlib import Path
 from percept.common.ids import derive_id
 from percept.common.times import format_time
 from percept.trace.entries import TraceChunk, TraceEntry, framed
+from percept.trace.file_writer import TraceFile
 from percept.trace.reader import Trace, TraceError
-from percept.trace.writer import TraceFile
 
 SEGMENT_SECONDS = 900.0
 """Each file begins with a snapshot, so this is the most that must be replayed to reach any moment."""

@@ -63,7 +63,9 @@ class RepeatableTrace:
             )
 
         def chunks() -> Iterator[TraceChunk]:
-            return (each for each in kept.chunks() if not each.sight.live or each.origin + each.began < end)
+            return (
+                each for each in kept.chunks() if not each.source_info.live or each.origin + each.began < end
+            )
 
         return cls(chunks, lambda: kept.warnings, state_timezone(state))
 

@@ -118,7 +118,7 @@ class TraceSummary:
         chunk, t, origin = played.chunk, played.given.t, played.core.origin
         footage = self.footage.get((chunk.camera, chunk.run))
         if footage is None:
-            footage = Footage(chunk.camera, chunk.run, chunk.sight.live, origin, t, t)
+            footage = Footage(chunk.camera, chunk.run, chunk.source_info.live, origin, t, t)
             self.footage[chunk.camera, chunk.run] = footage
             self._save_positions(played, t - _POSITION_MAX_AGE)
         if (step := t - footage.last) <= 0:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from random import Random
 
-from evidence.files import footprint
+from evidence.item_files import footprint
 from percept.memory.novelty import EpisodeFeatures
 from percept.memory.predicates import DAY
 from percept.memory.search.read_log import Caller, query_hash

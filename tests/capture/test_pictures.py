@@ -9,7 +9,7 @@ import pytest
 from evidence import EvidenceStore
 from percept.capture import Annotation, Capture
 from percept.sources.iterable import ArrayFrame
-from percept.vision.drawing import legible
+from percept.vision.overlay import legible
 
 BOX = (0.5, 0.5, 0.6, 0.8)
 ZONE = ((0.1, 0.2), (0.4, 0.2), (0.4, 0.9), (0.1, 0.9))
@@ -80,7 +80,7 @@ def test_pictures_of_noise_fit_the_budget_and_leave_room_for_a_clip(tmp_path, bu
         capture.advance(5.0)
         capture.incident("ep", 5.0, noise, ANNOTATION)
         assert store.usage().items == 4
-        assert store.room("ep") >= 0.45 * budget
+        assert store.budget_left("ep") >= 0.45 * budget
 
 
 def test_without_pixels_the_evidence_is_the_path(store):

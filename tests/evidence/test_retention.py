@@ -19,7 +19,7 @@ def test_the_order_of_eviction_follows_the_policy_of_the_day(tmp_path, weighed, 
     clock = Clock()
     with EvidenceStore(tmp_path, clock=clock, weighed=not weighed) as store:
         put(store, "fired", incident=True)
-        store.weigh("odd", 1.5)
+        store.set_importance("odd", 1.5)
         for episode in "seen", "odd", "dull":
             put(store, episode)
         with EvidenceStore.reader(tmp_path) as reader:
@@ -98,7 +98,7 @@ def test_pins_hold_and_the_limits_too_after_every_step(steps, weighed):
             elif step == "recall":
                 store.recall([episode])
             elif step == "importance":
-                store.weigh(episode, size / BLOCK)
+                store.set_importance(episode, size / BLOCK)
             else:
                 store.erase(handle_for(episode, kind))
                 held.discard(handle_for(episode, kind))

@@ -67,6 +67,14 @@ def test_options_last_for_one_transaction_even_if_it_cannot_begin(db, path):
     assert settings() == [2, 30_000]
 
 
+def test_a_read_transaction_sees_nothing_of_later_writes(db, path):
+    with closing(sqlite.connect(path, timeout=0)) as other, sqlite.read_transaction(db):
+        before = db.execute("SELECT n FROM numbers").fetchall()
+        other.execute("INSERT INTO numbers VALUES (1)")
+        assert db.execute("SELECT n FROM numbers").fetchall() == before == []
+    assert stored(path) == [1]
+
+
 @pytest.mark.parametrize("mode", ["read", "write"])
 def test_only_create_makes_a_file(path, mode):
     with pytest.raises(sqlite3.OperationalError):

@@ -8,7 +8,7 @@ import pytest
 from percept.common.errors import InputError
 from percept.core.inputs import Blind, BlindCause, Detection, Observation
 from percept.sources import Detected, open_source
-from percept.sources.files import MAX_LINE
+from percept.sources.file_reading import MAX_LINE
 
 CAR = {"label": "Car", "score": 0.5, "box": [0.1, 0.5, 0.3, 1.1]}
 

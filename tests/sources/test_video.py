@@ -11,7 +11,7 @@ from percept.common.errors import InputError
 from percept.core.inputs import Blind, Dropped, DropReason
 from percept.sources import Frame, Packet, open_source
 from percept.sources.decoding.codec import new_decoder, padded_packet
-from percept.sources.files import hash_file
+from percept.sources.file_reading import hash_file
 
 KINDS = [
     ("a.mp4", "libx264", "yuv420p"),

@@ -10,9 +10,8 @@ from fastapi import APIRouter, Depends, Response
 from percept.common.errors import InputError
 from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
 from percept.core.plan import CameraPlan
-from percept.memory.actors import actor_or_user
 from percept.memory.entity_assertions import assertion_of, bind_to_entity
-from percept.memory.facts import Claim, Fact, FactSource
+from percept.memory.facts import Claim, Fact, FactSource, actor_or_user
 from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.writes import write
 from visualizer.artifacts import incident_card

@@ -85,7 +85,7 @@ def outcome(
     as_json: JsonOption = False,
 ) -> None:
     """Say whether the facts that were read in the last hour served."""
-    from percept.memory.actors import actor_or_user
+    from percept.memory.facts import actor_or_user
     from percept.memory.search.outcomes import WorkOutcome, record_outcome
     from percept.memory.trust.confidence import Trust
 

@@ -70,8 +70,8 @@ def alias(
     as_json: JsonOption = False,
 ) -> None:
     """Give an entity another name, or list the names."""
-    from percept.memory.actors import actor_or_user
     from percept.memory.aliases import add_alias, aliases, remove_alias
+    from percept.memory.facts import actor_or_user
 
     if (name is not None or remove) and (name is None or remove == (entity is not None)):
         raise InputError("give NAME and ENTITY, or NAME and --remove")

@@ -47,9 +47,8 @@ def assert_(
     """State a fact. Said of an entity, it reaches the running watch."""
     from msgspec.structs import asdict
 
-    from percept.memory.actors import actor_or_user
     from percept.memory.entity_assertions import bind_to_entity
-    from percept.memory.facts import UNCITED_CAP, Claim, FactSource
+    from percept.memory.facts import UNCITED_CAP, Claim, FactSource, actor_or_user
     from percept.memory.writes import write
     from percept.store.history import History
     from percept.store.state import State
@@ -119,8 +118,8 @@ def retract(
     as_json: JsonOption = False,
 ) -> None:
     """Take a fact back. It stays in the history, and counts against nobody."""
-    from percept.memory.changes import close_fact
     from percept.memory.facts import FactStatus
+    from percept.memory.memory import close_fact
 
     with changing(state, dry_run) as memory:
         fact = memory.get(fact_id)
@@ -148,8 +147,8 @@ def resolve(
     as_json: JsonOption = False,
 ) -> None:
     """Settle a conflict."""
-    from percept.memory.actors import actor_or_user
     from percept.memory.conflicts import PairRelation, open_conflicts, settle
+    from percept.memory.facts import actor_or_user
 
     if both == bool(keep) or (both and changed):
         raise InputError("give either --keep ID or --both")

@@ -13,7 +13,6 @@ from percept.common.units import format_duration
 from percept.core.entities.entity import Departed, Entity, RelationKind
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Refusal
-from percept.core.goals.things import is_person
 from percept.core.goals.zone import Zone
 from percept.core.inputs import MOTION_LABEL
 from percept.core.plan import GoalPlan, RelationCondition
@@ -144,3 +143,11 @@ class Goal(ABC):
         else:
             others = [other.label for other in self.scene_relations.related(entity, kind)]
         return any(not condition.others or other in condition.others for other in others)
+
+
+_PEOPLE = frozenset(["person", "pedestrian", "people", "human", "man", "woman", "child"])
+
+
+def is_person(entity: Entity) -> bool:
+    """Whether it is a person. Motion has no labels, so there it is whatever moved by itself."""
+    return entity.travelled if entity.label == MOTION_LABEL else entity.label in _PEOPLE

@@ -10,8 +10,7 @@ from percept.common.geometry import iou
 from percept.core.entities.entity import Entity, RelationKind
 from percept.core.episodes import EndReason
 from percept.core.gate import Answer, Refusal
-from percept.core.goals.base import Goal, GoalResult, Scene
-from percept.core.goals.things import is_person
+from percept.core.goals.base import Goal, GoalResult, Scene, is_person
 
 FROM_THE_START = 2.0
 """What stands still this soon after the watch begins was there already."""

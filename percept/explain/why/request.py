@@ -160,7 +160,7 @@ def _cameras_in_trace(chunks: Iterable[TraceChunk]) -> dict[str, WatchedCamera]:
         goals = cameras[chunk.camera].goals if chunk.camera in cameras else {}
         goals.update(dict.fromkeys(chunk.goals))
         t = chunk.inputs[-1].t if chunk.inputs else 0.0
-        cameras[chunk.camera] = WatchedCamera(chunk.run, chunk.origin, t, chunk.sight.live, goals)
+        cameras[chunk.camera] = WatchedCamera(chunk.run, chunk.origin, t, chunk.source_info.live, goals)
     return cameras
 
 

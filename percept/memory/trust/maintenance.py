@@ -7,9 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from percept.memory.changes import close_fact
 from percept.memory.facts import Claim, Fact, FactSource, FactStatus, key_of
-from percept.memory.memory import Memory
+from percept.memory.memory import Memory, close_fact
 from percept.memory.trust.beliefs import FactProblem, ProblemFact, count_conflicts, problem_facts
 from percept.memory.trust.calibration import calibration
 from percept.memory.trust.confidence import Trust

@@ -184,14 +184,14 @@ class WeighEvidence(OneWayCall, frozen=True):
     importance: float
 
     def apply(self, target: CallTarget) -> None:
-        target.services.evidence.weigh(self.episode, self.importance)
+        target.services.evidence.set_importance(self.episode, self.importance)
 
 
 class GetEvidenceRoom(WriterRequest[int], frozen=True):
     episode: str
 
     def answer(self, target: CallTarget) -> int:
-        return target.services.evidence.room(self.episode)
+        return target.services.evidence.budget_left(self.episode)
 
 
 class GetEvidence(WriterRequest[Artifact | Failure], frozen=True):

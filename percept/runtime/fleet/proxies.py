@@ -106,10 +106,10 @@ class _EvidenceProxy(_Proxy):
     def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> None:
         self._queue.send(calls.RefuseEvidence(episode, kind, reason, incident))
 
-    def weigh(self, episode: str, importance: float) -> None:
+    def set_importance(self, episode: str, importance: float) -> None:
         self._queue.send(calls.WeighEvidence(episode, importance))
 
-    def room(self, episode: str) -> int:
+    def budget_left(self, episode: str) -> int:
         with suppress(NoReplyError):
             return self._queue.request(calls.GetEvidenceRoom(episode), TIMEOUT)
         return int(self.episode_budget * _SURE_ROOM)

@@ -62,8 +62,8 @@ def live_watch(settings, state, source):
         for t, image in source:
             while (
                 len(sent) == 3
-                and (watch._running.run_of(None).core.t or 0) < sent[0]
-                and not watch._running.run_of(None).stop.is_set()
+                and (watch._running.frame_loop(None).core.t or 0) < sent[0]
+                and not watch._running.frame_loop(None).stop.is_set()
             ):
                 time.sleep(0.002)
             sent.append(t)
@@ -166,7 +166,7 @@ def test_overdue_confirmations_are_let_through_and_never_sent(fake, tmp_path):
         hang.release.set()
 
     def waiting():
-        with watch._running.run_of(None).paused() as core:
+        with watch._running.frame_loop(None).paused() as core:
             return len(core.evaluator("came").candidates.waiting)
 
     watch = live_watch(config(fake, CONFIRMED), tmp_path, source())

@@ -3,12 +3,12 @@
 import pytest
 
 from percept.config import load_config
-from percept.memory.changes import close_fact
 from percept.memory.facts import FactStatus
 from percept.memory.ingest.lessons import learn, mark_and_learn, standing_lessons
 from percept.memory.ingest.lessons.alarms import Alarm
 from percept.memory.ingest.lessons.remedies import suggest_setting
 from percept.memory.marks import Mark, Marks
+from percept.memory.memory import close_fact
 from tests.memory.support import DAY, START
 from tests.support import actor, json_lines, percept, write_watch
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from percept.common.errors import InputError
-from percept.memory.changes import close_fact
 from percept.memory.facts import FactStatus
 from percept.memory.ingest.documents import MARKDOWN, files_in, read_file
 from percept.memory.ingest.notes.extractor import known_to
 from percept.memory.ingest.rules.commitments import commit
 from percept.memory.ingest.rules.decision_records import records_in
+from percept.memory.memory import close_fact
 from percept.memory.search.coaching import coach
 from tests.memory.support import START, claim
 from tests.support import json_lines, percept

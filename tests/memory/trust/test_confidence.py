@@ -8,10 +8,10 @@ import pytest
 
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
-from percept.memory.changes import close_fact
 from percept.memory.conflicts import PairRelation, open_conflicts, settle
 from percept.memory.facts import FactStatus
 from percept.memory.marks import Mark, Marks
+from percept.memory.memory import close_fact
 from percept.memory.trust.beliefs import beliefs
 from percept.memory.trust.calibration import calibration, scored_claims
 from percept.memory.trust.confidence import Trust

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from percept.memory.changes import close_fact
 from percept.memory.facts import FactStatus
+from percept.memory.memory import close_fact
 from percept.memory.trust import maintenance
 from percept.memory.trust.maintenance import ConcernCounts, maintain
 from percept.memory.trust.witnesses import Signer, key_file, site_key, verify

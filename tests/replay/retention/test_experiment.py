@@ -68,7 +68,7 @@ def test_an_arm_evicts_as_the_real_store_does(tmp_path, weighed, fired):
         for write in writes:
             now[0] += 1
             store.put(f"ep_{write.number}", "frame", bytes(write.size), "image/jpeg", incident=write.incident)
-            store.weigh(f"ep_{write.number}", write.importance)
+            store.set_importance(f"ep_{write.number}", write.importance)
         left = [at for at in range(70) if isinstance(store.get(handle_for(f"ep_{at}", "frame")), Artifact)]
     assert survivors([write if weighed else write._replace(importance=0.5) for write in writes], cap) == left
 

@@ -12,7 +12,7 @@ from percept.core.core import Core
 from percept.core.inputs import Observation
 from percept.core.records import Fired
 from percept.runtime.camera import open_camera
-from percept.runtime.loop import process_arrival
+from percept.runtime.loop import process_item
 from percept.runtime.processors import ProcessorFactory
 from percept.sources import Frame, Packet, Undecoded
 from percept.sources.decoding import lazy
@@ -71,7 +71,7 @@ def watch(path, decode, **settings):
         if isinstance(item, Packet):
             watched.packets.append(item)
             continue
-        step = process_arrival(item, opened.processor, core)
+        step = process_item(item, opened.processor, core)
         watched.frames.append((item.t, item.index) if isinstance(item, Frame | Undecoded) else item)
         watched.observations += [given for given in step.inputs if isinstance(given, Observation)]
         watched.incidents += [record.incident for record in step.records if isinstance(record, Fired)]

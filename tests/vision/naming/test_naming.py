@@ -10,7 +10,7 @@ from percept.common.geometry import iou
 from percept.core.core import Core
 from percept.core.inputs import Detection, Dropped, DropReason
 from percept.core.plan import CameraPlan, GoalPlan, When
-from percept.runtime.loop import process_arrival
+from percept.runtime.loop import process_item
 from percept.sources import ArrayFrame
 from percept.vision.detectors import Found
 from percept.vision.naming import NeuralProcessor
@@ -62,7 +62,7 @@ class Rig:
                 cv2.rectangle(image, *corners.tolist(), COLOURS[thing.label], -1)
                 cv2.circle(image, corners.mean(0).astype(int).tolist(), 6, (255, 255, 255), -1)
             answer()
-            step = process_arrival(ArrayFrame(index / 5, index, image), processor, self.core)
+            step = process_item(ArrayFrame(index / 5, index, image), processor, self.core)
             self.inputs += step.inputs
             self.records += step.records
         self.incidents = fired(self.records)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from percept.common.errors import InputError
 from percept.common.limits import LONGEST_NAME, MAX_CITATIONS, checked
 from percept.config import Config
-from percept.memory.changes import close_fact, link_facts
 from percept.memory.facts import (
     Claim,
     Fact,
@@ -23,7 +22,7 @@ from percept.memory.ingest.lessons.alarms import Alarm, alarms_of, describe_caus
 from percept.memory.ingest.lessons.remedies import suggest_setting
 from percept.memory.language.stems import several
 from percept.memory.marks import Mark, MarkedIncident, Marks
-from percept.memory.memory import Memory, json_text
+from percept.memory.memory import Memory, close_fact, json_text, link_facts
 from percept.memory.trust.confidence import VOID
 from percept.memory.writes import write
 from percept.store.history import History

@@ -14,13 +14,12 @@ from percept.common.errors import InputError, PerceptError, suggest
 from percept.common.ids import derive_id
 from percept.common.times import MACHINE_TIMEZONE, local_datetime
 from percept.config import Config
-from percept.memory.changes import close_fact, link_facts
 from percept.memory.conflicts import flag
 from percept.memory.facts import Claim, FactLink, FactSource, FactStatus, WriteEffect, WriteResult, key_of
 from percept.memory.ingest.notes.extractor import Extractor, Known, Sentence, Statement
 from percept.memory.ingest.notes.judge_extractor import JudgeExtractor
 from percept.memory.ingest.notes.mechanical_extractor import MechanicalExtractor
-from percept.memory.memory import Memory
+from percept.memory.memory import Memory, close_fact, link_facts
 from percept.memory.site_config import judge_of
 from percept.memory.writes import write
 from percept.store.state import State

@@ -10,14 +10,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from percept.common.errors import InputError
-from percept.memory.changes import close_fact, link_facts
 from percept.memory.facts import Claim, Fact, FactLink, FactSource, FactStatus, key_of
 from percept.memory.ingest.documents import shown
 from percept.memory.ingest.notes.extractor import Known, Sentence
 from percept.memory.ingest.notes.mechanical_extractor import MechanicalExtractor
 from percept.memory.ingest.rules.decision_records import DecisionRecord, Excerpt, RecordStatus, slug
 from percept.memory.language.sentences import split_sentences
-from percept.memory.memory import Memory, json_text
+from percept.memory.memory import Memory, close_fact, json_text, link_facts
 from percept.memory.trust.confidence import VOID
 from percept.memory.writes import write
 
