@@ -60,7 +60,7 @@ def footage(noise: float) -> Footage:
     return Footage("h264", (WIDTH, HEIGHT), RATE, packets)
 
 
-class Receiver(ThreadingHTTPServer):
+class WebhookServer(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__((HOST, 0), _Hook)
         self.crossings: list[tuple[str, float, float]] = []
@@ -69,7 +69,7 @@ class Receiver(ThreadingHTTPServer):
 
 
 class _Hook(BaseHTTPRequestHandler):
-    server: Receiver
+    server: WebhookServer
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -84,7 +84,7 @@ class _Hook(BaseHTTPRequestHandler):
         pass
 
 
-def config_for(server: Server, receiver: Receiver, names: list[str], fps: int) -> dict[str, object]:
+def config_for(server: Server, receiver: WebhookServer, names: list[str], fps: int) -> dict[str, object]:
     camera = {"fps": fps, "detector": "motion", "lines": {"middle": [[0.5, 0], [0.5, 1]]}}
     return {
         "cameras": {name: {"source": server.url(name), **camera} for name in names},
@@ -117,7 +117,7 @@ def run(cameras: int, seconds: float, noise: float, *, overloaded: bool) -> None
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        server, receiver = stack.enter_context(Server(folder)), stack.enter_context(Receiver())
+        server, receiver = stack.enter_context(Server(folder)), stack.enter_context(WebhookServer())
         stack.callback(receiver.shutdown)
         for number, name in enumerate(names):
             start = number * len(loop.packets) // cameras

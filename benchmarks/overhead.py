@@ -30,7 +30,7 @@ SAMPLE_EVERY = 0.2
 ONE_PROCESS, WORKERS, RUNNING, LOCAL = "one process", "workers, no Ray", "running cluster", "--cluster local"
 
 
-class Cost(NamedTuple):
+class RunTime(NamedTuple):
     wall: float
     cpu: float
     incidents: frozenset[str]
@@ -55,7 +55,7 @@ def cpu_below() -> dict[int, float]:
 
 def watch(
     clips: list[Path], *words: str, as_folders: bool = False, env: dict[str, str] | None = None
-) -> Cost:
+) -> RunTime:
     """CPU is sampled, since Ray ends its processes without waiting for them."""
     with tempfile.TemporaryDirectory() as name, (Path(name) / "out").open("w+") as out:
         config = write_config(Path(name), clips, as_folders=as_folders)
@@ -82,10 +82,10 @@ def watch(
             sys.exit((Path(name) / "log").read_text())
         out.seek(0)
         cpu = sum(spent - before.get(pid, 0.0) for pid, spent in latest.items())
-        return Cost(wall, cpu, frozenset(json.loads(line)["id"] for line in out))
+        return RunTime(wall, cpu, frozenset(json.loads(line)["id"] for line in out))
 
 
-def compare(clips: list[Path], cores: int) -> dict[str, Cost]:
+def compare(clips: list[Path], cores: int) -> dict[str, RunTime]:
     costs = {ONE_PROCESS: watch(clips), WORKERS: watch(clips, as_folders=True)}
     with Cluster() as cluster:
         cluster.add("node", cores=cores)

@@ -60,7 +60,7 @@ def detection_lines() -> Iterator[str]:
 
 def fill(state: State) -> list[Incident]:
     """One camera is really watched, for its trace. Copies of its incident make up the rest."""
-    source = state.folder / "looks.jsonl"
+    source = state.folder / "boxes.jsonl"
     source.write_text("\n".join(detection_lines()))
     config = {
         "cameras": {"yard": {"source": str(source), "zones": {"porch": PORCH}}},

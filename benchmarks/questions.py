@@ -55,24 +55,24 @@ SHORT_INTERVAL, MARGIN = 2, 16
 OUT = on(28, 10), on(28, 16)
 
 
-class Stay(NamedTuple):
+class ScriptedStay(NamedTuple):
     label: str
     since: float
     until: float
 
 
-def script(seed: int) -> list[Stay]:
+def script(seed: int) -> list[ScriptedStay]:
     """Returns the month's stays: the car is out on weekdays, a van calls twice a week, others by chance."""
     rng, stays, home = random.Random(seed), [], on(1, 0.5)
 
     def add(label: str, day: int, hour: float, minutes: tuple[int, int]) -> None:
         since = on(day, hour + rng.uniform(0, 0.5))
-        stays.append(Stay(label, since, since + 60 * rng.uniform(*minutes)))
+        stays.append(ScriptedStay(label, since, since + 60 * rng.uniform(*minutes)))
 
     for day in range(1, 32):
         weekday = date(2026, 3, day).weekday()
         if weekday < 5 and day != 18:
-            stays.append(Stay("car", home, on(day, 7.5 + rng.random())))
+            stays.append(ScriptedStay("car", home, on(day, 7.5 + rng.random())))
             home = on(day, 17 + rng.random())
         if day == 24:
             add("truck", day, 12, (80, 100))
@@ -85,10 +85,10 @@ def script(seed: int) -> list[Stay]:
         if day < 27 and rng.random() < 0.4:
             add("dog", day, 6, (5, 10))
     add("person", 28, 13, (5, 12))
-    return sorted([*stays, Stay("car", home, NOW + 3600)], key=lambda stay: stay.since)
+    return sorted([*stays, ScriptedStay("car", home, NOW + 3600)], key=lambda stay: stay.since)
 
 
-def observation_times(stays: list[Stay], every: int) -> Iterator[float]:
+def observation_times(stays: list[ScriptedStay], every: int) -> Iterator[float]:
     """Yields times that are close around each change, and then spread too slowly to count as blind time."""
     edges = [*(edge for stay in stays for edge in stay[1:]), *(edge for gap in BLIND for edge in gap), NOW]
     changes, intervals, t = sorted(edges, reverse=True), deque([SHORT_INTERVAL], maxlen=15), on(1)
@@ -102,7 +102,7 @@ def observation_times(stays: list[Stay], every: int) -> Iterator[float]:
         t += intervals[-1]
 
 
-def lines(stays: list[Stay], every: int, seed: int) -> Iterator[str]:
+def lines(stays: list[ScriptedStay], every: int, seed: int) -> Iterator[str]:
     rng, waiting, present = random.Random(seed), stays[::-1], []
     for t in observation_times(stays, every):
         while waiting and waiting[-1].since <= t:
@@ -120,7 +120,7 @@ def lines(stays: list[Stay], every: int, seed: int) -> Iterator[str]:
             yield json.dumps({"t": t, "detections": found}) + "\n"
 
 
-def remember(folder: Path, stays: list[Stay], every: int, seed: int) -> Memory:
+def remember(folder: Path, stays: list[ScriptedStay], every: int, seed: int) -> Memory:
     """Runs the month through the real watch into a memory, and adds what the household told it."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "month.jsonl").write_text("".join(lines(stays, every, seed)))
@@ -149,10 +149,10 @@ def says_number(number: int, text: str) -> bool:
     return any(f"{word} " in text for word in (number, {1: "once", 2: "twice"}.get(number, number)))
 
 
-def questions(stays: list[Stay]) -> dict[str, Callable[[QueryAnswer], bool]]:
+def questions(stays: list[ScriptedStay]) -> dict[str, Callable[[QueryAnswer], bool]]:
     """Returns each question with a test that knows only the script. A time may be off by one observation."""
 
-    def of(label: str, since: float = 0, until: float = NOW) -> list[Stay]:
+    def of(label: str, since: float = 0, until: float = NOW) -> list[ScriptedStay]:
         return [stay for stay in stays if stay.label == label and since <= stay.since < until]
 
     def time_is(moment: float, latest: float | None = None) -> Callable[[QueryAnswer], bool]:

@@ -29,11 +29,11 @@ class Line(msgspec.Struct):
 
 
 def day() -> list[Input]:
-    looks = {round(t - street.EPOCH, 1): line for t, line in street.lines(street.DAY, every=120, rate=5)}
+    lines = {round(t - street.EPOCH, 1): line for t, line in street.lines(street.DAY, every=120, rate=5)}
     inputs: list[Input] = [ClockSync(0, street.EPOCH)]
     for t in (frame / 5 for frame in range(street.DAY * 5)):
-        if t in looks and t % 120 < street.WALK + 10:
-            inputs.append(Observation(t, msgspec.json.decode(looks[t], type=Line).detections))
+        if t in lines and t % 120 < street.WALK + 10:
+            inputs.append(Observation(t, msgspec.json.decode(lines[t], type=Line).detections))
         else:
             inputs.append(Skipped(t))
     return inputs

@@ -94,17 +94,15 @@ class WhatIf:
         for goal in self._new_goals(camera):
             labels = {label for _, label in goal.named_labels()} - {MOTION_LABEL}
             if labels and source.detector == "motion":
-                found.append(
-                    f"'{goal.name}' needs labels, and the trace lacks those looks: it has only motion"
-                )
+                found.append(f"'{goal.name}' needs labels, and the trace has only motion")
             elif source.neural and labels - sought and all(goal.labels for goal in traced.goals):
                 missing = ", ".join(sorted(labels - sought))
                 found.append(
-                    f"'{goal.name}' may miss a {missing} that stood still: the trace lacks looks for one"
+                    f"'{goal.name}' may miss a {missing} that stood still: no detector call sought one"
                 )
             if frames := self._undetected[camera, goal.name]:
                 found.append(
-                    f"'{goal.name}' may miss things: the trace lacks looks there in {frames:,} frames"
+                    f"'{goal.name}' may miss things: the detector did not run there in {frames:,} frames"
                 )
         return found + self._question_caveats(camera)
 

@@ -58,9 +58,9 @@ def as_line(observation):
 
 def write_watch(folder, actors, until, goals=None, **more):
     """A detections file and a config for it, with a zone `middle`. Returns the config's path."""
-    (folder / "looks.jsonl").write_text("".join(map(as_line, observations(actors, until))))
+    (folder / "boxes.jsonl").write_text("".join(map(as_line, observations(actors, until))))
     config = {
-        "cameras": {"cam": {"source": "looks.jsonl", "zones": {"middle": MIDDLE}}},
+        "cameras": {"cam": {"source": "boxes.jsonl", "zones": {"middle": MIDDLE}}},
         "goals": goals or {"came": {"when": "enters", "zone": "middle"}},
     }
     (folder / "watch.yaml").write_text(json.dumps(config | more))

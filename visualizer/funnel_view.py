@@ -86,7 +86,7 @@ def _row_view(row: FunnelRow) -> FunnelRowView:
     # Refusing is what a goal is for, so there is advice on it only where the goal stays silent.
     stages = [
         _stage("seen", row.seen, row.seen, "Frames taken", {}, {}),
-        _stage("gated", row.gated, row.seen, "Frames worth a look", row.skipped, {}),
+        _stage("gated", row.gated, row.seen, "Frames worth processing", row.skipped, {}),
         _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS),
         _stage(
             "refused",

@@ -63,7 +63,7 @@ class ViewedState:
         return state_timezone(self.state)
 
     def is_watched(self) -> bool:
-        # Asking takes the watch's lock for a moment, so two at once would take each other for a watch.
+        # The check takes the watch's lock for a moment, so two would mistake each other for a watch.
         with _lock_check:
             return self.state.is_watched()
 

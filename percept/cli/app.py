@@ -45,7 +45,7 @@ _START_HERE = {
 _GROUPS = {
     "Look back": ("incidents", "counts", "episodes", "evidence", "why"),
     "Alarms": ("arm", "disarm", "snooze", "outbox"),
-    "Ask and teach": ("memory", "questions", "answer", "mcp"),
+    "Memory and questions": ("memory", "questions", "answer", "mcp"),
     "Test and tune": ("export", "replay", "eval", "track", "experiment"),
     "Upkeep": ("backup", "schema"),
 }

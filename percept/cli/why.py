@@ -96,7 +96,7 @@ def _take_time(words: list[str], cameras: Mapping[str, WatchedCamera]) -> str:
 
 
 def _is_meant_as_time(words: list[str]) -> bool:
-    """A wrong or ambiguous date counts too, so that the error is about the date."""
+    """Whether it reads as a time. A wrong or ambiguous date counts, so that the error is about the date."""
     from percept.common.periods import parse_time
 
     if re.fullmatch(r"\d+[-/.]\d+[-/.]\d+", words[0]):

@@ -8,7 +8,7 @@ REMARK = "unusual for this camera"
 
 
 def remark(surprise: object) -> str | None:
-    """Return the remark if the surprise is high. A fact's details or a queued message may hold no number."""
+    """Return a remark if the surprise is high. A fact's details or a queued message may hold no number."""
     return REMARK if isinstance(surprise, int | float) and surprise >= UNUSUAL else None
 
 

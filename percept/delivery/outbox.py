@@ -117,7 +117,7 @@ def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) 
 
 
 def register_channels(db: Connection, channels: Collection[str]) -> None:
-    """Marks the configured channels. Messages for any other wait for its return, or for an order."""
+    """Marks the configured channels. Messages for any other wait until it is back, or are resent."""
     db.execute("INSERT OR IGNORE INTO channels (name) SELECT DISTINCT channel FROM outbox")
     db.execute("UPDATE channels SET configured = 0")
     db.executemany(

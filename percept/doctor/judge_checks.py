@@ -97,7 +97,7 @@ def _check_model_list(config: JudgeConfig) -> Finding:
 
 
 def _is_same_model(offered: str, name: str) -> bool:
-    """Ollama adds a tag, Gemini a prefix, and Anthropic a date."""
+    """Compares names loosely, since Ollama adds a tag, Gemini a prefix, and Anthropic a date."""
     stem, _, date = offered.rpartition("-")
     undated = stem if len(date) == 8 and date.isdecimal() else offered
     return name in (offered, offered.removesuffix(":latest"), offered.removeprefix("models/"), undated)

@@ -50,7 +50,7 @@ class Coverage(Struct, frozen=True):
         longest = sorted(self.blind, key=lambda gap: gap.since - gap.until)[:MOST_NAMED]
         gaps = ", ".join(self._describe_gap(gap) for gap in self.blind if gap in longest)
         more = len(self.blind) - len(longest)
-        text += f", with looks {format_duration(round(self.apart))} apart" if self.apart else ""
+        text += f", with frames {format_duration(round(self.apart))} apart" if self.apart else ""
         return text + (f"; blind {gaps}" if gaps else "") + (f" and {more} shorter" if more else "")
 
     def to_json(self) -> dict[str, Any]:
@@ -99,12 +99,12 @@ def coverage(
         spans = {name: history.watched(name, since, until) for name in names}
         if since is None:
             since = min((each[0][0] for each in spans.values() if each), default=until)
-        causes, judged = history.blind(since, until), _frame_counts(history, since, until)
+        causes, counts = history.blind(since, until), _frame_counts(history, since, until)
     shares, blind, apart = {}, [], 0.0
     for name in names:
         gaps = list(_gaps(spans[name], since, until))
         unseen = sum(end - start for start, end in gaps)
-        frames, kept_share = judged.get(name, (0, 1.0))
+        frames, kept_share = counts.get(name, (0, 1.0))
         share = (1 - unseen / (until - since)) * kept_share if until > since else 0.0
         apart = max(apart, (until - since - unseen) / frames if frames else 0.0)
         shares[name] = round(max(share, 0.0), 6)

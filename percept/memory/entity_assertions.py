@@ -16,7 +16,7 @@ from percept.memory.predicates import BUILT_IN, TRIAL
 from percept.store.history import History
 
 MAX_ASSERTIONS = 5000
-"""A watch is given the newest so many again when it starts. Its checkpoint holds older ones."""
+"""How many of the newest assertions a watch is given when it starts. Its checkpoint holds older ones."""
 _NO_ATTRIBUTES = BUILT_IN.keys() - {"is", "owner", "label", "state", "has"}
 
 AssertionsByRun = dict[tuple[str, str], tuple[Assertion, ...]]

@@ -226,15 +226,16 @@ def _count(tally: _Counts, name: str) -> None:
 class NoveltyRater:
     """Adds a surprise to each of one camera's incidents and ended episodes."""
 
-    def __init__(self, snapshot: bytes | None, weigh: Callable[[str, float], None]) -> None:
-        """`snapshot` is the camera's stored model. `weigh` sets the importance of an episode's evidence."""
-        self._model, self._weigh = SurpriseModel.restore(snapshot) if snapshot else SurpriseModel(), weigh
+    def __init__(self, snapshot: bytes | None, set_importance: Callable[[str, float], None]) -> None:
+        """`snapshot` is the camera's stored model. `set_importance` ranks an episode's evidence."""
+        self._model = SurpriseModel.restore(snapshot) if snapshot else SurpriseModel()
+        self._set_importance = set_importance
         self._learnt = False
 
     def rate(self, records: list[Record], core: Core) -> list[Record]:
         """Return the records with their surprise, and learn from the episodes that ended.
 
-        Give it only what is new to the state, so that a recording watched again teaches nothing twice.
+        Give it only what is new to the state, so that a recording watched again is not learnt twice.
         """
         rated: list[Record] = []
         for record in records:
@@ -263,7 +264,7 @@ class NoveltyRater:
 
     def _weighed(self, episode: str, surprise: float) -> float:
         if surprise := round(surprise, 3):
-            self._weigh(episode, importance(surprise))
+            self._set_importance(episode, importance(surprise))
         return surprise
 
 

@@ -92,7 +92,7 @@ class FrameLoop:
         self._run = start_run(camera, start, services.ledger)
         self._capture = Capture(services.evidence, clips=clips, live=live)
         self._evidence = EvidenceRecorder(self._capture)
-        self._novelty = NoveltyRater(services.ledger.habits_of(name), self._capture.set_importance)
+        self._novelty = NoveltyRater(services.ledger.surprise_model_of(name), self._capture.set_importance)
         self._trace = TraceRecorder(services.traces())
         self._preview = PreviewRecorder(services.previews, live=live)
         self._checkpoints = ProcessorCheckpoints(services.checkpoints, name)
@@ -162,7 +162,7 @@ class FrameLoop:
             self._flush()
 
     def _tick(self) -> None:
-        """Does what goes by the clock. It runs several times a second, with frames or without."""
+        """Does the periodic work. It runs several times a second, with frames or without."""
         # A recording's verdict belongs to its next step, so one that is stopped while it waits loses none.
         if not self.info.fingerprint:
             self._apply_assertions_and_verdicts()

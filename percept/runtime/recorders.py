@@ -130,7 +130,7 @@ class TraceRecorder:
         self._records.extend(each for each in records if not isinstance(each, FramesTaken | EpisodeRated))
 
     def flush(self, camera: OpenCamera, core: Core, counted: tuple[str, ...]) -> None:
-        """Writes the chunk. `counted` names the goals for which its inputs are new to the state."""
+        """Writes the chunk. `counted` names the goals for which no earlier watch stored its inputs."""
         if not self._inputs:
             return
         info = camera.source.info

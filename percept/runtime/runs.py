@@ -68,7 +68,7 @@ class Run(ABC):
 
     @property
     def counting(self) -> tuple[str, ...]:
-        """The goals for which the next batch is new to the state."""
+        """The goals for which no earlier watch has stored the next batch."""
         return self.camera.goals
 
     def was_processed(self, t: float) -> bool:
@@ -290,7 +290,7 @@ class Batcher:
         run, records = self._run, self._records
         self._records, self._flushed_at = [], time.monotonic()
         if batch := run.make_batch(self._status(), records, last=last):
-            self._writer.submit(replace(batch, habits=self._novelty.unsaved()))
+            self._writer.submit(replace(batch, surprise_model=self._novelty.unsaved()))
         before, self._evicted = self._evicted, run.core.graph.appearances_evicted
         if self._evicted > before and run.counting:
             self._writer.reached(run.core.plan.name, Bound.APPEARANCES, self._evicted - before)

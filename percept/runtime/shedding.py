@@ -76,9 +76,9 @@ def bridge_gap(lost: Sequence[Batch], after: Batch) -> tuple[Batch, int]:
     spells = [r.since for r in records if isinstance(r, BlindSpell) and r.cause is BlindCause.BACKLOG_SHED]
     since = min(spells + [record.t for record in records[:1]], default=lost[0].status.t)
     gap = BlindSpell(lost[-1].status.t, since, BlindCause.BACKLOG_SHED)
-    habits = next((batch.habits for batch in (after, *reversed(lost)) if batch.habits), None)
+    model = next((batch.surprise_model for batch in (after, *reversed(lost)) if batch.surprise_model), None)
     gone = len(records) - len(endings) - len(spells)
-    return replace(after, records=[gap, *endings, *after.records], habits=habits), gone
+    return replace(after, records=[gap, *endings, *after.records], surprise_model=model), gone
 
 
 def _is_ending(record: Record) -> bool:

@@ -37,10 +37,10 @@ class Batch(msgspec.Struct, frozen=True):
     """The goals for which its frames count."""
     records: list[Record]
     progress: dict[str, int] = {}
-    """For a recording: how many of its steps are stored once this is, by the key of each goal."""
+    """For a recording: by each goal's key, how many steps are stored once this batch is committed."""
     snapshot: bytes | None = None
     """The core just after these records, so that a restart neither loses nor repeats one."""
-    habits: bytes | None = None
+    surprise_model: bytes | None = None
     """The novelty rater's state, if it has changed."""
     stamp: Stamp | None = None
     """Set on a worker's batch, which may arrive twice, or after the worker was replaced."""
@@ -51,7 +51,7 @@ class Batch(msgspec.Struct, frozen=True):
 
 
 class Ledger:
-    """Stores records, and reads back what a camera needs to continue. Only the state's one watch has one."""
+    """Stores records, and reads back what a camera needs to continue. Only the running watch has one."""
 
     def __init__(self, path: Path) -> None:
         self.database = WatchDatabase(path)
@@ -128,7 +128,7 @@ class Ledger:
         row = self._row("SELECT frames FROM progress WHERE key = ?", key)
         return row[0] if row else 0
 
-    def habits_of(self, camera: str) -> bytes | None:
+    def surprise_model_of(self, camera: str) -> bytes | None:
         """Returns what the novelty rater has learnt is usual on this camera."""
         row = self._row("SELECT body FROM habits WHERE camera = ?", camera)
         return row[0] if row else None
@@ -164,8 +164,8 @@ def _write_camera(db: sqlite3.Connection, batch: Batch) -> None:
         _end_stays(db, status.camera)
     if batch.snapshot is not None:
         db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?)", (status.camera, batch.snapshot))
-    if batch.habits is not None:
-        db.execute("INSERT OR REPLACE INTO habits VALUES (?, ?)", (status.camera, batch.habits))
+    if batch.surprise_model is not None:
+        db.execute("INSERT OR REPLACE INTO habits VALUES (?, ?)", (status.camera, batch.surprise_model))
     if status.resumable:
         db.execute("INSERT OR REPLACE INTO heartbeats VALUES (?, ?)", (status.camera, body))
 

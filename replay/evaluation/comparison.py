@@ -22,9 +22,9 @@ DRAWS = 4000
 SHORTEST_BLOCK = 30.0
 MAX_BLOCKS = 200
 MIN_BLOCKS = 10
-"""So many blocks must hold events. From fewer, an interval comes out too narrow."""
+"""This many blocks must hold events. From fewer, an interval comes out too narrow."""
 MIN_DIFFERING = 6
-"""So many must differ. With fewer, even all leaning one way happens by chance over one time in twenty."""
+"""This many blocks must differ. Fewer can all lean one way by chance, more than one time in twenty."""
 
 _COUNTED = MatchResult.RIGHT, MatchResult.MISSED, MatchResult.DUPLICATE, MatchResult.FALSE_ALARM
 _DELAY, _SECONDS = 4, 5

@@ -147,8 +147,8 @@ def _observation_settings(config: Config) -> object:
         for name, camera in config.cameras.items()
     }
     # The judge was asked only about the candidates of the original goals.
-    judged = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
-    return cameras, judged, dict(config.inference), config.judge and dict(config.judge)
+    questions = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
+    return cameras, questions, dict(config.inference), config.judge and dict(config.judge)
 
 
 def _not_a_recording(config: Config, camera: str) -> InputError:

@@ -46,7 +46,7 @@ def test_a_broken_plug_in_fails_alone(tmp_path):
 
 def test_the_memorys_help_is_grouped_and_whole():
     text = percept("memory", "--help").stdout
-    assert "\nTeach:\n" in text and "..." not in text.partition("\n")[2]
+    assert "\nIngest:\n" in text and "..." not in text.partition("\n")[2]
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ def test_a_killed_watch_leaves_its_last_will(broker, tmp_path):
     words = [*PERCEPT, "watch", config, "--source", "-", "--state", tmp_path / "state"]
     with subprocess.Popen(words, stdin=subprocess.PIPE) as watch:
         try:
-            watch.stdin.write((tmp_path / "looks.jsonl").read_bytes())
+            watch.stdin.write((tmp_path / "boxes.jsonl").read_bytes())
             watch.stdin.flush()
             listener.until("percept/available", b"online")
         finally:

@@ -51,9 +51,9 @@ def test_unusual_evidence_outlasts_routine_only_under_the_surprise_policy(tmp_pa
     assert (held[150], held[149], held[-1]) == (kept, False, True)
 
 
-def test_a_recording_teaches_once_and_its_replay_shows_the_same_surprise(tmp_path):
-    (tmp_path / "looks.jsonl").write_text("".join(map(as_line, visits(["person"] * 150 + ["bear"]))))
-    (tmp_path / "watch.yaml").write_text(json.dumps(config()).replace('"-"', '"looks.jsonl"'))
+def test_a_recording_is_learnt_once_and_its_replay_shows_the_same_surprise(tmp_path):
+    (tmp_path / "boxes.jsonl").write_text("".join(map(as_line, visits(["person"] * 150 + ["bear"]))))
+    (tmp_path / "watch.yaml").write_text(json.dumps(config()).replace('"-"', '"boxes.jsonl"'))
     words = "watch", tmp_path / "watch.yaml", "--state", tmp_path / "state", "--start", START.isoformat()
     printed = command(*words, "--record", tmp_path / "trace").stdout.splitlines()
     assert ["unusual for this camera" in line for line in printed] == [False] * 150 + [True]

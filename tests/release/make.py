@@ -57,7 +57,7 @@ def watch(work, state, trace):
         return json_lines(percept(*words, input=lines([PARKED, actor((6, 0.05), (16, 0.98))], 0, 30)))
 
 
-def teach(state, incidents):
+def fill_memory(state, incidents):
     def memory(*words):
         return json_lines(percept("memory", *words, "--state", state, "--json", cwd=FIXTURES / "memory"))
 
@@ -92,7 +92,7 @@ def main():
     work.mkdir()
     try:
         (made := work / "made").mkdir()
-        teach(work / "state", watch(work, work / "state", made / "watch.trace"))
+        fill_memory(work / "state", watch(work, work / "state", made / "watch.trace"))
         percept("memory", "dump", made / "memory.jsonl", "--state", work / "state")
         percept("backup", made / "state", "--state", work / "state")
         for private in *made.glob("state/*.key"), made / "state/previews/config":

@@ -123,4 +123,4 @@ def test_pixels_travel_only_with_media_and_a_motion_trace_cannot_tell_labels(sha
     assert str(tmp_path) not in repr(list(Trace(plain)))
 
     (tmp_path / "new.yaml").write_text("cameras: {road: x.mp4}\ngoals: {car: {when: appears, label: car}}")
-    assert "lacks those looks" in percept("replay", plain, "--config", tmp_path / "new.yaml").stderr
+    assert "has only motion" in percept("replay", plain, "--config", tmp_path / "new.yaml").stderr

@@ -23,7 +23,7 @@ CONFIG = f"""\
 # The yard, from the kitchen.
 cameras:
   '{CAMERA}':
-    source: looks.jsonl
+    source: boxes.jsonl
     zones:
       porch: [[0.4, 0.5], [0.6, 0.5], [0.6, 0.9], [0.4, 0.9]]  # by the door
 goals:
@@ -41,7 +41,7 @@ def walks(count):
 
 
 def watched_yard(folder, count, more_config="", **options):
-    (folder / "looks.jsonl").write_text("\n".join(walks(count)))
+    (folder / "boxes.jsonl").write_text("\n".join(walks(count)))
     (folder / "watch.yaml").write_text(CONFIG + more_config, encoding="utf-8")
     incidents = list(watch(folder / "watch.yaml", state=folder / "state", **options))
     assert len(incidents) == count

@@ -207,12 +207,12 @@ def test_shapes_that_cannot_work_are_refused(yard, serve, zones, words):
 
 def test_another_config_is_saved_to_without_its_variables(yard, serve, tmp_path, monkeypatch):
     other, before = tmp_path / "other.yaml", yard.config.read_bytes()
-    other.write_bytes(before.replace(b"looks.jsonl", b"${YARD_SOURCE}"))
+    other.write_bytes(before.replace(b"boxes.jsonl", b"${YARD_SOURCE}"))
     client, asked = serve(yard.state, config=other), {"camera": yard.camera}
     drawn = {"zones": {"porch": SKY}, "lines": {}, "replaces": {"zones": {"porch": PORCH}, "lines": {}}}
     assert client.put("api/drawing", params=asked, json=drawn).json()["shapes"]["zones"] == {"porch": SKY}
     assert client.put("api/drawing", params=asked, json=drawn).status_code == 409
-    monkeypatch.setenv("YARD_SOURCE", "looks.jsonl")
+    monkeypatch.setenv("YARD_SOURCE", "boxes.jsonl")
     assert load_config(other).cameras[yard.camera].zones["porch"] == tuple(map(tuple, SKY))
     assert yard.config.read_bytes() == before
 

@@ -139,7 +139,7 @@ def test_an_assertion_about_an_appearance_is_shown_on_its_entities(tmp_path, ser
     config = write_watch(tmp_path, [], 0, STRANGE_CAR)
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=(1.0, 0.0)) for t in (0, 60)]
     lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in observations(cars, 80)]
-    (tmp_path / "looks.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    (tmp_path / "boxes.jsonl").write_text("\n".join(map(json.dumps, lines)))
     first, second = json_lines(percept("watch", config, "--state", tmp_path / "state", "--json"))
     client = serve(tmp_path / "state")
     page = visit(client, f"incidents/{first['id']}")
@@ -157,7 +157,7 @@ def test_claiming_an_appearance_again_covers_it_in_other_light(tmp_path, serve, 
     lights = {0: (1.0, 0.0), 60: (0.93, 0.37)}
     cars = [actor((t, 0.1), (t + 9, 0.9), label="car", embedding=light) for t, light in lights.items()]
     lines = [{"t": look.t, "detections": to_builtins(look.detections)} for look in observations(cars, 80)]
-    (tmp_path / "looks.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    (tmp_path / "boxes.jsonl").write_text("\n".join(map(json.dumps, lines)))
     incidents = json_lines(percept("watch", config, "--state", tmp_path / "state", "--json"))
     client = serve(tmp_path / "state")
     for incident, floor in zip(incidents, (None, 0.9), strict=True):

@@ -58,7 +58,7 @@ def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Respo
     """Returns one incident. The timeline shows incidents unasked, and turns `recall` off for that."""
     incident = _find(viewed, incident_id)
     mark = viewed.marks.of([incident.id]).get(incident.id)
-    # The page's why and pictures are parts of this one lookup, and log nothing themselves.
+    # The page's explanation and pictures are parts of this one lookup, and log nothing themselves.
     if recall:
         log_lookup(viewed.state, Caller.VISUALIZER, incident.id)
     with viewed.state.read_evidence() as store:

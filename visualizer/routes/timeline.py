@@ -32,7 +32,7 @@ def _start(end: float, span: float, since: float | None, at: float | None) -> fl
 
 
 def _empty_timeline(viewed: ViewedState, camera: str, since: float, until: float) -> CameraTimeline:
-    """Returns empty lanes for a time beyond the trace, so that a click on one still gets its why."""
+    """Returns empty lanes for a time beyond the trace, so that a click on one still gets an explanation."""
     with viewed.history() as history:
         goals = [row.goal for row in history.funnel().rows() if row.camera == camera]
     return CameraTimeline(

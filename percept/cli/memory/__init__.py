@@ -27,9 +27,9 @@ from percept.cli.memory import (
 _NEGATIVE = re.compile(r"-\d+(?:[.,]\d+)?$")
 _GROUPS = {
     "Ask": (query, search, lookups),
-    "Tell": (writes, vocabulary),
-    "Teach": (ingest,),
-    "Weigh": (trust, bundles, guard),
+    "Write": (writes, vocabulary),
+    "Ingest": (ingest,),
+    "Trust": (trust, bundles, guard),
     "Upkeep": (maintenance, consolidation, dumps),
 }
 

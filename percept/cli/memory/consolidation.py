@@ -46,7 +46,7 @@ def judge(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Class flagged pairs: contradicts, duplicate, supersedes or compatible."""
+    """Classify flagged pairs: contradicts, duplicate, supersedes or compatible."""
     from percept.memory.consolidation.resolution import classify_conflicts, make_classifier, remember_fitness
     from percept.memory.site_config import judge_of
 
@@ -75,7 +75,7 @@ def consolidate(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write daily digests, add aliases, judge conflicts, forget old detail."""
+    """Write daily digests, add aliases, classify conflicts, forget old detail."""
     from percept.common.limits import MAX_FACTS
     from percept.memory.camera_facts import observe
     from percept.memory.consolidation import daily_pass

@@ -64,7 +64,7 @@ def history(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List all that was ever held of an entity, oldest first."""
+    """List every past and present fact about an entity, oldest first."""
     from percept.memory.memory import FactFilter
 
     with opened(state) as memory:

@@ -84,7 +84,7 @@ def outcome(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say whether the facts that were read in the last hour served."""
+    """Say whether the facts that were read in the last hour were useful."""
     from percept.memory.facts import actor_or_user
     from percept.memory.search.outcomes import WorkOutcome, record_outcome
     from percept.memory.trust.confidence import Trust

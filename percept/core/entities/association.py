@@ -36,9 +36,9 @@ LONGEST_TURN = 2.0
 # The rest are in log odds.
 ODDS = -1.5
 """A pair that fits exactly, where the uncertainty is as large as the thing. Raising it widens every gate."""
-FADING = 0.8
+MISSED = 0.8
 """Against a track that was missed in the open, by the logarithm of the seconds."""
-EXCUSED = 1.0
+OCCLUDED = 1.0
 """For a moving entity that was missed because it was behind something."""
 WEAK = 9.0
 """Against a detection, for each unit that it scores below what is expected."""
@@ -96,7 +96,7 @@ def _weigh(
         if shortfall > 0:
             fit -= WEAK * shortfall
         if not track.seen:
-            fit += (0.0 if track.standing else EXCUSED * track.occlusion) - FADING * log1p(
+            fit += (0.0 if track.standing else OCCLUDED * track.occlusion) - MISSED * log1p(
                 track.missed_in_open
             )
         if detection.label != track.label or track.embedding:
@@ -125,7 +125,7 @@ def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) ->
     odds = {}
     for (new, old), fit in zip(pairs, _continuation(olds, news, unseen).tolist(), strict=True):
         candidate, entity = tracks[new], tracks[old]
-        fit += RECOVERY - FADING * log1p(entity.missed_in_open) - FROM_OUTSIDE * at_edge(candidate.first_box)
+        fit += RECOVERY - MISSED * log1p(entity.missed_in_open) - FROM_OUTSIDE * at_edge(candidate.first_box)
         fit += _appearance_odds(entity, candidate.label, candidate.embedding)
         if fit > 0:
             odds[new, old] = fit

@@ -57,17 +57,17 @@ def required_support(clutter: float) -> float:
     return REQUIRED_SUPPORT + log1p(clutter / USUAL_CLUTTER)
 
 
-def novelties(found: Measurements, taken: Collection[int]) -> dict[int, float]:
+def unmatched_weights(found: Measurements, taken: Collection[int]) -> dict[int, float]:
     """Weighs each strong, unmatched detection: 1, less if it may be a part, or 0 for a duplicate."""
     return {
-        column: _novelty(column, found.detections, taken)
+        column: _weight(column, found.detections, taken)
         for column, detection in enumerate(found.detections)
         if column not in taken and detection.score >= CREATE_SCORE
     }
 
 
-def _novelty(column: int, detections: Sequence[Detection], taken: Collection[int]) -> float:
-    own, novelty = detections[column], 1.0
+def _weight(column: int, detections: Sequence[Detection], taken: Collection[int]) -> float:
+    own, weight = detections[column], 1.0
     x, y = (own.box[0] + own.box[2]) / 2, (own.box[1] + own.box[3]) / 2
     for other, rival in enumerate(detections):
         box = rival.box
@@ -80,20 +80,20 @@ def _novelty(column: int, detections: Sequence[Detection], taken: Collection[int
                 and rival.label == own.label
                 and overlap(own.box, box) > DUPLICATE * area(own.box)
             ):
-                novelty = PART_WEIGHT
-    return novelty
+                weight = PART_WEIGHT
+    return weight
 
 
-def candidate(t: float, found: Measurements, column: int, novelty: float, usual: float) -> Track:
+def candidate(t: float, found: Measurements, column: int, weight: float, usual: float) -> Track:
     """Starts a candidate from the detection in that column."""
     detection = found.detections[column]
     track = Track.at(t, detection.label, detection.score, detection.box)
-    track.support = novelty * detection_support(detection.score, usual, found.interval)
+    track.support = weight * detection_support(detection.score, usual, found.interval)
     track.embedding = found.embeddings[column]
     if detection.origin:
         # Motion has followed it since then, which is most of the support needed.
         track.first_seen, track.first_box = detection.origin
-        track.support += novelty * REQUIRED_SUPPORT * 0.8
+        track.support += weight * REQUIRED_SUPPORT * 0.8
     return track
 
 

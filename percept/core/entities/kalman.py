@@ -26,7 +26,7 @@ MOMENTUM = 20.0
 ACCELERATION = np.array([0.11, 0.033, 0.005, 0.015])
 """How much a rate changes in a second. Raising it follows turns sooner and predicts less far."""
 AGILITY = 2.0
-"""Seconds of travel that are added to a thing's size in that, since fast things swerve more."""
+"""Seconds of travel that are added to a thing's size in its process noise, since fast things swerve more."""
 FIRST_RATE = np.array([0.6, 0.2, 0.02, 0.04])
 """The spread of a new thing's speed. Raising it joins more false detections into tracks."""
 STANDING_SPREAD = 0.2

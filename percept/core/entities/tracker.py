@@ -218,18 +218,18 @@ class Tracker:
         usual = self.camera.statistics.score
         fresh: list[int] = []
         created: list[Track] = []
-        for column, novelty in initiation.novelties(found, taken).items():
+        for column, weight in initiation.unmatched_weights(found, taken).items():
             detection = found.detections[column]
             if column in young:
                 row, fit = young[column]
                 track = self.tracks[row]
                 fit += initiation.STREAK * (track.hits - 2)
-                track.support += novelty * initiation.detection_support(
+                track.support += weight * initiation.detection_support(
                     detection.score, usual, found.interval, fit
                 )
-            elif novelty and len(created) < room:
+            elif weight and len(created) < room:
                 fresh.append(column)
-                created.append(initiation.candidate(t, found, column, novelty, usual))
+                created.append(initiation.candidate(t, found, column, weight, usual))
         if created:
             started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
             alternatives, states = initiation.jump_candidates(t, self.tracks, self.state, created, started)

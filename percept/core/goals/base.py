@@ -74,10 +74,10 @@ class Goal(ABC):
         """Yields the results for a watched frame. Skipped frames count too, so that timers run."""
 
     def forget(self, subject: str | None) -> None:  # noqa: B027
-        """Drop what is remembered of a subject, whose episode was ended from outside."""
+        """Drops the state of a subject whose episode was ended from outside."""
 
     def matches_label(self, entity: Entity) -> bool:
-        """Drops the state of a subject whose episode was ended from outside."""
+        """Whether the entity has one of the goal's labels. A goal without labels matches anything."""
         return not self.plan.labels or entity.label in self.plan.labels
 
     def matches_object(self, entity: Entity) -> bool:

@@ -166,7 +166,7 @@ def _without_frames(activity: GoalActivity) -> Diagnosis:
     if activity.gap is not None:
         clause = f"that time fell between two frames, which were {lasting(activity.gap)} apart"
         return Diagnosis(
-            WhyReason.BETWEEN_FRAMES, clause, camera_key(activity, "fps"), "Raise it to look more often."
+            WhyReason.BETWEEN_FRAMES, clause, camera_key(activity, "fps"), "Raise it to take more frames."
         )
     if activity.other_goals is None:
         return Diagnosis(

@@ -32,7 +32,7 @@ class UnwatchedWording(NamedTuple):
     advice: str | None = None
 
 
-_RAISE_BUDGET = "Raise it to give the detector more looks."
+_RAISE_BUDGET = "Raise it to give the detector more calls."
 UNWATCHED: dict[BlindCause | DropReason, UnwatchedWording] = {
     BlindCause.WATCH_DOWN: UnwatchedWording(
         "the watch was not running", None, "Run it as a service, so that it restarts."
@@ -89,7 +89,7 @@ def unrecognised(activity: GoalActivity) -> Diagnosis | None:
     unmatched = activity.unmatched
     if activity.undetected_motion and activity.undetected_motion >= unmatched.frames:
         clause = (
-            f"something moved in {frames(activity.undetected_motion)}, but the detector had no look at it"
+            f"something moved in {frames(activity.undetected_motion)}, but the detector did not run on it"
         )
         return Diagnosis(WhyReason.UNNAMED_MOTION, clause, camera_key(activity, "budget"), _RAISE_BUDGET)
     if not unmatched.frames:

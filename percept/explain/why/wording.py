@@ -19,7 +19,7 @@ class Diagnosis(NamedTuple):
 
     reason: Cause
     clause: str
-    """It follows a word such as `Silent:`."""
+    """The text that follows a word such as `Silent:`."""
     setting: str | None = None
     advice: str | None = None
     observed: ObservedEntity | None = None

@@ -80,19 +80,19 @@ class ZoneQuestions:
         A view's first question is put even when no call is `allowed`, so that the core is told why it stays
         open.
         """
-        waited, asking = t - self._asked, [goal for goal in self._active if not self._is_settled(goal, view)]
+        waited, due = t - self._asked, [goal for goal in self._active if not self._is_settled(goal, view)]
         if not (allowed and waited >= heartbeat):
             again = allowed and waited >= min(max(self._retry, SECOND_OPINION_AFTER), heartbeat)
-            asking = [
+            due = [
                 goal
-                for goal in asking
+                for goal in due
                 if goal.name not in view.replies or (again and _is_open(goal, view.replies[goal.name]))
             ]
-        if not asking:
+        if not due:
             return None
         self._asked, self._busy = t, True
-        questions = list(dict.fromkeys(str(goal.plan.question) for goal in asking))[:MAX_QUESTIONS]
-        bases = [self._base_verdict(goal, t) for goal in asking if goal.plan.question in questions]
+        questions = list(dict.fromkeys(str(goal.plan.question) for goal in due))[:MAX_QUESTIONS]
+        bases = [self._base_verdict(goal, t) for goal in due if goal.plan.question in questions]
         picture = self._picture(frame)
         key = derive_id("call", self._core.run, self.monitor.region.box, t, questions, view.known)
         return JudgeCall(picture, questions, key, partial(self._on_replies, view, picture, questions, bases))

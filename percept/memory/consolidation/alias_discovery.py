@@ -107,11 +107,11 @@ def _stated(memory: Memory) -> Iterator[FoundAlias]:
         for fact in memory.facts(predicate=name)
         if fact.source is FactSource.PERSON
     ]
-    bearers = defaultdict[str, set[str]](set)
+    subjects_by_alias = defaultdict[str, set[str]](set)
     for fact in facts:
-        bearers[key_of(fact.object)].add(memory.keys_of(fact.subject)[0])
+        subjects_by_alias[key_of(fact.object)].add(memory.keys_of(fact.subject)[0])
     for fact in facts:
-        if len(bearers[key_of(fact.object)]) == 1:
+        if len(subjects_by_alias[key_of(fact.object)]) == 1:
             pair = (
                 (fact.subject, fact.object) if SYMBOL.fullmatch(fact.object) else (fact.object, fact.subject)
             )

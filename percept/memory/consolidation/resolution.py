@@ -42,7 +42,7 @@ from percept.memory.predicates import PredicateKind, vocabulary
 FIT_MODEL = "fit_model"
 """The bookmark that names the model which last got the controls right."""
 FACTS_A_SUBJECT = 24
-"""Only so many of a subject's newest facts are compared."""
+"""Only this many of a subject's newest facts are compared."""
 PAIRS_A_SUBJECT = 5
 MAX_PAIRS = 500
 _NEVER_PAIRED = ("concern", "lesson", "rejects")

@@ -10,7 +10,7 @@ from percept.memory.language.words import NEGATIVE_PRONOUNS, NUMBER, NUMBERS
 
 
 def _any(choices: str) -> str:
-    """Builds a pattern from choices between blanks. An underscore is a blank within a choice."""
+    """Builds a pattern from space-separated choices. An underscore is a space within a choice."""
     return f"(?:{'|'.join(choices.split()).replace('_', ' ')})(?![\\w'-])"
 
 

@@ -60,7 +60,7 @@ class QueryAnswer(Struct, frozen=True):
 
 
 class SiteClock:
-    """Words times for an answer: in the site's time zone, and relative to the present."""
+    """Formats times for an answer: in the site's time zone, and relative to the present."""
 
     def __init__(self, memory: Memory) -> None:
         self.now, self.tz = memory.clock(), memory.tz

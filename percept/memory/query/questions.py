@@ -1,6 +1,6 @@
 """Decides which kind of question was asked, and has it answered.
 
-A question with a word that no kind explains is searched for, and never guessed at.
+A question with a word that no kind of question accounts for gets search hits, and never a guess.
 """
 
 from __future__ import annotations
@@ -142,7 +142,7 @@ def _dispatch_about_visits(parsed: ParsedSentence) -> QueryAnswer | None:
 
 
 def _with_caveats(parsed: ParsedSentence, found: QueryAnswer) -> QueryAnswer:
-    """Adds how the question's absence, thing and adjectives were taken."""
+    """Adds notes on how "while we were out", the thing's name and its adjectives were interpreted."""
     clock = parsed.clock
     notes = [
         f"by {quoted(fact)}, that is {clock.span(fact.since, fact.until or clock.now)}"

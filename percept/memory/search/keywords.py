@@ -151,7 +151,7 @@ def _with_count(memory: Memory, term: SearchTerm) -> tuple[SearchTerm, int]:
 
 
 def _groups(finder: _CandidateFinder, weights: dict[SearchTerm, float]) -> list[TermGroup]:
-    """Returns all the terms, if a fact has them. Else each of the rarest, with the others that go with it."""
+    """Returns the groups to search for: all the terms if one fact has them, else subsets led by rare ones."""
     if not weights or finder.has(frozenset(weights)):
         return [frozenset(weights)] if weights else []
     rarest = sorted(weights, key=weights.__getitem__, reverse=True)

@@ -14,7 +14,7 @@ from percept.memory.search.read_log import reads_since
 from percept.memory.writes import write
 
 WINDOW = 3600.0
-"""An outcome applies to the reads of so many seconds. An older read is taken to belong to other work."""
+"""An outcome applies to reads up to this many seconds old. Older ones belong to other work."""
 MOST_QUOTED = 3
 
 

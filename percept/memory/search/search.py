@@ -39,7 +39,7 @@ def search(
 
 
 def _fused(*rankings: list[tuple[Fact, float]]) -> list[tuple[Fact, float]]:
-    """Merge rankings. A fact that several found scores 1 less the product of 1 less each score."""
+    """Merge rankings. A fact that is in several scores `1 - (1 - a)(1 - b)...`."""
     facts, doubts = {}, dict[str, float]()
     for ranking in rankings:
         for fact, score in ranking:

@@ -165,8 +165,8 @@ def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
         )
         if any(tests):
             troubles = tuple(problem for problem, holds in zip(FactProblem, tests, strict=True) if holds)
-            stake = 2 if fact.committed_by or fact.id in bundled else 1
-            priority = stake * (2 - effective) * sum(_URGENCY[problem] for problem in troubles)
+            importance = 2 if fact.committed_by or fact.id in bundled else 1
+            priority = importance * (2 - effective) * sum(_URGENCY[problem] for problem in troubles)
             found.append(ProblemFact(fact.id, troubles, round(effective, 4), round(priority, 3)))
     return sorted(found, key=lambda each: (-each.priority, each.id))
 

@@ -24,7 +24,7 @@ from percept.store.history import History
 MAX_BUNDLES = 500
 MAX_EVIDENCE = 64
 MAX_UNANNOUNCED = 1000
-"""While so many trips wait to be announced, no watch is evaluated, so that no trip is dropped."""
+"""While this many incidents wait to be announced, no bundle is evaluated, so that none is dropped."""
 _ROUNDING = 1e-9
 
 

@@ -64,7 +64,7 @@ class ActorScore(Struct, frozen=True):
     overall: ClaimTotals
     checked: ClaimTotals
     marked: ClaimTotals
-    """These are part of `checked`, as those are part of `overall`."""
+    """A subset of `checked`, which is a subset of `overall`."""
 
     def to_json(self) -> dict[str, Any]:
         return {

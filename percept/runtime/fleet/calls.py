@@ -83,7 +83,8 @@ class SubmitBatch(OneWayCall, frozen=True):
 
     def size(self) -> int:
         batch = self.batch
-        return len(batch.snapshot or b"") + len(batch.habits or b"") + _RECORD_BYTES * len(batch.records)
+        states = len(batch.snapshot or b"") + len(batch.surprise_model or b"")
+        return states + _RECORD_BYTES * len(batch.records)
 
     def priority(self) -> CallPriority:
         return CallPriority.INCIDENT if self.batch.incidents else CallPriority.PLAIN
@@ -148,7 +149,7 @@ class GetSurpriseModel(WriterRequest[bytes | None], frozen=True):
     camera: str
 
     def answer(self, target: CallTarget) -> bytes | None:
-        return target.services.ledger.habits_of(self.camera)
+        return target.services.ledger.surprise_model_of(self.camera)
 
 
 # Evidence
@@ -179,7 +180,7 @@ class RefuseEvidence(OneWayCall, frozen=True):
         target.services.evidence.refuse(self.episode, self.kind, self.reason, incident=self.incident)
 
 
-class WeighEvidence(OneWayCall, frozen=True):
+class SetEvidenceImportance(OneWayCall, frozen=True):
     episode: str
     importance: float
 
@@ -187,7 +188,7 @@ class WeighEvidence(OneWayCall, frozen=True):
         target.services.evidence.set_importance(self.episode, self.importance)
 
 
-class GetEvidenceRoom(WriterRequest[int], frozen=True):
+class GetEvidenceBudget(WriterRequest[int], frozen=True):
     episode: str
 
     def answer(self, target: CallTarget) -> int:

@@ -72,7 +72,7 @@ class _LedgerProxy(_Proxy):
     def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None:
         return self._queue.request(calls.GetSnapshot(camera))
 
-    def habits_of(self, camera: str) -> bytes | None:
+    def surprise_model_of(self, camera: str) -> bytes | None:
         return self._queue.request(calls.GetSurpriseModel(camera))
 
 
@@ -107,11 +107,11 @@ class _EvidenceProxy(_Proxy):
         self._queue.send(calls.RefuseEvidence(episode, kind, reason, incident))
 
     def set_importance(self, episode: str, importance: float) -> None:
-        self._queue.send(calls.WeighEvidence(episode, importance))
+        self._queue.send(calls.SetEvidenceImportance(episode, importance))
 
     def budget_left(self, episode: str) -> int:
         with suppress(NoReplyError):
-            return self._queue.request(calls.GetEvidenceRoom(episode), TIMEOUT)
+            return self._queue.request(calls.GetEvidenceBudget(episode), TIMEOUT)
         return int(self.episode_budget * _SURE_ROOM)
 
     def get(self, handle: str) -> Artifact | Failure:

@@ -75,7 +75,8 @@ class Worker:
             self._progress_at = now
         reports = []
         for token, running in self._jobs.items():
-            result = running.result  # Read first: every call was made before it was set.
+            # Read the result first, since the job made all its calls before it set that.
+            result = running.result
             calls = running.queue.fetch()
             if calls or result or progress_due or token in costs:
                 progress = running.progress() if progress_due or result else None

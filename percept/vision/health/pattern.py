@@ -18,7 +18,7 @@ FAINT = 0.5
 ALIKE, INVERTED = 0.5, -0.65
 """The correlations from which a cell is the same. Infrared turns some dark things light."""
 TURNS = (4, -4, 8, -8, 13, -13)
-"""The degrees by which a camera is tried for having rolled."""
+"""The angles, in degrees, that are tried to find out whether the camera has rolled."""
 
 
 @dataclass(frozen=True, slots=True)

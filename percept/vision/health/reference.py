@@ -17,7 +17,7 @@ FADE_SECONDS = 2.0
 TRUST_SECONDS = 1.5
 """For how long a view must have been seen before it can be lost."""
 IN_PLACE, RECOGNISED, WHOLE = 0.15, 0.4, 0.75
-"""Shares of the view: enough to show that the camera is in place, to end a fault, and to try no shifts."""
+"""Shares of the view: enough to show that the camera is in place, to end a fault, and to skip alignment."""
 LEAST_MOVE = 0.035
 BLURRED = 0.45
 """The share of the usual sharpness under which the lens is smeared or out of focus."""

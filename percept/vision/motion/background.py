@@ -17,12 +17,12 @@ NOISE_SIGMAS = 3.2
 LEARN_SECONDS = 4.0
 NOISE_SECONDS = 15.0
 SHORTEST_STEP = 0.35
-"""Learning from frames closer in time than this costs more and teaches little."""
+"""Learning from frames closer in time than this costs more and adds little."""
 FIRST_GUESS_SECONDS = 0.45
 YOUNG_SECONDS = 2.5
 """For how long a new background learns from every frame, to estimate its noise."""
 LONGEST_STEP = 1.0
-"""One frame teaches no more than this many seconds would, however long the gap before it."""
+"""One frame counts for no more than this many seconds, however long the gap before it."""
 DEEPEST_SHADOW = 48
 BRIGHTEST_GLOW = 24
 

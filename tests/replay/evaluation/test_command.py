@@ -39,7 +39,7 @@ def evaluate(*words, status=0):
 
 
 def config_with(folder, camera=None, goals=None, **keys):
-    source = {"source": str(Path("looks.jsonl").absolute()), "zones": {"middle": MIDDLE}} | (camera or {})
+    source = {"source": str(Path("boxes.jsonl").absolute()), "zones": {"middle": MIDDLE}} | (camera or {})
     path = folder / "other.yaml"
     path.write_text(json.dumps({"cameras": {"cam": source}, "goals": goals or {"came": CAME | keys}}))
     return path
@@ -113,7 +113,7 @@ def test_each_miss_has_its_stage_and_reason(tmp_path, keys, expected):
 def test_blind_time_is_not_watched_and_explains_a_miss(tmp_path):
     config = write_watch(tmp_path, [], 1)
     seen = [look for look in observations(VISITORS, 60.2) if not 15 < look.t < 35]
-    (tmp_path / "looks.jsonl").write_text("".join(map(as_line, seen)))
+    (tmp_path / "boxes.jsonl").write_text("".join(map(as_line, seen)))
     document = evaluate(config, "--labels", labels_in(tmp_path, "goal,t\ncame,24\ncame,44\ncame,900"))
     assert causes(document) == [(24, "seen", "no_input"), (900, "seen", "no_trace")]
     assert document["false_alarms_per_hour"] == pytest.approx(3600 / 40, rel=0.02)
@@ -167,7 +167,7 @@ def test_a_live_config_is_refused_unless_it_is_given_a_recording(tmp_path):
     with pytest.raises(InputError, match=r"other\.yaml:1: cameras\.cam\.source: eval needs a recording"):
         evaluate(config, "--labels", "labels.csv")
     config = config_with(tmp_path, {"source": "${UNSET_CAMERA}"})
-    assert evaluate(config, "--labels", "labels.csv", "--source", "looks.jsonl")["f1"] == 1
+    assert evaluate(config, "--labels", "labels.csv", "--source", "boxes.jsonl")["f1"] == 1
 
 
 @pytest.mark.parametrize("subject", ["watch.yaml", "run.trace"])
@@ -217,7 +217,7 @@ def test_marks(tmp_path):
     [
         ("run.trace", "either --labels FILE or --marks"),
         ("run.trace --labels none.csv", "none.csv: cannot read the labels"),
-        ("looks.jsonl --labels labels.csv", "this is not a trace"),
+        ("boxes.jsonl --labels labels.csv", "this is not a trace"),
         ("none.yaml --labels labels.csv", "no such config file"),
         ("run.trace --marks --state state", "no incident is marked"),
         ("run.trace --labels labels.csv --goal cane", "Did you mean 'came'"),
@@ -239,7 +239,7 @@ def test_a_wrong_call_says_what_is_wrong(words, message):
 def test_two_cameras(tmp_path):
     config = write_watch(tmp_path, [actor((10, 0), (20, 1))], 30.2)
     settings = json.loads(config.read_text())
-    settings["cameras"]["gate"] = settings["cameras"]["cam"] | {"source": str(Path("looks.jsonl").absolute())}
+    settings["cameras"]["gate"] = settings["cameras"]["cam"] | {"source": str(Path("boxes.jsonl").absolute())}
     config.write_text(json.dumps(settings))
     labels = labels_in(tmp_path, "goal,t,camera\ncame,14,\ncame,4,cam\ncame,24,Gate\ncame,45,\ncame,45,")
     document = evaluate(config, "--labels", labels)

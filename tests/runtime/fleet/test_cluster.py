@@ -128,7 +128,7 @@ def test_the_pool_sits_on_the_gpu_node_answers_as_a_local_one_and_outlives_a_wri
 def test_detections_video_and_a_neural_detector_give_the_same_incidents(cluster, model, shared, tmp_path):
     write_watch(tmp_path, [actor((1, 0.1), (9, 0.9))], 12)
     cameras = {
-        "lines": {"source": "looks.jsonl"},
+        "lines": {"source": "boxes.jsonl"},
         "motion": {"source": str(shared / "data/clips/left-briefcase.avi"), "detector": "motion"},
         "neural": {"source": red_cars(tmp_path / "cars.mkv", 20), "detector": str(model)},
     }

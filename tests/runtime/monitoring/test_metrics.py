@@ -67,7 +67,7 @@ def test_blind_time_adds_up(tmp_path):
     with_gaps = [
         observation for start in (0, 30, 60) for observation in observations(someone, start + 10, start)
     ]
-    (tmp_path / "looks.jsonl").write_text("".join(map(as_line, with_gaps)))
+    (tmp_path / "boxes.jsonl").write_text("".join(map(as_line, with_gaps)))
     percept("watch", config, "--state", tmp_path)
     with serve_metrics("0", State(tmp_path), list) as url:
         assert scrape(url)["percept_blind_seconds_total", "cam", "no_input"] == pytest.approx(40, abs=1)

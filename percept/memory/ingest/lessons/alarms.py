@@ -18,7 +18,7 @@ from percept.memory.marks import Mark, MarkedIncident
 from percept.store.history import Filter, History
 
 MOST_COMPARED = 2000
-"""A suggestion is tried on so many of a camera's newest incidents, and of its marks of each kind."""
+"""A suggestion is tried on this many of a camera's newest incidents, and of its marks of each kind."""
 NEAR = 0.08
 
 
@@ -71,19 +71,19 @@ def spots(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
     Each spot is measured from its first alarm, so that it can't creep across the picture.
     """
     found: list[list[Alarm]] = []
-    blamed: dict[int, str] = {}
+    cause_of_spot: dict[int, str] = {}
     for alarm in alarms:
         cause = key_of(alarm.cause or "")
         fitting = (
             index
             for index, spot in enumerate(found)
-            if _together(spot[0].box, alarm.box) and (not cause or blamed.get(index, cause) == cause)
+            if _together(spot[0].box, alarm.box) and (not cause or cause_of_spot.get(index, cause) == cause)
         )
         if (index := next(fitting, len(found))) == len(found):
             found.append([])
         found[index].append(alarm)
         if cause:
-            blamed[index] = cause
+            cause_of_spot[index] = cause
     return found
 
 

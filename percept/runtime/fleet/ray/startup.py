@@ -150,7 +150,7 @@ def _hide_urls() -> None:
 
 
 def private_settings(folder: Path) -> dict[str, str]:
-    """Returns the environment that keeps Ray on loopback, with a new token in `folder`, not in the home."""
+    """Returns the environment that keeps Ray on loopback, with a new token in `folder`, not under `~`."""
     token = folder / "token"
     token.write_text(secrets.token_hex(32))
     return {

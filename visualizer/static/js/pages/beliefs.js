@@ -69,7 +69,7 @@ export async function beliefsPage({ signal, tabs }) {
     ];
     put(about, joined(counted(totals.conflicts, "conflict"), `${number(totals.stale)} stale`, `${number(totals.low_trust)} of low trust`));
     return h(".split",
-      h(".stack", work.some(Boolean) ? work : empty("Nothing needs a look", "No facts are in conflict, stale or little trusted.")),
+      h(".stack", work.some(Boolean) ? work : empty("Nothing needs a review", "No facts are in conflict, stale or little trusted.")),
       h(".stack",
         calibration.length > 0 && section("Calibration", calibrationView(calibration)),
         next_actions.length > 0 && section("Next actions, as commands", actionsView(next_actions))));
