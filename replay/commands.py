@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.options import CameraOption, JsonOption, MediaOption, StateOption
-from percept.cli.output import counted, note, say, say_json, say_table
+from percept.cli.output import note, say, say_json, say_table
 from percept.common.errors import InputError, PerceptError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.core.funnel import FunnelRow

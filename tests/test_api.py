@@ -44,7 +44,7 @@ def test_a_callers_detector(tmp_path):
 
     config = {"cameras": {"yard": {"source": "-"}}, "goals": {"fox": {"when": "appears", "label": "fox"}}}
     (incident,) = percept.watch(config, source=frames(), detector=red_things, state=tmp_path)
-    assert (incident.camera, incident.subject, incident.appearance) == ("yard", "fox-1", "observation-1")
+    assert (incident.camera, incident.subject, incident.appearance) == ("yard", "fox-1", "look-1")
 
 
 def test_a_recording_waits_so_that_an_assertion_lands_on_the_next_frame(tmp_path):

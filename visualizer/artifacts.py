@@ -11,8 +11,7 @@ from evidence import Artifact, Failure
 from evidence.handles import handle_for
 from percept.capture.storage import EvidenceKind
 from percept.common.geometry import Box, Line, Polygon
-from percept.core.incidents import Incident
-from percept.core.surprise import remark_field
+from percept.core.incidents import Incident, surprise_field
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
 MEDIA_TYPES = {"image/jpeg": "jpg", "video/mp4": "mp4", "application/json": "json"}
@@ -66,4 +65,4 @@ def describe_artifacts(evidence: EvidenceLookup, incident: Incident) -> Iterator
 def incident_card(viewed: ViewedState, incident: Incident) -> dict[str, object]:
     """Returns the incident as a card shows it, with its most informative artifact."""
     shown = next(describe_artifacts(viewed.evidence, incident), None)
-    return {**incident.to_json(), **remark_field(incident.surprise), "shown": shown}
+    return {**incident.to_json(), **surprise_field(incident.surprise), "shown": shown}

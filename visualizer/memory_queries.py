@@ -13,7 +13,7 @@ from fastapi import HTTPException
 from msgspec import Struct
 
 from percept.common.limits import LONGEST_NAME, checked
-from percept.core.surprise import remark_field
+from percept.core.incidents import surprise_field
 from percept.memory.facts import Fact, FactSource
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import Trust
@@ -58,7 +58,7 @@ def describe_facts(
     documents = [
         trust.to_json(fact)
         | {"object_is_name": object_is_name(fact)}
-        | remark_field(fact.details.get("surprise"))
+        | surprise_field(fact.details.get("surprise"))
         for fact in facts
     ]
     if pictures:

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from evidence import Artifact, Failure
 from percept.capture.storage import EvidenceKind
-from percept.cli.output import counted
 from percept.common.errors import InputError
 from percept.common.geometry import Point, foot
 from percept.common.times import format_time, local_datetime, timezone_name
-from percept.common.units import format_size
+from percept.common.units import counted, format_size
 from percept.core.incidents import Incident
 from percept.memory.marks import Mark
 from percept.store.history import EVERYTHING, Filter

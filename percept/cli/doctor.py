@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.options import JsonOption, SinceOption, StateOption, UntilOption, read_range
-from percept.cli.output import counted, say, say_json, say_table
+from percept.cli.output import say, say_json, say_table
 from percept.common.errors import InputError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.config import Config

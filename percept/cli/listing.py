@@ -45,7 +45,7 @@ def incidents(
 ) -> None:
     """List stored incidents, oldest first."""
     from percept.common.times import format_time
-    from percept.core.surprise import remark
+    from percept.core.incidents import surprise_remark
     from percept.store.history import Filter, History
     from percept.store.state import State
     from percept.store.timezone import latest_timezone
@@ -70,7 +70,7 @@ def incidents(
                 incident.subject,
                 incident.verdict.reason,
                 " ".join(incident.evidence[:1]),
-                remark(incident.surprise),
+                surprise_remark(incident.surprise),
             )
             for incident in found
         ]:
@@ -121,7 +121,7 @@ def episodes(
 
     from percept.common.times import format_time, from_rfc3339
     from percept.common.units import format_duration
-    from percept.core.surprise import remark
+    from percept.core.incidents import surprise_remark
     from percept.store.history import Filter, History
     from percept.store.state import State
     from percept.store.timezone import latest_timezone
@@ -145,7 +145,7 @@ def episodes(
                 episode.ending or "open",
                 "fired" if episode.incident else episode.refusal,
                 episode.id,
-                remark(episode.surprise),
+                surprise_remark(episode.surprise),
             )
             for episode in found
         ]:

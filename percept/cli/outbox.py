@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from percept.cli.options import JsonOption, StateOption
-from percept.cli.output import counted, note, say, say_json, say_table, state_flag
+from percept.cli.output import note, say, say_json, say_table, state_flag
 from percept.common.errors import InputError, suggest
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.delivery.report import OutboxEntry, OutboxReport

@@ -58,11 +58,6 @@ def say_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         )
 
 
-def counted(number: int, noun: str) -> str:
-    """Returns `1 frame` or `1,200 frames`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def state_flag(state: Path | None) -> str:
     """Returns what to add to a suggested command so that it finds the same state."""
     return f" --state {shlex.quote(str(state))}" if state else ""

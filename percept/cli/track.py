@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from percept.cli.options import FpsOption, JsonOption, positive
-from percept.cli.output import counted, note, say_json
+from percept.cli.output import note, say_json
 from percept.common.errors import InputError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.runtime.camera import OpenCamera

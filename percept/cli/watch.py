@@ -13,8 +13,9 @@ import typer
 
 from percept.cli.logs import show_logs
 from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption
-from percept.cli.output import counted, note, say, say_json, state_flag
+from percept.cli.output import note, say, say_json, state_flag
 from percept.common.errors import PerceptError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.core.incidents import Incident
@@ -135,7 +136,7 @@ def suggest_next(incident: Incident, state: Path | None) -> None:
 def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo) -> str:
     """Describes an incident in one line, timed by its position if it is in a recording."""
     from percept.common.times import format_time
-    from percept.core.surprise import remark
+    from percept.core.incidents import surprise_remark
 
     minutes, tenths = divmod(round(incident.t * 10), 600)
     when = (
@@ -144,7 +145,7 @@ def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo) -> str:
         else format_time(incident.epoch, tz)
     )
     what = " ".join(part for part in (incident.subject, incident.verdict.reason) if part)
-    if said := remark(incident.surprise):
+    if said := surprise_remark(incident.surprise):
         what += f" ({said})"
     return "  ".join(
         (when, incident.recording or incident.camera, f"{incident.goal}: {what}", *incident.evidence[:1])

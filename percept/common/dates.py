@@ -212,8 +212,10 @@ def _named_days(found: re.Match[str], today: datetime) -> NamedDays:
         spelling = next(filter(None, (form.fullmatch(found["date"]) for form in _DATES)))
         day = datetime.combine(_date_of(spelling, today), today.timetz())
     elif found["nth"]:
-        number = int(found["nth"])
-        day = (today if number <= today.day else today.replace(day=1) - DAY).replace(day=number)
+        recent = (today - DAY * back for back in range(62))
+        if (nth := next((each for each in recent if each.day == int(found["nth"])), None)) is None:
+            raise ValueError(found["nth"])
+        day = nth
     elif found["count"]:
         day = today - DAY * int(found["count"].replace("a", "1")) * (7 if found["unit"] == "week" else 1)
     elif found["of_last_week"]:

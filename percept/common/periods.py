@@ -46,8 +46,9 @@ _DAY_AND_TIME = (
     re.compile(rf"(?:(?P<day>.*?)(?:,? |(?<=\d)t))??{_TIME}"),
     re.compile(rf"{_TIME},? (?P<day>.+)"),
 )
+_UNIX_TIME = re.compile(r"1\d{9}(\.\d*)?")
 _OFFSET = re.compile(r"(?:(\d{1,5}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]\d(?:[.,]\d+)?)")
-_RELATIVE = re.compile(r"\b(?:since|after|before|by|until|till|between|from|to|and|or)\b")
+_RELATIVE = re.compile(r"\b(?:since|after|before(?! yesterday)|by|until|till|between|from|to|and|or)\b")
 _TIME_HINT = "Write it as 14:02, as '2026-03-01 08:15', as 2026-03-01T08:15:00Z, or as 2h for two hours ago"
 _TIMESTAMP_HINT = "Write it like 2026-03-01 08:15:12"
 
@@ -127,15 +128,24 @@ def parse_range(
 ) -> tuple[float | None, float | None]:
     """Reads the two ends of a range, either of which may be None. The caller checks their order.
 
-    `14:00` to `16:00`, typed at 15:00, ends today: an end without a day does not fall before the start.
+    An end without a day is the first such time after the start. After a duration such as `7d`, it is the
+    latest such time, unless that lies before the start.
     """
     first = None if since is None else parse_time(since, now, tz)
     if until is None:
         return first, None
     end = parse_typed_time(until, now, tz)
-    if first is not None and end.epoch < first and not end.dated:
-        return first, (local_datetime(end.epoch, tz) + DAY).timestamp()
-    return first, end.epoch
+    if since is None or first is None or end.dated or (_is_duration(since) and end.epoch >= first):
+        return first, end.epoch
+    return first, parse_time(until, (local_datetime(first, tz) + DAY).timestamp(), tz)
+
+
+def _is_duration(text: str) -> bool:
+    with suppress(ValueError):
+        return not _UNIX_TIME.fullmatch(text.strip()) and bool(
+            _duration_ago(text.strip().casefold(), 0.0, UTC)
+        )
+    return False
 
 
 def parse_typed_time(text: str, now: float, tz: tzinfo, hint: str = _TIME_HINT) -> TypedTime:
@@ -177,7 +187,7 @@ def parse_offset(text: str) -> float | None:
 
 
 def _unix_or_iso(text: str, now: float, tz: tzinfo) -> TypedTime:
-    if re.fullmatch(r"1\d{9}(\.\d*)?", text):
+    if _UNIX_TIME.fullmatch(text):
         return TypedTime(float(text))
     moment = datetime.fromisoformat(text.upper())
     moment = moment.replace(tzinfo=moment.tzinfo or tz)
@@ -195,6 +205,9 @@ def _day_and_time(text: str, now: float, tz: tzinfo) -> TypedTime | None:
     """Reads `14:02`, `yesterday 2pm` or `14:02 on 20 March`."""
     if not (found := next(filter(None, (form.fullmatch(text) for form in _DAY_AND_TIME)), None)):
         return None
+    if re.fullmatch(r"-\d\d:\d\d", found["offset"] or ""):
+        hint = "Give one time. Write an offset west of Greenwich like 14:02-0500"
+        raise InputError(f"'{text}' could be a range, or a time with an offset", hint=hint)
     time, tz = _time_of_day(found["time"]), _timezone_in(found, tz)
     length = MINUTE if time.second is None else 0.0
     if not found["day"]:

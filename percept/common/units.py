@@ -1,4 +1,4 @@
-"""Reads and formats durations and sizes."""
+"""Reads and formats durations and sizes, and formats counts."""
 
 from __future__ import annotations
 
@@ -97,3 +97,8 @@ def format_size(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:.3g} TB" if size < 999.5 else f"{size:.0f} TB"
+
+
+def counted(number: int, noun: str) -> str:
+    """Returns `1 frame` or `1,200 frames`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -53,7 +53,7 @@ class GoalEvaluator:
         for result in self.goal.evaluate(scene):
             subject = result.episode.subject or ""
             if result.answer is Answer.UNKNOWN:
-                self.gate.doubt(subject, result.doubt)
+                self.gate.hold_back(subject, result.held_back_by)
             elif result.answer is Answer.NO:
                 yield from self._rearm(result.episode, scene.t)
             elif self.gate.rises(subject):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from percept.core.episodes import EPSILON
 
@@ -45,7 +45,7 @@ class Gate(Struct):
     """One goal's gate. Subjects are entities' symbols, or "" for a goal about a place."""
 
     risen: dict[str, bool] = {}
-    doubts: dict[str, Refusal] = {}
+    held_back: dict[str, Refusal] = field(name="doubts", default_factory=dict)
     """What holds each candidate back. It is refused for that if it turns to no without having risen."""
     last_fired: float | None = None
 
@@ -54,18 +54,18 @@ class Gate(Struct):
         if subject in self.risen:
             return False
         self.risen[subject] = True
-        self.doubts.pop(subject, None)
+        self.held_back.pop(subject, None)
         return True
 
-    def doubt(self, subject: str, reason: Refusal) -> None:
+    def hold_back(self, subject: str, reason: Refusal) -> None:
         """Takes an unknown, which neither fires nor re-arms."""
         if subject not in self.risen:
-            self.doubts[subject] = reason
+            self.held_back[subject] = reason
 
     def rearm(self, subject: str) -> Refusal | None:
         """Takes a no, and returns the refusal of a candidate that never rose."""
         self.risen.pop(subject, None)
-        return self.doubts.pop(subject, None)
+        return self.held_back.pop(subject, None)
 
     def cooling(self, t: float, cooldown: float) -> bool:
         """Whether the goal last fired less than `cooldown` ago."""

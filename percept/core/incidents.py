@@ -1,4 +1,4 @@
-"""The Incident, which records that a goal fired."""
+"""The Incident, which records that a goal fired, and how people are told that one is unusual."""
 
 from __future__ import annotations
 
@@ -51,3 +51,18 @@ class Incident(msgspec.Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return document
+
+
+UNUSUAL = 1.0
+"""The surprise from which an episode is called unusual."""
+UNUSUAL_REMARK = "unusual for this camera"
+
+
+def surprise_remark(surprise: object) -> str | None:
+    """Returns a remark if the surprise is high. A fact's details or a queued message may hold no number."""
+    return UNUSUAL_REMARK if isinstance(surprise, int | float) and surprise >= UNUSUAL else None
+
+
+def surprise_field(surprise: object) -> dict[str, str]:
+    """Returns the remark as a field to add to a JSON document, or no field."""
+    return {"unusual": UNUSUAL_REMARK} if surprise_remark(surprise) else {}

@@ -76,7 +76,7 @@ class AttentionPolicy:
         for name in self._channels:
             outbox.trim(db, name, context.now)
 
-    def _due_goals(self, db: Connection, context: AttentionContext, *, at_once: bool) -> list[str]:
+    def due_goals(self, db: Connection, context: AttentionContext, *, at_once: bool) -> list[str]:
         """Returns the goals whose held messages should go out now."""
         query = "SELECT goal, reason, min(since) FROM held GROUP BY 1, 2 UNION ALL"
         rows = db.execute(f"{query} SELECT goal, reason, 0 FROM unlisted").fetchall()
@@ -90,7 +90,7 @@ class AttentionPolicy:
 
     def release(self, db: Connection, context: AttentionContext, *, at_once: bool) -> bool:
         """Turns what is due into one digest for each channel. Returns whether anything was."""
-        goals = self._due_goals(db, context, at_once=at_once)
+        goals = self.due_goals(db, context, at_once=at_once)
         if not goals:
             return False
         among = f"WHERE goal IN ({', '.join('?' * len(goals))})"

@@ -12,6 +12,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from evidence import sqlite
 from percept.common.ids import derive_id
 from percept.common.network import cause_of
 from percept.delivery import outbox
@@ -119,6 +120,8 @@ class Dispatcher:
         for name in before.keys() - settings.keys():
             before[name].finish_by(time.monotonic())
         self._attention, self._settings, self._is_registered = AttentionPolicy(config), settings, False
+        if not before:
+            self._mode = ""  # Without a channel, nothing has kept it up to date.
         self._senders = {name: before.get(name) or self._new_sender(changed[name]) for name in settings}
         for name, channel in changed.items():
             if name in before:
@@ -241,7 +244,10 @@ class Dispatcher:
             return self._attention.release(db, context, at_once=at_once)
 
         released = self._storage.use_fallback(release)
-        with suppress(*STORAGE_ERRORS), self._database.transaction() as db:
-            released = release(db) or released
+        with suppress(*STORAGE_ERRORS), self._database.connection() as db:
+            # This runs twice a second, so it takes the write lock only when there is something to write.
+            if self._attention.due_goals(db, context, at_once=at_once):
+                with sqlite.transaction(db):
+                    released = release(db) or released
         if released:
             self._wake_senders()

@@ -10,7 +10,7 @@ from pydantic import Field
 from percept.common.errors import InputError
 from percept.common.limits import LONGEST_NAME, LONGEST_TEXT
 from percept.common.periods import parse_range
-from percept.core.surprise import remark_field
+from percept.core.incidents import surprise_field
 from percept.memory.facts import Fact
 from percept.memory.memory import Memory, json_text
 from percept.memory.search.read_log import Caller, log_read
@@ -45,7 +45,7 @@ def period(memory: Memory, since: str | None, until: str | None) -> tuple[float 
 
 def compact_fact(trust: Trust, fact: Fact) -> Result:
     """Return a fact as JSON with its effective confidence, without bookkeeping or empty fields."""
-    cells = (trust.to_json(fact) | remark_field(fact.details.get("surprise"))).items()
+    cells = (trust.to_json(fact) | surprise_field(fact.details.get("surprise"))).items()
     return {name: cell for name, cell in cells if name not in _BOOKKEEPING and cell not in (None, "", {})}
 
 

@@ -11,8 +11,7 @@ from pydantic import Field
 
 from evidence import Artifact
 from percept.common.errors import InputError, suggest
-from percept.core.incidents import Incident
-from percept.core.surprise import remark_field
+from percept.core.incidents import Incident, surprise_field
 from percept.explain.why import explain_stored_incident
 from percept.explain.why.request import explain_typed_time, watched_cameras
 from percept.mcp.shared import (
@@ -79,7 +78,7 @@ class WatchTools:
                     _require_known("camera", camera, [each.camera for each in history.cameras()])
                     _require_known("goal", goal, history.goals())
             kept = within_budget(
-                [each.to_json() | remark_field(each.surprise) for each in reversed(found)], limit
+                [each.to_json() | surprise_field(each.surprise) for each in reversed(found)], limit
             )
             result = {"incidents": kept, "more": len(found) > len(kept)}
             query = with_filters(

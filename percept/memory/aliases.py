@@ -9,7 +9,7 @@ from percept.memory.memory import Memory
 
 
 def add_alias(memory: Memory, alias: str, entity: str, actor: str) -> str:
-    """Add an alias, or move it if it is in use. Return the entity's own name, as `entity` may be an alias."""
+    """Adds an alias, or moves it if it is in use. Returns the entity's name, as `entity` may be an alias."""
     alias, entity = checked("alias", alias, LONGEST_NAME), checked("entity", entity, LONGEST_NAME)
     with memory.writing() as db:
         for (own,) in memory.rows("SELECT entity FROM aliases WHERE key = ?", key_of(entity)):
@@ -35,7 +35,7 @@ def remove_alias(memory: Memory, alias: str) -> None:
 
 
 def aliases(memory: Memory) -> dict[str, list[str]]:
-    """Return the aliases of each entity that has any."""
+    """Returns the aliases of each entity that has any."""
     found: dict[str, list[str]] = {}
     for entity, alias in memory.rows("SELECT entity, alias FROM aliases ORDER BY entity_key, key"):
         found.setdefault(entity, []).append(alias)

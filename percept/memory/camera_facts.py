@@ -25,7 +25,7 @@ _ENDINGS = {"moved": "left", "left_view": "left", "vanished": "left", "lost": "l
 
 
 def observe(memory: Memory, *, reconcile: bool = True) -> Counter[str]:
-    """Write facts for what is new since the last pass, and count the effects. Several passes may run at once.
+    """Writes facts for what is new since the last pass, and counts the effects. Passes may run at once.
 
     With `reconcile`, also renew what is still in view, and end what a later run no longer sees.
     """
@@ -51,7 +51,7 @@ def _pages(stays: Iterator[Stay]) -> Iterator[list[Stay]]:
 
 
 def _ingest_page(memory: Memory, history: History, done: Counter[str]) -> bool:
-    """Write the facts of one page of records, and return whether there may be more.
+    """Writes the facts of one page of records, and returns whether there may be more.
 
     A database that has another identity, such as one made after damage, is read from its start.
     """
@@ -80,7 +80,7 @@ def _bookmark(memory: Memory, identity: str, newest: tuple[int, int]) -> tuple[i
 
 
 def _claim_of(incident: Incident, run: str) -> Claim:
-    """Return the `set_off` claim for an incident."""
+    """Returns the `set_off` claim for an incident."""
     details = {
         "incident": incident.id,
         "label": incident.label,
@@ -101,7 +101,7 @@ def _claim_of(incident: Incident, run: str) -> Claim:
 
 
 def _storable(text: str) -> str:
-    """Make a label or a judge's reason storable, so that bad text from outside blocks no other fact."""
+    """Makes a label or a judge's reason storable, so that bad text from outside blocks no other fact."""
     return text.replace("\0", " ")[:LONGEST_TEXT]
 
 
@@ -116,7 +116,7 @@ def _subject(stay: Stay) -> str:
 
 
 def _ingest_stay(memory: Memory, history: History, stay: Stay) -> str:
-    """Write or update a stay's `visited` or `at` fact, and return what that did."""
+    """Writes or updates a stay's `visited` or `at` fact, and returns what that did."""
     until = stay.since if stay.until is None else stay.until
     details: dict[str, Any] = {"label": stay.label, "appearance": stay.appearance, "run": stay.run}
     details |= {"stay": stay.id, "open": stay.ending is None}
@@ -156,7 +156,7 @@ def _ingest_stay(memory: Memory, history: History, stay: Stay) -> str:
 
 
 def _end(memory: Memory, fact: Fact, seen: Claim, until: float) -> None:
-    """End a fact whose subject was seen to leave. A commitment is flagged instead, for a person to settle."""
+    """Ends a fact whose subject was seen to leave. A commitment is flagged instead, for review."""
     if not fact.committed_by:
         close_fact(memory, fact.id, FactStatus.ENDED, until)
         return
@@ -166,7 +166,7 @@ def _end(memory: Memory, fact: Fact, seen: Claim, until: float) -> None:
 
 
 def _renew(memory: Memory, history: History, stay: Stay) -> None:
-    """Extend a stay's fact to the camera's latest frame, since the entity has not been missed."""
+    """Extends a stay's fact to the camera's latest frame, since the entity has not been missed."""
     if (fact := _fact_of(memory, stay)) and (last_seen := history.last_observed_at(stay.camera, stay.run)):
         memory.db.execute(
             "UPDATE facts SET affirmed = ?1, until = iif(predicate = 'visited', ?1, until)"
@@ -176,7 +176,7 @@ def _renew(memory: Memory, history: History, stay: Stay) -> None:
 
 
 def _end_if_missed(memory: Memory, history: History, fact: Fact, camera: CameraStatus) -> bool:
-    """End a fact from an earlier run once the present run has watched long enough without seeing it.
+    """Ends a fact from an earlier run once the present run has watched long enough without seeing it.
 
     The motion detector takes whatever stands still at its start for background, so it proves no absence.
     """

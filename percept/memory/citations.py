@@ -33,7 +33,7 @@ class CitedItem(Struct, frozen=True):
 
 
 def episodes_behind(state: State, ids: Sequence[str]) -> list[str]:
-    """Return the episodes that these episode ids, incident ids and handles belong to, each once.
+    """Returns the episodes that these episode ids, incident ids and handles belong to, each once.
 
     An id that can't be looked up is left out.
     """
@@ -49,14 +49,14 @@ def episodes_behind(state: State, ids: Sequence[str]) -> list[str]:
 
 
 def is_known(state: State, episode: str) -> bool:
-    """Return whether the history or the evidence store has this episode."""
+    """Returns whether the history or the evidence store has this episode."""
     with suppress(PerceptError), state.read_evidence() as store, History(state) as history:
         return bool(store.of_episode(episode) or history.episode(episode))
     return False
 
 
 def look_up(memory: Memory, ref: str) -> CitedItem:
-    """Return what an id or a handle refers to. One that is unknown has the status `missing`."""
+    """Returns what an id or a handle refers to. One that is unknown has the status `missing`."""
     if not re.fullmatch(r"(fact|ep|inc|ev)_\w{1,64}", ref, re.ASCII):
         hint = "Give the id of a fact (fact_…), an episode (ep_…) or an incident (inc_…), or a handle (ev_…)"
         raise InputError(f"'{ref[:100]}' can't be evidence", hint=hint)
@@ -65,7 +65,7 @@ def look_up(memory: Memory, ref: str) -> CitedItem:
 
 
 def handles_in(citations: tuple[str, ...]) -> tuple[str, ...]:
-    """Return those of the citations that are evidence handles."""
+    """Returns those of the citations that are evidence handles."""
     return tuple(ref for ref in citations if re.fullmatch(r"ev_[0-9a-f]{32}", ref))
 
 

@@ -43,12 +43,12 @@ class Conflict(Struct, frozen=True):
 
 
 def conflict_id(one: str, other: str) -> str:
-    """Return the id of the conflict between two facts, which is the same in either order."""
+    """Returns the id of the conflict between two facts, which is the same in either order."""
     return derive_id("con", *sorted((one, other)))
 
 
 def flag(memory: Memory, first: str, second: str) -> bool:
-    """Open a conflict. Return False if the pair was settled before, so that nobody is asked twice."""
+    """Opens a conflict. Returns False if the pair was settled before, so that nobody is asked twice."""
     name = conflict_id(first, second)
     with memory.writing() as db:
         row = name, first, second, memory.clock()
@@ -57,7 +57,7 @@ def flag(memory: Memory, first: str, second: str) -> bool:
 
 
 def open_conflicts(memory: Memory, *, only: str | None = None, limit: int = 1000) -> list[Conflict]:
-    """Return the open conflicts, newest first. `only` is a conflict's id, or a fact's."""
+    """Returns the open conflicts, newest first. `only` is a conflict's id, or a fact's."""
     rows = memory.rows(
         "SELECT id, first, second, raised, verdict, verdict_confidence, verdict_reason, judged_by"
         " FROM conflicts WHERE settled IS NULL AND (?1 IS NULL OR ?1 IN (id, first, second))"
@@ -73,7 +73,7 @@ def open_conflicts(memory: Memory, *, only: str | None = None, limit: int = 1000
 
 
 def store_ruling(memory: Memory, conflict: Conflict, ruling: PairRuling) -> None:
-    """Keep a ruling with its conflict, which stays open."""
+    """Keeps a ruling with its conflict, which stays open."""
     with memory.writing() as db:
         db.execute(
             "UPDATE conflicts SET verdict = ?, verdict_confidence = ?, verdict_reason = ?, judged_by = ?"
@@ -85,7 +85,7 @@ def store_ruling(memory: Memory, conflict: Conflict, ruling: PairRuling) -> None
 def settle(
     memory: Memory, conflict: Conflict, relation: PairRelation, actor: str, keep: str | None = None
 ) -> None:
-    """Close a conflict. `keep` is the fact that stands afterwards; compatible facts both do."""
+    """Closes a conflict. `keep` is the fact that stands afterwards; compatible facts both do."""
     pair = {conflict.first.id: conflict.second, conflict.second.id: conflict.first}
     with memory.writing() as db:
         db.execute(

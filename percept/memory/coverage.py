@@ -85,7 +85,7 @@ def coverage(
     *,
     tz: tzinfo | None = None,
 ) -> Coverage:
-    """Measure the coverage of these cameras, else of those that have the zone, else of all.
+    """Measures the coverage of these cameras, else of those that have the zone, else of all.
 
     Without `since`, the period starts at the first frame that was watched. `tz` is the state's by default.
     """
@@ -147,7 +147,7 @@ def _cause(intervals: Sequence[BlindInterval], camera: str, since: float, until:
 
 
 def _frame_counts(history: History, since: float, until: float) -> dict[str, tuple[int, float]]:
-    """Return how many frames each camera took, and the share of them that was not dropped.
+    """Returns how many frames each camera took, and the share of them that was not dropped.
 
     Frozen and covered frames are left out, since they count as blind time.
     """

@@ -92,7 +92,7 @@ class DumpedTable:
 
 
 def tables_of(memory: Memory) -> dict[str, DumpedTable]:
-    """Return the tables that are dumped, each after those that it refers to."""
+    """Returns the tables that are dumped, each after those that it refers to."""
     listed = memory.rows("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'")
     names = sorted(name for (name,) in listed if name not in _LEFT_OUT and not name.startswith("sqlite_"))
     order = TopologicalSorter({"facts": ["predicates"]})
@@ -103,7 +103,7 @@ def tables_of(memory: Memory) -> dict[str, DumpedTable]:
 
 
 def dump(memory: Memory, out: TextIO) -> dict[str, int]:
-    """Write the memory from one snapshot, whoever writes meanwhile. Return each table's number of records."""
+    """Writes the memory from one snapshot, whoever writes meanwhile. Returns each table's count."""
     counts: dict[str, int] = {}
     print(json.dumps({"format": FORMAT, "version": VERSION, "dumped": rfc3339(memory.clock())}), file=out)
     with explained(memory.state.memory), sqlite.read_transaction(memory.db):
@@ -114,7 +114,7 @@ def dump(memory: Memory, out: TextIO) -> dict[str, int]:
 
 
 def dump_to(memory: Memory, file: Path) -> dict[str, int]:
-    """Dump to a file, which is replaced only by a whole dump and which only its owner can read."""
+    """Dumps to a file, which is replaced only by a whole dump and which only its owner can read."""
     try:
         if file.exists() and not file.is_file():
             with file.open("w", encoding="ascii") as pipe:
@@ -130,7 +130,7 @@ def dump_to(memory: Memory, file: Path) -> dict[str, int]:
 
 
 def load(memory: Memory, stream: io.BufferedReader, name: str) -> dict[str, int]:
-    """Read a dump into an empty memory: all of it, or nothing. Return each table's number of records.
+    """Reads a dump into an empty memory: all of it, or nothing. Returns each table's count.
 
     `name` is the stream's, for messages.
     """
@@ -200,7 +200,7 @@ class _Loader:
         self.counts, self.ended = dict.fromkeys(tables, 0), False
 
     def add(self, record: dict[str, Any]) -> None:
-        """Check and insert one record, or check the count on the last line."""
+        """Checks and inserts one record, or checks the count on the last line."""
         if self.ended:
             raise InputError("there is more after the dump's last line")
         table = str(record.pop("record", ""))
@@ -222,7 +222,7 @@ class _Loader:
         self.counts[table] += 1
 
     def _completed(self, table: str, row: dict[str, Any]) -> dict[str, Any]:
-        """Check a row against the rest of the dump, and add the columns that a dump leaves out."""
+        """Checks a row against the rest of the dump, and adds the columns that a dump leaves out."""
         if table == "predicates" and row["renamed_to"] is None:
             self._predicates.add(row["name"])
         if table == "conflicts" and row["verdict"] and row["verdict_confidence"] is None:

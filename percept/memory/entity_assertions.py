@@ -30,12 +30,12 @@ class EntityAssertions(Struct, frozen=True):
     since_start: AssertionsByRun = {}
 
     def of(self, camera: str, run: str, *, resumed: bool) -> tuple[Assertion, ...]:
-        """Return a run's assertions. A recording starts afresh, and gets only those made meanwhile."""
+        """Returns a run's assertions. A recording starts afresh, and gets only those made meanwhile."""
         return (self.all_time if resumed else self.since_start).get((camera, run), ())
 
 
 def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
-    """Bind a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
+    """Binds a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
     with History(memory.state) as history:
         symbol = memory.keys_of(claim.subject)[0]
         runs = history.stays.runs_with(symbol)
@@ -51,7 +51,7 @@ def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
 
 
 def assertion_of(fact: Fact) -> Assertion | None:
-    """Return the assertion that a fact stands for, if any.
+    """Returns the assertion that a fact stands for, if any.
 
     `car-3 is ours` sets the attribute `ours`, and `car-3 owner sam` sets `owner` to `sam`.
     """
@@ -65,7 +65,7 @@ def assertion_of(fact: Fact) -> Assertion | None:
 
 
 def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsByRun:
-    """Return the latest assertion on each attribute.
+    """Returns the latest assertion on each attribute.
 
     Withdrawn ones are included, without a value, for a watch that was down when they were withdrawn.
     """

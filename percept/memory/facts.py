@@ -45,7 +45,7 @@ class FactSource(StrEnum):
 
     @classmethod
     def of_actor(cls, actor: str) -> FactSource:
-        """Tell the source from an actor's name.
+        """Tells the source from an actor's name.
 
         `camera:yard`, `cam-2` and `yard-cam` are cameras. A name with no such word is a person's.
         """
@@ -169,14 +169,14 @@ class WriteResult(Struct, frozen=True):
 
 @lru_cache(1024)
 def key_of(name: str) -> str:
-    """Return the key that all spellings of a name share, such as `The  Van` and `van`."""
+    """Returns the key that all spellings of a name share, such as `The  Van` and `van`."""
     name = name if name.isascii() else name.encode(errors="replace").decode()
     words = (name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split()
     return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
 
 
 def actor_or_user(actor: str | None) -> str:
-    """Return the given actor, or else the logged-in user as a person."""
+    """Returns the given actor, or else the logged-in user as a person."""
     if actor is not None:
         return actor
     with suppress(OSError, KeyError):

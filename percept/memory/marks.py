@@ -56,7 +56,7 @@ class Marks:
         self._state, self._database, self._limit = state, state.database, limit
 
     def put(self, incident: Incident, mark: Mark | None, within: Memory | None = None) -> None:
-        """Set or change the incident's mark, or take it back with None.
+        """Sets or changes the incident's mark, or takes it back with None.
 
         `within` is an open memory to write through, which may be in a transaction.
         """
@@ -72,12 +72,12 @@ class Marks:
             db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, *claim))
 
     def of(self, ids: Iterable[str]) -> dict[str, Mark]:
-        """Return the marks of those of the incidents that have one."""
+        """Returns the marks of those of the incidents that have one."""
         rows = self._rows("id, mark", "WHERE id IN (SELECT value FROM json_each(?))", json_text(list(ids)))
         return {id: Mark(mark) for id, mark in rows}
 
     def all(self) -> list[MarkedIncident]:
-        """Return every mark, oldest incident first."""
+        """Returns every mark, oldest incident first."""
         rows = self._rows("id, mark, camera, goal, t, at, box", "ORDER BY at, id")
         return [
             MarkedIncident(id, Mark(mark), camera, goal, t, at, msgspec.json.decode(box, type=Box | None))
@@ -85,15 +85,15 @@ class Marks:
         ]
 
     def claims(self) -> list[tuple[str, str, str, str | None, str, float]]:
-        """Return the id, camera, goal, judge, mark and confidence of each marked incident."""
+        """Returns the id, camera, goal, judge, mark and confidence of each marked incident."""
         return self._rows("id, camera, goal, judge, mark, confidence", "ORDER BY id")
 
     def tallies(self) -> list[tuple[str, str, str | None, str, float, int]]:
-        """Count the marked incidents by camera, goal, judge, mark and confidence."""
+        """Counts the marked incidents by camera, goal, judge, mark and confidence."""
         return self._rows("camera, goal, judge, mark, confidence, count(*)", "GROUP BY 1, 2, 3, 4, 5")
 
     def origins(self) -> dict[tuple[str, str], float]:
-        """Return when each recording began, by camera and run. That tells which one a mark is about."""
+        """Returns when each recording began, by camera and run. That tells which one a mark is about."""
         with explained(self._database), closing(open_for_reading(self._database)) as db:
             rows = db.execute("SELECT camera, run, origin FROM runs")
             return {(camera, run): origin for camera, run, origin in rows}
@@ -105,7 +105,7 @@ class Marks:
             return memory.rows(f"SELECT {columns} FROM marks {rest}", *values)
 
     def _judge_of(self, incident: Incident) -> str | None:
-        """Return the judge that had a say in an incident, if any.
+        """Returns the judge that had a say in an incident, if any.
 
         An incident does not name its judge, so this takes the one that the watch's config names.
         """
@@ -130,7 +130,7 @@ class Marks:
 
 
 def answer_question(state: State, question_id: str, answer: Answer) -> Question:
-    """Store a person's answer to one of the watch's questions.
+    """Stores a person's answer to one of the watch's questions.
 
     A no to a confirmation marks its incident as a false alarm, and a yes takes that mark back.
     """

@@ -27,7 +27,7 @@ _CITATIONS, _DETAILS = msgspec.json.Decoder(tuple[str, ...]), msgspec.json.Decod
 
 
 def fact_of(row: Sequence[Any]) -> Fact:
-    """Build a fact from a row of `COLUMNS`."""
+    """Builds a fact from a row of `COLUMNS`."""
     cells = list(row)
     cells[5], cells[7] = FactSource(row[5]), FactStatus(row[7])
     cells[-2:] = _CITATIONS.decode(row[-2]), _DETAILS.decode(row[-1])
@@ -35,7 +35,7 @@ def fact_of(row: Sequence[Any]) -> Fact:
 
 
 def json_text(value: object) -> str:
-    """Encode a value as JSON, for a column or for `json_each(?)`."""
+    """Encodes a value as JSON, for a column or for `json_each(?)`."""
     return msgspec.json.encode(value).decode()
 
 
@@ -49,7 +49,7 @@ class FactFilter:
     zone: str | None = None
 
     def tests(self) -> dict[str, object]:
-        """Return the SQL conditions on `facts`, each with its value."""
+        """Returns the SQL conditions on `facts`, each with its value."""
         tests: dict[str, object] = {
             "coalesce(facts.until, 1e18) >= ?": self.since,
             "facts.since < ?": self.until,
@@ -108,7 +108,7 @@ class Memory:
         self.db.close()
 
     def detach(self) -> None:
-        """Go on with a private copy, for a dry run that is too long to be one transaction."""
+        """Goes on with a private copy, for a dry run that is too long to be one transaction."""
         with explained(self._file), closing(self.db):
             copy = sqlite.temporary_copy(self.db)
         self._use_connection(copy)
@@ -117,7 +117,7 @@ class Memory:
     def writing(
         self, *, durable: bool = True, timeout: float | None = None, dry_run: bool = False
     ) -> Iterator[sqlite3.Connection]:
-        """Run a transaction, which `dry_run` rolls back. Transactions nest.
+        """Runs a transaction, which `dry_run` rolls back. Transactions nest.
 
         Other writers wait for it, so never call a model inside one.
         """
@@ -128,7 +128,7 @@ class Memory:
             yield self.db
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        """Run one statement, and return all of its rows."""
+        """Runs one statement, and return all of its rows."""
         try:
             return self.db.execute(query, values).fetchall()
         except sqlite3.Error:
@@ -137,21 +137,21 @@ class Memory:
                 raise
 
     def select(self, rest: str, *values: object) -> list[Fact]:
-        """Return the facts of a query, of which `rest` is what follows `SELECT … FROM facts`."""
+        """Returns the facts of a query, of which `rest` is what follows `SELECT … FROM facts`."""
         return [fact_of(row) for row in self.rows(f"SELECT {COLUMNS} FROM facts {rest}", *values)]
 
     def find(self, fact_id: str) -> Fact | None:
-        """Return the fact with this id, or None."""
+        """Returns the fact with this id, or None."""
         return next(iter(self.select("WHERE id = ?", fact_id)), None)
 
     def get(self, fact_id: str) -> Fact:
-        """Return the fact with this id, or raise InputError."""
+        """Returns the fact with this id, or raise InputError."""
         if fact := self.find(fact_id.strip()):
             return fact
         raise InputError(f"there is no fact '{fact_id}'", hint="List them with: percept memory facts")
 
     def keys_of(self, name: str) -> list[str]:
-        """Return every key under which an entity's facts may be stored: its own, and then its aliases'."""
+        """Returns every key under which an entity's facts may be stored: its own, and then its aliases'."""
         key = key_of(name)
         rows = self.rows(
             "SELECT entity_key, key FROM aliases"
@@ -171,7 +171,7 @@ class Memory:
         within: FactFilter = NO_FILTER,
         limit: int | None = None,
     ) -> list[Fact]:
-        """Return the standing facts, oldest first, or with `limit` the newest so many.
+        """Returns the standing facts, oldest first, or with `limit` the newest so many.
 
         `past` adds those that no longer stand. `as_of` asks what was true at a time, and `known_at` what the
         memory then took to be true.
@@ -189,7 +189,7 @@ class Memory:
         return self.select(rest, *values, *times, -1 if limit is None else limit)[::-1]
 
     def neighbours(self, name: str, *, depth: int = 1, past: bool = False, limit: int = 100) -> list[Fact]:
-        """Return the facts that have the name as subject or object, then those linked to them, and so on."""
+        """Returns the facts that have the name as subject or object, then those linked to them, and so on."""
         found: dict[str, Fact] = {}
         reached: set[str] = set()
         names = {name}
@@ -209,7 +209,7 @@ class Memory:
         return list(found.values())[:limit]
 
     def bookmark(self, name: str) -> Any:
-        """Return the value that a recurring pass stored to remember how far it came, or None."""
+        """Returns the value that a recurring pass stored to remember how far it came, or None."""
         rows = self.rows("SELECT value FROM bookmarks WHERE name = ?", name)
         return msgspec.json.decode(rows[0][0]) if rows else None
 
@@ -219,7 +219,7 @@ class Memory:
 
 
 def _time_condition(as_of: float | None, known_at: float | None, past: bool) -> tuple[str, list[float]]:
-    """Return the SQL condition on a fact's times, with its values.
+    """Returns the SQL condition on a fact's times, with its values.
 
     An event stays standing when it is over, since it stays true that it happened.
     """
@@ -236,7 +236,7 @@ def _time_condition(as_of: float | None, known_at: float | None, past: bool) -> 
 
 
 def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | None = None) -> None:
-    """Mark a fact as no longer standing, from `until` or from now. Its open conflicts lapse."""
+    """Marks a fact as no longer standing, from `until` or from now. Its open conflicts lapse."""
     now = memory.clock()
     with memory.writing() as db:
         db.execute(
@@ -252,6 +252,6 @@ def close_fact(memory: Memory, fact_id: str, status: FactStatus, until: float | 
 
 
 def link_facts(memory: Memory, origin: str, kind: FactLink, target: str) -> None:
-    """Record that `origin` supports, challenges, contradicts or supersedes `target`."""
+    """Records that `origin` supports, challenges, contradicts or supersedes `target`."""
     with memory.writing() as db:
         db.execute("INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?)", (target, kind, origin, memory.clock()))

@@ -89,7 +89,7 @@ class _FeatureValue(NamedTuple):
 
 
 def importance(surprise: float) -> float:
-    """Return the weight that the evidence store gives to the evidence of an episode with this surprise."""
+    """Returns the weight that the evidence store gives to the evidence of an episode with this surprise."""
     return 0.5 * min(1 + surprise, 3)
 
 
@@ -102,7 +102,7 @@ class SurpriseModel:
         )
 
     def learn(self, episode: EpisodeFeatures) -> float:
-        """Take in the next episode, and return its surprise."""
+        """Takes in the next episode, and returns its surprise."""
         learnt, values = self._learnt, self._values(episode)
         errors = [_error(value) for value in values]
         learnt.fast, learnt.slow = self._averages(errors)
@@ -117,12 +117,12 @@ class SurpriseModel:
         return max(0.0, learnt.fast - learnt.slow)
 
     def peek(self, episode: EpisodeFeatures) -> float:
-        """Return the surprise that `learn` would return, and change nothing."""
+        """Returns the surprise that `learn` would return, and change nothing."""
         fast, slow = self._averages([_error(value) for value in self._values(episode)])
         return max(0.0, fast - slow)
 
     def errors(self, episode: EpisodeFeatures) -> PredictionErrors:
-        """Return how badly this episode was predicted, and change nothing."""
+        """Returns how badly this episode was predicted, and change nothing."""
         values = self._values(episode)
         predictor = last_state = mean = 0.0
         for value in values:
@@ -136,18 +136,18 @@ class SurpriseModel:
         return PredictionErrors(predictor / len(values), last_state / len(values), mean / len(values))
 
     def expected(self) -> tuple[str, ...]:
-        """Return the likeliest label, zone and part of the day of the next episode."""
+        """Returns the likeliest label, zone and part of the day of the next episode."""
         label, zone, hour, _ = self._learnt.traits
         next_label = _likeliest(label, f"{label.last}\n{zone.last}")
         return next_label, _likeliest(zone, f"{next_label}\n{zone.last}"), _likeliest(hour, hour.last)
 
     def snapshot(self) -> bytes:
-        """Return all that was learnt, as JSON for `restore`."""
+        """Returns all that was learnt, as JSON for `restore`."""
         return msgspec.json.encode(self._learnt)
 
     @classmethod
     def restore(cls, snapshot: bytes) -> Self:
-        """Load a snapshot, or raise InputError if it is damaged or from a newer release."""
+        """Loads a snapshot, or raises InputError if it is damaged or from a newer release."""
         model = cls()
         try:
             if (found := msgspec.json.decode(snapshot, type=_Format).format) > FORMAT:
@@ -161,7 +161,7 @@ class SurpriseModel:
         return model
 
     def _values(self, episode: EpisodeFeatures) -> list[_FeatureValue]:
-        """Return the episode's feature values. Hours count in pairs, and lengths in powers of three."""
+        """Returns the episode's feature values. Hours count in pairs, and lengths in powers of three."""
         label, zone, hour, length = self._learnt.traits
         part = episode.hour // 2
         values = [
@@ -176,7 +176,7 @@ class SurpriseModel:
         return values
 
     def _averages(self, errors: list[float]) -> tuple[float, float]:
-        """Return the next fast and slow averages.
+        """Returns the next fast and slow averages.
 
         Each is the plain mean until its rate takes over, so that not all is a surprise to a new camera.
         """
@@ -190,7 +190,7 @@ class SurpriseModel:
 
 
 def _error(value: _FeatureValue) -> float:
-    """Return the bits of error with which a feature's value was predicted."""
+    """Returns the bits of error with which a feature's value was predicted."""
     chance = _share(value.counts.overall, value)
     if tally := value.counts.within.get(value.context):
         total = sum(tally.values())
@@ -233,7 +233,7 @@ class NoveltyRater:
         self._learnt = False
 
     def rate(self, records: list[Record], core: Core) -> list[Record]:
-        """Return the records with their surprise, and learn from the episodes that ended.
+        """Returns the records with their surprise, and learn from the episodes that ended.
 
         Give it only what is new to the state, so that a recording watched again is not learnt twice.
         """
@@ -252,7 +252,7 @@ class NoveltyRater:
         return rated
 
     def unsaved(self) -> bytes | None:
-        """Return a snapshot of the model, if it has learnt anything since the last call."""
+        """Returns a snapshot of the model, if it has learnt anything since the last call."""
         learnt, self._learnt = self._learnt, False
         return self._model.snapshot() if learnt else None
 
@@ -278,7 +278,7 @@ def _label(episode: Episode, records: list[Record], core: Core) -> str | None:
 def _features(
     core: Core, goal: str, label: str | None, began: float, length: float | None
 ) -> EpisodeFeatures:
-    """Return an episode's features. An episode about a place has no label, and goes by its goal."""
+    """Returns an episode's features. An episode about a place has no label, and goes by its goal."""
     zone = next((plan.zone or plan.line for plan in core.plan.goals if plan.name == goal), None)
     hour = local_datetime(began, timezone_of(core.plan.timezone)).hour
     return EpisodeFeatures(label or goal, zone or "", hour, length)

@@ -63,7 +63,7 @@ BUILT_IN = {
 
 @lru_cache(256)
 def normalise_predicate(typed: str) -> str:
-    """Return a predicate's stored spelling: `Parked in` and `parked-in` are `parked_in`."""
+    """Returns a predicate's stored spelling: `Parked in` and `parked-in` are `parked_in`."""
     text = typed.strip().casefold()
     name = re.sub(r"[\s\-]+", "_", text.removeprefix(TRIAL))
     if not re.fullmatch(rf"\w[\w/.:']{{0,{LONGEST_NAME - 1}}}", name):
@@ -73,7 +73,7 @@ def normalise_predicate(typed: str) -> str:
 
 
 def use_predicate(memory: Memory, typed: str) -> Predicate:
-    """Return the predicate under which a claim is stored, and count the use. Call it in a transaction."""
+    """Returns the predicate under which a claim is stored, and counts the use. Call it in a transaction."""
     name = normalise_predicate(typed)
     if name in BUILT_IN:
         return BUILT_IN[name]
@@ -97,7 +97,7 @@ def use_predicate(memory: Memory, typed: str) -> Predicate:
 
 
 def vocabulary(memory: Memory) -> dict[str, Predicate]:
-    """Return all predicates that can be written, by name. The uses of built-in ones are not counted."""
+    """Returns all predicates that can be written, by name. The uses of built-in ones are not counted."""
     rows = memory.rows("SELECT name, kind, half_life, uses FROM predicates WHERE renamed_to IS NULL")
     return BUILT_IN | {
         name: Predicate(name, PredicateKind(kind), fade, uses) for name, kind, fade, uses in rows
@@ -111,7 +111,7 @@ def promote(
     kind: PredicateKind | None = None,
     half_life: float | None = None,
 ) -> tuple[Predicate, int]:
-    """Rename a trial predicate in every fact, past ones too. Return it, and the number of facts.
+    """Renames a trial predicate in every fact, past ones too. Returns it, and the number of facts.
 
     Promoting it to a name that exists merges it into that one.
     """

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def config_of(state: State, named: Path | None = None) -> Config | None:
-    """Load the named config, else the one last watched into this state, if that can still be read."""
+    """Loads the named config, else the one last watched into this state, if that can still be read."""
     if named is not None:
         return load_config(named)
     if (last := Previews(state).config_path()) is None:
@@ -28,5 +28,5 @@ def config_of(state: State, named: Path | None = None) -> Config | None:
 
 
 def judge_of(state: State, config: Config | None) -> Judge | None:
-    """Return a client for the config's judge, if it has one."""
+    """Returns a client for the config's judge, if it has one."""
     return Judge(config.judge, state) if config and config.judge else None

@@ -13,7 +13,7 @@ from percept.memory.trust.maintenance import maintain
 
 
 def daily_upkeep(memory: Memory, config: Config, stop: threading.Event) -> None:
-    """Learn from false alarms, consolidate, and write a signed health witness."""
+    """Learns from false alarms, consolidates, and writes a signed health witness."""
     learn(memory, config)
     limits = config.memory
     consolidate(

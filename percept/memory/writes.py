@@ -33,12 +33,12 @@ UNINDEXED = "unindexed"
 
 
 def write(memory: Memory, claim: Claim) -> WriteResult:
-    """Write one claim, and return what became of it."""
+    """Writes one claim, and returns what became of it."""
     return write_all(memory, [claim])[0]
 
 
 def write_all(memory: Memory, claims: Iterable[Claim]) -> list[WriteResult]:
-    """Write the claims in one transaction: if one is refused, none is stored."""
+    """Writes the claims in one transaction: if one is refused, none is stored."""
     large = isinstance(claims, Sized) and len(claims) >= LARGE_BATCH
     with memory.writing(), _indexing_after(memory) if large else nullcontext():
         return [_write(memory, _validated(claim), memory.clock()) for claim in claims]
@@ -46,7 +46,7 @@ def write_all(memory: Memory, claims: Iterable[Claim]) -> list[WriteResult]:
 
 @contextmanager
 def _indexing_after(memory: Memory) -> Iterator[None]:
-    """Index a batch's words at its end. FTS5 writes a segment for each statement, so that is much quicker."""
+    """Indexes a batch's words at its end. FTS5 writes a segment for each statement, so that is quicker."""
     db, columns = memory.db, "subject, predicate, object, note, camera, zone"
     last = db.execute("SELECT coalesce(max(seq), 0) FROM facts").fetchone()
     memory.set_bookmark(UNINDEXED, True)
@@ -58,7 +58,7 @@ def _indexing_after(memory: Memory) -> Iterator[None]:
 
 
 def _validated(claim: Claim) -> Claim:
-    """Check the claim's fields, and cap its confidence."""
+    """Checks the claim's fields, and caps its confidence."""
     if not 0 <= claim.confidence <= 1:
         raise InputError(f"a confidence lies from 0 to 1, and {claim.confidence:g} does not")
     if claim.commitment and claim.source is not FactSource.PERSON:
@@ -81,7 +81,7 @@ def _validated(claim: Claim) -> Claim:
 
 
 def _write(memory: Memory, claim: Claim, now: float) -> WriteResult:
-    """Store a valid claim: reinforce the fact that says the same or insert one, then deal with its rivals."""
+    """Reinforces the fact that says the same as a valid claim, or inserts one, and deals with its rivals."""
     predicate = predicates.use_predicate(memory, claim.predicate)
     since = now if claim.since is None else claim.since
     if claim.until is not None and claim.until < since:
@@ -111,7 +111,7 @@ def _write(memory: Memory, claim: Claim, now: float) -> WriteResult:
 
 
 def _peers(memory: Memory, claim: Claim, kind: PredicateKind, since: float) -> list[Fact]:
-    """Return the subject's facts under this predicate whose time overlaps the claim's, earliest first."""
+    """Returns the subject's facts under this predicate whose time overlaps the claim's, earliest first."""
     keys = memory.keys_of(claim.subject)
     if kind is PredicateKind.EVENT:
         timely = "since = ?3 AND status = 'standing'"
@@ -126,7 +126,7 @@ def _peers(memory: Memory, claim: Claim, kind: PredicateKind, since: float) -> l
 
 
 def _are_opposite(claim: Claim, fact: Fact) -> bool:
-    """Return whether two `is` values exclude each other.
+    """Returns whether two `is` values exclude each other.
 
     A gate can be old and green at once, but not open and closed, nor ours and not ours.
     """
@@ -140,7 +140,7 @@ def _are_opposite(claim: Claim, fact: Fact) -> bool:
 
 
 def _continues(fact: Fact, claim: Claim, since: float, rivals: list[Fact]) -> bool:
-    """Return whether the claim is about the fact's period, and not about an earlier or a later one."""
+    """Returns whether the claim is about the fact's period, and not about an earlier or a later one."""
     if fact.status is FactStatus.STANDING:
         parted = claim.until is not None or any(since < rival.since <= fact.since for rival in rivals)
         return fact.since <= since or not parted
@@ -148,7 +148,7 @@ def _continues(fact: Fact, claim: Claim, since: float, rivals: list[Fact]) -> bo
 
 
 def _insert(memory: Memory, claim: Claim, kind: PredicateKind, since: float, now: float) -> str:
-    """Insert a claim as a new fact, and return the fact's id."""
+    """Inserts a claim as a new fact, and returns the fact's id."""
     db, until = memory.db, claim.until
     over = until is not None and kind is not PredicateKind.EVENT and until <= now
     if kind is PredicateKind.EVENT and until is None:
@@ -174,7 +174,7 @@ def _insert(memory: Memory, claim: Claim, kind: PredicateKind, since: float, now
 
 
 def _reinforce(memory: Memory, fact: Fact, claim: Claim, now: float) -> float:
-    """Renew a fact that was claimed again. Another actor's claim is kept as an endorsement of it."""
+    """Renews a fact that was claimed again. Another actor's claim is kept as an endorsement of it."""
     own = claim.actor == fact.actor
     confidence = max(fact.confidence, claim.confidence) if own else fact.confidence
     citations = tuple(dict.fromkeys(fact.citations + claim.citations))
@@ -201,7 +201,7 @@ def _reinforce(memory: Memory, fact: Fact, claim: Claim, now: float) -> float:
 def _displace(
     memory: Memory, name: str, claim: Claim, since: float, rivals: list[Fact]
 ) -> tuple[list[str], list[str]]:
-    """Supersede or flag the facts that compete with the new one. Return the ids of each kind."""
+    """Supersedes or flags the facts that compete with the new one. Returns the ids of each kind."""
     superseded, flagged = [], []
     over = claim.until is not None and claim.until <= memory.clock()
     credible = [rival for rival in rivals if claim.source.is_hearsay or not rival.source.is_hearsay]
@@ -230,7 +230,7 @@ def _may_replace(claim: Claim, rival: Fact) -> bool:
 
 
 def _correct(memory: Memory, name: str, claim: Claim, wrong: Fact) -> bool:
-    """Close a fact as contradicted, or flag it and return False.
+    """Closes a fact as contradicted, or flags it and returns False.
 
     It is only flagged if it is a commitment, or if an agent gave no grounds against it.
     """

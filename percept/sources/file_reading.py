@@ -65,10 +65,6 @@ def file_lines(path: Path) -> Iterator[tuple[int, str]]:
         yield from text_lines(file, path)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def natural_order(path: Path) -> tuple[list[str | float], str]:
     """Returns a sort key that puts `2.jpg` before `10.jpg`."""
     parts = re.split(r"(\d+)", path.stem.casefold())

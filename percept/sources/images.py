@@ -11,12 +11,13 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from percept.common.errors import InputError
+from percept.common.units import counted
 from percept.core.inputs import Dropped, DropReason
 from percept.sources.base import Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.decoding.codec import limit_decoder, padded_packet
 from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
-from percept.sources.file_reading import HASHED_BYTES, IMAGE_SUFFIXES, counted, hash_file, natural_order
+from percept.sources.file_reading import HASHED_BYTES, IMAGE_SUFFIXES, hash_file, natural_order
 from percept.sources.mot import SeqInfo
 from percept.sources.pacing import stride
 

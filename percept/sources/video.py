@@ -17,12 +17,13 @@ from av.video.stream import VideoStream
 
 from percept.common.errors import InputError
 from percept.common.geometry import Polygon
+from percept.common.units import counted
 from percept.sources.base import Frame, Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.decoding.codec import HardwareDecoders, encoding_of
 from percept.sources.decoding.decoder import StreamDecoder, VideoTrack, constant_rate, video_track
 from percept.sources.decoding.frames import Orientation
-from percept.sources.file_reading import counted, hash_file, reading
+from percept.sources.file_reading import hash_file, reading
 
 _OPEN_OTHER_FILES = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
 _RENDER_TEXT = {"adf", "bin", "idf", "tty", "xbin"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -64,6 +65,8 @@ class Previews:
 
     def __init__(self, state: State) -> None:
         self._folder = state.previews
+        self._writing = threading.Lock()
+        """Several jobs of one camera may write its preview, as for a folder of recordings."""
 
     def want(self) -> None:
         """Tells the watch that someone is viewing. Call it again every second or two."""
@@ -119,7 +122,7 @@ class Previews:
         return file.body
 
     def _write(self, path: Path, content: object) -> None:
-        with suppress(OSError):
+        with self._writing, suppress(OSError):
             write_atomically(
                 path,
                 msgspec.msgpack.encode({"version": VERSION, "body": content}),

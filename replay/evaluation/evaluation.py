@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from percept.cli.options import read_time
-from percept.cli.output import counted
 from percept.common.errors import InputError
 from percept.common.times import timezone_of
+from percept.common.units import counted
 from percept.config import Config, is_config
 from percept.config.fields import find_name, normalize_key
 from percept.core.funnel import FunnelRow

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from percept.cli.output import counted, say, say_table
+from percept.cli.output import say, say_table
 from percept.common.times import UNIX_TIME, format_offset, format_time, rfc3339
-from percept.common.units import format_duration
+from percept.common.units import counted, format_duration
 from replay.evaluation.comparison import (
     MIN_BLOCKS,
     MIN_DIFFERING,

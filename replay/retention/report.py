@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from percept.cli.output import counted, say, say_table
+from percept.cli.output import say, say_table
 from percept.common.errors import InputError
 from percept.common.files import write_atomically
 from percept.common.times import rfc3339
-from percept.common.units import format_size
+from percept.common.units import counted, format_size
 from percept.store.state import State
 from replay.retention.results import (
     ArmComparison,

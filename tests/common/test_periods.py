@@ -157,3 +157,29 @@ def test_positions_in_a_recording():
         3602.5,
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "meant"),
+    [
+        ("20 March 21:00", "22:00", "2026-03-20 22:00"),
+        ("20 March 21:00", "02:00", "2026-03-21 02:00"),
+        ("2026-03-28 21:00", "20:30", "2026-03-29 20:30"),
+        ("7d", "14:00", "2026-06-10 14:00"),
+        ("10m", "16:00", "2026-06-10 16:00"),
+    ],
+)
+def test_an_end_without_a_day_follows_the_start(since, until, meant):
+    assert parse_range(since, until, NOW, BERLIN)[1] == at(meant)
+
+
+def test_a_range_is_not_taken_for_an_offset():
+    with pytest.raises(InputError, match="could be a range"):
+        parse_time("yesterday 09:00-10:00", NOW, BERLIN)
+    assert parse_time("yesterday 09:00-1000", NOW, BERLIN) == at("2026-06-09 21:00")
+    assert parse_time("2026-06-09T09:00-10:00", NOW, BERLIN) == at("2026-06-09 21:00")
+
+
+def test_days_that_are_further_back():
+    assert parse_time("the 31st", at("2026-07-10 15:00"), BERLIN) == at("2026-05-31 00:00")
+    assert parse_time("the day before yesterday", NOW, BERLIN) == at("2026-06-08 00:00")

@@ -6,6 +6,7 @@ import pytest
 
 from percept.common.errors import InputError
 from percept.delivery import outbox
+from percept.delivery.sender import Sender
 from percept.store.database import StoreError
 from tests.delivery.rig import HOUR, NOON, config_of, incident
 from tests.support import percept
@@ -192,3 +193,22 @@ def test_a_damaged_site_database_stops_no_alarm(rig, inbox, config):
     rig.fire(incident(0))
     assert inbox.ids == ["inc_0"]
     assert "stays armed" in rig.dispatcher.problems()[0]
+
+
+def test_an_idle_dispatcher_does_not_need_the_write_lock(rig, config):
+    rig.start(config).pump()
+    statements = []
+    with rig.ledger.database.connection() as db:
+        db.set_trace_callback(statements.append)
+    rig.wait(1)
+    assert statements and all(each.startswith("SELECT") for each in statements)
+
+
+def test_a_channel_that_returns_after_a_reload_is_told_the_current_mode(rig, config, monkeypatch):
+    rig.start(config).pump()
+    rig.dispatcher.reconfigure(config_of([]))
+    rig.arm(False)
+    told = []
+    monkeypatch.setattr(Sender, "set_mode", lambda _, mode: told.append(mode))
+    rig.dispatcher.reconfigure(config)
+    assert told == ["disarmed"]

@@ -20,10 +20,10 @@ for number in itertools.count():
 """
 DIES_BEFORE_COMMIT = """
 import os, sys
-from evidence import EvidenceStore, files
+from evidence import EvidenceStore, item_files
 store = EvidenceStore(sys.argv[1])
 store.put("whole", "picture", b"x", "image/jpeg", incident=True)
-files.sync_folder = lambda folder: list(folder.glob("ev_*")) and os._exit(9)
+item_files.sync_folder = lambda folder: list(folder.glob("ev_*")) and os._exit(9)
 store.put("half", "picture", b"x", "image/jpeg", incident=True)
 """
 STARTS_WITHOUT_ROOM = """

@@ -13,7 +13,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
-from percept.core.surprise import UNUSUAL
+from percept.core.incidents import UNUSUAL
 from percept.memory.memory import Memory
 from percept.memory.search.read_log import reads_since
 from percept.store.state import State

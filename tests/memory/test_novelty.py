@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from percept.common.errors import InputError
-from percept.core.surprise import UNUSUAL
+from percept.core.incidents import UNUSUAL
 from percept.memory.novelty import EpisodeFeatures, SurpriseModel, importance
 
 

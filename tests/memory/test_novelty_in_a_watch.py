@@ -8,7 +8,7 @@ import pytest
 
 import percept
 from evidence import Artifact
-from percept.core.surprise import UNUSUAL
+from percept.core.incidents import UNUSUAL
 from percept.store.history import History
 from percept.store.state import State
 from tests.support import MIDDLE, actor, as_line, json_lines, observations

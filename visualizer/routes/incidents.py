@@ -8,8 +8,7 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from evidence import EvidenceError, PinError
-from percept.core.incidents import Incident
-from percept.core.surprise import remark_field
+from percept.core.incidents import Incident, surprise_field
 from percept.explain.why import explain_stored_incident
 from percept.memory.marks import Mark
 from percept.memory.search.read_log import Caller, log_lookup
@@ -64,7 +63,7 @@ def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Respo
     with viewed.state.read_evidence() as store:
         pinned = None if viewed.trace else store.is_pinned(incident.episode)
     more = {"mark": mark, "pinned": pinned, "pieces": list(describe_artifacts(viewed.evidence, incident))}
-    return json_response(incident.to_json() | remark_field(incident.surprise) | more)
+    return json_response(incident.to_json() | surprise_field(incident.surprise) | more)
 
 
 @router.get("/incidents/{incident_id}/why")

@@ -8,8 +8,9 @@ import typer
 
 from percept.cli.memory.shared import DryRunOption, changing, opened
 from percept.cli.options import JsonOption, StateOption
-from percept.cli.output import counted, note, say, say_json
+from percept.cli.output import note, say, say_json
 from percept.common.errors import InputError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.memory.trust.bundles import BundleReport

@@ -12,7 +12,8 @@ import typer
 
 from percept.cli.memory.shared import ConfigOption, DryRunOption, announce, opened, read_config
 from percept.cli.options import JsonOption, LimitOption, StateOption
-from percept.cli.output import counted, note, say, say_json, say_table, state_flag
+from percept.cli.output import note, say, say_json, say_table, state_flag
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.memory.consolidation.daily_pass import ConsolidationResult

@@ -11,8 +11,9 @@ import typer
 
 from percept.cli.memory.shared import ConfigOption, DryRunOption, changing, opened, read_config
 from percept.cli.options import JsonOption, StateOption
-from percept.cli.output import counted, note, say, say_json, say_table
+from percept.cli.output import note, say, say_json, say_table
 from percept.common.errors import InputError, suggest
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.memory.facts import Fact

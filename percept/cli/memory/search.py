@@ -23,8 +23,9 @@ from percept.cli.options import (
     UntilOption,
     read_range,
 )
-from percept.cli.output import counted, note, say, say_json
+from percept.cli.output import note, say, say_json
 from percept.common.errors import InputError, suggest
+from percept.common.units import counted
 
 SHOWN = 20
 
@@ -43,7 +44,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find facts by their words or their meaning, best first."""
-    from percept.core.surprise import remark_field
+    from percept.core.incidents import surprise_field
     from percept.memory.coverage import coverage
     from percept.memory.memory import FactFilter
     from percept.memory.search.read_log import Caller, log_read, with_filters
@@ -68,7 +69,7 @@ def search(
                 say_json(
                     trust.to_json(hit.fact)
                     | {"score": hit.score}
-                    | remark_field(hit.fact.details.get("surprise"))
+                    | surprise_field(hit.fact.details.get("surprise"))
                 )
         else:
             say_facts(memory, [hit.fact for hit in hits], as_json=False)

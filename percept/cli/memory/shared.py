@@ -86,7 +86,7 @@ def announce(memory: Memory) -> None:
 def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
     """Print facts with their effective confidence, as a table or as JSON Lines."""
     from percept.common.times import format_time
-    from percept.core.surprise import remark
+    from percept.core.incidents import surprise_remark
     from percept.memory.trust.confidence import Trust
 
     trust = Trust(memory)
@@ -104,7 +104,7 @@ def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:
                 ),
                 format_time(fact.until, memory.tz) if fact.until and fact.until > fact.since else None,
                 *(fact.status, f"{trust.effective(fact):.2f}", fact.actor, fact.id),
-                remark(fact.details.get("surprise")),
+                surprise_remark(fact.details.get("surprise")),
             )
             for fact in facts
         ]

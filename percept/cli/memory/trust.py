@@ -8,8 +8,9 @@ import typer
 
 from percept.cli.memory.shared import opened
 from percept.cli.options import JsonOption, LimitOption, StateOption
-from percept.cli.output import counted, note, say, say_json, say_table
+from percept.cli.output import note, say, say_json, say_table
 from percept.common.errors import InputError, suggest
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.memory.trust.calibration import ActorScore, ScoredClaim

@@ -8,8 +8,9 @@ import typer
 
 from percept.cli.memory.shared import ActorOption, DryRunOption, changing, opened
 from percept.cli.options import JsonOption, StateOption, read_duration
-from percept.cli.output import counted, note, say, say_json, say_table
+from percept.cli.output import note, say, say_json, say_table
 from percept.common.errors import InputError
+from percept.common.units import counted
 
 
 def predicates(state: StateOption = None, as_json: JsonOption = False) -> None:

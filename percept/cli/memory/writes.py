@@ -8,8 +8,9 @@ import typer
 
 from percept.cli.memory.shared import ActorOption, DryRunOption, changing
 from percept.cli.options import JsonOption, StateOption, read_time
-from percept.cli.output import counted, note, say, say_json, state_flag
+from percept.cli.output import note, say, say_json, state_flag
 from percept.common.errors import InputError
+from percept.common.units import counted
 
 if TYPE_CHECKING:
     from percept.memory.facts import Fact

@@ -38,7 +38,7 @@ class GoalResult(Struct, frozen=True):
     entity: Entity | None = None
     reason: str = ""
     """For a yes: what holds, in words."""
-    doubt: Refusal = Refusal.TOO_BRIEF
+    held_back_by: Refusal = Refusal.TOO_BRIEF
     """For an unknown: what keeps it from being a yes."""
     confidence: float | None = None
     """None takes the entity's score."""
@@ -126,10 +126,10 @@ class Goal(ABC):
         self, episode: EpisodeState, entity: Entity, reason: str, *, long_enough: bool = True
     ) -> GoalResult:
         """Returns yes, or unknown while it is too early or the entity fails one of the conditions."""
-        doubt = self.unmet_condition(entity) if long_enough else Refusal.TOO_BRIEF
-        if doubt is None:
+        held_back_by = self.unmet_condition(entity) if long_enough else Refusal.TOO_BRIEF
+        if held_back_by is None:
             return GoalResult(Answer.YES, episode, entity, reason)
-        return GoalResult(Answer.UNKNOWN, episode, entity, doubt=doubt)
+        return GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=held_back_by)
 
     def close(self, subject: str | None, t: float, reason: EndReason) -> Iterator[GoalResult]:
         """Ends the subject's open episode, and yields a no for it."""

@@ -79,7 +79,7 @@ class CrossesGoal(Goal):
         if heading is wanted:
             yield self.result_for(episode, entity, f"crossed {self.plan.line} going {heading.value}")
         else:
-            yield GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.WRONG_DIRECTION)
+            yield GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.WRONG_DIRECTION)
         yield from self.close(entity.symbol, t, EndReason.COMPLETED)
 
     def _headings(self, side: int) -> list[Direction]:

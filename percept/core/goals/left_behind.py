@@ -76,7 +76,7 @@ class LeftBehindGoal(Goal):
         # A stranger who walks past does not attend it. One who stops beside it does.
         if any(other.symbol in thing.owners or other.still_since is not None for other in near):
             thing.attended = scene.watched
-            return GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.ATTENDED)
+            return GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.ATTENDED)
         long_enough = entity.seen and self.lasted(scene.watched - thing.attended)
         return self.result_for(
             episode, entity, f"unattended in {self.place} {self.duration_text}", long_enough=long_enough

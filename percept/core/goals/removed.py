@@ -52,7 +52,7 @@ class RemovedGoal(Goal):
         if (parked or (stood >= STOOD and self.matches_object(entity))) and not self.unmet_condition(entity):
             self.state.subjects[entity.symbol] = True
             episode = self.log.hold(self.name, entity.symbol, t, "present", since=entity.still_since)
-            yield GoalResult(Answer.UNKNOWN, episode, entity, doubt=Refusal.LOST_TRACK)
+            yield GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.LOST_TRACK)
 
     def _departed(self, gone: Departed, t: float) -> Iterator[GoalResult]:
         entity = gone.entity

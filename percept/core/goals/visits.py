@@ -83,8 +83,8 @@ class LeavesGoal(_VisitGoal):
         entering = self.result_for(episode, entity, "", long_enough=long_enough)
         if entering.answer is Answer.YES:
             self.state.subjects[entity.symbol] = True
-        doubt = Refusal.LOST_TRACK if entity.symbol in self.state.subjects else entering.doubt
-        return GoalResult(Answer.UNKNOWN, episode, entity, doubt=doubt)
+        held_back_by = Refusal.LOST_TRACK if entity.symbol in self.state.subjects else entering.held_back_by
+        return GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=held_back_by)
 
     def after(self, episode: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
         if self.state.subjects.pop(entity.symbol, False) and not evicted:

@@ -8,7 +8,7 @@ from typing import Any
 
 from percept.common.times import from_rfc3339, local_datetime
 from percept.common.units import format_duration
-from percept.core.surprise import remark
+from percept.core.incidents import surprise_remark
 from percept.delivery.messages import Message, MessageType, is_health
 
 MAX_LINES = 15
@@ -61,7 +61,7 @@ def _headline(data: dict[str, Any]) -> str:
 
 
 def _surprise_note(data: dict[str, Any]) -> str:
-    words = remark(data.get("surprise"))
+    words = surprise_remark(data.get("surprise"))
     return f" ({words})" if words else ""
 
 

@@ -30,7 +30,7 @@ class ObservedEntity:
     label_matches: bool = False
     stood: bool = False
     """Whether it ever stood still in the zone."""
-    doubt: Refusal | None = None
+    held_back_by: Refusal | None = None
     """Why the goal did not count it, such as a low score."""
     crossed_line: bool = False
     went_round_line: bool = False
@@ -39,7 +39,7 @@ class ObservedEntity:
         inside, point = goal.zone.holds(entity.box), foot(entity.box)
         if inside or not self.inside:
             self.entity = entity
-            self.doubt = goal.unmet_condition(entity) or goal.silenced(entity)
+            self.held_back_by = goal.unmet_condition(entity) or goal.silenced(entity)
         about_things = goal.plan.when in (When.LEFT_BEHIND, When.REMOVED)
         self.label_matches |= goal.matches_object(entity) if about_things else goal.matches_label(entity)
         self.inside |= inside
@@ -75,7 +75,7 @@ class EpisodeOutcome:
     """When its edge was put to the judge. The outcome counts as of then."""
     risen: bool = False
     """Whether its rising edge came, perhaps before the trace began."""
-    doubt: Refusal | None = None
+    held_back_by: Refusal | None = None
     """What held it back at the end of the range."""
 
 

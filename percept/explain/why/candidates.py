@@ -76,12 +76,12 @@ def _diagnose(activity: GoalActivity, outcome: EpisodeOutcome) -> Diagnosis:
 def _undecided(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome) -> Diagnosis:
     who, ending = outcome.episode.subject, outcome.episode.ending
     then = f"; it fired at {format_t(activity, outcome.incident.t)}" if outcome.incident else ""
-    if plan.when in (When.LEAVES, When.REMOVED) and outcome.doubt in (None, Refusal.LOST_TRACK):
+    if plan.when in (When.LEAVES, When.REMOVED) and outcome.held_back_by in (None, Refusal.LOST_TRACK):
         return Diagnosis(
             WhyReason.STILL_THERE, f"{who} was not yet known to be gone from {place(activity)}{then}"
         )
-    if outcome.doubt not in (None, Refusal.TOO_BRIEF):
-        held_back = _refused(activity, plan, outcome, outcome.doubt)
+    if outcome.held_back_by not in (None, Refusal.TOO_BRIEF):
+        held_back = _refused(activity, plan, outcome, outcome.held_back_by)
         return held_back._replace(clause=held_back.clause + then)
     key, advice = _remedy(activity, plan, Refusal.TOO_BRIEF)
     needs = f"the goal needs {lasting(activity.hold)}"

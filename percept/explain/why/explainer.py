@@ -143,7 +143,7 @@ class Explainer:
             outcome, subject = self.activity.outcomes[state.id], state.subject or ""
             outcome.episode = state.episode()
             outcome.risen = gate is None or subject in gate.risen
-            outcome.doubt = gate.doubts.get(subject) if gate else None
+            outcome.held_back_by = gate.held_back.get(subject) if gate else None
 
     def _collect(self, outcome: EpisodeOutcome) -> None:
         plan = self.activity.plan

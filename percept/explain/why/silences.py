@@ -125,13 +125,15 @@ def about_place_goal(activity: GoalActivity, plan: GoalPlan) -> Diagnosis | None
         observed for observed in activity.in_view.values() if observed.inside and observed.label_matches
     ]
     if plan.when is When.ABSENT:
-        there = [observed.entity.symbol for observed in inside if not observed.doubt]
+        there = [observed.entity.symbol for observed in inside if not observed.held_back_by]
         if there:
             return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not empty: it held {listed(there)}")
         return Diagnosis(WhyReason.OCCUPIED, f"{place(activity)} was not yet known to be empty")
-    doubted = [(observed.entity.symbol, observed.doubt) for observed in inside if observed.doubt]
-    if doubted and activity.highest_count + len(doubted) >= plan.at_least:
-        return not_counted(activity, plan, *doubted[0])
+    held_back = [
+        (observed.entity.symbol, observed.held_back_by) for observed in inside if observed.held_back_by
+    ]
+    if held_back and activity.highest_count + len(held_back) >= plan.at_least:
+        return not_counted(activity, plan, *held_back[0])
     if not activity.highest_count:
         return None
     clause = (
@@ -171,8 +173,8 @@ def _about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEnti
         clause = f"{who} stayed outside {place(activity)}, standing last at [{x:.2f}, {y:.2f}]"
         advice = "To include it, widen the zone. A thing stands at the bottom centre of its box."
         return Diagnosis(WhyReason.OUTSIDE_ZONE, clause, camera_key(activity, f"zones.{plan.zone}"), advice)
-    if observed.doubt:
-        return not_counted(activity, plan, who, observed.doubt)
+    if observed.held_back_by:
+        return not_counted(activity, plan, who, observed.held_back_by)
     if plan.when is When.LEFT_BEHIND and observed.stood:
         return Diagnosis(WhyReason.NOT_NEW, f"{who} has stood there since the watch began, so nobody left it")
     if plan.when in (When.LEFT_BEHIND, When.REMOVED):

@@ -44,7 +44,7 @@ class FoundAlias(Struct, frozen=True):
 
 
 def find_aliases(memory: Memory, classifier: PairClassifier) -> list[FoundAlias]:
-    """Add the safe aliases, and return them. Each is added only once, so a removed one stays removed."""
+    """Adds the safe aliases, and returns them. Each is added only once, so a removed one stays removed."""
     rows = memory.rows(
         "SELECT subject_key, subject, max(source = 'camera') AS seen FROM facts WHERE source != 'derived'"
         " AND predicate NOT IN ('rule', 'rejects', 'lesson', 'concern')"
@@ -85,12 +85,12 @@ def _pair_hash(added: FoundAlias) -> str:
 
 
 def _hash(*names: str) -> str:
-    """Hash names for a bookmark, so that a name that is forgotten is kept nowhere."""
+    """Hashes names for a bookmark, so that a name that is forgotten is kept nowhere."""
     return derive_id("names", *names)
 
 
 def _spellings(names: dict[str, str]) -> Iterator[FoundAlias]:
-    """Yield the names that differ only in spelling."""
+    """Yields the names that differ only in spelling."""
     alike = defaultdict[str, list[str]](list)
     for name in names.values():
         alike[spelling_key(name)].append(name)
@@ -99,7 +99,7 @@ def _spellings(names: dict[str, str]) -> Iterator[FoundAlias]:
 
 
 def _stated(memory: Memory) -> Iterator[FoundAlias]:
-    """Yield the aliases that a person stated as facts, unless one name is given to two things."""
+    """Yields the aliases that a person stated as facts, unless one name is given to two things."""
     predicates = [name for name in vocabulary(memory) if _ALSO_CALLED.fullmatch(name)]
     facts = [
         fact
@@ -119,7 +119,7 @@ def _stated(memory: Memory) -> Iterator[FoundAlias]:
 
 
 def _proposed(classifier: PairClassifier, names: list[str]) -> list[FoundAlias] | None:
-    """Return the aliases that the judge proposes for the list in both orders, or None without an answer."""
+    """Returns the aliases that the judge proposes for the list in both orders, or None without an answer."""
     try:
         classifier.require_fit(then=2)
         answers = [
@@ -142,6 +142,6 @@ def _proposed(classifier: PairClassifier, names: list[str]) -> list[FoundAlias] 
 
 
 def _must_differ(one: str, other: str) -> bool:
-    """Return whether two names must differ, as `bay 1` and `bay 2` or `red van` and `white van` do."""
+    """Returns whether two names must differ, as `bay 1` and `bay 2` or `red van` and `white van` do."""
     numbered = re.findall(r"\d+", one) != re.findall(r"\d+", other)
     return numbered or opposed(meaning("", one)[0], meaning("", other)[0])

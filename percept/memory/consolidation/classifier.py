@@ -61,7 +61,7 @@ class PairClassifier:
         self._judge, self._calls = judge, calls
 
     def classify(self, one: ComparedFact, other: ComparedFact) -> PairRuling:
-        """Classify a pair. The judge is asked twice, with the facts and the classes in opposite orders."""
+        """Classifies a pair. The judge is asked twice, with the facts and the classes in opposite orders."""
         by_rules = classify_by_rules(one, other)
         if self._judge is None:
             return by_rules
@@ -76,7 +76,7 @@ class PairClassifier:
         return replace(by_rules, confidence=min(by_rules.confidence, UNCONFIRMED), reason=reason)
 
     def require_fit(self, then: int) -> None:
-        """Raise JudgeUnavailableError unless the judge passes the controls and `then` calls are left."""
+        """Raises JudgeUnavailableError unless the judge passes the controls and `then` calls are left."""
         if not self.fit:
             self._require_calls(len(CONTROLS))
             for relation, pair in CONTROLS.items():
@@ -90,7 +90,7 @@ class PairClassifier:
         self._require_calls(then)
 
     def ask(self, one: ComparedFact, other: ComparedFact, *, backwards: bool = False) -> PairRuling:
-        """Ask the judge once. `backwards` lists the classes in reverse."""
+        """Asks the judge once. `backwards` lists the classes in reverse."""
         classes = [f"- {name}: {means}" for name, means in _MEANINGS.items()][:: -1 if backwards else 1]
         instructions = "\n".join(
             [
@@ -105,7 +105,7 @@ class PairClassifier:
         return _parse_answer(said, self.name or "")
 
     def complete(self, instructions: str, text: str) -> str:
-        """Send the judge one prompt, within the budget, and return its text."""
+        """Sends the judge one prompt, within the budget, and returns its text."""
         self._require_calls(1)
         assert self._judge
         self.calls_made += 1
@@ -138,7 +138,7 @@ def _describe_fact(side: ComparedFact, beside: ComparedFact) -> str:
 
 
 def _parse_answer(said: str, judge: str) -> PairRuling:
-    """Parse the judge's answer, which must open with a class or hold only one.
+    """Parses the judge's answer, which must open with a class or hold only one.
 
     An answer without a confidence gets one that is too low to be acted on.
     """

@@ -70,7 +70,7 @@ def consolidate(
     max_facts: int = MAX_FACTS,
     stop: threading.Event | None = None,
 ) -> ConsolidationResult:
-    """Run one pass. Its transactions are short, none spans a model call, and `stop` ends it between two."""
+    """Runs one pass. Its transactions are short, none spans a model call, and `stop` ends it between two."""
     classifier = make_classifier(memory, judge, calls, stop)
     digests = DigestWriter(memory).update_all(stop)
     classified = [] if classifier.stop.is_set() else list(classify_conflicts(memory, classifier))
@@ -91,7 +91,7 @@ def consolidate(
 
 
 def promotable(memory: Memory) -> list[PromotablePredicate]:
-    """Return the trial predicates that are worth promoting, most used first."""
+    """Returns the trial predicates that are worth promoting, most used first."""
     found = []
     for name, predicate in vocabulary(memory).items():
         if name.startswith(TRIAL) and predicate.uses >= PROMOTABLE_USES:

@@ -41,11 +41,11 @@ class DigestCalendar:
             insort(self._fixed_days, day)
 
     def bounds(self, day: date) -> tuple[float, float]:
-        """Return when a day starts and ends."""
+        """Returns when a day starts and ends."""
         return self._start(day), self._start(day + _ONE_DAY)
 
     def day_of(self, epoch: float) -> date:
-        """Return the day to which an instant belongs."""
+        """Returns the day to which an instant belongs."""
         day = local_date(epoch, self._tz)
         while epoch < self._start(day):
             day -= _ONE_DAY
@@ -54,7 +54,7 @@ class DigestCalendar:
         return day
 
     def days_in(self, since: float, until: float) -> Iterator[date]:
-        """Yield the days that a period touches."""
+        """Yields the days that a period touches."""
         while self._start(day := self.day_of(since)) < until:
             yield day
             since = self._start(day + _ONE_DAY)
@@ -68,7 +68,7 @@ class DigestCalendar:
         self._starts[day], self._covered_until[day] = since, until
 
     def _days_of_month(self, month: Digest, since: float, until: float) -> dict[date, tuple[float, float]]:
-        """Return the bounds of a monthly digest's days, of which only the first and the last are stored.
+        """Returns the bounds of a monthly digest's days, of which only the first and the last are stored.
 
         If it was cut in another zone, each day gets the widest bounds that those two allow. The watch's
         records of a day that the month holds then can't be counted again for the day beside it.
@@ -90,7 +90,7 @@ class DigestCalendar:
         return self._starts[day] if day in self._starts else self._fit(day, day_bounds(day, self._tz)[0])
 
     def _fit(self, day: date, start: float) -> float:
-        """Move a day's start just far enough to take no time from the fixed days before and after it."""
+        """Moves a day's start just far enough to take no time from the fixed days before and after it."""
         index = bisect_left(self._fixed_days, day)
         if index > 0:
             before = self._fixed_days[index - 1]

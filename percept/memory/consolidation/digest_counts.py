@@ -80,7 +80,7 @@ def gathered(
     counts: Iterable[tuple[str, TimedCount]],
     join: Callable[[TimedCount, TimedCount], TimedCount] = TimedCount.__add__,
 ) -> dict[str, TimedCount]:
-    """Join the counts that have the same name, keeping at most `MOST_KINDS` names."""
+    """Joins the counts that have the same name, keeping at most `MOST_KINDS` names."""
     found: dict[str, TimedCount] = {}
     for name, count in counts:
         key = name if name in found or len(found) < MOST_KINDS else "other"
@@ -89,24 +89,24 @@ def gathered(
 
 
 def merged(one: Mapping[str, TimedCount], other: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
-    """Add up two sets of counts by name."""
+    """Adds up two sets of counts by name."""
     return gathered([*one.items(), *other.items()])
 
 
 def greatest(*versions: Mapping[str, TimedCount]) -> dict[str, TimedCount]:
-    """Take the highest of several counts of the same things, since some may have lost their oldest."""
+    """Takes the highest of several counts of the same things, since some may have lost their oldest."""
     counts = (item for version in versions for item in version.items())
     return gathered(counts, lambda one, other: other if other.count > one.count else one)
 
 
 def longest(gaps: Iterable[BlindGap]) -> tuple[BlindGap, ...]:
-    """Return the longest few gaps, oldest first."""
+    """Returns the longest few gaps, oldest first."""
     kept = sorted(set(gaps), key=lambda gap: (gap.since - gap.until, gap.since))[:MOST_NAMED]
     return tuple(sorted(kept, key=lambda gap: gap.since))
 
 
 def digest_sentence(digest: Digest, tz: tzinfo) -> str:
-    """Sum a digest up in words, with its times in this time zone."""
+    """Sums a digest up in words, with its times in this time zone."""
     daily = digest.period == "day"
     start = date.fromisoformat(digest.date if daily else f"{digest.date}-01")
 

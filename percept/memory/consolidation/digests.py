@@ -43,18 +43,18 @@ MOST_CITED = 8
 
 
 def digest_of(fact: Fact) -> Digest:
-    """Read the counts from a digest fact's `details`."""
+    """Reads the counts from a digest fact's `details`."""
     return msgspec.convert(fact.details, Digest)
 
 
 def digests(memory: Memory, rest: str = "", *values: object) -> list[Fact]:
-    """Return the digests that consolidation wrote, oldest first, and no `digest` that someone asserted."""
+    """Returns the digests that consolidation wrote, oldest first, and no `digest` that someone asserted."""
     mine = "predicate = 'digest' AND actor = ? AND json_extract(details, '$.period') NOT NULL"
     return memory.select(f"WHERE {mine} {rest} ORDER BY since, seq", ACTOR, *values)
 
 
 def entity_of(fact: Fact) -> tuple[object, str]:
-    """Return the run and the symbol of a fact's subject, since symbols start again in each run."""
+    """Returns the run and the symbol of a fact's subject, since symbols start again in each run."""
     return str(fact.details.get("run")), fact.subject
 
 
@@ -66,7 +66,7 @@ class DigestWriter:
         self._calendars: dict[str, DigestCalendar] = {}
 
     def calendar(self, camera: str) -> DigestCalendar:
-        """Return where this camera's days start and end."""
+        """Returns where this camera's days start and end."""
         if camera not in self._calendars:
             facts = digests(self._memory, "AND subject_key = ? AND camera = ?", key_of(camera), camera)
             stored = ((digest_of(fact), fact.since, _end(fact)) for fact in facts)
@@ -74,12 +74,12 @@ class DigestWriter:
         return self._calendars[camera]
 
     def counted_facts(self, camera: str, day: date) -> list[Fact]:
-        """Return the facts that a day's digest counts and that are not forgotten yet."""
+        """Returns the facts that a day's digest counts and that are not forgotten yet."""
         rest = f"WHERE {COUNTED} AND since >= ? AND since < ? AND camera = ? ORDER BY since, seq"
         return self._memory.select(rest, *self.calendar(camera).bounds(day), camera)
 
     def update_all(self, stop: threading.Event | None = None) -> list[Fact]:
-        """Bring every day's digest up to date, today's too. Return those that are new or changed."""
+        """Brings every day's digest up to date, today's too. Returns those that are new or changed."""
         changed: list[Fact] = []
         with History(self._memory.state) as history:
             for day, camera in sorted(self._known_days(history)):
@@ -90,12 +90,12 @@ class DigestWriter:
         return changed + self._restate_times(stop)
 
     def update_day(self, camera: str, day: date) -> None:
-        """Bring one day's digest up to date."""
+        """Brings one day's digest up to date."""
         with History(self._memory.state) as history:
             self._update(history, camera, day)
 
     def keep_counts(self, camera: str, day: date, deleted: Sequence[Fact]) -> str:
-        """Keep the counts of facts that the caller's transaction deletes. Return the digest's id."""
+        """Keeps the counts of facts that the caller's transaction deletes. Returns the digest's id."""
         if (old := self._stored(camera, day.isoformat())) is None:
             self.update_day(camera, day)
             return self.keep_counts(camera, day, deleted)
@@ -104,7 +104,7 @@ class DigestWriter:
         return self._store(camera, replace(digest, forgotten=forgotten), old.since, _end(old), old).id
 
     def remove_names(self, keys: Sequence[str]) -> None:
-        """Take an entity's names out of every digest. It stays in the counts."""
+        """Takes an entity's names out of every digest. It stays in the counts."""
         for fact in digests(self._memory):
             digest = digest_of(fact)
             who, who_forgotten = (
@@ -116,7 +116,7 @@ class DigestWriter:
                 self._store(fact.subject, new, fact.since, _end(fact), fact)
 
     def roll_up(self, daily: Fact) -> str:
-        """Add a day whose detail is gone to its month, for the caller to delete. Return the month's id."""
+        """Adds a day whose detail is gone to its month, for the caller to delete. Returns the month's id."""
         camera, day = daily.subject, digest_of(daily)
         old = self._stored(camera, day.date[:7])
         month = digest_of(old) if old else Digest(period="month", date=day.date[:7])
@@ -134,7 +134,7 @@ class DigestWriter:
         return self._store(camera, month, spans[0][0], spans[-1][1], old, daily.citations).id
 
     def _known_days(self, history: History) -> set[tuple[date, str]]:
-        """Return each day and camera of which there is a fact, or a watched or blind period."""
+        """Returns each day and camera of which there is a fact, or a watched or blind period."""
         days: set[tuple[date, str]] = set()
         reached: dict[str, float] = {}
         for camera, since in self._memory.rows(f"SELECT camera, since FROM facts WHERE {COUNTED} ORDER BY 2"):
@@ -150,7 +150,7 @@ class DigestWriter:
         return days
 
     def _update(self, history: History, camera: str, day: date) -> Fact | None:
-        """Count a day again, and return its digest if that is new or changed."""
+        """Counts a day again, and returns its digest if that is new or changed."""
         memory, name, (since, until) = self._memory, day.isoformat(), self.calendar(camera).bounds(day)
         old, facts = self._stored(camera, name), self.counted_facts(camera, day)
         if (month := self._stored(camera, name[:7])) and name in digest_of(month).days:
@@ -178,7 +178,7 @@ class DigestWriter:
             return self._store(camera, digest, since, until, old, cited)
 
     def _with_coverage(self, digest: Digest, camera: str, since: float, until: float) -> Digest:
-        """Set a day's coverage. The stored one stays if it is higher, as the watch prunes its records."""
+        """Sets a day's coverage. The stored one stays if it is higher, as the watch prunes its records."""
         covered = coverage(self._memory.state, since, until, [camera], tz=self._memory.tz)
         seconds, stored = round(covered.watched * (until - since), 1), digest.days.get(digest.date, 0.0)
         if seconds < stored - 1:
@@ -187,7 +187,7 @@ class DigestWriter:
         return replace(digest, watched=covered.watched, blind=gaps, days={digest.date: seconds})
 
     def _restate_times(self, stop: threading.Event | None) -> list[Fact]:
-        """Rewrite the text of each digest that shows its times in another zone than the site's."""
+        """Rewrites the text of each digest that shows its times in another zone than the site's."""
         changed = []
         for fact in digests(self._memory):
             if stop and stop.is_set():
@@ -202,7 +202,7 @@ class DigestWriter:
         return digest_sentence(digest, self._memory.tz)[:LONGEST_TEXT]
 
     def _stored(self, camera: str, name: str) -> Fact | None:
-        """Return a camera's digest of the day or month with this name, such as `2026-03`."""
+        """Returns a camera's digest of the day or month with this name, such as `2026-03`."""
         rest = "AND subject_key = ? AND camera = ? AND json_extract(details, '$.date') = ?"
         return next(iter(digests(self._memory, rest, key_of(camera), camera, name)), None)
 
@@ -215,7 +215,7 @@ class DigestWriter:
         old: Fact | None,
         cited: Sequence[str] = (),
     ) -> Fact:
-        """Write a digest, or update it in place, so that it keeps its id when late facts arrive."""
+        """Writes a digest, or updates it in place, so that it keeps its id when late facts arrive."""
         memory, text = self._memory, self._text(digest)
         citations = tuple(dict.fromkeys((*(old.citations if old else ()), *cited)))[:MOST_CITED]
         if old is None:
@@ -244,7 +244,7 @@ def _closed_episodes(history: History, camera: str, since: float, until: float) 
 
 
 def _recounted(digest: Digest, facts: Sequence[Fact], episodes: Sequence[StoredEpisode]) -> Digest:
-    """Return a day's digest with the counts of its facts, forgotten ones included, and of its episodes."""
+    """Returns a day's digest with the counts of its facts, forgotten ones included, and of its episodes."""
     counts = digest.forgotten + _activity(facts)
     closed = [(episode, _count(episode)) for episode in episodes]
     fired = gathered((episode.goal, count) for episode, count in closed if episode.incident)
@@ -256,7 +256,7 @@ def _recounted(digest: Digest, facts: Sequence[Fact], episodes: Sequence[StoredE
 
 
 def _activity(facts: Sequence[Fact]) -> Activity:
-    """Count the visitors and incidents among these facts."""
+    """Counts the visitors and incidents among these facts."""
     stays = defaultdict[str | None, dict[object, tuple[str, TimedCount]]](dict)
     visits = [fact for fact in facts if fact.predicate == "visited"]
     for fact in visits:

@@ -85,7 +85,7 @@ class Eraser:
         self.entries: dict[ForgetReason, ForgottenEntry] = {}
 
     def erase(self, facts: Sequence[Fact], why: ForgetReason, digests: Sequence[str] = ()) -> None:
-        """Delete the facts and log them. `digests` are the ids of those that keep their counts."""
+        """Deletes the facts and logs them. `digests` are the ids of those that keep their counts."""
         if not facts:
             return
         memory, ids = self.memory, json_text([fact.id for fact in facts])
@@ -121,13 +121,13 @@ class ErasedSubject(Struct, frozen=True):
 
 
 def forgotten_until(memory: Memory) -> float | None:
-    """Return the time up to which some of what the cameras saw may be left only in digests."""
+    """Returns the time up to which some of what the cameras saw may be left only in digests."""
     until: float | None = memory.bookmark(_BOOKMARK)
     return until
 
 
 def forgotten_log(memory: Memory, limit: int = MAX_LOG_ENTRIES) -> list[ForgottenEntry]:
-    """Return the newest rows of the log, oldest first."""
+    """Returns the newest rows of the log, oldest first."""
     query = "SELECT at, why, facts, kinds, since, until, digests FROM forgotten ORDER BY seq DESC LIMIT ?"
     decode = msgspec.json.decode
     return [
@@ -166,7 +166,7 @@ def forget(
 
 
 def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
-    """Delete every fact that has it as subject or object, commitments too, and delete its aliases."""
+    """Deletes every fact that has it as subject or object, commitments too, and deletes its aliases."""
     keys = memory.keys_of(checked("subject", subject, LONGEST_NAME))
     named = json_text(keys)
     eraser = Eraser(memory)
@@ -207,7 +207,7 @@ def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
 def _erase(
     eraser: Eraser, why: ForgetReason, floor: int, stop: threading.Event, test: str, *values: object
 ) -> None:
-    """Delete the facts that pass `test`, least recently used first, until `floor` facts are left.
+    """Deletes the facts that pass `test`, least recently used first, until `floor` facts are left.
 
     They are listed outside any transaction, and checked again inside.
     """
@@ -239,7 +239,7 @@ def _erase(
 
 
 def _whole_visits(memory: Memory, facts: Sequence[Fact], since: float, until: float) -> Iterator[Fact]:
-    """Yield the facts that can go. An entity's visits of a day go together, or it would be counted twice."""
+    """Yields the facts that can go. An entity's visits of a day go together, or it would be counted twice."""
     yield from (fact for fact in facts if fact.predicate != "visited")
     for first in {entity_of(fact): fact for fact in facts if fact.predicate == "visited"}.values():
         visits = memory.select(
@@ -266,7 +266,7 @@ def _by_day(writer: DigestWriter, facts: Sequence[Fact]) -> dict[tuple[str, date
 
 
 def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
-    """Move the oldest days that are over and have no detail left into their months. Return how many."""
+    """Moves the oldest days that are over and have no detail left into their months. Returns how many."""
     memory, writer, rolled = eraser.memory, eraser.writer, 0
     for listed in digests(memory, _DAILY) if most > 0 else ():
         if rolled >= most or stop.is_set():
@@ -284,7 +284,7 @@ def _roll_up(eraser: Eraser, most: int, stop: threading.Event) -> int:
 
 
 def _trim(memory: Memory) -> None:
-    """Delete old settled conflicts, and links from facts that are gone.
+    """Deletes old settled conflicts, and links from facts that are gone.
 
     Compatible pairs are kept longest, since their rows keep them from being asked about again.
     """

@@ -89,14 +89,14 @@ class ClassifiedPair(Struct, frozen=True):
 def make_classifier(
     memory: Memory, judge: Judge | None, calls: int, stop: threading.Event | None = None
 ) -> PairClassifier:
-    """Build a classifier that skips the controls if its model has passed them before."""
+    """Builds a classifier that skips the controls if its model has passed them before."""
     classifier = PairClassifier(judge, calls, stop=stop)
     classifier.fit = judge is not None and memory.bookmark(FIT_MODEL) == classifier.name
     return classifier
 
 
 def remember_fitness(memory: Memory, classifier: PairClassifier) -> None:
-    """Record that the model passed the controls, so that later passes skip them."""
+    """Records that the model passed the controls, so that later passes skip them."""
     if classifier.fit:
         memory.set_bookmark(FIT_MODEL, classifier.name)
 
@@ -109,7 +109,7 @@ def classify_conflicts(
     resolve: bool = False,
     sweep: bool = False,
 ) -> Iterator[ClassifiedPair]:
-    """Classify each open conflict, and with `sweep` also pairs that were never flagged.
+    """Classifies each open conflict, and with `sweep` also pairs that were never flagged.
 
     A model's earlier ruling is used again, unless the pair is named in `only`.
     """
@@ -135,12 +135,12 @@ def classify_conflicts(
 
 
 def would_act(ruling: PairRuling) -> bool:
-    """Return whether `--resolve` acts on such a ruling. A contradiction is always left to a person."""
+    """Returns whether `--resolve` acts on such a ruling. A contradiction is always left to a person."""
     return ruling.confidence >= ACTS_FROM and ruling.relation is not PairRelation.CONTRADICTS
 
 
 def compared_fact(memory: Memory, fact: Fact) -> ComparedFact:
-    """Return a fact under its entities' own names, so that the classifier need not know their aliases."""
+    """Returns a fact under its entities' own names, so that the classifier need not know their aliases."""
     subject, value = (
         key if (key := memory.keys_of(name)[0]) != key_of(name) else name
         for name in (fact.subject, fact.object)
@@ -149,7 +149,7 @@ def compared_fact(memory: Memory, fact: Fact) -> ComparedFact:
 
 
 def hidden_pairs(memory: Memory) -> Iterator[tuple[Fact, Fact]]:
-    """Yield suspect pairs, earlier fact first.
+    """Yields suspect pairs, earlier fact first.
 
     A pair that was ever flagged is skipped, so the next sweep goes further.
     """
@@ -183,7 +183,7 @@ def _ruling(memory: Memory, classifier: PairClassifier, conflict: Conflict, *, a
 def _apply_ruling(
     memory: Memory, asked: Conflict, ruling: PairRuling, *, resolve: bool, swept: bool
 ) -> ClassifiedPair | None:
-    """Store a ruling and act on it. Return None if the pair was settled, or a fact closed, meanwhile."""
+    """Stores a ruling and acts on it. Returns None if the pair was settled, or a fact closed, meanwhile."""
     first, second = memory.find(asked.first.id), memory.find(asked.second.id)
     if not first or not second or (swept and {first.status, second.status} != {FactStatus.STANDING}):
         return None
@@ -202,7 +202,7 @@ def _apply_ruling(
 
 
 def _plan(conflict: Conflict, ruling: PairRuling) -> tuple[PairOutcome, str | None]:
-    """Return what can be done with the pair, and the fact that would be kept."""
+    """Returns what can be done with the pair, and the fact that would be kept."""
     if not would_act(ruling):
         return (
             PairOutcome.CONTRADICTION if ruling.relation is PairRelation.CONTRADICTS else PairOutcome.UNSURE,
@@ -219,7 +219,7 @@ def _plan(conflict: Conflict, ruling: PairRuling) -> tuple[PairOutcome, str | No
 
 
 def _keep_rank(fact: Fact) -> tuple[bool, bool, bool, float]:
-    """Rank a duplicate: a commitment first, then a person's claim, then a first-hand one, then the surer."""
+    """Ranks a duplicate: a commitment first, then a person's claim, then a first-hand one, then the surer."""
     return (
         fact.committed_by is not None,
         fact.source is FactSource.PERSON,
@@ -229,7 +229,7 @@ def _keep_rank(fact: Fact) -> tuple[bool, bool, bool, float]:
 
 
 def _suspects(memory: Memory, group: list[tuple[Fact, ComparedFact]]) -> Iterator[tuple[Fact, Fact]]:
-    """Yield the pairs that the rules suspect, and then those in which only a model might see a conflict."""
+    """Yields the pairs that the rules suspect, and then those in which only a model might see a conflict."""
     doubtful = []
     for (later, one), (earlier, other) in combinations(group, 2):
         if not _comparable(earlier, later):
@@ -250,7 +250,7 @@ def _suspects(memory: Memory, group: list[tuple[Fact, ComparedFact]]) -> Iterato
 
 
 def _comparable(earlier: Fact, later: Fact) -> bool:
-    """Return whether two facts may be about the same entity at the same time.
+    """Returns whether two facts may be about the same entity at the same time.
 
     Symbols start again on each camera and in each run, and the watch reconciles what it sees itself.
     """

@@ -25,7 +25,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\f\v", "''\"\"--  ")
 
 
 def files_in(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
-    """Return each named file, and the files with such a suffix in each folder, except hidden ones."""
+    """Returns each named file, and the files with such a suffix in each folder, except hidden ones."""
     found: dict[Path, Path] = {}
     for path in paths:
         if not os.path.lexists(path):
@@ -47,7 +47,7 @@ def _walk(top: Path, suffixes: Collection[str]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> str:
-    """Read a file as `read_stream` does."""
+    """Reads a file as `read_stream` does."""
     try:
         with path.open("rb") as file:
             return read_stream(file, shown(path))
@@ -56,7 +56,7 @@ def read_file(path: Path) -> str:
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:
-    """Read a document as text, with plain quotes and spaces and no blanks at the ends of lines."""
+    """Reads a document as text, with plain quotes and spaces and no blanks at the ends of lines."""
     raw = stream.read(FILE_BYTES + 1)
     if len(raw) > FILE_BYTES:
         raise InputError(f"this is larger than the limit of {format_size(FILE_BYTES)}", file=name)
@@ -69,12 +69,12 @@ def read_stream(stream: BinaryIO, name: str) -> str:
 
 
 def shown(path: str | os.PathLike[str]) -> str:
-    """Return a path as text that can be stored, whatever bytes the file system allowed in it."""
+    """Returns a path as text that can be stored, whatever bytes the file system allowed in it."""
     return os.fsencode(path).decode(errors="replace")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    """Return the front matter and the body. Each is padded with newlines, and so keeps its line numbers."""
+    """Returns the front matter and the body. Each is padded with newlines, and so keeps its line numbers."""
     if not (found := _FRONT_MATTER.match(text)):
         return "", text
     return "\n" * text.count("\n", 0, found.start(1)) + found[1], "\n" * found[0].count("\n") + text[
@@ -83,7 +83,7 @@ def split_front_matter(text: str) -> tuple[str, str]:
 
 
 def lines_of(inline: Token) -> list[tuple[str, tuple[str, ...]]]:
-    """Return each line's words, without markup or what is struck out, and the targets of its links."""
+    """Returns each line's words, without markup or what is struck out, and the targets of its links."""
     lines: list[tuple[list[str], list[str]]] = [([], [])]
     struck = 0
     for child in inline.children or ():

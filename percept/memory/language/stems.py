@@ -37,12 +37,13 @@ _IRREGULAR_SINGULARS = _base_forms("""
 _IRREGULAR_PLURALS = {singular: form for form, singular in reversed(_IRREGULAR_SINGULARS.items())}
 _VARIANTS = _base_forms("""
     colour color colors, coloured colored, grey gray, closed shut, authorised authorized,
-    unauthorised unauthorized, deliver delivery deliveries
+    unauthorised unauthorized, deliver delivery deliveries, fuel fuelled fuelling, queue queued, free freed,
+    quiz quizzes
 """)
 """Other spellings of a word, and related words whose Snowball stems differ."""
 _UNSTEMMED = word_set("""
-    animation apartment business customer department friendly functional important operational optional
-    positive witness
+    animation apartment business container customer department engineer friendly functional hospitality
+    important information officer operational optional personal personally positive several witness
 """)
 """Snowball would confuse each of these with an unrelated word, such as `business` with `busy`."""
 _NO_TOPIC = STOP_WORDS | word_set("""
@@ -61,6 +62,8 @@ def stem(word: str) -> str:
     word = _standard(word)
     if (whole := re.sub("(?<=ss)es$|(?<!s)s$", "", word)) in _UNSTEMMED:
         return whole
+    if re.fullmatch(r"[b-df-hj-np-tv-xz]{2,}s", word):
+        return word[:-1]  # Snowball keeps the plural of an abbreviation without a vowel, such as HGVs.
     # A stemmer holds state, so threads can't share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 
 from percept.common.limits import LONGEST_TEXT, checked
@@ -17,11 +18,12 @@ NOTE_WEIGHT = 0.4
 """The weight of a word that is only in the note or the place of a fact."""
 MIN_SHARE = 0.3
 """The share of the best score that a match needs. Below it, only a common word is shared."""
+_RULE_NUMBER = re.compile(r"\brule #?0*(\d+)\b", re.IGNORECASE)
 
 
 def coach(memory: Memory, intent: str) -> list[Fact]:
     """Returns standing rules, rejected options and lessons, best first. The caller logs the read."""
-    wanted = _with_aliases(memory, topic_terms(checked("intent", intent, LONGEST_TEXT)))
+    wanted = _with_aliases(memory, _terms(checked("intent", intent, LONGEST_TEXT)))
     advice = memory.select(
         "WHERE predicate IN ('rule', 'rejects', 'lesson') AND status = 'standing' ORDER BY seq DESC LIMIT ?",
         MAX_COMPARED,
@@ -46,6 +48,11 @@ def coach(memory: Memory, intent: str) -> list[Fact]:
     return list({fact.id: fact for fact in paired}.values())[:MAX_ADVICE]
 
 
+def _terms(text: str) -> set[str]:
+    """Returns the topic terms. `rule 10` is one term, so that neither 10pm nor 10 kg matches it."""
+    return topic_terms(_RULE_NUMBER.sub(" ", text)) | {f"rule {n}" for n in _RULE_NUMBER.findall(text)}
+
+
 def _with_aliases(memory: Memory, typed: set[str]) -> set[str]:
     """Adds the terms of the other names of each entity that is named."""
     wanted = set(typed)
@@ -58,6 +65,6 @@ def _with_aliases(memory: Memory, typed: set[str]) -> set[str]:
 
 def _shared_terms(fact: Fact, wanted: set[str]) -> dict[str, float]:
     """Returns the wanted terms that a fact has, each with its weight."""
-    context = topic_terms(f"{fact.subject} {fact.note} {fact.camera or ''} {fact.zone or ''}")
-    own = topic_terms(fact.object if fact.predicate == "rejects" else f"{fact.subject} {fact.object}")
+    context = _terms(f"{fact.subject} {fact.note} {fact.camera or ''} {fact.zone or ''}")
+    own = _terms(fact.object if fact.predicate == "rejects" else f"{fact.subject} {fact.object}")
     return dict.fromkeys(wanted & context, NOTE_WEIGHT) | dict.fromkeys(wanted & own, 1.0)

@@ -37,7 +37,7 @@ class RecordedOutcome(Struct, frozen=True):
 
 
 def record_outcome(memory: Memory, outcome: WorkOutcome, actor: str, note: str = "") -> RecordedOutcome:
-    """Give an outcome to the last hour's reads that have none yet.
+    """Gives an outcome to the last hour's reads that have none yet.
 
     Being useful is no evidence of being true, so no confidence changes.
     """

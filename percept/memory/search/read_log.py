@@ -68,24 +68,24 @@ class LoggedRead(msgspec.Struct, frozen=True):
 
 
 def query_hash(query: str) -> str:
-    """Hash a query, ignoring letter case and spacing."""
+    """Hashes a query, ignoring letter case and spacing."""
     return sha256(" ".join(query.casefold().split()).encode(errors="backslashreplace")).hexdigest()
 
 
 def with_filters(query: str, **filters: str | None) -> str:
-    """Join a query and its filters, to be hashed. Give times as typed, so that `1h` is always one query."""
+    """Joins a query and its filters, to be hashed. Give times as typed, so that `1h` is always one query."""
     return query + "".join(f" \0{name} {value}" for name, value in sorted(filters.items()) if value)
 
 
 def is_specific(wanted: Filter) -> bool:
-    """Return whether a list of incidents seeks something in particular, and is not just the latest ones."""
+    """Returns whether a list of incidents seeks something in particular, and is not just the latest ones."""
     return any(each is not None for each in (wanted.goal, wanted.subject, wanted.label, wanted.until))
 
 
 def log_read(
     memory: Memory, caller: Caller, query: str, facts: Sequence[Fact], scores: Sequence[float] = ()
 ) -> None:
-    """Log the facts that a read returned. If the log can't be written at once, this only warns."""
+    """Logs the facts that a read returned. If the log can't be written at once, this only warns."""
     cited, left_out = _count_recalls(memory.state, [ref for fact in facts for ref in fact.citations])
     kept = [fact.id for fact in facts[:MAX_IDS]]
     lists = kept, [round(score, 4) for score in scores[:MAX_IDS]], cited
@@ -93,7 +93,7 @@ def log_read(
 
 
 def log_records(state: State, caller: Caller, query: str, ids: Sequence[str]) -> None:
-    """Log a read of episodes, incidents or handles, as `log_read` does. Past the bound, the first stay."""
+    """Logs a read of episodes, incidents or handles, as `log_read` does. Past the bound, the first stay."""
     cited, left_out = _count_recalls(state, ids)
     try:
         with Memory(state, create=False) as memory:
@@ -103,7 +103,7 @@ def log_records(state: State, caller: Caller, query: str, ids: Sequence[str]) ->
 
 
 def log_lookup(state: State, caller: Caller, name: str) -> None:
-    """Log a read of one id. An episode's incident, explanation, picture and clip count as one query."""
+    """Logs a read of one id. An episode's incident, explanation, picture and clip count as one query."""
     if (episode := next(iter(episodes_behind(state, [name])), None)) and is_known(state, episode):
         log_records(state, caller, episode, [name])
     else:
@@ -112,17 +112,17 @@ def log_lookup(state: State, caller: Caller, name: str) -> None:
 
 
 def episodes_of(read: LoggedRead) -> tuple[str, ...]:
-    """Return the ids of the episodes behind what a read returned."""
+    """Returns the ids of the episodes behind what a read returned."""
     return tuple(name for name in read.cited if name.startswith("ep_"))
 
 
 def last_read(memory: Memory) -> float | None:
-    """Return the time of the latest read, if there is one."""
+    """Returns the time of the latest read, if there is one."""
     return next((at for (at,) in memory.rows("SELECT at FROM reads ORDER BY seq DESC LIMIT 1")), None)
 
 
 def reads_since(memory: Memory, since: float = 0.0) -> list[LoggedRead]:
-    """Return the reads from a time on, oldest first."""
+    """Returns the reads from a time on, oldest first."""
     columns = ", ".join(LoggedRead.__struct_fields__)
     rows = memory.rows(f"SELECT {columns} FROM reads WHERE at >= ? ORDER BY seq", since)
     return [
@@ -134,12 +134,12 @@ def reads_since(memory: Memory, since: float = 0.0) -> list[LoggedRead]:
 
 
 def dropped_reads(memory: Memory) -> dict[ReadDropReason, int]:
-    """Return how many reads have left the log, by reason."""
+    """Returns how many reads have left the log, by reason."""
     return {ReadDropReason(reason): count for reason, count in memory.rows("SELECT * FROM reads_dropped")}
 
 
 def _count_recalls(state: State, ids: Sequence[str]) -> tuple[list[str], int]:
-    """Count a recall of each cited episode in the evidence store.
+    """Counts a recall of each cited episode in the evidence store.
 
     Return the ids to log as cited, and how many were over the bounds.
     """

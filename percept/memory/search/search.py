@@ -22,7 +22,7 @@ class SearchHit(Struct, frozen=True):
 def search(
     memory: Memory, text: str, *, within: FactFilter = NO_FILTER, meaning: bool = False, limit: int = 20
 ) -> list[SearchHit]:
-    """Return the best hits, past facts included. On a tie, standing facts come first, and then the newest."""
+    """Returns the best hits, past facts included. On a tie, standing facts come first, then the newest."""
     if limit < 1:
         raise InputError(f"the limit must be at least 1, and {limit} is not")
     for what, name in ("camera", within.camera), ("zone", within.zone):
@@ -39,7 +39,7 @@ def search(
 
 
 def _fused(*rankings: list[tuple[Fact, float]]) -> list[tuple[Fact, float]]:
-    """Merge rankings. A fact that is in several scores `1 - (1 - a)(1 - b)...`."""
+    """Merges rankings. A fact that is in several scores `1 - (1 - a)(1 - b)...`."""
     facts, doubts = {}, dict[str, float]()
     for ranking in rankings:
         for fact, score in ranking:

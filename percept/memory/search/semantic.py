@@ -56,7 +56,7 @@ class SentenceEncoder:
         self._session = OnnxSession(graph)
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """Return a vector of length 1 for the text's first 128 tokens."""
+        """Returns a vector of length 1 for the text's first 128 tokens."""
         tokens = self._tokenizer.encode(text.encode(errors="replace").decode())  # type: ignore[union-attr]
         ids = np.array([tokens.ids[: sum(tokens.attention_mask)]], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -66,12 +66,12 @@ class SentenceEncoder:
 
 @cache
 def encoder() -> SentenceEncoder:
-    """Return the process's one encoder. The first call on a machine downloads the model."""
+    """Returns the process's one encoder. The first call on a machine downloads the model."""
     return SentenceEncoder()
 
 
 def by_meaning(memory: Memory, text: str, within: FactFilter, limit: int) -> list[tuple[Fact, float]]:
-    """Return the facts nearest to the text, each with the cosine between its wording and the text."""
+    """Returns the facts nearest to the text, each with the cosine between its wording and the text."""
     wanted = encoder().encode(text)
     if not text.strip():
         return []
@@ -93,7 +93,7 @@ def by_meaning(memory: Memory, text: str, within: FactFilter, limit: int) -> lis
 
 
 def wording(subject: str, predicate: str, value: str, note: str) -> str:
-    """Return the text that is encoded for a fact.
+    """Returns the text that is encoded for a fact.
 
     A symbol's number means nothing, and without it most of what cameras see shares a wording and a vector.
     """
@@ -103,7 +103,7 @@ def wording(subject: str, predicate: str, value: str, note: str) -> str:
 
 
 def _nearest(memory: Memory, wanted: np.ndarray, within: FactFilter, limit: int) -> list[tuple[float, int]]:
-    """Return the cosine and id of the nearest vectors that a fact within the filter has."""
+    """Returns the cosine and id of the nearest vectors that a fact within the filter has."""
     tests = within.tests()
     passes = " AND ".join(["fact_vectors.vector = vectors.id", *tests])
 
@@ -125,7 +125,7 @@ def _nearest(memory: Memory, wanted: np.ndarray, within: FactFilter, limit: int)
 
 
 def _encode_new(memory: Memory) -> None:
-    """Encode the facts that have no vector, newest first.
+    """Encodes the facts that have no vector, newest first.
 
     The model runs outside any transaction, so that a watch never waits for it.
     """

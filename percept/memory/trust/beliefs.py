@@ -118,7 +118,7 @@ class Beliefs(Struct, frozen=True):
 
 
 def beliefs(memory: Memory, *, limit: int = LISTED) -> Beliefs:
-    """Build the worklist, with at most `limit` items in each list."""
+    """Builds the worklist, with at most `limit` items in each list."""
     trust = Trust(memory)
     found = problem_facts(memory, trust)
     stale = [each for each in found if {FactProblem.FADED, FactProblem.DISUSED} & set(each.troubles)]
@@ -149,7 +149,7 @@ def count_conflicts(memory: Memory) -> int:
 
 
 def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
-    """Return every standing fact that needs a review, the most urgent first."""
+    """Returns every standing fact that needs a review, the most urgent first."""
     pairs = memory.rows("SELECT first, second FROM conflicts WHERE settled IS NULL")
     disputed = {name for pair in pairs for name in pair}
     bundled = {name for (name,) in memory.rows("SELECT fact FROM bundles")}
@@ -172,7 +172,7 @@ def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
 
 
 def _examinable(memory: Memory, events: set[str]) -> Iterator[Fact]:
-    """Yield the standing facts that a person could check.
+    """Yields the standing facts that a person could check.
 
     An event that a camera saw can't be checked again, so it is left out unless something supports or opposes
     it.
@@ -198,7 +198,7 @@ def _ranked_conflicts(memory: Memory, trust: Trust) -> Iterator[RankedConflict]:
 
 
 def _reason(fact: Fact, found: ProblemFact, trust: Trust) -> str:
-    """Say in words what a fact's problems are."""
+    """Says in words what a fact's problems are."""
     factors = {factor.name: factor for factor in trust.explain(fact).factors}
     weakest = min((f for f in factors.values() if f.name is not FactorKind.FADING), key=lambda f: f.value)
     why = {
@@ -217,7 +217,7 @@ def _reason(fact: Fact, found: ProblemFact, trust: Trust) -> str:
 def _actions(
     conflicts: list[RankedConflict], doubted: list[ReviewTarget], trust: Trust
 ) -> Iterator[tuple[list[str], str]]:
-    """Yield the words of each suggested command, with the case in which to run it."""
+    """Yields the words of each suggested command, with the case in which to run it."""
     for conflict in (ranked.conflict for ranked in conflicts[:_ACTIONS_OF_A_KIND]):
         for fact in conflict.first, conflict.second:
             yield ["resolve", conflict.id, "--keep", fact.id], f"if only '{fact.statement}' is right"
@@ -240,6 +240,6 @@ def _actions(
 
 
 def _arguments(memory: Memory, words: list[str]) -> list[str]:
-    """Add `--state` to the arguments where the command would not find this memory without it."""
+    """Adds `--state` to the arguments where the command would not find this memory without it."""
     state = [] if memory.state == memory.state.at(None) else ["--state", str(memory.state.folder)]
     return [*state, *words] if "--" in words else [*words, *state]

@@ -73,7 +73,7 @@ def put(
     floor: float | None = None,
     moves: float | None = None,
 ) -> None:
-    """Make a bundle, or add to one. Its watch starts from what the claim is worth with this evidence."""
+    """Makes a bundle, or add to one. Its watch starts from what the claim is worth with this evidence."""
     name = checked("bundle's name", name, LONGEST_NAME)
     for what, value in ("floor", floor), ("move", moves):
         if value is not None and not 0 < value <= 1:
@@ -94,13 +94,13 @@ def put(
 
 
 def remove(memory: Memory, name: str) -> None:
-    """Delete a bundle and its watch. Its claim and its evidence stay."""
+    """Deletes a bundle and its watch. Its claim and its evidence stay."""
     with memory.writing() as db:
         db.execute("DELETE FROM bundles WHERE name = ?", (_get(memory, name).name,))
 
 
 def show(memory: Memory, name: str | None = None) -> list[BundleReport]:
-    """Return the report of the named bundle, or of all."""
+    """Returns the report of the named bundle, or of all."""
     trust, reports = Trust(memory), []
     for bundle in _select(memory, "1") if name is None else [_get(memory, name)]:
         fact = memory.get(bundle.fact)
@@ -109,7 +109,7 @@ def show(memory: Memory, name: str | None = None) -> list[BundleReport]:
 
 
 def pending_trips(memory: Memory) -> list[Incident]:
-    """Evaluate the watches, and return an incident for each trip that is not yet announced, oldest first."""
+    """Evaluates the watches, and returns an incident for each one that has newly tripped, oldest first."""
     # The write lock is taken only where something changed, and the change is worked out again under it.
     if any(_changes(memory)):
         with memory.writing() as db:
@@ -124,14 +124,14 @@ def pending_trips(memory: Memory) -> list[Incident]:
 
 
 def mark_announced(memory: Memory, incident_ids: Iterable[str]) -> None:
-    """Take these incidents off the pending list, once they are stored and queued for delivery."""
+    """Takes these incidents off the pending list, once they are stored and queued for delivery."""
     if ids := [(name,) for name in incident_ids]:
         with memory.writing() as db:
             db.executemany("DELETE FROM unannounced_trips WHERE id = ?", ids)
 
 
 def _changes(memory: Memory) -> Iterator[tuple[Bundle, Incident | None]]:
-    """Yield each bundle whose watch has a new state, with an incident if it tripped."""
+    """Yields each bundle whose watch has a new state, with an incident if it tripped."""
     trust, room = Trust(memory), "(SELECT count(*) FROM unannounced_trips) < ?"
     for bundle in _select(memory, f"coalesce(floor, moves) IS NOT NULL AND {room}", MAX_UNANNOUNCED):
         if (fact := memory.find(bundle.fact)) is None:
@@ -151,7 +151,7 @@ def _changes(memory: Memory) -> Iterator[tuple[Bundle, Incident | None]]:
 
 
 def _worth(trust: Trust, fact: Fact) -> float:
-    """Return how far the claim is believed to hold now, which is 0 if it was superseded or has ended."""
+    """Returns how far the claim is believed to hold now, which is 0 if it was superseded or has ended."""
     return trust.effective(fact) if fact.status is FactStatus.STANDING else 0.0
 
 
@@ -160,7 +160,7 @@ def _is_below(worth: float, floor: float | None) -> bool:
 
 
 def _incident(memory: Memory, bundle: Bundle, fact: Fact, change: str, now: float) -> Incident:
-    """Build the `belief_changed` incident for a bundle's latest trip."""
+    """Builds the `belief_changed` incident for a bundle's latest trip."""
     why = "" if fact.status is FactStatus.STANDING else f": it is {fact.status}"
     reason = f"{bundle.name}: belief in '{fact.statement[:LONGEST_NAME]}' {change}{why}"
     handles = [handle for _, item in _evidence(memory, bundle) for handle in item.handles]

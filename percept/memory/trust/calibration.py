@@ -91,7 +91,7 @@ class ScoredClaim(Struct, frozen=True):
 
 
 def calibration(memory: Memory, *, checked_only: bool = False) -> list[ActorScore]:
-    """Return every actor's score, by name.
+    """Returns every actor's score, by name.
 
     `checked_only` leaves out unreviewed claims, and so reads few facts however many there are.
     """
@@ -119,7 +119,7 @@ def calibration(memory: Memory, *, checked_only: bool = False) -> list[ActorScor
 
 
 def scored_claims(memory: Memory, actor: str) -> list[ScoredClaim]:
-    """Return the claims behind an actor's score, the costliest first. Forgotten claims are left out."""
+    """Returns the claims behind an actor's score, the costliest first. Forgotten claims are left out."""
     marks = Marks(memory.state)
     rows = memory.rows(
         "SELECT id, subject || ' ' || predicate || ' ' || object, claim.confidence, wrong, checked, incident"
@@ -147,7 +147,7 @@ def _marked(marks: Marks) -> Iterator[tuple[str, int, float, int]]:
 
 
 def _responsible_actors(camera: str, goal: str, judge: str | None) -> list[str]:
-    """Return the actors for whom a marked incident counts."""
+    """Returns the actors for whom a marked incident counts."""
     if goal == BELIEF_CHANGED:
         return []
     return [f"camera:{camera}", f"goal:{goal}", *([judge] if judge else [])]

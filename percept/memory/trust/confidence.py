@@ -103,14 +103,14 @@ class Trust:
         return vocabulary(self._memory)
 
     def effective(self, fact: Fact) -> float:
-        """Return what the fact is worth now, from 0 to 1."""
+        """Returns what the fact is worth now, from 0 to 1."""
         return prod(self._values(fact, self._influences(fact)))
 
     def to_json(self, fact: Fact) -> dict[str, Any]:
         return fact.to_json() | {"effective": round(self.effective(fact), 4)}
 
     def explain(self, fact: Fact) -> TrustExplanation:
-        """Return the factors of the fact's effective confidence, each with its reason."""
+        """Returns the factors of the fact's effective confidence, each with its reason."""
         influences = self._influences(fact)
         reasons = (
             f"by {fact.actor}, {'with' if fact.citations else 'without'} a citation",
@@ -124,12 +124,12 @@ class Trust:
         )
 
     def fading(self, fact: Fact) -> float:
-        """Return the share of the fact's confidence that its age leaves."""
+        """Returns the share of the fact's confidence that its age leaves."""
         half_life = self._half_life(fact)
         return 0.5 ** (self._age(fact) / half_life) if half_life else 1.0
 
     def _values(self, fact: Fact, influences: _Influences) -> tuple[float, ...]:
-        """Return the factors' values, in the order of `FactorKind`."""
+        """Returns the factors' values, in the order of `FactorKind`."""
         discount = self._discount(fact.actor)
         alone = fact.confidence * discount
         supported = 1 - (1 - alone) * _remaining(influences.support, PULL)
@@ -140,7 +140,7 @@ class Trust:
         )
 
     def _influences(self, fact: Fact) -> _Influences:
-        """Return each actor's strongest influence on a fact. Nobody supports their own claim."""
+        """Returns each actor's strongest influence on a fact. Nobody supports their own claim."""
         self._lookups += 1
         if self._lookups > _MANY_LOOKUPS and fact.id not in self._influenced:
             return _NO_INFLUENCES
@@ -158,7 +158,7 @@ class Trust:
         return influences
 
     def _each_influence(self, fact: Fact) -> Iterator[tuple[str, str, _Influence]]:
-        """Yield the kind, actor and weight of each influence on a fact.
+        """Yields the kind, actor and weight of each influence on a fact.
 
         Another fact weighs by itself, without its own supporters, so that facts in a circle can't lift each
         other.
@@ -188,7 +188,7 @@ class Trust:
         return (self.predicates.get(fact.predicate) or Predicate(fact.predicate)).half_life
 
     def _age(self, fact: Fact) -> float:
-        """Return the seconds for which a fact has faded. A past fact stopped fading when it ended."""
+        """Returns the seconds for which a fact has faded. A past fact stopped fading when it ended."""
         end = self.now if fact.until is None else min(fact.until, self.now)
         return max(end - fact.affirmed, 0.0)
 
@@ -207,14 +207,14 @@ class Trust:
 
 
 def days(seconds: float) -> str:
-    """Write a duration in days or hours, such as `2.5 days`."""
+    """Writes a duration in days or hours, such as `2.5 days`."""
     count, unit = (seconds / DAY, "day") if seconds >= DAY else (seconds / 3600, "hour")
     number = f"{count:,.1f}".removesuffix(".0")
     return f"{number} {unit}{'' if number == '1' else 's'}"
 
 
 def _remaining(influences: dict[str, _Influence], pull: float) -> float:
-    """Return the share that is left once each influence has taken its part."""
+    """Returns the share that is left once each influence has taken its part."""
     return prod((1 - pull * influence.weight for influence in influences.values()), start=1.0)
 
 

@@ -43,7 +43,7 @@ class MaintenanceResult(Struct, frozen=True):
 
 
 def maintain(memory: Memory, *, derive: bool, dry_run: bool = False) -> MaintenanceResult:
-    """Build the report, and with `derive` store its witness and concerns.
+    """Builds the report, and with `derive` store its witness and concerns.
 
     The slow reading comes first, so that other writers wait only for the writing.
     """

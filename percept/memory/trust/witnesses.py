@@ -73,13 +73,13 @@ def key_file(state: State) -> Path:
 
 
 def site_key(state: State) -> str | None:
-    """Return the public half of this state's key in hex, or None if it has no key yet."""
+    """Returns the public half of this state's key in hex, or None if it has no key yet."""
     key = _private_key(state)
     return _public(key) if key else None
 
 
 def write_witness(memory: Memory, report: dict[str, Any], summary: str, *, dry_run: bool = False) -> Fact:
-    """Add the coverage since the last witness to the report, sign it all, and store it."""
+    """Adds the coverage since the last witness to the report, signs it all, and stores it."""
     with memory.writing(dry_run=dry_run):
         now, previous = memory.clock(), _newest(memory)
         covered = coverage(memory.state, min(previous.at, now) if previous else now - DAY, now, tz=memory.tz)
@@ -100,7 +100,7 @@ def write_witness(memory: Memory, report: dict[str, Any], summary: str, *, dry_r
 
 
 def verify(memory: Memory, only: str | None = None, key: str | None = None) -> list[VerifiedWitness]:
-    """Check each witness, oldest first. With `key`, one that another key signed has a problem."""
+    """Checks each witness, oldest first. With `key`, one that another key signed has a problem."""
     given, ours = None if key is None else _parse_public_key(key), site_key(memory.state)
     found: list[VerifiedWitness] = []
     last: ChainLink | None = None
@@ -140,7 +140,7 @@ def _newest(memory: Memory) -> ChainLink | None:
 
 
 def _message(witness: Claim | Fact, details: dict[str, Any]) -> bytes:
-    """Return the bytes that are signed: all that a reader sees as the fact's content, in canonical JSON."""
+    """Returns the bytes that are signed: all that a reader sees as the fact's content, in canonical JSON."""
     fields = {name: getattr(witness, name) for name in ("subject", "object", "actor", "note")}
     content = details | fields | {"since": rfc3339(witness.since or 0.0), "signature": ""}
     return json.dumps(content, sort_keys=True, separators=(",", ":")).encode()
@@ -168,7 +168,7 @@ def _public(key: Ed25519PrivateKey) -> str:
 
 
 def _private_key(state: State) -> Ed25519PrivateKey | None:
-    """Load the state's signing key, or return None if there is none yet."""
+    """Loads the state's signing key, or returns None if there is none yet."""
     path = key_file(state)
     try:
         key = serialization.load_pem_private_key(path.read_bytes(), None)
@@ -185,7 +185,7 @@ def _private_key(state: State) -> Ed25519PrivateKey | None:
 
 
 def _new_key(state: State, *, keep: bool) -> Ed25519PrivateKey:
-    """Make a key. Call it in a transaction, whose lock keeps two processes from making one each."""
+    """Makes a key. Call it in a transaction, whose lock keeps two processes from making one each."""
     key, path = Ed25519PrivateKey.generate(), key_file(state)
     if keep:
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()

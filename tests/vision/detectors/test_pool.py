@@ -130,13 +130,6 @@ def test_closing_cancels_what_waits_and_finishes_what_runs(pool, model):
     assert model.calls == [("first", 0)]
 
 
-def test_a_recording_is_not_held_to_the_cap(model):
-    model.gate.set()
-    with DetectorPool(InferenceConfig(max_calls=0.1), model.clock, OneModel(model)) as pool:
-        assert [pool.model("any").detect("a", pixels=n).pixels for n in (1, 2, 3)] == [1, 2, 3]
-    assert model.clock.t == 0
-
-
 def test_a_remote_model_takes_one_call_of_each_camera_at_once_and_outside_the_cap():
     model, clock = HeldRemoteModel(), JumpingClock()
     with DetectorPool(InferenceConfig(max_calls=0.1), clock, OneModel(model)) as pool:

@@ -39,7 +39,7 @@ class Alarm(Struct, frozen=True):
 def alarms_of(
     history: History, camera: str, marks: Sequence[MarkedIncident], causes: dict[str, str]
 ) -> list[Alarm]:
-    """Return the camera's marked incidents, oldest first, and then its recent unmarked ones."""
+    """Returns the camera's marked incidents, oldest first, and then its recent unmarked ones."""
     recent = {each.id: each for each in history.incidents(Filter(camera=camera, last=MOST_COMPARED))}
     episodes = history.episodes(Filter(camera=camera, last=10 * MOST_COMPARED))
     durations = {episode.id: episode.duration for episode in episodes if episode.ending}
@@ -66,7 +66,7 @@ def alarms_of(
 
 
 def spots(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
-    """Group alarms by their place in the picture and by the cause that a person gave.
+    """Groups alarms by their place in the picture and by the cause that a person gave.
 
     Each spot is measured from its first alarm, so that it can't creep across the picture.
     """
@@ -94,7 +94,7 @@ def _together(one: Box | None, other: Box | None) -> bool:
 
 
 def zone_of(spot: Sequence[Alarm], camera: CameraConfig | None) -> str | None:
-    """Return the smallest zone that holds the spot."""
+    """Returns the smallest zone that holds the spot."""
     if camera is None or (box := spot[0].box) is None:
         return None
     holding = [name for name, polygon in camera.zones.items() if contains(polygon, foot(box))]
@@ -102,7 +102,7 @@ def zone_of(spot: Sequence[Alarm], camera: CameraConfig | None) -> str | None:
 
 
 def describe_cause(spot: Sequence[Alarm], camera: CameraConfig | None) -> str:
-    """Say what set the alarms off: in a person's words if there are any, else by its label and place."""
+    """Says what set the alarms off: in a person's words if there are any, else by its label and place."""
     if cause := next((alarm.cause for alarm in spot if alarm.cause), None):
         return cause
     thing = "something"

@@ -31,7 +31,7 @@ ACTOR = "derived:lessons"
 
 
 def standing_lessons(memory: Memory) -> list[Fact]:
-    """Return the lessons from false alarms that still stand, oldest first."""
+    """Returns the lessons from false alarms that still stand, oldest first."""
     return memory.select(
         "WHERE predicate = 'lesson' AND actor = ? AND status = 'standing' ORDER BY seq", ACTOR
     )
@@ -40,7 +40,7 @@ def standing_lessons(memory: Memory) -> list[Fact]:
 def learn(
     memory: Memory, config: Config | None, marks: Sequence[MarkedIncident] | None = None
 ) -> list[WriteResult]:
-    """Update the lessons, and return those that are new or changed. `marks` replaces the stored marks."""
+    """Updates the lessons, and returns those that are new or changed. `marks` replaces the stored marks."""
     marks = Marks(memory.state).all() if marks is None else marks
     by_camera = defaultdict(list)
     for marked in marks:
@@ -74,7 +74,7 @@ def learn(
 
 
 def _lessons(camera: str, alarms: Sequence[Alarm], config: Config | None) -> Iterator[Claim]:
-    """Yield one claim for each goal and cause of a camera's false alarms."""
+    """Yields one claim for each goal and cause of a camera's false alarms."""
     settings = config.cameras.get(camera) if config else None
     false = [alarm for alarm in alarms if alarm.mark is Mark.FALSE_ALARM]
     for goal in dict.fromkeys(alarm.goal for alarm in false):
@@ -112,7 +112,7 @@ def _lessons(camera: str, alarms: Sequence[Alarm], config: Config | None) -> Ite
 
 
 def _store(memory: Memory, claim: Claim, same: Fact | None, outdated: Sequence[Fact]) -> WriteResult | None:
-    """Write or update a lesson, which supersedes outdated ones that cite the same incidents."""
+    """Writes or updates a lesson, which supersedes outdated ones that cite the same incidents."""
     replaced = [
         fact.id for fact in outdated if fact.camera == claim.camera and {*fact.citations} & {*claim.citations}
     ]
@@ -156,7 +156,7 @@ def mark_and_learn(
     *,
     dry_run: bool = False,
 ) -> list[Fact]:
-    """Mark an incident, or take its mark back with None, and update the lessons at once.
+    """Marks an incident, or takes its mark back with None, and updates the lessons at once.
 
     Return the lessons that cite the incident, or that the mark changed.
     """

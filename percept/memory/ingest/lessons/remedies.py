@@ -53,7 +53,7 @@ class _CandidateSetting(NamedTuple):
 def suggest_setting(
     spots: Sequence[Sequence[Alarm]], alarms: Sequence[Alarm], camera: str, config: Config | None
 ) -> SuggestedSetting | None:
-    """Return the setting that removes these false alarms and the fewest unmarked incidents.
+    """Returns the setting that removes these false alarms and the fewest unmarked incidents.
 
     `alarms` are all of the camera's.
     """
@@ -99,7 +99,7 @@ def _score(alarm: Alarm) -> float | None:
 
 
 def _ignoring(spots: Sequence[Sequence[Alarm]]) -> Iterator[_CandidateSetting]:
-    """Yield ignored areas that cover the spots, if they are few and small."""
+    """Yields ignored areas that cover the spots, if they are few and small."""
     hulls: list[Box] = []
     for spot in spots:
         if not (boxes := [alarm.box for alarm in spot if alarm.box]):
@@ -136,7 +136,7 @@ def _threshold(
     step: float,
     most: float,
 ) -> Iterator[_CandidateSetting]:
-    """Yield the first round value that lies clearly above every false alarm's."""
+    """Yields the first round value that lies clearly above every false alarm's."""
     if values := [value for alarm in false if (value := measure(alarm)) is not None]:
         least = round((math.floor(max(values) / step + 0.25) + 1) * step, 2)
         if useful or least <= most:
@@ -146,7 +146,7 @@ def _threshold(
 
 
 def _hours(false: Sequence[Alarm], tz: tzinfo) -> Iterator[_CandidateSetting]:
-    """Yield a schedule, if the alarms come back at the same hours on several days, as with low sun."""
+    """Yields a schedule, if the alarms come back at the same hours on several days, as with low sun."""
     moments = [local_datetime(alarm.epoch, tz) for alarm in false]
     hours = {moment.hour for moment in moments}
     length, start = min((max((hour - first) % 24 for hour in hours) + 1, first) for first in hours)

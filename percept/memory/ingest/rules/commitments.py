@@ -65,7 +65,7 @@ class _RecordRef(Struct, frozen=True):
 def commit(
     memory: Memory, records: Sequence[DecisionRecord], folders: Sequence[Path], known: Known
 ) -> list[RuleResult]:
-    """Write the records' commitments. A record that has gone from its file or from `folders` is closed."""
+    """Writes the records' commitments. A record that has gone from its file or from `folders` is closed."""
     by_name: dict[str, DecisionRecord] = {}
     for record in sorted(records, key=lambda each: (each.number or 0, each.name)):
         if (other := by_name.setdefault(record.name, record)) is not record:
@@ -135,14 +135,14 @@ def _ref_of(fact: Fact) -> _RecordRef:
 
 
 def _successors(refs: dict[str, _RecordRef]) -> dict[str, _RecordRef]:
-    """Return the record that supersedes each superseded one, by name."""
+    """Returns the record that supersedes each superseded one, by name."""
     called: dict[str, list[_RecordRef]] = {}
     for ref in refs.values():
         for name in {ref.name, slug(ref.title), f"#{ref.number}"}:
             called.setdefault(name, []).append(ref)
 
     def meant(reference: str, by: _RecordRef) -> list[_RecordRef]:
-        """Find the records that a reference means.
+        """Finds the records that a reference means.
 
         Each folder numbers its own records. A link to a file that was renamed still has its number.
         """
@@ -170,7 +170,7 @@ def _committed(memory: Memory, name: str, *statuses: FactStatus) -> list[Fact]:
 
 
 def _release(memory: Memory, facts: Sequence[Fact], ending: FactStatus, until: float | None = None) -> None:
-    """Close a record's facts, or only withdraw its commitment from those that another actor claimed."""
+    """Closes a record's facts, or only withdraw its commitment from those that another actor claimed."""
     for fact in facts:
         if fact.actor == fact.committed_by:
             close_fact(memory, fact.id, ending, until and min(until, memory.clock()))
@@ -182,7 +182,7 @@ def _release(memory: Memory, facts: Sequence[Fact], ending: FactStatus, until: f
 def _reconcile(
     memory: Memory, record: DecisionRecord, successor: _RecordRef | None, known: Known
 ) -> RuleResult:
-    """Make the stored facts of one record match what it says now."""
+    """Makes the stored facts of one record match what it says now."""
     status = RecordStatus.SUPERSEDED if successor else record.status
     held = _committed(memory, record.name, FactStatus.STANDING)
     seen = bool(
@@ -245,7 +245,7 @@ def _subject(record: DecisionRecord) -> str:
 def _claims(
     record: DecisionRecord, status: RecordStatus, since: float | None, known: Known
 ) -> Iterator[Claim]:
-    """Yield a record's rule, its rejected options, and the lasting facts that its decision states."""
+    """Yields a record's rule, its rejected options, and the lasting facts that its decision states."""
 
     def claim(subject: str, predicate: str, said: Excerpt, **details: object) -> Claim:
         return Claim(

@@ -90,12 +90,12 @@ class DecisionRecord(Struct, frozen=True):
 
 
 def slug(text: str) -> str:
-    """Return a name's words in lower case, joined by hyphens."""
+    """Returns a name's words in lower case, joined by hyphens."""
     return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def records_in(text: str, file: Path, now: float, tz: tzinfo) -> list[DecisionRecord]:
-    """Return the records in a file. A log may hold several, and an index or a template holds none."""
+    """Returns the records in a file. A log may hold several, and an index or a template holds none."""
     lines, name = outline(text), slug(shown(file.stem))
     if "template" in name.split("-"):
         return []
@@ -116,7 +116,7 @@ def _lines_in(lines: Sequence[OutlineLine], *parts: RecordPart | None) -> list[O
 
 
 def _record(lines: Sequence[OutlineLine], name: str, file: Path, now: float, tz: tzinfo) -> DecisionRecord:
-    """Build one record from its lines."""
+    """Builds one record from its lines."""
     titles = _lines_in(lines, RecordPart.TITLE) or [
         line for line in lines if line.heading and line.part in (None, RecordPart.OTHER)
     ]
@@ -186,7 +186,7 @@ def _status_word(text: str) -> RecordStatus | None:
 
 
 def _status(lines: Sequence[OutlineLine], file: Path) -> RecordStatus:
-    """Return the record's status. A section may list its history, so the last status counts."""
+    """Returns the record's status. A section may list its history, so the last status counts."""
     said = [
         _status_word(step)
         for line in lines
@@ -203,7 +203,7 @@ def _status(lines: Sequence[OutlineLine], file: Path) -> RecordStatus:
 
 
 def _references(text: str, links: Sequence[str], *, loosely: bool) -> list[str]:
-    """Return the records that a line refers to.
+    """Returns the records that a line refers to.
 
     `loosely` takes bare numbers and titles too, which in prose could be anything.
     """
@@ -223,7 +223,7 @@ def _references(text: str, links: Sequence[str], *, loosely: bool) -> list[str]:
 
 
 def _options(lines: Sequence[OutlineLine]) -> list[Excerpt]:
-    """Return a section's options: its subheadings, else its outermost items, else its paragraphs."""
+    """Returns a section's options: its subheadings, else its outermost items, else its paragraphs."""
     top = min((line.heading for line in lines if line.heading), default=0)
     depth = min((line.depth for line in lines if line.depth), default=0)
     found: list[Excerpt] = []
@@ -245,7 +245,7 @@ def _options(lines: Sequence[OutlineLine]) -> list[Excerpt]:
 
 
 def _split_reason(option: Excerpt) -> Excerpt:
-    """Split an option's name from its label and its reason."""
+    """Splits an option's name from its label and its reason."""
     text = _OPTION.sub("", option.text) or option.text
     cut = found.start() if (found := _REASON.search(text)) and found.start() else len(text)
     reason = f"{text[cut:]} {option.reason}".strip(" .,:()\u2013\u2014-")
@@ -253,7 +253,7 @@ def _split_reason(option: Excerpt) -> Excerpt:
 
 
 def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
-    """Yield the options that are listed as rejected, and those that were considered and not chosen."""
+    """Yields the options that are listed as rejected, and those that were considered and not chosen."""
     for option in _options(_lines_in(lines, RecordPart.REJECTED)):
         if slug(option.text) not in ("", "none", "n-a", "nothing"):
             yield _split_reason(option)
@@ -262,7 +262,7 @@ def _rejected(lines: Sequence[OutlineLine], decision: str) -> Iterator[Excerpt]:
     letter = re.search(r"(?i)\b(?:option|alternative) (\w{1,2})\b", choice)
 
     def likeness(option: Excerpt) -> float:
-        """Score how likely an option is the chosen one: 2 if it is named so, else by shared words."""
+        """Scores how likely an option is the chosen one: 2 if it is named so, else by shared words."""
         if re.search(r"(?i)\b(?:rejected|not chosen|ruled out)\b", f"{option.text} {option.reason}"):
             return 0
         labelled = _OPTION.match(option.text)

@@ -61,13 +61,13 @@ class OutlineLine(Struct, frozen=True):
 
 
 def part_named(words: str) -> RecordPart | None:
-    """Return the part that a heading or a field's name stands for, if any."""
+    """Returns the part that a heading or a field's name stands for, if any."""
     name = " ".join(re.findall(r"[^\W\d_]+", words.casefold()))
     return next((part for part, pattern in _NAMES.items() if re.fullmatch(pattern, name)), None)
 
 
 def outline(text: str) -> list[OutlineLine]:
-    """Return the lines of the front matter and the body, each with its part."""
+    """Returns the lines of the front matter and the body, each with its part."""
     front, body = split_front_matter(text)
     lines, section, level = _front_matter(front), None, 0
     for line in _body_lines(body):
@@ -105,7 +105,7 @@ def outline(text: str) -> list[OutlineLine]:
 
 
 def _front_matter(front: str) -> list[OutlineLine]:
-    """Read the front matter line by line, since a title with a colon in it is common, and is not YAML."""
+    """Reads the front matter line by line, since a title with a colon in it is common, and is not YAML."""
     lines, part = [], None
     for number, line in enumerate(front.split("\n"), 1):
         if found := re.match(r"(\w[\w -]*):(.*)", line):
@@ -121,7 +121,7 @@ def _front_matter(front: str) -> list[OutlineLine]:
 
 
 def _body_lines(body: str) -> list[OutlineLine]:
-    """Return the lines of a Markdown body with their heading level and list depth, and no part yet."""
+    """Returns the lines of a Markdown body with their heading level and list depth, and no part yet."""
     lines: list[OutlineLine] = []
     depth = 0
     header: list[OutlineLine] = []
@@ -146,7 +146,7 @@ def _body_lines(body: str) -> list[OutlineLine]:
 
 
 def _table_row(row: list[OutlineLine], header: list[OutlineLine]) -> list[OutlineLine]:
-    """Read a table's row. Fields may run down its side or along its top, and any other row is an item."""
+    """Reads a table's row. Fields may run down its side or along its top, and any other row is an item."""
     names = [part_named(cell.text) for cell in header or row]
     if sum(name not in (None, RecordPart.OTHER) for name in names) > 1:
         fields = zip(header, row, strict=False)
