@@ -41,6 +41,10 @@ class Entity(Struct, frozen=True):
     """It has moved on its own, rather than being carried or put down where it stands."""
     reported: bool = True
     """Its box is good enough to draw: it is seen, or was so recently that the prediction holds."""
+    label_sure: bool = True
+    """Enough detections agree on its label. Until then the label is only the best guess."""
+    preexisting: bool = False
+    """It stood there before it was first detected, so it has not arrived."""
 
 
 class RelationKind(StrEnum):
