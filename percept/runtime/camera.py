@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from percept.config import Config
-from percept.config.camera import Decode
 from percept.config.judge import JudgeConfig
 from percept.config.locations import STDIN
 from percept.core.inputs import CameraFault
@@ -87,13 +86,10 @@ def open_camera(
 
 def _open_source(config: Config, name: str, packets: bool) -> Source:
     settings = config.cameras[name]
-    lazy, ignore = settings.decode is Decode.AUTO, config.plan(name).ignore
     return open_source(
         settings.source,
         fps=settings.fps,
         packets=packets,
-        lazy=lazy,
-        ignore=ignore,
         transport=settings.transport,
         main_stream=settings.main_stream,
         hardware=settings.hardware,

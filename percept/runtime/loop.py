@@ -17,7 +17,7 @@ from percept.common.errors import InputError
 from percept.common.units import format_duration
 from percept.core.core import Core
 from percept.core.episodes import EndReason, EpisodeEnded
-from percept.core.inputs import Assertion, Input, Reconfigure, Skipped, SkipReason
+from percept.core.inputs import Assertion, Input, Reconfigure
 from percept.core.presence import PresenceReporter
 from percept.core.records import Asserted, Fired, Record
 from percept.memory.novelty import NoveltyRater
@@ -27,7 +27,7 @@ from percept.runtime.judges import question_scheduler
 from percept.runtime.recorders import EvidenceRecorder, PreviewRecorder, ProcessorCheckpoints, TraceRecorder
 from percept.runtime.runs import Batcher, start_run
 from percept.runtime.services import CameraServices
-from percept.sources.base import Detected, Frame, Undecoded
+from percept.sources.base import Detected, Frame
 from percept.sources.feed import FeedItem, feed
 from percept.vision.processor import FrameProcessor
 
@@ -50,8 +50,6 @@ class Step:
 
 def process_item(item: FeedItem, processor: FrameProcessor | None, core: Core) -> Step:
     """Gives the core one item from a source. `processor` is None for a source without pixels."""
-    if isinstance(item, Undecoded):
-        return apply_input(Skipped(item.t, SkipReason.NOT_DECODED), core)
     if not isinstance(item, Frame):
         return apply_input(item.observation if isinstance(item, Detected) else item, core)
     assert processor is not None
@@ -59,7 +57,6 @@ def process_item(item: FeedItem, processor: FrameProcessor | None, core: Core) -
     for given in processor.process(item, core.graph):
         step.inputs.append(given)
         step.records.extend(core.step(given))
-    item.report(unchanged=step.inputs == [Skipped(item.t)])
     return step
 
 

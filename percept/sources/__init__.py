@@ -5,7 +5,7 @@ and `live/` both decode through `decoding/`. PyAV is imported only by the source
 """
 
 from percept.config.locations import is_live
-from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo, Undecoded
+from percept.sources.base import Detected, Encoding, Frame, Image, Item, Packet, Source, SourceInfo
 from percept.sources.checks import check_detections
 from percept.sources.iterable import ArrayFrame, IterableSource
 from percept.sources.opening import open_source
@@ -23,7 +23,6 @@ __all__ = [
     "Probe",
     "Source",
     "SourceInfo",
-    "Undecoded",
     "check_detections",
     "is_live",
     "open_source",

@@ -28,9 +28,6 @@ class Frame(ABC):
     def bgr(self, longest: int | None = None) -> Image:
         """Returns the upright picture, read-only, and shrunk if needed so that no side exceeds `longest`."""
 
-    def report(self, *, unchanged: bool) -> None:  # noqa: B027
-        """Tells the source whether this frame showed no change. While none does, it may skip decoding."""
-
     def for_evidence(self, t: float) -> Frame:
         """Returns the best picture of the time `t`: this frame, unless the camera has a main stream."""
         return self
@@ -88,7 +85,7 @@ class Packet:
     encoding: Encoding
 
 
-Item = Frame | Undecoded | Detected | Packet | Dropped | Blind
+Item = Frame | Detected | Packet | Dropped | Blind
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,14 +11,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 
 from percept.core.inputs import Blind, Dropped, DropReason
-from percept.sources.base import Detected, Frame, Item, Packet, PolledSource, Source, Undecoded
+from percept.sources.base import Detected, Frame, Item, Packet, PolledSource, Source
 
 QUEUE_SIZE = 4
 IDLE_AFTER = 0.2
 SLOW_IDLE_AFTER = 1.0
 """The most seconds that the loop waits for a source whose frames are known to be further apart."""
 
-FeedItem = Frame | Undecoded | Detected | Dropped | Blind
+FeedItem = Frame | Detected | Dropped | Blind
 
 
 class FrameQueue:

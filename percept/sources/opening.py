@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from percept.common.errors import InputError, suggest
-from percept.common.geometry import Polygon
 from percept.config.locations import STDIN, Transport, is_live, url_scheme
 from percept.sources.base import Source
 from percept.sources.file_reading import IMAGE_SUFFIXES, reading
@@ -26,8 +25,6 @@ def open_source(
     *,
     fps: float | None = None,
     packets: bool = False,
-    lazy: bool = False,
-    ignore: Sequence[Polygon] = (),
     transport: str = Transport.TCP,
     main_stream: str | None = None,
     hardware: str | None = None,
@@ -35,7 +32,6 @@ def open_source(
     """Opens a live camera, a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for stdin.
 
     `fps` is the most frames taken a second. With `packets`, a video also yields its compressed frames.
-    A `lazy` video leaves frames undecoded while nothing changes outside the areas to `ignore`.
     A live camera is not contacted until it is iterated over. The rest are the camera keys of the same names.
     """
     check_fps(fps)
@@ -50,9 +46,7 @@ def open_source(
 
         settings = ConnectionSettings(parse_address(text), Transport(transport))
         main = ConnectionSettings(parse_address(main_stream), settings.transport) if main_stream else None
-        return LiveSource(
-            settings, fps=fps, packets=packets, lazy=lazy, ignore=ignore, main=main, hardware=hardware
-        )
+        return LiveSource(settings, fps=fps, packets=packets, main=main, hardware=hardware)
     if scheme := url_scheme(text):
         return _open_url(text, scheme, fps, packets)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a file named "~draft"
@@ -65,7 +59,7 @@ def open_source(
             return source
         from percept.sources.video import VideoSource
 
-        return VideoSource(path, fps=fps, packets=packets, lazy=lazy, ignore=ignore, hardware=hardware)
+        return VideoSource(path, fps=fps, packets=packets, hardware=hardware)
 
 
 @cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -16,7 +16,6 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from percept.common.errors import InputError
-from percept.common.geometry import Polygon
 from percept.common.units import counted
 from percept.sources.base import Frame, Item, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
@@ -42,13 +41,11 @@ class VideoSource(Source):
         *,
         fps: float | None = None,
         packets: bool = False,
-        lazy: bool = False,
-        ignore: Sequence[Polygon] = (),
         hardware: str | None = None,
     ) -> None:
         self._hardware = HardwareDecoders(hardware, str(path)) if hardware else None
         self._path = path
-        self._new_decoder = partial(StreamDecoder, fps=fps, packets=packets, lazy=lazy, ignore=ignore)
+        self._new_decoder = partial(StreamDecoder, fps=fps, packets=packets)
         self._warnings: list[str] = []
         self._read_failures = self._count = 0
         self._last_cut = False

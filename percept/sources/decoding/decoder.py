@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from bisect import insort
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from itertools import chain, pairwise
 from typing import cast
 
@@ -16,13 +15,11 @@ import av
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from percept.common.geometry import Polygon
 from percept.core.inputs import Dropped, DropReason
-from percept.sources.base import Encoding, Item, Packet, Undecoded
+from percept.sources.base import Encoding, Item, Packet
 from percept.sources.checks import check_size
 from percept.sources.decoding.codec import encoding_of, limit_decoder
 from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
-from percept.sources.decoding.lazy import DecodedLate, LazyDecoder, NeverDecoded, Pictures
 from percept.sources.decoding.timestamps import TimestampRepair
 from percept.sources.pacing import Pacer
 
@@ -64,8 +61,6 @@ class VideoTrack:
     pixel_aspect: Fraction | None = None
     origin: int | None = None
     """The stamp at which `t` is 0. By default it is the first picture's."""
-    hold: float | None = None
-    """The most seconds for which `LazyDecoder` may put a packet aside without reporting it."""
 
 
 def video_track(stream: VideoStream) -> VideoTrack:
@@ -80,21 +75,9 @@ def video_track(stream: VideoStream) -> VideoTrack:
 
 
 class StreamDecoder:
-    """Makes one pass over a stream, and counts and skips damaged frames.
+    """Makes one pass over a stream, and counts and skips damaged frames."""
 
-    If it is `lazy`, frames may stay undecoded while nothing changes outside the areas to `ignore`.
-    """
-
-    def __init__(
-        self,
-        track: VideoTrack,
-        name: str,
-        *,
-        fps: float | None,
-        packets: bool,
-        lazy: bool = False,
-        ignore: Sequence[Polygon] = (),
-    ) -> None:
+    def __init__(self, track: VideoTrack, name: str, *, fps: float | None, packets: bool) -> None:
         self.frames = 0
         """The number of source frames so far, including damaged ones."""
         self.damaged = 0
@@ -117,10 +100,6 @@ class StreamDecoder:
         self._first_aspect = self._decoder.sample_aspect_ratio
         self._output = OutputBuffer()
         self._lost: list[int] = []
-        self._size = 0, 0
-        self._lazy = (
-            LazyDecoder(self._decoder, self._decode, track.time_base, ignore, track.hold) if lazy else None
-        )
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         """Yields the items of a whole recording."""
@@ -131,11 +110,8 @@ class StreamDecoder:
 
     def push(self, packet: av.Packet[VideoStream], after: int | None = None) -> Iterator[Item]:
         """Yields the items that one packet leads to. `after` is the next packet's timestamp, if known."""
-        given = _timestamp(packet)
-        packet.pts = stamp = self._timestamps.stamp(given, after, packet.duration, packet.is_keyframe)
-        if self._lazy:
-            next_stamp = None if given is None or after is None else stamp + after - given
-            yield from self._add_deferred(self._lazy.examine(packet, next_stamp, timed=self._is_timed()))
+        stamp = self._timestamps.stamp(_timestamp(packet), after, packet.duration, packet.is_keyframe)
+        packet.pts = stamp
         self._decode_packet(packet, stamp)
         yield from self._release()
 
@@ -143,8 +119,6 @@ class StreamDecoder:
         """Yields all that is held back. The next packet to be pushed must be a keyframe."""
         yield from self._drain()
         self._decoder.flush_buffers()
-        if self._lazy:
-            self._lazy.forget()
 
     def can_skip(self, stamp: int) -> bool:
         """Tells whether `fps` will leave this frame out, and no other frame depends on it."""
@@ -160,9 +134,7 @@ class StreamDecoder:
             yield Dropped(self.t, reason)
 
     def _drain(self) -> Iterator[Item]:
-        if self._lazy:
-            yield from self._add_deferred(self._lazy.catch_up())
-        self._show(self._pictures_due(None) or [])
+        self._show(self._decode(None) or [])
         self._drop_lost(before=math.inf)
         self._update_encoding()
         yield from self._output.release(self._seconds, wait=False)
@@ -176,26 +148,13 @@ class StreamDecoder:
         if self._origin is not None:
             yield from self._output.release(self._seconds, wait=not self._is_timed())
 
-    def _add_deferred(self, outcomes: Iterable[DecodedLate | NeverDecoded]) -> Iterator[Item]:
-        for outcome in outcomes:
-            if isinstance(outcome, DecodedLate):
-                self._add_pictures(outcome.stamp, outcome.pictures)
-            else:
-                stamp = self._timestamps.show(outcome.stamp, keyframe=False, decoder_reorders=False)
-                self._drop_lost(before=stamp)
-                self._add_frame(stamp, outcome)
-            yield from self._release()
-
     def _decode_packet(self, packet: av.Packet[VideoStream], stamp: int) -> None:
         if self._wants_packets:
             if packet.has_sidedata("new_extradata"):
                 self._extradata = bytes(packet.get_sidedata("new_extradata"))
             self._output.add_packet(stamp, bytes(packet), packet.is_keyframe)
-        self._add_pictures(stamp, self._pictures_due(packet), discard=packet.is_discard)
-        self._update_encoding(renew=packet.is_keyframe)
-
-    def _add_pictures(self, stamp: int, pictures: Pictures, *, discard: bool = False) -> None:
-        if pictures is None or discard:
+        pictures = self._decode(packet)
+        if pictures is None or packet.is_discard:
             self._timestamps.forget(stamp)
             self._output.set_shown(stamp, stamp)
         if pictures is None:
@@ -203,11 +162,10 @@ class StreamDecoder:
         if len(self._lost) > _MAX_LOST:
             self._drop_lost(before=self._lost[_MAX_LOST // 2] + 1)
         self._show(pictures or [])
+        self._update_encoding(renew=packet.is_keyframe)
 
-    def _pictures_due(self, packet: av.Packet[VideoStream] | None) -> Pictures:
-        return self._lazy.decode(packet) if self._lazy else self._decode(packet)
-
-    def _decode(self, packet: av.Packet[VideoStream] | None) -> Pictures:
+    def _decode(self, packet: av.Packet[VideoStream] | None) -> list[av.VideoFrame] | None:
+        """Returns the pictures that are due, or None if the packet is damaged."""
         try:
             return self._decoder.decode(packet)
         except av.FFmpegError:
@@ -232,7 +190,7 @@ class StreamDecoder:
         while self._lost and self._lost[0] < before:
             self._add_frame(self._lost.pop(0), None)
 
-    def _add_frame(self, stamp: int, picture: av.VideoFrame | NeverDecoded | None) -> None:
+    def _add_frame(self, stamp: int, picture: av.VideoFrame | None) -> None:
         if self._origin is None:
             self._origin = stamp
         t = max(self.t, self._seconds(stamp))
@@ -243,19 +201,9 @@ class StreamDecoder:
             self._output.add(blind)
         if taken and picture is None:
             self._output.add(Dropped(t, DropReason.DAMAGED))
-        elif taken and isinstance(picture, NeverDecoded):
-            self._output.add(Undecoded(t, self.frames, self._size))
-        elif taken and isinstance(picture, av.VideoFrame):
-            self._output.add(self._frame(t, stamp, picture))
+        elif taken and picture is not None:
+            self._output.add(DecodedFrame(t, self.frames, picture, self.orientation, self._pixel_aspect()))
         self.t, self.frames, self.damaged = t, self.frames + 1, self.damaged + (picture is None)
-
-    def _frame(self, t: float, stamp: int, picture: av.VideoFrame) -> DecodedFrame:
-        report = partial(self._lazy.report, stamp, picture) if self._lazy else None
-        frame = DecodedFrame(t, self.frames, picture, self.orientation, self._pixel_aspect(), report)
-        self._size = frame.size
-        if self._lazy:
-            self._lazy.grid.orientation = self.orientation
-        return frame
 
     def _update_encoding(self, *, renew: bool = False) -> None:
         if not (self._wants_packets and self._has_shown):

@@ -78,11 +78,10 @@ class DecodedFrame(Frame):
         picture: VideoFrame,
         orientation: Orientation = _UPRIGHT,
         pixel_aspect: float = 1.0,
-        on_report: Callable[[bool], None] | None = None,
     ) -> None:
         self.t, self.index = t, index
         self.size = orientation.turned((max(round(picture.width * pixel_aspect), 1), picture.height))
-        self._picture, self._orientation, self._on_report = picture, orientation, on_report
+        self._picture, self._orientation = picture, orientation
         self._recent: list[Image] = []
         self.main_picture: Callable[[float], Frame | None] | None = None
         # PyAV changes a frame's colour tags while it converts it.
@@ -98,10 +97,6 @@ class DecodedFrame(Frame):
             image.flags.writeable = False
             self._recent = [image, *self._recent[:1]]
             return image
-
-    def report(self, *, unchanged: bool) -> None:
-        if self._on_report:
-            self._on_report(unchanged)
 
     def for_evidence(self, t: float) -> Frame:
         return (self.main_picture(t) if self.main_picture else None) or self

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from percept.common.geometry import Polygon
 from percept.core.inputs import Blind, BlindCause, Dropped, DropReason
-from percept.sources.base import Encoding, Frame, Item, PolledSource, SourceInfo, Undecoded
+from percept.sources.base import Encoding, Frame, Item, PolledSource, SourceInfo
 from percept.sources.decoding.codec import HardwareDecoders, new_decoder, padded_packet
 from percept.sources.decoding.decoder import ASSUMED_RATE, StreamDecoder, VideoTrack
 from percept.sources.decoding.frames import DecodedFrame
@@ -96,8 +94,6 @@ class LiveDecoder:
 
 DEFAULT_FPS = 5.0
 BLIND_EVERY = 1.0
-LAZY_HOLD = 0.4
-"""The most seconds for which a packet is put aside without being reported, so that timers fire on time."""
 
 
 class LiveSource(PolledSource):
@@ -109,13 +105,11 @@ class LiveSource(PolledSource):
         *,
         fps: float | None = None,
         packets: bool = False,
-        lazy: bool = False,
-        ignore: Sequence[Polygon] = (),
         main: ConnectionSettings | None = None,
         hardware: str | None = None,
     ) -> None:
         self.info = SourceInfo(settings.address.name, pixels=True, live=True)
-        self._fps, self._wants_packets, self._lazy, self._ignore = fps or DEFAULT_FPS, packets, lazy, ignore
+        self._fps, self._wants_packets = fps or DEFAULT_FPS, packets
         self._hardware = HardwareDecoders(hardware, self.info.name) if hardware else None
         self._clock = MonotonicClock()
         self._queue = PacketQueue()
@@ -182,23 +176,19 @@ class LiveSource(PolledSource):
 
     def _start(self, encoding: Encoding) -> LiveDecoder:
         decoder = (self._hardware and self._hardware.decoder(encoding)) or new_decoder(encoding)
-        track = VideoTrack(decoder, TIME_BASE, ASSUMED_RATE, origin=0, hold=LAZY_HOLD)
+        track = VideoTrack(decoder, TIME_BASE, ASSUMED_RATE, origin=0)
         frames = self._stream_decoder.frames if self._stream_decoder else 0
-        self._stream_decoder = StreamDecoder(
-            track, self.info.name, fps=self._fps, packets=False, lazy=self._lazy, ignore=self._ignore
-        )
+        self._stream_decoder = StreamDecoder(track, self.info.name, fps=self._fps, packets=False)
         self._stream_decoder.frames = frames
         return LiveDecoder(self._stream_decoder, self._now)
 
     def _in_order(self, item: Item) -> Item:
         """Keeps times from falling, since a queued frame may be older than the last `Blind` item."""
-        if not isinstance(item, Frame | Undecoded | Dropped | Blind):
+        if not isinstance(item, Frame | Dropped | Blind):
             return item
         self._t = t = max(self._t, item.t)
         if isinstance(item, DecodedFrame):
             item.t, item.main_picture = t, self._main.picture if self._main else None
-        elif isinstance(item, Undecoded) and item.t < t:
-            return dataclasses.replace(item, t=t)
         elif isinstance(item, Dropped | Blind) and item.t < t:
             return msgspec.structs.replace(item, t=t)
         return item

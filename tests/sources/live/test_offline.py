@@ -3,21 +3,19 @@
 import random
 from itertools import pairwise
 
-import av
 import cv2
 import numpy as np
 import pytest
 
 from percept.common.errors import InputError
 from percept.core.inputs import Dropped, DropReason
-from percept.sources import Encoding, Frame, Packet, Undecoded, open_source, probe
+from percept.sources import Encoding, Frame, Packet, open_source, probe
 from percept.sources.decoding.codec import new_decoder
 from percept.sources.decoding.decoder import StreamDecoder, VideoTrack
 from percept.sources.live.address import parse_address
 from percept.sources.live.connection import TIME_BASE, ReceivedPacket, StreamClock
-from percept.sources.live.source import DECODE_WITHIN, LAZY_HOLD, LiveDecoder
+from percept.sources.live.source import DECODE_WITHIN, LiveDecoder
 from percept.sources.live.stream_reader import LostPackets, PacketQueue
-from tests.sources.live.rig import encode
 
 
 @pytest.mark.parametrize(
@@ -75,19 +73,16 @@ def received(footage, count):
         yield ReceivedPacket(Packet(t, data, keyframe, encoding), number / footage.rate)
 
 
-def play(entries, process=0.0, decode=0.0, lazy=False):
+def play(entries, process=0.0, decode=0.0):
     """Returns each item with the time at which it came, if processing and decoding take so many seconds."""
     now, entries, items = [0.0], list(entries), []
-    track = VideoTrack(new_decoder(entries[0].packet.encoding), TIME_BASE, 25, origin=0, hold=LAZY_HOLD)
-    live_decoder = LiveDecoder(
-        StreamDecoder(track, "camera", fps=5, packets=False, lazy=lazy), lambda: now[0]
-    )
+    track = VideoTrack(new_decoder(entries[0].packet.encoding), TIME_BASE, 25, origin=0)
+    live_decoder = LiveDecoder(StreamDecoder(track, "camera", fps=5, packets=False), lambda: now[0])
     for entry in entries:
         now[0] = max(now[0], entry.arrival)
         for item in live_decoder.take(entry):
             items.append((item, now[0]))
             if isinstance(item, Frame):
-                item.report(unchanged=item.bgr().min() > 50)
                 now[0] += process
         now[0] += 0 if live_decoder._skipping else decode
     return items
@@ -117,28 +112,6 @@ def test_a_frame_that_the_decoder_finds_damaged_spoils_those_up_to_the_keyframe(
     entries[10] = ReceivedPacket(cut, entries[10].arrival)
     dropped = [item for item, _ in play(entries) if not isinstance(item, Frame)]
     assert dropped == [Dropped(pytest.approx(n / 15), DropReason.DAMAGED) for n in (12, 15, 18)]
-
-
-@pytest.mark.parametrize("bframes", [0, 2])
-def test_a_still_scene_is_reported_on_time_without_decoding_and_an_event_is_seen(bframes):
-    def pictures():
-        for number in range(300):
-            image = np.full((144, 192, 3), 120, np.uint8)
-            if 210 <= number < 225:
-                image[40:100, (number - 205) * 6 : (number - 200) * 6] = 0
-            yield av.VideoFrame.from_ndarray(image, "bgr24")
-
-    entries = list(received(encode(pictures(), frames=300, size=(192, 144), gop=60, bframes=bframes), 300))
-    lazy, eager = play(entries, lazy=True), play(entries)
-    assert [item.t for item, _ in lazy] == [item.t for item, _ in eager][: len(lazy)]
-    assert len(lazy) >= len(eager) - 3
-    assert sum(isinstance(item, Undecoded) for item, _ in lazy) > 40
-    assert max(now - item.t for item, now in lazy) < LAZY_HOLD + 0.25
-    dark = [
-        [item.t for item, _ in run if isinstance(item, Frame) and item.bgr().min() < 50]
-        for run in (lazy, eager)
-    ]
-    assert dark[0] == dark[1] != []
 
 
 def test_jpegs_that_fps_throws_away_are_not_decoded():

@@ -51,7 +51,7 @@ def number_of(frame, pictures):
     ("path", "transport"), [("h264", "tcp"), ("hevc", "tcp"), ("hevc", "udp"), ("reordered", "udp")]
 )
 def test_every_frame_comes_whole_and_in_order(server, footage, reader, path, transport):
-    source = open_source(server.url(path), transport=transport, fps=1000, lazy=True)
+    source = open_source(server.url(path), transport=transport, fps=1000)
     source.resume(5000.0)
     taken, pictures = frames(reader(source)(frames_come(14))), clean_pictures(footage[path])
     assert {(b - a) % 30 for a, b in pairwise(number_of(frame, pictures) for frame in taken)} == {1}
