@@ -28,7 +28,7 @@ def track(
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where the rows go.")],
     detector: Annotated[str, typer.Option("--detector", metavar="NAME", help="As in a config.")] = "auto",
     label: Annotated[
-        list[str] | None, typer.Option("--label", metavar="NAME", help="Only these; may be repeated.")
+        list[str] | None, typer.Option("--label", metavar="NAME", help="A label or group; may be repeated.")
     ] = None,
     fps: FpsOption = None,
     budget: Annotated[
@@ -80,7 +80,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
     from percept.sources.base import Detected, Frame, Undecoded
     from percept.sources.feed import feed
 
-    info, labels = camera.source.info, camera.plan.goals[0].labels
+    info, goal = camera.source.info, camera.plan.goals[0]
     core, frames, stop = Core("", camera.plan), 0, threading.Event()
     with (
         stop_on_signals(stop.set),
@@ -98,7 +98,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
             show(lambda: [Progress("", info.name, info.fingerprint is not None, info, t=core.t)])
             width, height = (info.size or NOMINAL_SIZE) if isinstance(arrival, Detected) else arrival.size
             for entity in core.graph.entities:
-                if entity.reported and (not labels or entity.label in labels):
+                if entity.reported and goal.accepts_label(entity.label):
                     x1, y1, x2, y2 = entity.box
                     box = (
                         f"{x1 * width:.2f},{y1 * height:.2f},{(x2 - x1) * width:.2f},{(y2 - y1) * height:.2f}"

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from percept.common.errors import suggest
 from percept.config import limits
 from percept.config.errors import ConfigError
-from percept.config.fields import Rate, Section, Words, choice, named_entries, text
+from percept.config.fields import Labels, Rate, Section, Words, choice, named_entries, text
 from percept.config.locations import (
     STDIN,
     Transport,
@@ -65,7 +65,8 @@ def _detector_plugins() -> set[str]:
 def _labels(value: object, info: ValidationInfo) -> Path:
     if isinstance(value, list):
         raise ConfigError(
-            "expected a file of the model's class names", "To watch for some, give a goal a 'label'"
+            "expected a file of the model's class names",
+            "To watch for some, give a goal a 'label'. To rule out the others, use 'objects'",
         )
     return Path(absolute_path(text(value), base_folder(info)))
 
@@ -88,7 +89,7 @@ def _detector(value: object, info: ValidationInfo) -> str:
     raise ConfigError(f"'{typed}' is not a detector", hint)
 
 
-# Whether the frames of a still scene may stay undecoded.
+# Accepted so that configs of release 0.1.0 keep loading. Every frame is decoded.
 class Decode(StrEnum):
     AUTO = "auto"
     ALL = "all"
@@ -103,6 +104,7 @@ class CameraConfig(Section):
         **dict.fromkeys(("mask", "masks", "exclude"), "Did you mean 'ignore'?"),
         **dict.fromkeys(("hwaccel", "hwaccel_args", "gpu"), "Did you mean 'hardware'?"),
         **dict.fromkeys(("sub_stream", "substream"), "Put it in 'source', and the other in 'main_stream'"),
+        **dict.fromkeys(("classes", "track", "detect"), "Did you mean 'objects'?"),
         "model": "Did you mean 'detector'?",
         "goals": "'goals' belongs at the top level, with no indentation",
     }
@@ -116,7 +118,8 @@ class CameraConfig(Section):
     fps: Rate | None = None
     detector: Annotated[str, BeforeValidator(_detector)] = "auto"
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
-    budget: Rate = 1.0
+    objects: Labels = ()
+    budget: Rate | None = None
     decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
     zones: Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)] = Field(default_factory=dict)
     lines: Annotated[dict[str, Segment], named_entries("lines", limits.SHAPES)] = Field(default_factory=dict)

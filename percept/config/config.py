@@ -35,17 +35,19 @@ from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.locations import STDIN, resolve_argument
 from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
+from percept.core.labels import ALL, DEFAULT, group_of
 from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
 from percept.core.schedule import Schedule
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
-# Words that people try first, each with the label that detectors use, which its spelling does not suggest.
+# Words that people try first, each with the label or group that its spelling does not suggest.
 _USUAL_LABELS = {
     **dict.fromkeys(("people", "human", "man", "woman", "pedestrian"), "person"),
-    **dict.fromkeys(("vehicle", "auto"), "car"),
+    "auto": "car",
     **dict.fromkeys(("van", "lorry"), "truck"),
     "bike": "bicycle",
-    "bag": "backpack",
+    **dict.fromkeys(("pet", "pets", "wildlife"), "animal"),
+    "luggage": "bag",
 }
 
 
@@ -182,7 +184,7 @@ class Config(Section):
         refuses = self.judge is not None and self.judge.unreachable is Unreachable.REFUSE
         tallies = tuple(goal.name for goal in goals if self.goals[goal.name].tally)
         shapes = dict(settings.zones), dict(settings.lines), settings.ignore
-        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone)
+        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone, settings.objects)
 
     def override(self, source: str | None = None, fps: float | None = None) -> Config:
         """Replaces a one-camera config's rate, or its source, relative to the working directory."""
@@ -227,14 +229,23 @@ class Config(Section):
             raise self.error(key, "a question needs a vision model, and the config has no 'judge'", hint)
         return self.judge
 
+    def named_labels(self, camera: str) -> list[tuple[KeyPath, str]]:
+        """Returns each label or group that the camera or one of its goals names, with its key."""
+        plan = self.plan(camera)
+        named: list[tuple[KeyPath, str]] = [
+            (("goals", goal.name, key), label) for goal in plan.goals for key, label in goal.named_labels()
+        ]
+        objects = [label for label in plan.objects if label not in (ALL, DEFAULT)]
+        return named + [(("cameras", camera, "objects"), label) for label in objects]
+
     def check_labels(self, camera: str, producible: Collection[str], producer: str) -> None:
-        """Refuses a goal whose label is never produced. `producer` reads like 'the motion detector'."""
-        known = sorted({label.casefold() for label in producible})
-        for goal in self.plan(camera).goals:
-            for key, label in goal.named_labels():
-                if label not in known:
-                    message = f"{producer} can't produce the label '{label}'"
-                    raise self.error(("goals", goal.name, key), message, _label_hint(label, known))
+        """Refuses a label or group that is never produced. `producer` reads like 'the motion detector'."""
+        labels = {label.casefold() for label in producible}
+        known = sorted({*labels, *map(group_of, labels)})
+        for key, label in self.named_labels(camera):
+            if label not in known:
+                message = f"{producer} can't produce the label '{label}'"
+                raise self.error(key, message, _label_hint(key, label, known))
 
     def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
         """Returns an error with the file and line of a key, such as `("cameras", "yard", "source")`."""
@@ -243,8 +254,8 @@ class Config(Section):
         return self._document.error(key, message, hint)
 
 
-def _label_hint(label: str, known: list[str]) -> str | None:
+def _label_hint(key: KeyPath, label: str, known: list[str]) -> str | None:
     if known == ["object"]:
-        return "It calls everything 'object'. Remove 'label', or use a neural detector such as 'detr'"
-    usual = _USUAL_LABELS.get(label)
-    return suggest(usual if usual and usual in known else label, known)
+        return f"It calls everything 'object'. Remove '{key[-1]}', or use a neural detector such as 'detr'"
+    meant = next((name for name in (_USUAL_LABELS.get(label), group_of(label)) if name in known), None)
+    return suggest(meant or label, known)

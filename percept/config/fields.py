@@ -163,6 +163,11 @@ def words(value: object) -> tuple[str, ...]:
     return found
 
 
+def label_names(value: object) -> tuple[str, ...]:
+    """Reads labels and groups, in the form in which detectors give them."""
+    return tuple(dict.fromkeys(unicodedata.normalize("NFC", word.casefold()) for word in words(value)))
+
+
 def choice(options: type[_Choice]) -> Callable[[object], _Choice]:
     """Returns a reader for the enum's values, in any letter case."""
 
@@ -199,6 +204,7 @@ def _above_zero(value: float) -> float:
 AboveZero = AfterValidator(_above_zero)
 Text = Annotated[str, BeforeValidator(text)]
 Words = Annotated[tuple[str, ...], BeforeValidator(words)]
+Labels = Annotated[tuple[str, ...], BeforeValidator(label_names)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
 Count = Annotated[int, BeforeValidator(_count)]
 Rate = Annotated[float, BeforeValidator(number), AboveZero]

@@ -16,6 +16,7 @@ from percept.config.fields import (
     Duration,
     Flag,
     Fraction,
+    Labels,
     PictureFraction,
     Rate,
     Section,
@@ -130,7 +131,7 @@ class GoalConfig(Section):
     zone: Text | None = None
     line: Text | None = None
     direction: Annotated[Direction | None, BeforeValidator(_direction)] = None
-    label: Words = ()
+    label: Labels = ()
     hold: Duration | None = Field(None, alias="for")
     question: Text | None = None
     confirm: Text | None = None
@@ -236,7 +237,7 @@ class GoalConfig(Section):
             line=line,
             segment=camera.lines[line] if line else None,
             direction=self.direction,
-            labels=tuple(dict.fromkeys(normalize("NFC", label.casefold()) for label in self.label)),
+            labels=self.label,
             hold=self.hold,
             at_least=self.at_least,
             # The judge's answers do not flicker as boxes do, so `ask` has no gap unless one is given.

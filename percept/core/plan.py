@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from enum import StrEnum
 
 from msgspec import Struct, field, json
 
 from percept.common.geometry import Line, Polygon
+from percept.core.labels import ALL, DEFAULT, expand_groups, group_of, is_plausible
 from percept.core.schedule import Schedule
 
 BELIEF_CHANGED = "belief_changed"
@@ -38,7 +40,7 @@ class RelationCondition(Struct, frozen=True):
 
     kind: str = field(name="kind")
     others: tuple[str, ...] = field(name="others", default=())
-    """Labels, or for `in` the names of zones. Empty means any."""
+    """Labels and groups, or for `in` the names of zones. Empty means any."""
 
 
 class GoalPlan(Struct, frozen=True, omit_defaults=True):
@@ -57,7 +59,7 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     segment: Line | None = field(name="segment", default=None)
     direction: Direction | None = field(name="direction", default=None)
     labels: tuple[str, ...] = field(name="labels", default=())
-    """Case-folded. Empty means that anything counts."""
+    """Case-folded labels and groups, as they were typed. Empty means that anything counts."""
     hold: float | None = field(name="hold", default=None)
     """The config's `for`, in seconds. None is the default of the goal's kind."""
     at_least: int = field(name="at_least", default=1)
@@ -74,8 +76,12 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     question: str | None = field(name="question", default=None)
     """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
 
+    def accepts_label(self, label: str) -> bool:
+        """Whether the goal names the label or its group. A goal without labels accepts any."""
+        return not self.labels or label in self.labels or group_of(label) in self.labels
+
     def named_labels(self) -> list[tuple[str, str]]:
-        """Returns each label that a detector must be able to give, with the config key that names it."""
+        """Returns each label or group that a detector must be able to give, with the key that names it."""
         conditions = [("with", condition) for condition in self.with_all] + [
             ("without", condition) for condition in self.without
         ]
@@ -112,3 +118,20 @@ class CameraPlan(Struct, frozen=True, omit_defaults=True):
     tallies: tuple[str, ...] = ()
     """The goals that are only counted. Like `timezone`, it is no part of a goal, and so changes no id."""
     timezone: str | None = None
+    objects: tuple[str, ...] = ()
+    """The labels and groups that can occur, which may include `ALL` and `DEFAULT`. Empty if not given."""
+
+    def goal_labels(self) -> frozenset[str]:
+        """Returns the labels that the goals name, with the members of their groups."""
+        return expand_groups(label for goal in self.goals for _, label in goal.named_labels())
+
+    def allowed_labels(self, producible: Collection[str]) -> frozenset[str]:
+        """Returns those of a model's labels that can occur here: by `objects`, or since a goal names them."""
+        # A model that knows only boats was chosen for them.
+        objects = self.objects or (DEFAULT if any(map(is_plausible, producible)) else ALL,)
+        named = expand_groups(objects) | self.goal_labels()
+        return frozenset(
+            label
+            for label in producible
+            if label in named or ALL in objects or (DEFAULT in objects and is_plausible(label))
+        )

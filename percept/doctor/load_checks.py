@@ -44,7 +44,11 @@ def check_load(
     names = [name for name in frames if probes[name].live == live]
     if not names:
         return
-    budgets = {name: config.cameras[name].budget for name in names if name in call_costs}
+    budgets = {
+        name: config.cameras[name].budget or _fps(config, name, probes[name])
+        for name in names
+        if name in call_costs
+    }
     share = min(1.0, config.inference.max_calls / sum(budgets.values())) if live and budgets else 1.0
     by_size = {frames[name].size: frames[name] for name in names}
     motion_costs = {size: motion_cost(frame) for size, frame in by_size.items()}

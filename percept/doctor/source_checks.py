@@ -95,7 +95,7 @@ def _unknown_labels(config: Config, camera: str) -> Iterator[Finding]:
     with suppress(PerceptError), closing(open_source(config.cameras[camera].source)) as source:
         known = source.info.labels
         for goal in config.plan(camera).goals if known else ():
-            if known and goal.labels and known.isdisjoint(goal.labels):
+            if known and not any(map(goal.accepts_label, known)):
                 message = f"the source has no {' or '.join(goal.labels)}"
                 advice = f"Set 'label' to one of: {', '.join(sorted(known)[:12])}"
                 yield Finding(Level.WARNING, Topic.GOAL, f"{camera}/{goal.name}", message, advice)

@@ -27,7 +27,7 @@ def detector_of(config: Config, camera: str) -> str:
     chosen = config.cameras[camera].detector
     if chosen != "auto":
         return chosen
-    labels = {label for goal in config.plan(camera).goals for _, label in goal.named_labels()}
+    labels = {label for _, label in config.named_labels(camera)}
     return DEFAULT_MODEL if labels - {MOTION_LABEL} else "motion"
 
 
@@ -36,7 +36,7 @@ def _check_source_labels(config: Config, camera: str, source: SourceInfo) -> Non
     if source.labels_fixed and source.labels:
         config.check_labels(camera, source.labels, "this source")
     for goal in config.plan(camera).goals:
-        if source.labels and goal.labels and source.labels.isdisjoint(goal.labels):
+        if source.labels and not any(map(goal.accepts_label, source.labels)):
             hint = suggest(goal.labels[0], sorted(source.labels)) or ""
             log.warning(
                 "%s has no '%s', which '%s' asks for. %s", source.name, goal.labels[0], goal.name, hint
@@ -86,7 +86,7 @@ class ProcessorFactory:
             return MotionProcessor(config.plan(camera)), "motion", None
         from percept.vision.naming import NeuralProcessor
 
-        model, budget = self.model(config, camera), config.cameras[camera].budget
+        model, budget = self.model(config, camera), config.cameras[camera].budget or 1.0
 
         def detect(image: Image, pixels: int) -> Future[Found]:
             assert self._pool is not None

@@ -45,7 +45,8 @@ _RATE = "    # fps: 5            # the most frames taken a second\n"
 _DETECTOR = """\
     # Motion needs no model. Once a goal names a label, such as person, auto is a neural detector.
     detector: auto
-    # budget: 1         # the most calls of a neural detector a second
+    # budget: 2         # the most detector calls a second; by default, as many as the action needs
+    # objects: [person, vehicle, animal]    # all that can occur here
 """
 
 

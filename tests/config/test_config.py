@@ -19,7 +19,7 @@ def test_defaults(load, yard, tmp_path):
     config = load(yard + "  visitor: {when: enters, zone: porch}")
     camera = config.cameras["yard"]
     assert (camera.source, camera.fps) == (str(tmp_path / "yard.mp4"), None)
-    assert (camera.detector, camera.budget, config.path) == ("auto", 1, tmp_path / "watch.yaml")
+    assert (camera.detector, camera.budget, config.path) == ("auto", None, tmp_path / "watch.yaml")
     assert config.evidence.model_dump() == {
         "max_size": 2e9,
         "keep_for": 30 * 86400,

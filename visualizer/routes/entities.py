@@ -90,7 +90,7 @@ def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str
         for goal in plan.goals
         if assertion
         and goal.is_silenced_by(assertion.attribute, assertion.value)
-        and (label is None or not goal.labels or label in goal.labels)
+        and (label is None or goal.accepts_label(label))
     ]
 
 

@@ -15,6 +15,7 @@ from percept.core.episodes import EPSILON, EndReason, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Refusal
 from percept.core.goals.zone import Zone
 from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import group_of
 from percept.core.plan import GoalPlan, RelationCondition
 from percept.core.scene_relations import SceneRelations
 
@@ -78,7 +79,7 @@ class Goal(ABC):
 
     def matches_label(self, entity: Entity) -> bool:
         """Whether the entity has one of the goal's labels. A goal without labels matches anything."""
-        return not self.plan.labels or entity.label in self.plan.labels
+        return self.plan.accepts_label(entity.label)
 
     def matches_object(self, entity: Entity) -> bool:
         """Like `matches_label`, but a person matches only if the goal names the label."""
@@ -141,7 +142,8 @@ class Goal(ABC):
         if kind is RelationKind.IN:
             others = self.scene_relations.zones_of(entity)
         else:
-            others = [other.label for other in self.scene_relations.related(entity, kind)]
+            labels = [other.label for other in self.scene_relations.related(entity, kind)]
+            others = [*labels, *map(group_of, labels)]
         return any(not condition.others or other in condition.others for other in others)
 
 

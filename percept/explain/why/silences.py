@@ -159,7 +159,7 @@ def _about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEnti
     entity, who = observed.entity, observed.entity.symbol
     if not observed.label_matches:
         key = goal_key(activity, "label")
-        if is_person(entity) and (not plan.labels or entity.label in plan.labels):
+        if is_person(entity) and plan.accepts_label(entity.label):
             return Diagnosis(
                 WhyReason.WRONG_LABEL, f"{who} was taken for a person, and the goal is about things"
             )
