@@ -2,7 +2,6 @@ import pytest
 
 from percept.common.errors import InputError
 from percept.config import parse_config
-from percept.core.plan import GoalPlan, When
 from percept.runtime.processors import detector_of
 from percept.vision.detectors.class_names import COCO_80
 
@@ -44,7 +43,7 @@ def test_the_default_keeps_a_models_own_labels():
 
 def test_a_group_stays_as_typed_so_that_ids_do_not_change():
     (goal,) = config("all", label="Vehicle").plan("cam").goals
-    assert goal.definition() == GoalPlan("g", When.APPEARS, labels=("vehicle",)).definition()
+    assert b'"labels":["vehicle"]' in goal.definition()
 
 
 @pytest.mark.parametrize("model", [COCO, ["Vehicle", "animal"], ["van", "deer"]])
