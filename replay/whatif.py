@@ -8,10 +8,10 @@ from percept.common.errors import suggest
 from percept.common.geometry import Box, bounds
 from percept.config import Config
 from percept.config.fields import find_name
-from percept.core.goals.zone import Zone
 from percept.core.inputs import MOTION_LABEL, JudgeVerdict, Observation
 from percept.core.plan import CameraPlan, GoalPlan, When
 from percept.core.questions import UnknownReason
+from percept.core.zone import Zone
 from percept.trace import PlayedStep, TracedSource
 
 
@@ -82,15 +82,21 @@ class WhatIf:
         settings, found = self._config.cameras[tried.name], []
         if settings.fps != source.fps and settings.fps is not None:
             found.append("the trace holds only the frames that were taken, so another 'fps' has no effect")
-        if source.detector and tried.ignore != traced.ignore:
-            found.append("the trace holds no pixels, so another 'ignore' has no effect")
+        if source.detector and not set(traced.ignore) <= set(tried.ignore):
+            found.append("the trace holds no pixels, so what its own 'ignore' hid may stay hidden")
+        if source.detector == "motion" and not set(tried.ignore) <= set(traced.ignore):
+            found.append(
+                "the trace holds no pixels, so a new 'ignore' hides only motion that is wholly in it"
+            )
+        if source.neural and tried.objects != traced.objects:
+            found.append("the trace holds no pixels, so another 'objects' can only leave labels out")
         if (
             source.detector
             and settings.detector != "auto"
             and (settings.detector == "motion") != (source.detector == "motion")
         ):
             found.append(f"the trace was made with {source.detector}, so another 'detector' has no effect")
-        sought = {"person", *(label for goal in traced.goals for _, label in goal.named_labels())}
+        sought = {"person", *traced.goal_labels()}
         for goal in self._new_goals(camera):
             labels = {label for _, label in goal.named_labels()} - {MOTION_LABEL}
             if labels and source.detector == "motion":

@@ -29,6 +29,8 @@ REASON_TEXT: dict[str, str] = {
     Refusal.LOW_SCORE: "scored too low",
     Refusal.WRONG_DIRECTION: "crossed the other way",
     Refusal.WRONG_COMPANY: "had the wrong company",
+    Refusal.UNSURE_LABEL: "never surely had the label",
+    Refusal.ALREADY_THERE: "had been there all along",
     Refusal.ATTENDED: "had someone beside it",
     Refusal.LOST_TRACK: "got lost from view",
     Refusal.SILENCED: "silenced by an assertion",

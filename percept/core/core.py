@@ -14,6 +14,7 @@ from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog
 from percept.core.evaluator import GoalEvaluator
 from percept.core.goals.base import Scene
 from percept.core.health import CameraHealth
+from percept.core.ignore import ObservationFilter
 from percept.core.inputs import (
     Assertion,
     Blind,
@@ -44,6 +45,7 @@ class Core:
         """`run` identifies what is watched: a recording's content, or a live camera's stored epoch."""
         self.run, self.plan = run, plan
         self.graph = graph or EntityGraph()
+        self.filter = ObservationFilter(plan)
         self.scene_relations = SceneRelations(self.graph, plan.zones)
         self.log = EpisodeLog(derive_id("scope", run, plan.name))
         self.health = CameraHealth(plan.name, self.log)
@@ -58,6 +60,7 @@ class Core:
         """Applies one input, and returns the records that follow from it."""
         match given:
             case Observation():
+                given = self.filter.apply(given)
                 return self._evaluate(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
             case Skipped():
                 return self._evaluate(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
@@ -190,7 +193,8 @@ class Core:
         records = self._close(
             [name for name in self._evaluators if name not in kept], change.t, EndReason.RECONFIGURED
         )
-        self.plan, self.scene_relations.zones = change.plan, change.plan.zones
+        self.plan, self.filter = change.plan, ObservationFilter(change.plan)
+        self.scene_relations.set_zones(self.plan.zones)
         self._evaluators = {
             goal.name: kept.get(goal.name) or self._new_evaluator(goal) for goal in self.plan.goals
         }

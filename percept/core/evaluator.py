@@ -50,7 +50,7 @@ class GoalEvaluator:
             # A till that was empty all night is news again once the shop opens.
             if self._on_schedule and not was_on and self.goal.about_place:
                 yield from self.end(None, scene.t, EndReason.SCHEDULE_OPENED)
-        for result in self.goal.evaluate(scene):
+        for result in self._results(scene):
             subject = result.episode.subject or ""
             if result.answer is Answer.UNKNOWN:
                 self.gate.hold_back(subject, result.held_back_by)
@@ -101,12 +101,29 @@ class GoalEvaluator:
         if state.candidates:
             self.candidates = msgspec.msgpack.decode(state.candidates, type=CandidateEdges)
 
+    def _results(self, scene: Scene) -> Iterator[GoalResult]:
+        """Yields the goal's results, and then those of open episodes that lacked only a sure label."""
+        yield from self.goal.evaluate(scene)
+        if Refusal.UNSURE_LABEL not in self.gate.held_back.values():
+            return
+        for entity in scene.entities:
+            waited = entity.seen and self.gate.held_back.get(entity.symbol) is Refusal.UNSURE_LABEL
+            if (
+                waited
+                and not self.goal.doubts_label(entity)
+                and (episode := self._log.ongoing(self.plan.name, entity.symbol))
+                and (result := self.goal.label_earned(episode, entity))
+            ):
+                yield result
+
     def _rearm(self, episode: EpisodeState, t: float) -> Iterator[Refused]:
         if refusal := self.gate.rearm(episode.subject or ""):
             yield Refused(t, self.plan.name, episode.subject, episode.id, refusal)
 
     def _refusal(self, result: GoalResult, t: float) -> Refusal | None:
         """Returns the reason why a rising edge may not fire, if there is one."""
+        if result.entity and self.goal.was_already_there(result.episode, result.entity):
+            return Refusal.ALREADY_THERE
         if result.entity and (silenced := self.goal.silenced(result.entity)):
             return silenced
         if not self._on_schedule:

@@ -39,6 +39,8 @@ class Refusal(StrEnum):
     COOLDOWN = "cooldown"
     JUDGED_NO = "judged_no"
     UNCONFIRMED = "unconfirmed"
+    UNSURE_LABEL = "unsure_label"
+    ALREADY_THERE = "already_there"
 
 
 class Gate(Struct):

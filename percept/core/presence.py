@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from percept.common.geometry import Box, Polygon, bounds, foot
 from percept.core.core import Core
 from percept.core.entities import Departed, Entity
-from percept.core.goals.zone import Zone
 from percept.core.records import PresenceChange, Record
 
 EVERY = 0.5
@@ -62,8 +61,8 @@ class PresenceReporter:
         standing = entity.still_since is not None
         zones = tuple(
             name
-            for name, polygon in shapes.items()
-            if (zone := Zone(polygon)).holds(entity.box)
+            for name, zone in self._core.scene_relations.zones.items()
+            if zone.holds(entity.box)
             or (was and name in was.zones and not zone.clear_of(entity.box, standing=standing))
         )
         stands_since, stands_in = None, None

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from percept.common.geometry import Polygon, contains, foot
+from percept.common.geometry import Polygon
 from percept.core.entities import Entity, EntityGraph, Relation, RelationKind
+from percept.core.zone import Zone
 
 
 class SceneRelations:
     """Combines the graph's relations with the camera's zones."""
 
     def __init__(self, graph: EntityGraph, zones: dict[str, Polygon]) -> None:
-        self._graph, self.zones = graph, zones
+        self._graph = graph
+        self.set_zones(zones)
+
+    def set_zones(self, zones: dict[str, Polygon]) -> None:
+        self.zones = {name: Zone(polygon) for name, polygon in zones.items()}
 
     def zones_of(self, entity: Entity) -> list[str]:
-        point = foot(entity.box)
-        return [name for name, polygon in self.zones.items() if contains(polygon, point)]
+        return [name for name, zone in self.zones.items() if zone.holds(entity.box)]
 
     def occupancy(self) -> dict[str, int]:
         """Returns how many entities each zone holds, hidden ones included."""

@@ -71,6 +71,12 @@ REFUSALS: dict[str, SettingAdvice] = {
         "direction", "'direction' is the side on which a crossing ends. Swap it"
     ),
     Refusal.WRONG_COMPANY: SettingAdvice("with", "Loosen 'with' or 'without'"),
+    Refusal.UNSURE_LABEL: SettingAdvice(
+        "label", "The detector wavered. Name a group such as 'vehicle', or try a stronger model"
+    ),
+    Refusal.ALREADY_THERE: SettingAdvice(
+        "when", "It stood there before it was detected. To hear of what is there, use 'when: count'"
+    ),
     Refusal.ATTENDED: SettingAdvice("for", "Someone stayed near the thing. Lower 'for' to hear of it sooner"),
     Refusal.LOST_TRACK: SettingAdvice(
         "fps", "Raise 'fps' or 'budget', so that things are followed more closely"

@@ -54,6 +54,7 @@ class EditableConfig:
         """Returns the config that a trace was made with, or None if its plans cannot be written as one."""
         cameras = {
             plan.name: {"source": NO_SOURCE, "zones": plan.zones, "lines": plan.lines, "ignore": plan.ignore}
+            | ({"objects": plan.objects} if plan.objects else {})
             for plan in plans
         }
         goals = {goal.name: _keys_of(goal, plans) for plan in plans for goal in plan.goals}

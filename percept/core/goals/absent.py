@@ -30,14 +30,16 @@ class AbsentGoal(Goal):
         return _AbsentState()
 
     def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
-        there = [entity for entity in scene.entities if self.zone.holds(entity.box) and self.counts(entity)]
-        occupied = any(entity.seen for entity in there)
+        there = [
+            entity for entity in scene.entities if self.zone.holds(entity.box) and self.may_count(entity)
+        ]
+        occupied = any(entity.seen and not self.doubts_label(entity) for entity in there)
         if occupied or self.state.t is None:
             self.state.t, self.state.watched = scene.t, scene.watched
         if occupied:
             yield from self._interrupted(scene.t)
         elif there or any(map(self.zone.holds, scene.unexplained)):
-            return  # Someone who is merely hidden, or not yet labelled, keeps the answer open.
+            return  # Someone who is merely hidden, or not yet surely labelled, keeps the answer open.
         elif scene.watched - self.state.watched >= min(self.hold, SETTLE) - EPSILON:
             episode = self.log.hold(self.name, None, scene.t, "empty", since=self.state.t)
             if self.lasted(scene.watched - self.state.watched):

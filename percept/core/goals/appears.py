@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from percept.core.episodes import EndReason
+from percept.core.entities.entity import Entity
+from percept.core.episodes import EndReason, EpisodeState
 from percept.core.goals.base import Goal, GoalResult, Scene
 
 
@@ -18,6 +19,12 @@ class AppearsGoal(Goal):
                 since = entity.first_seen if self.plan.polygon is None else None
                 episode = self.log.hold(self.name, entity.symbol, scene.t, since=since)
                 if inside:
-                    yield self.result_for(episode, entity, f"appeared in {self.place}")
+                    yield self._appeared(episode, entity)
         for gone in scene.departed:
             yield from self.close(gone.entity.symbol, scene.t, EndReason.SUBJECT_GONE)
+
+    def label_earned(self, episode: EpisodeState, entity: Entity) -> GoalResult:
+        return self._appeared(episode, entity)
+
+    def _appeared(self, episode: EpisodeState, entity: Entity) -> GoalResult:
+        return self.result_for(episode, entity, f"appeared in {self.place}")

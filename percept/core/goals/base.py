@@ -13,11 +13,11 @@ from percept.common.units import format_duration
 from percept.core.entities.entity import Departed, Entity, RelationKind
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Refusal
-from percept.core.goals.zone import Zone
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import group_of
-from percept.core.plan import GoalPlan, RelationCondition
+from percept.core.plan import GoalPlan, RelationCondition, When
 from percept.core.scene_relations import SceneRelations
+from percept.core.zone import Zone
 
 
 class Scene(Struct, frozen=True):
@@ -77,8 +77,20 @@ class Goal(ABC):
     def forget(self, subject: str | None) -> None:  # noqa: B027
         """Drops the state of a subject whose episode was ended from outside."""
 
+    def label_earned(self, episode: EpisodeState, entity: Entity) -> GoalResult | None:
+        """Returns the result for an entity that met all but the label, and has since left the zone."""
+        return None
+
+    def was_already_there(self, episode: EpisodeState, entity: Entity) -> bool:
+        """Whether a yes would report the arrival of something that was only detected late."""
+        return entity.preexisting and self.plan.when in (When.APPEARS, When.LEFT_BEHIND)
+
+    def doubts_label(self, entity: Entity) -> bool:
+        """Whether the goal names labels, and the entity has not earned one of them."""
+        return bool(self.plan.labels) and not (entity.label_sure and self.matches_label(entity))
+
     def matches_label(self, entity: Entity) -> bool:
-        """Whether the entity has one of the goal's labels. A goal without labels matches anything."""
+        """Whether the entity's label, sure or not, is one of the goal's. Without any, anything matches."""
         return self.plan.accepts_label(entity.label)
 
     def matches_object(self, entity: Entity) -> bool:
@@ -97,12 +109,20 @@ class Goal(ABC):
             return None
         return Refusal.SILENCED_LOOKALIKE if set(names) <= set(entity.inherited) else Refusal.SILENCED
 
+    def may_count(self, entity: Entity) -> bool:
+        """Whether a goal about a place takes the entity into account, or will once its label is sure."""
+        return (
+            self.matches_label(entity)
+            and self.unmet_condition(entity) in (None, Refusal.UNSURE_LABEL)
+            and not self.silenced(entity)
+        )
+
     def counts(self, entity: Entity) -> bool:
         """Whether a goal about a place takes the entity into account."""
-        return self.matches_label(entity) and not self.unmet_condition(entity) and not self.silenced(entity)
+        return not self.doubts_label(entity) and self.may_count(entity)
 
     def unmet_condition(self, entity: Entity) -> Refusal | None:
-        """Returns which of `min_score`, `min_size`, `with` and `without` the entity fails, if any."""
+        """Returns which of `min_score`, `min_size`, `with`, `without` and `label` it fails first, if any."""
         if entity.score < self.plan.min_score:
             return Refusal.LOW_SCORE
         if self.plan.min_size:
@@ -110,14 +130,14 @@ class Goal(ABC):
             if max(x2 - x1, y2 - y1) < self.plan.min_size:
                 return Refusal.TOO_SMALL
         if self.plan.with_all and not all(
-            self._has_relation(entity, condition) for condition in self.plan.with_all
+            self._has_relation(entity, condition, surely=True) for condition in self.plan.with_all
         ):
             return Refusal.WRONG_COMPANY
         if self.plan.without and any(
-            self._has_relation(entity, condition) for condition in self.plan.without
+            self._has_relation(entity, condition, surely=False) for condition in self.plan.without
         ):
             return Refusal.WRONG_COMPANY
-        return None
+        return Refusal.UNSURE_LABEL if self.doubts_label(entity) else None
 
     def lasted(self, seconds: float) -> bool:
         """Whether that many seconds reach the goal's `for`."""
@@ -137,12 +157,16 @@ class Goal(ABC):
         if episode := self.log.end(self.name, subject, t, reason):
             yield GoalResult(Answer.NO, episode)
 
-    def _has_relation(self, entity: Entity, condition: RelationCondition) -> bool:
+    def _has_relation(self, entity: Entity, condition: RelationCondition, *, surely: bool) -> bool:
+        """With `surely`, a label that is only a guess does not meet a condition that names labels."""
         kind = RelationKind(condition.kind)
         if kind is RelationKind.IN:
             others = self.scene_relations.zones_of(entity)
         else:
-            labels = [other.label for other in self.scene_relations.related(entity, kind)]
+            related = self.scene_relations.related(entity, kind)
+            labels = [
+                other.label for other in related if other.label_sure or not (surely and condition.others)
+            ]
             others = [*labels, *map(group_of, labels)]
         return any(not condition.others or other in condition.others for other in others)
 

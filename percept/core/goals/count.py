@@ -21,9 +21,13 @@ class CountGoal(Goal):
             entity
             for entity in scene.entities
             if not self.zone.clear_of(entity.box, standing=entity.still_since is not None)
-            and self.counts(entity)
+            and self.may_count(entity)
         ]
-        surely = [entity for entity in maybe if self.zone.holds(entity.box) and _present(entity, scene.t)]
+        surely = [
+            entity
+            for entity in maybe
+            if self.zone.holds(entity.box) and _present(entity, scene.t) and not self.doubts_label(entity)
+        ]
         if len(surely) >= self.plan.at_least:
             yield self._enough(surely, scene.t)
         elif len(maybe) < self.plan.at_least and (episode := self.log.ongoing(self.name, None)):

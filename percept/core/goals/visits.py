@@ -47,6 +47,9 @@ class _VisitGoal(Goal):
             if episode := log.end(name, gone.entity.symbol, t, EndReason.SUBJECT_GONE):
                 yield from self.after(episode, gone.entity, evicted=gone.reason is Departure.EVICTED)
 
+    def label_earned(self, episode: EpisodeState, entity: Entity) -> GoalResult:
+        return self.during(episode, entity, True)
+
     def _arrival(self, entity: Entity, t: float) -> float:
         first_visit = self.log.how_long(self.name, entity.symbol) is None
         if first_visit and t - entity.first_seen <= NEW_FOR and self.zone.holds(entity.first_box):
@@ -62,6 +65,18 @@ class _VisitGoal(Goal):
 
 class DwellsGoal(_VisitGoal):
     """`enters` and `dwells` differ only in how long the visit must have lasted."""
+
+    def was_already_there(self, episode: EpisodeState, entity: Entity) -> bool:
+        return entity.preexisting and episode.began <= entity.first_seen
+
+    def _arrival(self, entity: Entity, t: float) -> float:
+        # Until it has travelled, going out and in again is only the jitter of its box on the border.
+        found_here = (
+            entity.preexisting
+            and not self.zone.clear_of(entity.first_box, standing=True)
+            and (not entity.travelled or self.log.how_long(self.name, entity.symbol) is None)
+        )
+        return entity.first_seen if found_here else super()._arrival(entity, t)
 
     def during(self, episode: EpisodeState, entity: Entity, long_enough: bool) -> GoalResult:
         return self.result_for(

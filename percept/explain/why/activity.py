@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from percept.common.geometry import Line, Point, foot
+from percept.common.geometry import Point, foot
 from percept.core.entities import Entity
 from percept.core.episodes import Episode
 from percept.core.gate import Refusal
@@ -15,6 +15,7 @@ from percept.core.incidents import Incident
 from percept.core.inputs import BlindCause, DropReason
 from percept.core.plan import GoalPlan, When
 from percept.core.questions import UnknownReason
+from percept.core.zone import CrossingLine
 
 
 @dataclass
@@ -45,21 +46,11 @@ class ObservedEntity:
         self.inside |= inside
         self.moved |= entity.still_since is None
         self.stood |= inside and entity.still_since is not None
-        if goal.plan.segment and (along := _crossing_point(goal.plan.segment, self.point, point)) is not None:
-            self.crossed_line |= 0 <= along <= 1
-            self.went_round_line |= not 0 <= along <= 1
+        if goal.plan.segment:
+            through = CrossingLine(goal.plan.segment).passes_through(self.point, point)
+            self.crossed_line |= through is True
+            self.went_round_line |= through is False
         self.point = point
-
-
-def _crossing_point(line: Line, a: Point, b: Point) -> float | None:
-    """Returns where a step from `a` to `b` changes sides, if it does: 0 at the line's start, 1 at its end."""
-    (x, y), dx, dy = line[0], line[1][0] - line[0][0], line[1][1] - line[0][1]
-    before, after = ((point[0] - x) * dy - (point[1] - y) * dx for point in (a, b))
-    if (before > 0) == (after > 0):
-        return None
-    share = before / (before - after)
-    across, down = a[0] + share * (b[0] - a[0]) - x, a[1] + share * (b[1] - a[1]) - y
-    return (across * dx + down * dy) / (dx * dx + dy * dy)
 
 
 @dataclass
@@ -116,6 +107,8 @@ class GoalActivity:
     in_view: dict[str, ObservedEntity] = field(default_factory=dict)
     outcomes: dict[str, EpisodeOutcome] = field(default_factory=dict)
     unmatched: UnmatchedDetections = field(default_factory=UnmatchedDetections)
+    ruled_out: Counter[str] = field(default_factory=Counter)
+    """The frames in which `ignore` or `objects` removed a detection, for each of those keys."""
     undetected_motion: int = 0
     """Frames with motion on which no detector had run."""
     highest_count: int = 0

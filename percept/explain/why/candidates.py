@@ -16,6 +16,10 @@ _REMEDIES = {
     Refusal.LOW_SCORE: ("min_score", "Lower it to be told of less certain things."),
     Refusal.WRONG_DIRECTION: ("direction", "Remove it to be told of both directions."),
     Refusal.WRONG_COMPANY: ("with", "Loosen or remove it."),
+    Refusal.UNSURE_LABEL: (
+        "label",
+        "Name a group, or each label that it may get. A stronger detector may help.",
+    ),
     Refusal.SILENCED: ("unless", "Remove it, or take the assertion back."),
     Refusal.SILENCED_LOOKALIKE: ("unless", "Assert on the entity rather than on its appearance."),
     Refusal.OFF_SCHEDULE: ("schedule", "Widen it to cover that time."),
@@ -151,6 +155,8 @@ def _refusal_clause(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutc
             return f"{who} crossed line '{plan.line}' going {episode.value}, not {plan.direction}"
         case Refusal.ATTENDED:
             return f"{who} stood in {place(activity)}, but someone was with it"
+        case Refusal.ALREADY_THERE:
+            return f"{who} stood there before it was first detected, so it has not arrived"
         case Refusal.LOST_TRACK:
             return f"the track of {who} was lost, so nobody can say that it went"
         case Refusal.JUDGED_NO:
@@ -176,6 +182,14 @@ def _unmet_condition_clause(activity: GoalActivity, plan: GoalPlan, who: str, re
             return f"{who} measured {size:.2f} of the picture, and the goal needs {plan.min_size:g}"
         case Refusal.TOO_SMALL:
             return f"{who} was smaller than {plan.min_size:g} of the picture"
+        case Refusal.UNSURE_LABEL:
+            wanted = " or ".join(f"'{label}'" for label in plan.labels)
+            last = (
+                f", and was last labelled '{entity.label}'"
+                if entity and not plan.accepts_label(entity.label)
+                else ""
+            )
+            return f"{who} was not taken for {wanted} steadily enough{last}"
         case Refusal.WRONG_COMPANY:
             relations = [("with", relation) for relation in plan.with_all] + [
                 ("without", relation) for relation in plan.without

@@ -219,7 +219,9 @@ class Explainer:
                 activity.highest_count, sum(goal.zone.holds(e.box) and goal.counts(e) for e in seen)
             )
         if isinstance(played.given, Observation):
-            self._note_unmatched(played.given, seen, goal)
+            watched = played.core.filter.apply(played.given)
+            self._note_ruled_out(played.given, watched, played.core, goal)
+            self._note_unmatched(watched, seen, goal)
 
     def _goal_copy(self, core: Core) -> Goal | None:
         """Returns a copy of the goal, which only says what it would count and is never evaluated."""
@@ -236,6 +238,20 @@ class Explainer:
                 return
             in_view[entity.symbol] = ObservedEntity(entity, foot(entity.box))
         in_view[entity.symbol].update(entity, goal)
+
+    def _note_ruled_out(self, given: Observation, watched: Observation, core: Core, goal: Goal) -> None:
+        if len(given.detections) == len(watched.detections):
+            return
+        self.activity.ruled_out.update(
+            {
+                "ignore" if core.filter.ignored.hides(found.box, motion=given.from_motion) else "objects"
+                for found in given.detections
+                if found not in watched.detections
+                and goal.plan.accepts_label(found.label)
+                and self._is_asked_about(found.box)
+                and goal.zone.holds(found.box)
+            }
+        )
 
     def _note_unmatched(self, observation: Observation, seen: Sequence[Entity], goal: Goal) -> None:
         activity = self.activity

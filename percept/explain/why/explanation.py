@@ -30,6 +30,7 @@ class WhyReason(StrEnum):
     BETWEEN_FRAMES = "between_frames"
 
     NOTHING_DETECTED = "nothing_detected"
+    RULED_OUT = "ruled_out"
     WEAK_DETECTIONS = "weak_detections"
     BRIEF_DETECTIONS = "brief_detections"
     UNNAMED_MOTION = "unnamed_motion"

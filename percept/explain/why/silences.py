@@ -108,7 +108,12 @@ def unrecognised(activity: GoalActivity) -> Diagnosis | None:
 
 
 def empty(activity: GoalActivity) -> Diagnosis:
-    """Says that nothing was there, which is the answer when no other fits."""
+    """Says that nothing was there to be watched, which is the answer when no other fits."""
+    for key, number in activity.ruled_out.most_common(1):
+        clause = f"something was detected in {frames(number)}, but the camera's '{key}' rules it out"
+        return Diagnosis(
+            WhyReason.RULED_OUT, clause, camera_key(activity, key), "Change it to be told of it."
+        )
     if not activity.judged:
         return Diagnosis(SkipReason.NO_CHANGE, "nothing changed in the picture")
     if not activity.detector:

@@ -34,8 +34,8 @@ ACROSS = (0, 0.1), (20, 0.9)
 STANDS = (0, 0.5), (30, 0.5)
 
 
-def traced(inputs, when=When.ENTERS, live=False, **keys):
-    core = Core("run", CameraPlan("cam", (GoalPlan("goal", when, **keys),)))
+def traced(inputs, when=When.ENTERS, live=False, ignore=(), objects=(), **keys):
+    core = Core("run", CameraPlan("cam", (GoalPlan("goal", when, **keys),), ignore=ignore, objects=objects))
     start, inputs = core.snapshot(), [ClockSync(0, ORIGIN), *inputs]
     records = [record for given in inputs for record in core.step(given)]
     source = TracedSource("yard.mp4", "detr", live)
@@ -70,6 +70,8 @@ def incidents_of(chunks):
             "wrong_company",
             "goals.goal.with",
         ),
+        (actor(*STANDS), {"ignore": (MIDDLE,)}, 10, "ruled_out", "cameras.cam.ignore"),
+        (actor(*STANDS), {"objects": ("car",)}, 10, "ruled_out", "cameras.cam.objects"),
         (actor(*ACROSS, score=0.3), ZONE, 10, "weak_detections", "cameras.cam.detector"),
         (actor((10, 0.5), (10.1, 0.5)), ZONE, 10, "brief_detections", "cameras.cam.fps"),
         (

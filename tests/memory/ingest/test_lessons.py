@@ -2,7 +2,7 @@
 
 import pytest
 
-from percept.config import load_config
+from percept.config import load_config, parse_config
 from percept.memory.facts import FactStatus
 from percept.memory.ingest.lessons import learn, mark_and_learn, standing_lessons
 from percept.memory.ingest.lessons.alarms import Alarm
@@ -10,7 +10,7 @@ from percept.memory.ingest.lessons.remedies import suggest_setting
 from percept.memory.marks import Mark, Marks
 from percept.memory.memory import close_fact
 from tests.memory.support import DAY, START
-from tests.support import actor, json_lines, percept, write_watch
+from tests.support import MIDDLE, actor, json_lines, percept, write_watch
 
 FLAG, WALKER = (0.1, 0.1, 0.2, 0.4), (0.6, 0.5, 0.7, 0.8)
 
@@ -32,9 +32,10 @@ def test_a_lesson_grows_is_withdrawn_and_its_setting_works(memory, tmp_path):
     assert learn(memory, config) == []
 
     cure = grown.details["suggestion"]
-    goal = {"when": "enters", "zone": "middle", cure["key"].rpartition(".")[2]: cure["value"]}
+    assert cure["key"] == "cameras.cam.ignore"
+    camera = {"source": "boxes.jsonl", "zones": {"middle": MIDDLE}, "ignore": cure["value"]}
     again = "--state", tmp_path / "again", "--json"
-    percept("watch", write_watch(tmp_path, actors, 130, {"came": goal}), *again)
+    percept("watch", write_watch(tmp_path, actors, 130, cameras={"cam": camera}), *again)
     assert [each["t"] > 120 for each in json_lines(percept("incidents", *again))] == [True]
 
     for incident in first, second:
@@ -69,3 +70,12 @@ def test_a_suggestion_keeps_what_was_useful(tmp_path, useful, key, value):
     alarms = [*false, Alarm("inc_real", "visitor", Mark.USEFUL, **like | useful)]
     found = suggest_setting([false], alarms, "yard", load_config(tmp_path / "c.yaml"))
     assert (found and found.key, found and found.value) == (key, value)
+
+
+def test_a_group_with_a_wrong_member_gives_way_to_its_useful_ones():
+    goal = {"when": "appears", "label": ["animal", "vehicle"]}
+    config = parse_config({"cameras": {"yard": "yard.mp4"}, "goals": {"g": goal}})
+    like = {"box": FLAG, "score": 0.5, "duration": 1.5, "epoch": START}
+    false = [Alarm(f"inc_{n}", "g", Mark.FALSE_ALARM, label="bird", **like) for n in range(3)]
+    useful = [Alarm(f"inc_{label}", "g", Mark.USEFUL, label=label, **like) for label in ("dog", "car")]
+    assert suggest_setting([false], false + useful, "yard", config).value == ["dog", "vehicle"]

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from percept.common.geometry import Box, Line, Point, area, bounds, contains, foot, iou
+from percept.common.geometry import Box, Line, Point, area, bounds, foot, iou
 from percept.common.times import from_rfc3339
 from percept.config import CameraConfig
 from percept.core.incidents import Incident
 from percept.core.inputs import MOTION_LABEL
+from percept.core.zone import Zone
 from percept.memory.facts import key_of
 from percept.memory.marks import Mark, MarkedIncident
 from percept.store.history import Filter, History
@@ -97,7 +98,7 @@ def zone_of(spot: Sequence[Alarm], camera: CameraConfig | None) -> str | None:
     """Returns the smallest zone that holds the spot."""
     if camera is None or (box := spot[0].box) is None:
         return None
-    holding = [name for name, polygon in camera.zones.items() if contains(polygon, foot(box))]
+    holding = [name for name, polygon in camera.zones.items() if Zone(polygon).holds(box)]
     return min(holding, key=lambda name: area(bounds(camera.zones[name])), default=None)
 
 

@@ -14,7 +14,9 @@ from percept.common.geometry import Box, area, clamp, overlap
 from percept.common.times import local_datetime, timezone_of
 from percept.common.units import format_duration
 from percept.config import Config
-from percept.config.locations import STDIN
+from percept.core.ignore import IgnoredAreas
+from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import expand_groups
 from percept.core.plan import When
 from percept.memory.ingest.lessons.alarms import Alarm
 from percept.memory.marks import Mark
@@ -62,12 +64,8 @@ def suggest_setting(
     own = [alarm for alarm in alarms if alarm.goal == goal]
     useful = [alarm for alarm in own if alarm.mark is Mark.USEFUL]
     settings = config.goals.get(goal) if config else None
-    options: list[_CandidateSetting] = []
-    source = config.cameras[camera].source if config and camera in config.cameras else ""
-    # An ignored area masks pixels, so it does nothing for a source of detections.
-    if source != STDIN and not source.casefold().endswith((".jsonl", ".ndjson", ".json")):
-        options += _ignoring(spots)
-    options += _labels(false, useful, [label.casefold() for label in settings.label] if settings else [])
+    options = list(_ignoring(spots))
+    options += _labels(false, useful, settings.label if settings else ())
     if settings and settings.when in (When.ENTERS, When.DWELLS):
         for seconds in _threshold(false, useful, lambda alarm: alarm.duration, 1.0, LONGEST_HOLD):
             if seconds.value > (settings.hold or 0):
@@ -108,12 +106,16 @@ def _ignoring(spots: Sequence[Sequence[Alarm]]) -> Iterator[_CandidateSetting]:
         left, top = round(min(lefts) - MARGIN, 2), round(min(tops) - MARGIN, 2)
         hulls.append(clamp((left, top, round(max(rights) + MARGIN, 2), round(max(bottoms) + MARGIN, 2))))
 
+    polygons = [((x1, y1), (x2, y1), (x2, y2), (x1, y2)) for x1, y1, x2, y2 in hulls]
+
     def removes(alarm: Alarm) -> bool:
-        box = alarm.box
-        return box is not None and any(overlap(hull, box) > area(box) / 2 for hull in hulls)
+        if (box := alarm.box) is None:
+            return False
+        mostly_masked = any(overlap(hull, box) > area(box) / 2 for hull in hulls)
+        return mostly_masked or IgnoredAreas(polygons).hides(box, motion=alarm.label == MOTION_LABEL)
 
     if len(hulls) <= MOST_IGNORED and sum(map(area, hulls)) <= LARGEST_IGNORED:
-        corners = [[[x1, y1], [x2, y1], [x2, y2], [x1, y2]] for x1, y1, x2, y2 in hulls]
+        corners = [list(map(list, polygon)) for polygon in polygons]
         yield _CandidateSetting("ignore", corners, removes)
 
 
@@ -121,11 +123,15 @@ def _labels(
     false: Sequence[Alarm], useful: Sequence[Alarm], allowed: Sequence[str]
 ) -> Iterator[_CandidateSetting]:
     wrong = {alarm.label for alarm in false if alarm.label}
-    kept = sorted((set(allowed) or {alarm.label for alarm in useful if alarm.label}) - wrong)
+    right = {alarm.label for alarm in useful if alarm.label}
+    # A group with a wrong member gives way to those of its members that were useful.
+    names = {name for name in allowed if wrong.isdisjoint(expand_groups([name]))}
+    kept = sorted(names | (right - expand_groups(names) - wrong))
+    covered = expand_groups(kept)
     # One false alarm is too little reason to ignore everything with its label.
     if wrong and kept and len(false) >= 3:
         yield _CandidateSetting(
-            "label", kept, lambda alarm: None if alarm.label is None else alarm.label not in kept
+            "label", kept, lambda alarm: None if alarm.label is None else alarm.label not in covered
         )
 
 
