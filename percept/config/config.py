@@ -26,6 +26,7 @@ from percept.config.fields import (
     Section,
     Size,
     choice,
+    fold_case,
     named_entries,
     text,
 )
@@ -48,6 +49,7 @@ _USUAL_LABELS = {
     "bike": "bicycle",
     **dict.fromkeys(("pet", "pets", "wildlife"), "animal"),
     "luggage": "bag",
+    **dict.fromkeys(("any", "anything", "everything", "*"), ALL),
 }
 
 
@@ -257,5 +259,6 @@ class Config(Section):
 def _label_hint(key: KeyPath, label: str, known: list[str]) -> str | None:
     if known == ["object"]:
         return f"It calls everything 'object'. Remove '{key[-1]}', or use a neural detector such as 'detr'"
+    known = [*known, ALL, DEFAULT] if key[-1] == "objects" else known
     meant = next((name for name in (_USUAL_LABELS.get(label), group_of(label)) if name in known), None)
-    return suggest(meant or label, known)
+    return suggest(meant or fold_case(label), known)

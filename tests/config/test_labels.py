@@ -59,6 +59,8 @@ def test_a_group_needs_a_member_or_its_own_name(model):
         ({"label": "deer"}, COCO, "Did you mean 'animal'"),
         ({"label": "car"}, ["vehicle", "animal"], "Did you mean 'vehicle'"),
         ({"objects": "persn"}, COCO, "cameras.cam.objects: .* Did you mean 'person'"),
+        ({"objects": "everything"}, COCO, "Did you mean 'all'"),
+        ({"objects": "defaults"}, COCO, "Did you mean 'default'"),
         ({"objects": "person"}, ["object"], "Remove 'objects'"),
     ],
 )

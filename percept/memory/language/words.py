@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from percept.core.labels import GROUPS
+
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -53,23 +55,22 @@ def _labels_by_word(*groups: tuple[str, str]) -> dict[str, tuple[str, ...]]:
     return {word: tuple(labels.split()) for words, labels in groups for word in words.split()}
 
 
-_VEHICLES = "bus car motorcycle truck van"
-_ANIMALS = "bear bird cat cow dog horse sheep"
 DETECTOR_LABELS = word_set(
-    f"{_VEHICLES} {_ANIMALS} person bicycle boat train backpack handbag suitcase umbrella cup bottle"
+    "bus car motorcycle truck van bear bird cat cow dog horse sheep"
+    " person bicycle boat train backpack handbag suitcase umbrella cup bottle"
 )
 """The labels that are understood even where no camera has reported them."""
 LABELS_FOR_WORD = _labels_by_word(
     ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human", "person"),
-    ("vehicle traffic", _VEHICLES),
-    ("animal pet", _ANIMALS),
+    ("vehicle traffic", " ".join(GROUPS["vehicle"])),
+    ("animal pet", " ".join(GROUPS["animal"])),
     ("lorry pickup", "truck"),
     ("automobile", "car"),
     ("bike", "bicycle motorcycle"),
     ("motorbike moped scooter", "motorcycle"),
     ("puppy", "dog"),
     ("kitten", "cat"),
-    ("bag", "backpack handbag suitcase"),
+    ("bag", " ".join(GROUPS["bag"])),
     ("mug", "cup"),
     ("parcel package", "parcel package"),
 )

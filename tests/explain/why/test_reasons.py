@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from percept.core.core import Core
+from percept.core.entities import EntityGraph
 from percept.core.gate import Answer, Refusal
 from percept.core.inputs import (
     Assertion,
@@ -233,3 +234,20 @@ def test_a_question_about_a_place():
     chunks = traced([*inputs, *observations(there, 30, 16)], When.ASK, question="Open?")
     reasons = [ask(chunks, t).reason for t in (3, 12, 16, 25)]
     assert reasons == ["unanswered", "judged_no", "fired", "already_fired"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason", "words"),
+    [
+        ({"label_sure": False}, "unsure_label", "person-1 was not taken for 'person' steadily enough"),
+        ({"preexisting": True}, "already_there", "person-1 stood there before it was first detected"),
+    ],
+)
+def test_a_guess_and_a_late_detection_are_explained(monkeypatch, fields, reason, words):
+    describe = EntityGraph._describe
+    monkeypatch.setattr(
+        EntityGraph, "_describe", lambda *given: msgspec.structs.replace(describe(*given), **fields)
+    )
+    explanation = ask(traced([*observations([actor(*ACROSS)], 30)], labels=("person",)), 1)
+    assert explanation.reason == reason
+    assert words in explanation.answer
