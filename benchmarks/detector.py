@@ -1,6 +1,6 @@
 """Measures a neural detector's calls, and calibrates DETR's int8 graph.
 
-python benchmarks/detector.py measure SEQUENCE [--detector detr] [--precision fp32 int8] [--pixels N ...]
+python benchmarks/detector.py measure SEQUENCE ... [--detector D ...] [--precision P ...] [--pixels N ...]
 python benchmarks/detector.py calibrate VIDEO ... > percept/vision/detectors/detr/ranges.json
 """
 
@@ -10,15 +10,23 @@ import argparse
 import json
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
 from pathlib import Path
 
 import av
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from percept.common.geometry import Box, iou
+from percept.core.entities.initiation import CREATE_SCORE
+from percept.core.inputs import Detection
 from percept.sources.base import Image
-from percept.vision.detectors import DEFAULT_PIXELS, open_model
+from percept.vision.detectors import DEFAULT_PIXELS, Model, open_model
+
+MATCH_IOU = 0.5
+LEAST_VISIBLE = 0.4
+"""A person who shows less than this share need not be found, and a box on them is not wrong."""
+BANDS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 
 
 def frames(video: Path, wanted: int) -> Iterator[tuple[int, Image]]:
@@ -32,41 +40,69 @@ def frames(video: Path, wanted: int) -> Iterator[tuple[int, Image]]:
                 yield index + 1, frame.to_ndarray(format="bgr24")
 
 
-def boxes_in(rows: np.ndarray, number: int, image: Image) -> list[Box]:
-    """Reads a frame's boxes from MOTChallenge rows, whose pixels count from 1."""
-    height, width = image.shape[:2]
-    return [
-        ((x - 1) / width, (y - 1) / height, (x - 1 + w) / width, (y - 1 + h) / height)
-        for x, y, w, h in rows[rows[:, 0] == number, 2:6]
-    ]
+@dataclass(frozen=True)
+class LabelledFrame:
+    image: Image
+    people: list[Box]
+    optional: list[Box]
+    """Hidden people, and look-alikes such as reflections."""
 
 
-def matches(found: list[Box], truth: list[Box]) -> list[float]:
-    """Returns the IoU of each pair that reaches 0.5, matched one to one."""
-    ious = np.array([[iou(a, b) for b in truth] for a in found]).reshape(len(found), len(truth))
-    return [each for each in ious[linear_sum_assignment(ious, maximize=True)] if each >= 0.5]
+def labelled_frames(sequence: Path, wanted: int) -> Iterator[LabelledFrame]:
+    """Reads a MOTChallenge folder that holds a video. Its pixels count from 1."""
+    rows = np.loadtxt(sequence / "gt" / "gt.txt", delimiter=",")
+    required = rows[:, 6] > 0
+    # MOT17 has a class and a visibility where MOT15 has three world coordinates.
+    if rows.shape[1] == 9:
+        required &= rows[:, 8] >= LEAST_VISIBLE
+    corners = np.column_stack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]]) - 1
+    video = next(path for path in sequence.iterdir() if path.suffix in (".avi", ".mp4"))
+    for number, image in frames(video, wanted):
+        boxes, here = (corners / (image.shape[1::-1] * 2)).clip(0, 1), rows[:, 0] == number
+        people, optional = ([tuple(box) for box in boxes[here & kind]] for kind in (required, ~required))
+        yield LabelledFrame(image, people, optional)
+
+
+def matches(found: tuple[Detection, ...], frame: LabelledFrame) -> Iterator[tuple[float, float]]:
+    """Yields each person box's score and IoU, which is 0 for a wrong one. Better boxes choose first."""
+    free = list(frame.people)
+    for each in (each for each in found if each.label == "person"):
+        ious = [iou(each.box, box) for box in free]
+        if max(ious, default=0) >= MATCH_IOU:
+            free.pop(int(np.argmax(ious)))
+            yield each.score, max(ious)
+        elif all(iou(each.box, box) < MATCH_IOU for box in frame.optional):
+            yield each.score, 0.0
+
+
+def figures(model: Model, pixels: int, labelled: list[LabelledFrame]) -> list[str]:
+    model.detect(labelled[0].image, pixels=pixels)
+    start = time.process_time()
+    results = [model.detect(frame.image, pixels=pixels) for frame in labelled]
+    cost = (time.process_time() - start) / len(results)
+    pairs = zip(results, labelled, strict=True)
+    scores, ious = (
+        np.array([m for found, frame in pairs for m in matches(found.detections, frame)]).reshape(-1, 2).T
+    )
+    right, sure = ious > 0, scores >= CREATE_SCORE
+    recall = (right & sure).sum() / sum(len(frame.people) for frame in labelled)
+    bands = [right[(scores >= low) & ((scores < high) | (high == 1))] for low, high in pairwise(BANDS)]
+    means = [f"{each.mean():.2f}" if each.size else "" for each in (right[sure], ious[right & sure])]
+    by_band = [f"{band.mean():.2f} of {band.size}" if band.size else "" for band in bands]
+    return [f"{results[0].pixels:,}", f"{cost * 1000:.0f}", f"{recall:.2f}", *means, *by_band]
 
 
 def measure(arguments: argparse.Namespace) -> None:
-    rows = np.loadtxt(arguments.sequence / "gt" / "gt.txt", delimiter=",")
-    pictures = list(frames(next(arguments.sequence.glob("*.avi")), arguments.frames))
-    truths = [boxes_in(rows, number, image) for number, image in pictures]
-    print("| precision | pixels | CPU ms a call | recall | boxes that are right | mean IoU |")
-    print("|---|---|---|---|---|---|")
-    for precision in arguments.precision:
-        model = open_model(arguments.detector, precision=precision, threads=arguments.threads)
-        for pixels in arguments.pixels:
-            start = time.process_time()
-            results = [model.detect(image, pixels=pixels) for _, image in pictures]
-            cost = (time.process_time() - start) / len(results)
-            people = [
-                [d.box for d in result.detections if d.label == "person" and d.score >= 0.5]
-                for result in results
-            ]
-            ious = [each for pair in zip(people, truths, strict=True) for each in matches(*pair)]
-            recall, right = len(ious) / sum(map(len, truths)), len(ious) / max(sum(map(len, people)), 1)
-            figures = f"{cost * 1000:.0f} | {recall:.3f} | {right:.3f} | {np.mean(ious):.3f}"
-            print(f"| {precision} | {results[0].pixels:,} | {figures} |", flush=True)
+    heads = ["sequence", "detector", "precision", "pixels", "CPU ms a call", "recall", "right", "mean IoU"]
+    heads += [f"right at {low} to {high}" for low, high in pairwise(BANDS)]
+    print(f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
+    for sequence in arguments.sequences:
+        labelled = list(labelled_frames(sequence, arguments.frames))
+        for detector, precision in product(arguments.detector, arguments.precision):
+            model = open_model(detector, precision=precision, threads=arguments.threads)
+            for pixels in arguments.pixels[: 1 if model.intake and model.intake.fixed else None]:
+                row = [sequence.name, model.name, precision, *figures(model, pixels, labelled)]
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 def calibrate(arguments: argparse.Namespace) -> None:
@@ -100,10 +136,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    measuring = commands.add_parser("measure", help="cost and accuracy on a MOTChallenge folder with a video")
-    measuring.add_argument("sequence", type=Path)
-    measuring.add_argument("--detector", default="detr")
-    measuring.add_argument("--precision", nargs="+", default=["fp32", "int8"])
+    measuring = commands.add_parser("measure", help="cost and accuracy on MOTChallenge folders with a video")
+    measuring.add_argument("sequences", nargs="+", type=Path)
+    measuring.add_argument("--detector", nargs="+", default=["detr"])
+    measuring.add_argument("--precision", nargs="+", default=["auto"])
     measuring.add_argument("--pixels", nargs="+", type=int, default=[DEFAULT_PIXELS])
     measuring.add_argument("--threads", type=int, default=1)
     measuring.add_argument("--frames", type=int, default=40)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +31,11 @@ COCO_91: ClassNames = {
 }
 """COCO's names under the data set's own numbers, which start at 1 and have gaps."""
 COCO_80: ClassNames = dict(enumerate(COCO_91.values()))
+_COCO_NUMBERINGS = (list(COCO_80), [n + 1 for n in COCO_80], list(COCO_91), [n - 1 for n in COCO_91])
+"""Lists of COCO's names come with and without its gaps, and count from 0 or from 1."""
+_COCO_MODELS = {80: COCO_80, 91: COCO_91}
+"""The numbers that a model trained on COCO uses, by how many classes it has."""
+_log = logging.getLogger(__name__)
 
 
 def names_of(table: object) -> ClassNames | None:
@@ -58,6 +64,55 @@ def parse_table(text: str) -> object:
 
 
 def read_labels(path: Path) -> ClassNames:
+    return _read_classes(path)[0]
+
+
+def labels_for(file: Path, classes: int | None) -> ClassNames:
+    """Reads a labels file under the numbers of a model with that many classes, which None leaves open."""
+    names, count = _read_classes(file)
+    if (coco := renumbered(names, classes)) is not None:
+        if not coco.items() <= names.items():
+            _log.info("%s lists COCO's classes under other numbers, so the model's are used", file.name)
+        return coco
+    if classes is None:
+        if _coco_numbering(names) not in (None, list(COCO_80)):
+            message = "%s doesn't number COCO's classes from 0 to 79, as such models do. Check its names"
+            _log.warning(message, file.name)
+    elif count == classes - 1:
+        message = (
+            "%s names %d of the model's %d classes, so the last is taken for the background. "
+            "Add N/A as its first or its last line to say which is"
+        )
+        _log.warning(message, file.name, count, classes)
+    elif not max(names) < classes <= count:
+        message = f"the names cover {count} classes, but the model has {classes}"
+        raise InputError(message, file=file, hint=f"{_FORMAT_HINT}, with N/A for one that is unused")
+    return names
+
+
+def renumbered(names: ClassNames, classes: int | None) -> ClassNames | None:
+    """Moves a list of COCO's classes to a COCO model's numbers. Returns None for another list or model."""
+    given = _coco_numbering(names)
+    if given is None or classes not in _COCO_MODELS:
+        return None
+    own = list(_COCO_MODELS[classes])
+    if given == own and max(names) < classes:
+        return names
+    return {number: names[old] for number, old in zip(own, given, strict=True) if old in names}
+
+
+def _coco_numbering(names: ClassNames) -> list[int] | None:
+    """Recognises a list by most of its names, since people rename some, or else by its length and gaps."""
+    for numbers in _COCO_NUMBERINGS:
+        agreeing = sum(names.get(n) == name for n, name in zip(numbers, COCO_80.values(), strict=True))
+        # Some lists end with a spare name. One that goes on further has classes of its own.
+        if agreeing > len(numbers) / 2 and max(names) <= numbers[-1] + 1:
+            return numbers
+    return next((numbers for numbers in _COCO_NUMBERINGS if sorted(names) == numbers), None)
+
+
+def _read_classes(path: Path) -> tuple[ClassNames, int]:
+    """Returns the names, and how many classes the file covers, unused ones included."""
     text = _read_text(path)
     if re.match(r"\s*[\[{]|\s*- ", text) or re.search(r"^names\s*:", text, re.MULTILINE):
         table = parse_table(text)
@@ -65,9 +120,9 @@ def read_labels(path: Path) -> ClassNames:
             table = table.get("names", table.get("id2label", table))
     else:
         table = _parse_lines(text, path)
-    if (names := names_of(table)) is None:
+    if (names := names_of(table)) is None or not isinstance(table, list | dict):
         raise InputError("found no class names in the labels file", file=path, hint=_FORMAT_HINT)
-    return names
+    return names, len(table) if isinstance(table, list) else max(map(int, table)) + 1
 
 
 def _read_text(path: Path) -> str:

@@ -17,7 +17,7 @@ from percept.vision.detectors.exported import ExportedModel
 from percept.vision.detectors.hub import HubRepository
 from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
 from percept.vision.detectors.onnx_session import import_onnxruntime
-from percept.vision.detectors.sidecars import CONFIG, LABELS, PREPROCESSOR
+from percept.vision.detectors.sidecars import CONFIG, INPUT_SUFFIX, LABELS, PREPROCESSOR
 
 _HUB_SPEC = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(?:/(?P<file>[^@]+))?(?:@(?P<revision>\S+))?")
 _USUAL_FILES = ("model.onnx", "onnx/model.onnx")
@@ -147,7 +147,8 @@ def _companions(file: str) -> list[str]:
     """Returns the names of the sidecars and external weights that a model file may come with."""
     sidecars = [CONFIG, PREPROCESSOR, LABELS]
     siblings = [str(PurePosixPath(file).with_name(name)) for name in sidecars]
-    return list(dict.fromkeys([*sidecars, *siblings, f"{file}_data", f"{file}.data"]))
+    own = [str(PurePosixPath(file).with_suffix(INPUT_SUFFIX)), f"{file}_data", f"{file}.data"]
+    return list(dict.fromkeys([*sidecars, *siblings, *own]))
 
 
 class CheckedModel(Model):

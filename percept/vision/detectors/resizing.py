@@ -27,10 +27,12 @@ class InputSizing:
     """The least area of an input that follows the picture."""
     stretches: bool = True
     """Whether the picture fills the input. If not, it keeps its shape and is padded."""
+    stride: int = STRIDE
+    """Each side of an input that follows the picture is a multiple of this."""
 
     def sizes(self, image: Image, pixels: int | None) -> tuple[tuple[int, int], tuple[int, int]]:
         """Returns the size of the input, and the size of the picture within it."""
-        size = self.fixed or input_size(image, pixels, self.least)
+        size = self.fixed or input_size(image, pixels, self.least, self.stride)
         if self.stretches:
             return size, size
         zoom = min(size[0] / image.shape[1], size[1] / image.shape[0])
@@ -52,13 +54,13 @@ def check_picture(image: Image) -> None:
         raise ValueError(f"expected a BGR picture of uint8, not {image.dtype} in the shape {image.shape}")
 
 
-def input_size(image: Image, pixels: int | None, least: int) -> tuple[int, int]:
+def input_size(image: Image, pixels: int | None, least: int, stride: int = STRIDE) -> tuple[int, int]:
     """Returns a width and height in whole strides, near the picture's shape and the preferred area."""
-    cells = min(max(pixels or DEFAULT_PIXELS, least), MOST_PIXELS) / STRIDE**2
+    cells = min(max(pixels or DEFAULT_PIXELS, least), MOST_PIXELS) / stride**2
     aspect = min(max(image.shape[1] / image.shape[0], 1 / _MOST_ELONGATED), _MOST_ELONGATED)
-    short = max(round(math.sqrt(cells / max(aspect, 1 / aspect))), _LEAST_SIDE // STRIDE)
-    long = max(round(cells / short), math.ceil(least / STRIDE**2 / short))
-    return (long * STRIDE, short * STRIDE) if aspect >= 1 else (short * STRIDE, long * STRIDE)
+    short = max(round(math.sqrt(cells / max(aspect, 1 / aspect))), _LEAST_SIDE // stride)
+    long = max(round(cells / short), math.ceil(least / stride**2 / short))
+    return (long * stride, short * stride) if aspect >= 1 else (short * stride, long * stride)
 
 
 def resized(image: Image, size: tuple[int, int]) -> Image:

@@ -10,6 +10,7 @@ from percept.common.errors import InputError
 from percept.common.text import decode
 
 CONFIG = "config.json"
+INPUT_SUFFIX = ".input.yaml"
 LABELS = "labels.txt"
 PREPROCESSOR = "preprocessor_config.json"
 

@@ -4,6 +4,8 @@ A graph undoes its family's scaling and looks for pixels of exactly the expected
 order, scale or mean finds nothing. Its scores also count the padding, so a wrong fit lowers them.
 """
 
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
@@ -20,12 +22,19 @@ def floats(*values):
 
 
 class Finder:
-    def __init__(self, name, size, colour, padding, half=False, flexible=False):
+    def __init__(self, name, size, colour, padding, half=False, flexible=False, uint8=False, stride=1):
         self.graph, self.size, self.half = GraphBuilder(), size, half
+        self.layer = ""
         self.add = add = self.graph.add
         shape = ["batch", 3, "height", "width"] if flexible else [1, 3, size[1], size[0]]
-        picture = self.graph.input(name, np.float16 if half else np.float32, shape)
+        picture = self.graph.input(name, np.uint8 if uint8 else np.float16 if half else np.float32, shape)
         self.picture = add("Cast", picture, to=TensorProto.FLOAT)
+        # Like a real feature pyramid, this fails unless each side is a multiple of the stride.
+        self.picture = add(
+            "DepthToSpace", add("SpaceToDepth", self.picture, blocksize=stride), blocksize=stride
+        )
+        if uint8:
+            self.picture = add("Div", self.picture, floats(255))
         self.extent = add(
             "Cast", add("Gather", add("Shape", picture), np.array([3, 2])), to=TensorProto.FLOAT
         )
@@ -77,6 +86,7 @@ class Finder:
         model = onnx.load_from_string(self.graph.serialise())
         for port in model.graph.output:
             port.type.tensor_type.elem_type = kinds[port.name]
+        model.graph.node[0].name = self.layer
         onnx.helper.set_model_props(model, metadata)
         path.parent.mkdir(parents=True, exist_ok=True)
         onnx.save(model, path)
@@ -125,6 +135,29 @@ def yolox_decoded(f, classes, which):
     return {"output": f.add("Add", f.table(row, anchors(f)), idle)}
 
 
+def yolo_v6(f, classes, which):
+    row = f.join(f.centred, floats(1), f.one_hot(classes, which))
+    return {"outputs": f.table(row, anchors(f), fill=(*f.size, 32, 32, 1, *[0] * classes))}
+
+
+def nas_batch(f, classes, which):
+    return {
+        "graph2_num_predictions": (f.graph.constant(np.ones((1, 1))), TensorProto.INT64),
+        "graph2_pred_boxes": f.table(f.corners, 1000, fill=[-1]),
+        "graph2_pred_scores": f.add("Reshape", f.table(f.score, 1000, fill=[-1]), np.array([1, 1000])),
+        "graph2_pred_classes": (f.graph.constant(np.full((1, 1000), which)), TensorProto.INT64),
+    }
+
+
+def nas_flat(f, classes, which):
+    row = f.add("Reshape", f.join(floats(0), f.corners, f.score, floats(which)), np.array([1, 7]))
+    return {"graph2_flat_predictions": f.add("Compress", row, f.add("Greater", f.score, floats(0)), axis=0)}
+
+
+def nas_cells(f, classes, which):
+    return {"1135": f.table(f.corners, anchors(f)), "1127": f.table(f.one_hot(classes, which), anchors(f))}
+
+
 def queries(f, classes, which):
     return {"output0": f.table(f.join(f.fractions(f.centred), f.one_hot(classes, which)), 300, fill=[0.01])}
 
@@ -134,7 +167,8 @@ def ranked_queries(f, classes, which):
     return {"output0": f.table(f.join(box, f.score, floats(which)), 300, fill=[0.01] * 5 + [0])}
 
 
-def deployed(f, classes, which):
+def deployed(f, classes, which, layer="/model/backbone/stages.0/Conv"):
+    f.layer = layer
     target = f.graph.input("orig_target_sizes", np.int64, ["N", 2])
     target = f.add("Reshape", f.add("Cast", target, to=TensorProto.FLOAT), np.array([2]))
     return {
@@ -173,9 +207,16 @@ FAMILIES = {
     "end_to_end": ("images", unit, (1, 1), end_to_end),
     "yolox": ("images", raw_bgr, (0, 1), yolox),
     "yolox_decoded": ("images", raw_bgr, (0, 1), yolox_decoded),
+    "yolox_legacy": ("images", imagenet, (0, 1), yolox),
+    "yolo_v6": ("images", unit, (1, 1), yolo_v6),
+    "nas_batch": ("input", unit, (1, 1), nas_batch),
+    "nas_flat": ("input", unit, (1, 1), nas_flat),
+    "nas_cells": ("input", unit, (1, 1), nas_cells),
     "queries": ("images", unit, (0, 0), queries),
     "ranked_queries": ("images", unit, (0, 0), ranked_queries),
     "deployed": ("images", unit, (0, 0), deployed),
+    "deim_vit": ("images", imagenet, (0, 0), partial(deployed, layer="/model/backbone/dinov3/Conv")),
+    "deim_stripped": ("images", imagenet, (0, 0), partial(deployed, layer="Conv_0")),
     "rf_detr": ("input", imagenet, (0, 0), rf_detr),
     "hub_rt_detr": ("pixel_values", unit, (0, 0), hub),
     "hub_rf_detr": ("pixel_values", imagenet, (0, 0), hub),

@@ -12,6 +12,7 @@ import pytest
 from percept.common.errors import InputError
 from percept.config import parse_config
 from percept.vision.detectors import known_labels, open_model
+from percept.vision.detectors.class_names import COCO_80, COCO_91
 from percept.vision.detectors.detr.graph_builder import GraphBuilder
 from percept.vision.detectors.onnx_session import choose_provider
 from percept.vision.detectors.postprocessing import RawDetections, select_detections
@@ -23,9 +24,11 @@ DENSE = [
     "end_to_end",
     "yolox",
     "yolox_decoded",
+    "yolo_v6",
     "queries",
     "ranked_queries",
     "deployed",
+    "deim_vit",
     "hub_rt_detr",
 ]
 
@@ -64,6 +67,89 @@ def test_a_flexible_input_follows_the_preferred_area_within_bounds(export, pictu
     )
     for result in results:
         assert result.detections[0].box == pytest.approx(THING, abs=0.012)
+
+
+@pytest.mark.parametrize("stride", [32, 64, 128])
+def test_a_flexible_input_is_sent_multiples_of_its_own_stride(export, picture, stride):
+    model = open_model(str(export("end_to_end", flexible=True, stride=stride)))
+    assert model.intake.stride == stride
+    for area in range(80_000, 400_000, 45_000):
+        assert model.detect(picture, pixels=area).detections[0].box == pytest.approx(THING, abs=0.012)
+
+
+def test_an_input_that_only_claims_to_be_flexible_is_sent_its_own_size(export, picture):
+    path = export("end_to_end", flexible=True, stride=320, metadata={"imgsz": "[320, 320]"})
+    assert only(path, picture) == "car"
+    assert open_model(str(path)).detect(picture, pixels=400_000).pixels == 320 * 320
+
+
+@pytest.mark.parametrize("family", ["nas_batch", "nas_flat", "nas_cells", "yolo"])
+def test_a_graph_that_takes_bytes_scales_them_itself(export, picture, family):
+    path = export(family, uint8=True)
+    assert only(path, picture) == "car"
+    assert open_model(str(path)).detect(picture[..., ::-1]).detections == ()
+    path.with_suffix(".input.yaml").write_text("values: imagenet")
+    with pytest.raises(InputError, match=r"model.input.yaml: the model takes bytes"):
+        open_model(str(path))
+
+
+@pytest.mark.parametrize("family", ["nas_batch", "nas_flat", "nas_cells"])
+def test_yolo_nas_with_floats_is_refused_until_its_values_are_stated(export, picture, family):
+    path = export(family)
+    with pytest.raises(InputError, match=r"which pixel values.*'values: 0-1'.* in model.input.yaml"):
+        open_model(str(path))
+    path.with_suffix(".input.yaml").write_text("values: 0-1")
+    assert only(path, picture) == "car"
+
+
+def test_a_backbone_without_names_is_run_with_a_warning_until_its_values_are_stated(export, picture, caplog):
+    for family in ("deployed", "deim_vit"):
+        open_model(str(export(family)))
+    assert "pixel values" not in caplog.text
+    before = open_model(str(path := export("deim_stripped")))
+    assert "is run with values: 0-1, channels: rgb, resize: stretch" in caplog.text
+    caplog.clear()
+    path.with_suffix(".input.yaml").write_text("Values: ImageNet  # DEIMv2-S\n", "utf-16")
+    assert only(path, picture) == "car"
+    assert "pixel values" not in caplog.text
+    assert open_model(str(path)).fingerprint != before.fingerprint
+
+
+def test_an_input_file_overrides_what_was_recognised(export, picture):
+    path = export("yolox_legacy")
+    assert open_model(str(path)).detect(picture).detections == ()
+    path.with_suffix(".input.yaml").write_text("values: imagenet\nchannels: rgb\nresize: corner\n")
+    assert only(path, picture) == "car"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("imagenet", "expected keys and values"),
+        ("values: [", "expected keys and values"),
+        ("value: 0-1", "'value' is not a key. Did you mean 'values'"),
+        ("resize: center", "not a choice for 'resize'. Did you mean 'centre'"),
+        ("channels: [1]", "Choose from: rgb, bgr"),
+    ],
+)
+def test_a_bad_input_file_is_refused(export, text, message):
+    path = export("yolo")
+    path.with_suffix(".input.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"model.input.yaml: .*{message}"):
+        open_model(str(path))
+
+
+def test_a_hub_export_without_its_own_files_says_what_was_assumed(export, tmp_path, caplog):
+    open_model(str(path := export("hub_rt_detr")))
+    assert "no config.json that gives its type, so it is read as RT-DETR" in caplog.text
+    caplog.clear()
+    (tmp_path / "config.json").write_text('{"model_type": "deimv2"}')
+    open_model(str(path))
+    assert "doesn't show which pixel values" in caplog.text
+    caplog.clear()
+    (tmp_path / "preprocessor_config.json").write_text('{"do_normalize": false}')
+    open_model(str(path))
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2)])
@@ -107,6 +193,17 @@ def test_unnamed_classes_need_a_file_that_fits(export, picture, tmp_path):
 def test_eighty_names_fit_a_model_that_keeps_cocos_gaps(export, picture, tmp_path):
     (labels := tmp_path / "names.txt").write_text("".join(f"thing{number}\n" for number in range(80)))
     assert only(export("rf_detr", classes=91, which=90), picture, labels=labels) == "thing79"
+
+
+@pytest.mark.parametrize(("family", "classes", "person"), [("rf_detr", 91, 1), ("yolo", 80, 0)])
+def test_a_person_stays_a_person_however_the_file_numbers_coco(
+    export, picture, tmp_path, family, classes, person
+):
+    path = export(family, classes=classes, which=person)
+    (labels := tmp_path / "names.txt").write_text("".join(f"{n - 1} {name}\n" for n, name in COCO_91.items()))
+    assert only(path, picture, labels=labels) == "person"
+    named = export(family, classes=classes, which=person, metadata={"names": repr(COCO_80)})
+    assert only(named, picture) == "person"
 
 
 def test_what_is_no_detector_is_refused_with_what_to_do(export, tmp_path):
