@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 import threading
 from collections.abc import Callable
@@ -12,10 +13,15 @@ import cv2
 import numpy as np
 from av import VideoFrame
 from av.sidedata.sidedata import SideDataContainer
+from av.video.plane import VideoPlane
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from percept.sources.base import Frame, Image, fit_size
 
+_PLANAR = frozenset(f"yuv{full}{sampling}p" for full in ("", "j") for sampling in (420, 422, 444))
+"""The formats with three planes of bytes, which OpenCV shrinks several times faster than FFmpeg does."""
+_FAINTEST_BLUR = 0.02
+"""A neighbour's weight below which blurring changes too little to pay for."""
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -68,6 +74,35 @@ class _Scalers(threading.local):
 _scalers = _Scalers()
 
 
+def _pixels(plane: VideoPlane) -> Image:
+    rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
+    return rows.reshape(plane.height, -1)[:, : plane.width]
+
+
+def _softened(plane: Image, step: float) -> Image:
+    """Blurs a plane so that interpolating at every `step` pixels spreads as widely as averaging would."""
+    side = (step * step - 1) / 24
+    if side < _FAINTEST_BLUR:
+        return plane
+    sigma = (2 * math.log(1 / side - 2)) ** -0.5
+    return np.asarray(cv2.GaussianBlur(plane, (3, 3), sigma), np.uint8)
+
+
+def _shrink(halves: list[Image], into: Image) -> None:
+    """Fills `into` with the plane `halves[0]`. Further halves are added to the list, for the next call.
+
+    Halving averages every pixel in, which the interpolation that follows would not do over a longer step.
+    """
+    height, width = into.shape
+    for level, plane in enumerate(halves):
+        rows, columns = plane.shape
+        if rows < 2 * height or columns < 2 * width:
+            cv2.resize(_softened(plane, min(rows / height, columns / width)), (width, height), into)
+            return
+        if level == len(halves) - 1:
+            halves.append(np.asarray(cv2.resize(plane, (columns // 2, rows // 2)), np.uint8))
+
+
 class DecodedFrame(Frame):
     """A picture in its decoder's own format. Any thread may convert it."""
 
@@ -83,6 +118,7 @@ class DecodedFrame(Frame):
         self.size = orientation.turned((max(round(picture.width * pixel_aspect), 1), picture.height))
         self._picture, self._orientation = picture, orientation
         self._recent: list[Image] = []
+        self._halves: list[list[Image]] = []
         self.main_picture: Callable[[float], Frame | None] | None = None
         # PyAV changes a frame's colour tags while it converts it.
         self._lock = threading.Lock()
@@ -103,8 +139,19 @@ class DecodedFrame(Frame):
 
     def _convert(self, width: int, height: int) -> Image:
         picture = self._picture
-        scaler = _scalers.get(picture.width, picture.height, picture.format.name, width, height)
-        converted = scaler.reformat(
-            picture, width, height, "bgr24", interpolation=Interpolation.AREA, threads=1
-        )
-        return np.asarray(converted.to_ndarray(), np.uint8)
+        smaller = width < picture.width and height < picture.height
+        if not (smaller and picture.format.name in _PLANAR and picture.planes[0].line_size > 0):
+            return _to_bgr(picture, width, height)
+        self._halves = self._halves or [[_pixels(plane)] for plane in picture.planes]
+        # FFmpeg's quick conversion needs even sides, so an odd one gets a margin, which is cut off again.
+        small = VideoFrame(width + width % 2, height + height % 2, picture.format.name)
+        small.colorspace, small.color_range = picture.colorspace, picture.color_range
+        for halves, plane in zip(self._halves, small.planes, strict=True):
+            _shrink(halves, _pixels(plane)[:height, :width])
+        return _to_bgr(small, small.width, small.height)[:height, :width]
+
+
+def _to_bgr(picture: VideoFrame, width: int, height: int) -> Image:
+    scaler = _scalers.get(picture.width, picture.height, picture.format.name, width, height)
+    converted = scaler.reformat(picture, width, height, "bgr24", interpolation=Interpolation.AREA, threads=1)
+    return np.asarray(converted.to_ndarray(), np.uint8)
