@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
 from percept.sources.base import Frame
 from percept.vision.motion.background import Background
-from percept.vision.motion.canvas import LONGEST, Pixels, distance, to_planes
+from percept.vision.motion.blobs import LARGE
+from percept.vision.motion.canvas import LONGEST, Pixels, distance, square, to_planes
 
 THUMBNAIL = LONGEST // 4
 """Averaging down to this size hides noise, but not the smallest object."""
@@ -16,15 +19,28 @@ LEAST_CHANGE = 0.85
 CALM_SECONDS = 5.0
 """For how long after the last change every frame passes, while the detector is unsettled."""
 RECHECK_SECONDS = 1.0
+FEWEST_CELLS = 2
+"""One cell is smaller than any patch that becomes a blob. A burnt-in clock often changes no more."""
+LONGEST_WAIT = 0.35
+"""Where frames are more seconds apart, waiting for the next one would cost too much time."""
+FASTEST = 0.5
+"""How far a small object is looked for in the next frame, in the picture's longer side a second."""
 
 
 class ChangeGate:
-    """Compares a thumbnail of each frame with that of the last frame that it let through."""
+    """Compares a thumbnail of each frame with that of the last frame that it let through.
+
+    Rain, snow and insects in a camera's own light are small, bright, and somewhere else in every frame. So in
+    a settled scene, a small change that only brightens passes once a second frame shows one nearby.
+    """
 
     def __init__(self) -> None:
         self._cells: Pixels | None = None
         self._limits: Pixels | None = None
         self._changed = self._passed_at = 0.0
+        self._t = -math.inf
+        self._glints: Pixels | None = None
+        """The cells of the previous frame that were taken for glints."""
 
     def reset(self) -> None:
         """Lets the next frame through."""
@@ -37,14 +53,16 @@ class ChangeGate:
         the detector is `unsettled` about something, a still frame is evidence too.
         """
         t, cells = frame.t, to_planes(frame.bgr(longest=THUMBNAIL))
-        if self._has_changed(cells, background):
+        seconds, self._t = t - self._t, t
+        if self._has_changed(cells, background, not unsettled and 0 < seconds <= LONGEST_WAIT, seconds):
             self._changed = t
         elif not unsettled or (t - self._changed > CALM_SECONDS and t - self._passed_at < RECHECK_SECONDS):
             return True
         self._cells, self._limits, self._passed_at = cells, None, t
         return False
 
-    def _has_changed(self, cells: Pixels, background: Background) -> bool:
+    def _has_changed(self, cells: Pixels, background: Background, may_wait: bool, seconds: float) -> bool:
+        earlier, self._glints = self._glints, None
         if self._cells is None or self._cells.shape != cells.shape:
             return True
         if self._limits is None:
@@ -52,4 +70,17 @@ class ChangeGate:
             self._limits = cv2.convertScaleAbs(cv2.resize(background.tolerance, size), alpha=LEAST_CHANGE)
             ignored = cv2.resize(255 * (1 - background.watched), size, interpolation=cv2.INTER_AREA)
             np.putmask(self._limits, ignored > 0, 255)
-        return bool((distance(cells, self._cells) > self._limits).any())
+        changed = (distance(cells, self._cells) > self._limits).view(np.uint8)
+        count = cv2.countNonZero(changed)
+        if count < FEWEST_CELLS:
+            return False
+        if not may_wait or count > LARGE * changed.size:
+            return True
+        darker = distance(np.minimum(cells, self._cells), self._cells) > self._limits
+        if np.count_nonzero(darker) >= FEWEST_CELLS:
+            return True
+        reach = math.ceil(FASTEST * THUMBNAIL * seconds)
+        if earlier is not None and (cv2.dilate(earlier, square(2 * reach + 1)) & changed).any():
+            return True
+        self._glints = changed
+        return False
