@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from percept.vision.motion.canvas import Pixels, Rect, distance, flat
-from percept.vision.motion.light import relight
+from percept.vision.motion.light import pools, relight
 
 CONTRAST = 11
 """The least difference that counts, in log levels: about 10% of the brightness."""
@@ -23,6 +23,8 @@ YOUNG_SECONDS = 2.5
 """For how long a new background learns from every frame, to estimate its noise."""
 LONGEST_STEP = 1.0
 """One frame counts for no more than this many seconds, however long the gap before it."""
+STAYED_SECONDS = 1.0
+"""Light that keeps its level for this long is a lamp or the sun, and not a passing beam."""
 DEEPEST_SHADOW = 48
 BRIGHTEST_GLOW = 24
 
@@ -119,8 +121,13 @@ class Background:
             return
         # While the model is young, a plain mean of all frames so far learns faster.
         young = step / (self.age + step) if step else 0.0
+        # Headlights are neither the scene nor its noise. Learnt as either, they would hide whoever comes next.
+        lit = pools(diff.planes, diff.expected)
+        if lit is not None:
+            covered = covered | (lit & (self._last_moved > diff.t - self._origin - STAYED_SECONDS))
         self._learn_mean(diff, covered, max(_rate(step, LEARN_SECONDS), young))
-        self._learn_noise(diff.difference, max(_rate(step, NOISE_SECONDS), young))
+        unlit = self._free if lit is None else self._free & (1 - lit)
+        self._learn_noise(diff.difference, unlit, max(_rate(step, NOISE_SECONDS), young))
 
     def _learn_mean(self, diff: FrameDiff, covered: Pixels, rate: float) -> None:
         target = diff.planes.copy()
@@ -129,11 +136,11 @@ class Background:
         cv2.accumulateWeighted(flat(target), flat(self._mean), rate)
         self._planes = None
 
-    def _learn_noise(self, difference: Pixels, rate: float) -> None:
+    def _learn_noise(self, difference: Pixels, where: Pixels, rate: float) -> None:
         # Only frequent outliers may raise the tolerance, or traffic too far off to follow would mask a road.
         most = cv2.add(self.tolerance, self.tolerance) if self.age < FIRST_GUESS_SECONDS else self.tolerance
         deviation = cv2.min(difference, most).astype(np.float32)
-        cv2.accumulateWeighted(deviation * deviation, self._variance, rate, self._free)
+        cv2.accumulateWeighted(deviation * deviation, self._variance, rate, where)
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
         self.tolerance = cv2.max(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
 

@@ -20,6 +20,8 @@ GHOST_EDGES = 0.65
 """A ghost's outline is at most this strong in the frame, as a share of what it is in the background."""
 SHARP = 7
 """The least step in levels across an object's outline. Pools of light and cloud shadows are softer."""
+STEEP = 0.25
+"""The same, as a share of its contrast. A strong beam rises by more than `SHARP`, but goes on rising."""
 SAME_SURFACE = 0.6
 """The correlation of fine detail from which a patch is only lit differently."""
 SAME_PALE_SURFACE = 0.35
@@ -102,7 +104,9 @@ def _classify(blob: Blob, diff: FrameDiff, same_surface: float) -> None:
         blob.kind = BlobKind.GHOST
     else:
         step = cv2.mean(edges(cv2.absdiff(flat(now), flat(before)).reshape(now.shape)), rim)[0]
-        blob.kind = BlobKind.OBJECT if min(step, edge_now) >= SHARP else BlobKind.LIGHT
+        contrast = cv2.mean(blob.rect.crop(diff.difference), blob.mask)[0]
+        sharp = min(step, edge_now) >= SHARP and step >= STEEP * contrast
+        blob.kind = BlobKind.OBJECT if sharp else BlobKind.LIGHT
         blob.confidence = min(blob.confidence, step / (4 * SHARP))
 
 

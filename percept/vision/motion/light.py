@@ -1,12 +1,19 @@
-"""Compensates for changes of light that reach the whole picture: exposure, white balance and dusk."""
+"""Compensates for light that reaches the whole picture, such as dusk, and finds light that reaches a part."""
 
 from __future__ import annotations
 
 import cv2
 import numpy as np
 
-from percept.vision.motion.canvas import WHITE, Pixels
+from percept.vision.motion.canvas import WHITE, Pixels, square
 
+POOL_SIDE = 28
+"""The least width of a pool of light. Leaves and ripples, which are noise, change sign within less."""
+POOL_LEVELS = 8
+"""Fainter change is left to the tolerance: it is what exposure leaves over, and the shadows of a room."""
+ONE_WAY = 0.8
+"""How much of the change in a pool goes the same way, after what goes the other way is taken off."""
+_POOL_STEP = 4
 _GRID = np.s_[..., 5::10, 5::10]
 _FEWEST_SAMPLES = 40
 _KNOTS = np.linspace(0, WHITE, 9)
@@ -41,3 +48,15 @@ def relight(background: Pixels, planes: Pixels, usable: Pixels) -> tuple[Pixels,
         error = rest - (shares @ curves)[..., 0]
     tables = np.clip(_LEVELS + overall + (_SHARES @ curves)[..., 0] + 0.5, 0, WHITE).astype(np.uint8)
     return np.stack([cv2.LUT(*pair) for pair in zip(background, tables, strict=True)]), shift
+
+
+def pools(planes: Pixels, expected: Pixels) -> Pixels | None:
+    """Returns a mask of the broad areas that are brighter throughout, or darker, or None if there is none."""
+    grid = np.s_[1, _POOL_STEP // 2 :: _POOL_STEP, _POOL_STEP // 2 :: _POOL_STEP]
+    change = planes[grid].astype(np.float32) - expected[grid]
+    side = POOL_SIDE // _POOL_STEP
+    net, total = abs(cv2.blur(change, (side, side))), cv2.blur(abs(change), (side, side))
+    lit = ((net > POOL_LEVELS) & (net > ONE_WAY * total)).view(np.uint8)
+    # One small, strong change also tips the windows that hold it, but no wider area.
+    lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, square(side + 2))
+    return cv2.resize(lit, planes.shape[:0:-1], interpolation=cv2.INTER_NEAREST) if lit.any() else None

@@ -10,19 +10,21 @@ import av
 import numpy as np
 import pytest
 
+from percept.config import load_config
 from percept.core.entities import EntityGraph
 from percept.core.inputs import Observation
 from percept.sources import Frame, open_source
 from percept.vision.motion import MotionDetector
 
-MOST_VTEST_ERRORS = 40
-CASES = {
-    "brightness-change": "brightness-change.avi",
-    "cars": "cars.mp4",
-    "left-briefcase": "left-briefcase.avi",
-    "six-visitors": "six-visitors.mp4",
-    "waving-trees": "waving-trees.mkv",
-}
+MOST_VTEST_ERRORS = 25
+CASES = (
+    "brightness-change",
+    "cars",
+    "headlights",
+    "left-briefcase",
+    "six-visitors",
+    "waving-trees",
+)
 LONG = ("left-briefcase", "six-visitors")
 
 
@@ -64,13 +66,13 @@ def mirror(source, target, longest=480, fps=5):
     return target
 
 
-@pytest.mark.parametrize(
-    ("case", "mirrored"), [*((case, False) for case in CASES), ("cars", True), ("waving-trees", True)]
-)
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("case", CASES)
 def test_the_case_holds(shared, tmp_path, monkeypatch, case, mirrored):
     folder, options = shared / "footage" / case, ["--fps", "5"] if case in LONG else []
     if mirrored:
-        options = ["--source", mirror(shared / "data" / "clips" / CASES[case], tmp_path / "mirrored.mp4")]
+        source = load_config(folder / "watch.yaml").cameras["cam"].source
+        options = ["--source", mirror(source, tmp_path / "mirrored.mp4")]
     found = incidents(folder / "watch.yaml", tmp_path / "state", *options)
     expected = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
     assert list(scorer(shared, "scenarios", monkeypatch).problems(expected, found)) == []

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from percept.common.geometry import iou
-from tests.vision.scenes import SIZE, block, car, car_box, every, ground, path, person, watch
+from tests.vision.scenes import SIZE, block, car, car_box, every, ground, path, person, person_box, watch
 
 ACROSS = np.linspace(0, 1, SIZE[0], dtype=np.float32)[None, :, None]
 
@@ -130,3 +130,18 @@ def test_a_stationary_object_that_fades_away_is_not_reported_for_ever():
 
     run = watch(draw, every(5, 10) + every(0.5, 900, 10))
     assert run.seen(100) and not run.seen(899)
+
+
+@pytest.mark.parametrize(("width", "seconds", "stop"), [(0.12, 6, 0.001), (0.15, 2, 4), (0.6, 5, 0.001)])
+def test_headlights_are_no_objects_and_hide_nobody_afterwards(width, seconds, stop):
+    down = np.linspace(0, 1, SIZE[1], dtype=np.float32)[:, None, None]
+
+    def draw(image, t):
+        block(image, person_box(path(t, (38, -0.05), (44, 0.85))), (70, 75, 70))
+        way = (4, -3 * width), (4 + seconds / 2, 0.5), (4 + seconds / 2 + stop, 0.5)
+        x = path(t % 12 if t < 36 else 0, *way, (4 + seconds + stop, 1 + 3 * width))
+        image *= 0.3 + np.exp(-(((ACROSS - x) / width) ** 2) - ((down - 0.65) / (1.5 * width)) ** 2)
+
+    run = watch(draw, every(5, 43))
+    assert run.numbers == {1} and not run.seen(37)
+    assert iou(run.seen(42)[0].box, person_box(0.55)) > 0.6
