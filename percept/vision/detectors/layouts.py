@@ -23,7 +23,7 @@ from percept.vision.detectors.input_format import (
     Size,
 )
 from percept.vision.detectors.onnx_session import Tensors
-from percept.vision.detectors.postprocessing import Floats, RawDetections, best_class, corners, sigmoid
+from percept.vision.detectors.postprocessing import LEAST_SCORE, Floats, RawDetections, best_class, corners, sigmoid
 
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _MOST_QUERIES = 1000
@@ -98,6 +98,8 @@ def _end_to_end(outputs: Tensors, size: Size) -> RawDetections:
 
 def _yolox_decoded(outputs: Tensors, size: Size) -> RawDetections:
     rows = _only(outputs)
+    # No score exceeds its cell's objectness, and few cells have any, so this saves most of the work.
+    rows = rows[rows[:, 4] >= LEAST_SCORE]
     return best_class(_fractions(corners(rows), size), rows[:, 4:5] * rows[:, 5:])
 
 
