@@ -23,7 +23,14 @@ from percept.vision.detectors.input_format import (
     Size,
 )
 from percept.vision.detectors.onnx_session import Tensors
-from percept.vision.detectors.postprocessing import LEAST_SCORE, Floats, RawDetections, best_class, corners, sigmoid
+from percept.vision.detectors.postprocessing import (
+    LEAST_SCORE,
+    Floats,
+    RawDetections,
+    best_class,
+    corners,
+    sigmoid,
+)
 
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _MOST_QUERIES = 1000
