@@ -18,7 +18,7 @@ FROM_THE_START = 2.0
 
 class _StandingObject(Struct):
     owners: list[str]
-    """Who was beside it when it came to rest."""
+    """Who was nearest when it came to rest, and then whoever else was beside it and has stayed near since."""
     attended: float
     """When it was last attended, on the watched clock."""
 
@@ -73,6 +73,9 @@ class LeftBehindGoal(Goal):
             thing = self.state.objects[entity.symbol] = _StandingObject(
                 [other.symbol for other in near], scene.watched
             )
+        # In a busy place, most of those who were beside it were only passing, and may pass again.
+        beside = {other.symbol for other in near}
+        thing.owners[1:] = [symbol for symbol in thing.owners[1:] if symbol in beside]
         # A stranger who walks past does not attend it. One who stops beside it does.
         if any(other.symbol in thing.owners or other.still_since is not None for other in near):
             thing.attended = scene.watched

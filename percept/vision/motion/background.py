@@ -100,6 +100,12 @@ class Background:
         for whole, part in zip((diff.difference, diff.changed, diff.solid), fresh, strict=True):
             rect.crop(whole)[:] = part
 
+    def forget_noise(self, rect: Rect) -> None:
+        """Lowers a place's noise to that around it, where an object that has now left may have raised it."""
+        usual = np.median(rect.grown(rect.longest // 2).crop(self._variance))
+        np.minimum(rect.crop(self._variance), usual, out=rect.crop(self._variance))
+        self._update_tolerance()
+
     def confirmed_for(self, rect: Rect, mask: Pixels) -> float:
         """Returns for how many seconds frames have shown the background under the mask."""
         return float(np.median(rect.crop(self._confirmed)[mask > 0]))
@@ -121,7 +127,7 @@ class Background:
             return
         # While the model is young, a plain mean of all frames so far learns faster.
         young = step / (self.age + step) if step else 0.0
-        # Headlights are neither the scene nor its noise. Learnt as either, they would hide whoever comes next.
+        # Headlights are neither the scene nor its noise. Learnt as either, they would hide the next walker.
         lit = pools(diff.planes, diff.expected)
         if lit is not None:
             covered = covered | (lit & (self._last_moved > diff.t - self._origin - STAYED_SECONDS))
@@ -141,6 +147,9 @@ class Background:
         most = cv2.add(self.tolerance, self.tolerance) if self.age < FIRST_GUESS_SECONDS else self.tolerance
         deviation = cv2.min(difference, most).astype(np.float32)
         cv2.accumulateWeighted(deviation * deviation, self._variance, rate, where)
+        self._update_tolerance()
+
+    def _update_tolerance(self) -> None:
         spread = cv2.convertScaleAbs(cv2.sqrt(self._variance), alpha=NOISE_SIGMAS)
         self.tolerance = cv2.max(cv2.max(spread, cv2.blur(spread, (5, 5))), np.full_like(spread, CONTRAST))
 

@@ -80,7 +80,7 @@ class ChangeGate:
         if np.count_nonzero(darker) >= FEWEST_CELLS:
             return True
         reach = math.ceil(FASTEST * THUMBNAIL * seconds)
-        if earlier is not None and (cv2.dilate(earlier, square(2 * reach + 1)) & changed).any():
+        if earlier is not None and cv2.dilate(earlier, square(2 * reach + 1))[changed > 0].any():
             return True
         self._glints = changed
         return False

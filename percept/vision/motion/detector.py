@@ -81,12 +81,14 @@ class MotionDetector:
         if scene_changed(diff, blobs, self._objects, background):
             return self._relearn(t, diff.planes, self._keep_stationary(background.planes, expected))
         lifted = self._stationary.lift(diff, background, expected)
+        if lifted:
+            self._follower.note_departures(t, lifted)
         if lifted or self._absorb_ghosts(diff, background, blobs):
             blobs = find_blobs(diff, known)
-        moving = self._follow(diff, blobs, expected)
+        moving, parts = self._follow(diff, blobs, expected)
         self._objects = self._stationary.visible(diff) + moving
         detections = self._builder.build(self._objects, image, diff, background.age >= WARM_UP_SECONDS)
-        self._learn(diff, background, blobs, moving)
+        self._learn(diff, background, blobs, moving + parts)
         uncovered = tuple(rect.box(diff.planes.shape) for rect in self._removals.due(t))
         self.checkpoint_revision += len(uncovered)
         aspect = frame.size[0] / frame.size[1]
@@ -178,14 +180,23 @@ class MotionDetector:
             background.replace(diff, rect, mask, rect.crop(diff.planes))
         return bool(ghosts)
 
-    def _follow(self, diff: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]) -> list[MotionObject]:
+    def _follow(
+        self, diff: FrameDiff, blobs: list[Blob], expected: Sequence[Entity]
+    ) -> tuple[list[MotionObject], list[MotionObject]]:
+        """Returns the objects that move, and the parts of stationary ones that must not be learnt yet."""
         at_rest = self._stationary.numbers
         objects = self._follower.follow(
             diff,
             [blob for blob in blobs if blob.kind is BlobKind.OBJECT],
             [e for e in expected if e.number not in at_rest],
         )
-        return [obj for obj in objects if obj.follows or not self._stationary.explains(obj.rect)]
+        moving, parts = [], []
+        for obj in objects:
+            if obj.follows or not self._stationary.explains(obj.rect):
+                moving.append(obj)
+            elif not self._stationary.take_in(obj, diff):
+                parts.append(obj)
+        return moving, parts
 
     def _learn(
         self, diff: FrameDiff, background: Background, blobs: list[Blob], moving: list[MotionObject]

@@ -28,6 +28,10 @@ MOVING_FIT, STATIONARY_FIT = 0.22, 0.4
 """The template fit that recovers an unseen entity. Any foreground at all fits by 0.3."""
 PROVEN_SECONDS = 0.4
 """An entity that was on its own for less may be a piece of the one that it lies in."""
+LOAD = 0.35
+"""The largest share of an entity's area that is taken for a bag beside it, and not for what is left of it."""
+LYING_SECONDS = 1.0
+"""A foot rests for less than this."""
 LOST_SECONDS = 2.0
 """An entity unseen for longer is left to the graph: its predicted place says too little."""
 
@@ -63,7 +67,7 @@ class Follower:
         ]
         pieces = [part for blob in _stack(blobs, diff) for part in _parts(blob, claims, shape)]
         _locate(claims, pieces, diff)
-        owners = _owners(claims, pieces)
+        owners = _owners(claims, pieces, diff)
         loose = [piece for piece in pieces if piece not in owners and not _attach(piece, owners, diff)]
         objects = []
         for piece, sharers in owners.items():
@@ -79,6 +83,10 @@ class Follower:
                 self._templates[obj.follows].move(obj.rect, diff.t, alone=obj.blob is not None)
         loose = [blob for blob in loose if blob.area >= SMALLEST_OBJECT / 2]
         return objects + self._new_blobs.score(diff, loose, [obj.rect for obj in objects])
+
+    def note_departures(self, t: float, places: list[Rect]) -> None:
+        """Notes where stationary objects stood until now, since they may have left something there."""
+        self._new_blobs.add_to_trail(t, places)
 
     def _claim(self, entity: Entity, diff: FrameDiff) -> _Claim:
         template = self._templates.get(entity.number)
@@ -136,7 +144,7 @@ def _parts(blob: Blob, claims: list[_Claim], shape: Sequence[int]) -> list[Blob]
 
 def _are_separating(a: Blob, b: Blob, diff: FrameDiff) -> bool:
     """Returns whether one lies still while the other moves, as a bag does when its owner walks off."""
-    low, high = sorted((a.still_share(diff, 1.0), b.still_share(diff, 1.0)))
+    low, high = sorted((a.still_share(diff, LYING_SECONDS), b.still_share(diff, LYING_SECONDS)))
     return high > 0.8 and low < 0.2
 
 
@@ -168,18 +176,22 @@ def _in_doubt(claim: _Claim, claims: list[_Claim], pieces: list[Blob]) -> bool:
     return not claim.entity.seen or any(o is not claim and o.rect.shared(near[0].rect) for o in claims)
 
 
-def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]]:
+def _owners(claims: list[_Claim], pieces: list[Blob], diff: FrameDiff) -> dict[Blob, list[_Claim]]:
     """Returns the claims on each piece.
 
     Where several entities have the same, those that fit badly lose it.
     """
     owners: dict[Blob, list[_Claim]] = {}
     for claim in claims:
-        inside = {piece: piece.area_in(claim.rect) for piece in pieces if piece.rect.shared(claim.rect)}
+        usual = claim.template.area if claim.template else claim.rect.area / 2
+        inside = {
+            piece: piece.area_in(claim.rect)
+            for piece in pieces
+            if piece.rect.shared(claim.rect) and not _was_put_down(piece, usual, diff)
+        }
         if not inside:
             continue
         main = max(inside, key=inside.__getitem__)
-        usual = claim.template.area if claim.template else claim.rect.area / 2
         # What stood and has gone unseen must look the same, or any passer-by would take its place.
         needed = MOVING_FIT if claim.entity.still_since is None else STATIONARY_FIT
         enough = inside[main] > 0.08 * usual if claim.entity.seen else claim.fit > needed
@@ -190,6 +202,11 @@ def _owners(claims: list[_Claim], pieces: list[Blob]) -> dict[Blob, list[_Claim]
             best = max(sharers, key=lambda claim: (claim.entity.seen, claim.rect.iou(piece.rect)))
             sharers[:] = [claim for claim in sharers if claim is best or _may_share(claim, best)]
     return owners
+
+
+def _was_put_down(piece: Blob, usual: float, diff: FrameDiff) -> bool:
+    """Returns whether the piece lies still and is too small to be an entity of the `usual` area."""
+    return piece.area < LOAD * usual and piece.still_share(diff, LYING_SECONDS) > 0.8
 
 
 def _may_share(claim: _Claim, best: _Claim) -> bool:

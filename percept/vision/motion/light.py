@@ -56,7 +56,7 @@ def pools(planes: Pixels, expected: Pixels) -> Pixels | None:
     change = planes[grid].astype(np.float32) - expected[grid]
     side = POOL_SIDE // _POOL_STEP
     net, total = abs(cv2.blur(change, (side, side))), cv2.blur(abs(change), (side, side))
-    lit = ((net > POOL_LEVELS) & (net > ONE_WAY * total)).view(np.uint8)
+    lit: Pixels = ((net > POOL_LEVELS) & (net > ONE_WAY * total)).view(np.uint8)
     # One small, strong change also tips the windows that hold it, but no wider area.
     lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, square(side + 2))
     return cv2.resize(lit, planes.shape[:0:-1], interpolation=cv2.INTER_NEAREST) if lit.any() else None

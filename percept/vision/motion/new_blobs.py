@@ -25,14 +25,18 @@ BOLD = 10_000
 """The area times the contrast from which a blob counts even if it comes from nowhere and stays put."""
 TRAIL_SECONDS = 20.0
 """For how long a place that an entity has passed may hold something that it left."""
+REACH = 0.25
+"""How far from an object, in its own size, its hand or what it puts down may be."""
 _TRAIL_STEPS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _BlobHistory:
     rect: Rect
     first_rect: Rect
     since: float
+    was_left: bool = False
+    """Whether it has lain on an entity's trail. It may stay a mere blob for longer than the trail lasts."""
 
 
 class NewBlobScorer:
@@ -44,7 +48,7 @@ class NewBlobScorer:
 
     def score(self, diff: FrameDiff, blobs: list[Blob], followed: list[Rect]) -> list[MotionObject]:
         if followed and (not self._trail or diff.t - self._trail[-1][0] >= TRAIL_SECONDS / _TRAIL_STEPS):
-            self._trail.append((diff.t, followed))
+            self.add_to_trail(diff.t, followed)
         self._histories = [self._continued(blob.rect, diff.t) for blob in blobs]
         others = followed + [blob.rect for blob in blobs]
         objects = []
@@ -62,6 +66,9 @@ class NewBlobScorer:
             )
         return objects
 
+    def add_to_trail(self, t: float, places: list[Rect]) -> None:
+        self._trail.append((t, places))
+
     def _own_score(self, blob: Blob, history: _BlobHistory, diff: FrameDiff) -> float:
         """Scores a blob by itself.
 
@@ -78,19 +85,20 @@ class NewBlobScorer:
         if _has_shifted(first, rect):
             return blob.confidence
         distinct = blob.confidence >= CLEAR and _is_thick(blob)
-        if distinct and (_is_bold(blob, diff) or self._on_trail(rect, diff.t)):
+        history.was_left = distinct and (history.was_left or self._on_trail(rect, diff.t))
+        if history.was_left or (distinct and _is_bold(blob, diff)):
             return blob.confidence
         return min(blob.confidence, WEAK)
 
     def _on_trail(self, rect: Rect, t: float) -> bool:
         recent = (other for when, rects in self._trail if t - when < TRAIL_SECONDS for other in rects)
-        return any(other.gap(rect) <= 2 for other in recent)
+        return any(_within_reach(rect, other) for other in recent)
 
     def _continued(self, rect: Rect, t: float) -> _BlobHistory:
         earlier = max(self._histories, key=lambda history: history.rect.iou(rect), default=None)
         if earlier is None or earlier.rect.iou(rect) < 0.1:
             return _BlobHistory(rect, rect, t)
-        return _BlobHistory(rect, earlier.first_rect, earlier.since)
+        return _BlobHistory(rect, earlier.first_rect, earlier.since, earlier.was_left)
 
 
 def _has_shifted(first: Rect, rect: Rect) -> bool:
@@ -115,4 +123,8 @@ def _is_sliver(blob: Blob, diff: FrameDiff) -> bool:
 
 def _dwarfed(rect: Rect, others: list[Rect]) -> bool:
     """Returns whether it is beside a much larger object, and so likely its hand, shadow or reflection."""
-    return any(other.area > 4 * rect.area and other.gap(rect) < 0.25 * other.longest for other in others)
+    return any(other.area > 4 * rect.area and _within_reach(rect, other) for other in others)
+
+
+def _within_reach(rect: Rect, other: Rect) -> bool:
+    return other.gap(rect) < REACH * other.longest

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -21,6 +21,8 @@ from percept.vision.motion.classification import edges
 from percept.vision.motion.objects import MotionObject
 
 SETTLE_SECONDS = 3.0
+PART_SECONDS = 1.0
+"""What keeps still beside an object for this long is not someone who passes behind it."""
 MOST_STATIONARY = 64
 REVEALED = 0.12
 """The share of what it hid that must show again before it counts as moving."""
@@ -65,6 +67,24 @@ class StationaryLayer:
         relit: Pixels = np.clip(self.beneath + light[:, None, None], 0, 255).astype(np.uint8)
         return relit
 
+    def holds(self, rect: Rect) -> bool:
+        """Returns whether a blob there is only a part of it: an arm, a door, a lamp, or a bag at its feet."""
+        body = self.body.rect
+        reach = body.grown(min(body.width, body.height) // 4)
+        return rect.area < body.area and reach.shared(rect) > 0.5 * rect.area
+
+    def include(self, part: Blob, diff: FrameDiff) -> None:
+        """Keeps the ground under a new part too, before the background learns that part."""
+        if np.count_nonzero(part.mask_in(self.rect) & self.mask) == part.area:
+            return
+        wider = StationaryLayer.around(self.number, self.since, replace(part, halo=None), diff.expected)
+        rect = Rect.around((self.rect, wider.rect))
+        mask, beneath = Blob(wider.rect, wider.mask, 0).mask_in(rect), rect.crop(diff.expected).copy()
+        own = self.rect.moved(-rect.left, -rect.top)
+        np.copyto(own.crop(beneath), self.hidden(diff), where=self.mask > 0)
+        own.crop(mask)[:] |= self.mask
+        self.rect, self.mask, self.beneath = rect, mask, beneath
+
 
 class StationaryObjects:
     """The layers of all the objects that are laid into one background."""
@@ -92,8 +112,8 @@ class StationaryObjects:
                 background.replace(diff, layer.rect, layer.mask, layer.rect.crop(diff.planes))
                 self._layers.append(layer)
 
-    def lift(self, diff: FrameDiff, background: Background, expected: Sequence[Entity]) -> bool:
-        """Puts back the ground under objects that have moved or gone, and returns whether there was one."""
+    def lift(self, diff: FrameDiff, background: Background, expected: Sequence[Entity]) -> list[Rect]:
+        """Puts back the ground under objects that have moved or gone, and returns their places."""
         known = {entity.number for entity in expected}
         self._missing = [pair for pair in self._missing if pair[0].number in known - self.numbers]
         lifted = [
@@ -102,9 +122,10 @@ class StationaryObjects:
             if layer.number not in known or _has_moved(layer, diff) or _has_faded(layer, diff)
         ]
         for layer in lifted:
+            background.forget_noise(layer.rect)
             background.replace(diff, layer.rect, layer.mask, layer.hidden(diff))
             self._layers.remove(layer)
-        return bool(lifted)
+        return [layer.rect for layer in lifted]
 
     def visible(self, diff: FrameDiff) -> list[MotionObject]:
         """Returns those that are not mostly covered by something in front of them."""
@@ -116,12 +137,18 @@ class StationaryObjects:
         ]
 
     def explains(self, rect: Rect) -> bool:
-        """Returns whether a new blob is only a part of a stationary object: an arm, a door, a lamp."""
-        return any(
-            rect.area < body.area
-            and body.grown(min(body.width, body.height) // 4).shared(rect) > 0.5 * rect.area
-            for body in (layer.body.rect for layer in self._layers)
-        )
+        """Returns whether a new blob is only a part of a stationary object."""
+        return any(layer.holds(rect) for layer in self._layers)
+
+    def take_in(self, part: MotionObject, diff: FrameDiff) -> bool:
+        """Adds such a part to the object's layer if it has come to rest, and returns whether it has.
+
+        If the object then leaves without it, it shows again.
+        """
+        if part.blob is None or part.blob.still_share(diff, PART_SECONDS) < 0.5:
+            return False
+        next(layer for layer in self._layers if layer.holds(part.rect)).include(part.blob, diff)
+        return True
 
     def forget(self, ghost: Rect) -> bool:
         """Drops the objects that a ghost shows to be gone, and returns whether it touches any."""
