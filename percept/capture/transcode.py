@@ -12,12 +12,12 @@ from typing import cast
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from evidence import LossReason
 from percept.capture.footage import ClipJob
 from percept.sources.base import Encoding, Image, Packet
 from percept.sources.decoding.codec import new_decoder, padded_packet
+from percept.sources.decoding.frames import BgrConverter
 
 CLIP_SIDE = 512
 _LEAST_STEP = 0.06
@@ -84,14 +84,14 @@ def _encode(job: ClipJob, frames: Iterable[_Decoded], side: int, step: float, ai
     # Room for the index ahead of the pictures: a fast start, with no temporary file.
     index_bytes = 1500 + 32 * round(min((job.end - job.start) / step, len(job.packets)) + 2)
     size = _clip_size(min(job.packets, key=lambda packet: abs(packet.t - job.event)).encoding, side)
-    file, scaler = io.BytesIO(), VideoReformatter()
+    file = io.BytesIO()
     first: float | None = None
     with av.open(file, "w", format="mp4", container_options={"moov_size": str(index_bytes)}) as container:
         stream = _add_stream(container, size, max(aim - index_bytes, 1000) * 8 / (seconds + 2))
         coded = []
         for t, frame, encoding in frames:
             first = t if first is None else first
-            planes = cv2.cvtColor(_upright(frame, encoding, size, scaler), cv2.COLOR_BGR2YUV_I420)
+            planes = cv2.cvtColor(_upright(frame, encoding, size), cv2.COLOR_BGR2YUV_I420)
             picture = av.VideoFrame.from_ndarray(cast(Image, planes), format="yuv420p")
             picture.pts, picture.time_base = round((t - first) * _TICKS), _TIME_BASE
             coded += stream.encode(picture)
@@ -132,9 +132,7 @@ def _clip_size(encoding: Encoding, side: int) -> tuple[int, int]:
     return max(round(width * factor / 2), 1) * 2, max(round(height * factor / 2), 1) * 2
 
 
-def _upright(
-    frame: av.VideoFrame, encoding: Encoding, size: tuple[int, int], scaler: VideoReformatter
-) -> Image:
+def _upright(frame: av.VideoFrame, encoding: Encoding, size: tuple[int, int]) -> Image:
     """Returns the frame at the clip's size, between black bars if the stream changed its shape."""
     sideways = encoding.quarter_turns % 2
     room = size[::-1] if sideways else size
@@ -143,8 +141,7 @@ def _upright(
     width, height = max(round(shown_width * factor), 1), max(round(frame.height * factor), 1)
     if room[0] - width <= 4 and room[1] - height <= 4:
         width, height = room
-    small = scaler.reformat(frame, width, height, "bgr24", interpolation="AREA", threads=1)
-    image = np.rot90(cast(Image, small.to_ndarray()), encoding.quarter_turns)
+    image = np.rot90(BgrConverter(frame).at_size(width, height), encoding.quarter_turns)
     if encoding.mirrored:
         image = image[:, ::-1]
     if (width, height) == room:

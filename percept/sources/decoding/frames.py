@@ -88,19 +88,50 @@ def _softened(plane: Image, step: float) -> Image:
     return np.asarray(cv2.GaussianBlur(plane, (3, 3), sigma), np.uint8)
 
 
-def _shrink(halves: list[Image], into: Image) -> None:
-    """Fills `into` with the plane `halves[0]`. Further halves are added to the list, for the next call.
+def _halved(halves: list[Image], width: int, height: int) -> Image:
+    """Halves the plane `halves[0]` as often as that size allows, and keeps the halves in the list.
 
-    Halving averages every pixel in, which the interpolation that follows would not do over a longer step.
+    Halving averages every pixel in, which interpolation would not do over a longer step.
     """
-    height, width = into.shape
-    for level, plane in enumerate(halves):
+    for plane in halves:
         rows, columns = plane.shape
         if rows < 2 * height or columns < 2 * width:
-            cv2.resize(_softened(plane, min(rows / height, columns / width)), (width, height), into)
-            return
-        if level == len(halves) - 1:
+            break
+        if plane is halves[-1]:
             halves.append(np.asarray(cv2.resize(plane, (columns // 2, rows // 2)), np.uint8))
+    return plane
+
+
+def _reformatted(picture: VideoFrame, width: int, height: int) -> Image:
+    scaler = _scalers.get(picture.width, picture.height, picture.format.name, width, height)
+    converted = scaler.reformat(picture, width, height, "bgr24", interpolation=Interpolation.AREA, threads=1)
+    return np.asarray(converted.to_ndarray(), np.uint8)
+
+
+class BgrConverter:
+    """Converts one decoded picture to BGR at any size. Several sizes share the work of shrinking it."""
+
+    def __init__(self, picture: VideoFrame) -> None:
+        self._picture = picture
+        self._halves: list[list[Image]] = []
+
+    def at_size(self, width: int, height: int) -> Image:
+        picture, layout = self._picture, self._picture.format.name
+        smaller = width < picture.width and height < picture.height
+        if not (smaller and layout in _PLANAR and picture.planes[0].line_size > 0):
+            return _reformatted(picture, width, height)
+        self._halves = self._halves or [[_pixels(plane)] for plane in picture.planes]
+        # FFmpeg's quick conversion needs even sides, so an odd one gets a margin, which is cut off again.
+        small = VideoFrame(width + width % 2, height + height % 2, layout)
+        small.colorspace, small.color_range = picture.colorspace, picture.color_range
+        for halves, plane in zip(self._halves, small.planes, strict=True):
+            into = _pixels(plane)[:height, :width]
+            rows, columns = into.shape
+            source = _halved(halves, columns, rows)
+            if halves is self._halves[0]:  # Only the brightness has detail that is fine enough to alias.
+                source = _softened(source, min(source.shape[0] / rows, source.shape[1] / columns))
+            cv2.resize(source, (columns, rows), into)
+        return _reformatted(small, small.width, small.height)[:height, :width]
 
 
 class DecodedFrame(Frame):
@@ -116,9 +147,8 @@ class DecodedFrame(Frame):
     ) -> None:
         self.t, self.index = t, index
         self.size = orientation.turned((max(round(picture.width * pixel_aspect), 1), picture.height))
-        self._picture, self._orientation = picture, orientation
+        self._converter, self._orientation = BgrConverter(picture), orientation
         self._recent: list[Image] = []
-        self._halves: list[list[Image]] = []
         self.main_picture: Callable[[float], Frame | None] | None = None
         # PyAV changes a frame's colour tags while it converts it.
         self._lock = threading.Lock()
@@ -129,29 +159,10 @@ class DecodedFrame(Frame):
             for image in self._recent:
                 if image.shape[1::-1] == size:
                     return image
-            image = self._orientation.apply(self._convert(*self._orientation.turned(size)))
+            image = self._orientation.apply(self._converter.at_size(*self._orientation.turned(size)))
             image.flags.writeable = False
             self._recent = [image, *self._recent[:1]]
             return image
 
     def for_evidence(self, t: float) -> Frame:
         return (self.main_picture(t) if self.main_picture else None) or self
-
-    def _convert(self, width: int, height: int) -> Image:
-        picture = self._picture
-        smaller = width < picture.width and height < picture.height
-        if not (smaller and picture.format.name in _PLANAR and picture.planes[0].line_size > 0):
-            return _to_bgr(picture, width, height)
-        self._halves = self._halves or [[_pixels(plane)] for plane in picture.planes]
-        # FFmpeg's quick conversion needs even sides, so an odd one gets a margin, which is cut off again.
-        small = VideoFrame(width + width % 2, height + height % 2, picture.format.name)
-        small.colorspace, small.color_range = picture.colorspace, picture.color_range
-        for halves, plane in zip(self._halves, small.planes, strict=True):
-            _shrink(halves, _pixels(plane)[:height, :width])
-        return _to_bgr(small, small.width, small.height)[:height, :width]
-
-
-def _to_bgr(picture: VideoFrame, width: int, height: int) -> Image:
-    scaler = _scalers.get(picture.width, picture.height, picture.format.name, width, height)
-    converted = scaler.reformat(picture, width, height, "bgr24", interpolation=Interpolation.AREA, threads=1)
-    return np.asarray(converted.to_ndarray(), np.uint8)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+import cv2
+
 from percept.common.geometry import Polygon
 from percept.core.inputs import CameraFault, HealthChange
 from percept.sources.base import Frame
@@ -17,6 +19,10 @@ from percept.vision.motion.change_gate import THUMBNAIL
 SAMPLE_SECONDS = 0.49
 LONGEST_STEP = 5.0
 """One sample counts for no more than this many seconds, however long the gap before it."""
+SAME_LEVELS = 0.5
+"""A sample that differs by less, on average, from the last one compared would compare just as that did."""
+RECOMPARE_SECONDS = 2.0
+"""Even such a sample is compared after this long, so that the reference goes on learning."""
 BREAK_SECONDS = 60.0
 """After a longer gap, a loss of the view is not known to be sudden."""
 
@@ -40,6 +46,9 @@ class PictureHealth:
         self._freezing = FreezeDetector(live and CameraFault.FROZEN in faults)
         self._tampering = TamperDetector({CameraFault.COVERED, CameraFault.MOVED}.intersection(faults))
         self._sampled_at: float | None = None
+        self._compared: Pixels | None = None
+        self._uncompared = 0.0
+        self._blank = False
         self._watched: tuple[tuple[int, ...], Pixels] | None = None
 
     @property
@@ -76,9 +85,24 @@ class PictureHealth:
         self._tampering.reference = ReferenceView.from_bytes(data) or self._tampering.reference
 
     def _update(self, image: Pixels, seconds: float) -> None:
+        unchanged = self._tampering.at_ease and _alike(image, self._compared)
+        self._uncompared = seconds + (self._uncompared if unchanged else 0.0)
+        if not unchanged or self._uncompared >= RECOMPARE_SECONDS:
+            self._compare(image)
+        if self._live:
+            self._freezing.update(
+                image, seconds, self._blank or CameraFault.COVERED in self._tampering.faults
+            )
+
+    def _compare(self, image: Pixels) -> None:
         if self._watched is None or self._watched[0] != image.shape:
             self._watched = image.shape, watched_part(self._ignore, image.shape[:2])
         view = ViewPattern.of(image, self._watched[1])
-        self._tampering.update(view, seconds)
-        if self._live:
-            self._freezing.update(image, seconds, view.blank or CameraFault.COVERED in self._tampering.faults)
+        self._tampering.update(view, self._uncompared)
+        self._compared, self._uncompared, self._blank = image, 0.0, view.blank
+
+
+def _alike(image: Pixels, other: Pixels | None) -> bool:
+    if other is None or other.shape != image.shape:
+        return False
+    return cv2.norm(image, other, cv2.NORM_L1) < SAME_LEVELS * image.size

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from percept.vision.health.pattern import CELL, FAINT, ViewPattern
+from percept.vision.motion.canvas import Pixels
 from percept.vision.motion.serialization import pack, unpack
 
 HEADER = b"percept view 1\n"
@@ -86,8 +87,8 @@ class ReferenceView:
         found = self.view.found_in(now)
         fading = -math.expm1(-seconds / FADE_SECONDS)
         if found.any():
-            self._contrast += fading * (float(np.median(now.strength[found])) - self._contrast)
-        self._clearest += fading * (float(np.quantile(now.strength * found, 0.8)) - self._clearest)
+            self._contrast += fading * (_quantile(now.strength[found], 0.5) - self._contrast)
+        self._clearest += fading * (_quantile(now.strength * found, 0.8) - self._clearest)
         self.seen_for += seconds
         self.established |= self.seen_for >= TRUST_SECONDS
         # At first a plain mean, which soon forgets whoever was passing.
@@ -116,3 +117,11 @@ class ReferenceView:
         reference = cls(ViewPattern.from_pattern(pattern, saved.sharpness))
         reference._contrast, reference.established = saved.contrast, True
         return reference
+
+
+def _quantile(cells: Pixels, share: float) -> float:
+    """Does what `np.quantile` does, without its overhead, which dwarfs the work on so few cells."""
+    ordered: list[float] = sorted(cells.ravel().tolist())
+    place = share * (len(ordered) - 1)
+    low, high = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return low + (high - low) * (place % 1)

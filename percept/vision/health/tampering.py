@@ -43,7 +43,13 @@ class TamperDetector:
         """Why each fault last began or ended."""
         self.reference: ReferenceView | None = None
         self._other: ViewPattern | None = None
+        self._in_place = False
         self._hidden, self._clear, self._away, self._back, self._stayed = (_Streak() for _ in range(5))
+
+    @property
+    def at_ease(self) -> bool:
+        """Whether the last sample showed the usual view, and no fault is open or about to be."""
+        return self._in_place and not self.faults and self.reference is not None and self.reference.trusted
 
     def interrupt(self) -> None:
         """Stops trusting the reference after a gap, since night may have fallen meanwhile."""
@@ -56,6 +62,7 @@ class TamperDetector:
             self._adopt(now)
             return
         match = reference.compare(now)
+        self._in_place = match is ViewMatch.SAME
         believable = reference.trusted or (reference.established and match is ViewMatch.SHIFTED)
         if match in (ViewMatch.SAME, ViewMatch.PARTIAL):
             if not self.faults:

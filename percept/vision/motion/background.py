@@ -136,9 +136,11 @@ class Background:
         self._learn_noise(diff.difference, unlit, max(_rate(step, NOISE_SECONDS), young))
 
     def _learn_mean(self, diff: FrameDiff, covered: Pixels, rate: float) -> None:
-        target = diff.planes.copy()
-        for plane, expected in zip(target, diff.expected, strict=True):
-            cv2.copyTo(expected, covered, plane)
+        target = diff.planes
+        if cv2.hasNonZero(covered):
+            target = target.copy()
+            for plane, expected in zip(target, diff.expected, strict=True):
+                cv2.copyTo(expected, covered, plane)
         cv2.accumulateWeighted(flat(target), flat(self._mean), rate)
         self._planes = None
 
@@ -146,7 +148,7 @@ class Background:
         # Only frequent outliers may raise the tolerance, or traffic too far off to follow would mask a road.
         most = cv2.add(self.tolerance, self.tolerance) if self.age < FIRST_GUESS_SECONDS else self.tolerance
         deviation = cv2.min(difference, most).astype(np.float32)
-        cv2.accumulateWeighted(deviation * deviation, self._variance, rate, where)
+        cv2.accumulateWeighted(np.square(deviation, out=deviation), self._variance, rate, where)
         self._update_tolerance()
 
     def _update_tolerance(self) -> None:
@@ -159,14 +161,19 @@ class Background:
         """Returns each pixel's difference, and the masks `changed` and `solid` of a `FrameDiff`."""
         tolerance = rect.crop(self.tolerance) if rect else self.tolerance
         watched = rect.crop(self.watched) if rect else self.watched
-        brighter = cv2.subtract(flat(planes), flat(expected)).reshape(planes.shape)
-        darker = cv2.subtract(flat(expected), flat(planes)).reshape(planes.shape)
+        difference = distance(planes, expected)
+        changed = (difference > tolerance).view(np.uint8) & watched
+        solid = np.zeros_like(changed)
+        # Few pixels have changed, so only they are looked at.
+        places = np.flatnonzero(changed.view(bool))
+        now, before = (each.reshape(3, -1).take(places, axis=1) for each in (planes, expected))
+        common = np.minimum(now, before)
+        brighter, darker = now - common, before - common
         up, down = brighter.max(axis=0), darker.max(axis=0)
-        difference = np.maximum(up, down)
-        changed = (difference > tolerance) & watched
         # Light changes all three planes alike.
-        tint = cv2.add(up - brighter.min(axis=0), down - darker.min(axis=0))
-        solid = changed & ((tint > difference // 4 + 7) | (down > DEEPEST_SHADOW) | (up > BRIGHTEST_GLOW))
+        tint = (up - brighter.min(axis=0)).astype(np.int16) + (down - darker.min(axis=0))
+        tinted = tint > np.maximum(up, down) // 4 + 7
+        solid.put(places, tinted | (down > DEEPEST_SHADOW) | (up > BRIGHTEST_GLOW))
         return difference, changed, solid
 
     def _time_stillness(self, t: float, planes: Pixels) -> None:
@@ -176,7 +183,7 @@ class Background:
         moved = (distance(planes, self._resting) > self.tolerance).view(np.uint8)
         for resting, plane in zip(self._resting, planes, strict=True):
             cv2.copyTo(plane, moved, resting)
-        np.copyto(self._last_moved, t - self._origin, where=moved.view(bool))
+        self._last_moved.put(np.flatnonzero(moved.view(bool)), t - self._origin)
 
 
 def _rate(seconds: float, time_constant: float) -> float:

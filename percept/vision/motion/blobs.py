@@ -99,7 +99,15 @@ def components(mask: Pixels, left: int = 0, top: int = 0) -> list[Blob]:
 
 def denoise(mask: Pixels) -> Pixels:
     """Returns the mask without specks and streaks, and with small breaks bridged."""
-    return cv2.morphologyEx(cv2.medianBlur(mask, 3), cv2.MORPH_CLOSE, _BRIDGE)
+    clean = cv2.medianBlur(mask, 3)
+    if (used := _used_part(clean).grown(len(_BRIDGE)).crop(clean)).size:
+        used[:] = cv2.morphologyEx(used, cv2.MORPH_CLOSE, _BRIDGE)
+    return clean
+
+
+def _used_part(mask: Pixels) -> Rect:
+    x, y, width, height = cv2.boundingRect(mask)
+    return Rect(x, y, x + width, y + height)
 
 
 def side_by_side(a: Blob, b: Blob) -> bool:

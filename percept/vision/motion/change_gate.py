@@ -27,6 +27,27 @@ FASTEST = 0.5
 """How far a small object is looked for in the next frame, in the picture's longer side a second."""
 
 
+class _Limits:
+    """The change that each cell may show, which is worked out again only when the background's noise has."""
+
+    def __init__(self) -> None:
+        self._watched: Pixels | None = None
+        self._tolerance: Pixels | None = None
+        self._ignored: Pixels = np.zeros((0, 0), np.uint8)
+        self._limits = self._ignored
+
+    def of(self, background: Background, size: tuple[int, int]) -> Pixels:
+        if background.watched is not self._watched or self._ignored.shape[::-1] != size:
+            self._watched, self._tolerance = background.watched, None
+            ignored = cv2.resize(255 * (1 - background.watched), size, interpolation=cv2.INTER_AREA)
+            self._ignored = cv2.threshold(ignored, 0, 255, cv2.THRESH_BINARY)[1]
+        if background.tolerance is not self._tolerance:
+            self._tolerance = background.tolerance
+            limits = cv2.convertScaleAbs(cv2.resize(background.tolerance, size), alpha=LEAST_CHANGE)
+            self._limits = cv2.max(limits, self._ignored)
+        return self._limits
+
+
 class ChangeGate:
     """Compares a thumbnail of each frame with that of the last frame that it let through.
 
@@ -36,7 +57,7 @@ class ChangeGate:
 
     def __init__(self) -> None:
         self._cells: Pixels | None = None
-        self._limits: Pixels | None = None
+        self._limits = _Limits()
         self._changed = self._passed_at = 0.0
         self._t = -math.inf
         self._glints: Pixels | None = None
@@ -58,25 +79,21 @@ class ChangeGate:
             self._changed = t
         elif not unsettled or (t - self._changed > CALM_SECONDS and t - self._passed_at < RECHECK_SECONDS):
             return True
-        self._cells, self._limits, self._passed_at = cells, None, t
+        self._cells, self._passed_at = cells, t
         return False
 
     def _has_changed(self, cells: Pixels, background: Background, may_wait: bool, seconds: float) -> bool:
         earlier, self._glints = self._glints, None
         if self._cells is None or self._cells.shape != cells.shape:
             return True
-        if self._limits is None:
-            size = cells.shape[2], cells.shape[1]
-            self._limits = cv2.convertScaleAbs(cv2.resize(background.tolerance, size), alpha=LEAST_CHANGE)
-            ignored = cv2.resize(255 * (1 - background.watched), size, interpolation=cv2.INTER_AREA)
-            np.putmask(self._limits, ignored > 0, 255)
-        changed = (distance(cells, self._cells) > self._limits).view(np.uint8)
+        limits = self._limits.of(background, (cells.shape[2], cells.shape[1]))
+        changed = (distance(cells, self._cells) > limits).view(np.uint8)
         count = cv2.countNonZero(changed)
         if count < FEWEST_CELLS:
             return False
         if not may_wait or count > LARGE * changed.size:
             return True
-        darker = distance(np.minimum(cells, self._cells), self._cells) > self._limits
+        darker = distance(np.minimum(cells, self._cells), self._cells) > limits
         if np.count_nonzero(darker) >= FEWEST_CELLS:
             return True
         reach = math.ceil(FASTEST * THUMBNAIL * seconds)

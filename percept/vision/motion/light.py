@@ -28,11 +28,11 @@ def relight(background: Pixels, planes: Pixels, usable: Pixels) -> tuple[Pixels,
 
     Each plane gets a tone curve, fitted to a grid of the `usable` pixels so that outliers do not count.
     """
-    chosen = usable[_GRID] > 0
-    if np.count_nonzero(chosen) < _FEWEST_SAMPLES:
+    chosen = np.flatnonzero(usable[_GRID])
+    if len(chosen) < _FEWEST_SAMPLES:
         return background, 0.0
-    before = background[_GRID][:, chosen]
-    change = planes[_GRID][:, chosen].astype(np.float32) - before
+    before, now = (each[_GRID].reshape(3, -1).take(chosen, axis=1) for each in (background, planes))
+    change = now.astype(np.float32) - before
     middle = change.shape[1] // 2
     overall = np.partition(change, middle, axis=1)[:, middle, None]
     shift = float(abs(overall).max())
@@ -55,7 +55,10 @@ def pools(planes: Pixels, expected: Pixels) -> Pixels | None:
     grid = np.s_[1, _POOL_STEP // 2 :: _POOL_STEP, _POOL_STEP // 2 :: _POOL_STEP]
     change = planes[grid].astype(np.float32) - expected[grid]
     side = POOL_SIDE // _POOL_STEP
-    net, total = abs(cv2.blur(change, (side, side))), cv2.blur(abs(change), (side, side))
+    net = abs(cv2.blur(change, (side, side)))
+    if net.max() <= POOL_LEVELS:
+        return None
+    total = cv2.blur(abs(change), (side, side))
     lit: Pixels = ((net > POOL_LEVELS) & (net > ONE_WAY * total)).view(np.uint8)
     # One small, strong change also tips the windows that hold it, but no wider area.
     lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, square(side + 2))
