@@ -20,6 +20,7 @@ MOST_VTEST_ERRORS = 25
 CASES = (
     "brightness-change",
     "cars",
+    "doorbell-feet",
     "headlights",
     "left-briefcase",
     "six-visitors",
