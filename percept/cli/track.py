@@ -77,7 +77,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
     from percept.core.core import Core
     from percept.runtime.executor import Progress
     from percept.runtime.loop import process_item
-    from percept.sources.base import Detected, Frame, Undecoded
+    from percept.sources.base import Detected, Frame
     from percept.sources.feed import feed
 
     info, goal = camera.source.info, camera.plan.goals[0]
@@ -92,7 +92,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
                 break
             if arrival is not None:
                 process_item(arrival, camera.processor, core)
-            if not isinstance(arrival, Frame | Undecoded | Detected):
+            if not isinstance(arrival, Frame | Detected):
                 continue
             frames += 1
             show(lambda: [Progress("", info.name, info.fingerprint is not None, info, t=core.t)])

@@ -24,6 +24,11 @@ def foot(box: Box) -> Point:
     return (_unit(box[0]) + _unit(box[2])) / 2, _unit(box[3])
 
 
+def grown(box: Box, across: float, down: float) -> Box:
+    """Returns the box with a margin of that width on each side."""
+    return box[0] - across, box[1] - down, box[2] + across, box[3] + down
+
+
 def area(box: Box) -> float:
     return max(box[2] - box[0], 0.0) * max(box[3] - box[1], 0.0)
 

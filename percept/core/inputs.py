@@ -9,7 +9,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from percept.common.geometry import Box
+from percept.common.geometry import WHOLE_PICTURE, Box
 from percept.core.gate import Answer
 from percept.core.plan import CameraPlan
 from percept.core.questions import UnknownReason
@@ -29,7 +29,16 @@ class Detection(Struct, frozen=True, omit_defaults=True):
     follows: int | None = None
     """The number of the entity that the frame processor followed into this box."""
     origin: tuple[float, Box] | None = None
-    """When and where it came into view, if that was before a detector labelled it."""
+    """When and where it came into view, if that was before a detector labelled it. Only 0.1.0 wrote this."""
+    preexisting: bool = False
+    """Its place has looked the same since long before."""
+
+
+class Shift(Struct, frozen=True):
+    """Optical flow shows that what was in one box in the previous frame is now in another."""
+
+    before: Box
+    after: Box
 
 
 class SkipReason(StrEnum):
@@ -37,6 +46,7 @@ class SkipReason(StrEnum):
 
     NO_CHANGE = "no_change"
     NOT_DECODED = "not_decoded"
+    """Only release 0.1.0 wrote this."""
 
 
 class DropReason(StrEnum):
@@ -90,7 +100,20 @@ class Observation(_Input, frozen=True, tag="Observation"):
     unexplained: tuple[Box, ...] = ()
     """Motion that no detector call has covered yet. Its place is not known to be empty."""
     gone: tuple[int, ...] = ()
-    """Entities that were followed out of view, or not found in a place that has changed."""
+    """Entities whose place has changed, is in clear view, and was searched in vain."""
+    searched: Box | None = WHOLE_PICTURE
+    """The region in which the detector looked, or None if it did not run. Nothing outside it is missed."""
+    shifts: tuple[Shift, ...] = ()
+    unchanged: tuple[int, ...] = ()
+    """Standing entities whose place still looks the same."""
+    hidden: tuple[int, ...] = ()
+    """Standing entities whose place is not in clear view."""
+    blobs: tuple[Detection, ...] | None = None
+    """The motion detector's unnamed objects, where it ran beside a neural one."""
+    blobs_unchanged: bool = False
+    """The motion detector skipped this frame, so its objects stand where they were."""
+    denied: DropReason | None = None
+    """Why a detector call that was due was not made."""
 
 
 class Skipped(_Input, frozen=True, tag="Skipped"):

@@ -69,9 +69,7 @@ def explain_silence(row: FunnelRow, plan: GoalPlan | None = None, longest: float
         message = (
             f"{row.seen - row.gated:,} of {row.seen:,} frames were skipped: {format_counts(row.skipped)}"
         )
-        fix = SettingAdvice(
-            "ignore", "The scene was still. If it was not, shrink 'ignore' or set 'decode: all'"
-        )
+        fix = SettingAdvice("ignore", "The scene was still. If it was not, shrink 'ignore'")
     else:
         level, stage, fix = Level.OK, LossStage.JUDGED, _advice_without_candidates(plan)
         message = f"{row.judged:,} frames were judged, and no candidate came to a decision"

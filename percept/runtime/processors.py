@@ -84,9 +84,9 @@ class ProcessorFactory:
         if detector_of(config, camera) == "motion":
             config.check_labels(camera, MotionProcessor.labels, "the motion detector")
             return MotionProcessor(config.plan(camera)), "motion", None
-        from percept.vision.naming import NeuralProcessor
+        from percept.vision.scheduling import NeuralProcessor
 
-        model, budget = self.model(config, camera), config.cameras[camera].budget or 1.0
+        model, budget = self.model(config, camera), config.cameras[camera].budget
 
         def detect(image: Image, pixels: int) -> Future[Found]:
             assert self._pool is not None
@@ -96,7 +96,7 @@ class ProcessorFactory:
             result.set_result(model.detect(image, pixels=pixels))
             return result
 
-        return NeuralProcessor(config.plan(camera), detect, budget), model.name, model.provider
+        return NeuralProcessor(config.plan(camera), detect, model.labels, budget), model.name, model.provider
 
     def model(self, config: Config, camera: str) -> Model:
         """Loads the camera's neural model, and checks the goals' labels against it."""

@@ -34,15 +34,6 @@ class Frame(ABC):
 
 
 @dataclass(frozen=True, slots=True)
-class Undecoded:
-    """A frame that is known to show no change, although it was never decoded."""
-
-    t: float
-    index: int
-    size: tuple[int, int]
-
-
-@dataclass(frozen=True, slots=True)
 class Detected:
     """One frame of a source without pixels, holding detections that were made elsewhere."""
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import log1p
 
 import numpy as np
 
+from percept.common.geometry import iou
 from percept.core.entities import kalman
 from percept.core.entities.appearance import resemblance
 from percept.core.entities.assignment import assign
@@ -14,6 +15,7 @@ from percept.core.entities.kalman import RATE, RATE_VARIANCE, VALUE, VARIANCE, F
 from percept.core.entities.measurements import Measurements
 from percept.core.entities.track import Track, at_edge
 from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import group_of
 
 Matches = dict[int, tuple[int, float]]
 """For each matched track's row: the index of its detection, and the log odds of the pair."""
@@ -30,6 +32,8 @@ OWN_SCORE = 0.7
 """How far the score expected of a detection is its track's own rather than 1. Detectors' scales differ."""
 STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
+IN_PLACE = 0.4
+"""The IoU below which a detection is not that of a thing which has not moved."""
 LONGEST_TURN = 2.0
 """The most seconds for which it is supposed to have moved on a new heading unseen."""
 
@@ -56,8 +60,10 @@ _LEAST_FIT = -2.0
 _POSITION = np.array([1.0, 1.0, 0.0, 0.0])
 
 
-def match(tracks: Sequence[Track], state: Floats, found: Measurements) -> Matches:
-    """Returns the assignment with the greatest total odds."""
+def match(
+    tracks: Sequence[Track], state: Floats, found: Measurements, still: Collection[int] = ()
+) -> Matches:
+    """Returns the assignment with the greatest total odds. The `still` rows are known not to have moved."""
     if not tracks:
         return {}
     values, size = state[VALUE], kalman.sizes(state[VALUE])
@@ -68,6 +74,8 @@ def match(tracks: Sequence[Track], state: Floats, found: Measurements) -> Matche
         for row, track in enumerate(tracks):
             if track.number in found.followed:
                 close[row, found.followed[track.number]] = True
+    for row in still:
+        close[row] &= [iou(tracks[row].box, detection.box) > IN_PLACE for detection in found.detections]
     rows, columns = close.nonzero()
     fits = ODDS + _likelihood(
         values.take(rows, 0) - found.measured.take(columns, 0),
@@ -153,5 +161,9 @@ def _likelihood(error: Floats, spread: Floats, size: Floats) -> Floats:
 
 
 def _appearance_odds(track: Track, label: str, embedding: bytes) -> float:
-    known = label == track.label or label in track.votes or MOTION_LABEL in (label, track.label)
+    known = (
+        group_of(label) == group_of(track.label)
+        or label in track.votes
+        or MOTION_LABEL in (label, track.label)
+    )
     return resemblance(track, embedding) - (0.0 if known else OTHER_LABEL)

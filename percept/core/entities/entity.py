@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from percept.common.geometry import Box
+from percept.common.geometry import Box, Point
 
 
 class Entity(Struct, frozen=True):
@@ -45,6 +45,35 @@ class Entity(Struct, frozen=True):
     """Enough detections agree on its label. Until then the label is only the best guess."""
     preexisting: bool = False
     """It stood there before it was first detected, so it has not arrived."""
+
+
+class TrackedBox(Struct, frozen=True):
+    """What a frame processor is told of one track, so that it knows what to measure and when."""
+
+    number: int
+    """The entity's, or 0 for a candidate."""
+    label: str
+    label_sure: bool
+    box: Box
+    """Where it was in the previous frame."""
+    expected: Box
+    seen: bool
+    in_open: bool
+    """Nothing is known to be in front of it."""
+    standing: bool
+    stood: float
+    """For how many seconds it has been seen in one place."""
+    first_seen: float
+    last_seen: float
+    detected_at: float
+    searched_at: float
+    """When the detector last covered its box, whether or not it found it."""
+
+    @property
+    def move(self) -> Point:
+        """How far its centre is expected to have moved since the previous frame."""
+        (x1, y1, x2, y2), (a1, b1, a2, b2) = self.box, self.expected
+        return (a1 + a2 - x1 - x2) / 2, (b1 + b2 - y1 - y2) / 2
 
 
 class RelationKind(StrEnum):

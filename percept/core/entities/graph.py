@@ -15,11 +15,13 @@ from percept.common.errors import InputError
 from percept.common.geometry import Box
 from percept.core.entities import appearance, relations
 from percept.core.entities.appearance import Gallery
-from percept.core.entities.entity import Departed, Departure, Entity, Relation
+from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
+from percept.core.entities.termination import HIDDEN
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.entities.tracker import Tracker, TrackerState
 from percept.core.inputs import MOTION_LABEL, Assertion, Observation
+from percept.core.labels import group_of
 
 VERSION = 1
 MAX_ATTRIBUTES = 32
@@ -79,6 +81,35 @@ class EntityGraph:
             return ()
         pairs = zip(self._tracker.tracks, self._tracker.boxes(self._tracker.predicted(t)), strict=True)
         return _in_order([self._describe(track, box) for track, box in pairs if track.number])
+
+    def tracked_boxes(self, t: float) -> list[TrackedBox]:
+        """Returns the entities and candidates that a detector found, with their boxes predicted to `t`."""
+        tracker = self._tracker
+        if not tracker.tracks:
+            return []
+        return [
+            TrackedBox(
+                *(
+                    k.number,
+                    k.label,
+                    k.label_sure,
+                    k.expected,
+                    box,
+                    k.seen,
+                    k.occlusion < HIDDEN or k.standing,
+                ),
+                *(
+                    k.standing,
+                    k.last_seen - k.anchored,
+                    k.first_seen,
+                    k.last_seen,
+                    k.detected_at,
+                    k.searched_at,
+                ),
+            )
+            for k, box in zip(tracker.tracks, tracker.boxes(tracker.predicted(t)), strict=True)
+            if not k.from_motion
+        ]
 
     def relations(self, number: int) -> tuple[Relation, ...]:
         """Returns that entity's relations to the others, nearest first within each kind."""
@@ -217,7 +248,7 @@ class EntityGraph:
                 plausible = old.appearance == new.appearance
             else:
                 plausible = gap <= LOST_REACH and not at_edge(new.box)
-            if plausible and old.label == new.label and old.last_seen < new.first_seen:
+            if plausible and group_of(old.label) == group_of(new.label) and old.last_seen < new.first_seen:
                 options.append((gap, index))
         return self._lost.pop(min(options)[1]).entity.symbol if options else None
 
@@ -252,6 +283,8 @@ class EntityGraph:
             track.resumes,
             track.distance >= TRAVELLED,
             track.reported,
+            track.label_sure or "label" in attributes,
+            track.preexisting,
         )
 
 

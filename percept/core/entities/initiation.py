@@ -6,13 +6,15 @@ from collections.abc import Collection, Sequence
 from math import log, log1p
 
 import numpy as np
+from msgspec.structs import replace
 
 from percept.common.geometry import area, iou, overlap
-from percept.core.entities import kalman
+from percept.core.entities import kalman, labelling
 from percept.core.entities.kalman import VALUE, Floats
 from percept.core.entities.measurements import INDEPENDENT, Measurements
 from percept.core.entities.track import Track
 from percept.core.inputs import Detection
+from percept.core.labels import group_of
 
 CREATE_SCORE = 0.5
 """Detections below this score keep an entity alive, but don't make one."""
@@ -77,7 +79,7 @@ def _weight(column: int, detections: Sequence[Detection], taken: Collection[int]
                 return 0.0
             if (
                 other in taken
-                and rival.label == own.label
+                and group_of(rival.label) == group_of(own.label)
                 and overlap(own.box, box) > DUPLICATE * area(own.box)
             ):
                 weight = PART_WEIGHT
@@ -89,6 +91,8 @@ def candidate(t: float, found: Measurements, column: int, weight: float, usual: 
     detection = found.detections[column]
     track = Track.at(t, detection.label, detection.score, detection.box)
     track.support = weight * detection_support(detection.score, usual, found.interval)
+    track.preexisting, track.detected_at, track.searched_at = detection.preexisting, t, t
+    labelling.start(track, found.interval)
     track.embedding = found.embeddings[column]
     if detection.origin:
         # Motion has followed it since then, which is most of the support needed.
@@ -118,8 +122,10 @@ def jump_candidates(
         for option in nearest:
             new, old = created[index], tracks[lone[option]]
             seconds = t - old.last_seen
-            if old.label == new.label and lengths[index, option] < min(TOP_SPEED * seconds, LONGEST_JUMP):
-                alternative = Track.at(t, new.label, new.score, new.box)
+            if group_of(old.label) == group_of(new.label) and lengths[index, option] < min(
+                TOP_SPEED * seconds, LONGEST_JUMP
+            ):
+                alternative = replace(new, embedding=b"", votes={}, attributes={})
                 alternative.first_seen, alternative.first_box, alternative.hits = (
                     old.first_seen,
                     old.first_box,

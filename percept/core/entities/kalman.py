@@ -35,6 +35,10 @@ SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 CUT = 0.3
 """How much, in its own size, the picture's edge reveals or cuts off of a thing in a second."""
+FLOW_TRUST, FLOW_RATE_TRUST = 0.8, 0.5
+"""How much of the difference between flow and the prediction goes into the position, and into the rate."""
+FLOW_DRIFT = 0.1
+"""How far a box that flow carries drifts off its thing in a second, in its own size."""
 _MARGIN = 0.025
 
 
@@ -130,6 +134,21 @@ def predict(state: Floats, dt: float, wander: Floats, standing: list[int]) -> Fl
     # A shrinking box must not turn inside out while it is unseen.
     np.maximum(ahead[VALUE, :, 2:], state[VALUE, :, 2:] * 0.8, out=ahead[VALUE, :, 2:])
     return ahead
+
+
+def shift(state: Floats, before: Floats, rows: Indices, moves: Floats, dt: float) -> None:
+    """Updates predicted rows in place with how far flow says their centres have moved since `before`.
+
+    Flow measures a move and not a place, so it takes away the variance that the step added, and no more.
+    """
+    part, earlier = state.take(rows, 1), before.take(rows, 1)
+    error = earlier[VALUE, :, :2] + moves - part[VALUE, :, :2]
+    part[VALUE, :, :2] += FLOW_TRUST * error
+    part[RATE, :, :2] += FLOW_RATE_TRUST * error / max(dt, 0.2)
+    drift = dt * (FLOW_DRIFT * sizes(part[VALUE])) ** 2
+    kept = np.minimum((earlier[VARIANCE, :, :2] + drift) / part[VARIANCE, :, :2], 1.0)
+    part[VARIANCE:, :, :2] *= kept
+    state[:, rows] = part
 
 
 def correct(state: Floats, rows: Indices, measured: Floats, noise: Floats) -> None:

@@ -7,7 +7,7 @@ from math import hypot
 from msgspec import Struct, field
 
 from percept.common.geometry import Box
-from percept.core.inputs import MOTION_LABEL, Detection
+from percept.core.inputs import Detection
 
 STILL_AFTER = 2.0
 """Seconds in one place after which a thing is standing."""
@@ -18,9 +18,6 @@ TRAVELLED = 1.0
 EDGE = 0.005
 SCORE_SMOOTHING = 1.0
 """Seconds."""
-LABEL_DECAY = 0.98
-"""What is left of a label's votes after each detection."""
-MAX_LABELS = 8
 
 
 class Track(Struct):
@@ -69,6 +66,14 @@ class Track(Struct):
     resumes: str | None = None
     waiting_for_room: bool = field(name="turned_away", default=False)
     """It proved real while the graph was full of things that are seen, and waits for room."""
+    label_sure: bool = True
+    label_support: float = 0.0
+    """From 0 to 1, at which the label becomes sure."""
+    label_hits: int = 0
+    """The detections that gave its label, or another of the same group."""
+    preexisting: bool = False
+    detected_at: float = 0.0
+    searched_at: float = 0.0
 
     @classmethod
     def at(cls, t: float, label: str, score: float, box: Box) -> Track:
@@ -80,35 +85,27 @@ class Track(Struct):
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
         self.box, self.last_seen = self.expected, t
         self.hits += 1
+        self.detected_at = t
+        self.preexisting &= detection.preexisting or bool(self.number)
         if not self.seen:
             self._reappear()
-        if self.votes or detection.label != self.label:
-            self._vote(detection)
+
+    def carry(self, t: float) -> None:
+        """Notes that a measurement other than a detection shows it where the filter has it."""
+        self.box, self.last_seen = self.expected, t
+        self._reappear()
 
     def resume(self, candidate: Track) -> None:
         """Continues from a candidate that turned out to be this thing, seen again."""
         self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
         self.hits += candidate.hits
+        self.detected_at = candidate.detected_at
         self._reappear()
 
     def _reappear(self) -> None:
         self.seen = self.reported = True
         self.missed = self.missed_in_open = self.occlusion = 0.0
         self.misses = 0
-
-    def _vote(self, detection: Detection) -> None:
-        if detection.label == MOTION_LABEL:
-            return
-        if self.label == MOTION_LABEL:
-            self.label = detection.label
-            return
-        votes = self.votes or {self.label: self.score * min(self.hits - 1, 1 / (1 - LABEL_DECAY))}
-        votes = {label: weight * LABEL_DECAY for label, weight in votes.items() if weight > 0.05}
-        votes[detection.label] = votes.get(detection.label, 0.0) + detection.score
-        if len(votes) > MAX_LABELS:
-            del votes[min(votes, key=votes.__getitem__)]
-        self.label = max(votes, key=votes.__getitem__)
-        self.votes = votes if len(votes) > 1 else {}
 
     def update_standing(self, aspect: float) -> float:
         """Notes whether it is still at its anchor, and returns how far it has moved, in its own size."""

@@ -2,33 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import exp
 
 import numpy as np
 from msgspec import Struct, field
 
-from percept.common.geometry import Box, area
+from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou, overlap
 from percept.core.entities import (
     appearance,
     association,
-    foreground,
     initiation,
     kalman,
+    labelling,
     relations,
     termination,
 )
+from percept.core.entities.assignment import assign
 from percept.core.entities.association import Matches
 from percept.core.entities.entity import Departure
 from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
 from percept.core.entities.track import TRAVELLED, Track
-from percept.core.inputs import MOTION_LABEL, Observation
+from percept.core.inputs import MOTION_LABEL, Detection, Observation, Shift
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
 """How far a box drifts in a second without really moving, in the detector's jitter."""
 OUTLIER = np.array([30.0, 30.0, 6.0, 6.0])
 """The squared, standardised error from which a measurement is trusted less. Things turn, but don't grow."""
+SAME_BOX = 0.8
+"""The IoU from which a shift begins at a track's box."""
+SAME_BLOB = 0.35
+"""The IoU from which a detected thing is one that motion had found."""
 PAUSE = 0.5
 """Seconds without change after which things have stopped. A repeated frame is not a stop."""
 
@@ -75,31 +80,135 @@ class Tracker:
         return list(map(tuple, kalman.corners(state[VALUE], self.camera.aspect).tolist()))
 
     def observe(self, observation: Observation, t: float, room: int) -> None:
-        """Matches the detections to the tracks, and starts up to `room` candidates from the rest."""
+        """Takes in one frame's measurements, and starts up to `room` candidates from unmatched detections."""
         camera = self.camera
         if observation.aspect != camera.aspect:
             self.state[:VARIANCE, :, ::2] *= observation.aspect / camera.aspect
         camera.aspect, camera.from_motion = observation.aspect, observation.from_motion
+        before, dt = self.state, t - camera.filtered
+        self.state, camera.filtered = self.predicted(t), t
+        shifted = self._shift(observation.shifts, before, dt) if observation.shifts and dt > 0 else set()
+        # Where motion runs beside a neural detector, each has tracks of its own.
+        beside = observation.blobs is not None or observation.blobs_unchanged
+        unnamed = [row for row, track in enumerate(self.tracks) if beside and track.from_motion]
+        named = [row for row, track in enumerate(self.tracks) if not (beside and track.from_motion)]
+        pinned = [row for row in named if self.tracks[row].number in observation.unchanged]
+        self._pin(pinned, before)
+        matched: Collection[int] = ()
+        count = len(self.tracks)
+        if observation.searched is not None:
+            matched = self._detect(observation.detections, named, pinned, t, room)
+        self._update_expected()
+        self._update_unmatched([row for row in named if row not in matched], observation, shifted, matched)
+        if observation.blobs is not None:
+            camera.from_motion = True
+            found = self._detect(observation.blobs, unnamed, (), t, room - (len(self.tracks) - count))
+            self._update_expected()
+            self._miss([row for row in unnamed if row not in found], [*matched, *found])
+            camera.from_motion = False
+        elif unnamed:
+            self._keep([row for row in unnamed if self.tracks[row].seen], before, t)
+
+    def _shift(self, shifts: Sequence[Shift], before: Floats, dt: float) -> set[int]:
+        """Gives each shift to the track that was in its box, and returns the rows that got one."""
+        pairs = {
+            (row, index): fit
+            for row, track in enumerate(self.tracks)
+            for index, shift in enumerate(shifts)
+            if abs(track.expected[0] - shift.before[0]) < 0.05
+            and (fit := iou(track.expected, shift.before)) > SAME_BOX
+        }
+        chosen = assign(pairs)
+        if chosen:
+            boxes = np.array([(shifts[index].before, shifts[index].after) for index in chosen.values()])
+            moves = kalman.measure(boxes[:, 1] - boxes[:, 0], self.camera.aspect)[:, :2]
+            kalman.shift(self.state, before, np.array(list(chosen)), moves, dt)
+        return set(chosen)
+
+    def _pin(self, rows: Sequence[int], before: Floats) -> None:
+        """Holds tracks at rest where they were."""
+        if rows:
+            self.state[:, rows] = before[:, rows]
+            self.state[RATE, rows] = 0.0
+
+    def _keep(self, rows: Sequence[int], before: Floats, t: float) -> None:
+        self._pin(rows, before)
+        self._update_expected()
+        for row in rows:
+            self.tracks[row].carry(t)
+            self.tracks[row].update_standing(self.camera.aspect)
+
+    def _detect(
+        self,
+        detections: Sequence[Detection],
+        rows: Sequence[int],
+        pinned: Collection[int],
+        t: float,
+        room: int,
+    ) -> Matches:
+        """Matches detections to the tracks in those rows, and starts candidates from the rest."""
+        camera = self.camera
         interval = camera.statistics.interval(t)
         camera.clutter *= exp(-interval / initiation.CLUTTER_DECAY)
-        self.state, camera.filtered = self.predicted(t), t
-        detections = usable(observation.detections)
-        if not detections:
-            self._update_expected()
-            for track in self.tracks:
-                track.seen, track.occlusion = False, 0.0
-            return
-        if observation.from_motion:
-            detections = foreground.fit_to_tracks(detections, self.tracks, self.boxes(self.state))
+        if not (detections := usable(detections)):
+            return {}
         found = Measurements(detections, camera.aspect, camera.statistics.jitter, interval)
         kalman.allow_for_edges(self.state, [track.expected for track in self.tracks], interval)
-        matches = association.match(self.tracks, self.state, found)
-        if matches:
-            self._correct(matches, found)
+        tracks = [self.tracks[row] for row in rows]
+        state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
+        still = {index for index, row in enumerate(rows) if row in pinned}
+        matches = {
+            rows[index]: pair for index, pair in association.match(tracks, state, found, still).items()
+        }
+        if moving := {row: pair for row, pair in matches.items() if row not in pinned}:
+            self._correct(moving, found)
         self._update_expected()
         self._update_matched(matches, found, t)
-        self._update_missed(matches, found)
         self._start_candidates(matches, found, t, room)
+        return matches
+
+    def _update_unmatched(
+        self,
+        rows: Sequence[int],
+        observation: Observation,
+        shifted: Collection[int],
+        matched: Collection[int],
+    ) -> None:
+        """Decides of each track without a detection whether it was missed, or is known to be there anyway."""
+        t, searched, missed = self.camera.filtered, observation.searched, []
+        for row in rows:
+            track = self.tracks[row]
+            in_search = searched is not None and _is_within(track.expected, searched)
+            if track.number in observation.unchanged or (row in shifted and track.seen and not in_search):
+                if in_search:
+                    labelling.miss(track, t - track.searched_at)
+                elif not track.number or not track.label_sure:
+                    self._credit_unchecked(track, t - track.last_seen)
+                track.carry(t)
+                self._update_standing(row)
+            elif track.number in observation.hidden:
+                track.seen, track.occlusion = False, 1.0
+            elif in_search:
+                missed.append(row)
+            elif track.seen:
+                track.seen, track.occlusion = False, 0.0
+            if in_search:
+                track.searched_at = t
+        self._miss(missed, matched)
+
+    def _credit_unchecked(self, track: Track, dt: float) -> None:
+        """Lets flow confirm a clear detection for which no second call could be made."""
+        if track.score >= labelling.CLEAR_SCORE and not track.votes:
+            track.support += initiation.detection_support(track.score, self.camera.statistics.score, dt)
+            labelling.vote(track, Detection(track.label, track.score, track.box), dt)
+
+    def _miss(self, rows: Sequence[int], matched: Collection[int]) -> None:
+        shown = [self.tracks[row].expected for row in matched]
+        for track in (self.tracks[row] for row in rows):
+            track.seen = False
+            track.occlusion = termination.occlusion(track.expected, shown) if track.number else 0.0
+            if not track.label_sure and track.occlusion < termination.HIDDEN:
+                labelling.miss(track, INDEPENDENT)
 
     def hold(self, t: float, dt: float) -> None:
         """Takes in an unchanged frame: what was seen is seen again where it was."""
@@ -135,7 +244,32 @@ class Tracker:
             self.tracks[old].update_standing(self.camera.aspect)
             self.state[:, old] = self.state[:, row]
         self.remove(list(recovered))
-        return new
+        return [track for track in new if not self._names_blob(track)]
+
+    def _names_blob(self, candidate: Track) -> bool:
+        """Lets a detected candidate take over the motion entity that is the same thing, if there is one."""
+        if candidate.from_motion:
+            return False
+        blobs = [
+            (iou(k.box, candidate.box), row)
+            for row, k in enumerate(self.tracks)
+            if k.from_motion and k.number
+        ]
+        fit, row = max(blobs, default=(0.0, 0))
+        if fit < SAME_BLOB:
+            return False
+        blob = self.tracks[row]
+        candidate.number, candidate.symbol, candidate.attributes = blob.number, blob.symbol, blob.attributes
+        candidate.first_seen, candidate.first_box, candidate.distance = (
+            blob.first_seen,
+            blob.first_box,
+            blob.distance,
+        )
+        if blob.standing:
+            candidate.anchored, candidate.standing = blob.anchored, True
+        candidate.preexisting = False
+        self.remove([row])
+        return True
 
     def age(self, t: float, dt: float) -> list[tuple[Track, Departure]]:
         """Adds the time to the unseen tracks. Removes and returns those that are gone."""
@@ -181,16 +315,22 @@ class Tracker:
         kalman.correct(self.state, rows, measured, noise * np.maximum(errors / OUTLIER, 1.0))
 
     def _update_matched(self, matches: Matches, found: Measurements, t: float) -> None:
-        aspect, from_motion = self.camera.aspect, self.camera.from_motion
         for row, (column, _) in matches.items():
-            track = self.tracks[row]
-            track.update(t, found.detections[column])
-            track.from_motion = from_motion and track.label == MOTION_LABEL
-            moved = track.update_standing(aspect)
-            if moved and track.distance < TRAVELLED and not self._carried(row):
-                track.distance += moved
+            track, detection = self.tracks[row], found.detections[column]
+            interval, track.searched_at = t - track.searched_at, t
+            track.update(t, detection)
+            if track.label_support < 1 or track.votes or detection.label != track.label:
+                labelling.vote(track, detection, interval)
+            track.from_motion = self.camera.from_motion and track.label == MOTION_LABEL
+            self._update_standing(row)
             if found.embeddings[column]:
                 appearance.refresh(track, found.embeddings[column])
+
+    def _update_standing(self, row: int) -> None:
+        track = self.tracks[row]
+        moved = track.update_standing(self.camera.aspect)
+        if moved and track.distance < TRAVELLED and not self._carried(row):
+            track.distance += moved
 
     def _carried(self, row: int) -> bool:
         box, rates = self.tracks[row].expected, self.state[RATE, :, :2]
@@ -202,14 +342,6 @@ class Tracker:
                 if relations.carries(track.expected, velocities[0], box, velocities[1], self.camera.aspect):
                     return True
         return False
-
-    def _update_missed(self, matches: Matches, found: Measurements) -> None:
-        if len(matches) < len(self.tracks):
-            shown = [found.detections[column].box for column, _ in matches.values()]
-            for row, track in enumerate(self.tracks):
-                if row not in matches:
-                    track.seen = False
-                    track.occlusion = termination.occlusion(track.expected, shown) if track.number else 0.0
 
     def _start_candidates(self, matches: Matches, found: Measurements, t: float, room: int) -> None:
         """Adds support to candidates seen again, and starts others from unmatched detections."""
@@ -230,9 +362,16 @@ class Tracker:
             elif weight and len(created) < room:
                 fresh.append(column)
                 created.append(initiation.candidate(t, found, column, weight, usual))
+        for track in created:
+            track.from_motion = self.camera.from_motion and track.label == MOTION_LABEL
         if created:
             started = kalman.start(found.measured.take(fresh, 0), found.noise.take(fresh, 0))
             alternatives, states = initiation.jump_candidates(t, self.tracks, self.state, created, started)
             spare = room - len(created)
             self.tracks += created + alternatives[:spare]
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)
+
+
+def _is_within(box: Box, region: Box) -> bool:
+    """Whether a detector that was given the region could have found the box."""
+    return region == WHOLE_PICTURE or overlap(box, region) > 0.9 * area(clamp(box))

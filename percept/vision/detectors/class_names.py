@@ -152,10 +152,3 @@ def _parse_lines(text: str, path: Path) -> dict[int, str] | list[str]:
             raise InputError(f"class {found[1]} is named twice", file=path, line=number, hint="Remove one")
         table[int(found[1])] = found[2].strip("\"'")
     return table
-
-
-def check_count(names: ClassNames, classes: int, file: Path) -> None:
-    """Refuses names that belong to another model. One spare class is allowed for the background."""
-    if not classes - 1 <= max(names) + 1 <= classes:
-        message = f"the names cover {max(names) + 1} classes, but the model has {classes}"
-        raise InputError(message, file=file, hint=f"{_FORMAT_HINT}, with N/A for one that is unused")

@@ -11,7 +11,7 @@ from percept.common.errors import InputError
 from percept.common.extras import require
 from percept.config.inference import Precision
 from percept.sources.base import Image
-from percept.vision.detectors.class_names import COCO_91, ClassNames, check_count, names_of, read_labels
+from percept.vision.detectors.class_names import COCO_91, ClassNames, labels_for, names_of
 from percept.vision.detectors.detr import scores
 from percept.vision.detectors.detr.overflow import weight_bits
 from percept.vision.detectors.detr.preprocessing import WIDTH, graph_inputs
@@ -91,11 +91,7 @@ def open_folder(name: str, folder: Path, options: ModelOptions) -> Model:
 
 
 def _names(own: ClassNames, options: ModelOptions) -> ClassNames:
-    if options.labels is None:
-        return own
-    names = read_labels(options.labels)
-    check_count(names, max(own) + 1, options.labels)
-    return names
+    return own if options.labels is None else labels_for(options.labels, max(own) + 1)
 
 
 def _open(

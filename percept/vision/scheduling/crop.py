@@ -1,20 +1,21 @@
-"""Where to look: a crop around the action, so that small and distant things are large enough to name."""
+"""Chooses the part of the picture that the detector gets, so that small and distant things are enlarged."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp
+from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp
 from percept.core.inputs import Detection
 from percept.sources.base import Frame, Image
-from percept.vision.naming.boxes import absolute, sides, union
 
-MOST_PIXELS, LEAST_PIXELS = 640 * 480, 448 * 320
-LEGIBLE, AMPLE = 56, 110
-"""A thing's longer side in the model's input, in pixels: the least that will do, and all that helps."""
+WHOLE_PIXELS, CROP_PIXELS = 512 * 384, 448 * 320
+"""The area of the model's input for the whole picture, and for a crop."""
+LEGIBLE = 36
+"""The least that a thing's longer side should measure in the model's input, in pixels."""
 CONTEXT = 0.5
 """What is shown around a thing, in its own size. Motion is often only a part of it."""
 SMALLEST_SIDE = 192
@@ -44,34 +45,39 @@ class Crop:
             x1, y1, x2, y2 = detection.box
             margins = x1, y1, 1 - x2, 1 - y2
             if not any(cuts and margin < _CUT for cuts, margin in zip(inner, margins, strict=True)):
-                kept.append(replace(detection, box=absolute(detection.box, self.region)))
+                kept.append(replace(detection, box=(*self._point(x1, y1), *self._point(x2, y2))))
         return kept
+
+    def _point(self, x: float, y: float) -> tuple[float, float]:
+        left, top, right, bottom = self.region
+        return left + x * (right - left), top + y * (bottom - top)
 
 
 def choose_crop(targets: Sequence[Box], size: tuple[int, int]) -> Crop:
-    """Shows the first target, and as many of the others as leave all that are shown legible."""
+    """Returns the whole picture if the first target is legible in it, or else a crop around that target.
+
+    The crop also takes in as many of the other targets as leave the first one legible.
+    """
     chosen = [clamp(targets[0])]
+    if _side_in_input(chosen[0], WHOLE_PICTURE, WHOLE_PIXELS, size) >= LEGIBLE:
+        return Crop(WHOLE_PICTURE, WHOLE_PIXELS)
     for target in map(clamp, targets[1:]):
-        wider = [*chosen, target]
-        if _pixels_for(LEGIBLE, wider, size) <= max(MOST_PIXELS, _pixels_for(LEGIBLE, chosen, size)):
-            chosen = wider
+        if _side_in_input(chosen[0], _region([*chosen, target], size), CROP_PIXELS, size) >= 1.5 * LEGIBLE:
+            chosen.append(target)
     region = _region(chosen, size)
-    pixels = MOST_PIXELS if WHOLE_PICTURE in chosen else _pixels_for(AMPLE, chosen, size)
-    return Crop(region, round(min(max(pixels, LEAST_PIXELS), MOST_PIXELS)))
+    return Crop(region, WHOLE_PIXELS if region == WHOLE_PICTURE else CROP_PIXELS)
 
 
 def _longer_side(box: Box, size: tuple[int, int]) -> float:
-    width, height = sides(box)
-    return max(width * size[0], height * size[1])
+    return max((box[2] - box[0]) * size[0], (box[3] - box[1]) * size[1])
 
 
-def _pixels_for(side: float, targets: Sequence[Box], size: tuple[int, int]) -> float:
-    smallest = min(_longer_side(target, size) for target in targets)
-    return area(_region(targets, size)) * size[0] * size[1] * (side / smallest) ** 2
+def _side_in_input(target: Box, region: Box, pixels: int, size: tuple[int, int]) -> float:
+    return _longer_side(target, size) * math.sqrt(pixels / (area(region) * size[0] * size[1]))
 
 
 def _region(targets: Sequence[Box], size: tuple[int, int]) -> Box:
-    x1, y1, x2, y2 = union(targets)
+    x1, y1, x2, y2 = bounds(tuple(corner for box in targets for corner in (box[:2], box[2:])))
     margin = 2 * CONTEXT * max(_longer_side(target, size) for target in targets)
     width, height = (x2 - x1) * size[0] + margin, (y2 - y1) * size[1] + margin
     width, height = max(width, height * 0.75, SMALLEST_SIDE), max(height, width * 0.5, SMALLEST_SIDE)

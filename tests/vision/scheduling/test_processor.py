@@ -13,7 +13,7 @@ from percept.core.plan import CameraPlan, GoalPlan, When
 from percept.runtime.loop import process_item
 from percept.sources import ArrayFrame
 from percept.vision.detectors import Found
-from percept.vision.naming import NeuralProcessor
+from percept.vision.scheduling import NeuralProcessor
 from tests.support import MIDDLE, actor, fired
 
 COLOURS = {"person": (20, 20, 235), "car": (235, 20, 20), "dog": (20, 235, 20)}
@@ -54,7 +54,7 @@ class Rig:
                 except RuntimeError as error:
                     future.set_exception(error)
 
-        self.core, processor = Core("run", plan), NeuralProcessor(plan, ask, budget)
+        self.core, processor = Core("run", plan), NeuralProcessor(plan, ask, frozenset(COLOURS), budget)
         for index in range(until * 5):
             image = GROUND.copy()
             for thing in filter(None, (at(index / 5) for at in actors)):
