@@ -20,10 +20,10 @@ class Precision(StrEnum):
 class InferenceConfig(Section):
     """How neural detectors are run, for all cameras together."""
 
-    max_calls: Rate = 3.0
-    """The most detector calls a second. More serve busy cameras sooner, and leave less CPU for the rest."""
+    max_calls: Rate | None = None
+    """The most detector calls a second for all live cameras. By default, what half of the cores can make."""
     threads: Count = 1
-    """The threads for each call. More shorten a call, and cost more CPU in all."""
+    """The threads for each call. More shorten a call, and fewer calls run at once."""
     provider: Text | None = None
     precision: Annotated[Precision, BeforeValidator(choice(Precision))] = Precision.AUTO
     nodes: Words = ()

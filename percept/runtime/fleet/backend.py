@@ -96,9 +96,10 @@ class ProcessBackend:
 
 def _local_pool(settings: InferenceConfig) -> DetectorPool:
     # Only a process that needs a neural detector pays for this import.
-    from percept.vision.detectors import DetectorPool
+    from percept.vision.detectors.pool import DetectorPool, calls_at_once
 
-    return DetectorPool(settings)
+    # There is a child for each core, and each has a pool of its own.
+    return DetectorPool(settings, at_once=calls_at_once(settings, cores=1))
 
 
 class _ChildProcess:

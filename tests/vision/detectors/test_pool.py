@@ -1,4 +1,4 @@
-"""The detector pool's queue, its cap and its turns, for local and for remote models."""
+"""The detector pool's queue, its limits and its shares, for local and for remote models."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -8,7 +8,7 @@ import pytest
 
 from percept.config.inference import InferenceConfig
 from percept.vision.detectors import DetectorError, DetectorPool, Found, Model
-from percept.vision.detectors.pool import PoolClock, RemoteModel
+from percept.vision.detectors.pool import LONGEST_CHARGE, PoolClock, RemoteModel, calls_at_once
 
 
 class JumpingClock(PoolClock):
@@ -22,10 +22,10 @@ class JumpingClock(PoolClock):
 
 
 class HeldModel(Model):
-    """Its pictures are names. It holds every call until the gate opens."""
+    """Its pictures are names. It holds every call until the gate opens, and then takes the name's cost."""
 
     def __init__(self):
-        self.clock, self.calls = JumpingClock(), []
+        self.clock, self.calls, self.costs = JumpingClock(), [], {}
         self.entered, self.gate = threading.Event(), threading.Event()
 
     def detect(self, image, *, pixels=None):
@@ -34,6 +34,7 @@ class HeldModel(Model):
         if image == "broken":
             raise DetectorError("the model failed")
         self.calls.append((image, self.clock.t))
+        self.clock.t += self.costs.get(image, 0)
         return Found((), pixels or 0)
 
 
@@ -70,7 +71,7 @@ def model():
 @pytest.fixture
 def pool(model):
     """A pool that is busy with a first call."""
-    with DetectorPool(InferenceConfig(max_calls=2), model.clock) as pool:
+    with DetectorPool(InferenceConfig(max_calls=2), model.clock, at_once=1) as pool:
         pool.submit("first", model, "first")
         model.entered.wait()
         yield pool
@@ -102,6 +103,83 @@ def test_eager_cameras_take_turns_under_the_cap(pool, model):
     model.gate.set()
     done.wait()
     assert model.calls[1:31] == [("abc"[n % 3], (n + 1) / 2) for n in range(30)]
+
+
+def keep_busy(costs, calls, *, joins_after=None, at_once=1):
+    """Returns the calls of cameras that always ask again. The last camera may join after some calls."""
+    model, done = HeldModel(), threading.Event()
+    model.costs, cameras = costs, list(costs)
+    late = [cameras.pop()] if joins_after else []
+
+    def ask(camera):
+        if len(model.calls) >= calls:
+            done.set()
+            return
+        pool.submit(camera, model, camera).add_done_callback(lambda _: ask(camera))
+        if late and len(model.calls) == joins_after:
+            ask(late.pop())
+
+    with DetectorPool(clock=model.clock, at_once=at_once) as pool:
+        for camera in cameras:
+            ask(camera)
+        model.gate.set()
+        assert done.wait(60)
+    return model.calls[:calls]
+
+
+def test_cameras_get_equal_time_whatever_their_calls_cost():
+    costs = {"heavy": 0.5, "middling": 0.1, "light": 0.02}
+    made = [camera for camera, _ in keep_busy(costs, 310)]
+    assert [made.count(camera) * cost for camera, cost in costs.items()] == pytest.approx([5] * 3, abs=0.5)
+
+
+def test_a_camera_that_was_idle_has_saved_up_nothing():
+    made = [camera for camera, _ in keep_busy({"busy": 0.25, "idle": 0.25}, 60, joins_after=40)]
+    assert made[40] == "idle" and made[40:].count("idle") in (10, 11)
+
+
+@pytest.mark.parametrize(
+    ("at_once", "cost", "every"),
+    [(1, 0.25, 0.25), (0.5, 0.25, 0.5), (0.5, 1, 2), (0.5, 60, 60 + LONGEST_CHARGE)],
+)
+def test_without_a_cap_calls_follow_each_other_by_their_measured_cost(at_once, cost, every):
+    assert [t for _, t in keep_busy({"a": cost}, 4, at_once=at_once)] == [n * every for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cores", "expected"),
+    [
+        ({}, 0.25, 0.5),
+        ({}, 1, 0.5),
+        ({}, 2, 1),
+        ({}, 8, 4),
+        ({"threads": 4}, 8, 1),
+        ({"threads": 4}, 2, 0.5),
+        ({"max_calls": 3}, 1, 1),
+    ],
+)
+def test_the_detector_gets_half_of_the_cores(settings, cores, expected):
+    assert calls_at_once(InferenceConfig(**settings), cores) == expected
+
+
+def test_several_cameras_are_served_at_once_and_each_with_one_call():
+    entered, gate = SimpleQueue(), threading.Event()
+
+    class Together(Model):
+        def detect(self, image, *, pixels=None):
+            entered.put(image)
+            gate.wait()
+            return Found((), 0)
+
+    with DetectorPool(at_once=3) as pool:
+        calls = [pool.submit("a", Together(), "a1")]
+        first = entered.get(timeout=60)
+        calls += [pool.submit(name[0], Together(), name) for name in ("a2", "b1", "c1", "d1")]
+        others = {entered.get(timeout=60) for _ in range(2)}
+        running = [call.running() for call in calls]
+        gate.set()
+        assert not wait(calls, 60).not_done
+    assert (first, others, running) == ("a1", {"b1", "c1"}, [True, False, True, True, False])
 
 
 def test_idle_time_is_not_saved_up_for_a_burst(pool, model):

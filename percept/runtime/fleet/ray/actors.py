@@ -141,7 +141,9 @@ class Replica:
     def __init__(self, settings: InferenceConfig) -> None:
         from percept.vision.detectors import DetectorPool
 
-        self._pool, self._called_at = DetectorPool(settings), time.monotonic()
+        # A given number of replicas may put several on one node, so they can't each take half of its cores.
+        self._pool = DetectorPool(settings, at_once=1 if settings.replicas else None)
+        self._called_at = time.monotonic()
         self._logs = BufferingHandler(_MOST_LOG_LINES)
         logger = logging.getLogger("percept")
         logger.handlers, logger.propagate = [self._logs], False
