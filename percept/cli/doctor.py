@@ -88,7 +88,11 @@ def _show(report: DoctorReport) -> None:
     if rows := [row for row in report.funnel.rows() if row.fired or row.goal not in list(CameraFault)]:
         say()
         stages = "camera", "goal", "seen", "gated", "judged", "refused", "fired"
-        reasons = [format_counts(row.skipped | row.dropped | row.refusals) for row in rows]
+        denied = [{f"denied ({why})": n for why, n in row.denied.items()} for row in rows]
+        reasons = [
+            format_counts(row.skipped | row.dropped | calls | row.refusals)
+            for row, calls in zip(rows, denied, strict=True)
+        ]
         cells = [[getattr(row, stage) for stage in stages] for row in rows]
         say_table((*stages, "why"), [(*row, why) for row, why in zip(cells, reasons, strict=True)])
     levels = [finding.level for finding in report.findings]

@@ -61,7 +61,8 @@ class Core:
         match given:
             case Observation():
                 given = self.filter.apply(given)
-                return self._evaluate(FramesTaken(given.t), self.graph.observe(given), given.unexplained)
+                frame = FramesTaken(given.t, denied=given.denied)
+                return self._evaluate(frame, self.graph.observe(given), given.unexplained)
             case Skipped():
                 return self._evaluate(FramesTaken(given.t, given.reason), self.graph.hold(given.t))
             case Dropped():

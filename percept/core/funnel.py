@@ -65,6 +65,8 @@ class FunnelRow(msgspec.Struct, frozen=True):
     skipped: dict[str, int]
     dropped: dict[str, int]
     refusals: dict[str, int]
+    denied: dict[str, int] = {}
+    """The judged frames on which a detector call was due and was not made, by reason."""
 
     def to_json(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self)
@@ -84,12 +86,12 @@ class Funnel:
             minute = int((origin + record.t) // BUCKET)
             match record:
                 case FramesTaken():
-                    reason = record.skipped or record.dropped or ""
+                    reason = record.skipped or record.dropped or record.denied or ""
                     outcome = (
                         FunnelOutcome.SKIPPED
                         if record.skipped
                         else FunnelOutcome.DROPPED
-                        if reason
+                        if record.dropped
                         else FunnelOutcome.JUDGED
                     )
                     frames[minute, outcome, str(reason)] += record.frames
@@ -150,4 +152,5 @@ def _row(camera: str, goal: str, counts: dict[FunnelOutcome, Counter[str]]) -> F
     judged = counts[FunnelOutcome.JUDGED].total()
     gated = judged + dropped.total()
     stages = gated + skipped.total(), gated, judged, refusals.total(), counts[FunnelOutcome.FIRED].total()
-    return FunnelRow(camera, goal, *stages, dict(skipped), dict(dropped), dict(refusals))
+    denied = {reason: number for reason, number in counts[FunnelOutcome.JUDGED].items() if reason}
+    return FunnelRow(camera, goal, *stages, dict(skipped), dict(dropped), dict(refusals), denied)

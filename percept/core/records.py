@@ -23,6 +23,8 @@ class FramesTaken(Struct, frozen=True, tag="FramesTaken"):
     dropped: DropReason | None = None
     """Frames that were neither skipped nor dropped were judged."""
     frames: int = 1
+    denied: DropReason | None = None
+    """Why a judged frame did not get the detector call that was due."""
 
 
 class Refused(Struct, frozen=True, tag="Refused"):

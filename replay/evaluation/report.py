@@ -12,6 +12,7 @@ from msgspec import to_builtins
 from percept.cli.output import say, say_table
 from percept.common.times import UNIX_TIME, format_offset, format_time, rfc3339
 from percept.common.units import counted, format_duration
+from percept.doctor.findings import format_counts
 from replay.evaluation.comparison import (
     MIN_BLOCKS,
     MIN_DIFFERING,
@@ -194,6 +195,9 @@ def _print_funnel(scored: ScoredRun) -> None:
     if rows:
         say()
         say_table(stages, ([getattr(row, stage) for stage in stages] for row in rows))
+    for row in rows:
+        if row.denied:
+            say(f"{row.camera}/{row.goal}: judged without a due detector call: {format_counts(row.denied)}")
 
 
 def _print_comparison(other: ScoredRun, comparison: ConfigComparison, name: str) -> None:

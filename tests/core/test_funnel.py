@@ -1,5 +1,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from percept.core.core import Core
 from percept.core.funnel import Funnel
@@ -16,6 +17,7 @@ GOALS = (
 NAMES = [goal.name for goal in GOALS]
 FATES = {
     "observe": lambda observation: observation,
+    "deny": lambda observation: replace(observation, denied=DropReason.OVER_BUDGET),
     "skip": lambda observation: Skipped(observation.t),
     "shed": lambda observation: Dropped(observation.t, DropReason.SHED, 3),
     "blind": lambda observation: Blind(observation.t, BlindCause.NO_INPUT),
@@ -43,8 +45,9 @@ def test_its_laws_hold_however_the_records_are_batched(walks, fates, cut):
     assert whole.rows() == parts.rows()
     assert {row.goal for row in whole.rows()} == set(NAMES)
     for row in whole.rows():
-        assert row.seen == fates.count("observe") + fates.count("skip") + 3 * fates.count("shed")
-        assert row.judged == fates.count("observe")
+        assert row.seen == row.judged + fates.count("skip") + 3 * fates.count("shed")
+        assert row.judged == fates.count("observe") + fates.count("deny")
+        assert row.denied == ({"over_budget": fates.count("deny")} if "deny" in fates else {})
         assert row.seen == row.gated + sum(row.skipped.values())
         assert row.gated == row.judged + sum(row.dropped.values())
         assert row.refused == sum(row.refusals.values())

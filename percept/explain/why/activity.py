@@ -102,6 +102,8 @@ class GoalActivity:
     judged: int = 0
     skipped: int = 0
     dropped: Counter[DropReason] = field(default_factory=Counter)
+    denied: Counter[DropReason] = field(default_factory=Counter)
+    """The judged frames on which a detector call was due and was not made."""
     blind: dict[BlindCause, float] = field(default_factory=dict)
     """Seconds of the range for each cause."""
     in_view: dict[str, ObservedEntity] = field(default_factory=dict)

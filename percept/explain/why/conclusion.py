@@ -198,6 +198,8 @@ def _frame_lines(activity: GoalActivity, diagnosis: Diagnosis) -> Iterator[str]:
         parts += [f"{number:,} dropped ({reason})" for reason, number in activity.dropped.most_common()]
         since, until = (format_t(activity, end - activity.shift) for end in (activity.since, activity.until))
         yield f"From {since} to {until} the watch took {frames(activity.frames)}: {', '.join(parts)}."
+    for denial, number in activity.denied.most_common():
+        yield f"In {frames(number)} that got a verdict, a detector call was due and was not made ({denial})."
     for reason, seconds in activity.blind.items():
         if reason != diagnosis.reason:
             yield f"For {lasting(seconds)} of that time {silences.UNWATCHED[reason].clause}."

@@ -209,6 +209,8 @@ class Explainer:
             activity.skipped += 1
         else:
             activity.judged += 1
+        if frame.denied:
+            activity.denied[frame.denied] += 1
         if goal is None:
             return
         seen = [entity for entity in played.core.graph.entities if entity.seen]

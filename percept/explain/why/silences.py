@@ -32,7 +32,6 @@ class UnwatchedWording(NamedTuple):
     advice: str | None = None
 
 
-_RAISE_BUDGET = "Raise it to give the detector more calls."
 UNWATCHED: dict[BlindCause | DropReason, UnwatchedWording] = {
     BlindCause.WATCH_DOWN: UnwatchedWording(
         "the watch was not running", None, "Run it as a service, so that it restarts."
@@ -59,7 +58,9 @@ UNWATCHED: dict[BlindCause | DropReason, UnwatchedWording] = {
         "the detector failed", "detector", "Test it with 'percept doctor CONFIG'."
     ),
     DropReason.OVER_BUDGET: UnwatchedWording(
-        "something moved, but the detector's budget was spent", "budget", _RAISE_BUDGET
+        "something moved, but the detector's budget was spent",
+        "budget",
+        "Raise or remove it to give the detector more calls.",
     ),
     DropReason.AWAITING_DETECTOR: UnwatchedWording(
         "the detector had not answered yet", "detector", "A quicker one answers sooner."
@@ -91,7 +92,10 @@ def unrecognised(activity: GoalActivity) -> Diagnosis | None:
         clause = (
             f"something moved in {frames(activity.undetected_motion)}, but the detector did not run on it"
         )
-        return Diagnosis(WhyReason.UNNAMED_MOTION, clause, camera_key(activity, "budget"), _RAISE_BUDGET)
+        lost = activity.denied + activity.dropped
+        reason = max(DropReason.OVER_BUDGET, DropReason.AWAITING_DETECTOR, key=lost.__getitem__)
+        _, key, advice = UNWATCHED[reason]
+        return Diagnosis(WhyReason.UNNAMED_MOTION, clause, key and camera_key(activity, key), advice)
     if not unmatched.frames:
         return None
     found = f"'{unmatched.label}' was detected in {frames(unmatched.frames)}"

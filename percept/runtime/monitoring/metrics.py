@@ -26,6 +26,7 @@ _STAGES = {
 _REASONS = {
     "skipped": ("frames_skipped", "Frames that a cheap gate stopped."),
     "dropped": ("frames_dropped", "Frames that got no verdict."),
+    "denied": ("frames_denied", "Frames that were judged without a detector call that was due."),
     "refusals": ("refusals", "Candidates that did not fire."),
 }
 

@@ -118,6 +118,18 @@ def test_frames_without_a_verdict(frame, reason, stage):
     assert (explanation.reason, explanation.stage) == (reason, stage)
 
 
+@pytest.mark.parametrize(
+    ("denied", "setting"), [(DropReason.OVER_BUDGET, "budget"), (DropReason.AWAITING_DETECTOR, "detector")]
+)
+def test_denied_calls_are_told_with_the_setting_behind_them(denied, setting):
+    moving = (
+        Observation(n / 5, (), unexplained=((0.4, 0.4, 0.5, 0.6),), denied=denied) for n in range(25, 100)
+    )
+    explanation = ask(traced([*observations([], 5), *moving]), 10)
+    assert (explanation.reason, explanation.setting) == ("unnamed_motion", f"cameras.cam.{setting}")
+    assert any(f"was due and was not made ({denied})" in line for line in explanation.details)
+
+
 @pytest.mark.parametrize("cause", BlindCause)
 def test_blind_time_is_known_from_what_comes_after(cause):
     assert (
