@@ -6,11 +6,13 @@ import math
 from collections.abc import Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from percept.core.funnel import FunnelRow
 from percept.core.gate import Refusal
 from percept.core.inputs import CameraFault, DropReason, SkipReason
 from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice
+from percept.doctor.watch_checks import lacks_calls
 from percept.store.history import Filter, History
 
 REASON_TEXT: dict[str, str] = {
@@ -40,10 +42,14 @@ REASON_TEXT: dict[str, str] = {
     Refusal.UNCONFIRMED: "got no answer from the model",
     Refusal.COOLDOWN: "came too soon after the last",
 }
+DENIED_TEXT: dict[str, str] = {
+    DropReason.OVER_BUDGET: "judged without the detector, as its budget was spent",
+    DropReason.AWAITING_DETECTOR: "judged without the detector, as its answer had not come yet",
+}
 
 
 class ReasonView(Struct, frozen=True):
-    """One reason for which frames or candidates were lost at a stage, with any advice on it."""
+    """One reason for which frames or candidates were lost or denied a call, with any advice on it."""
 
     code: str
     count: int
@@ -85,11 +91,13 @@ def funnel_view(history: History, filters: Filter) -> list[FunnelRowView]:
 
 def _row_view(row: FunnelRow) -> FunnelRowView:
     candidates = row.refused + row.fired
+    judged = _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS)
+    denied = _reasons(row.denied, DENIED_TEXT, DROPS if lacks_calls(row) else {})
     # Refusing is what a goal is for, so there is advice on it only where the goal stays silent.
     stages = [
         _stage("seen", row.seen, row.seen, "Frames taken", {}, {}),
         _stage("gated", row.gated, row.seen, "Frames worth processing", row.skipped, {}),
-        _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS),
+        replace(judged, reasons=judged.reasons + denied),
         _stage(
             "refused",
             row.refused,
@@ -113,13 +121,19 @@ def _stage(
     counts: Mapping[str, int],
     remedies: Mapping[str, SettingAdvice],
 ) -> StageView:
-    reasons = [
+    share = math.ceil(100 * count / whole) / 100 if whole else 0.0
+    return StageView(name, count, share, meaning, _reasons(counts, REASON_TEXT, remedies))
+
+
+def _reasons(
+    counts: Mapping[str, int], words: Mapping[str, str], remedies: Mapping[str, SettingAdvice]
+) -> list[ReasonView]:
+    return [
         ReasonView(
             code,
             n,
-            REASON_TEXT.get(code, code.replace("_", " ")),
+            words.get(code, code.replace("_", " ")),
             remedies[code].advice if code in remedies else None,
         )
         for code, n in sorted(counts.items(), key=lambda item: -item[1])
     ]
-    return StageView(name, count, math.ceil(100 * count / whole) / 100 if whole else 0.0, meaning, reasons)

@@ -46,10 +46,12 @@ DROPS: dict[str, SettingAdvice] = {
         "fps", "The machine fell behind. Lower 'fps', or watch the camera's sub-stream"
     ),
     DropReason.OVER_BUDGET: SettingAdvice(
-        "budget", "Raise 'budget', or put motion that does not matter under 'ignore'"
+        "budget", "Raise or remove 'budget', or put motion that does not matter under 'ignore'"
     ),
     DropReason.AWAITING_DETECTOR: SettingAdvice(
-        "inference", "Raise 'inference.max_calls' or 'inference.threads'"
+        "inference",
+        "The detector can't keep up. Use a smaller model or a GPU, fewer cameras or a lower 'fps'. "
+        "Raise 'inference.max_calls' if it is set, or 'inference.threads' if cores are idle",
     ),
     DropReason.DAMAGED: SettingAdvice(
         "transport", "Packets are lost or damaged. On a camera, set 'transport: tcp'"
@@ -79,7 +81,7 @@ REFUSALS: dict[str, SettingAdvice] = {
     ),
     Refusal.ATTENDED: SettingAdvice("for", "Someone stayed near the thing. Lower 'for' to hear of it sooner"),
     Refusal.LOST_TRACK: SettingAdvice(
-        "fps", "Raise 'fps' or 'budget', so that things are followed more closely"
+        "fps", "Raise 'fps', and 'budget' if it is set, so that things are followed more closely"
     ),
     Refusal.SILENCED: SettingAdvice("unless", "Remove 'unless', or retract the assertion"),
     Refusal.SILENCED_LOOKALIKE: SettingAdvice("unless", "Remove 'unless', or raise the assertion's floor"),

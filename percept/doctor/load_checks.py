@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
+from percept.common.cores import usable_cores
 from percept.config import Config
 from percept.core.entities import EntityGraph
 from percept.core.plan import CameraPlan
+from percept.doctor.call_rates import CallDemand, assess_call_rates, call_rates
 from percept.doctor.findings import Finding, Level, Topic
+from percept.doctor.model_checks import CallCost
 from percept.runtime.processors import detector_of
 from percept.sources import ArrayFrame, Frame, Probe
 from percept.sources.live.source import DEFAULT_FPS
@@ -23,7 +23,6 @@ _WARM_UP, _TIMED = 12, 10
 _ADVICE = {
     "decode": "Watch the cameras' sub-streams, lower their frame rates, or try 'hardware: auto'",
     "motion": "Lower 'fps'",
-    "detector": "Lower 'budget' or 'inference.max_calls', or use a smaller model or a GPU",
 }
 
 
@@ -37,34 +36,32 @@ class CpuLoad:
 
 
 def check_load(
-    config: Config, probes: Mapping[str, Probe], call_costs: Mapping[str, float]
+    config: Config, probes: Mapping[str, Probe], call_costs: Mapping[str, CallCost]
 ) -> Iterator[Finding]:
     frames = {name: probe.frame for name, probe in probes.items() if probe.frame}
     live = any(probes[name].live for name in frames)
     names = [name for name in frames if probes[name].live == live]
     if not names:
         return
-    budgets = {
-        name: config.cameras[name].budget or _fps(config, name, probes[name])
+    fps = {name: _fps(config, name, probes[name]) for name in names}
+    by_size = {frames[name].size: frames[name] for name in names}
+    motion_costs = {size: motion_cost(frame) for size, frame in by_size.items()}
+    decode = sum(probes[name].decode_cost or 0.0 for name in names)
+    motion = sum(motion_costs[frames[name].size] * fps[name] for name in names)
+    demands = {
+        name: CallDemand(fps[name], config.cameras[name].budget, *call_costs[name])
         for name in names
         if name in call_costs
     }
-    share = min(1.0, config.inference.max_calls / sum(budgets.values())) if live and budgets else 1.0
-    by_size = {frames[name].size: frames[name] for name in names}
-    motion_costs = {size: motion_cost(frame) for size, frame in by_size.items()}
-    load = CpuLoad(
-        sum(probes[name].decode_cost or 0.0 for name in names),
-        sum(motion_costs[frames[name].size] * _fps(config, name, probes[name]) for name in names),
-        sum(call_costs[name] * budget * share for name, budget in budgets.items()),
-    )
+    cores, rates = usable_cores(), {name: demand.wanted for name, demand in demands.items()}
+    if live and demands:
+        rates = call_rates(demands, config.inference, cores, cores - decode - motion)
+    load = CpuLoad(decode, motion, sum(demands[name].cpu * rate for name, rate in rates.items()))
     untimed = any(detector_of(config, name) != "motion" and name not in call_costs for name in names)
     partial = untimed or (live and len(probes) < len(config.cameras))
-    yield assess_load(load, cores(), live=live, partial=partial)
-    # All cameras' detector calls go through one queue, so idle cores do not help them.
-    if live and load.detector / config.inference.threads > 1:
-        advice = "Raise 'inference.threads', or lower 'budget'"
-        message = "detector calls can come faster than they are answered"
-        yield Finding(Level.WARNING, Topic.LOAD, None, message, advice)
+    yield assess_load(load, cores, live=live, partial=partial)
+    if live and demands:
+        yield assess_call_rates(demands, rates)
 
 
 def assess_load(load: CpuLoad, available: float, *, live: bool, partial: bool = False) -> Finding:
@@ -76,9 +73,10 @@ def assess_load(load: CpuLoad, available: float, *, live: bool, partial: bool = 
     details = parts | {"needed": needed, "cores": available}
     if not live:
         return Finding(Level.OK, Topic.LOAD, None, f"real time would take {message}", None, details)
-    if needed <= HEADROOM * available:
+    # A detector that lacks CPU makes fewer calls, so it is no reason for frames to be shed.
+    if load.decode + load.motion <= HEADROOM * available:
         return Finding(Level.OK, Topic.LOAD, None, f"keeps up: {message}", None, details)
-    advice = _ADVICE[max(parts, key=parts.__getitem__)]
+    advice = _ADVICE[max(_ADVICE, key=parts.__getitem__)]
     return Finding(Level.WARNING, Topic.LOAD, None, f"may shed frames: {message}", advice, details)
 
 
@@ -101,12 +99,3 @@ def motion_cost(frame: Frame) -> float:
         processor.process(ArrayFrame(index / DEFAULT_FPS, index, picture), graph)
         cost += time.thread_time() - began if index >= _WARM_UP else 0.0
     return cost / _TIMED
-
-
-def cores() -> float:
-    """Returns the cores that this process may use, within its container's quota."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(count, int(quota) / int(period))
-    return count

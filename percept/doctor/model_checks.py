@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,18 @@ from percept.runtime.processors import ProcessorFactory, detector_of
 from percept.sources import Probe
 
 
+class CallCost(NamedTuple):
+    """What one call of a model takes, in seconds."""
+
+    cpu: float
+    elapsed: float
+
+
 def check_models(
     config: Config, probes: Mapping[str, Probe], *, download: bool
-) -> tuple[dict[str, float], list[Finding]]:
-    """Returns the CPU seconds of one call for each camera whose model could be run, and the findings."""
-    costs: dict[str, float] = {}
+) -> tuple[dict[str, CallCost], list[Finding]]:
+    """Returns the cost of one call for each camera whose model could be run, and the findings."""
+    costs: dict[str, CallCost] = {}
     findings: dict[str, Finding] = {}
     with closing(ProcessorFactory()) as factory:
         for camera, settings in config.cameras.items():
@@ -41,8 +49,8 @@ def check_models(
                 if config.path is not None and error.file == config.path:
                     raise
                 findings[spec] = fault_from(Topic.MODEL, spec, error, "Check the camera's 'detector'")
-            if cost := findings[spec].details.get("call_cost"):
-                costs[camera] = cost
+            if details := findings[spec].details:
+                costs[camera] = CallCost(details["call_cost"], details["call_seconds"])
     return costs, list(findings.values())
 
 
@@ -71,14 +79,14 @@ def _time_model(factory: ProcessorFactory, config: Config, camera: str, earlier:
         return earlier
     picture = np.random.default_rng(0).integers(0, 256, (384, 512, 3), np.uint8)
     model.detect(picture)
-    began = time.process_time()
+    began, began_cpu = time.perf_counter(), time.process_time()
     model.detect(picture)
-    cost = time.process_time() - began
+    seconds, cost = time.perf_counter() - began, time.process_time() - began_cpu
     message = f"runs on {model.provider}, {cost * 1000:.0f} ms of CPU a call"
     wanted = (config.inference.provider or "cpu").casefold()
     fell_back = model.provider.startswith("CPU") and not wanted.startswith(("cpu", "auto"))
     advice = (
         f"Install an ONNX Runtime that has '{wanted}', or remove 'inference.provider'" if fell_back else None
     )
-    details = {"provider": model.provider, "call_cost": cost}
+    details = {"provider": model.provider, "call_cost": cost, "call_seconds": seconds}
     return Finding(Level.WARNING if advice else Level.OK, Topic.MODEL, model.name, message, advice, details)

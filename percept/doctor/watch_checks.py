@@ -1,4 +1,4 @@
-"""Checks the records of the watch and its cameras: faults, blind time, dropped frames and limits."""
+"""Checks the records of the watch and its cameras: faults, blind time, lost frames and calls, and limits."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 STALE_AFTER = 30.0
 _LONG_BLIND = 60.0
 _MANY_DROPPED = 0.1
+_SOME_DENIED = 0.1
+_MOST_DENIED = 0.6
+"""Waiting one frame for each answer denies half of the frames, and waiting two denies two thirds."""
+_FEW_DENIED = 50
+"""This many frames may be denied at the start of a watch, when all cameras ask at once."""
 _AVOIDABLE_DROPS = (DropReason.SHED, DropReason.OVER_BUDGET, DropReason.DAMAGED, DropReason.DETECTOR_FAILED)
 
 
@@ -83,8 +88,29 @@ def check_blind_time(
             yield Finding(Level.OK, Topic.BLIND, camera, message, None, details)
 
 
+def lacks_calls(row: FunnelRow) -> bool:
+    """Whether more frames were denied a detector call than a wait of one frame for each answer explains."""
+    return sum(row.denied.values()) > max(_MOST_DENIED * row.judged, _FEW_DENIED)
+
+
+def _check_denied_calls(row: FunnelRow) -> Iterator[Finding]:
+    denied = sum(row.denied.values())
+    if denied <= _SOME_DENIED * row.judged:
+        return
+    message = f"{denied / row.judged:.0%} of the judged frames went without a detector call that was due"
+    message += f": {format_counts(row.denied)}"
+    fix = advice_for(DROPS, row.denied)
+    details = {"judged": row.judged, "denied": row.denied, "setting": fix.setting}
+    if lacks_calls(row):
+        message = f"fewer calls than it asked for: {message}"
+        yield Finding(Level.WARNING, Topic.LIMIT, row.camera, message, fix.advice, details)
+    else:
+        advice = fix.advice if fix.setting == "budget" else None
+        yield Finding(Level.OK, Topic.LIMIT, row.camera, message, advice, details)
+
+
 def check_losses(funnel: Funnel) -> Iterator[Finding]:
-    """Reports the frames that were dropped, and the limits that were reached."""
+    """Reports the frames that were dropped, the calls that were denied, and the limits that were reached."""
     busiest: dict[str, FunnelRow] = {row.camera: row for row in sorted(funnel.rows(), key=lambda r: r.seen)}
     for camera, row in sorted(busiest.items()):
         lost = {reason: number for reason, number in row.dropped.items() if reason in _AVOIDABLE_DROPS}
@@ -92,6 +118,7 @@ def check_losses(funnel: Funnel) -> Iterator[Finding]:
             message = f"{sum(lost.values()) / row.gated:.0%} of the frames that mattered were dropped"
             advice = advice_for(DROPS, lost).advice
             yield Finding(Level.WARNING, Topic.LIMIT, camera, f"{message}: {format_counts(lost)}", advice)
+        yield from _check_denied_calls(row)
     for camera, reached in funnel.bounds().items():
         for bound, times in reached.items():
             level = Level.OK if bound in (Bound.HISTORY, Bound.TRACE, Bound.APPEARANCES) else Level.WARNING

@@ -87,7 +87,7 @@ def test_a_label_that_can_never_be_seen_is_a_wrong_config(check, detector):
 def test_an_overloaded_machine_is_told_its_largest_cost():
     assert assess_load(CpuLoad(0.5, 0.2, 0.3), 2, live=True).level == "ok"
     assert "sub-streams" in assess_load(CpuLoad(1.5, 0.2, 0.3), 2, live=True).advice
-    assert "budget" in assess_load(CpuLoad(0.1, 0.2, 3), 2, live=True).advice
+    assert assess_load(CpuLoad(0.5, 0.5, 1), 2, live=True).level == "ok"
     assert assess_load(CpuLoad(9, 9, 9), 2, live=False).level == "ok"
 
 

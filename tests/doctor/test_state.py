@@ -18,11 +18,12 @@ from percept.doctor import DoctorOptions, examine
 from percept.doctor.advice import BOUNDS, DROPS, FAULTS, REFUSALS
 from percept.doctor.delivery_checks import check_outbox
 from percept.doctor.goal_checks import explain_silence
-from percept.store.history import CameraStatus, History
+from percept.store.history import CameraStatus, Filter, History
 from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
 from tests.sources.live.servers import answering, serving
 from tests.support import actor, percept, write_watch
+from visualizer.funnel_view import funnel_view
 
 GOALS = {
     "came": {"when": "enters", "zone": "middle"},
@@ -147,6 +148,35 @@ def test_waiting_deliveries(tmp_path, age, watched, level):
 def test_the_stage_at_which_a_goal_is_lost(counts, reasons, stage, setting):
     details = explain_silence(FunnelRow("cam", "goal", *counts, 0, *reasons)).details
     assert (details["stage"], details["setting"]) == (stage, setting)
+
+
+@pytest.mark.parametrize(
+    ("reason", "denied", "judged", "said"),
+    [
+        (DropReason.AWAITING_DETECTOR, 10, 200, None),
+        (DropReason.AWAITING_DETECTOR, 105, 200, ("ok", None)),
+        (DropReason.AWAITING_DETECTOR, 16, 20, ("ok", None)),
+        (DropReason.AWAITING_DETECTOR, 150, 200, ("warning", DROPS["awaiting_look"].advice)),
+        (DropReason.OVER_BUDGET, 60, 200, ("ok", DROPS["over_budget"].advice)),
+        (DropReason.OVER_BUDGET, 150, 200, ("warning", DROPS["over_budget"].advice)),
+    ],
+)
+def test_a_camera_that_got_fewer_calls_than_it_asked_for(tmp_path, reason, denied, judged, said):
+    frames = FramesTaken(0, frames=judged - denied - 1), FramesTaken(0, frames=denied, denied=reason)
+    record(State(tmp_path), time.time(), *frames)
+    report = examine(State(tmp_path))
+    assert [(it.level, it.advice) for it in about(report, "limit")] == ([said] if said else [])
+    (row,) = report.to_json()["funnel"]
+    assert (row["gated"], row["judged"], row["dropped"], row["denied"]) == (
+        judged,
+        judged,
+        {},
+        {reason: denied},
+    )
+    with History(State(tmp_path)) as history:
+        (shown,) = funnel_view(history, Filter())[0].stages[2].reasons
+    assert (shown.code, shown.count) == (reason, denied)
+    assert bool(shown.advice) == (said is not None and said[0] == "warning")
 
 
 def test_every_reason_has_advice():
