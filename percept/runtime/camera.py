@@ -14,6 +14,9 @@ from percept.sources import open_source
 from percept.sources.base import Source
 from percept.vision.processor import FrameProcessor
 
+_RELEASED_BUDGET = 1.0
+"""The default `budget` of release 0.1.0, whose passes over recordings are stored under it."""
+
 
 @dataclass(frozen=True)
 class OpenCamera:
@@ -29,6 +32,8 @@ class OpenCamera:
     fps: float | None
     settings: tuple[object, ...]
     """Everything apart from the plan that changes what is detected."""
+    released_settings: tuple[object, ...]
+    """What `settings` were for the same config in release 0.1.0."""
     resumable: bool
     """Whether a later watch continues from where this one stops."""
     reopenable: bool
@@ -70,6 +75,10 @@ def open_camera(
         raise
     piped = not own and settings.source == STDIN
     neural = provider is not None
+
+    def settings_with(budget: object) -> tuple[object, ...]:
+        return settings.fps, settings.ignore, detector, budget if neural else None, *settings.objects
+
     return OpenCamera(
         plan=config.plan(name),
         source=source,
@@ -77,13 +86,11 @@ def open_camera(
         detector=f"{detector} on {provider}" if neural else detector,
         neural=neural,
         fps=settings.fps,
-        settings=(
-            settings.fps,
-            settings.ignore,
-            detector,
-            settings.budget if neural else None,
-            *settings.objects,
+        # As a number, this budget would make its pass count as one without a budget too.
+        settings=settings_with(
+            str(settings.budget) if settings.budget == _RELEASED_BUDGET else settings.budget
         ),
+        released_settings=settings_with(settings.budget or _RELEASED_BUDGET),
         resumable=source.info.live or piped,
         reopenable=not (own or piped),
         judge=judge,

@@ -112,13 +112,15 @@ class RecordingRun(Run):
         self.core = Core(fingerprint, camera.plan)
         self._stored_origin = ledger.origin_of(fingerprint, camera.plan.name)
         definitions = {goal.name: goal.definition() for goal in camera.plan.goals}
-        self._progress_keys = {
-            goal: derive_id(
-                "pass", fingerprint, camera.plan.name, camera.settings, definitions.get(goal, goal)
-            )
-            for goal in camera.goals
+
+        def key(goal: str, settings: tuple[object, ...]) -> str:
+            return derive_id("pass", fingerprint, camera.plan.name, settings, definitions.get(goal, goal))
+
+        self._progress_keys = {goal: key(goal, camera.settings) for goal in camera.goals}
+        self._stored_steps = {
+            goal: max(map(ledger.progress_of, {own, key(goal, camera.released_settings)}))
+            for goal, own in self._progress_keys.items()
         }
-        self._stored_steps = {goal: ledger.progress_of(key) for goal, key in self._progress_keys.items()}
         self._steps = 0
         self._goals: tuple[str, ...] = ()
         """The goals for which this pass has got beyond what is stored."""
