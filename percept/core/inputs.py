@@ -29,7 +29,7 @@ class Detection(Struct, frozen=True, omit_defaults=True):
     follows: int | None = None
     """The number of the entity that the frame processor followed into this box."""
     origin: tuple[float, Box] | None = None
-    """When and where it came into view, if that was before a detector labelled it. Only 0.1.0 wrote this."""
+    """When and where it was first in view, if that was before this frame."""
     preexisting: bool = False
     """Its place has looked the same since long before."""
 
@@ -103,6 +103,8 @@ class Observation(_Input, frozen=True, tag="Observation"):
     """Entities whose place has changed, is in clear view, and was searched in vain."""
     searched: Box | None = WHOLE_PICTURE
     """The region in which the detector looked, or None if it did not run. Nothing outside it is missed."""
+    smallest: float = 0.0
+    """The longer side, in picture heights, below which a thing was too small to be found there."""
     shifts: tuple[Shift, ...] = ()
     unchanged: tuple[int, ...] = ()
     """Standing entities whose place still looks the same."""

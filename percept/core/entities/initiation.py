@@ -95,9 +95,7 @@ def candidate(t: float, found: Measurements, column: int, weight: float, usual: 
     labelling.start(track, found.interval)
     track.embedding = found.embeddings[column]
     if detection.origin:
-        # Motion has followed it since then, which is most of the support needed.
         track.first_seen, track.first_box = detection.origin
-        track.support += weight * REQUIRED_SUPPORT * 0.8
     return track
 
 

@@ -15,6 +15,8 @@ IN_FRONT = 0.15
 """How much higher than a thing's feet, in its height, another's may be and still hide it."""
 BRIEF = 0.5
 """Seconds for which a candidate may be missed, or an entity that is expected outside the picture."""
+COAST = 1.5
+"""Seconds after a detection for which the prediction alone says where a thing is."""
 MOVING_TIMEOUT = 5.0
 """Seconds for which a moving thing may be missed in the open, as behind a pillar."""
 HIDDEN_TIMEOUT = 8.0
@@ -41,6 +43,11 @@ def occlusion(box: Box, others: Sequence[Box]) -> float:
     feet = y2 - IN_FRONT * (y2 - y1)
     shared = [overlap(box, b) for b in others if b[0] < x2 and x1 < b[2] and b[3] > feet and b[1] < y2]
     return min(sum(shared) / max(area(box), 1e-12), 1.0)
+
+
+def may_coast(track: Track, t: float, *, followed: bool) -> bool:
+    """Whether a seen thing stays seen in a frame in which the detector did not look for it."""
+    return _outside(track.expected) <= OUTSIDE and (followed or t - track.detected_at <= COAST)
 
 
 def age(track: Track, t: float, dt: float) -> Departure | None:

@@ -34,6 +34,8 @@ SAME_BOX = 0.8
 """The IoU from which a shift begins at a track's box."""
 SAME_BLOB = 0.35
 """The IoU from which a detected thing is one that motion had found."""
+WITHIN = 0.9
+"""The share of a box that must lie in a crop for the detector to have missed it."""
 PAUSE = 0.5
 """Seconds without change after which things have stopped. A repeated frame is not a stop."""
 
@@ -175,24 +177,27 @@ class Tracker:
         matched: Collection[int],
     ) -> None:
         """Decides of each track without a detection whether it was missed, or is known to be there anyway."""
-        t, searched, missed = self.camera.filtered, observation.searched, []
+        t, missed = self.camera.filtered, []
         for row in rows:
             track = self.tracks[row]
-            in_search = searched is not None and _is_within(track.expected, searched)
-            if track.number in observation.unchanged or (row in shifted and track.seen and not in_search):
-                if in_search:
+            searched = _was_searched(track.expected, observation)
+            if track.number in observation.unchanged:
+                if searched:
                     labelling.miss(track, t - track.searched_at)
-                elif not track.number or not track.label_sure:
-                    self._credit_unchecked(track, t - track.last_seen)
                 track.carry(t)
                 self._update_standing(row)
             elif track.number in observation.hidden:
                 track.seen, track.occlusion = False, 1.0
-            elif in_search:
+            elif searched:
                 missed.append(row)
+            elif track.seen and termination.may_coast(track, t, followed=row in shifted):
+                if observation.denied and row in shifted and not (track.number and track.label_sure):
+                    self._credit_unchecked(track, t - track.last_seen)
+                track.carry(t)
+                self._update_standing(row)
             elif track.seen:
                 track.seen, track.occlusion = False, 0.0
-            if in_search:
+            if searched:
                 track.searched_at = t
         self._miss(missed, matched)
 
@@ -372,6 +377,9 @@ class Tracker:
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)
 
 
-def _is_within(box: Box, region: Box) -> bool:
-    """Whether a detector that was given the region could have found the box."""
-    return region == WHOLE_PICTURE or overlap(box, region) > 0.9 * area(clamp(box))
+def _was_searched(box: Box, observation: Observation) -> bool:
+    """Whether the detector could have found a thing in that box."""
+    region, side = observation.searched, max((box[2] - box[0]) * observation.aspect, box[3] - box[1])
+    if region is None or side < observation.smallest:
+        return False
+    return region == WHOLE_PICTURE or overlap(box, region) >= WITHIN * area(clamp(box))

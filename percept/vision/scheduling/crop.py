@@ -5,22 +5,37 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp
+from percept.common.geometry import Box, area, bounds, clamp, grown
 from percept.core.inputs import Detection
 from percept.sources.base import Frame, Image
 
-WHOLE_PIXELS, CROP_PIXELS = 512 * 384, 448 * 320
-"""The area of the model's input for the whole picture, and for a crop."""
-LEGIBLE = 36
-"""The least that a thing's longer side should measure in the model's input, in pixels."""
-CONTEXT = 0.5
-"""What is shown around a thing, in its own size. Motion is often only a part of it."""
-SMALLEST_SIDE = 192
-"""In the source's pixels. A smaller crop holds too little to go by."""
+MOST_PIXELS, LEAST_PIXELS = 512 * 384, 384 * 288
+"""The area of the model's input for the whole picture, and for the smallest crop."""
+KNOWN_SIDE, DOUBTFUL_SIDE = 26, 52
+"""How long a thing must be in the model's input: to be found again, and for a label to be decided."""
+ZOOMS = (1.0, 1.5, 2.25, 3.4, 5.0)
+"""Enlargements, beside the whole picture as the model gets it."""
+MOST_ENLARGED = 2.0
+"""Input pixels for each of the source's. Enlarging further shows nothing more."""
+CONTEXT = 0.4
+"""What is shown around a thing, in its own size."""
+_CELL = 32
+"""Crops are whole cells of the model's input."""
+_LEAST_CELLS = 8
 _CUT = 0.01
+"""A box that comes this near a crop's border was cut by it."""
+
+
+class Target(NamedTuple):
+    """What a call is for."""
+
+    box: Box
+    doubtful: bool = False
+    """It is not yet known what it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +43,8 @@ class Crop:
     region: Box
     pixels: int
     """The size of input to ask the model for."""
+    smallest: float = 0.0
+    """The longer side, in picture heights, below which a thing is too small to be found in this crop."""
 
     def cut(self, frame: Frame) -> Image:
         width, height = frame.size
@@ -38,7 +55,7 @@ class Crop:
         return image[round(y1 * height) : round(y2 * height), round(x1 * width) : round(x2 * width)].copy()
 
     def in_picture(self, detections: Sequence[Detection]) -> list[Detection]:
-        """In fractions of the whole picture, without those that the crop cut through."""
+        """Returns them in fractions of the whole picture, without those that the crop cut through."""
         inner = [self.region[0] > 0, self.region[1] > 0, self.region[2] < 1, self.region[3] < 1]
         kept = []
         for detection in detections:
@@ -53,39 +70,45 @@ class Crop:
         return left + x * (right - left), top + y * (bottom - top)
 
 
-def choose_crop(targets: Sequence[Box], size: tuple[int, int]) -> Crop:
-    """Returns the whole picture if the first target is legible in it, or else a crop around that target.
-
-    The crop also takes in as many of the other targets as leave the first one legible.
-    """
-    chosen = [clamp(targets[0])]
-    if _side_in_input(chosen[0], WHOLE_PICTURE, WHOLE_PIXELS, size) >= LEGIBLE:
-        return Crop(WHOLE_PICTURE, WHOLE_PIXELS)
-    for target in map(clamp, targets[1:]):
-        if _side_in_input(chosen[0], _region([*chosen, target], size), CROP_PIXELS, size) >= 1.5 * LEGIBLE:
-            chosen.append(target)
-    region = _region(chosen, size)
-    return Crop(region, WHOLE_PIXELS if region == WHOLE_PICTURE else CROP_PIXELS)
-
-
-def _longer_side(box: Box, size: tuple[int, int]) -> float:
-    return max((box[2] - box[0]) * size[0], (box[3] - box[1]) * size[1])
-
-
-def _side_in_input(target: Box, region: Box, pixels: int, size: tuple[int, int]) -> float:
-    return _longer_side(target, size) * math.sqrt(pixels / (area(region) * size[0] * size[1]))
+def choose_crop(targets: Sequence[Target], size: tuple[int, int]) -> Crop:
+    """Enlarges as little as the first target needs, and takes in as many of the others as then fit."""
+    aspect, whole = size[0] / size[1], math.sqrt(MOST_PIXELS * size[1] / size[0])
+    heights = [whole * zoom for zoom in ZOOMS if zoom == 1 or whole * zoom <= MOST_ENLARGED * size[1]]
+    first = targets[0]
+    needed = (DOUBTFUL_SIDE if first.doubtful else KNOWN_SIDE) / max(_longer_side(first.box, aspect), 1e-6)
+    height = next((each for each in heights if each >= needed), heights[-1])
+    grid = max(round(height * aspect / _CELL), 1), max(round(height / _CELL), 1)
+    held = _with_context(first.box, aspect)
+    for target in targets[1:]:
+        other = _with_context(target.box, aspect)
+        joined = bounds((held[:2], held[2:], other[:2], other[2:]))
+        if height == whole or area(_cells(joined, grid)) * _CELL**2 <= MOST_PIXELS:
+            held = joined
+    left, top, right, bottom = cells = _cells(held, grid)
+    region = left / grid[0], top / grid[1], right / grid[0], bottom / grid[1]
+    return Crop(region, round(area(cells)) * _CELL**2, 0.0 if height == heights[-1] else KNOWN_SIDE / height)
 
 
-def _region(targets: Sequence[Box], size: tuple[int, int]) -> Box:
-    x1, y1, x2, y2 = bounds(tuple(corner for box in targets for corner in (box[:2], box[2:])))
-    margin = 2 * CONTEXT * max(_longer_side(target, size) for target in targets)
-    width, height = (x2 - x1) * size[0] + margin, (y2 - y1) * size[1] + margin
-    width, height = max(width, height * 0.75, SMALLEST_SIDE), max(height, width * 0.5, SMALLEST_SIDE)
-    across, down = min(width / size[0], 1.0), min(height / size[1], 1.0)
-    if across * down > 0.8:
-        return WHOLE_PICTURE
-    left, top = (
-        min(max((x1 + x2 - across) / 2, 0.0), 1 - across),
-        min(max((y1 + y2 - down) / 2, 0.0), 1 - down),
-    )
-    return left, top, 1.0 if left == 1 - across else left + across, 1.0 if top == 1 - down else top + down
+def _longer_side(box: Box, aspect: float) -> float:
+    return max((box[2] - box[0]) * aspect, box[3] - box[1])
+
+
+def _with_context(box: Box, aspect: float) -> Box:
+    margin = CONTEXT * _longer_side(box, aspect)
+    return clamp(grown(box, margin / aspect, margin))
+
+
+def _cells(box: Box, grid: tuple[int, int]) -> Box:
+    """Returns the cells that hold the box, and more around them if they are too few for the model."""
+    columns, rows = grid
+    left, right = math.floor(box[0] * columns), math.ceil(box[2] * columns)
+    top, bottom = math.floor(box[1] * rows), math.ceil(box[3] * rows)
+    across, down = min(max(right - left, _LEAST_CELLS), columns), min(max(bottom - top, _LEAST_CELLS), rows)
+    while across * down * _CELL**2 < LEAST_PIXELS and (across < columns or down < rows):
+        if down == rows or (across < columns and across < down * 4 / 3):
+            across += 1
+        else:
+            down += 1
+    left = min(max((left + right - across) // 2, 0), columns - across)
+    top = min(max((top + bottom - down) // 2, 0), rows - down)
+    return left, top, left + across, top + down

@@ -27,8 +27,8 @@ STEADY, STEADY_SECONDS = 0.9, 0.6
 """A place is in clear view once it has kept this similarity to itself for so long."""
 CLEAR_MISSES = 2
 """The detector calls that must find nothing in a changed place, in clear view, to end its entity."""
-COVERED = 0.3
-"""The share of a place that a detection must cover for the view not to be clear."""
+COVERED, COVERING_SCORE = 0.3, 0.3
+"""The view is not clear if a detection of this score covers this share of a place."""
 SAME_SCENE, RELIT_LEVELS = 0.7, 40
 """Below this similarity of the whole picture, or beyond this change of its level, the light has changed."""
 PARKED_SECONDS = 30.0
@@ -143,6 +143,7 @@ class Places:
 
     def searched(self, t: float, region: Box, detections: Sequence[Detection]) -> None:
         """Takes the result of a detector call on the frame of time `t`."""
+        detections = [found for found in detections if found.score >= COVERING_SCORE]
         for place in self._places.values():
             box = clamp(place.box)
             if place.may_be_empty and place.steady_since <= t and overlap(box, region) > 0.9 * area(box):

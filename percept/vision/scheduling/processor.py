@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import Future
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -28,36 +25,21 @@ from percept.core.inputs import (
 )
 from percept.core.plan import CameraPlan
 from percept.sources.base import Frame, Image
-from percept.vision.detectors import Found
-from percept.vision.embedding import describe
 from percept.vision.motion import MotionDetector
-from percept.vision.motion.canvas import LONGEST
 from percept.vision.processor import FrameProcessor
 from percept.vision.scheduling import flow
 from percept.vision.scheduling.activity import ActivityDetector
-from percept.vision.scheduling.crop import Crop, choose_crop
+from percept.vision.scheduling.calls import Answer, DetectorCalls, StartCall
+from percept.vision.scheduling.crop import Target, choose_crop
 from percept.vision.scheduling.places import Places, PlaceState
 from percept.vision.scheduling.scheduler import DetectorScheduler, Request
 
-log = logging.getLogger(__name__)
-
-StartCall = Callable[[Image, int], Future[Found]]
-"""Starts a detector call on a crop. For a recording the future is done on return, so speed changes nothing."""
-
-MAX_LATE_FRAMES = 25
-"""How many frames are kept, through which the boxes of a late answer are followed to the present."""
+SAME_THING = 0.3
+"""The IoU from which a box bears on a track."""
+MOVED = 0.2
+"""The share of a box that must have changed for it to be more than furniture."""
 EXPLAINED = 0.5
 """The share of a patch of motion that must lie in or beside tracked boxes to be theirs."""
-
-
-@dataclass(slots=True)
-class _Call:
-    t: float
-    crop: Crop
-    image: Image
-    answer: Future[Found]
-    greys: deque[Image]
-    """The frame that was asked about, and those since."""
 
 
 @dataclass(slots=True)
@@ -79,66 +61,62 @@ class NeuralProcessor(FrameProcessor):
         self, plan: CameraPlan, start_call: StartCall, labels: frozenset[str], budget: float | None = None
     ) -> None:
         """`labels` are those that the model can give."""
-        self._start_call, self._model_labels = start_call, labels
+        self._calls, self._model_labels = DetectorCalls(plan.name, start_call), labels
         self._scheduler, self._places = DetectorScheduler(budget), Places()
-        self._activity = ActivityDetector(plan.ignore)
+        self._activity, self._ignore = ActivityDetector(plan.ignore), plan.ignore
         self._motion: MotionDetector | None = None
         """Finds unnamed things, if a goal counts them."""
-        self._call: _Call | None = None
-        self._grey: Image | None = None
-        self._due = -float("inf")
-        self._calls = self._pixels = self._revision = 0
+        self._picture: Image | None = None
+        self._revision = 0
         self._standing: set[int] = set()
-        self._unwatched: DropReason | None = DropReason.AWAITING_DETECTOR
-        """Why nothing can be said of the scene until a call comes back."""
         self.replan(plan)
 
     def replan(self, plan: CameraPlan) -> None:
-        self._plan, self._allowed = plan, plan.allowed_labels(self._model_labels)
-        self._wanted = plan.goal_labels()
+        self._allowed, self._wanted = plan.allowed_labels(self._model_labels), plan.goal_labels()
         self._scheduler.replan(plan)
         self._due = -float("inf")
+        if plan.ignore != self._ignore:
+            self._activity, self._motion, self._ignore = ActivityDetector(plan.ignore), None, plan.ignore
         counts_unnamed = any(goal.accepts_label(MOTION_LABEL) and not goal.question for goal in plan.goals)
         self._motion = (self._motion or MotionDetector(plan.ignore)) if counts_unnamed else None
 
     def detector_usage(self) -> tuple[int, int]:
-        return self._calls, self._pixels
+        return self._calls.count, self._calls.pixels
 
     def process(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
-        t, tracks = frame.t, graph.tracked_boxes(frame.t)
+        t, tracks, calls = frame.t, graph.tracked_boxes(frame.t), self._calls
         motion = self._motion.process(frame, graph.expected(t)) if self._motion else Skipped(t)
-        idle = self._call is None and t < self._due and not any(k.seen and not k.standing for k in tracks)
-        if self._activity.is_still(frame) and idle and isinstance(motion, Skipped):
-            return [Dropped(t, self._unwatched) if self._unwatched else Skipped(t)]
-        before, grey = (
-            self._grey,
-            cast(Image, cv2.cvtColor(frame.bgr(longest=flow.LONGEST), cv2.COLOR_BGR2GRAY)),
-        )
-        self._grey = grey
-        self._places.show(t, grey, tracks)
-        changes = self._activity.find(frame, [k.expected for k in tracks if k.seen and not k.standing])
-        if changes is None:
+        moving = [k.expected for k in tracks if k.seen and not k.standing]
+        idle = t < self._due and not (calls.under_way or moving) and isinstance(motion, Skipped)
+        if self._activity.is_still(frame) and idle:
+            return [Dropped(t, calls.unwatched) if calls.unwatched else Skipped(t)]
+        before, picture = self._picture, frame.bgr(longest=flow.LONGEST)
+        self._picture = picture
+        calls.show(picture)
+        self._places.show(t, cast(Image, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)), tracks)
+        changes = self._activity.find(frame, moving)
+        if changes is None or calls.unwatched:
             self._scheduler.survey()
-        measured = self._measure(t, tracks, grey if before is None else before, grey)
+        measured = self._measure(t, tracks, picture if before is None else before, picture)
         unexplained = [box for box in changes or () if not _is_explained(box, tracks)]
-        measured.requests += (
-            self._scheduler.motion_requests(t, unexplained) + self._scheduler.survey_requests()
-        )
-        self._due = min(request.due for request in measured.requests)
-        due = self._scheduler.due(t, measured.requests)
-        searched, detections, denied = self._detect(frame, due, tracks, changes or ())
-        if self._unwatched:
-            return [Dropped(t, self._unwatched)]
-        unexplained = [] if searched else [box for box in unexplained if box in due]
+        requests = [*measured.requests, *self._scheduler.motion_requests(t, unexplained)]
+        requests.append(self._scheduler.survey_request())
+        self._due = min(request.due for request in requests)
+        due = self._scheduler.due(t, requests)
+        answer, denied = self._detect(frame, picture, due, moving)
+        if calls.unwatched:
+            return [Dropped(t, calls.unwatched)]
+        unexplained = [] if answer else [box for box in unexplained if Target(box, doubtful=True) in due]
         if denied and unexplained and not any(track.seen for track in tracks) and not self._motion:
             return [Dropped(t, denied)]
         observation = Observation(
             t,
-            detections,
+            self._detections(answer, tracks, changes or ()) if answer else (),
             frame.size[0] / frame.size[1],
             unexplained=tuple(unexplained),
             gone=measured.numbers(PlaceState.EMPTY),
-            searched=searched,
+            searched=answer.crop.region if answer else None,
+            smallest=answer.crop.smallest if answer else 0.0,
             shifts=tuple(measured.shifts),
             unchanged=measured.numbers(PlaceState.UNCHANGED),
             hidden=measured.numbers(PlaceState.HIDDEN),
@@ -146,104 +124,64 @@ class NeuralProcessor(FrameProcessor):
         )
         return [_with_blobs(observation, motion, tracks) if self._motion else observation]
 
-    def _measure(self, t: float, tracks: Sequence[TrackedBox], before: Image, grey: Image) -> _Measurements:
+    def _measure(self, t: float, tracks: Sequence[TrackedBox], before: Image, after: Image) -> _Measurements:
+        """Checks the places of what stands, follows the rest, and asks when each needs the detector."""
         measured = _Measurements()
         measured.places = {k.number: self._places.check(k) for k in tracks if k.number and k.standing}
         if (standing := set(measured.places)) != self._standing:
             self._standing, self._revision = standing, self._revision + 1
-        followed = [
-            k for k in tracks if measured.places.get(k.number) in (None, PlaceState.HIDDEN) and k.in_open
-        ]
-        moved = flow.follow(before, grey, [k.box for k in followed], [k.move for k in followed])
-        shifted = set()
-        for track, box in zip(followed, moved, strict=True):
-            if box and (track.number not in measured.places or self._places.has_moved_to(track, box)):
+        for track in tracks:
+            place, box = measured.places.get(track.number), None
+            if place in (None, PlaceState.HIDDEN) and track.in_open:
+                box = flow.follow(before, after, track.box, track.move, _in_front(track, tracks))
+            if box and (place is None or self._places.has_moved_to(track, box)):
                 measured.shifts.append(Shift(_rounded(track.box), _rounded(box)))
                 measured.places.pop(track.number, None)
-                shifted.add(id(track))
-        for track in tracks:
-            vouched = id(track) in shifted and not track.standing
             request = self._scheduler.track_request(
                 t,
                 track,
                 tracks,
-                measured=vouched or measured.places.get(track.number) is PlaceState.UNCHANGED,
+                measured=place is PlaceState.UNCHANGED if track.standing else box is not None,
                 may_be_gone=self._places.awaits_detector(track),
             )
             measured.requests += [request] if request else []
         return measured
 
     def _detect(
-        self, frame: Frame, due: Sequence[Box], tracks: Sequence[TrackedBox], changes: Sequence[Box]
-    ) -> tuple[Box | None, tuple[Detection, ...], DropReason | None]:
-        """Returns the region that was searched, what was found, and why a call that is due was not made."""
-        assert self._grey is not None
-        searched, denied = None, None
-        detections: tuple[Detection, ...] = ()
-        if self._call is not None:
-            self._call.greys.append(self._grey)
-            if self._call.answer.done():
-                searched, detections = self._finish(self._call, tracks, changes)
-        if due and self._call is not None:
-            denied = DropReason.AWAITING_DETECTOR
-        elif due and not self._scheduler.spend(frame.t):
-            denied = DropReason.OVER_BUDGET
-        elif due:
-            # Whatever else moves comes along, if it stays large enough in the crop.
-            crop = choose_crop([*due, *(k.expected for k in tracks if not k.standing)], frame.size)
-            answer, greys = (
-                self._start_call(crop.cut(frame), crop.pixels),
-                deque([self._grey], MAX_LATE_FRAMES),
-            )
-            self._call = _Call(frame.t, crop, frame.bgr(longest=LONGEST), answer, greys)
-            self._calls += 1
-            self._scheduler.searched(frame.t, crop.region)
-            if answer.done() and searched is None:
-                searched, detections = self._finish(self._call, tracks, changes)
-        return searched, detections, denied
+        self, frame: Frame, picture: Image, due: Sequence[Target], moving: Sequence[Box]
+    ) -> tuple[Answer | None, DropReason | None]:
+        """Returns the detector's answer if one has come, and why a call that is due was not made."""
+        calls = self._calls
+        answer = self._take_answer()
+        denied = DropReason.AWAITING_DETECTOR if due and calls.is_slow(frame.t) else None
+        if due and not calls.under_way and not self._scheduler.spend(frame.t):
+            return answer, DropReason.OVER_BUDGET
+        if due and (calls.queued or not calls.under_way):
+            # Whatever else moves comes along, if it fits in the crop.
+            calls.start(frame, choose_crop([*due, *map(Target, moving)], frame.size), picture)
+        return answer or self._take_answer(), denied
 
-    def _finish(
-        self, call: _Call, tracks: Sequence[TrackedBox], changes: Sequence[Box]
-    ) -> tuple[Box | None, tuple[Detection, ...]]:
-        """Takes a call's answer, and follows its boxes to the present frame."""
-        self._call = None
-        if call.answer.cancelled():
-            return None, ()
-        if error := call.answer.exception():
-            if self._unwatched is not DropReason.DETECTOR_FAILED:
-                log.warning("%s: the detector failed: %s", self._plan.name, error)
-            self._unwatched = DropReason.DETECTOR_FAILED
-            self._scheduler.survey()
-            return None, ()
-        found, self._unwatched = call.answer.result(), None
-        self._pixels += found.pixels
-        detections = call.crop.in_picture(found.detections)
-        self._places.searched(call.t, call.crop.region, [d for d in detections if d.score >= 0.3])
-        detections = [
-            replace(
-                d,
-                label=d.label if d.label in self._allowed else MOTION_LABEL,
-                embedding=describe(call.image, d.box),
-            )
-            for d in detections
-            if self._matters(d, tracks, changes)
-        ]
-        greys = list(call.greys)
-        for before, after in zip(greys, greys[1:], strict=False):
-            moved = flow.follow(before, after, [d.box for d in detections])
-            detections = [replace(d, box=box or d.box) for d, box in zip(detections, moved, strict=True)]
-        return call.crop.region, tuple(
-            replace(d, box=_rounded(d.box), preexisting=self._places.was_there_before(d.box))
-            for d in detections
+    def _take_answer(self) -> Answer | None:
+        if answer := self._calls.finish(self._allowed):
+            self._scheduler.searched(answer.t, answer.crop.region)
+            self._places.searched(answer.t, answer.crop.region, answer.detections)
+        return answer
+
+    def _detections(
+        self, answer: Answer, tracks: Sequence[TrackedBox], changes: Sequence[Box]
+    ) -> tuple[Detection, ...]:
+        found = (answer.at_present(d) for d in answer.detections if self._matters(d, tracks, changes))
+        return tuple(
+            replace(d, box=_rounded(d.box), preexisting=self._places.was_there_before(d.box)) for d in found
         )
 
     def _matters(self, detection: Detection, tracks: Sequence[TrackedBox], changes: Sequence[Box]) -> bool:
         """Whether a goal wants its label, it bears on a track, or it has moved. The rest is furniture."""
         box = detection.box
-        if detection.label in self._allowed and (not self._wanted or detection.label in self._wanted):
+        if detection.label in (self._wanted or self._allowed):
             return True
-        return any(iou(box, track.expected) > 0.3 for track in tracks) or (
-            sum(overlap(box, change) for change in changes) > 0.2 * area(box)
+        return any(iou(box, track.expected) > SAME_THING for track in tracks) or (
+            sum(overlap(box, change) for change in changes) > MOVED * area(box)
         )
 
     @property
@@ -263,6 +201,12 @@ class NeuralProcessor(FrameProcessor):
         self._places.restore(places)
         if self._motion:
             self._motion.restore(motion)
+
+
+def _in_front(track: TrackedBox, tracks: Sequence[TrackedBox]) -> list[Box]:
+    """Returns the boxes, before and after this frame's move, of what is nearer to the camera."""
+    nearer = (k for k in tracks if k.number and k.seen and k.box[3] > track.box[3])
+    return [box for k in nearer for box in (k.box, k.expected) if overlap(box, track.box)]
 
 
 def _is_explained(box: Box, tracks: Sequence[TrackedBox]) -> bool:
@@ -285,7 +229,7 @@ def _with_blobs(
         for blob in motion.detections
         if (blob.follows not in named if blob.follows else not _is_explained(blob.box, tracks))
     )
-    uncovered = tuple(box for box in motion.uncovered if not any(iou(box, k.box) > 0.3 for k in tracks))
+    uncovered = tuple(box for box in motion.uncovered if not any(iou(box, k.box) > SAME_THING for k in tracks))
     return replace(observation, blobs=blobs, uncovered=uncovered)
 
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, grown, overlap
 from percept.core.entities import TrackedBox
+from percept.core.inputs import MOTION_LABEL
 from percept.core.plan import CameraPlan, GoalPlan
+from percept.vision.scheduling.crop import Target
 
 STEADY_EVERY = 1.0
 """Seconds between calls for one thing that moves by itself, and that flow can follow."""
@@ -33,7 +35,7 @@ _EARLY = 0.01
 
 class Request(NamedTuple):
     due: float
-    box: Box
+    target: Target
 
 
 class DetectorScheduler:
@@ -62,8 +64,8 @@ class DetectorScheduler:
         reach = grown(box, 2 * (box[2] - box[0]) + 0.05, box[3] - box[1] + 0.05)
         return any(overlap(reach, place) for place in self._places)
 
-    def survey_requests(self) -> list[Request]:
-        return [Request(-math.inf if self._surveys else self._surveyed_at + SURVEY_EVERY, WHOLE_PICTURE)]
+    def survey_request(self) -> Request:
+        return Request(-math.inf if self._surveys else self._surveyed_at + SURVEY_EVERY, Target(WHOLE_PICTURE))
 
     def motion_requests(self, t: float, unexplained: Sequence[Box]) -> list[Request]:
         """Returns a request for each patch of motion that no track explains."""
@@ -78,7 +80,7 @@ class DetectorScheduler:
             if not fresh:
                 wait = np.minimum(BACK_OFF * (t - since), LONGEST_MOTION_WAIT)
                 due = np.maximum(self._searched_at[cells] + wait, since)
-                requests.append(Request(float(np.median(due)), box))
+                requests.append(Request(float(np.median(due)), Target(box, doubtful=True)))
         return requests
 
     def track_request(
@@ -87,7 +89,8 @@ class DetectorScheduler:
         """Returns when a track needs the detector. `measured` says that flow or its place vouches for it."""
         if not self.near_goal(track.box):
             return None
-        if not track.number or not track.label_sure:
+        doubtful = not (track.number and track.label_sure) or track.label == MOTION_LABEL
+        if doubtful:
             wait = BACK_OFF * max(t - track.first_seen - STEADY_EVERY, 0.0)
             wait = wait if track.standing else min(wait, STEADY_EVERY)
         elif self._labels is not None and track.label not in self._labels:
@@ -104,11 +107,12 @@ class DetectorScheduler:
             wait = CROWD_EVERY if _is_crowded(track, others) else STEADY_EVERY
         if track.standing and measured and track.label_sure and track.stood > LONGEST_WAIT:
             return None
-        return Request(track.searched_at + min(wait, LONGEST_WAIT), track.box)
+        return Request(track.searched_at + min(wait, LONGEST_WAIT), Target(track.expected, doubtful))
 
-    def due(self, t: float, requests: Sequence[Request]) -> list[Box]:
-        """Returns the boxes that are due, the longest overdue first."""
-        return [request.box for request in sorted(requests) if request.due <= t + _EARLY]
+    def due(self, t: float, requests: Sequence[Request]) -> list[Target]:
+        """Returns the targets that are due, the longest overdue first, and of those the doubtful ones."""
+        ordered = sorted(requests, key=lambda each: (each.due, not each.target.doubtful))
+        return [request.target for request in ordered if request.due <= t + _EARLY]
 
     def spend(self, t: float) -> bool:
         """Takes one call from the budget, and returns whether there was one."""

@@ -1,0 +1,121 @@
+"""Makes one camera's detector calls, one at a time, and brings a late answer up to the present frame."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from percept.core.inputs import MOTION_LABEL, Detection, DropReason
+from percept.sources.base import Frame, Image
+from percept.vision.detectors import Found
+from percept.vision.embedding import describe
+from percept.vision.scheduling import flow
+from percept.vision.scheduling.crop import Crop
+
+log = logging.getLogger(__name__)
+
+StartCall = Callable[[Image, int], Future[Found]]
+"""Starts a detector call on a crop. For a recording the future is done on return, so speed changes nothing."""
+
+MAX_LATE_FRAMES = 24
+"""How many frames are kept while a call runs. Beyond that, every second one is let go."""
+USUAL_WAIT = 0.5
+"""Seconds for which a call may be under way before a frame that needs one counts as denied."""
+
+
+@dataclass(slots=True)
+class Answer:
+    """What the detector found in the frame of time `t`."""
+
+    t: float
+    crop: Crop
+    detections: list[Detection]
+    pictures: list[Image]
+    """The frame that was asked about, and those since."""
+
+    def at_present(self, detection: Detection) -> Detection:
+        """Adds the detection's appearance, and follows its box to the latest frame."""
+        box, move = detection.box, (0.0, 0.0)
+        for before, after in pairwise(self.pictures):
+            moved = flow.follow(before, after, box, move) or box
+            box, move = moved, (moved[0] - box[0], moved[1] - box[1])
+        origin = (self.t, detection.box) if len(self.pictures) > 1 else None
+        return replace(detection, box=box, origin=origin, embedding=describe(self.pictures[0], detection.box))
+
+
+@dataclass(slots=True)
+class _Call:
+    asked: float
+    """When it joined the queue. Its picture may have been replaced by a later one since."""
+    answer: Answer
+    future: Future[Found]
+
+
+class DetectorCalls:
+    """Holds the call that is under way, and counts what the calls have cost."""
+
+    def __init__(self, camera: str, start_call: StartCall) -> None:
+        self._camera, self._start_call = camera, start_call
+        self._call: _Call | None = None
+        self.count = self.pixels = 0
+        self.unwatched: DropReason | None = DropReason.AWAITING_DETECTOR
+        """Why nothing can be said of the scene until a call comes back."""
+
+    @property
+    def under_way(self) -> bool:
+        return self._call is not None
+
+    @property
+    def queued(self) -> bool:
+        """Whether the call still waits for its turn, so that it can be given a newer picture."""
+        return self._call is not None and not (self._call.future.running() or self._call.future.done())
+
+    def is_slow(self, t: float) -> bool:
+        return self._call is not None and t - self._call.asked > USUAL_WAIT
+
+    def start(self, frame: Frame, crop: Crop, picture: Image) -> None:
+        """Starts a call, which takes the place of one that is queued."""
+        asked = self._call.asked if self._call else frame.t
+        future = self._start_call(crop.cut(frame), crop.pixels)
+        self._call = _Call(asked, Answer(frame.t, crop, [], [picture]), future)
+
+    def show(self, picture: Image) -> None:
+        """Takes the next frame."""
+        if self._call is not None:
+            pictures = self._call.answer.pictures
+            if len(pictures) >= MAX_LATE_FRAMES:
+                del pictures[1::2]
+            pictures.append(picture)
+
+    def finish(self, allowed: frozenset[str]) -> Answer | None:
+        """Returns the answer if it has come. Labels that are not `allowed` are replaced."""
+        call = self._call
+        if call is None or not call.future.done():
+            return None
+        self._call = None
+        if call.future.cancelled():
+            return None
+        self.count += 1
+        if error := call.future.exception():
+            if self.unwatched is not DropReason.DETECTOR_FAILED:
+                log.warning("%s: the detector failed: %s", self._camera, error)
+            self.unwatched = DropReason.DETECTOR_FAILED
+            return None
+        found, self.unwatched = call.future.result(), None
+        self.pixels += found.pixels
+        call.answer.detections = call.answer.crop.in_picture(_with_allowed_labels(found, allowed))
+        return call.answer
+
+
+def _with_allowed_labels(found: Found, allowed: frozenset[str]) -> list[Detection]:
+    """Gives a thing whose label can't be at the site its next likeliest, or else leaves it unnamed."""
+    others = {each.box: each for each in found.runners_up if each.label in allowed}
+    return [
+        each if each.label in allowed else others.get(each.box) or replace(each, label=MOTION_LABEL)
+        for each in found.detections
+    ]
