@@ -32,6 +32,8 @@ class Detection(Struct, frozen=True, omit_defaults=True):
     """When and where it was first in view, if that was before this frame."""
     preexisting: bool = False
     """Its place has looked the same since long before."""
+    guessed: bool = False
+    """The detector was sure of a thing, and not of its label. Such a label counts only for what moves."""
 
 
 class Shift(Struct, frozen=True):

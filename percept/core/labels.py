@@ -44,6 +44,10 @@ def group_of(label: str) -> str:
     return _GROUP_OF.get(label, label)
 
 
+def is_living(label: str) -> bool:
+    return group_of(label) in ("person", "animal")
+
+
 def is_plausible(label: str) -> bool:
     """Whether a camera expects the label by default. Any label outside COCO is expected."""
     return re.sub(r"[\s_-]", "", label) not in _IMPLAUSIBLE

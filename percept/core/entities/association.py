@@ -108,7 +108,8 @@ def _weigh(
                 track.missed_in_open
             )
         if detection.label != track.label or track.embedding:
-            fit += _appearance_odds(track, detection.label, found.embeddings[column])
+            label = MOTION_LABEL if detection.guessed else detection.label
+            fit += _appearance_odds(track, label, found.embeddings[column])
         if fit > 0:
             odds[row, column] = fit if track.number else fit * CANDIDATE
     return odds

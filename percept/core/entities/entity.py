@@ -65,6 +65,7 @@ class TrackedBox(Struct, frozen=True):
     """For how many seconds it has been seen in one place."""
     first_seen: float
     last_seen: float
+    detected_box: Box | None
     detected_at: float
     searched_at: float
     """When the detector last covered its box, whether or not it found it."""

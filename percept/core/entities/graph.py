@@ -89,23 +89,20 @@ class EntityGraph:
             return []
         return [
             TrackedBox(
-                *(
-                    k.number,
-                    k.label,
-                    k.label_sure,
-                    k.expected,
-                    box,
-                    k.seen,
-                    k.occlusion < HIDDEN or k.standing,
-                ),
-                *(
-                    k.standing,
-                    k.last_seen - k.anchored,
-                    k.first_seen,
-                    k.last_seen,
-                    k.detected_at,
-                    k.searched_at,
-                ),
+                number=k.number,
+                label=k.label,
+                label_sure=k.label_sure,
+                box=k.expected,
+                expected=box,
+                seen=k.seen,
+                in_open=k.occlusion < HIDDEN or k.standing,
+                standing=k.standing,
+                stood=k.last_seen - k.anchored,
+                first_seen=k.first_seen,
+                last_seen=k.last_seen,
+                detected_box=k.detected_box,
+                detected_at=k.detected_at,
+                searched_at=k.searched_at,
             )
             for k, box in zip(tracker.tracks, tracker.boxes(tracker.predicted(t)), strict=True)
             if not k.from_motion

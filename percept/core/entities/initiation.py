@@ -92,7 +92,8 @@ def candidate(t: float, found: Measurements, column: int, weight: float, usual: 
     track = Track.at(t, detection.label, detection.score, detection.box)
     track.support = weight * detection_support(detection.score, usual, found.interval)
     track.preexisting, track.detected_at, track.searched_at = detection.preexisting, t, t
-    labelling.start(track, found.interval)
+    track.detected_box = detection.box
+    labelling.start(track, detection, found.interval)
     track.embedding = found.embeddings[column]
     if detection.origin:
         track.first_seen, track.first_box = detection.origin

@@ -35,8 +35,12 @@ SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 CUT = 0.3
 """How much, in its own size, the picture's edge reveals or cuts off of a thing in a second."""
-FLOW_TRUST, FLOW_RATE_TRUST = 0.8, 0.5
+FLOW_TRUST, FLOW_RATE_TRUST = 0.6, 0.2
 """How much of the difference between flow and the prediction goes into the position, and into the rate."""
+FLOW_NOISE = 0.12
+"""Flow's error in a thing's own size a second. It is trusted fully while the rate is less sure than that."""
+UNMEASURED = np.array([0.0, 0.0, 0.08, 0.12])
+"""How much a box grows or shrinks in a second without a detection, in its own size."""
 FLOW_DRIFT = 0.1
 """How far a box that flow carries drifts off its thing in a second, in its own size."""
 _MARGIN = 0.025
@@ -89,8 +93,10 @@ def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float) -> None:
     for row, (x1, y1, x2, y2) in enumerate(boxes):
         across, down = x1 < _MARGIN or x2 > far, y1 < _MARGIN or y2 > far
         if across or down:
-            uncertainty = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
+            usual = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
             for axis in (0,) * across + (1,) * down:
+                # A cut box's centre moves half as fast as the thing, and its size changes by all of that.
+                uncertainty = usual + (2 * state.item(RATE, row, axis) * min(dt, 1.0)) ** 2
                 state[VARIANCE, row, axis] += uncertainty / 4
                 state[VARIANCE, row, axis + 2] += uncertainty
 
@@ -143,12 +149,19 @@ def shift(state: Floats, before: Floats, rows: Indices, moves: Floats, dt: float
     """
     part, earlier = state.take(rows, 1), before.take(rows, 1)
     error = earlier[VALUE, :, :2] + moves - part[VALUE, :, :2]
-    part[VALUE, :, :2] += FLOW_TRUST * error
-    part[RATE, :, :2] += FLOW_RATE_TRUST * error / max(dt, 0.2)
+    unsure = part[RATE_VARIANCE, :, :2] / (part[RATE_VARIANCE, :, :2] + (FLOW_NOISE * sizes(part[VALUE])) ** 2)
+    part[VALUE, :, :2] += np.maximum(unsure, FLOW_TRUST) * error
+    part[RATE, :, :2] += np.maximum(unsure, FLOW_RATE_TRUST) * error / max(dt, 0.2)
     drift = dt * (FLOW_DRIFT * sizes(part[VALUE])) ** 2
     kept = np.minimum((earlier[VARIANCE, :, :2] + drift) / part[VARIANCE, :, :2], 1.0)
-    part[VARIANCE:, :, :2] *= kept
+    rate_kept = np.minimum(1 - unsure, kept)
+    part[VARIANCE:, :, :2] *= kept, np.sqrt(kept * rate_kept), rate_kept
     state[:, rows] = part
+
+
+def allow_for_growth(state: Floats, rows: Sequence[int], dt: float) -> None:
+    """Adds variance in place to the sizes of boxes that went on for `dt` seconds without a detection."""
+    state[VARIANCE, rows] += dt * (UNMEASURED * sizes(state[VALUE, rows])) ** 2
 
 
 def correct(state: Floats, rows: Indices, measured: Floats, noise: Floats) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from percept.core.entities.measurements import INDEPENDENT
 from percept.core.entities.track import Track
 from percept.core.inputs import MOTION_LABEL, Detection
-from percept.core.labels import group_of
+from percept.core.labels import group_of, is_living
 
 DECAY = 0.98
 """What is left of a label's votes after each detection."""
@@ -14,32 +14,41 @@ DOUBTFUL_SCORE, CLEAR_SCORE = 0.72, 0.82
 """Detectors give their mistakes scores up to about the first, and a plain view the second or more."""
 DOUBTFUL_SECONDS = 1.5
 """For how long doubtful detections must agree. Raising it lets fewer mistakes through, and later."""
-CLEAR_WEIGHT = 0.5
-"""What one detection counts at most, so that a label always takes two."""
+DOUBTFUL_WEIGHT, CLEAR_WEIGHT = 0.34, 0.5
+"""What one detection counts at most, so that a label takes three doubtful ones, or two clear ones."""
+NAMING_SCORE = 0.35
+"""A detection below this score shows where a thing is, and says nothing of what it is."""
+MAJORITY = 0.66
+"""The share of the votes that a label's group needs to be sure."""
+GUESS_VOTE = 0.2
+"""What a guessed label counts beside one that the detector gave."""
 
 
 def vote(track: Track, detection: Detection, interval: float) -> None:
     """Counts a detection for or against the track's label. `interval` is the time since its last one."""
+    if not _names(track, detection):
+        return
     group = group_of(track.label)
-    if detection.label != MOTION_LABEL:
-        _count(track, detection)
-    if group_of(track.label) != group and group != MOTION_LABEL:
+    share = _count(track, detection)
+    if group_of(track.label) != group:
         track.label_sure, track.label_support, track.label_hits = False, 0.0, 0
     agrees = group_of(detection.label) == group_of(track.label)
-    # An unnamed detection shows that something is there, and offers no other label for it.
-    sign = 1 if agrees or detection.label == MOTION_LABEL else -1
-    track.label_support = min(max(track.label_support + sign * _weight(track.score, interval), 0.0), 1.0)
-    track.label_hits += agrees and detection.label != MOTION_LABEL
-    if group == MOTION_LABEL and track.label != MOTION_LABEL:
-        track.label_sure = False
-    track.label_sure |= track.label_support > 0.999 and track.label_hits >= 2
+    weight = _weight(track.score, interval)
+    if agrees or not detection.guessed:
+        track.label_support = min(max(track.label_support + (weight if agrees else -weight), 0.0), 1.0)
+    track.label_hits += agrees
+    # A person who has been in the picture all along, unmoving and undetected, is a hydrant or a coat.
+    furniture = track.preexisting and is_living(track.label)
+    track.label_sure |= track.label_support > 0.999 and share >= MAJORITY and not furniture
 
 
-def start(track: Track, interval: float) -> None:
+def start(track: Track, detection: Detection, interval: float) -> None:
     """Counts a new track's first detection."""
-    named = track.label != MOTION_LABEL
-    track.label_sure, track.label_hits = not named, int(named)
-    track.label_support = _weight(track.score, min(interval, INDEPENDENT))
+    if detection.guessed:
+        track.label = MOTION_LABEL
+    track.label_sure = track.label == MOTION_LABEL
+    if not track.label_sure:
+        track.label_hits, track.label_support = 1, _weight(track.score, min(interval, INDEPENDENT))
 
 
 def miss(track: Track, interval: float) -> None:
@@ -47,22 +56,36 @@ def miss(track: Track, interval: float) -> None:
     track.label_support = max(track.label_support - _weight(DOUBTFUL_SCORE, min(interval, INDEPENDENT)), 0.0)
 
 
+def is_refuted(track: Track) -> bool:
+    """Whether the detector has missed it, or called it something else, as often as it gave its label."""
+    return not track.label_sure and track.label_support == 0
+
+
+def _names(track: Track, detection: Detection) -> bool:
+    if detection.guessed and not track.distance:
+        return False
+    return detection.label != MOTION_LABEL and detection.score >= NAMING_SCORE
+
+
 def _weight(score: float, interval: float) -> float:
     clarity = min(max((score - DOUBTFUL_SCORE) / (CLEAR_SCORE - DOUBTFUL_SCORE), 0.0), 1.0)
     seconds = DOUBTFUL_SECONDS + clarity * (INDEPENDENT / CLEAR_WEIGHT - DOUBTFUL_SECONDS)
-    return min(interval / seconds, CLEAR_WEIGHT)
+    return min(interval / seconds, DOUBTFUL_WEIGHT + clarity * (CLEAR_WEIGHT - DOUBTFUL_WEIGHT))
 
 
-def _count(track: Track, detection: Detection) -> None:
-    """Adds the vote, and takes the best label of the best group. A track without rivals keeps no votes."""
-    if track.label == MOTION_LABEL:
+def _count(track: Track, detection: Detection) -> float:
+    """Adds the vote, takes the best label of the best group, and returns that group's share of the votes.
+
+    A track without rivals keeps no votes.
+    """
+    if track.label == MOTION_LABEL or (not track.votes and detection.label == track.label):
         track.label = detection.label
-        return
-    if not track.votes and detection.label == track.label:
-        return
-    votes = track.votes or {track.label: track.score * min(track.hits - 1, 1 / (1 - DECAY))}
+        return 1.0
+    earlier = track.label_hits if not track.label_sure else max(track.label_hits, track.hits - 1)
+    votes = track.votes or {track.label: track.score * min(earlier, 1 / (1 - DECAY))}
     votes = {label: weight * DECAY for label, weight in votes.items() if weight > 0.05}
-    votes[detection.label] = votes.get(detection.label, 0.0) + detection.score
+    added = detection.score * (GUESS_VOTE if detection.guessed else 1.0)
+    votes[detection.label] = votes.get(detection.label, 0.0) + added
     if len(votes) > MAX_LABELS:
         del votes[min(votes, key=votes.__getitem__)]
     groups: dict[str, float] = {}
@@ -70,3 +93,4 @@ def _count(track: Track, detection: Detection) -> None:
         groups[group_of(label)] = groups.get(group_of(label), 0.0) + weight
     track.label = max(votes, key=lambda label: (groups[group_of(label)], votes[label]))
     track.votes = votes if len(votes) > 1 else {}
+    return groups[group_of(track.label)] / sum(groups.values())

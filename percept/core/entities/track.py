@@ -72,6 +72,7 @@ class Track(Struct):
     label_hits: int = 0
     """The detections that gave its label, or another of the same group."""
     preexisting: bool = False
+    detected_box: Box | None = None
     detected_at: float = 0.0
     searched_at: float = 0.0
 
@@ -85,8 +86,8 @@ class Track(Struct):
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
         self.box, self.last_seen = self.expected, t
         self.hits += 1
-        self.detected_at = t
-        self.preexisting &= detection.preexisting or bool(self.number)
+        self.detected_box, self.detected_at = detection.box, t
+        self.preexisting |= detection.preexisting and not (self.distance or (self.number and self.label_sure))
         if not self.seen:
             self._reappear()
 
@@ -99,7 +100,7 @@ class Track(Struct):
         """Continues from a candidate that turned out to be this thing, seen again."""
         self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
         self.hits += candidate.hits
-        self.detected_at = candidate.detected_at
+        self.detected_box, self.detected_at = candidate.detected_box, candidate.detected_at
         self._reappear()
 
     def _reappear(self) -> None:

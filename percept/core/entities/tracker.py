@@ -21,10 +21,12 @@ from percept.core.entities import (
 from percept.core.entities.assignment import assign
 from percept.core.entities.association import Matches
 from percept.core.entities.entity import Departure
+from percept.core.entities.initiation import CREATE_SCORE
 from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
-from percept.core.entities.track import TRAVELLED, Track
+from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.inputs import MOTION_LABEL, Detection, Observation, Shift
+from percept.core.labels import is_living
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
 """How far a box drifts in a second without really moving, in the detector's jitter."""
@@ -155,19 +157,28 @@ class Tracker:
         if not (detections := usable(detections)):
             return {}
         found = Measurements(detections, camera.aspect, camera.statistics.jitter, interval)
-        kalman.allow_for_edges(self.state, [track.expected for track in self.tracks], interval)
+        kalman.allow_for_edges(self.state, [_nearest_edge(track) for track in self.tracks], interval)
         tracks = [self.tracks[row] for row in rows]
         state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
         still = {index for index, row in enumerate(rows) if row in pinned}
         matches = {
             rows[index]: pair for index, pair in association.match(tracks, state, found, still).items()
         }
-        if moving := {row: pair for row, pair in matches.items() if row not in pinned}:
+        partial = [row for row in matches if self._is_partly_hidden(row, matches, found)]
+        if moving := {row: pair for row, pair in matches.items() if row not in (*pinned, *partial)}:
             self._correct(moving, found)
         self._update_expected()
         self._update_matched(matches, found, t)
         self._start_candidates(matches, found, t, room)
         return matches
+
+    def _is_partly_hidden(self, row: int, matches: Matches, found: Measurements) -> bool:
+        """Whether a standing thing's detection is only the part of it that shows beside something in front."""
+        track, box = self.tracks[row], found.detections[matches[row][0]].box
+        if not track.standing or track.from_motion or overlap(box, track.box) < WITHIN * area(box):
+            return False
+        others = [each.box for each in found.detections if each.box != box and each.score >= CREATE_SCORE]
+        return area(box) < SAME_BOX * area(track.box) and termination.occlusion(track.box, others) > 0
 
     def _update_unmatched(
         self,
@@ -181,7 +192,7 @@ class Tracker:
         for row in rows:
             track = self.tracks[row]
             searched = _was_searched(track.expected, observation)
-            if track.number in observation.unchanged:
+            if track.number in observation.unchanged and not labelling.is_refuted(track):
                 if searched:
                     labelling.miss(track, t - track.searched_at)
                 track.carry(t)
@@ -193,6 +204,7 @@ class Tracker:
             elif track.seen and termination.may_coast(track, t, followed=row in shifted):
                 if observation.denied and row in shifted and not (track.number and track.label_sure):
                     self._credit_unchecked(track, t - track.last_seen)
+                kalman.allow_for_growth(self.state, [row], t - track.last_seen)
                 track.carry(t)
                 self._update_standing(row)
             elif track.seen:
@@ -202,9 +214,9 @@ class Tracker:
         self._miss(missed, matched)
 
     def _credit_unchecked(self, track: Track, dt: float) -> None:
-        """Lets flow confirm a clear detection for which no second call could be made."""
+        """Lets flow stand in for a second call that was denied. It confirms only a clear label."""
+        track.support += initiation.detection_support(track.score, self.camera.statistics.score, dt)
         if track.score >= labelling.CLEAR_SCORE and not track.votes:
-            track.support += initiation.detection_support(track.score, self.camera.statistics.score, dt)
             labelling.vote(track, Detection(track.label, track.score, track.box), dt)
 
     def _miss(self, rows: Sequence[int], matched: Collection[int]) -> None:
@@ -324,7 +336,7 @@ class Tracker:
             track, detection = self.tracks[row], found.detections[column]
             interval, track.searched_at = t - track.searched_at, t
             track.update(t, detection)
-            if track.label_support < 1 or track.votes or detection.label != track.label:
+            if not track.label_sure or track.votes or detection.label != track.label:
                 labelling.vote(track, detection, interval)
             track.from_motion = self.camera.from_motion and track.label == MOTION_LABEL
             self._update_standing(row)
@@ -336,6 +348,7 @@ class Tracker:
         moved = track.update_standing(self.camera.aspect)
         if moved and track.distance < TRAVELLED and not self._carried(row):
             track.distance += moved
+            track.preexisting &= not is_living(track.label) or track.distance < TRAVELLED / 2
 
     def _carried(self, row: int) -> bool:
         box, rates = self.tracks[row].expected, self.state[RATE, :, :2]
@@ -375,6 +388,11 @@ class Tracker:
             spare = room - len(created)
             self.tracks += created + alternatives[:spare]
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)
+
+
+def _nearest_edge(track: Track) -> Box:
+    """Returns the box that the picture's edge may cut: the expected one, or that of the last detection."""
+    return track.detected_box if track.seen and track.detected_box and at_edge(track.detected_box) else track.expected
 
 
 def _was_searched(box: Box, observation: Observation) -> bool:

@@ -28,8 +28,8 @@ class Found:
     """Best first, with boxes in fractions of the image that was given. A score of 0.5 is enough to act on."""
     pixels: int
     """The area of the input that the model was sent, padding included."""
-    runners_up: tuple[Detection, ...] = ()
-    """The same boxes under their next likeliest label, for detections whose own is unlikely at a site."""
+    guesses: tuple[Detection, ...] = ()
+    """Every box that surely holds something, with its likeliest label of those that are plausible at a site."""
 
 
 @dataclass(frozen=True, slots=True)

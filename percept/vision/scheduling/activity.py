@@ -9,7 +9,7 @@ import numpy as np
 from percept.common.geometry import Box, Polygon
 from percept.sources.base import Frame
 from percept.vision.motion.background import YOUNG_SECONDS, Background
-from percept.vision.motion.blobs import BlobKind
+from percept.vision.motion.blobs import LARGE, BlobKind
 from percept.vision.motion.canvas import LONGEST, Rect, fit, to_planes, watched_mask
 from percept.vision.motion.change_gate import ChangeGate
 from percept.vision.motion.classification import find_blobs
@@ -37,7 +37,10 @@ class ActivityDetector:
         return still
 
     def find(self, frame: Frame, moving: Sequence[Box]) -> list[Box] | None:
-        """Returns the boxes of what has changed, or None in a new scene. `moving` things are not learnt."""
+        """Returns the boxes of what has changed, or None in a new scene. `moving` things are not learnt.
+
+        A large patch counts even if it looks like light, as a car does when it is blurred.
+        """
         t, planes = frame.t, to_planes(fit(frame.bgr(longest=LONGEST)))
         background, seconds, after_skips = self._background, max(t - self._t, 0.0), self._skipped_at > self._t
         self._t = t
@@ -56,7 +59,8 @@ class ActivityDetector:
         found = [
             blob.rect.box(planes.shape)
             for blob in find_blobs(diff, known)
-            if blob.kind is BlobKind.OBJECT and blob.confidence >= LEAST_CONFIDENCE
+            if (blob.kind is BlobKind.OBJECT and blob.confidence >= LEAST_CONFIDENCE)
+            or (blob.kind is not BlobKind.CLUTTER and blob.area >= LARGE * diff.changed.size)
         ]
         covered = np.zeros_like(diff.changed)
         for rect in known:

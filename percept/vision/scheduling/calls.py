@@ -10,7 +10,11 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from percept.common.geometry import iou
+from percept.core.entities.initiation import CREATE_SCORE
+from percept.core.entities.labelling import NAMING_SCORE
 from percept.core.inputs import MOTION_LABEL, Detection, DropReason
+from percept.core.labels import group_of
 from percept.sources.base import Frame, Image
 from percept.vision.detectors import Found
 from percept.vision.embedding import describe
@@ -24,6 +28,8 @@ StartCall = Callable[[Image, int], Future[Found]]
 
 MAX_LATE_FRAMES = 24
 """How many frames are kept while a call runs. Beyond that, every second one is let go."""
+SAME_BOX = 0.4
+"""The IoU from which two readings of one picture show the same thing."""
 USUAL_WAIT = 0.5
 """Seconds for which a call may be under way before a frame that needs one counts as denied."""
 
@@ -113,9 +119,21 @@ class DetectorCalls:
 
 
 def _with_allowed_labels(found: Found, allowed: frozenset[str]) -> list[Detection]:
-    """Gives a thing whose label can't be at the site its next likeliest, or else leaves it unnamed."""
-    others = {each.box: each for each in found.runners_up if each.label in allowed}
-    return [
-        each if each.label in allowed else others.get(each.box) or replace(each, label=MOTION_LABEL)
-        for each in found.detections
-    ]
+    """Leaves a thing unnamed, or guesses that it is a vehicle, if it has no label that can be at the site.
+
+    Vehicles from above come out as boats and phones. People and animals are not mistaken in that way.
+    """
+    named = [each for each in found.detections if each.label in allowed]
+    others = [each for each in found.guesses if each.score >= CREATE_SCORE]
+    others += [each for each in found.detections if each.label not in allowed]
+    kept = [each for each in named if each.score >= NAMING_SCORE]
+    for each in [*others, *(each for each in named if each.score < NAMING_SCORE)]:
+        if any(iou(each.box, other.box) > SAME_BOX for other in kept):
+            continue
+        if each in named:
+            kept.append(each)
+        elif group_of(each.label) == "vehicle" and each.label in allowed:
+            kept.append(replace(each, guessed=True))
+        else:
+            kept.append(replace(each, label=MOTION_LABEL))
+    return kept

@@ -21,8 +21,10 @@ ZOOMS = (1.0, 1.5, 2.25, 3.4, 5.0)
 """Enlargements, beside the whole picture as the model gets it."""
 MOST_ENLARGED = 2.0
 """Input pixels for each of the source's. Enlarging further shows nothing more."""
-CONTEXT = 0.4
+KNOWN_CONTEXT, DOUBTFUL_CONTEXT = 0.4, 1.0
 """What is shown around a thing, in its own size."""
+HALF_WIDTH = 0.86, 0.9
+"""No sensor has this aspect. Recorders store 16:9 at half its width, as in the 960x1080 of "1080N"."""
 _CELL = 32
 """Crops are whole cells of the model's input."""
 _LEAST_CELLS = 8
@@ -52,7 +54,8 @@ class Crop:
         image = frame.bgr(longest=round(max(width, height) * shrink))
         height, width = image.shape[:2]
         x1, y1, x2, y2 = self.region
-        return image[round(y1 * height) : round(y2 * height), round(x1 * width) : round(x2 * width)].copy()
+        part = image[round(y1 * height) : round(y2 * height), round(x1 * width) : round(x2 * width)]
+        return part.repeat(_widening(frame.size), axis=1)
 
     def in_picture(self, detections: Sequence[Detection]) -> list[Detection]:
         """Returns them in fractions of the whole picture, without those that the crop cut through."""
@@ -72,15 +75,16 @@ class Crop:
 
 def choose_crop(targets: Sequence[Target], size: tuple[int, int]) -> Crop:
     """Enlarges as little as the first target needs, and takes in as many of the others as then fit."""
-    aspect, whole = size[0] / size[1], math.sqrt(MOST_PIXELS * size[1] / size[0])
+    aspect = size[0] / size[1] * _widening(size)
+    whole = math.sqrt(MOST_PIXELS / aspect)
     heights = [whole * zoom for zoom in ZOOMS if zoom == 1 or whole * zoom <= MOST_ENLARGED * size[1]]
     first = targets[0]
     needed = (DOUBTFUL_SIDE if first.doubtful else KNOWN_SIDE) / max(_longer_side(first.box, aspect), 1e-6)
     height = next((each for each in heights if each >= needed), heights[-1])
     grid = max(round(height * aspect / _CELL), 1), max(round(height / _CELL), 1)
-    held = _with_context(first.box, aspect)
+    held = _with_context(first, aspect)
     for target in targets[1:]:
-        other = _with_context(target.box, aspect)
+        other = _with_context(target, aspect)
         joined = bounds((held[:2], held[2:], other[:2], other[2:]))
         if height == whole or area(_cells(joined, grid)) * _CELL**2 <= MOST_PIXELS:
             held = joined
@@ -93,9 +97,13 @@ def _longer_side(box: Box, aspect: float) -> float:
     return max((box[2] - box[0]) * aspect, box[3] - box[1])
 
 
-def _with_context(box: Box, aspect: float) -> Box:
-    margin = CONTEXT * _longer_side(box, aspect)
-    return clamp(grown(box, margin / aspect, margin))
+def _widening(size: tuple[int, int]) -> int:
+    return 2 if HALF_WIDTH[0] < size[0] / size[1] < HALF_WIDTH[1] else 1
+
+
+def _with_context(target: Target, aspect: float) -> Box:
+    margin = (DOUBTFUL_CONTEXT if target.doubtful else KNOWN_CONTEXT) * _longer_side(target.box, aspect)
+    return clamp(grown(target.box, margin / aspect, margin))
 
 
 def _cells(box: Box, grid: tuple[int, int]) -> Box:

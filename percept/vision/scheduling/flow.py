@@ -24,7 +24,7 @@ REACH = 14
 """How far from the expected place a match is looked for, in those pixels."""
 SURPRISE = 1.0
 """What a match at the full reach costs, as a logarithm of its squared error. It decides between look-alikes."""
-LEAST_VISIBLE = 0.5
+LEAST_VISIBLE = 0.7
 """The share of the middle that must be free of nearer things."""
 CHANGED_LEVELS, UNCHANGED_WEIGHT = 12, 0.2
 """Pixels that changed less than this count less, so that a post in front does not hold the box back."""

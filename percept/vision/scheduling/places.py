@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, overlap
+from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou, overlap
 from percept.core.entities import TrackedBox
 from percept.core.inputs import Detection
 from percept.sources.base import Image
@@ -25,6 +25,8 @@ SAME, DIFFERENT = 0.72, 0.45
 """The similarity from which a place is unchanged, and below which it may be empty. Between, it is in doubt."""
 STEADY, STEADY_SECONDS = 0.9, 0.6
 """A place is in clear view once it has kept this similarity to itself for so long."""
+WHOLE_VIEW = 0.7
+"""The IoU from which a detection shows all of a standing entity, so that its template is renewed."""
 CLEAR_MISSES = 2
 """The detector calls that must find nothing in a changed place, in clear view, to end its entity."""
 COVERED, COVERING_SCORE = 0.3, 0.3
@@ -37,7 +39,9 @@ ADAPT_SECONDS = 60.0
 """How slowly the template of an unchanged place follows the picture, as at dusk."""
 REFERENCE_SECONDS = 3600.0
 """A detection was there before if its place looked the same between one and two of these ago."""
-START_SECONDS = 8.0
+AS_BEFORE = 0.8
+"""The similarity from which it did."""
+START_SECONDS = 4.0
 """What is detected this soon after the start counts as an arrival, as for any other detector."""
 _NOISE = 6.0
 """The variance of steps between pixels that is taken for noise, so that two blank patches are the same."""
@@ -93,7 +97,9 @@ class Places:
         """Takes the next frame. Entities that were detected in the one before get their templates from it."""
         before, self._places = self._places, {}
         for track in tracks:
-            if track.number and track.seen and track.detected_at == self._t and self._grey is not None:
+            detected = track.number and track.seen and track.detected_at == self._t and self._grey is not None
+            whole = track.detected_box is not None and iou(track.detected_box, track.box) >= WHOLE_VIEW
+            if detected and (whole or not track.standing):
                 self._places[track.number] = _Place(track.box, self._template(track.box), self._t)
             elif track.number in before:
                 self._places[track.number] = before[track.number]
@@ -155,7 +161,7 @@ class Places:
         if self._began is None or self._t - self._began < START_SECONDS:
             return False
         then, now = _sample(self._references[0][1], box, SIDE), self._patch(box)
-        return _similarity(then, now) >= STEADY and _similarity(np.zeros_like(now), now) < SAME
+        return _similarity(then, now) >= AS_BEFORE and _similarity(np.zeros_like(now), now) < SAME
 
     def checkpoint(self) -> bytes:
         saved = [

@@ -178,7 +178,7 @@ class NeuralProcessor(FrameProcessor):
     def _matters(self, detection: Detection, tracks: Sequence[TrackedBox], changes: Sequence[Box]) -> bool:
         """Whether a goal wants its label, it bears on a track, or it has moved. The rest is furniture."""
         box = detection.box
-        if detection.label in (self._wanted or self._allowed):
+        if detection.label in (self._wanted or self._allowed) and not detection.guessed:
             return True
         return any(iou(box, track.expected) > SAME_THING for track in tracks) or (
             sum(overlap(box, change) for change in changes) > MOVED * area(box)

@@ -8,22 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, grown, overlap
+from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
 from percept.core.inputs import MOTION_LABEL
 from percept.core.plan import CameraPlan, GoalPlan
+from percept.core.zone import CrossingLine, Zone
 from percept.vision.scheduling.crop import Target
 
 STEADY_EVERY = 1.0
 """Seconds between calls for one thing that moves by itself, and that flow can follow."""
-CROWD_EVERY = 0.0
-BACK_OFF = 0.25
-"""A question that calls have left open for some time is asked again after this share of that time."""
+TRAVEL = 1.0
+"""A fast thing gets a call whenever it has moved this far, in its own size."""
+CROWDED = 0.4
+"""The share of a box that others overlap, at which it gets a call on every frame."""
+EDGE_EVERY = 0.4
+"""Seconds between calls for a thing that is that near to a zone's border or a line."""
+PATIENCE, BACK_OFF = 2.0, 0.25
+"""An open question gets every frame for so many seconds. Then it waits for this share of the time since."""
 LONGEST_WAIT = 30.0
-LONGEST_MOTION_WAIT = 3.0
-"""For motion in which nothing is found, such as a tree's. Someone may walk up in front of it."""
-QUIET_SECONDS = 10.0
-"""After this long without unexplained motion in a cell, new motion there gets a call at once."""
+MOTION_MEMORY = 14.0
+"""Seconds over which motion in which nothing was found is forgotten. It bounds the wait at a tree to 3 s."""
+MOTION_OVERDUE = 0.3
+"""The most seconds by which motion counts as overdue."""
 SURVEY_EVERY, SURVEY_CALLS = 300.0, 3
 """The whole picture is searched this often, and this many times in a row in a new scene."""
 BURST = 2.0
@@ -44,70 +50,67 @@ class DetectorScheduler:
     def __init__(self, budget: float | None) -> None:
         """`budget` is the most calls for each second of footage, or None for no limit."""
         self._budget, self._saved, self._saved_at = budget, BURST, math.inf
-        self._places: list[Box] = []
-        self._labels: frozenset[str] | None = None
         self._surveys, self._surveyed_at = SURVEY_CALLS, -math.inf
-        # For each cell of the picture: since when and until when it had unexplained motion, and its last call.
-        self._moving_since, self._moved_at, self._searched_at = np.full((3, _CELLS, _CELLS), -math.inf)
+        self._t = math.inf
+        # For each cell of the picture: its seconds of unexplained motion, and its last call.
+        self._unexplained = np.zeros((_CELLS, _CELLS))
+        self._searched_at = np.full((_CELLS, _CELLS), -math.inf)
+        self._moved = np.zeros((_CELLS, _CELLS), bool)
 
     def replan(self, plan: CameraPlan) -> None:
-        self._places = list({_place(goal) for goal in plan.goals})
-        self._labels = plan.goal_labels() or None
+        self._places = {_place(goal) for goal in plan.goals}
+        self._zones = [Zone(polygon) for polygon in {goal.polygon for goal in plan.goals} if polygon]
+        self._lines = [CrossingLine(segment) for segment in {goal.segment for goal in plan.goals} if segment]
+        self._labels = plan.goal_labels()
         self.survey()
 
     def survey(self) -> None:
         """Asks for calls on the whole picture, as in a new scene."""
         self._surveys = SURVEY_CALLS
 
-    def near_goal(self, box: Box) -> bool:
-        """Whether a thing could reach a goal's zone or line before a call had time to label it."""
-        reach = grown(box, 2 * (box[2] - box[0]) + 0.05, box[3] - box[1] + 0.05)
-        return any(overlap(reach, place) for place in self._places)
-
     def survey_request(self) -> Request:
-        return Request(-math.inf if self._surveys else self._surveyed_at + SURVEY_EVERY, Target(WHOLE_PICTURE))
+        due = -math.inf if self._surveys else self._surveyed_at + SURVEY_EVERY
+        return Request(due, Target(WHOLE_PICTURE))
 
     def motion_requests(self, t: float, unexplained: Sequence[Box]) -> list[Request]:
         """Returns a request for each patch of motion that no track explains."""
-        requests = []
-        for box in filter(self.near_goal, unexplained):
+        requests, moved = [], np.zeros_like(self._moved)
+        seconds, self._t = max(t - self._t, 0.0), t
+        self._unexplained *= math.exp(-seconds / MOTION_MEMORY)
+        for box in filter(self._near_goal, unexplained):
             cells = _cells(box)
-            since, moved_at = self._moving_since[cells], self._moved_at[cells]
-            fresh = t - moved_at.max() > QUIET_SECONDS
-            since[t - moved_at > QUIET_SECONDS] = t
-            moved_at[:] = t
+            moved[cells] = True
             # Rain and insects show in one frame only, so motion gets its call in its second.
-            if not fresh:
-                wait = np.minimum(BACK_OFF * (t - since), LONGEST_MOTION_WAIT)
-                due = np.maximum(self._searched_at[cells] + wait, since)
-                requests.append(Request(float(np.median(due)), Target(box, doubtful=True)))
+            if self._moved[_cells(grown(box, box[2] - box[0], box[3] - box[1]))].any():
+                due = self._searched_at[cells] + BACK_OFF * np.maximum(self._unexplained[cells] - PATIENCE, 0)
+                # A place that was never searched must not always go before the tracks.
+                requests.append(Request(max(np.median(due), t - MOTION_OVERDUE), Target(box, doubtful=True)))
+        self._unexplained[moved & self._moved] += min(seconds, STEADY_EVERY)
+        self._moved = moved
         return requests
 
     def track_request(
         self, t: float, track: TrackedBox, others: Sequence[TrackedBox], *, measured: bool, may_be_gone: bool
     ) -> Request | None:
         """Returns when a track needs the detector. `measured` says that flow or its place vouches for it."""
-        if not self.near_goal(track.box):
-            return None
         doubtful = not (track.number and track.label_sure) or track.label == MOTION_LABEL
+        if not self._near_goal(track.box):
+            return None
         if doubtful:
-            wait = BACK_OFF * max(t - track.first_seen - STEADY_EVERY, 0.0)
-            wait = wait if track.standing else min(wait, STEADY_EVERY)
-        elif self._labels is not None and track.label not in self._labels:
-            wait = LONGEST_WAIT if track.standing and measured else STEADY_EVERY
+            wait = min(_backed_off(t - track.first_seen), LONGEST_WAIT if track.standing else STEADY_EVERY)
+        elif track.standing and measured:
+            if track.stood > LONGEST_WAIT:
+                return None
+            wait = track.stood
         elif track.standing:
-            if measured:
-                wait = max(track.stood, STEADY_EVERY)
-            else:
-                wait = BACK_OFF * max(t - track.last_seen - STEADY_EVERY, 0.0)
-                wait = min(wait, STEADY_EVERY) if may_be_gone else wait
+            wait = min(BACK_OFF * (t - track.last_seen), STEADY_EVERY if may_be_gone else LONGEST_WAIT)
+        elif self._labels and track.label not in self._labels:
+            wait = STEADY_EVERY
         elif not (measured and track.seen):
             wait = BACK_OFF * (t - track.last_seen)
         else:
-            wait = CROWD_EVERY if _is_crowded(track, others) else STEADY_EVERY
-        if track.standing and measured and track.label_sure and track.stood > LONGEST_WAIT:
-            return None
-        return Request(track.searched_at + min(wait, LONGEST_WAIT), Target(track.expected, doubtful))
+            wait = self._wait_while_moving(track, others, t - track.last_seen)
+        return Request(track.searched_at + wait, Target(track.expected, doubtful))
 
     def due(self, t: float, requests: Sequence[Request]) -> list[Target]:
         """Returns the targets that are due, the longest overdue first, and of those the doubtful ones."""
@@ -130,13 +133,30 @@ class DetectorScheduler:
         if region == WHOLE_PICTURE:
             self._surveys, self._surveyed_at = max(self._surveys - 1, 0), t
 
+    def _near_goal(self, box: Box) -> bool:
+        """Whether a thing could reach a goal's zone or line before a call had time to label it."""
+        reach = grown(box, 2 * (box[2] - box[0]) + 1 / _CELLS, box[3] - box[1] + 1 / _CELLS)
+        return any(overlap(reach, place) for place in self._places)
 
-def _is_crowded(track: TrackedBox, others: Sequence[TrackedBox]) -> bool:
-    """Whether it touches another track, so that flow may follow the wrong one."""
-    return any(
-        other is not track and other.number and overlap(track.box, other.box) > 0.05 * area(track.box)
-        for other in others
-    )
+    def _wait_while_moving(self, track: TrackedBox, others: Sequence[TrackedBox], seconds: float) -> float:
+        """Returns the shortest of the waits that crowding, speed and a near edge allow."""
+        box, (across, down) = track.expected, np.divide(track.move, max(seconds, _EARLY))
+        shared = sum(overlap(box, other.expected) for other in others if other is not track and other.number)
+        speed = math.hypot(across, down) / max(box[2] - box[0], box[3] - box[1])
+        here = x, y = foot(box)
+        soon = x + across * EDGE_EVERY, y + down * EDGE_EVERY
+        near_edge = any(line.passes_through(here, soon) for line in self._lines) or any(
+            zone.covers(here) != zone.covers(soon) for zone in self._zones
+        )
+        return min(
+            STEADY_EVERY * max(1 - shared / (CROWDED * area(box)), 0.0),
+            TRAVEL / max(speed, _EARLY),
+            EDGE_EVERY if near_edge else STEADY_EVERY,
+        )
+
+
+def _backed_off(seconds: float) -> float:
+    return BACK_OFF * max(seconds - PATIENCE, 0.0)
 
 
 def _place(goal: GoalPlan) -> Box:

@@ -48,14 +48,17 @@ class Detr(Model):
     def __init__(self, name: str, session: OnnxSession, names: ClassNames, graph: str) -> None:
         self.name, self.provider, self.labels = name, session.provider, frozenset(names.values())
         self.fingerprint = digest(graph, sorted(names.items()))
-        self._session, self._names = session, names
+        self._session, self._names, self._reader = session, names, scores.ScoreReader(names)
 
     def detect(self, image: Image, *, pixels: int | None = None) -> Found:
         check_picture(image)
         (width, height), _ = self.intake.sizes(image, pixels)
         outputs = self._session.run(graph_inputs(image, (width, height)))
-        raw = scores.correct_height(scores.read_outputs(outputs["logits"], outputs["boxes"]), height)
-        return Found(select_detections(raw, self._names, scores.OVERLAP), width * height)
+        likeliest, guesses = (
+            select_detections(scores.correct_height(raw, height), self._names, scores.OVERLAP)
+            for raw in self._reader.read(outputs["logits"], outputs["boxes"])
+        )
+        return Found(likeliest, width * height, guesses)
 
 
 def pinned_weights() -> Path:
