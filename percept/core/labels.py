@@ -44,6 +44,11 @@ def group_of(label: str) -> str:
     return _GROUP_OF.get(label, label)
 
 
+def may_be_vehicle(label: str) -> bool:
+    """Whether the label is a vehicle's, or the one plausible label that detectors give to a car's roof."""
+    return group_of(label) == "vehicle" or label == "suitcase"
+
+
 def is_living(label: str) -> bool:
     return group_of(label) in ("person", "animal")
 

@@ -15,7 +15,7 @@ from percept.core.entities.kalman import RATE, RATE_VARIANCE, VALUE, VARIANCE, F
 from percept.core.entities.measurements import Measurements
 from percept.core.entities.track import Track, at_edge
 from percept.core.inputs import MOTION_LABEL
-from percept.core.labels import group_of
+from percept.core.labels import group_of, may_be_vehicle
 
 Matches = dict[int, tuple[int, float]]
 """For each matched track's row: the index of its detection, and the log odds of the pair."""
@@ -164,6 +164,7 @@ def _likelihood(error: Floats, spread: Floats, size: Floats) -> Floats:
 def _appearance_odds(track: Track, label: str, embedding: bytes) -> float:
     known = (
         group_of(label) == group_of(track.label)
+        or (may_be_vehicle(label) and may_be_vehicle(track.label))
         or label in track.votes
         or MOTION_LABEL in (label, track.label)
     )

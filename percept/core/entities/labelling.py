@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from percept.core.entities.measurements import INDEPENDENT
-from percept.core.entities.track import Track
+from percept.core.entities.track import TRAVELLED, Track
 from percept.core.inputs import MOTION_LABEL, Detection
-from percept.core.labels import group_of, is_living
+from percept.core.labels import group_of, is_living, may_be_vehicle
 
 DECAY = 0.98
 """What is left of a label's votes after each detection."""
@@ -26,6 +28,8 @@ GUESS_VOTE = 0.2
 
 def vote(track: Track, detection: Detection, interval: float) -> None:
     """Counts a detection for or against the track's label. `interval` is the time since its last one."""
+    if _is_vehicle_from_above(track, detection):
+        detection = replace(detection, label=track.label, guessed=True)
     if not _names(track, detection):
         return
     group = group_of(track.label)
@@ -33,13 +37,15 @@ def vote(track: Track, detection: Detection, interval: float) -> None:
     if group_of(track.label) != group:
         track.label_sure, track.label_support, track.label_hits = False, 0.0, 0
     agrees = group_of(detection.label) == group_of(track.label)
-    weight = _weight(track.score, interval)
+    weight = _weight((track.score + detection.score) / 2, interval)
     if agrees or not detection.guessed:
         track.label_support = min(max(track.label_support + (weight if agrees else -weight), 0.0), 1.0)
     track.label_hits += agrees
+    track.label_sure |= track.label_support > 0.999 and share >= MAJORITY
     # A person who has been in the picture all along, unmoving and undetected, is a hydrant or a coat.
-    furniture = track.preexisting and is_living(track.label)
-    track.label_sure |= track.label_support > 0.999 and share >= MAJORITY and not furniture
+    if track.preexisting and is_living(track.label):
+        track.preexisting = track.distance < TRAVELLED / 2
+        track.label_sure &= not track.preexisting
 
 
 def start(track: Track, detection: Detection, interval: float) -> None:
@@ -61,8 +67,16 @@ def is_refuted(track: Track) -> bool:
     return not track.label_sure and track.label_support == 0
 
 
+def _is_vehicle_from_above(track: Track, detection: Detection) -> bool:
+    """Whether a moving vehicle is only given no label, or a suitcase's, in this frame."""
+    mistaken = detection.label == MOTION_LABEL or may_be_vehicle(detection.label)
+    return (
+        mistaken and track.has_moved and group_of(track.label) == "vehicle" != group_of(detection.label)
+    )
+
+
 def _names(track: Track, detection: Detection) -> bool:
-    if detection.guessed and not track.distance:
+    if detection.guessed and not track.has_moved:
         return False
     return detection.label != MOTION_LABEL and detection.score >= NAMING_SCORE
 

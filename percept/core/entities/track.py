@@ -6,7 +6,7 @@ from math import hypot
 
 from msgspec import Struct, field
 
-from percept.common.geometry import Box
+from percept.common.geometry import Box, iou
 from percept.core.inputs import Detection
 
 STILL_AFTER = 2.0
@@ -15,6 +15,10 @@ STILL_RADIUS = 0.15
 """How far, in its own size, a standing thing may sway."""
 TRAVELLED = 1.0
 """How far, in its own size, a thing must move by itself to have travelled."""
+SAME_PLACE = 0.5
+"""The IoU that two detections of an unmoved thing keep."""
+NEW_FOR = 3.0
+"""Seconds in which a track may turn out to have been there all along."""
 EDGE = 0.005
 SCORE_SMOOTHING = 1.0
 """Seconds."""
@@ -87,9 +91,14 @@ class Track(Struct):
         self.box, self.last_seen = self.expected, t
         self.hits += 1
         self.detected_box, self.detected_at = detection.box, t
-        self.preexisting |= detection.preexisting and not (self.distance or (self.number and self.label_sure))
+        self.preexisting |= detection.preexisting and t - self.first_seen < NEW_FOR and not self.has_moved
         if not self.seen:
             self._reappear()
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it has left its first box, which a thing that is still coming into view does too."""
+        return iou(self.box, self.first_box) < SAME_PLACE
 
     def carry(self, t: float) -> None:
         """Notes that a measurement other than a detection shows it where the filter has it."""

@@ -26,7 +26,6 @@ from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.inputs import MOTION_LABEL, Detection, Observation, Shift
-from percept.core.labels import is_living
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
 """How far a box drifts in a second without really moving, in the detector's jitter."""
@@ -205,6 +204,9 @@ class Tracker:
                 if observation.denied and row in shifted and not (track.number and track.label_sure):
                     self._credit_unchecked(track, t - track.last_seen)
                 kalman.allow_for_growth(self.state, [row], t - track.last_seen)
+                # The detector will see only the part that is in the picture.
+                track.expected = clamp(track.expected)
+                self.state[VALUE, row] = kalman.measure(np.array(track.expected), self.camera.aspect)
                 track.carry(t)
                 self._update_standing(row)
             elif track.seen:
@@ -336,7 +338,7 @@ class Tracker:
             track, detection = self.tracks[row], found.detections[column]
             interval, track.searched_at = t - track.searched_at, t
             track.update(t, detection)
-            if not track.label_sure or track.votes or detection.label != track.label:
+            if not track.label_sure or track.preexisting or track.votes or detection.label != track.label:
                 labelling.vote(track, detection, interval)
             track.from_motion = self.camera.from_motion and track.label == MOTION_LABEL
             self._update_standing(row)
@@ -348,7 +350,6 @@ class Tracker:
         moved = track.update_standing(self.camera.aspect)
         if moved and track.distance < TRAVELLED and not self._carried(row):
             track.distance += moved
-            track.preexisting &= not is_living(track.label) or track.distance < TRAVELLED / 2
 
     def _carried(self, row: int) -> bool:
         box, rates = self.tracks[row].expected, self.state[RATE, :, :2]

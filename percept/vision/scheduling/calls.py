@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from percept.common.geometry import iou
 from percept.core.entities.initiation import CREATE_SCORE
-from percept.core.entities.labelling import NAMING_SCORE
 from percept.core.inputs import MOTION_LABEL, Detection, DropReason
 from percept.core.labels import group_of
 from percept.sources.base import Frame, Image
@@ -126,8 +125,8 @@ def _with_allowed_labels(found: Found, allowed: frozenset[str]) -> list[Detectio
     named = [each for each in found.detections if each.label in allowed]
     others = [each for each in found.guesses if each.score >= CREATE_SCORE]
     others += [each for each in found.detections if each.label not in allowed]
-    kept = [each for each in named if each.score >= NAMING_SCORE]
-    for each in [*others, *(each for each in named if each.score < NAMING_SCORE)]:
+    kept = [each for each in named if each.score >= CREATE_SCORE]
+    for each in [*others, *(each for each in named if each.score < CREATE_SCORE)]:
         if any(iou(each.box, other.box) > SAME_BOX for other in kept):
             continue
         if each in named:

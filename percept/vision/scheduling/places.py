@@ -39,10 +39,10 @@ ADAPT_SECONDS = 60.0
 """How slowly the template of an unchanged place follows the picture, as at dusk."""
 REFERENCE_SECONDS = 3600.0
 """A detection was there before if its place looked the same between one and two of these ago."""
-AS_BEFORE = 0.8
-"""The similarity from which it did."""
 START_SECONDS = 4.0
 """What is detected this soon after the start counts as an arrival, as for any other detector."""
+_SWAYS = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if 0 < abs(x) + abs(y) <= 2]
+"""How far wind moves a camera, in pixels."""
 _NOISE = 6.0
 """The variance of steps between pixels that is taken for noise, so that two blank patches are the same."""
 # On a log scale a change of light adds the same to every pixel, and leaves the steps between them alone.
@@ -125,8 +125,8 @@ class Places:
             place = self._places[track.number] = _Place(track.box, blank, self._t)
         if place.misses >= CLEAR_MISSES:
             return PlaceState.EMPTY
-        now, seconds, place.t = self._patch(place.box), self._t - place.t, self._t
-        similarity = _similarity(place.template.place, now)
+        seconds, place.t = self._t - place.t, self._t
+        similarity, now = self._aligned(place.template.place, place.box)
         if similarity >= SAME:
             rate = min(seconds, 1.0) / ADAPT_SECONDS
             place.template.place += rate * (now - place.template.place)
@@ -160,8 +160,8 @@ class Places:
         """Whether a place has looked like this for long, although the detector has only now found something."""
         if self._began is None or self._t - self._began < START_SECONDS:
             return False
-        then, now = _sample(self._references[0][1], box, SIDE), self._patch(box)
-        return _similarity(then, now) >= AS_BEFORE and _similarity(np.zeros_like(now), now) < SAME
+        similarity, now = self._aligned(_sample(self._references[0][1], box, SIDE), box)
+        return similarity >= SAME and _similarity(np.zeros_like(now), now) < SAME
 
     def checkpoint(self) -> bytes:
         saved = [
@@ -178,6 +178,17 @@ class Places:
                 self._places[each.number] = _Place(each.box, template, math.inf)
         except (msgspec.DecodeError, ValueError):
             self._places = {}
+
+    def _aligned(self, template: Patch, box: Box) -> tuple[float, Patch]:
+        """Returns the similarity and the patch, from a few pixels aside if the camera has swayed there."""
+        assert self._grey is not None
+        patch = self._patch(box)
+        if (similarity := _similarity(template, patch)) < SAME:
+            for offset in _SWAYS:
+                swayed = _sample(self._grey, box, SIDE, offset)
+                if (better := _similarity(template, swayed)) >= SAME:
+                    return better, swayed
+        return similarity, patch
 
     def _template(self, box: Box) -> _Template:
         return _Template(self._patch(box), self._whole().copy())
@@ -197,11 +208,14 @@ def _unpack(data: bytes, side: int) -> Patch:
     return np.frombuffer(data, np.float32).reshape(side, side).copy()
 
 
-def _sample(grey: Image, box: Box, side: int) -> Patch:
+def _sample(grey: Image, box: Box, side: int, offset: tuple[int, int] = (0, 0)) -> Patch:
+    """Returns the thumbnail of a box, moved by `offset` pixels as far as the picture allows."""
     height, width = grey.shape
     x1, y1, x2, y2 = clamp(box)
     left, top = min(int(x1 * width), width - 1), min(int(y1 * height), height - 1)
-    crop = grey[top : max(math.ceil(y2 * height), top + 1), left : max(math.ceil(x2 * width), left + 1)]
+    across, down = max(math.ceil(x2 * width) - left, 1), max(math.ceil(y2 * height) - top, 1)
+    left, top = min(max(left + offset[0], 0), width - across), min(max(top + offset[1], 0), height - down)
+    crop = grey[top : top + down, left : left + across]
     return _LOG.take(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA).astype(np.intp))
 
 
