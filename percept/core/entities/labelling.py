@@ -14,8 +14,8 @@ DECAY = 0.98
 MAX_LABELS = 8
 DOUBTFUL_SCORE, CLEAR_SCORE = 0.72, 0.82
 """Detectors give their mistakes scores up to about the first, and a plain view the second or more."""
-DOUBTFUL_SECONDS = 1.5
-"""For how long doubtful detections must agree. Raising it lets fewer mistakes through, and later."""
+DOUBTFUL_SECONDS, CLEAR_SECONDS = 1.5, 0.3
+"""For how long such detections must agree. Raising it lets fewer mistakes through, and later."""
 DOUBTFUL_WEIGHT, CLEAR_WEIGHT = 0.34, 0.5
 """What one detection counts at most, so that a label takes three doubtful ones, or two clear ones."""
 NAMING_SCORE = 0.35
@@ -83,7 +83,7 @@ def _names(track: Track, detection: Detection) -> bool:
 
 def _weight(score: float, interval: float) -> float:
     clarity = min(max((score - DOUBTFUL_SCORE) / (CLEAR_SCORE - DOUBTFUL_SCORE), 0.0), 1.0)
-    seconds = DOUBTFUL_SECONDS + clarity * (INDEPENDENT / CLEAR_WEIGHT - DOUBTFUL_SECONDS)
+    seconds = DOUBTFUL_SECONDS + clarity * (CLEAR_SECONDS - DOUBTFUL_SECONDS)
     return min(interval / seconds, DOUBTFUL_WEIGHT + clarity * (CLEAR_WEIGHT - DOUBTFUL_WEIGHT))
 
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from percept.common.geometry import Box, Polygon
 from percept.sources.base import Frame
-from percept.vision.motion.background import YOUNG_SECONDS, Background
-from percept.vision.motion.blobs import LARGE, BlobKind
+from percept.vision.motion.background import YOUNG_SECONDS, Background, FrameDiff
+from percept.vision.motion.blobs import LARGE, Blob, BlobKind
 from percept.vision.motion.canvas import LONGEST, Rect, fit, to_planes, watched_mask
 from percept.vision.motion.change_gate import ChangeGate
 from percept.vision.motion.classification import find_blobs
 
 LEAST_CONFIDENCE = 0.3
 """Of a blob. It is lower than the motion detector's own, since a needless call raises no alarm."""
+STILL_SECONDS = 0.4
 NEW_SCENE = 0.6
 """The share of the picture that must change for the background to be learnt afresh."""
 
@@ -37,10 +38,7 @@ class ActivityDetector:
         return still
 
     def find(self, frame: Frame, moving: Sequence[Box]) -> list[Box] | None:
-        """Returns the boxes of what has changed, or None in a new scene. `moving` things are not learnt.
-
-        A large patch counts even if it looks like light, as a car does when it is blurred.
-        """
+        """Returns the boxes of what has changed, or None in a new scene. `moving` things are not learnt."""
         t, planes = frame.t, to_planes(fit(frame.bgr(longest=LONGEST)))
         background, seconds, after_skips = self._background, max(t - self._t, 0.0), self._skipped_at > self._t
         self._t = t
@@ -59,8 +57,7 @@ class ActivityDetector:
         found = [
             blob.rect.box(planes.shape)
             for blob in find_blobs(diff, known)
-            if (blob.kind is BlobKind.OBJECT and blob.confidence >= LEAST_CONFIDENCE)
-            or (blob.kind is not BlobKind.CLUTTER and blob.area >= LARGE * diff.changed.size)
+            if _may_be_a_thing(blob, diff)
         ]
         covered = np.zeros_like(diff.changed)
         for rect in known:
@@ -68,3 +65,11 @@ class ActivityDetector:
         background.learn(diff, covered, seconds, after_skips)
         self._unsettled = bool(found) or background.age < YOUNG_SECONDS
         return found
+
+
+def _may_be_a_thing(blob: Blob, diff: FrameDiff) -> bool:
+    """A large patch that moves counts even if it looks like light, as a car does when it is blurred."""
+    if blob.kind is BlobKind.OBJECT and blob.confidence >= LEAST_CONFIDENCE:
+        return True
+    large = blob.kind is not BlobKind.CLUTTER and blob.area >= LARGE * diff.changed.size
+    return large and blob.still_share(diff, STILL_SECONDS) < 0.5

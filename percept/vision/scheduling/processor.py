@@ -23,6 +23,7 @@ from percept.core.inputs import (
     Shift,
     Skipped,
 )
+from percept.core.labels import is_living, may_be_vehicle
 from percept.core.plan import CameraPlan
 from percept.sources.base import Frame, Image
 from percept.vision.motion import MotionDetector
@@ -180,9 +181,11 @@ class NeuralProcessor(FrameProcessor):
         box = detection.box
         if detection.label in (self._wanted or self._allowed) and not detection.guessed:
             return True
-        return any(iou(box, track.expected) > SAME_THING for track in tracks) or (
-            sum(overlap(box, change) for change in changes) > MOVED * area(box)
-        )
+        if any(iou(box, track.expected) > SAME_THING for track in tracks):
+            return True
+        unnamed = detection.guessed or detection.label == MOTION_LABEL
+        moved = sum(overlap(box, change) for change in changes) > MOVED * area(box)
+        return moved and (not unnamed or any(map(may_be_vehicle, self._wanted or self._allowed)))
 
     @property
     def checkpoint_revision(self) -> int:
@@ -210,11 +213,17 @@ def _in_front(track: TrackedBox, tracks: Sequence[TrackedBox]) -> list[Box]:
 
 
 def _is_explained(box: Box, tracks: Sequence[TrackedBox]) -> bool:
-    """Whether a patch of motion belongs to tracked things, their shadows included."""
-    around = (
-        grown(k.expected, (k.box[2] - k.box[0]) / 3, (k.box[3] - k.box[1]) / 8) for k in tracks if k.seen
-    )
-    return sum(overlap(box, each) for each in around) > EXPLAINED * area(clamp(box))
+    """Whether a patch of motion belongs to tracked things, their shadows included.
+
+    What is parked explains only a patch that fills its box, since someone may walk in front of it.
+    """
+    covered = 0.0
+    for k in tracks:
+        if k.standing and not is_living(k.label):
+            covered += area(box) if iou(box, k.box) > EXPLAINED else 0.0
+        elif k.seen or k.standing:
+            covered += overlap(box, grown(k.expected, (k.box[2] - k.box[0]) / 3, (k.box[3] - k.box[1]) / 8))
+    return covered > EXPLAINED * area(clamp(box))
 
 
 def _with_blobs(

@@ -10,7 +10,9 @@ import numpy as np
 
 from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
+from percept.core.entities.track import at_edge
 from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import is_living
 from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.zone import CrossingLine, Zone
 from percept.vision.scheduling.crop import Target
@@ -19,15 +21,21 @@ STEADY_EVERY = 1.0
 """Seconds between calls for one thing that moves by itself, and that flow can follow."""
 TRAVEL = 1.0
 """A fast thing gets a call whenever it has moved this far, in its own size."""
+WALKING = 0.25
+"""The speed, in its own size a second, from which a thing at the picture's edge is coming in or leaving."""
 CROWDED = 0.4
 """The share of a box that others overlap, at which it gets a call on every frame."""
 EDGE_EVERY = 0.4
-"""Seconds between calls for a thing that is that near to a zone's border or a line."""
+"""Seconds between calls for a thing that is that near to a zone's border or a line, or at the picture's edge."""
+RETRY_EVERY = 0.4
+"""Seconds between calls for a thing that has just been missed, or that flow has lost."""
 PATIENCE, BACK_OFF = 2.0, 0.25
-"""An open question gets every frame for so many seconds. Then it waits for this share of the time since."""
+"""A new track gets every frame for so many seconds. An open question then waits for this share of its age."""
 LONGEST_WAIT = 30.0
-MOTION_MEMORY = 14.0
-"""Seconds over which motion in which nothing was found is forgotten. It bounds the wait at a tree to 3 s."""
+MOTION_PATIENCE, MOTION_BACK_OFF = 0.6, 0.5
+"""The same for motion in which nothing is found."""
+MOTION_MEMORY = 6.0
+"""Seconds over which such motion is forgotten. This bounds the wait at a swaying tree to under 3 s."""
 MOTION_OVERDUE = 0.3
 """The most seconds by which motion counts as overdue."""
 SURVEY_EVERY, SURVEY_CALLS = 300.0, 3
@@ -82,7 +90,8 @@ class DetectorScheduler:
             moved[cells] = True
             # Rain and insects show in one frame only, so motion gets its call in its second.
             if self._moved[_cells(grown(box, box[2] - box[0], box[3] - box[1]))].any():
-                due = self._searched_at[cells] + BACK_OFF * np.maximum(self._unexplained[cells] - PATIENCE, 0)
+                waits = MOTION_BACK_OFF * np.maximum(self._unexplained[cells] - MOTION_PATIENCE, 0)
+                due = self._searched_at[cells] + waits
                 # A place that was never searched must not always go before the tracks.
                 requests.append(Request(max(np.median(due), t - MOTION_OVERDUE), Target(box, doubtful=True)))
         self._unexplained[moved & self._moved] += min(seconds, STEADY_EVERY)
@@ -96,18 +105,20 @@ class DetectorScheduler:
         doubtful = not (track.number and track.label_sure) or track.label == MOTION_LABEL
         if not self._near_goal(track.box):
             return None
+        if track.standing and measured and (track.stood > LONGEST_WAIT or track.label == MOTION_LABEL):
+            return None
         if doubtful:
             wait = min(_backed_off(t - track.first_seen), LONGEST_WAIT if track.standing else STEADY_EVERY)
+            wait = wait if track.seen else max(wait, RETRY_EVERY)
         elif track.standing and measured:
-            if track.stood > LONGEST_WAIT:
-                return None
             wait = track.stood
         elif track.standing:
-            wait = min(BACK_OFF * (t - track.last_seen), STEADY_EVERY if may_be_gone else LONGEST_WAIT)
+            wait = max(BACK_OFF * (t - track.last_seen), RETRY_EVERY if is_living(track.label) else STEADY_EVERY)
+            wait = min(wait, STEADY_EVERY if may_be_gone else LONGEST_WAIT)
         elif self._labels and track.label not in self._labels:
             wait = STEADY_EVERY
         elif not (measured and track.seen):
-            wait = BACK_OFF * (t - track.last_seen)
+            wait = max(BACK_OFF * (t - track.last_seen), RETRY_EVERY)
         else:
             wait = self._wait_while_moving(track, others, t - track.last_seen)
         return Request(track.searched_at + wait, Target(track.expected, doubtful))
@@ -151,7 +162,7 @@ class DetectorScheduler:
         return min(
             STEADY_EVERY * max(1 - shared / (CROWDED * area(box)), 0.0),
             TRAVEL / max(speed, _EARLY),
-            EDGE_EVERY if near_edge else STEADY_EVERY,
+            EDGE_EVERY if near_edge or (at_edge(box) and speed > WALKING) else STEADY_EVERY,
         )
 
 
