@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from percept.common.geometry import Box, area, bounds, clamp, grown
+from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, grown
 from percept.core.inputs import Detection
 from percept.sources.base import Frame, Image
 
@@ -17,7 +17,7 @@ MOST_PIXELS, LEAST_PIXELS = 512 * 384, 384 * 288
 """The area of the model's input for the whole picture, and for the smallest crop."""
 KNOWN_SIDE, DOUBTFUL_SIDE = 26, 52
 """How long a thing must be in the model's input: to be found again, and for a label to be decided."""
-ZOOMS = (1.0, 1.5, 2.25, 3.4, 5.0)
+ZOOMS = (1.5, 2.25, 3.4, 5.0)
 """Enlargements, beside the whole picture as the model gets it."""
 MOST_ENLARGED = 2.0
 """Input pixels for each of the source's. Enlarging further shows nothing more."""
@@ -25,6 +25,8 @@ KNOWN_CONTEXT, DOUBTFUL_CONTEXT = 0.4, 1.0
 """What is shown around a thing, in its own size."""
 HALF_WIDTH = 0.86, 0.9
 """No sensor has this aspect. Recorders store 16:9 at half its width, as in the 960x1080 of "1080N"."""
+NEARLY_WHOLE = 0.75
+"""From this share of the picture on, a crop saves too little to be worth what it cuts off."""
 _CELL = 32
 """Crops are whole cells of the model's input."""
 _LEAST_CELLS = 8
@@ -38,6 +40,7 @@ class Target(NamedTuple):
     box: Box
     doubtful: bool = False
     """It is not yet known what it is."""
+    tracked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,24 +76,46 @@ class Crop:
         return left + x * (right - left), top + y * (bottom - top)
 
 
-def choose_crop(targets: Sequence[Target], size: tuple[int, int]) -> Crop:
-    """Enlarges as little as the first target needs, and takes in as many of the others as then fit."""
+def choose_crop(due: Sequence[Target], others: Sequence[Target], size: tuple[int, int]) -> Crop:
+    """Enlarges as much as the first target needs, as far as every track that is due stays in the crop.
+
+    The remaining targets are taken in where they fit.
+    """
     aspect = size[0] / size[1] * _widening(size)
     whole = math.sqrt(MOST_PIXELS / aspect)
-    heights = [whole * zoom for zoom in ZOOMS if zoom == 1 or whole * zoom <= MOST_ENLARGED * size[1]]
-    first = targets[0]
+    first = due[0]
     needed = (DOUBTFUL_SIDE if first.doubtful else KNOWN_SIDE) / max(_longer_side(first.box, aspect), 1e-6)
-    height = next((each for each in heights if each >= needed), heights[-1])
-    grid = max(round(height * aspect / _CELL), 1), max(round(height / _CELL), 1)
-    held = _with_context(first, aspect)
-    for target in targets[1:]:
-        other = _with_context(target, aspect)
-        joined = bounds((held[:2], held[2:], other[:2], other[2:]))
-        if height == whole or area(_cells(joined, grid)) * _CELL**2 <= MOST_PIXELS:
+    held = _joined([_with_context(each, aspect) for each in due if each.tracked or each is first])
+    height, smallest = whole, 0.0
+    for closer in (whole * zoom for zoom in ZOOMS):
+        if height >= needed:
+            smallest = KNOWN_SIDE / height
+            break
+        if closer > MOST_ENLARGED * size[1] or not _fits(held, closer, aspect):
+            break
+        height = closer
+    for target in (*due, *others):
+        joined = _joined([held, _with_context(target, aspect)])
+        if height == whole or _fits(joined, height, aspect):
             held = joined
+    columns, rows = grid = _grid(height, aspect)
     left, top, right, bottom = cells = _cells(held, grid)
-    region = left / grid[0], top / grid[1], right / grid[0], bottom / grid[1]
-    return Crop(region, round(area(cells)) * _CELL**2, 0.0 if height == heights[-1] else KNOWN_SIDE / height)
+    if height == whole and area(cells) > NEARLY_WHOLE * columns * rows:
+        return Crop(WHOLE_PICTURE, MOST_PIXELS, smallest)
+    return Crop((left / columns, top / rows, right / columns, bottom / rows), round(area(cells)) * _CELL**2, smallest)
+
+
+def _joined(boxes: Sequence[Box]) -> Box:
+    return bounds(tuple(corner for box in boxes for corner in (box[:2], box[2:])))
+
+
+def _grid(height: float, aspect: float) -> tuple[int, int]:
+    """Returns the columns and rows of the whole picture, if it were that many input pixels high."""
+    return max(round(height * aspect / _CELL), 1), max(round(height / _CELL), 1)
+
+
+def _fits(box: Box, height: float, aspect: float) -> bool:
+    return area(_cells(box, _grid(height, aspect))) * _CELL**2 <= MOST_PIXELS
 
 
 def _longer_side(box: Box, aspect: float) -> float:

@@ -159,7 +159,7 @@ class NeuralProcessor(FrameProcessor):
             return answer, DropReason.OVER_BUDGET
         if due and (calls.queued or not calls.under_way):
             # Whatever else moves comes along, if it fits in the crop.
-            calls.start(frame, choose_crop([*due, *map(Target, moving)], frame.size), picture)
+            calls.start(frame, choose_crop(due, [Target(box) for box in moving], frame.size), picture)
         return answer or self._take_answer(), denied
 
     def _take_answer(self) -> Answer | None:

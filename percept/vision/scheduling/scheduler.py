@@ -121,7 +121,7 @@ class DetectorScheduler:
             wait = max(BACK_OFF * (t - track.last_seen), RETRY_EVERY)
         else:
             wait = self._wait_while_moving(track, others, t - track.last_seen)
-        return Request(track.searched_at + wait, Target(track.expected, doubtful))
+        return Request(track.searched_at + wait, Target(track.expected, doubtful, tracked=True))
 
     def due(self, t: float, requests: Sequence[Request]) -> list[Target]:
         """Returns the targets that are due, the longest overdue first, and of those the doubtful ones."""
