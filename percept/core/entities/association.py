@@ -7,12 +7,12 @@ from math import log1p
 
 import numpy as np
 
-from percept.common.geometry import iou
+from percept.common.geometry import area, iou, overlap
 from percept.core.entities import kalman
 from percept.core.entities.appearance import resemblance
 from percept.core.entities.assignment import assign
 from percept.core.entities.kalman import RATE, RATE_VARIANCE, VALUE, VARIANCE, Floats
-from percept.core.entities.measurements import Measurements
+from percept.core.entities.measurements import INDEPENDENT, Measurements
 from percept.core.entities.track import Track, at_edge
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import group_of, may_be_vehicle
@@ -34,6 +34,8 @@ STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
 IN_PLACE = 0.4
 """The IoU below which a detection is not that of a thing which has not moved."""
+HOLDS, GROWN = 0.7, 2.0
+"""The whole of a thing holds this share of its part, and is this many times as long in one direction only."""
 LONGEST_TURN = 2.0
 """The most seconds for which it is supposed to have moved on a new heading unseen."""
 
@@ -113,6 +115,21 @@ def _weigh(
         if fit > 0:
             odds[row, column] = fit if track.number else fit * CANDIDATE
     return odds
+
+
+def whole_of(track: Track, found: Measurements, t: float) -> int | None:
+    """Returns the detection that shows all of a thing, of which flow has followed the first part in view."""
+    cut = track.detected_box
+    if not (cut and track.seen and t - track.detected_at > 2 * INDEPENDENT and at_edge(cut)):
+        return None
+    part = track.expected
+    for column, detection in enumerate(found.detections):
+        box = detection.box
+        narrower, longer = sorted((box[i + 2] - box[i]) / max(part[i + 2] - part[i], 1e-6) for i in (0, 1))
+        holds = overlap(part, box) > HOLDS * area(part) and narrower < GROWN < longer
+        if holds and group_of(detection.label) == group_of(track.label):
+            return column
+    return None
 
 
 def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) -> dict[int, int]:

@@ -58,8 +58,6 @@ class TrackedBox(Struct, frozen=True):
     """Where it was in the previous frame."""
     expected: Box
     seen: bool
-    in_open: bool
-    """Nothing is known to be in front of it."""
     standing: bool
     stood: float
     """For how many seconds it has been seen in one place."""

@@ -17,7 +17,6 @@ from percept.core.entities import appearance, relations
 from percept.core.entities.appearance import Gallery
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
-from percept.core.entities.termination import HIDDEN
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.entities.tracker import Tracker, TrackerState
 from percept.core.inputs import MOTION_LABEL, Assertion, Observation
@@ -95,7 +94,6 @@ class EntityGraph:
                 box=k.expected,
                 expected=box,
                 seen=k.seen,
-                in_open=k.occlusion < HIDDEN or k.standing,
                 standing=k.standing,
                 stood=k.last_seen - k.anchored,
                 first_seen=k.first_seen,

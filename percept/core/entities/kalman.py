@@ -39,9 +39,7 @@ FLOW_TRUST, FLOW_RATE_TRUST = 0.6, 0.2
 """How much of the difference between flow and the prediction goes into the position, and into the rate."""
 FLOW_NOISE = 0.12
 """Flow's error in a thing's own size a second. It is trusted fully while the rate is less sure than that."""
-UNMEASURED = np.array([0.0, 0.0, 0.08, 0.12])
-"""How much a box grows or shrinks in a second without a detection, in its own size."""
-FLOW_DRIFT = 0.1
+FLOW_DRIFT = 0.2
 """How far a box that flow carries drifts off its thing in a second, in its own size."""
 _MARGIN = 0.025
 
@@ -149,7 +147,9 @@ def shift(state: Floats, before: Floats, rows: Indices, moves: Floats, dt: float
     """
     part, earlier = state.take(rows, 1), before.take(rows, 1)
     error = earlier[VALUE, :, :2] + moves - part[VALUE, :, :2]
-    unsure = part[RATE_VARIANCE, :, :2] / (part[RATE_VARIANCE, :, :2] + (FLOW_NOISE * sizes(part[VALUE])) ** 2)
+    unsure = part[RATE_VARIANCE, :, :2] / (
+        part[RATE_VARIANCE, :, :2] + (FLOW_NOISE * sizes(part[VALUE])) ** 2
+    )
     part[VALUE, :, :2] += np.maximum(unsure, FLOW_TRUST) * error
     part[RATE, :, :2] += np.maximum(unsure, FLOW_RATE_TRUST) * error / max(dt, 0.2)
     drift = dt * (FLOW_DRIFT * sizes(part[VALUE])) ** 2
@@ -157,11 +157,6 @@ def shift(state: Floats, before: Floats, rows: Indices, moves: Floats, dt: float
     rate_kept = np.minimum(1 - unsure, kept)
     part[VARIANCE:, :, :2] *= kept, np.sqrt(kept * rate_kept), rate_kept
     state[:, rows] = part
-
-
-def allow_for_growth(state: Floats, rows: Sequence[int], dt: float) -> None:
-    """Adds variance in place to the sizes of boxes that went on for `dt` seconds without a detection."""
-    state[VARIANCE, rows] += dt * (UNMEASURED * sizes(state[VALUE, rows])) ** 2
 
 
 def correct(state: Floats, rows: Indices, measured: Floats, noise: Floats) -> None:

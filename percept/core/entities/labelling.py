@@ -70,9 +70,7 @@ def is_refuted(track: Track) -> bool:
 def _is_vehicle_from_above(track: Track, detection: Detection) -> bool:
     """Whether a moving vehicle is only given no label, or a suitcase's, in this frame."""
     mistaken = detection.label == MOTION_LABEL or may_be_vehicle(detection.label)
-    return (
-        mistaken and track.has_moved and group_of(track.label) == "vehicle" != group_of(detection.label)
-    )
+    return mistaken and track.has_moved and group_of(track.label) == "vehicle" != group_of(detection.label)
 
 
 def _names(track: Track, detection: Detection) -> bool:

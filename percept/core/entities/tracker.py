@@ -156,6 +156,9 @@ class Tracker:
         if not (detections := usable(detections)):
             return {}
         found = Measurements(detections, camera.aspect, camera.statistics.jitter, interval)
+        for row in rows:
+            if (column := association.whole_of(self.tracks[row], found, t)) is not None:
+                self.state[VALUE, row] = found.measured[column]
         kalman.allow_for_edges(self.state, [_nearest_edge(track) for track in self.tracks], interval)
         tracks = [self.tracks[row] for row in rows]
         state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
@@ -203,7 +206,6 @@ class Tracker:
             elif track.seen and termination.may_coast(track, t, followed=row in shifted):
                 if observation.denied and row in shifted and not (track.number and track.label_sure):
                     self._credit_unchecked(track, t - track.last_seen)
-                kalman.allow_for_growth(self.state, [row], t - track.last_seen)
                 # The detector will see only the part that is in the picture.
                 track.expected = clamp(track.expected)
                 self.state[VALUE, row] = kalman.measure(np.array(track.expected), self.camera.aspect)
@@ -256,13 +258,21 @@ class Tracker:
         ]
         if not confirmed:
             return []
+        # Candidates that were started from one detection, and followed by flow since, are one thing.
+        firsts = {_last_detection(self.tracks[row]): row for row in reversed(confirmed)}
+        twins = [
+            row
+            for row, k in enumerate(self.tracks)
+            if not k.number and firsts.get(_last_detection(k), row) != row
+        ]
+        confirmed = [row for row in confirmed if row not in twins]
         recovered = association.recover(self.tracks, self.state, confirmed)
         new = [self.tracks[row] for row in confirmed if row not in recovered]
         for row, old in recovered.items():
             self.tracks[old].resume(self.tracks[row])
             self.tracks[old].update_standing(self.camera.aspect)
             self.state[:, old] = self.state[:, row]
-        self.remove(list(recovered))
+        self.remove([*recovered, *twins])
         return [track for track in new if not self._names_blob(track)]
 
     def _names_blob(self, candidate: Track) -> bool:
@@ -391,9 +401,17 @@ class Tracker:
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)
 
 
+def _last_detection(track: Track) -> tuple[float, Box]:
+    return track.detected_at, track.detected_box or track.box
+
+
 def _nearest_edge(track: Track) -> Box:
     """Returns the box that the picture's edge may cut: the expected one, or that of the last detection."""
-    return track.detected_box if track.seen and track.detected_box and at_edge(track.detected_box) else track.expected
+    return (
+        track.detected_box
+        if track.seen and track.detected_box and at_edge(track.detected_box)
+        else track.expected
+    )
 
 
 def _was_searched(box: Box, observation: Observation) -> bool:

@@ -55,9 +55,7 @@ class ActivityDetector:
             return None
         known = [Rect.of(box, planes.shape) for box in moving]
         found = [
-            blob.rect.box(planes.shape)
-            for blob in find_blobs(diff, known)
-            if _may_be_a_thing(blob, diff)
+            blob.rect.box(planes.shape) for blob in find_blobs(diff, known) if _may_be_a_thing(blob, diff)
         ]
         covered = np.zeros_like(diff.changed)
         for rect in known:

@@ -102,7 +102,9 @@ def choose_crop(due: Sequence[Target], others: Sequence[Target], size: tuple[int
     left, top, right, bottom = cells = _cells(held, grid)
     if height == whole and area(cells) > NEARLY_WHOLE * columns * rows:
         return Crop(WHOLE_PICTURE, MOST_PIXELS, smallest)
-    return Crop((left / columns, top / rows, right / columns, bottom / rows), round(area(cells)) * _CELL**2, smallest)
+    return Crop(
+        (left / columns, top / rows, right / columns, bottom / rows), round(area(cells)) * _CELL**2, smallest
+    )
 
 
 def _joined(boxes: Sequence[Box]) -> Box:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from percept.common.geometry import Box, area, clamp, grown, iou, overlap
 from percept.core.entities import EntityGraph, TrackedBox
+from percept.core.entities.termination import IN_FRONT
 from percept.core.inputs import (
     MOTION_LABEL,
     CameraFault,
@@ -133,7 +134,7 @@ class NeuralProcessor(FrameProcessor):
             self._standing, self._revision = standing, self._revision + 1
         for track in tracks:
             place, box = measured.places.get(track.number), None
-            if place in (None, PlaceState.HIDDEN) and track.in_open:
+            if place in (None, PlaceState.HIDDEN) and (track.seen or track.standing):
                 box = flow.follow(before, after, track.box, track.move, _in_front(track, tracks))
             if box and (place is None or self._places.has_moved_to(track, box)):
                 measured.shifts.append(Shift(_rounded(track.box), _rounded(box)))
@@ -208,7 +209,8 @@ class NeuralProcessor(FrameProcessor):
 
 def _in_front(track: TrackedBox, tracks: Sequence[TrackedBox]) -> list[Box]:
     """Returns the boxes, before and after this frame's move, of what is nearer to the camera."""
-    nearer = (k for k in tracks if k.number and k.seen and k.box[3] > track.box[3])
+    feet = track.box[3] - IN_FRONT * (track.box[3] - track.box[1])
+    nearer = (k for k in tracks if k is not track and k.number and k.seen and k.box[3] > feet)
     return [box for k in nearer for box in (k.box, k.expected) if overlap(box, track.box)]
 
 
@@ -238,7 +240,9 @@ def _with_blobs(
         for blob in motion.detections
         if (blob.follows not in named if blob.follows else not _is_explained(blob.box, tracks))
     )
-    uncovered = tuple(box for box in motion.uncovered if not any(iou(box, k.box) > SAME_THING for k in tracks))
+    uncovered = tuple(
+        box for box in motion.uncovered if not any(iou(box, k.box) > SAME_THING for k in tracks)
+    )
     return replace(observation, blobs=blobs, uncovered=uncovered)
 
 

@@ -113,7 +113,9 @@ class DetectorScheduler:
         elif track.standing and measured:
             wait = track.stood
         elif track.standing:
-            wait = max(BACK_OFF * (t - track.last_seen), RETRY_EVERY if is_living(track.label) else STEADY_EVERY)
+            wait = max(
+                BACK_OFF * (t - track.last_seen), RETRY_EVERY if is_living(track.label) else STEADY_EVERY
+            )
             wait = min(wait, STEADY_EVERY if may_be_gone else LONGEST_WAIT)
         elif self._labels and track.label not in self._labels:
             wait = STEADY_EVERY
