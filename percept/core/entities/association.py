@@ -7,12 +7,12 @@ from math import log1p
 
 import numpy as np
 
-from percept.common.geometry import area, iou, overlap
+from percept.common.geometry import Box, area, iou, overlap
 from percept.core.entities import kalman
 from percept.core.entities.appearance import resemblance
 from percept.core.entities.assignment import assign
 from percept.core.entities.kalman import RATE, RATE_VARIANCE, VALUE, VARIANCE, Floats
-from percept.core.entities.measurements import INDEPENDENT, Measurements
+from percept.core.entities.measurements import Measurements
 from percept.core.entities.track import Track, at_edge
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import group_of, may_be_vehicle
@@ -34,8 +34,6 @@ STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
 IN_PLACE = 0.4
 """The IoU below which a detection is not that of a thing which has not moved."""
-HOLDS, GROWN = 0.7, 2.0
-"""The whole of a thing holds this share of its part, and is this many times as long in one direction only."""
 LONGEST_TURN = 2.0
 """The most seconds for which it is supposed to have moved on a new heading unseen."""
 
@@ -63,9 +61,16 @@ _POSITION = np.array([1.0, 1.0, 0.0, 0.0])
 
 
 def match(
-    tracks: Sequence[Track], state: Floats, found: Measurements, still: Collection[int] = ()
+    tracks: Sequence[Track],
+    state: Floats,
+    found: Measurements,
+    still: Collection[int] = (),
+    covered: Collection[int] = (),
 ) -> Matches:
-    """Returns the assignment with the greatest total odds. The `still` rows are known not to have moved."""
+    """Returns the assignment with the greatest total odds.
+
+    The `still` rows are known not to have moved. The `covered` ones are parked, and may show only in part.
+    """
     if not tracks:
         return {}
     values, size = state[VALUE], kalman.sizes(state[VALUE])
@@ -78,6 +83,8 @@ def match(
                 close[row, found.followed[track.number]] = True
     for row in still:
         close[row] &= [iou(tracks[row].box, detection.box) > IN_PLACE for detection in found.detections]
+    for row in covered:
+        close[row] &= [_lies_in(detection.box, tracks[row].box) for detection in found.detections]
     rows, columns = close.nonzero()
     fits = ODDS + _likelihood(
         values.take(rows, 0) - found.measured.take(columns, 0),
@@ -117,21 +124,6 @@ def _weigh(
     return odds
 
 
-def whole_of(track: Track, found: Measurements, t: float) -> int | None:
-    """Returns the detection that shows all of a thing, of which flow has followed the first part in view."""
-    cut = track.detected_box
-    if not (cut and track.seen and t - track.detected_at > 2 * INDEPENDENT and at_edge(cut)):
-        return None
-    part = track.expected
-    for column, detection in enumerate(found.detections):
-        box = detection.box
-        narrower, longer = sorted((box[i + 2] - box[i]) / max(part[i + 2] - part[i], 1e-6) for i in (0, 1))
-        holds = overlap(part, box) > HOLDS * area(part) and narrower < GROWN < longer
-        if holds and group_of(detection.label) == group_of(track.label):
-            return column
-    return None
-
-
 def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) -> dict[int, int]:
     """Maps each confirmed candidate that is really a missing entity to that entity's row.
 
@@ -143,6 +135,7 @@ def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) ->
         if track.number and not track.seen
         for new in confirmed
         if track.last_seen < tracks[new].first_seen
+        and (not track.parked or _lies_in(tracks[new].first_box, track.box))
     ]
     if not pairs:
         return {}
@@ -156,6 +149,10 @@ def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) ->
         if fit > 0:
             odds[new, old] = fit
     return assign(odds)
+
+
+def _lies_in(box: Box, place: Box) -> bool:
+    return overlap(box, place) > IN_PLACE * area(box)
 
 
 def _continuation(olds: Floats, news: Floats, unseen: Floats) -> Floats:

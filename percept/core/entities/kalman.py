@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from percept.common.geometry import Box
+from percept.core.entities.track import CUT_MARGIN
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -41,7 +42,6 @@ FLOW_NOISE = 0.12
 """Flow's error in a thing's own size a second. It is trusted fully while the rate is less sure than that."""
 FLOW_DRIFT = 0.2
 """How far a box that flow carries drifts off its thing in a second, in its own size."""
-_MARGIN = 0.025
 
 
 @lru_cache(maxsize=8)
@@ -87,9 +87,9 @@ def launch(started: Floats, move: Floats, seconds: float) -> Floats:
 
 def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float) -> None:
     """Adds variance in place where the picture's edge cuts a box, which changes its centre and size."""
-    far, share = 1 - _MARGIN, CUT * CUT * min(dt, 1.0)
+    far, share = 1 - CUT_MARGIN, CUT * CUT * min(dt, 1.0)
     for row, (x1, y1, x2, y2) in enumerate(boxes):
-        across, down = x1 < _MARGIN or x2 > far, y1 < _MARGIN or y2 > far
+        across, down = x1 < CUT_MARGIN or x2 > far, y1 < CUT_MARGIN or y2 > far
         if across or down:
             usual = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
             for axis in (0,) * across + (1,) * down:

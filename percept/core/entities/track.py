@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from percept.common.geometry import Box, iou
 from percept.core.inputs import Detection
+from percept.core.labels import group_of, is_living
 
 STILL_AFTER = 2.0
 """Seconds in one place after which a thing is standing."""
@@ -20,6 +21,7 @@ SAME_PLACE = 0.5
 NEW_FOR = 3.0
 """Seconds in which a track may turn out to have been there all along."""
 EDGE = 0.005
+CUT_MARGIN = 0.025
 SCORE_SMOOTHING = 1.0
 """Seconds."""
 
@@ -86,7 +88,7 @@ class Track(Struct):
 
     def update(self, t: float, detection: Detection) -> None:
         """Takes in the matched detection. The filter must have been corrected first."""
-        elapsed = t - self.last_seen
+        elapsed = t - self.detected_at
         self.score += (detection.score - self.score) * elapsed / (elapsed + SCORE_SMOOTHING)
         self.box, self.last_seen = self.expected, t
         self.hits += 1
@@ -100,6 +102,11 @@ class Track(Struct):
         """Whether it has left its first box, which a thing that is still coming into view does too."""
         return iou(self.box, self.first_box) < SAME_PLACE
 
+    @property
+    def parked(self) -> bool:
+        """Whether it stands, and is of a kind that neither sways nor steps aside."""
+        return self.standing and not self.from_motion and not is_living(self.label)
+
     def carry(self, t: float) -> None:
         """Notes that a measurement other than a detection shows it where the filter has it."""
         self.box, self.last_seen = self.expected, t
@@ -110,6 +117,9 @@ class Track(Struct):
         self.box, self.expected, self.last_seen = candidate.box, candidate.box, candidate.last_seen
         self.hits += candidate.hits
         self.detected_box, self.detected_at = candidate.detected_box, candidate.detected_at
+        if not self.label_sure and group_of(self.label) == group_of(candidate.label):
+            self.score, self.label_support = candidate.score, candidate.label_support
+            self.label_sure = candidate.label_sure and not self.preexisting
         self._reappear()
 
     def _reappear(self) -> None:
@@ -135,6 +145,11 @@ class Track(Struct):
 
 def at_edge(box: Box) -> bool:
     return box[0] < EDGE or box[1] < EDGE or box[2] > 1 - EDGE or box[3] > 1 - EDGE
+
+
+def is_cut(box: Box) -> bool:
+    """Whether a detection may be cut by the picture's edge. Detectors' boxes stop a little short of it."""
+    return min(box[0], box[1], 1 - box[2], 1 - box[3]) < CUT_MARGIN
 
 
 def _shared(a: float, b: float) -> float:

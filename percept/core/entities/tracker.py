@@ -15,16 +15,16 @@ from percept.core.entities import (
     initiation,
     kalman,
     labelling,
+    partial,
     relations,
     termination,
 )
 from percept.core.entities.assignment import assign
 from percept.core.entities.association import Matches
 from percept.core.entities.entity import Departure
-from percept.core.entities.initiation import CREATE_SCORE
 from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
-from percept.core.entities.track import TRAVELLED, Track, at_edge
+from percept.core.entities.track import TRAVELLED, Track
 from percept.core.inputs import MOTION_LABEL, Detection, Observation, Shift
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
@@ -97,15 +97,19 @@ class Tracker:
         named = [row for row, track in enumerate(self.tracks) if not (beside and track.from_motion)]
         pinned = [row for row in named if self.tracks[row].number in observation.unchanged]
         self._pin(pinned, before)
+        covered = [
+            row for row in named if self.tracks[row].parked and self.tracks[row].number in observation.hidden
+        ]
+        self._pin(covered, before)
         matched: Collection[int] = ()
         count = len(self.tracks)
         if observation.searched is not None:
-            matched = self._detect(observation.detections, named, pinned, t, room)
+            matched = self._detect(observation.detections, named, pinned, covered, t, room)
         self._update_expected()
         self._update_unmatched([row for row in named if row not in matched], observation, shifted, matched)
         if observation.blobs is not None:
             camera.from_motion = True
-            found = self._detect(observation.blobs, unnamed, (), t, room - (len(self.tracks) - count))
+            found = self._detect(observation.blobs, unnamed, (), (), t, room - (len(self.tracks) - count))
             self._update_expected()
             self._miss([row for row in unnamed if row not in found], [*matched, *found])
             camera.from_motion = False
@@ -146,6 +150,7 @@ class Tracker:
         detections: Sequence[Detection],
         rows: Sequence[int],
         pinned: Collection[int],
+        covered: Collection[int],
         t: float,
         room: int,
     ) -> Matches:
@@ -157,30 +162,29 @@ class Tracker:
             return {}
         found = Measurements(detections, camera.aspect, camera.statistics.jitter, interval)
         for row in rows:
-            if (column := association.whole_of(self.tracks[row], found, t)) is not None:
+            if (column := partial.whole_of(self.tracks[row], found)) is not None:
                 self.state[VALUE, row] = found.measured[column]
-        kalman.allow_for_edges(self.state, [_nearest_edge(track) for track in self.tracks], interval)
+        kalman.allow_for_edges(self.state, [partial.cut_box(track) for track in self.tracks], interval)
         tracks = [self.tracks[row] for row in rows]
         state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
-        still = {index for index, row in enumerate(rows) if row in pinned}
+        still, parked = (
+            {index for index, row in enumerate(rows) if row in each} for each in (pinned, covered)
+        )
         matches = {
-            rows[index]: pair for index, pair in association.match(tracks, state, found, still).items()
+            rows[index]: pair
+            for index, pair in association.match(tracks, state, found, still, parked).items()
         }
-        partial = [row for row in matches if self._is_partly_hidden(row, matches, found)]
-        if moving := {row: pair for row, pair in matches.items() if row not in (*pinned, *partial)}:
+        cut = [
+            r
+            for r in covered
+            if r in matches and partial.is_part_of(self.tracks[r].box, found, matches[r][0])
+        ]
+        if moving := {row: pair for row, pair in matches.items() if row not in (*pinned, *cut)}:
             self._correct(moving, found)
         self._update_expected()
         self._update_matched(matches, found, t)
         self._start_candidates(matches, found, t, room)
         return matches
-
-    def _is_partly_hidden(self, row: int, matches: Matches, found: Measurements) -> bool:
-        """Whether a standing thing's detection is only the part of it that shows beside something in front."""
-        track, box = self.tracks[row], found.detections[matches[row][0]].box
-        if not track.standing or track.from_motion or overlap(box, track.box) < WITHIN * area(box):
-            return False
-        others = [each.box for each in found.detections if each.box != box and each.score >= CREATE_SCORE]
-        return area(box) < SAME_BOX * area(track.box) and termination.occlusion(track.box, others) > 0
 
     def _update_unmatched(
         self,
@@ -197,6 +201,8 @@ class Tracker:
             if track.number in observation.unchanged and not labelling.is_refuted(track):
                 if searched:
                     labelling.miss(track, t - track.searched_at)
+                elif observation.denied and not track.label_sure:
+                    self._credit_unchecked(track, t - track.last_seen)
                 track.carry(t)
                 self._update_standing(row)
             elif track.number in observation.hidden:
@@ -269,6 +275,10 @@ class Tracker:
         recovered = association.recover(self.tracks, self.state, confirmed)
         new = [self.tracks[row] for row in confirmed if row not in recovered]
         for row, old in recovered.items():
+            if self.tracks[old].parked and not self.tracks[row].has_moved:
+                # The candidate is the part of it that shows.
+                self.tracks[old].carry(self.tracks[row].last_seen)
+                continue
             self.tracks[old].resume(self.tracks[row])
             self.tracks[old].update_standing(self.camera.aspect)
             self.state[:, old] = self.state[:, row]
@@ -403,15 +413,6 @@ class Tracker:
 
 def _last_detection(track: Track) -> tuple[float, Box]:
     return track.detected_at, track.detected_box or track.box
-
-
-def _nearest_edge(track: Track) -> Box:
-    """Returns the box that the picture's edge may cut: the expected one, or that of the last detection."""
-    return (
-        track.detected_box
-        if track.seen and track.detected_box and at_edge(track.detected_box)
-        else track.expected
-    )
 
 
 def _was_searched(box: Box, observation: Observation) -> bool:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou, overlap
 from percept.core.entities import TrackedBox
 from percept.core.inputs import Detection
+from percept.core.labels import is_living
 from percept.sources.base import Image
 
 Patch = NDArray[np.float32]
@@ -114,7 +115,7 @@ class Places:
         if place is None:
             return False
         there, here = (_similarity(place.template.place, self._patch(each)) for each in (box, place.box))
-        return there > max(here, DIFFERENT) and here < SAME
+        return there > max(here, DIFFERENT if is_living(track.label) else SAME) and here < SAME
 
     def check(self, track: TrackedBox) -> PlaceState:
         """Returns what this frame says of a standing entity."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
-from percept.core.entities.track import at_edge
+from percept.core.entities.track import is_cut
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import is_living
 from percept.core.plan import CameraPlan, GoalPlan
@@ -31,7 +31,8 @@ RETRY_EVERY = 0.4
 """Seconds between calls for a thing that has just been missed, or that flow has lost."""
 PATIENCE, BACK_OFF = 2.0, 0.25
 """A new track gets every frame for so many seconds. An open question then waits for this share of its age."""
-LONGEST_WAIT = 30.0
+SHORTEST_WAIT, LONGEST_WAIT = 0.15, 30.0
+"""Closer calls repeat each other's errors. The first allows every frame at 5 frames a second."""
 MOTION_PATIENCE, MOTION_BACK_OFF = 0.6, 0.5
 """The same for motion in which nothing is found."""
 MOTION_MEMORY = 6.0
@@ -91,7 +92,7 @@ class DetectorScheduler:
             # Rain and insects show in one frame only, so motion gets its call in its second.
             if self._moved[_cells(grown(box, box[2] - box[0], box[3] - box[1]))].any():
                 waits = MOTION_BACK_OFF * np.maximum(self._unexplained[cells] - MOTION_PATIENCE, 0)
-                due = self._searched_at[cells] + waits
+                due = self._searched_at[cells] + np.maximum(waits, SHORTEST_WAIT)
                 # A place that was never searched must not always go before the tracks.
                 requests.append(Request(max(np.median(due), t - MOTION_OVERDUE), Target(box, doubtful=True)))
         self._unexplained[moved & self._moved] += min(seconds, STEADY_EVERY)
@@ -123,7 +124,9 @@ class DetectorScheduler:
             wait = max(BACK_OFF * (t - track.last_seen), RETRY_EVERY)
         else:
             wait = self._wait_while_moving(track, others, t - track.last_seen)
-        return Request(track.searched_at + wait, Target(track.expected, doubtful, tracked=True))
+        return Request(
+            track.searched_at + max(wait, SHORTEST_WAIT), Target(track.expected, doubtful, tracked=True)
+        )
 
     def due(self, t: float, requests: Sequence[Request]) -> list[Target]:
         """Returns the targets that are due, the longest overdue first, and of those the doubtful ones."""
@@ -164,7 +167,7 @@ class DetectorScheduler:
         return min(
             STEADY_EVERY * max(1 - shared / (CROWDED * area(box)), 0.0),
             TRAVEL / max(speed, _EARLY),
-            EDGE_EVERY if near_edge or (at_edge(box) and speed > WALKING) else STEADY_EVERY,
+            EDGE_EVERY if near_edge or (is_cut(box) and speed > WALKING) else STEADY_EVERY,
         )
 
 
