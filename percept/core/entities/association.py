@@ -134,8 +134,7 @@ def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) ->
         for old, track in enumerate(tracks)
         if track.number and not track.seen
         for new in confirmed
-        if track.last_seen < tracks[new].first_seen
-        and (not track.parked or _lies_in(tracks[new].first_box, track.box))
+        if track.last_seen < tracks[new].first_seen and _may_be(tracks[new], track)
     ]
     if not pairs:
         return {}
@@ -149,6 +148,13 @@ def recover(tracks: Sequence[Track], state: Floats, confirmed: Sequence[int]) ->
         if fit > 0:
             odds[new, old] = fit
     return assign(odds)
+
+
+def _may_be(candidate: Track, missing: Track) -> bool:
+    """What is parked behind something can only show again in its place. All else is passing traffic."""
+    if missing.parked and missing.place_hidden:
+        return _lies_in(candidate.box, missing.box) and not candidate.has_moved
+    return True
 
 
 def _lies_in(box: Box, place: Box) -> bool:

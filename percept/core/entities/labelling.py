@@ -57,6 +57,13 @@ def start(track: Track, detection: Detection, interval: float) -> None:
         track.label_hits, track.label_support = 1, _weight(track.score, min(interval, INDEPENDENT))
 
 
+def unchecked(track: Track, seconds: float) -> None:
+    """Lets time stand in for calls that were denied, if the detections so far were good and all agreed."""
+    enough = CLEAR_SCORE if track.label_hits < 2 else DOUBTFUL_SCORE
+    if track.score >= enough and not track.votes:
+        vote(track, Detection(track.label, track.score, track.box), seconds)
+
+
 def miss(track: Track, interval: float) -> None:
     """Counts against the label that the detector had a clear view of the track, and found nothing."""
     track.label_support = max(track.label_support - _weight(DOUBTFUL_SCORE, min(interval, INDEPENDENT)), 0.0)

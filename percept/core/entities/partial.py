@@ -1,4 +1,4 @@
-"""Recognises detections that show only a part of a thing, cut by the picture's edge or by something in front."""
+"""Recognises a detection that shows only part of a thing, at the picture's edge or behind another."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def cut_box(track: Track) -> Box:
 def whole_of(track: Track, found: Measurements) -> int | None:
     """Returns the detection that shows all of a thing, of which flow has followed the first part in view."""
     cut, part = track.detected_box, track.expected
-    if not (cut and track.seen and track.last_seen > track.detected_at and is_cut(cut)):
+    if track.standing or not (cut and track.seen and track.last_seen > track.detected_at and is_cut(cut)):
         return None
     for column, detection in enumerate(found.detections):
         less, more = _ratios(detection.box, part)

@@ -20,6 +20,8 @@ SAME_PLACE = 0.5
 """The IoU that two detections of an unmoved thing keep."""
 NEW_FOR = 3.0
 """Seconds in which a track may turn out to have been there all along."""
+OVERLOOKED = 3
+"""So may an unmoved person or animal, if so many calls, and one in so many, have overlooked it."""
 EDGE = 0.005
 CUT_MARGIN = 0.025
 SCORE_SMOOTHING = 1.0
@@ -78,6 +80,10 @@ class Track(Struct):
     label_hits: int = 0
     """The detections that gave its label, or another of the same group."""
     preexisting: bool = False
+    overlooked: int = 0
+    """The calls that gave it another label, or did not find it although its place was unchanged."""
+    place_hidden: bool = False
+    """It is unseen because its place is not in clear view."""
     detected_box: Box | None = None
     detected_at: float = 0.0
     searched_at: float = 0.0
@@ -93,7 +99,10 @@ class Track(Struct):
         self.box, self.last_seen = self.expected, t
         self.hits += 1
         self.detected_box, self.detected_at = detection.box, t
-        self.preexisting |= detection.preexisting and t - self.first_seen < NEW_FOR and not self.has_moved
+        self.overlooked += group_of(detection.label) != group_of(self.label)
+        often_overlooked = self.overlooked >= max(OVERLOOKED, self.hits / OVERLOOKED)
+        in_doubt = t - self.first_seen < NEW_FOR or (often_overlooked and is_living(self.label))
+        self.preexisting |= detection.preexisting and in_doubt and not self.has_moved
         if not self.seen:
             self._reappear()
 
@@ -124,6 +133,7 @@ class Track(Struct):
 
     def _reappear(self) -> None:
         self.seen = self.reported = True
+        self.place_hidden = False
         self.missed = self.missed_in_open = self.occlusion = 0.0
         self.misses = 0
 

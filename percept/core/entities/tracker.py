@@ -201,12 +201,13 @@ class Tracker:
             if track.number in observation.unchanged and not labelling.is_refuted(track):
                 if searched:
                     labelling.miss(track, t - track.searched_at)
+                    track.overlooked += 1
                 elif observation.denied and not track.label_sure:
                     self._credit_unchecked(track, t - track.last_seen)
                 track.carry(t)
                 self._update_standing(row)
             elif track.number in observation.hidden:
-                track.seen, track.occlusion = False, 1.0
+                track.seen, track.place_hidden, track.occlusion = False, True, 1.0
             elif searched:
                 missed.append(row)
             elif track.seen and termination.may_coast(track, t, followed=row in shifted):
@@ -224,10 +225,9 @@ class Tracker:
         self._miss(missed, matched)
 
     def _credit_unchecked(self, track: Track, dt: float) -> None:
-        """Lets flow stand in for a second call that was denied. It confirms only a clear label."""
+        """Lets flow stand in for a second call that was denied."""
         track.support += initiation.detection_support(track.score, self.camera.statistics.score, dt)
-        if track.score >= labelling.CLEAR_SCORE and not track.votes:
-            labelling.vote(track, Detection(track.label, track.score, track.box), dt)
+        labelling.unchecked(track, dt)
 
     def _miss(self, rows: Sequence[int], matched: Collection[int]) -> None:
         shown = [self.tracks[row].expected for row in matched]
@@ -275,7 +275,7 @@ class Tracker:
         recovered = association.recover(self.tracks, self.state, confirmed)
         new = [self.tracks[row] for row in confirmed if row not in recovered]
         for row, old in recovered.items():
-            if self.tracks[old].parked and not self.tracks[row].has_moved:
+            if self.tracks[old].parked and self.tracks[old].place_hidden:
                 # The candidate is the part of it that shows.
                 self.tracks[old].carry(self.tracks[row].last_seen)
                 continue

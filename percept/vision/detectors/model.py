@@ -29,7 +29,7 @@ class Found:
     pixels: int
     """The area of the input that the model was sent, padding included."""
     guesses: tuple[Detection, ...] = ()
-    """Every box that surely holds something, with its likeliest label of those that are plausible at a site."""
+    """The boxes again, scored for holding anything at all, each with a label that is plausible at a site."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ from percept.vision.scheduling.crop import Crop
 log = logging.getLogger(__name__)
 
 StartCall = Callable[[Image, int], Future[Found]]
-"""Starts a detector call on a crop. For a recording the future is done on return, so speed changes nothing."""
+"""Starts a detector call on a crop. For a recording the future is done on return."""
 
 MAX_LATE_FRAMES = 24
 """How many frames are kept while a call runs. Beyond that, every second one is let go."""

@@ -19,11 +19,11 @@ LONGEST = 640
 SIDE = 32
 """Every box is scaled to this many pixels, so that near and far things cost and move alike."""
 MIDDLE = (0.2, 0.08, 0.8, 0.6)
-"""The part of a box that is matched. Its sides are mostly background, and its lowest part is swinging legs."""
+"""The part of a box that is matched. Its sides are mostly background, and its lowest part is legs."""
 REACH = 14
 """How far from the expected place a match is looked for, in those pixels."""
 SURPRISE = 1.0
-"""What a match at the full reach costs, as a logarithm of its squared error. It decides between look-alikes."""
+"""What a match at the full reach costs, in the logarithm of the error. It decides between look-alikes."""
 LEAST_VISIBLE = 0.7
 """The share of the middle that must be free of nearer things."""
 CHANGED_LEVELS, UNCHANGED_WEIGHT = 12, 0.2

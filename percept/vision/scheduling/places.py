@@ -23,7 +23,7 @@ Patch = NDArray[np.float32]
 SIDE, SCENE_SIDE = 16, 32
 """Of the thumbnail of a place, and of the whole picture."""
 SAME, DIFFERENT = 0.72, 0.45
-"""The similarity from which a place is unchanged, and below which it may be empty. Between, it is in doubt."""
+"""The similarity from which a place is unchanged, and below which it may be empty."""
 STEADY, STEADY_SECONDS = 0.9, 0.6
 """A place is in clear view once it has kept this similarity to itself for so long."""
 WHOLE_VIEW = 0.7
@@ -158,7 +158,7 @@ class Places:
                 place.misses = 0 if covered else place.misses + 1
 
     def was_there_before(self, box: Box) -> bool:
-        """Whether a place has looked like this for long, although the detector has only now found something."""
+        """Whether a place has looked like this for long, although something is detected only now."""
         if self._began is None or self._t - self._began < START_SECONDS:
             return False
         similarity, now = self._aligned(_sample(self._references[0][1], box, SIDE), box)

@@ -26,7 +26,7 @@ WALKING = 0.25
 CROWDED = 0.4
 """The share of a box that others overlap, at which it gets a call on every frame."""
 EDGE_EVERY = 0.4
-"""Seconds between calls for a thing that is that near to a zone's border or a line, or at the picture's edge."""
+"""Seconds between calls for a thing that is about to pass a zone's border, a line or the picture's edge."""
 RETRY_EVERY = 0.4
 """Seconds between calls for a thing that has just been missed, or that flow has lost."""
 PATIENCE, BACK_OFF = 2.0, 0.25

@@ -37,7 +37,7 @@ class ScoreReader:
         self._plausible = np.array([is_plausible(label) for label in labels])
 
     def read(self, logits: Floats, boxes: Floats) -> tuple[RawDetections, RawDetections]:
-        """Returns the boxes with their likeliest class, and with the first of their likeliest plausible group.
+        """Returns the boxes with their likeliest class, and with one of their likeliest plausible group.
 
         The first scores for its class's whole group, since half a car and half a truck is surely a vehicle.
         The second scores for there being anything at all.
