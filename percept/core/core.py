@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 import msgspec
 
@@ -194,7 +195,11 @@ class Core:
         records = self._close(
             [name for name in self._evaluators if name not in kept], change.t, EndReason.RECONFIGURED
         )
-        self.plan, self.filter = change.plan, ObservationFilter(change.plan)
+        before, self.plan, self.filter = self.plan, change.plan, ObservationFilter(change.plan)
+        if before.ignore != self.plan.ignore:
+            # What stands in a newly ignored area has not left.
+            for symbol, each in product(self.graph.forget(self.filter.ignored.hides), kept.values()):
+                records += self._with_episode_changes([*each.end(symbol, change.t, EndReason.RECONFIGURED)])
         self.scene_relations.set_zones(self.plan.zones)
         self._evaluators = {
             goal.name: kept.get(goal.name) or self._new_evaluator(goal) for goal in self.plan.goals

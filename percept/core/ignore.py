@@ -39,7 +39,7 @@ class ObservationFilter:
     def apply(self, observation: Observation) -> Observation:
         if not (self._plan.ignore or self._plan.objects):
             return observation
-        found, hides = observation.detections, self.ignored.hides
+        found, blobs, hides = observation.detections, observation.blobs, self.ignored.hides
         # Only a given `objects` applies here. The default is for models that Percept runs itself.
         if self._plan.objects and found:
             allowed = self._plan.allowed_labels({each.label for each in found}) | {MOTION_LABEL}
@@ -47,6 +47,7 @@ class ObservationFilter:
         return replace(
             observation,
             detections=tuple(each for each in found if not hides(each.box, motion=observation.from_motion)),
+            blobs=blobs and tuple(each for each in blobs if not hides(each.box, motion=True)),
             uncovered=tuple(box for box in observation.uncovered if not hides(box, motion=True)),
             unexplained=tuple(box for box in observation.unexplained if not hides(box, motion=True)),
         )

@@ -24,8 +24,7 @@ STALE_AFTER = 30.0
 _LONG_BLIND = 60.0
 _MANY_DROPPED = 0.1
 _SOME_DENIED = 0.1
-_MOST_DENIED = 0.6
-"""Waiting one frame for each answer denies half of the frames, and waiting two denies two thirds."""
+_MOST_DENIED = 0.5
 _FEW_DENIED = 50
 """This many frames may be denied at the start of a watch, when all cameras ask at once."""
 _AVOIDABLE_DROPS = (DropReason.SHED, DropReason.OVER_BUDGET, DropReason.DAMAGED, DropReason.DETECTOR_FAILED)
@@ -89,7 +88,7 @@ def check_blind_time(
 
 
 def lacks_calls(row: FunnelRow) -> bool:
-    """Whether more frames were denied a detector call than a wait of one frame for each answer explains."""
+    """Whether most of a camera's frames were denied a detector call."""
     return sum(row.denied.values()) > max(_MOST_DENIED * row.judged, _FEW_DENIED)
 
 

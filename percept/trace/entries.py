@@ -15,7 +15,8 @@ import msgspec
 from percept.core.inputs import Input
 from percept.core.records import Record
 
-VERSION = 1
+VERSION = 2
+"""From 2, an observation may come from a frame in which the detector did not run."""
 HEADER_START = msgspec.msgpack.encode({"format": "percept-trace", "version": 0})[:-1]
 HEADER = HEADER_START + msgspec.msgpack.encode(VERSION)
 FRAME = struct.Struct(">BBIBI")

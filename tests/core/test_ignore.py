@@ -61,3 +61,18 @@ def test_replay_of_a_detection_stream_honours_another_ignore_either_way(tmp_path
         replay = percept("replay", trace, "--config", other, "--json")
         assert [len(json_lines(done)) for done in (watch, replay)] == counts
         assert "no pixels" not in replay.stderr
+
+
+def test_a_thing_in_a_newly_ignored_area_has_not_left():
+    goals = GoalPlan("left", When.LEAVES, "middle", MIDDLE), GoalPlan("gone", When.REMOVED)
+    core = Core("run", replace(PLAN, goals=goals))
+    change = Reconfigure(30, replace(core.plan, ignore=(AROUND_STATUE,)))
+    records = run(core, [*observations([STATUE], 30), change, *observations([STATUE], 90, start=30)])
+    assert (fired(records), list(core.graph.entities), list(core.log.open_spans())) == ([], [], [])
+
+
+def test_blobs_beside_a_detector_are_ignored_too():
+    blob = Detection("object", 0.9, (0.45, 0.5, 0.55, 0.7))
+    frames = [Observation(n / 5, (), blobs=(blob,)) for n in range(20)]
+    assert len(fired(run(Core("run", PLAN), frames))) == 1
+    assert fired(run(Core("run", replace(PLAN, ignore=(AROUND_STATUE,))), frames)) == []

@@ -72,7 +72,7 @@ def trace(request, tmp_path):
 def test_the_plain_msgpack_package_reads_a_trace(trace):
     with trace.open("rb") as file:
         header, *pairs = msgpack.Unpacker(file)
-    assert header == {"format": "percept-trace", "version": 1}
+    assert header == {"format": "percept-trace", "version": 1 if FIXTURES in trace.parents else 2}
     assert all(check == zlib.crc32(len(body).to_bytes(4, "big")) for check, body in pairs)
     entries = [msgpack.unpackb(zlib.decompress(body)) for _, body in pairs]
     segments = [entry for entry in entries if entry["type"] == "Stretch"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from percept.common.errors import InputError
 from percept.common.geometry import Box
 from percept.core.entities import appearance, relations
 from percept.core.entities.appearance import Gallery
+from percept.core.entities.confirmation import confirm
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
 from percept.core.entities.track import TRAVELLED, Track, at_edge
@@ -135,6 +136,13 @@ class EntityGraph:
         """Moves the clock over unwatched time, in which nothing counts as missed."""
         self._tick(t)
 
+    def forget(self, unwatched: Callable[[Box], bool]) -> list[str]:
+        """Removes the tracks whose boxes are no longer watched, and returns their symbols. None departs."""
+        self._entities = None
+        gone = {row: track for row, track in enumerate(self._tracker.tracks) if unwatched(track.box)}
+        self._tracker.remove(list(gone))
+        return [track.symbol for track in gone.values() if track.number]
+
     def assert_attribute(self, assertion: Assertion) -> bool:
         """Sets or retracts an attribute. Returns False where the subject is unknown, or has too many."""
         self._entities = None
@@ -183,7 +191,7 @@ class EntityGraph:
         return self._tracker.tick(t)
 
     def _finish_step(self, t: float, dt: float) -> list[Departed]:
-        new = self._tracker.confirm()
+        new = confirm(self._tracker)
         gone = self._tracker.age(t, dt)
         departed = [self._departure(t, track, reason) for track, reason in gone if track.number]
         if departed:

@@ -15,8 +15,6 @@ IN_FRONT = 0.15
 """How much higher than a thing's feet, in its height, another's may be and still hide it."""
 BRIEF = 0.5
 """Seconds for which a candidate may be missed, or an entity that is expected outside the picture."""
-COAST = 1.5
-"""Seconds after a detection for which the prediction alone says where a thing is."""
 MOVING_TIMEOUT = 5.0
 """Seconds for which a moving thing may be missed in the open, as behind a pillar."""
 HIDDEN_TIMEOUT = 8.0
@@ -43,11 +41,6 @@ def occlusion(box: Box, others: Sequence[Box]) -> float:
     feet = y2 - IN_FRONT * (y2 - y1)
     shared = [overlap(box, b) for b in others if b[0] < x2 and x1 < b[2] and b[3] > feet and b[1] < y2]
     return min(sum(shared) / max(area(box), 1e-12), 1.0)
-
-
-def may_coast(track: Track, t: float, *, followed: bool) -> bool:
-    """Whether a seen thing stays seen in a frame in which the detector did not look for it."""
-    return _outside(track.expected) <= OUTSIDE and (followed or t - track.detected_at <= COAST)
 
 
 def age(track: Track, t: float, dt: float) -> Departure | None:
@@ -79,15 +72,15 @@ def _standing(track: Track) -> Departure | None:
 
 def _moving(track: Track, t: float) -> Departure | None:
     expected = track.expected
-    outside = _outside(expected)
-    if track.missed > BRIEF and outside > OUTSIDE and outside > _outside(track.box):
+    outside = share_outside(expected)
+    if track.missed > BRIEF and outside > OUTSIDE and outside > share_outside(track.box):
         return Departure.LEFT_VIEW
     if track.missed_in_open > MOVING_TIMEOUT or t - track.last_seen > HIDDEN_TIMEOUT:
         return Departure.LEFT_VIEW if at_edge(track.box) or at_edge(expected) else Departure.LOST
     return None
 
 
-def _outside(box: Box) -> float:
+def share_outside(box: Box) -> float:
     if not at_edge(box):
         return 0.0
     return 1 - overlap(box, WHOLE_PICTURE) / max(area(box), 1e-12)
@@ -103,4 +96,4 @@ def is_reportable(track: Track, uncertainty: float) -> bool:
         return False
     if track.standing:
         return track.missed_in_open < REPORT_STANDING
-    return track.missed_in_open < REPORT_MOVING and _outside(expected) <= _outside(track.box) + 0.1
+    return track.missed_in_open < REPORT_MOVING and share_outside(expected) <= share_outside(track.box) + 0.1

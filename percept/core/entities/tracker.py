@@ -8,7 +8,7 @@ from math import exp
 import numpy as np
 from msgspec import Struct, field
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, iou, overlap
+from percept.common.geometry import Box, area, clamp, iou
 from percept.core.entities import (
     appearance,
     association,
@@ -18,6 +18,7 @@ from percept.core.entities import (
     partial,
     relations,
     termination,
+    unmatched,
 )
 from percept.core.entities.assignment import assign
 from percept.core.entities.association import Matches
@@ -25,6 +26,7 @@ from percept.core.entities.entity import Departure
 from percept.core.entities.kalman import RATE, VALUE, VARIANCE, Floats
 from percept.core.entities.measurements import INDEPENDENT, DetectorStatistics, Measurements, usable
 from percept.core.entities.track import TRAVELLED, Track
+from percept.core.entities.unmatched import Outcome
 from percept.core.inputs import MOTION_LABEL, Detection, Observation, Shift
 
 WANDER = np.array([0.8, 0.8, 1.3, 1.4])
@@ -33,10 +35,6 @@ OUTLIER = np.array([30.0, 30.0, 6.0, 6.0])
 """The squared, standardised error from which a measurement is trusted less. Things turn, but don't grow."""
 SAME_BOX = 0.8
 """The IoU from which a shift begins at a track's box."""
-SAME_BLOB = 0.35
-"""The IoU from which a detected thing is one that motion had found."""
-WITHIN = 0.9
-"""The share of a box that must lie in a crop for the detector to have missed it."""
 PAUSE = 0.5
 """Seconds without change after which things have stopped. A repeated frame is not a stop."""
 
@@ -96,11 +94,9 @@ class Tracker:
         unnamed = [row for row, track in enumerate(self.tracks) if beside and track.from_motion]
         named = [row for row, track in enumerate(self.tracks) if not (beside and track.from_motion)]
         pinned = [row for row in named if self.tracks[row].number in observation.unchanged]
-        self._pin(pinned, before)
-        covered = [
-            row for row in named if self.tracks[row].parked and self.tracks[row].number in observation.hidden
-        ]
-        self._pin(covered, before)
+        hidden = [row for row in named if self.tracks[row].number in observation.hidden]
+        covered = [row for row in hidden if self.tracks[row].parked]
+        self._pin([*pinned, *covered], before)
         matched: Collection[int] = ()
         count = len(self.tracks)
         if observation.searched is not None:
@@ -122,8 +118,7 @@ class Tracker:
             (row, index): fit
             for row, track in enumerate(self.tracks)
             for index, shift in enumerate(shifts)
-            if abs(track.expected[0] - shift.before[0]) < 0.05
-            and (fit := iou(track.expected, shift.before)) > SAME_BOX
+            if (fit := iou(track.expected, shift.before)) > SAME_BOX
         }
         chosen = assign(pairs)
         if chosen:
@@ -154,7 +149,10 @@ class Tracker:
         t: float,
         room: int,
     ) -> Matches:
-        """Matches detections to the tracks in those rows, and starts candidates from the rest."""
+        """Matches detections to the tracks in those rows, and starts candidates from the rest.
+
+        The `pinned` rows have not moved, and the `covered` ones are parked behind something.
+        """
         camera = self.camera
         interval = camera.statistics.interval(t)
         camera.clutter *= exp(-interval / initiation.CLUTTER_DECAY)
@@ -167,17 +165,12 @@ class Tracker:
         kalman.allow_for_edges(self.state, [partial.cut_box(track) for track in self.tracks], interval)
         tracks = [self.tracks[row] for row in rows]
         state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
-        still, parked = (
-            {index for index, row in enumerate(rows) if row in each} for each in (pinned, covered)
-        )
-        matches = {
-            rows[index]: pair
-            for index, pair in association.match(tracks, state, found, still, parked).items()
-        }
+        still = [index for index, row in enumerate(rows) if row in pinned]
+        parked = [index for index, row in enumerate(rows) if row in covered]
+        pairs = association.match(tracks, state, found, still, parked)
+        matches = {rows[index]: pair for index, pair in pairs.items()}
         cut = [
-            r
-            for r in covered
-            if r in matches and partial.is_part_of(self.tracks[r].box, found, matches[r][0])
+            rows[i] for i in parked if i in pairs and partial.is_part_of(tracks[i].box, found, pairs[i][0])
         ]
         if moving := {row: pair for row, pair in matches.items() if row not in (*pinned, *cut)}:
             self._correct(moving, found)
@@ -193,41 +186,22 @@ class Tracker:
         shifted: Collection[int],
         matched: Collection[int],
     ) -> None:
-        """Decides of each track without a detection whether it was missed, or is known to be there anyway."""
-        t, missed = self.camera.filtered, []
+        camera, missed = self.camera, []
         for row in rows:
-            track = self.tracks[row]
-            searched = _was_searched(track.expected, observation)
-            if track.number in observation.unchanged and not labelling.is_refuted(track):
-                if searched:
-                    labelling.miss(track, t - track.searched_at)
-                    track.overlooked += 1
-                elif observation.denied and not track.label_sure:
-                    self._credit_unchecked(track, t - track.last_seen)
-                track.carry(t)
-                self._update_standing(row)
-            elif track.number in observation.hidden:
-                track.seen, track.place_hidden, track.occlusion = False, True, 1.0
-            elif searched:
-                missed.append(row)
-            elif track.seen and termination.may_coast(track, t, followed=row in shifted):
-                if observation.denied and row in shifted and not (track.number and track.label_sure):
-                    self._credit_unchecked(track, t - track.last_seen)
+            track, t = self.tracks[row], camera.filtered
+            outcome = unmatched.update(
+                track, observation, t, camera.statistics.score, followed=row in shifted
+            )
+            if outcome is Outcome.COASTING:
                 # The detector will see only the part that is in the picture.
                 track.expected = clamp(track.expected)
-                self.state[VALUE, row] = kalman.measure(np.array(track.expected), self.camera.aspect)
+                self.state[VALUE, row] = kalman.measure(np.array(track.expected), camera.aspect)
+            if outcome is Outcome.MISSED:
+                missed.append(row)
+            elif outcome is not Outcome.UNSEEN:
                 track.carry(t)
                 self._update_standing(row)
-            elif track.seen:
-                track.seen, track.occlusion = False, 0.0
-            if searched:
-                track.searched_at = t
         self._miss(missed, matched)
-
-    def _credit_unchecked(self, track: Track, dt: float) -> None:
-        """Lets flow stand in for a second call that was denied."""
-        track.support += initiation.detection_support(track.score, self.camera.statistics.score, dt)
-        labelling.unchecked(track, dt)
 
     def _miss(self, rows: Sequence[int], matched: Collection[int]) -> None:
         shown = [self.tracks[row].expected for row in matched]
@@ -255,60 +229,6 @@ class Tracker:
                 self.state = self.predicted(t)
             self.state[:, seen], self.camera.filtered = resting, t
             self._update_expected()
-
-    def confirm(self) -> list[Track]:
-        """Returns the candidates with enough support. Those that are missing entities rejoin them instead."""
-        needed = initiation.required_support(self.camera.clutter)
-        confirmed = [
-            row for row, k in enumerate(self.tracks) if not k.number and k.seen and k.support >= needed
-        ]
-        if not confirmed:
-            return []
-        # Candidates that were started from one detection, and followed by flow since, are one thing.
-        firsts = {_last_detection(self.tracks[row]): row for row in reversed(confirmed)}
-        twins = [
-            row
-            for row, k in enumerate(self.tracks)
-            if not k.number and firsts.get(_last_detection(k), row) != row
-        ]
-        confirmed = [row for row in confirmed if row not in twins]
-        recovered = association.recover(self.tracks, self.state, confirmed)
-        new = [self.tracks[row] for row in confirmed if row not in recovered]
-        for row, old in recovered.items():
-            if self.tracks[old].parked and self.tracks[old].place_hidden:
-                # The candidate is the part of it that shows.
-                self.tracks[old].carry(self.tracks[row].last_seen)
-                continue
-            self.tracks[old].resume(self.tracks[row])
-            self.tracks[old].update_standing(self.camera.aspect)
-            self.state[:, old] = self.state[:, row]
-        self.remove([*recovered, *twins])
-        return [track for track in new if not self._names_blob(track)]
-
-    def _names_blob(self, candidate: Track) -> bool:
-        """Lets a detected candidate take over the motion entity that is the same thing, if there is one."""
-        if candidate.from_motion:
-            return False
-        blobs = [
-            (iou(k.box, candidate.box), row)
-            for row, k in enumerate(self.tracks)
-            if k.from_motion and k.number
-        ]
-        fit, row = max(blobs, default=(0.0, 0))
-        if fit < SAME_BLOB:
-            return False
-        blob = self.tracks[row]
-        candidate.number, candidate.symbol, candidate.attributes = blob.number, blob.symbol, blob.attributes
-        candidate.first_seen, candidate.first_box, candidate.distance = (
-            blob.first_seen,
-            blob.first_box,
-            blob.distance,
-        )
-        if blob.standing:
-            candidate.anchored, candidate.standing = blob.anchored, True
-        candidate.preexisting = False
-        self.remove([row])
-        return True
 
     def age(self, t: float, dt: float) -> list[tuple[Track, Departure]]:
         """Adds the time to the unseen tracks. Removes and returns those that are gone."""
@@ -409,15 +329,3 @@ class Tracker:
             spare = room - len(created)
             self.tracks += created + alternatives[:spare]
             self.state = np.concatenate((self.state, started, *states[:spare]), 1)
-
-
-def _last_detection(track: Track) -> tuple[float, Box]:
-    return track.detected_at, track.detected_box or track.box
-
-
-def _was_searched(box: Box, observation: Observation) -> bool:
-    """Whether the detector could have found a thing in that box."""
-    region, side = observation.searched, max((box[2] - box[0]) * observation.aspect, box[3] - box[1])
-    if region is None or side < observation.smallest:
-        return False
-    return region == WHOLE_PICTURE or overlap(box, region) >= WITHIN * area(clamp(box))

@@ -126,7 +126,7 @@ class Places:
             place = self._places[track.number] = _Place(track.box, blank, self._t)
         if place.misses >= CLEAR_MISSES:
             return PlaceState.EMPTY
-        seconds, place.t = self._t - place.t, self._t
+        seconds, place.t = max(self._t - place.t, 0.0), self._t
         similarity, now = self._aligned(place.template.place, place.box)
         if similarity >= SAME:
             rate = min(seconds, 1.0) / ADAPT_SECONDS
@@ -176,7 +176,7 @@ class Places:
         try:
             for each in msgspec.msgpack.decode(data, type=list[_Saved]):
                 template = _Template(_unpack(each.place, SIDE), _unpack(each.scene, SCENE_SIDE))
-                self._places[each.number] = _Place(each.box, template, math.inf)
+                self._places[each.number] = _Place(each.box, template, 0.0)
         except (msgspec.DecodeError, ValueError):
             self._places = {}
 

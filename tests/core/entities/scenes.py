@@ -2,6 +2,8 @@
 
 import random
 
+from msgspec.structs import replace
+
 from percept.core.entities import EntityGraph
 from percept.core.inputs import Detection, Observation
 
@@ -54,4 +56,4 @@ class Stage:
         box = tuple(min(max(side + self.random.gauss(0, self.jitter), 0.0), 1.0) for side in wanted.box)
         if box[2] - box[0] < 0.3 * (wanted.box[2] - wanted.box[0]):
             return None
-        return Detection(wanted.label, wanted.score, box, wanted.embedding, wanted.follows)
+        return replace(wanted, box=box)

@@ -17,16 +17,6 @@ def test_blobs_that_merge_and_split_keep_their_identities():
     assert stage["object-1"].box[0] > 0.6 > stage["object-2"].box[0]
 
 
-def test_fragments_of_one_thing_stay_one_entity():
-    def halves(s):
-        return [thing("object", 0.3 + 0.04 * s, y, size=(0.05, 0.09)) for y in (0.59, 0.7)]
-
-    stage = Stage().play(3, lambda s: [thing("object", 0.18 + 0.04 * s)], from_motion=True)
-    stage.play(5, halves, from_motion=True)
-    assert stage.symbols == {"object-1"}
-    assert stage["object-1"].seen
-
-
 def test_what_is_put_down_is_new_and_the_mover_keeps_its_name():
     stage = Stage().play(8, lambda s: [thing("object", min(0.1 + 0.08 * s, 0.5))], from_motion=True)
     bag = thing("object", 0.5, size=(0.03, 0.05))

@@ -17,6 +17,7 @@ from tests.support import fired, json_lines, percept, run
 NAMES = [
     "behind-a-pillar",
     "blind-is-not-empty",
+    "cat-on-porch",
     "crossing-paths",
     "fast-cyclists",
     "ghosts",
@@ -27,6 +28,7 @@ NAMES = [
     "parked-car",
     "passing-cars",
     "queue",
+    "statue-person",
     "two-cups",
     "uneven-clock",
 ]

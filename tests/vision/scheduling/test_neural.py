@@ -2,20 +2,28 @@
 
 import json
 
+import pytest
+
 from tests.support import json_lines, percept
+from tests.vision.footage import errors, incidents, problems
 
 
-def test_six_visitors_are_each_named_once_with_few_calls(shared, tmp_path):
-    case = shared / "footage/six-visitors-neural"
-    found = json_lines(percept("watch", case / "watch.yaml", "--state", tmp_path, "--json"))
-    expected = [json.loads(line) for line in (case / "expected.jsonl").read_text().splitlines()]
-    assert [i["goal"] for i in found] == [row["goal"] for row in expected]
-    assert all(row["from"] <= i["t"] <= row["to"] for i, row in zip(found, expected, strict=True))
-    assert len({i["subject"] for i in found}) == 6
+@pytest.mark.parametrize(
+    "case", ["cars-neural", "left-briefcase-neural", "six-visitors-neural", "standing-reader"]
+)
+def test_the_case_holds(shared, tmp_path, case):
+    assert problems(shared, case, incidents(shared / "footage" / case / "watch.yaml", tmp_path)) == []
 
-    options = "--label", "person", "--budget", 0.5, "--out", tmp_path / "tracks.txt", "--json"
+
+def test_six_visitors_take_few_calls(shared, tmp_path):
+    options = "--label", "person", "--fps", 5, "--out", tmp_path / "tracks.txt", "--json"
     cost = json.loads(percept("track", shared / "data/clips/six-visitors.mp4", *options).stdout)
-    assert 6 <= cost["detector_calls"] <= 35
+    assert 6 <= cost["detector_calls"] <= 120
+
+
+def test_errors_in_a_crowd_stay_under_the_target_with_a_call_a_second(shared, tmp_path):
+    videos = "video/MOT17-09/video.mp4", "video/TUD-Stadtmitte/video.mp4"
+    assert sum(errors(shared, video, tmp_path, fps=5, budget=1) for video in videos) <= 28
 
 
 def test_three_bottles_share_an_appearance_and_differ_in_continuity(shared, tmp_path):

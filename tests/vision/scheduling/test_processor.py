@@ -1,29 +1,36 @@
 """The neural processor, with a detector that tells labels by colour. The real model is in test_neural."""
 
 from concurrent.futures import Future
+from itertools import count
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from percept.common.geometry import iou
 from percept.core.core import Core
-from percept.core.inputs import Detection, Dropped, DropReason
+from percept.core.inputs import Detection, Dropped, DropReason, Input, Observation
 from percept.core.plan import CameraPlan, GoalPlan, When
 from percept.runtime.loop import process_item
 from percept.sources import ArrayFrame
 from percept.vision.detectors import Found
 from percept.vision.scheduling import NeuralProcessor
-from tests.support import MIDDLE, actor, fired
+from tests.support import MIDDLE, actor, fired, run
 
 COLOURS = {"person": (20, 20, 235), "car": (235, 20, 20), "dog": (20, 235, 20)}
+UNKNOWN = 230, 230, 230
 GROUND = cv2.resize(
     np.random.default_rng(1).integers(90, 150, (36, 64, 1), np.uint8).repeat(3, 2), (640, 360)
 )
 PEOPLE = {"labels": ("person",)}
+SEEN = GoalPlan("seen", When.APPEARS, **PEOPLE)
+ANY_LIVING = GoalPlan("seen", When.APPEARS, labels=("person", "animal"))
+PARKED = actor((0, 0.5), (100, 0.5), label="car", size=(0.2, 0.15))
 
 
-def by_colour(image, pixels):
+def by_colour(image, pixels, t):
     found = []
     for label, colour in COLOURS.items():
         mask = cv2.inRange(image, tuple(c - 20 for c in colour), tuple(c + 20 for c in colour))
@@ -33,52 +40,184 @@ def by_colour(image, pixels):
     return Found(tuple(found), pixels)
 
 
-class Rig:
-    """Runs a scene. Each detector call is answered `late` frames after it was asked for."""
+def blind_between(start, end):
+    return lambda image, pixels, t: Found((), pixels) if start <= t < end else by_colour(image, pixels, t)
 
-    def __init__(self, actors, until, *goals, budget=1.0, late=0, detect=by_colour):
+
+def draw(actors, t):
+    image = GROUND.copy()
+    for thing in filter(None, (at(t) for at in actors)):
+        corners = np.multiply(thing.box, (640, 360, 640, 360)).astype(int).reshape(2, 2)
+        cv2.rectangle(image, *corners.tolist(), COLOURS.get(thing.label, UNKNOWN), -1)
+        radius = int((corners[1] - corners[0]).min() / 4)
+        cv2.circle(
+            image,
+            (corners[0] + (corners[1] - corners[0]) * (0.5, 0.35)).astype(int).tolist(),
+            radius,
+            (255,) * 3,
+            -1,
+        )
+    return image
+
+
+class Rig:
+    """Runs a scene. Each call is answered `late` frames after it was asked for, and starts after `queued`."""
+
+    def __init__(
+        self, actors, until, *goals, budget=None, late=0, queued=0, detect=by_colour, light=None, restart=None
+    ):
         plan = CameraPlan("cam", goals)
-        self.asked, self.inputs, self.records, waiting = [], [], [], []
+        self.asked, self.answered, self.inputs, self.records, waiting = [], [], [], [], []
 
         def ask(image, pixels):
             self.asked.append((index / 5, image.shape))
-            waiting.append((index + late, future := Future(), image, pixels))
+            since = waiting.pop()[0] if waiting else index
+            waiting.append((since, future := Future(), image, pixels, index / 5))
             answer()
             return future
 
         def answer():
-            while waiting and waiting[0][0] <= index:
-                _, future, *question = waiting.pop(0)
-                try:
-                    future.set_result(detect(*question))
-                except RuntimeError as error:
-                    future.set_exception(error)
+            for since, future, *question in waiting[:]:
+                if index >= since + queued and not future.running():
+                    future.set_running_or_notify_cancel()
+                if index >= since + queued + late:
+                    waiting.clear()
+                    self.answered.append((index / 5, question[-1]))
+                    try:
+                        future.set_result(detect(*question))
+                    except RuntimeError as error:
+                        future.set_exception(error)
 
-        self.core, processor = Core("run", plan), NeuralProcessor(plan, ask, frozenset(COLOURS), budget)
+        def new_processor():
+            return NeuralProcessor(plan, ask, frozenset([*COLOURS, "boat"]), budget)
+
+        self.core, processor = Core("run", plan), new_processor()
         for index in range(until * 5):
-            image = GROUND.copy()
-            for thing in filter(None, (at(index / 5) for at in actors)):
-                corners = np.multiply(thing.box, (640, 360, 640, 360)).astype(int).reshape(2, 2)
-                cv2.rectangle(image, *corners.tolist(), COLOURS[thing.label], -1)
-                cv2.circle(image, corners.mean(0).astype(int).tolist(), 6, (255, 255, 255), -1)
+            t = index / 5
+            if t == restart:
+                saved, processor = processor.checkpoint(), new_processor()
+                processor.restore(saved, ())
+                self.core = Core.restore(self.core.snapshot())
+            image = draw(actors, t)
             answer()
-            step = process_item(ArrayFrame(index / 5, index, image), processor, self.core)
+            step = process_item(
+                ArrayFrame(t, index, light(t, image) if light else image), processor, self.core
+            )
             self.inputs += step.inputs
             self.records += step.records
         self.incidents = fired(self.records)
+        self.denied = {given.denied for given in self.inputs if isinstance(given, Observation)} - {None}
 
 
-def test_a_walker_is_named_once_with_few_calls_and_a_crop():
-    rig = Rig([actor((3, -0.02), (23, 1.02))], 26, GoalPlan("seen", When.APPEARS, **PEOPLE))
+def test_a_steady_walker_is_named_once_with_about_a_call_a_second():
+    rig = Rig([actor((3, -0.02), (23, 1.02))], 26, SEEN)
     assert [incident.subject for incident in rig.incidents] == ["person-1"]
-    assert len(rig.asked) <= 8
-    assert rig.asked[1][1][1] < 320
+    assert 12 <= len([t for t, _ in rig.asked if 6 < t < 20]) <= 16
 
 
-def test_a_still_scene_costs_one_call_and_what_stands_in_it_stays():
-    car = actor((0, 0.5), (100, 0.5), label="car", size=(0.2, 0.15))
-    rig = Rig([car], 100, GoalPlan("parked", When.DWELLS, labels=("car",), hold=90))
-    assert (len(rig.asked), len(rig.incidents)) == (1, 1)
+def test_people_who_cross_get_more_calls_than_people_who_keep_apart():
+    def calls(y):
+        rig = Rig([actor((0, 0.3), (12, 0.7)), actor((0, 0.7), (12, 0.3), label="dog", y=y)], 12, ANY_LIVING)
+        assert len(rig.incidents) == 2
+        return len([t for t, _ in rig.asked if 5 < t < 7.5])
+
+    assert calls(0.72) > calls(0.3)
+
+
+def test_a_small_thing_is_enlarged():
+    rig = Rig([actor((3, 0.4), (9, 0.5), size=(0.02, 0.07))], 9, SEEN)
+    assert len(rig.incidents) == 1
+    assert min(shape[1] for t, shape in rig.asked if t > 3) < 640 / 2
+
+
+def test_a_still_scene_costs_few_calls_and_what_stands_in_it_stays():
+    rig = Rig([PARKED], 100, GoalPlan("parked", When.DWELLS, labels=("car",), hold=90))
+    assert len(rig.incidents) == 1
+    assert len(rig.asked) <= 12 and rig.asked[-1][0] < 35
+
+
+def lorry_in_front(t):
+    x = 0.5 if 15 <= t < 40 else 0.5 + 0.15 * (t - (15 if t < 15 else 40))
+    return Detection("dog", 0.9, (x - 0.2, 0.4, x + 0.2, 0.8)) if 10 < t < 45 else None
+
+
+@pytest.mark.parametrize(
+    ("actors", "light"),
+    [
+        ([lorry_in_front], None),
+        ([], lambda t, image: (image * max(1 - t / 60, 0.3)).astype(np.uint8)),
+        (
+            [],
+            lambda t, image: (
+                255 - image.mean(2, keepdims=True).astype(np.uint8).repeat(3, 2) if t > 40 else image
+            ),
+        ),
+        ([], lambda t, image: np.roll(image, int(t * 5) % 3 - 1, 1)),
+    ],
+    ids=["hidden", "dusk", "infrared", "wind"],
+)
+def test_a_parked_car_stays_whatever_the_detector_says(actors, light):
+    goals = GoalPlan("gone", When.REMOVED, labels=("car",)), GoalPlan("came", When.APPEARS, labels=("car",))
+    rig = Rig([PARKED, *actors], 90, *goals, light=light)
+    assert [incident.goal for incident in rig.incidents] == ["came"]
+    assert [entity.seen for entity in rig.core.graph.entities if entity.label == "car"] == [True]
+
+
+def test_a_parked_car_outlasts_a_restart_and_is_missed_when_it_goes_afterwards():
+    car = actor((0, 0.5), (40, 0.5), label="car", size=(0.2, 0.15))
+    goals = GoalPlan("gone", When.REMOVED, labels=("car",)), GoalPlan("came", When.APPEARS, labels=("car",))
+    rig = Rig([car], 50, *goals, restart=20, detect=blind_between(20, 50))
+    assert [(incident.goal, incident.t > 40) for incident in rig.incidents] == [
+        ("came", False),
+        ("gone", True),
+    ]
+
+
+@pytest.mark.parametrize(("label", "sure"), [("car", True), ("person", False)])
+def test_what_was_always_there_has_not_arrived_and_is_no_person(label, sure):
+    thing, passer = (
+        actor((0, 0.5), (40, 0.5), label=label),
+        actor((10, 0.02), (30, 0.98), label="dog", y=0.95),
+    )
+    rig = Rig(
+        [thing, passer], 30, GoalPlan("came", When.APPEARS, labels=(label,)), detect=blind_between(0, 10)
+    )
+    assert not rig.incidents
+    assert [entity.label_sure for entity in rig.core.graph.entities if entity.label == label] == [sure]
+
+
+def test_a_person_who_was_taken_for_furniture_is_reported_on_walking_off():
+    still, passer = actor((0, 0.5), (25, 0.5), (33, 0.9)), actor((10, 0.02), (20, 0.98), label="dog", y=0.95)
+    (incident,) = Rig([still, passer], 33, SEEN, detect=blind_between(0, 10)).incidents
+    assert 25 < incident.t < 30
+
+
+def test_someone_in_front_of_a_parked_van_gets_a_call():
+    van = actor((0, 0.5), (60, 0.5), label="car", size=(0.7, 0.7), y=0.9)
+    goal = GoalPlan("seen", When.APPEARS, labels=("person", "car"))
+    rig = Rig([van, actor((45, 0.3), (52, 0.4), size=(0.03, 0.14))], 52, goal)
+    assert [incident.t < 47 for incident in rig.incidents if incident.label == "person"] == [True]
+
+
+def test_a_label_that_cannot_be_at_the_site_does_not_win():
+    calls = count()
+
+    def mostly_a_boat(image, pixels, t):
+        right = next(calls) % 4 == 0
+        found = by_colour(image, pixels, t).detections
+        return Found(tuple(each if right else replace(each, label="boat") for each in found), pixels)
+
+    car = actor((3, 0.1), (9, 0.9), label="car", size=(0.2, 0.15))
+    (incident,) = Rig(
+        [car], 10, GoalPlan("came", When.APPEARS, labels=("vehicle",)), detect=mostly_a_boat
+    ).incidents
+    assert incident.label == "car"
+
+
+def test_a_goal_with_a_label_leaves_unnamed_things_to_the_others():
+    box = actor((5, 0.1), (9, 0.4), (30, 0.4), label="crate", size=(0.08, 0.12))
+    rig = Rig([box], 20, GoalPlan("waits", When.DWELLS, hold=8), SEEN)
+    assert [(incident.goal, incident.label) for incident in rig.incidents] == [("waits", "object")]
 
 
 def test_a_car_that_stood_from_the_start_keeps_its_name_when_it_drives_off():
@@ -102,7 +241,7 @@ def test_motion_far_from_every_goal_costs_no_call():
     rig = Rig(
         [actor((3, 0.05), (13, 0.4), y=0.3)], 14, GoalPlan("seen", When.ENTERS, "corner", corner, **PEOPLE)
     )
-    assert len(rig.asked) == 1
+    assert rig.asked[-1][0] < 1
 
 
 def test_the_budget_holds_and_a_burst_leaves_no_blind_spell():
@@ -115,11 +254,30 @@ def test_the_budget_holds_and_a_burst_leaves_no_blind_spell():
 
 
 def test_a_late_answer_is_merged_at_its_own_time_and_an_earlier_crossing_counts():
-    walker = actor((5, 0.3), (11, 0.9))
+    walker = actor((9, 0.3), (15, 0.9))
     gate = GoalPlan("out", When.CROSSES, line="gate", segment=((0.36, 0), (0.36, 1)), **PEOPLE)
-    (incident,) = Rig([walker], 10, gate, late=10).incidents
-    assert incident.t > 7
+    (incident,) = Rig([walker], 14, gate, late=10).incidents
+    assert incident.t > 11
     assert iou(incident.box, walker(incident.t).box) > 0.5
+
+
+def test_a_short_wait_is_no_denial_and_a_long_one_is():
+    walker = [actor((1, 0.1), (9, 0.9))]
+    assert Rig(walker, 9, SEEN, late=1).denied == set()
+    slow = Rig(walker, 9, SEEN, late=8)
+    assert (slow.denied, len(slow.incidents)) == ({DropReason.AWAITING_DETECTOR}, 1)
+
+
+def test_a_queued_call_gets_the_newest_picture():
+    rig = Rig([actor((1, 0.1), (12, 0.9))], 12, SEEN, queued=10, late=1)
+    assert len(rig.incidents) == 1
+    assert max(answered - taken for answered, taken in rig.answered) < 0.5
+
+
+def test_a_replay_of_the_inputs_needs_no_detector():
+    rig = Rig([actor((1, 0.1), (9, 0.9)), PARKED], 12, SEEN, budget=1)
+    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(rig.inputs), type=list[Input])
+    assert fired(run(Core("run", rig.core.plan), stored)) == rig.incidents != []
 
 
 def test_motion_that_the_budget_left_unnamed_is_not_absence():
