@@ -22,12 +22,27 @@ NAMING_SCORE = 0.35
 """A detection below this score shows where a thing is, and says nothing of what it is."""
 MAJORITY = 0.66
 """The share of the votes that a label's group needs to be sure."""
+NEW_FOR = 3.0
+"""Seconds in which any track may turn out to have been there all along."""
 GUESS_VOTE = 0.2
 """What a guessed label counts beside one that the detector gave."""
 
 
-def vote(track: Track, detection: Detection, interval: float) -> None:
-    """Counts a detection for or against the track's label. `interval` is the time since its last one."""
+def update(track: Track, detection: Detection, interval: float) -> None:
+    """Takes in a matched detection. `interval` is the time since the detector last looked at the track."""
+    living = is_living(track.label)
+    in_doubt = track.last_seen - track.first_seen < NEW_FOR or (living and track.score < CLEAR_SCORE)
+    track.preexisting |= detection.preexisting and in_doubt and not track.has_moved
+    if not track.label_sure or track.preexisting or track.votes or detection.label != track.label:
+        _vote(track, detection, interval)
+    # A person who has been in the picture all along, unmoving and unclear, is a hydrant or a coat.
+    if track.preexisting and is_living(track.label):
+        track.preexisting = track.distance < TRAVELLED / 2
+        track.label_sure &= not track.preexisting
+
+
+def _vote(track: Track, detection: Detection, interval: float) -> None:
+    """Counts a detection for or against the track's label."""
     if _is_vehicle_from_above(track, detection):
         detection = replace(detection, label=track.label, guessed=True)
     if not _names(track, detection):
@@ -42,10 +57,6 @@ def vote(track: Track, detection: Detection, interval: float) -> None:
         track.label_support = min(max(track.label_support + (weight if agrees else -weight), 0.0), 1.0)
     track.label_hits += agrees
     track.label_sure |= track.label_support > 0.999 and share >= MAJORITY
-    # A person who has been in the picture all along, unmoving and undetected, is a hydrant or a coat.
-    if track.preexisting and is_living(track.label):
-        track.preexisting = track.distance < TRAVELLED / 2
-        track.label_sure &= not track.preexisting
 
 
 def start(track: Track, detection: Detection, interval: float) -> None:
@@ -60,8 +71,8 @@ def start(track: Track, detection: Detection, interval: float) -> None:
 def unchecked(track: Track, seconds: float) -> None:
     """Lets time stand in for calls that were denied, if the detections so far were good and all agreed."""
     enough = CLEAR_SCORE if track.label_hits < 2 else DOUBTFUL_SCORE
-    if track.score >= enough and not track.votes:
-        vote(track, Detection(track.label, track.score, track.box), seconds)
+    if track.score >= enough and not (track.votes or track.preexisting):
+        _vote(track, Detection(track.label, track.score, track.box), seconds)
 
 
 def miss(track: Track, interval: float) -> None:

@@ -18,10 +18,6 @@ TRAVELLED = 1.0
 """How far, in its own size, a thing must move by itself to have travelled."""
 SAME_PLACE = 0.5
 """The IoU that two detections of an unmoved thing keep."""
-NEW_FOR = 3.0
-"""Seconds in which a track may turn out to have been there all along."""
-OVERLOOKED = 3
-"""So may an unmoved person or animal, if so many calls, and one in so many, have overlooked it."""
 EDGE = 0.005
 CUT_MARGIN = 0.025
 SCORE_SMOOTHING = 1.0
@@ -80,8 +76,6 @@ class Track(Struct):
     label_hits: int = 0
     """The detections that gave its label, or another of the same group."""
     preexisting: bool = False
-    overlooked: int = 0
-    """The calls that gave it another label, or did not find it although its place was unchanged."""
     place_hidden: bool = False
     """It is unseen because its place is not in clear view."""
     detected_box: Box | None = None
@@ -99,10 +93,6 @@ class Track(Struct):
         self.box, self.last_seen = self.expected, t
         self.hits += 1
         self.detected_box, self.detected_at = detection.box, t
-        self.overlooked += group_of(detection.label) != group_of(self.label)
-        often_overlooked = self.overlooked >= max(OVERLOOKED, self.hits / OVERLOOKED)
-        in_doubt = t - self.first_seen < NEW_FOR or (often_overlooked and is_living(self.label))
-        self.preexisting |= detection.preexisting and in_doubt and not self.has_moved
         if not self.seen:
             self._reappear()
 

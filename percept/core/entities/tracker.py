@@ -278,8 +278,7 @@ class Tracker:
             track, detection = self.tracks[row], found.detections[column]
             interval, track.searched_at = t - track.searched_at, t
             track.update(t, detection)
-            if not track.label_sure or track.preexisting or track.votes or detection.label != track.label:
-                labelling.vote(track, detection, interval)
+            labelling.update(track, detection, interval)
             track.from_motion = self.camera.from_motion and track.label == MOTION_LABEL
             self._update_standing(row)
             if found.embeddings[column]:

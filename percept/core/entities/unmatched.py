@@ -34,7 +34,6 @@ def update(track: Track, observation: Observation, t: float, usual: float, *, fo
         track.seen = False
     elif outcome is Outcome.IN_PLACE and searched:
         labelling.miss(track, t - track.searched_at)
-        track.overlooked += 1
     elif observation.denied and (outcome is Outcome.IN_PLACE or (outcome is Outcome.COASTING and followed)):
         _credit_denied_call(track, t - track.last_seen, usual)
     if searched:

@@ -34,6 +34,8 @@ COVERED, COVERING_SCORE = 0.3, 0.3
 """The view is not clear if a detection of this score covers this share of a place."""
 SAME_SCENE, RELIT_LEVELS = 0.7, 40
 """Below this similarity of the whole picture, or beyond this change of its level, the light has changed."""
+LEAST_SURROUNDINGS = 0.1
+"""The share of the picture that must lie outside a place for the light to be told."""
 PARKED_SECONDS = 30.0
 """What has stood for this long is taken to be still there after a change of light."""
 ADAPT_SECONDS = 60.0
@@ -44,6 +46,7 @@ START_SECONDS = 4.0
 """What is detected this soon after the start counts as an arrival, as for any other detector."""
 _SWAYS = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if 0 < abs(x) + abs(y) <= 2]
 """How far wind moves a camera, in pixels."""
+_NEIGHBOURS = (np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])
 _NOISE = 6.0
 """The variance of steps between pixels that is taken for noise, so that two blank patches are the same."""
 # On a log scale a change of light adds the same to every pixel, and leaves the steps between them alone.
@@ -138,9 +141,9 @@ class Places:
             place.steady, place.steady_since = now, self._t
         steady = self._t - place.steady_since >= STEADY_SECONDS
         place.may_be_empty = steady and similarity < DIFFERENT
-        if steady and track.stood >= PARKED_SECONDS and not _same_light(place.template.scene, self._whole()):
+        if steady and track.stood >= PARKED_SECONDS and not self._same_light(place.template, place.box):
             other, place.other_light, place.may_be_empty = place.other_light, place.template, False
-            back = other is not None and _same_light(other.scene, self._whole())
+            back = other is not None and self._same_light(other, place.box)
             place.template = other if other and back else self._template(place.box)
         return PlaceState.HIDDEN
 
@@ -191,6 +194,17 @@ class Places:
                     return better, swayed
         return similarity, patch
 
+    def _same_light(self, template: _Template, box: Box) -> bool:
+        """Compares the picture outside the box, since the entity's own leaving is no change of light."""
+        then, now = template.scene, self._whole()
+        x1, y1, x2, y2 = (side * SCENE_SIDE for side in clamp(box))
+        outside = np.ones(then.shape, bool)
+        outside[max(int(y1) - 1, 0) : math.ceil(y2) + 1, max(int(x1) - 1, 0) : math.ceil(x2) + 1] = False
+        if outside.mean() < LEAST_SURROUNDINGS:
+            return True
+        brighter = float((now - then)[outside].mean())
+        return abs(brighter) < RELIT_LEVELS and _similarity(then, now, outside) >= SAME_SCENE
+
     def _template(self, box: Box) -> _Template:
         return _Template(self._patch(box), self._whole().copy())
 
@@ -220,16 +234,17 @@ def _sample(grey: Image, box: Box, side: int, offset: tuple[int, int] = (0, 0)) 
     return _LOG.take(cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA).astype(np.intp))
 
 
-def _similarity(a: Patch, b: Patch) -> float:
-    """Correlates the steps between pixels. It takes the worse of down and across, since a kerb or a post
-    behind the entity would otherwise match by itself."""
+def _similarity(a: Patch, b: Patch, mask: NDArray[np.bool_] | None = None) -> float:
+    """Correlates the steps between pixels, within the mask if there is one.
+
+    It takes the worse of down and across, since a kerb or a post behind the entity would match by itself.
+    """
     worst = 1.0
-    for x, y in ((a[1:] - a[:-1], b[1:] - b[:-1]), (a[:, 1:] - a[:, :-1], b[:, 1:] - b[:, :-1])):
-        floor = _NOISE * x.size
+    for ahead, behind in _NEIGHBOURS:
+        x, y = a[ahead] - a[behind], b[ahead] - b[behind]
+        if mask is not None:
+            x, y = (steps[mask[ahead] & mask[behind]] for steps in (x, y))
+        floor = _NOISE * max(x.size, 1)
         shared, own, other = (float(np.vdot(u, v)) + floor for u, v in ((x, y), (x, x), (y, y)))
         worst = min(worst, shared / math.sqrt(own * other))
     return worst
-
-
-def _same_light(a: Patch, b: Patch) -> bool:
-    return _similarity(a, b) >= SAME_SCENE and abs(float(a.mean() - b.mean())) < RELIT_LEVELS

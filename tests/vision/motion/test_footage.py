@@ -1,6 +1,5 @@
 """The motion detector on real video, through the command line."""
 
-
 import pytest
 
 from percept.config import load_config
