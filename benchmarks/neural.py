@@ -1,10 +1,9 @@
-"""The neural watch beside two baselines, on one labelled video, in one run.
+"""Measures errors from pixels, detector calls and CPU, beside the same model on every frame taken.
 
-    python benchmarks/neural.py SHARED_FOLDER [--budget N]
+    python benchmarks/neural.py SHARED_FOLDER [--detector D] [--budgets N...] [--mirrored] [--plot FILE.svg]
 
-`every frame` is DETR at full precision on each frame, with ByteTrack. `on motion` is our rendering of the
-method in Frigate's docs: five frames a second, and the same detector on each of those that has motion.
-Both need `pip install trackers`, best in an environment of its own, since that brings a second OpenCV.
+Everything runs at 5 frames a second. The baseline's CPU is that of decoding and detecting alone, and its errors
+are those of its boxes in Percept's tracker. Percept's CPU is that of the whole `percept watch`, with clips off.
 """
 
 from __future__ import annotations
@@ -12,121 +11,143 @@ from __future__ import annotations
 import argparse
 import json
 import resource
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
-import cv2
+import av
 import numpy as np
 
-from percept.config.inference import Precision
 from percept.sources import open_source
+from percept.trace import Trace
 from percept.vision.detectors import open_model
 
-CHANGED_LEVELS, CHANGED_AREA, BACKGROUND_RATE = 30, 10, 0.01
-"""Frigate's documented defaults for motion, on a picture 100 pixels high."""
+FPS = 5
+SETS = {
+    "video/*": ("video/MOT17-09/video.mp4", "video/TUD-Stadtmitte/video.mp4"),
+    "vtest": ("vtest/vtest.avi",),
+}
+BASELINE, DEFAULT = "every frame", "default"
 
 
 @dataclass
-class Baseline:
-    name: str
-    step: int
-    cpu: float = 0.0
+class Result:
+    errors: int = 0
     calls: int = 0
-    pixels: int = 0
-    rows: list = field(default_factory=list)
+    seconds: float = 0.0
+    cpu: float = 0.0
 
 
-class FrameDifference:
-    def __init__(self) -> None:
-        self._mean = None
-
-    def moved(self, frame) -> bool:
-        small = frame.bgr(longest=round(100 * frame.size[0] / frame.size[1]))
-        grey = cv2.GaussianBlur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (3, 3), 1).astype(np.float32)
-        first = self._mean is None
-        self._mean = grey.copy() if first else cv2.accumulateWeighted(grey, self._mean, BACKGROUND_RATE)
-        changed = cv2.dilate((cv2.absdiff(grey, self._mean) > CHANGED_LEVELS).view(np.uint8), None)
-        return first or cv2.connectedComponentsWithStats(changed)[2][1:, 4].max(initial=0) > CHANGED_AREA
-
-
-def detect(video: Path, rate: float) -> list[Baseline]:
-    """Both baselines' detections. A call that both need is made once and charged to each."""
-    began = time.process_time()
-    model, motion = open_model("detr", precision=Precision.FP32), FrameDifference()
-    every, gated = Baseline("every frame", 1), Baseline("on motion", int(np.ceil(rate / 5)))
-    in_calls = 0.0
-    for frame in open_source(video):
-        start = time.process_time()
-        wanted = frame.index % gated.step == 0 and motion.moved(frame)
-        asked = time.process_time()
-        found = model.detect(frame.bgr())
-        in_calls += time.process_time() - start
-        gated.cpu += asked - start
-        for baseline in (every, gated) if wanted else (every,):
-            baseline.cpu += time.process_time() - asked
-            baseline.calls, baseline.pixels = baseline.calls + 1, baseline.pixels + found.pixels
-            for person in (d for d in found.detections if d.label == "person" and d.score >= 0.5):
-                x1, y1, x2, y2 = np.multiply(person.box, frame.size * 2)
-                # The peers do best when all that passes the threshold counts as sure.
-                baseline.rows.append((frame.index + 1, -1, x1, y1, x2 - x1, y2 - y1, 0.99))
-    for baseline in every, gated:
-        baseline.cpu += time.process_time() - began - in_calls
-    return [every, gated]
+def mirror(source: Path, target: Path) -> Path:
+    """Writes a mirrored copy of the frames that are taken, without loss beyond that of the colours."""
+    with av.open(str(target), "w") as container:
+        stream = container.add_stream("libx264", FPS, options={"crf": "10", "preset": "veryfast"})
+        stream.codec_context.time_base = Fraction(1, 1000)
+        for frame in open_source(source, fps=FPS):
+            if not stream.codec_context.is_open:
+                stream.width, stream.height = frame.size
+            picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame.bgr()[:, ::-1]), "bgr24")
+            picture.pts = round(frame.t * 1000)
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return target
 
 
-def percept(*words: object) -> tuple[str, float]:
-    """Its output and CPU seconds, start-up included."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "percept", *map(str, words), "--json"]
-    out = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return out, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def detect_every_frame(video: Path, detector: str, target: Path) -> tuple[int, float]:
+    """Writes the people in each frame as JSON Lines, and returns the calls and the CPU seconds."""
+    began, lines = time.process_time(), []
+    model = open_model(detector)
+    for frame in open_source(video, fps=FPS):
+        found = [d for d in model.detect(frame.bgr()).detections if d.label == "person"]
+        detections = [{"label": d.label, "score": d.score, "box": d.box} for d in found]
+        lines.append(json.dumps({"t": frame.t, "detections": detections}) + "\n")
+    target.write_text("".join(lines))
+    return len(lines), time.process_time() - began
+
+
+def watch(config: dict) -> tuple[list[dict], int, float]:
+    """Returns the incidents, the detector calls and the CPU seconds, start-up included."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file, trace = Path(scratch, "watch.yaml"), Path(scratch, "watch.trace")
+        file.write_text(json.dumps(config | {"evidence": {"clips": False}}))
+        words = "watch", file, "--state", Path(scratch, "state"), "--record", trace, "--json"
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        done = subprocess.run([sys.executable, "-m", "percept", *words], check=True, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        calls = sum(chunk.calls for chunk in Trace(trace).chunks())
+    return [json.loads(line) for line in done.stdout.splitlines()], calls, cpu
+
+
+def measure(videos: list[Path], scorer: SimpleNamespace, args: argparse.Namespace) -> dict[str, Result]:
+    budgets = {DEFAULT: None} | {f"budget: {budget:g}": budget for budget in args.budgets}
+    results = {name: Result() for name in (BASELINE, *budgets)}
+    for original in videos:
+        sequence, video = scorer.load(original.parent), original
+        with tempfile.TemporaryDirectory() as scratch:
+            if args.mirrored:
+                video = mirror(original, Path(scratch, "mirrored.mp4"))
+                for track in sequence.tracks.values():
+                    track.box[:, [0, 2]] = 1 - track.box[:, [2, 0]]
+            boxes = Path(scratch, "boxes.jsonl")
+            cost = detect_every_frame(video, args.detector, boxes)
+            runs = {BASELINE: (watch(scorer.config(boxes))[0], *cost)}
+            for name, budget in budgets.items():
+                runs[name] = watch(scorer.config(video, fps=FPS, detector=args.detector, budget=budget))
+        for name, (incidents, calls, cpu) in runs.items():
+            tally, result = scorer.score(sequence, incidents)[0], results[name]
+            result.errors += tally["missed"] + tally["duplicate"] + tally["false"]
+            result.calls, result.cpu = result.calls + calls, result.cpu + cpu
+            result.seconds += sequence.frames / sequence.rate
+    return results
+
+
+def plot(sets: dict[str, dict[str, Result]], path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for name, results in sets.items():
+        points = {run: (each.calls / each.seconds, each.errors) for run, each in results.items()}
+        baseline = points.pop(BASELINE)
+        (line,) = axes.plot(*zip(*sorted(points.values()), strict=True), marker="o", label=name)
+        axes.plot(*baseline, "x", color=line.get_color(), markersize=9, label=f"{name}, {BASELINE}")
+        axes.annotate(DEFAULT, points[DEFAULT], (-8, -14), textcoords="offset points", ha="right")
+    axes.set(xlabel="detector calls a second", ylabel="errors", xlim=(0, None), ylim=(0, None))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "percept"}):
+        figure.savefig(path, metadata={"Date": None})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--budget", type=float, default=1.0)
+    parser.add_argument("--detector", default="detr")
+    parser.add_argument("--budgets", type=float, nargs="*", default=[0.5, 1, 2])
+    parser.add_argument("--mirrored", action="store_true")
+    parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
-    sys.path.insert(0, str(args.shared / "bench"))
-    import incidents
-    import peers
-    import tracks
-
-    folder = (args.shared / "data" / "vtest").resolve()
-    sequence, video = incidents.load(folder), folder / "vtest.avi"
-
-    def report(name: str, calls: int, pixels: int, found: list, hota: float, cpu: float) -> None:
-        tally, _ = incidents.score(sequence, found)
-        errors = tally["missed"] + tally["duplicate"] + tally["false"]
-        cost = f"cpu={cpu:.1f}s share={cpu / baselines[0].cpu:.3f}"
-        print(f"{name:18} calls={calls} megapixels={pixels / 1e6:.1f} errors={errors} hota={hota:.1f} {cost}")
-
-    baselines = detect(video, sequence.rate)
-    for peer in baselines:
-        frames = list(peers.run(peers.PEERS["ByteTrack"], sequence, peer.step, np.array(peer.rows)))
-        peer.cpu += sum(seconds for *_, seconds in frames)
-        rows = peers.as_rows(frames)
-        hota = tracks.hota(sequence, rows, peer.step)[0]
-        report(peer.name, peer.calls, peer.pixels, peers.debounced(sequence, rows), hota, peer.cpu)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        out, config = Path(scratch, "tracks.txt"), Path(scratch, "watch.yaml")
-        options = "--detector", "detr", "--label", "person", "--budget", args.budget
-        percept("track", video, "--out", out, *options)  # Converts the model, if this machine has not.
-        cost = json.loads(percept("track", video, "--out", out, *options)[0])
-        hota = tracks.hota(sequence, np.loadtxt(out, delimiter=","))[0]
-        for clips in False, True:
-            settings = incidents.config(video, detector="detr", budget=args.budget)
-            config.write_text(json.dumps(settings | {"evidence": {"clips": clips}}))
-            printed, cpu = percept("watch", config, "--state", Path(scratch, f"state-{clips}"))
-            found = [json.loads(line) for line in printed.splitlines()]
-            name = "Percept, clips on" if clips else "Percept"
-            report(name, cost["detector_calls"], cost["detector_pixels"], found, hota, cpu)
+    shared = args.shared.resolve()
+    if Path(args.detector).exists():
+        args.detector = str(Path(args.detector).resolve())
+    open_model(args.detector)  # Downloads and converts it, if this machine has not.
+    scorer, sets = SimpleNamespace(**runpy.run_path(str(shared / "bench" / "incidents.py"))), {}
+    for name, videos in SETS.items():
+        sets[name] = results = measure([shared / "data" / video for video in videos], scorer, args)
+        for run, each in results.items():
+            cost = f"cpu={each.cpu:.1f}s share={each.cpu / results[BASELINE].cpu:.2f}"
+            calls = f"calls={each.calls} ({each.calls / each.seconds:.1f} a second)"
+            print(f"{name:8} {run:12} errors={each.errors} {calls} {cost}", flush=True)
+    if args.plot:
+        plot(sets, args.plot)
 
 
 if __name__ == "__main__":
