@@ -2,8 +2,8 @@
 
     python benchmarks/neural.py SHARED_FOLDER [--detector D] [--budgets N...] [--mirrored] [--plot FILE.svg]
 
-Everything runs at 5 frames a second. The baseline's CPU is that of decoding and detecting alone, and its errors
-are those of its boxes in Percept's tracker. Percept's CPU is that of the whole `percept watch`, with clips off.
+Everything runs at 5 frames a second. The baseline's CPU is that of decoding and detecting alone, and its
+errors are those of its boxes in Percept's tracker. Percept's CPU is that of the whole watch, with clips off.
 """
 
 from __future__ import annotations

@@ -154,7 +154,7 @@ def test_the_stage_at_which_a_goal_is_lost(counts, reasons, stage, setting):
     ("reason", "denied", "judged", "said"),
     [
         (DropReason.AWAITING_DETECTOR, 10, 200, None),
-        (DropReason.AWAITING_DETECTOR, 105, 200, ("ok", None)),
+        (DropReason.AWAITING_DETECTOR, 95, 200, ("ok", None)),
         (DropReason.AWAITING_DETECTOR, 16, 20, ("ok", None)),
         (DropReason.AWAITING_DETECTOR, 150, 200, ("warning", DROPS["awaiting_look"].advice)),
         (DropReason.OVER_BUDGET, 60, 200, ("ok", DROPS["over_budget"].advice)),

@@ -104,7 +104,7 @@ def test_zeros_at_the_end_are_a_cut_and_in_the_middle_damage(opened, recorded):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"", "empty"), (b"hello", "not a trace"), (entries.HEADER_START + b"\x02", "newer Percept")],
+    [(b"", "empty"), (b"hello", "not a trace"), (entries.HEADER_START + b"\x03", "newer Percept")],
 )
 def test_other_files_are_refused_at_once(opened, data, message):
     with pytest.raises(TraceError, match=message):

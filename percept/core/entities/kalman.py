@@ -7,7 +7,7 @@ Every noise is in units of the thing's own size, so near and far things behave a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import exp
 
@@ -85,16 +85,19 @@ def launch(started: Floats, move: Floats, seconds: float) -> Floats:
     return state
 
 
-def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float) -> None:
-    """Adds variance in place where the picture's edge cuts a box, which changes its centre and size."""
+def allow_for_edges(state: Floats, boxes: Sequence[Box], dt: float, followed: Collection[int] = ()) -> None:
+    """Adds variance in place where the picture's edge cuts a box, which changes its centre and size.
+
+    Flow has moved the `followed` rows as a whole, although the side that is cut stays at the edge.
+    """
     far, share = 1 - CUT_MARGIN, CUT * CUT * min(dt, 1.0)
     for row, (x1, y1, x2, y2) in enumerate(boxes):
         across, down = x1 < CUT_MARGIN or x2 > far, y1 < CUT_MARGIN or y2 > far
         if across or down:
             usual = share * max(state.item(VALUE, row, 2), state.item(VALUE, row, 3)) ** 2
             for axis in (0,) * across + (1,) * down:
-                # A cut box's centre moves half as fast as the thing, and its size changes by all of that.
-                uncertainty = usual + (2 * state.item(RATE, row, axis) * min(dt, 1.0)) ** 2
+                move = state.item(RATE, row, axis) * min(dt, 1.0) if row in followed else 0.0
+                uncertainty = usual + (2 * move) ** 2
                 state[VARIANCE, row, axis] += uncertainty / 4
                 state[VARIANCE, row, axis + 2] += uncertainty
 

@@ -19,11 +19,8 @@ RESHAPED = 1.25
 
 def cut_box(track: Track) -> Box:
     """Returns the box that the picture's edge may cut: that of the last detection, or the expected one."""
-    return (
-        track.detected_box
-        if track.seen and track.detected_box and is_cut(track.detected_box)
-        else track.expected
-    )
+    cut = track.detected_box
+    return cut if cut and track.seen and is_cut(cut) else track.expected
 
 
 def whole_of(track: Track, found: Measurements) -> int | None:

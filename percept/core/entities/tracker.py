@@ -100,12 +100,14 @@ class Tracker:
         matched: Collection[int] = ()
         count = len(self.tracks)
         if observation.searched is not None:
-            matched = self._detect(observation.detections, named, pinned, covered, t, room)
+            matched = self._detect(
+                observation.detections, named, t, room, pinned=pinned, covered=covered, shifted=shifted
+            )
         self._update_expected()
         self._update_unmatched([row for row in named if row not in matched], observation, shifted, matched)
         if observation.blobs is not None:
             camera.from_motion = True
-            found = self._detect(observation.blobs, unnamed, (), (), t, room - (len(self.tracks) - count))
+            found = self._detect(observation.blobs, unnamed, t, room - (len(self.tracks) - count))
             self._update_expected()
             self._miss([row for row in unnamed if row not in found], [*matched, *found])
             camera.from_motion = False
@@ -144,14 +146,17 @@ class Tracker:
         self,
         detections: Sequence[Detection],
         rows: Sequence[int],
-        pinned: Collection[int],
-        covered: Collection[int],
         t: float,
         room: int,
+        *,
+        pinned: Collection[int] = (),
+        covered: Collection[int] = (),
+        shifted: Collection[int] = (),
     ) -> Matches:
         """Matches detections to the tracks in those rows, and starts candidates from the rest.
 
-        The `pinned` rows have not moved, and the `covered` ones are parked behind something.
+        The `pinned` rows have not moved, the `covered` ones are parked behind something, and flow has moved
+        the `shifted` ones.
         """
         camera = self.camera
         interval = camera.statistics.interval(t)
@@ -162,7 +167,8 @@ class Tracker:
         for row in rows:
             if (column := partial.whole_of(self.tracks[row], found)) is not None:
                 self.state[VALUE, row] = found.measured[column]
-        kalman.allow_for_edges(self.state, [partial.cut_box(track) for track in self.tracks], interval)
+        boxes = [partial.cut_box(k) if row in shifted else k.expected for row, k in enumerate(self.tracks)]
+        kalman.allow_for_edges(self.state, boxes, interval, shifted)
         tracks = [self.tracks[row] for row in rows]
         state = self.state if len(rows) == len(self.tracks) else self.state.take(rows, 1)
         still = [index for index, row in enumerate(rows) if row in pinned]

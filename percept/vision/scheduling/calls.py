@@ -34,7 +34,7 @@ USUAL_WAIT = 0.5
 
 
 @dataclass(slots=True)
-class Answer:
+class CallResult:
     """What the detector found in the frame of time `t`."""
 
     t: float
@@ -57,7 +57,7 @@ class Answer:
 class _Call:
     asked: float
     """When it joined the queue. Its picture may have been replaced by a later one since."""
-    answer: Answer
+    answer: CallResult
     future: Future[Found]
 
 
@@ -87,7 +87,7 @@ class DetectorCalls:
         """Starts a call, which takes the place of one that is queued."""
         asked = self._call.asked if self._call else frame.t
         future = self._start_call(crop.cut(frame), crop.pixels)
-        self._call = _Call(asked, Answer(frame.t, crop, [], [picture]), future)
+        self._call = _Call(asked, CallResult(frame.t, crop, [], [picture]), future)
 
     def show(self, picture: Image) -> None:
         """Takes the next frame."""
@@ -97,7 +97,7 @@ class DetectorCalls:
                 del pictures[1::2]
             pictures.append(picture)
 
-    def finish(self, allowed: frozenset[str]) -> Answer | None:
+    def finish(self, allowed: frozenset[str]) -> CallResult | None:
         """Returns the answer if it has come. Labels that are not `allowed` are replaced."""
         call = self._call
         if call is None or not call.future.done():

@@ -31,7 +31,7 @@ from percept.vision.motion import MotionDetector
 from percept.vision.processor import FrameProcessor
 from percept.vision.scheduling import flow
 from percept.vision.scheduling.activity import ActivityDetector
-from percept.vision.scheduling.calls import Answer, DetectorCalls, StartCall
+from percept.vision.scheduling.calls import CallResult, DetectorCalls, StartCall
 from percept.vision.scheduling.crop import Target, choose_crop
 from percept.vision.scheduling.places import Places, PlaceState
 from percept.vision.scheduling.scheduler import DetectorScheduler, Request
@@ -151,7 +151,7 @@ class NeuralProcessor(FrameProcessor):
 
     def _detect(
         self, frame: Frame, picture: Image, due: Sequence[Target], moving: Sequence[Box]
-    ) -> tuple[Answer | None, DropReason | None]:
+    ) -> tuple[CallResult | None, DropReason | None]:
         """Returns the detector's answer if one has come, and why a call that is due was not made."""
         calls = self._calls
         answer = self._take_answer()
@@ -163,14 +163,14 @@ class NeuralProcessor(FrameProcessor):
             calls.start(frame, choose_crop(due, [Target(box) for box in moving], frame.size), picture)
         return answer or self._take_answer(), denied
 
-    def _take_answer(self) -> Answer | None:
+    def _take_answer(self) -> CallResult | None:
         if answer := self._calls.finish(self._allowed):
             self._scheduler.searched(answer.t, answer.crop.region)
             self._places.searched(answer.t, answer.crop.region, answer.detections)
         return answer
 
     def _detections(
-        self, answer: Answer, tracks: Sequence[TrackedBox], changes: Sequence[Box]
+        self, answer: CallResult, tracks: Sequence[TrackedBox], changes: Sequence[Box]
     ) -> tuple[Detection, ...]:
         found = (answer.at_present(d) for d in answer.detections if self._matters(d, tracks, changes))
         return tuple(

@@ -44,10 +44,11 @@ def lines_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def mirrored_and_retimed(goal, pace):
-    def flip(points):
-        return points and tuple((1 - x, y) for x, y in points)
+def flip(points):
+    return points and tuple((1 - x, y) for x, y in points)
 
+
+def mirrored_and_retimed(goal, pace):
     return replace(
         goal,
         polygon=flip(goal.polygon),
@@ -83,7 +84,8 @@ def test_the_scenario_holds_through_the_command(name, shared, problems, tmp_path
 def test_the_scenario_holds_mirrored_retimed_and_degraded(name, pace, stride, drop, shared, problems):
     folder = shared / "scenarios" / name
     plan = load_config(folder / "watch.yaml").plan("cam")
-    core = Core(name, replace(plan, goals=tuple(mirrored_and_retimed(goal, pace) for goal in plan.goals)))
+    goals = tuple(mirrored_and_retimed(goal, pace) for goal in plan.goals)
+    core = Core(name, replace(plan, goals=goals, ignore=tuple(map(flip, plan.ignore))))
     records = run(core, mirrored_and_degraded(lines_of(folder / "detections.jsonl")[::stride], pace, drop))
     # Waits such as `gap` are in seconds and don't stretch with the pace, hence the wider windows.
     expected = [

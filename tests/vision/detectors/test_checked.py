@@ -24,6 +24,7 @@ def test_a_plugins_numpy_numbers_can_be_stored():
     assert msgspec.json.decode(msgspec.json.encode(found)) == {
         "detections": [{"label": "fox", "score": 0.5, "box": [0.1, 0.2, 0.3, 0.4]}],
         "pixels": 4,
+        "guesses": [],
     }
 
 
