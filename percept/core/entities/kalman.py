@@ -40,6 +40,8 @@ FLOW_TRUST, FLOW_RATE_TRUST = 0.6, 0.2
 """How much of the difference between flow and the prediction goes into the position, and into the rate."""
 FLOW_NOISE = 0.12
 """Flow's error in a thing's own size a second. It is trusted fully while the rate is less sure than that."""
+REVEALED = 0.4
+"""How much of a move may go into a box's size instead, as when a thing comes out from behind another."""
 FLOW_DRIFT = 0.2
 """How far a box that flow carries drifts off its thing in a second, in its own size."""
 
@@ -159,6 +161,7 @@ def shift(state: Floats, before: Floats, rows: Indices, moves: Floats, dt: float
     kept = np.minimum((earlier[VARIANCE, :, :2] + drift) / part[VARIANCE, :, :2], 1.0)
     rate_kept = np.minimum(1 - unsure, kept)
     part[VARIANCE:, :, :2] *= kept, np.sqrt(kept * rate_kept), rate_kept
+    part[VARIANCE, :, 2:] += (REVEALED * moves) ** 2
     state[:, rows] = part
 
 

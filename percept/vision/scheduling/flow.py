@@ -18,16 +18,19 @@ LONGEST = 640
 """The longer side of the picture in which flow is measured."""
 SIDE = 32
 """Every box is scaled to this many pixels, so that near and far things cost and move alike."""
-MIDDLE = (0.2, 0.08, 0.8, 0.6)
-"""The part of a box that is matched. Its sides are mostly background, and its lowest part is legs."""
+TORSO, BODY = (0.2, 0.08, 0.8, 0.6), (0.03, 0.1, 0.97, 0.9)
+"""The part that is matched, of a tall box and of any other. A person's is mostly background and legs."""
+TALL = 1.4
 REACH = 14
 """How far from the expected place a match is looked for, in those pixels."""
 SURPRISE = 1.0
 """What a match at the full reach costs, in the logarithm of the error. It decides between look-alikes."""
 LEAST_VISIBLE = 0.7
-"""The share of the middle that must be free of nearer things."""
+"""The share of that part that must be free of nearer things."""
 CHANGED_LEVELS, UNCHANGED_WEIGHT = 12, 0.2
 """Pixels that changed less than this count less, so that a post in front does not hold the box back."""
+AS_GOOD, MOST_AS_GOOD = 0.1, 40
+"""If more places than this match about as well as the best, the thing is too plain to be followed."""
 _NOISE = 25.0
 """A squared error that any two frames have."""
 _STEPS = np.arange(-REACH, REACH + 1) / REACH
@@ -37,7 +40,7 @@ _DISTANCES = (_STEPS[:, None] ** 2 + _STEPS**2).astype(np.float32)
 def follow(
     before: Image, after: Image, box: Box, guess: Point = (0.0, 0.0), in_front: Sequence[Box] = ()
 ) -> Box | None:
-    """Returns where the box has moved, or None if too little of it shows. `guess` is its likely move."""
+    """Returns where the box has moved, or None if that can't be told. `guess` is its likely move."""
     if before.shape != after.shape:
         return None
     size = np.array(before.shape[1::-1])
@@ -46,7 +49,7 @@ def follow(
     if extent.min() < 2:
         return None
     step = extent.max() / SIDE
-    low, high = corners[0] + np.reshape(MIDDLE, (2, 2)) * extent
+    low, high = corners[0] + np.reshape(TORSO if extent[1] > TALL * extent[0] else BODY, (2, 2)) * extent
     shape = np.maximum(np.round((high - low) / step), 3).astype(int)
     weights = np.ones(shape[::-1], np.float32)
     for other in in_front:
@@ -58,9 +61,12 @@ def follow(
     changed = np.abs(template - _sample(after, low, shape, step)).max(2) > CHANGED_LEVELS
     weights *= np.where(changed, 1.0, UNCHANGED_WEIGHT)
     window = _sample(after, low + guess * size - REACH * step, shape + 2 * REACH, step)
-    costs = np.log(_squared_errors(window, template, weights) + _NOISE) + SURPRISE * _DISTANCES
+    errors = np.log(_squared_errors(window, template, weights) + _NOISE)
+    costs = errors + SURPRISE * _DISTANCES
     row, column = divmod(int(costs.argmin()), len(costs))
     if not (0 < row < 2 * REACH and 0 < column < 2 * REACH):
+        return None
+    if np.count_nonzero(errors < errors[row, column] + AS_GOOD) > MOST_AS_GOOD:
         return None
     best = column + _between(costs[row, column - 1 :]), row + _between(costs[row - 1 :, column])
     x, y = (guess + (np.array(best) - REACH) * step / size).tolist()
