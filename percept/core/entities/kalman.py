@@ -36,11 +36,11 @@ SETTLING = 1.0
 """Seconds over which a standing thing's velocity fades."""
 CUT = 0.3
 """How much, in its own size, the picture's edge reveals or cuts off of a thing in a second."""
-FLOW_TRUST, FLOW_RATE_TRUST = 0.6, 0.2
+FLOW_TRUST, FLOW_RATE_TRUST = 0.7, 0.2
 """How much of the difference between flow and the prediction goes into the position, and into the rate."""
 FLOW_NOISE = 0.12
 """Flow's error in a thing's own size a second. It is trusted fully while the rate is less sure than that."""
-REVEALED = 0.4
+REVEALED = 0.3
 """How much of a move may go into a box's size instead, as when a thing comes out from behind another."""
 FLOW_DRIFT = 0.2
 """How far a box that flow carries drifts off its thing in a second, in its own size."""
