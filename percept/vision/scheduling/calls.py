@@ -83,11 +83,11 @@ class DetectorCalls:
     def is_slow(self, t: float) -> bool:
         return self._call is not None and t - self._call.asked > USUAL_WAIT
 
-    def start(self, frame: Frame, crop: Crop, picture: Image) -> None:
+    def start(self, frame: Frame, crop: Crop) -> None:
         """Starts a call, which takes the place of one that is queued."""
         asked = self._call.asked if self._call else frame.t
         future = self._start_call(crop.cut(frame), crop.pixels)
-        self._call = _Call(asked, CallResult(frame.t, crop, [], [picture]), future)
+        self._call = _Call(asked, CallResult(frame.t, crop, [], [frame.bgr(longest=flow.LONGEST)]), future)
 
     def show(self, picture: Image) -> None:
         """Takes the next frame."""

@@ -92,20 +92,17 @@ class NeuralProcessor(FrameProcessor):
         idle = t < self._due and not (calls.under_way or moving) and isinstance(motion, Skipped)
         if self._activity.is_still(frame) and idle:
             return [Dropped(t, calls.unwatched) if calls.unwatched else Skipped(t)]
-        before, picture = self._picture, frame.bgr(longest=flow.LONGEST)
-        self._picture = picture
-        calls.show(picture)
-        self._places.show(t, cast(Image, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)), tracks)
         changes = self._activity.find(frame, moving)
         if changes is None or calls.unwatched:
             self._scheduler.survey()
-        measured = self._measure(t, tracks, picture if before is None else before, picture)
         unexplained = [box for box in changes or () if not _is_explained(box, tracks)]
-        requests = [*measured.requests, *self._scheduler.motion_requests(t, unexplained)]
-        requests.append(self._scheduler.survey_request())
+        requests = [*self._scheduler.motion_requests(t, unexplained), self._scheduler.survey_request()]
+        busy = tracks or calls.under_way or self._scheduler.due(t, requests)
+        measured = self._measure(frame, tracks) if busy else _Measurements()
+        requests += measured.requests
         self._due = min(request.due for request in requests)
         due = self._scheduler.due(t, requests)
-        answer, denied = self._detect(frame, picture, due, moving)
+        answer, denied = self._detect(frame, due, moving)
         if calls.unwatched:
             return [Dropped(t, calls.unwatched)]
         unexplained = [] if answer else [box for box in unexplained if Target(box, doubtful=True) in due]
@@ -126,8 +123,12 @@ class NeuralProcessor(FrameProcessor):
         )
         return [_with_blobs(observation, motion, tracks) if self._motion else observation]
 
-    def _measure(self, t: float, tracks: Sequence[TrackedBox], before: Image, after: Image) -> _Measurements:
+    def _measure(self, frame: Frame, tracks: Sequence[TrackedBox]) -> _Measurements:
         """Checks the places of what stands, follows the rest, and asks when each needs the detector."""
+        t, after = frame.t, frame.bgr(longest=flow.LONGEST)
+        before, self._picture = after if self._picture is None else self._picture, after
+        self._calls.show(after)
+        self._places.show(t, cast(Image, cv2.cvtColor(after, cv2.COLOR_BGR2GRAY)), tracks)
         measured = _Measurements()
         measured.places = {k.number: self._places.check(k) for k in tracks if k.number and k.standing}
         if (standing := set(measured.places)) != self._standing:
@@ -150,7 +151,7 @@ class NeuralProcessor(FrameProcessor):
         return measured
 
     def _detect(
-        self, frame: Frame, picture: Image, due: Sequence[Target], moving: Sequence[Box]
+        self, frame: Frame, due: Sequence[Target], moving: Sequence[Box]
     ) -> tuple[CallResult | None, DropReason | None]:
         """Returns the detector's answer if one has come, and why a call that is due was not made."""
         calls = self._calls
@@ -160,7 +161,7 @@ class NeuralProcessor(FrameProcessor):
             return answer, DropReason.OVER_BUDGET
         if due and (calls.queued or not calls.under_way):
             # Whatever else moves comes along, if it fits in the crop.
-            calls.start(frame, choose_crop(due, [Target(box) for box in moving], frame.size), picture)
+            calls.start(frame, choose_crop(due, [Target(box) for box in moving], frame.size))
         return answer or self._take_answer(), denied
 
     def _take_answer(self) -> CallResult | None:

@@ -37,6 +37,8 @@ MOTION_PATIENCE, MOTION_BACK_OFF = 0.6, 0.5
 """The same for motion in which nothing is found."""
 MOTION_MEMORY = 6.0
 """Seconds over which such motion is forgotten. This bounds the wait at a swaying tree to under 3 s."""
+FASTEST = 5.0
+"""How far a patch of motion is looked for in the frame before, in its own size a second."""
 MOTION_OVERDUE = 0.3
 """The most seconds by which motion counts as overdue."""
 SURVEY_EVERY, SURVEY_CALLS = 300.0, 3
@@ -64,7 +66,7 @@ class DetectorScheduler:
         # For each cell of the picture: its seconds of unexplained motion, and its last call.
         self._unexplained = np.zeros((_CELLS, _CELLS))
         self._searched_at = np.full((_CELLS, _CELLS), -math.inf)
-        self._moved = np.zeros((_CELLS, _CELLS), bool)
+        self._moved: Sequence[Box] = ()
 
     def replan(self, plan: CameraPlan) -> None:
         self._places = {_place(goal) for goal in plan.goals}
@@ -83,20 +85,21 @@ class DetectorScheduler:
 
     def motion_requests(self, t: float, unexplained: Sequence[Box]) -> list[Request]:
         """Returns a request for each patch of motion that no track explains."""
-        requests, moved = [], np.zeros_like(self._moved)
+        requests, lasting = [], np.zeros((_CELLS, _CELLS), bool)
         seconds, self._t = max(t - self._t, 0.0), t
         self._unexplained *= math.exp(-seconds / MOTION_MEMORY)
+        earlier, self._moved = self._moved, unexplained
         for box in filter(self._near_goal, unexplained):
-            cells = _cells(box)
-            moved[cells] = True
-            # Rain and insects show in one frame only, so motion gets its call in its second.
-            if self._moved[_cells(grown(box, box[2] - box[0], box[3] - box[1]))].any():
-                waits = MOTION_BACK_OFF * np.maximum(self._unexplained[cells] - MOTION_PATIENCE, 0)
-                due = self._searched_at[cells] + np.maximum(waits, SHORTEST_WAIT)
+            # Rain and insects are somewhere else in every frame, so motion gets its call in its second.
+            reach = max(box[2] - box[0], box[3] - box[1]) * max(FASTEST * seconds, 1.0)
+            if any(overlap(grown(box, reach, reach), each) for each in earlier):
+                cells = _cells(box)
+                lasting[cells] = True
+                waits = MOTION_BACK_OFF * (self._unexplained[cells] - MOTION_PATIENCE)
+                due = float(np.median(self._searched_at[cells] + np.maximum(waits, SHORTEST_WAIT)))
                 # A place that was never searched must not always go before the tracks.
-                requests.append(Request(max(np.median(due), t - MOTION_OVERDUE), Target(box, doubtful=True)))
-        self._unexplained[moved & self._moved] += min(seconds, STEADY_EVERY)
-        self._moved = moved
+                requests.append(Request(max(due, t - MOTION_OVERDUE), Target(box, doubtful=True)))
+        self._unexplained[lasting] += min(seconds, STEADY_EVERY)
         return requests
 
     def track_request(
