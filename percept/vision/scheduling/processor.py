@@ -105,14 +105,16 @@ class NeuralProcessor(FrameProcessor):
         answer, denied = self._detect(frame, due, moving)
         if calls.unwatched:
             return [Dropped(t, calls.unwatched)]
-        unexplained = [] if answer else [box for box in unexplained if Target(box, doubtful=True) in due]
-        if denied and unexplained and not any(track.seen for track in tracks) and not self._motion:
+        unsearched = [box for box in unexplained if not (answer and overlap(box, answer.crop.region))]
+        waiting = [box for box in unsearched if Target(box, doubtful=True) in due]
+        far = [box for box in unsearched if not self._scheduler.near_goal(box)]
+        if denied and waiting and not any(track.seen for track in tracks) and not self._motion:
             return [Dropped(t, denied)]
         observation = Observation(
             t,
             self._detections(answer, tracks, changes or ()) if answer else (),
             frame.size[0] / frame.size[1],
-            unexplained=tuple(unexplained),
+            unexplained=tuple(map(_rounded, waiting + far)),
             gone=measured.numbers(PlaceState.EMPTY),
             searched=answer.crop.region if answer else None,
             smallest=answer.crop.smallest if answer else 0.0,

@@ -89,7 +89,7 @@ class DetectorScheduler:
         seconds, self._t = max(t - self._t, 0.0), t
         self._unexplained *= math.exp(-seconds / MOTION_MEMORY)
         earlier, self._moved = self._moved, unexplained
-        for box in filter(self._near_goal, unexplained):
+        for box in filter(self.near_goal, unexplained):
             # Rain and insects are somewhere else in every frame, so motion gets its call in its second.
             reach = max(box[2] - box[0], box[3] - box[1]) * max(FASTEST * seconds, 1.0)
             if any(overlap(grown(box, reach, reach), each) for each in earlier):
@@ -107,7 +107,7 @@ class DetectorScheduler:
     ) -> Request | None:
         """Returns when a track needs the detector. `measured` says that flow or its place vouches for it."""
         doubtful = not (track.number and track.label_sure) or track.label == MOTION_LABEL
-        if not self._near_goal(track.box):
+        if not self.near_goal(track.box):
             return None
         if track.standing and measured and (track.stood > LONGEST_WAIT or track.label == MOTION_LABEL):
             return None
@@ -152,7 +152,7 @@ class DetectorScheduler:
         if region == WHOLE_PICTURE:
             self._surveys, self._surveyed_at = max(self._surveys - 1, 0), t
 
-    def _near_goal(self, box: Box) -> bool:
+    def near_goal(self, box: Box) -> bool:
         """Whether a thing could reach a goal's zone or line before a call had time to label it."""
         reach = grown(box, 2 * (box[2] - box[0]) + 1 / _CELLS, box[3] - box[1] + 1 / _CELLS)
         return any(overlap(reach, place) for place in self._places)

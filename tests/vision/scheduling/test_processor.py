@@ -242,6 +242,8 @@ def test_motion_far_from_every_goal_costs_no_call():
         [actor((3, 0.05), (13, 0.4), y=0.3)], 14, GoalPlan("seen", When.ENTERS, "corner", corner, **PEOPLE)
     )
     assert rig.asked[-1][0] < 1
+    # A replay with a goal there can then say that the detector never looked.
+    assert sum(bool(given.unexplained) for given in rig.inputs if isinstance(given, Observation)) > 30
 
 
 def test_the_budget_holds_and_a_burst_leaves_no_blind_spell():
