@@ -54,6 +54,7 @@ class TrackedBox(Struct, frozen=True):
     """The entity's, or 0 for a candidate."""
     label: str
     label_sure: bool
+    score: float
     box: Box
     """Where it was in the previous frame."""
     expected: Box

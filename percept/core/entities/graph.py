@@ -92,6 +92,7 @@ class EntityGraph:
                 number=k.number,
                 label=k.label,
                 label_sure=k.label_sure,
+                score=k.score,
                 box=k.expected,
                 expected=box,
                 seen=k.seen,

@@ -18,8 +18,8 @@ TRAVELLED = 1.0
 """How far, in its own size, a thing must move by itself to have travelled."""
 SAME_PLACE = 0.5
 """The IoU that two detections of an unmoved thing keep."""
-EDGE = 0.005
-CUT_MARGIN = 0.025
+EDGE, CUT_MARGIN = 0.005, 0.025
+"""How near the picture's edge a box is at it, and how near a detection may be cut by it."""
 SCORE_SMOOTHING = 1.0
 """Seconds."""
 

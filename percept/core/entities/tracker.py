@@ -33,7 +33,7 @@ WANDER = np.array([0.8, 0.8, 1.3, 1.4])
 """How far a box drifts in a second without really moving, in the detector's jitter."""
 OUTLIER = np.array([30.0, 30.0, 6.0, 6.0])
 """The squared, standardised error from which a measurement is trusted less. Things turn, but don't grow."""
-SAME_BOX = 0.8
+SHIFT_FIT = 0.8
 """The IoU from which a shift begins at a track's box."""
 PAUSE = 0.5
 """Seconds without change after which things have stopped. A repeated frame is not a stop."""
@@ -120,7 +120,7 @@ class Tracker:
             (row, index): fit
             for row, track in enumerate(self.tracks)
             for index, shift in enumerate(shifts)
-            if (fit := iou(track.expected, shift.before)) > SAME_BOX
+            if (fit := iou(track.expected, shift.before)) > SHIFT_FIT
         }
         chosen = assign(pairs)
         if chosen:

@@ -16,7 +16,8 @@ from percept.vision.motion.classification import find_blobs
 
 LEAST_CONFIDENCE = 0.3
 """Of a blob. It is lower than the motion detector's own, since a needless call raises no alarm."""
-STILL_SECONDS = 0.4
+STILL_SECONDS, STILL_SHARE = 0.4, 0.5
+"""A patch lies still if this share of it has not changed for so long."""
 NEW_SCENE = 0.6
 """The share of the picture that must change for the background to be learnt afresh."""
 
@@ -70,4 +71,4 @@ def _may_be_a_thing(blob: Blob, diff: FrameDiff) -> bool:
     if blob.kind is BlobKind.OBJECT and blob.confidence >= LEAST_CONFIDENCE:
         return True
     large = blob.kind is not BlobKind.CLUTTER and blob.area >= LARGE * diff.changed.size
-    return large and blob.still_share(diff, STILL_SECONDS) < 0.5
+    return large and blob.still_share(diff, STILL_SECONDS) < STILL_SHARE

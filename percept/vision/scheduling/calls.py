@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -27,8 +28,11 @@ StartCall = Callable[[Image, int], Future[Found]]
 
 MAX_LATE_FRAMES = 24
 """How many frames are kept while a call runs. Beyond that, every second one is let go."""
-SAME_BOX = 0.4
+SAME_READING = 0.4
 """The IoU from which two readings of one picture show the same thing."""
+RETRY_STEP, LONGEST_RETRY = 0.5, 5.0
+"""Each further failure in a row puts the next call off by so many seconds more, up to the second."""
+WARN_EVERY = 60.0
 USUAL_WAIT = 0.5
 """Seconds for which a call may be under way before a frame that needs one counts as denied."""
 
@@ -67,6 +71,7 @@ class DetectorCalls:
     def __init__(self, camera: str, start_call: StartCall) -> None:
         self._camera, self._start_call = camera, start_call
         self._call: _Call | None = None
+        self._failures, self._failed_at, self._warned_at = 0, -math.inf, -math.inf
         self.count = self.pixels = 0
         self.unwatched: DropReason | None = DropReason.AWAITING_DETECTOR
         """Why nothing can be said of the scene until a call comes back."""
@@ -79,6 +84,10 @@ class DetectorCalls:
     def queued(self) -> bool:
         """Whether the call still waits for its turn, so that it can be given a newer picture."""
         return self._call is not None and not (self._call.future.running() or self._call.future.done())
+
+    def is_paused(self, t: float) -> bool:
+        """Whether it is too soon to try again after failures."""
+        return t - self._failed_at < min(RETRY_STEP * (self._failures - 1), LONGEST_RETRY)
 
     def is_slow(self, t: float) -> bool:
         return self._call is not None and t - self._call.asked > USUAL_WAIT
@@ -107,11 +116,13 @@ class DetectorCalls:
             return None
         self.count += 1
         if error := call.future.exception():
-            if self.unwatched is not DropReason.DETECTOR_FAILED:
+            self._failures, self._failed_at = self._failures + 1, call.answer.t
+            if self._failed_at - self._warned_at >= WARN_EVERY and self._failures == 1:
+                self._warned_at = self._failed_at
                 log.warning("%s: the detector failed: %s", self._camera, error)
             self.unwatched = DropReason.DETECTOR_FAILED
             return None
-        found, self.unwatched = call.future.result(), None
+        found, self.unwatched, self._failures = call.future.result(), None, 0
         self.pixels += found.pixels
         call.answer.detections = call.answer.crop.in_picture(_with_allowed_labels(found, allowed))
         return call.answer
@@ -127,7 +138,7 @@ def _with_allowed_labels(found: Found, allowed: frozenset[str]) -> list[Detectio
     others += [each for each in found.detections if each.label not in allowed]
     kept = [each for each in named if each.score >= CREATE_SCORE]
     for each in [*others, *(each for each in named if each.score < CREATE_SCORE)]:
-        if any(iou(each.box, other.box) > SAME_BOX for other in kept):
+        if any(iou(each.box, other.box) > SAME_READING for other in kept):
             continue
         if each in named:
             kept.append(each)

@@ -30,6 +30,7 @@ NEARLY_WHOLE = 0.75
 _CELL = 32
 """Crops are whole cells of the model's input."""
 _LEAST_CELLS = 8
+"""The shortest side that the model takes."""
 _CUT = 0.01
 """A box that comes this near a crop's border was cut by it."""
 
@@ -89,7 +90,7 @@ def choose_crop(due: Sequence[Target], others: Sequence[Target], size: tuple[int
     height, smallest = whole, 0.0
     for closer in (whole * zoom for zoom in ZOOMS):
         if height >= needed:
-            smallest = KNOWN_SIDE / height
+            smallest = KNOWN_SIDE / height / _widening(size)
             break
         if closer > MOST_ENLARGED * size[1] or not _fits(held, closer, aspect):
             break

@@ -21,6 +21,7 @@ SIDE = 32
 TORSO, BODY = (0.2, 0.08, 0.8, 0.6), (0.03, 0.1, 0.97, 0.9)
 """The part that is matched, of a tall box and of any other. A person's is mostly background and legs."""
 TALL = 1.4
+"""The height over the width from which a box is tall."""
 REACH = 14
 """How far from the expected place a match is looked for, in those pixels."""
 SURPRISE = 1.0

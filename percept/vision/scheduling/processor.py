@@ -40,6 +40,8 @@ SAME_THING = 0.3
 """The IoU from which a box bears on a track."""
 MOVED = 0.2
 """The share of a box that must have changed for it to be more than furniture."""
+SHADOW = 1 / 3, 1 / 8
+"""How far beside and beyond its box a thing changes the picture, in its width and height."""
 EXPLAINED = 0.5
 """The share of a patch of motion that must lie in or beside tracked boxes to be theirs."""
 
@@ -93,15 +95,17 @@ class NeuralProcessor(FrameProcessor):
         if self._activity.is_still(frame) and idle:
             return [Dropped(t, calls.unwatched) if calls.unwatched else Skipped(t)]
         changes = self._activity.find(frame, moving)
-        if changes is None or calls.unwatched:
+        if changes is None:
             self._scheduler.survey()
+        elif calls.unwatched:
+            self._scheduler.survey(1)
         unexplained = [box for box in changes or () if not _is_explained(box, tracks)]
         requests = [*self._scheduler.motion_requests(t, unexplained), self._scheduler.survey_request()]
         busy = tracks or calls.under_way or self._scheduler.due(t, requests)
         measured = self._measure(frame, tracks) if busy else _Measurements()
         requests += measured.requests
         self._due = min(request.due for request in requests)
-        due = self._scheduler.due(t, requests)
+        due = [] if calls.is_paused(t) else self._scheduler.due(t, requests)
         answer, denied = self._detect(frame, due, moving)
         if calls.unwatched:
             return [Dropped(t, calls.unwatched)]
@@ -227,7 +231,8 @@ def _is_explained(box: Box, tracks: Sequence[TrackedBox]) -> bool:
         if k.standing and not is_living(k.label):
             covered += area(box) if iou(box, k.box) > EXPLAINED else 0.0
         elif k.seen or k.standing:
-            covered += overlap(box, grown(k.expected, (k.box[2] - k.box[0]) / 3, (k.box[3] - k.box[1]) / 8))
+            width, height = k.box[2] - k.box[0], k.box[3] - k.box[1]
+            covered += overlap(box, grown(k.expected, SHADOW[0] * width, SHADOW[1] * height))
     return covered > EXPLAINED * area(clamp(box))
 
 

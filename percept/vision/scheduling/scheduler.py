@@ -10,6 +10,7 @@ import numpy as np
 
 from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
+from percept.core.entities.labelling import CLEAR_SCORE
 from percept.core.entities.track import is_cut
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import is_living
@@ -45,7 +46,10 @@ SURVEY_EVERY, SURVEY_CALLS = 300.0, 3
 """The whole picture is searched this often, and this many times in a row in a new scene."""
 BURST = 2.0
 """The most calls of a budget that can be saved up. None is borrowed, so a burst leaves no blind spell."""
+NEAR = 0.08
+"""A share of the picture that is added to a thing's reach, since motion may show only a part of it."""
 _CELLS = 12
+"""Motion is remembered in a grid of this many cells each way."""
 _EARLY = 0.01
 """Seconds by which a call may be early, since frame times are rounded."""
 
@@ -69,15 +73,15 @@ class DetectorScheduler:
         self._moved: Sequence[Box] = ()
 
     def replan(self, plan: CameraPlan) -> None:
-        self._places = {_place(goal) for goal in plan.goals}
+        self._goal_boxes = {_goal_box(goal) for goal in plan.goals}
         self._zones = [Zone(polygon) for polygon in {goal.polygon for goal in plan.goals} if polygon]
         self._lines = [CrossingLine(segment) for segment in {goal.segment for goal in plan.goals} if segment]
         self._labels = plan.goal_labels()
         self.survey()
 
-    def survey(self) -> None:
+    def survey(self, calls: int = SURVEY_CALLS) -> None:
         """Asks for calls on the whole picture, as in a new scene."""
-        self._surveys = SURVEY_CALLS
+        self._surveys = max(self._surveys, calls)
 
     def survey_request(self) -> Request:
         due = -math.inf if self._surveys else self._surveyed_at + SURVEY_EVERY
@@ -109,18 +113,20 @@ class DetectorScheduler:
         doubtful = not (track.number and track.label_sure) or track.label == MOTION_LABEL
         if not self.near_goal(track.box):
             return None
-        if track.standing and measured and (track.stood > LONGEST_WAIT or track.label == MOTION_LABEL):
+        if track.standing and measured and not _needs_check(track):
             return None
         if doubtful:
             wait = min(_backed_off(t - track.first_seen), LONGEST_WAIT if track.standing else STEADY_EVERY)
             wait = wait if track.seen else max(wait, RETRY_EVERY)
         elif track.standing and measured:
-            wait = track.stood
+            wait = max(track.stood - (track.last_seen - track.searched_at), STEADY_EVERY)
+        elif track.standing and may_be_gone:
+            wait = RETRY_EVERY
         elif track.standing:
             wait = max(
                 BACK_OFF * (t - track.last_seen), RETRY_EVERY if is_living(track.label) else STEADY_EVERY
             )
-            wait = min(wait, STEADY_EVERY if may_be_gone else LONGEST_WAIT)
+            wait = min(wait, LONGEST_WAIT)
         elif self._labels and track.label not in self._labels:
             wait = STEADY_EVERY
         elif not (measured and track.seen):
@@ -154,8 +160,8 @@ class DetectorScheduler:
 
     def near_goal(self, box: Box) -> bool:
         """Whether a thing could reach a goal's zone or line before a call had time to label it."""
-        reach = grown(box, 2 * (box[2] - box[0]) + 1 / _CELLS, box[3] - box[1] + 1 / _CELLS)
-        return any(overlap(reach, place) for place in self._places)
+        reach = grown(box, 2 * (box[2] - box[0]) + NEAR, box[3] - box[1] + NEAR)
+        return any(overlap(reach, place) for place in self._goal_boxes)
 
     def _wait_while_moving(self, track: TrackedBox, others: Sequence[TrackedBox], seconds: float) -> float:
         """Returns the shortest of the waits that crowding, speed and a near edge allow."""
@@ -169,16 +175,22 @@ class DetectorScheduler:
         )
         return min(
             STEADY_EVERY * max(1 - shared / (CROWDED * area(box)), 0.0),
-            TRAVEL / max(speed, _EARLY),
+            TRAVEL / speed if speed else STEADY_EVERY,
             EDGE_EVERY if near_edge or (is_cut(box) and speed > WALKING) else STEADY_EVERY,
         )
+
+
+def _needs_check(track: TrackedBox) -> bool:
+    """Whether a thing in an unchanged place is still worth a call, since its label may be wrong."""
+    settled = track.label == MOTION_LABEL or (track.label_sure and track.score >= CLEAR_SCORE)
+    return not settled and track.stood <= LONGEST_WAIT
 
 
 def _backed_off(seconds: float) -> float:
     return BACK_OFF * max(seconds - PATIENCE, 0.0)
 
 
-def _place(goal: GoalPlan) -> Box:
+def _goal_box(goal: GoalPlan) -> Box:
     shape = goal.polygon or goal.segment
     return grown(bounds(shape), 0.01, 0.01) if shape else WHOLE_PICTURE
 

@@ -236,6 +236,41 @@ def test_an_object_that_is_taken_away_is_removed_as_soon_as_detections_confirm_i
     assert 10 < incident.t < 15
 
 
+@pytest.mark.parametrize("since", [0, 30])
+def test_a_thing_that_is_taken_off_a_table_is_missed(since):
+    def on_a_table(image, pixels, t):
+        table = Detection("dining table", 0.6, (0.05, 0.3, 0.95, 0.98))
+        return Found(by_colour(image, pixels, t).detections + (table,) * (t >= since), pixels)
+
+    car = actor((0, 0.5), (40, 0.5), label="car", size=(0.2, 0.15))
+    rig = Rig([car], 60, GoalPlan("gone", When.REMOVED, labels=("car",)), detect=on_a_table)
+    assert [40 < incident.t < 43 for incident in rig.incidents] == [True]
+    assert rig.asked[-1][0] < 45
+
+
+def test_a_thing_that_is_put_back_where_it_was_at_the_start_has_arrived():
+    car = actor((0, 0.5), (60, 0.5), label="car", size=(0.2, 0.15), hidden=[(10, 40)])
+    rig = Rig([car], 50, GoalPlan("came", When.APPEARS, labels=("car",)))
+    assert [incident.subject for incident in rig.incidents] == ["car-1", "car-2"]
+
+
+def test_a_thing_that_went_before_the_light_changed_is_missed_however_few_the_calls():
+    car, passer = (
+        actor((0, 0.5), (40, 0.5), label="car", size=(0.2, 0.15)),
+        actor((33, 0.1), (37, 0.2), y=0.3),
+    )
+    goal = GoalPlan("gone", When.REMOVED, labels=("car",))
+    rig = Rig([car, passer], 110, goal, budget=0.05, light=lambda t, image: image // 3 if t > 44 else image)
+    assert len(rig.incidents) == 1
+
+
+def test_a_broken_detector_is_not_called_on_every_frame():
+    def broken(*question):
+        raise RuntimeError("out of memory")
+
+    assert len(Rig([], 60, SEEN, detect=broken).asked) < 20
+
+
 def test_motion_far_from_every_goal_costs_no_call():
     corner = ((0.9, 0.9), (1, 0.9), (1, 1))
     rig = Rig(
