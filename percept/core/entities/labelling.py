@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from percept.common.geometry import iou
 from percept.core.entities.measurements import INDEPENDENT
-from percept.core.entities.track import TRAVELLED, Track
+from percept.core.entities.track import Track
 from percept.core.inputs import MOTION_LABEL, Detection
 from percept.core.labels import group_of, is_living, may_be_vehicle
 
@@ -24,6 +25,8 @@ MAJORITY = 0.66
 """The share of the votes that a label's group needs to be sure."""
 NEW_FOR = 3.0
 """Seconds in which any track may turn out to have been there all along."""
+LEFT_PLACE = 0.15
+"""The IoU with its first box below which a thing has surely moved, even if only a part of it is detected."""
 GUESS_VOTE = 0.2
 """What a guessed label counts beside one that the detector gave."""
 
@@ -37,7 +40,7 @@ def update(track: Track, detection: Detection, interval: float) -> None:
         _vote(track, detection, interval)
     # A person who has been in the picture all along, unmoving and unclear, is a hydrant or a coat.
     if track.preexisting and is_living(track.label):
-        track.preexisting = track.distance < TRAVELLED / 2
+        track.preexisting = iou(track.box, track.first_box) > LEFT_PLACE
         track.label_sure &= not track.preexisting
 
 
