@@ -28,6 +28,9 @@ def whole_of(track: Track, found: Measurements) -> int | None:
     cut, part = track.detected_box, track.expected
     if track.standing or not (cut and track.seen and track.last_seen > track.detected_at and is_cut(cut)):
         return None
+    if area(part) < HOLDS * area(cut):
+        # It is on its way out, so a whole thing in its place is a newcomer.
+        return None
     for column, detection in enumerate(found.detections):
         less, more = _ratios(detection.box, part)
         holds = overlap(part, detection.box) > HOLDS * area(part) and less < GROWN < more

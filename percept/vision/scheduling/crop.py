@@ -41,7 +41,8 @@ class Target(NamedTuple):
     box: Box
     doubtful: bool = False
     """It is not yet known what it is."""
-    tracked: bool = False
+    required: bool = False
+    """The crop must hold it, even if another target is then enlarged less."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,7 @@ class Crop:
 
 
 def choose_crop(due: Sequence[Target], others: Sequence[Target], size: tuple[int, int]) -> Crop:
-    """Enlarges as much as the first target needs, as far as every track that is due stays in the crop.
+    """Enlarges as much as the first target needs, as far as every required target stays in the crop.
 
     The remaining targets are taken in where they fit.
     """
@@ -86,7 +87,7 @@ def choose_crop(due: Sequence[Target], others: Sequence[Target], size: tuple[int
     whole = math.sqrt(MOST_PIXELS / aspect)
     first = due[0]
     needed = (DOUBTFUL_SIDE if first.doubtful else KNOWN_SIDE) / max(_longer_side(first.box, aspect), 1e-6)
-    held = _joined([_with_context(each, aspect) for each in due if each.tracked or each is first])
+    held = _joined([_with_context(each, aspect) for each in due if each.required or each is first])
     height, smallest = whole, 0.0
     for closer in (whole * zoom for zoom in ZOOMS):
         if height >= needed:

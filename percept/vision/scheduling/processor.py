@@ -71,7 +71,7 @@ class NeuralProcessor(FrameProcessor):
         self._motion: MotionDetector | None = None
         """Finds unnamed things, if a goal counts them."""
         self._picture: Image | None = None
-        self._revision = 0
+        self._revision, self._short_of_calls = 0, False
         self._standing: set[int] = set()
         self.replan(plan)
 
@@ -164,8 +164,13 @@ class NeuralProcessor(FrameProcessor):
         answer = self._take_answer()
         denied = DropReason.AWAITING_DETECTOR if due and calls.is_slow(frame.t) else None
         if due and not calls.under_way and not self._scheduler.spend(frame.t):
+            self._short_of_calls = True
             return answer, DropReason.OVER_BUDGET
         if due and (calls.queued or not calls.under_way):
+            if self._short_of_calls or denied:
+                # No other call will come soon, so nothing that is due may be left out.
+                due = [target._replace(required=True) for target in due]
+            self._short_of_calls = False
             # Whatever else moves comes along, if it fits in the crop.
             calls.start(frame, choose_crop(due, [Target(box) for box in moving], frame.size))
         return answer or self._take_answer(), denied

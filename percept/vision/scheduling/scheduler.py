@@ -134,7 +134,7 @@ class DetectorScheduler:
         else:
             wait = self._wait_while_moving(track, others, t - track.last_seen)
         return Request(
-            track.searched_at + max(wait, SHORTEST_WAIT), Target(track.expected, doubtful, tracked=True)
+            track.searched_at + max(wait, SHORTEST_WAIT), Target(track.expected, doubtful, required=True)
         )
 
     def due(self, t: float, requests: Sequence[Request]) -> list[Target]:

@@ -20,12 +20,12 @@ SIZES = st.sampled_from([HD, (160, 120), (1080, 1920), (960, 1080), (5120, 1440)
 def test_a_crop_holds_its_first_target_and_every_due_track_at_a_bounded_cost(due, size):
     crop = choose_crop(due, [], size)
     assert crop.pixels <= MOST_PIXELS
-    for target in (due[0], *(each for each in due if each.tracked)):
+    for target in (due[0], *(each for each in due if each.required)):
         assert overlap(target.box, crop.region) == pytest.approx(area(target.box))
 
 
 def test_a_small_thing_is_enlarged_unless_that_leaves_out_a_track_that_is_due():
-    other = Target((0.8, 0.6, 0.9, 0.95), tracked=True)
+    other = Target((0.8, 0.6, 0.9, 0.95), required=True)
     assert area(choose_crop([FAR], [other], HD).region) < 0.1
     assert choose_crop([FAR, other], [], HD).region == WHOLE_PICTURE
 
