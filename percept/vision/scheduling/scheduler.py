@@ -10,7 +10,7 @@ import numpy as np
 
 from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
-from percept.core.entities.labelling import CLEAR_SCORE
+from percept.core.entities.labelling import CLEAR_SCORE, DOUBTFUL_SCORE
 from percept.core.entities.track import is_cut
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import is_living
@@ -26,6 +26,8 @@ WALKING = 0.25
 """The speed, in its own size a second, from which a thing at the picture's edge is coming in or leaving."""
 CROWDED = 0.4
 """The share of a box that others overlap, at which it gets a call on every frame."""
+DOUBLED = 0.2
+"""The same, from which a weak new box is in no hurry."""
 EDGE_EVERY = 0.4
 """Seconds between calls for a thing that is about to pass a zone's border, a line or the picture's edge."""
 RETRY_EVERY = 0.4
@@ -117,7 +119,9 @@ class DetectorScheduler:
             return None
         if doubtful:
             wait = min(_backed_off(t - track.first_seen), LONGEST_WAIT if track.standing else STEADY_EVERY)
-            wait = wait if track.seen else max(wait, RETRY_EVERY)
+            # A weak box on top of another is mostly the same thing drawn twice.
+            doubled = track.score < DOUBTFUL_SCORE and _overlapped(track, others) > DOUBLED
+            wait = wait if track.seen and not doubled else max(wait, RETRY_EVERY)
         elif track.standing and measured:
             wait = max(track.stood - (track.last_seen - track.searched_at), STEADY_EVERY)
         elif track.standing and may_be_gone:
@@ -166,7 +170,6 @@ class DetectorScheduler:
     def _wait_while_moving(self, track: TrackedBox, others: Sequence[TrackedBox], seconds: float) -> float:
         """Returns the shortest of the waits that crowding, speed and a near edge allow."""
         box, (across, down) = track.expected, np.divide(track.move, max(seconds, _EARLY))
-        shared = sum(overlap(box, other.expected) for other in others if other is not track and other.number)
         speed = math.hypot(across, down) / max(box[2] - box[0], box[3] - box[1])
         here = x, y = foot(box)
         soon = x + across * EDGE_EVERY, y + down * EDGE_EVERY
@@ -174,10 +177,18 @@ class DetectorScheduler:
             zone.covers(here) != zone.covers(soon) for zone in self._zones
         )
         return min(
-            STEADY_EVERY * max(1 - shared / (CROWDED * area(box)), 0.0),
+            STEADY_EVERY * max(1 - _overlapped(track, others) / CROWDED, 0.0),
             TRAVEL / speed if speed else STEADY_EVERY,
             EDGE_EVERY if near_edge or (is_cut(box) and speed > WALKING) else STEADY_EVERY,
         )
+
+
+def _overlapped(track: TrackedBox, others: Sequence[TrackedBox]) -> float:
+    """Returns the share of its box that entities overlap."""
+    shared = sum(
+        overlap(track.expected, other.expected) for other in others if other is not track and other.number
+    )
+    return shared / max(area(track.expected), 1e-9)
 
 
 def _needs_check(track: TrackedBox) -> bool:
