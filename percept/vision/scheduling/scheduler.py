@@ -171,6 +171,7 @@ class DetectorScheduler:
         """Returns the shortest of the waits that crowding, speed and a near edge allow."""
         box, (across, down) = track.expected, np.divide(track.move, max(seconds, _EARLY))
         speed = math.hypot(across, down) / max(box[2] - box[0], box[3] - box[1])
+        cut = is_cut(box) or is_cut(track.detected_box or box)
         here = x, y = foot(box)
         soon = x + across * EDGE_EVERY, y + down * EDGE_EVERY
         near_edge = any(line.passes_through(here, soon) for line in self._lines) or any(
@@ -179,7 +180,7 @@ class DetectorScheduler:
         return min(
             STEADY_EVERY * max(1 - _overlapped(track, others) / CROWDED, 0.0),
             TRAVEL / speed if speed else STEADY_EVERY,
-            EDGE_EVERY if near_edge or (is_cut(box) and speed > WALKING) else STEADY_EVERY,
+            EDGE_EVERY if near_edge or (cut and speed > WALKING) else STEADY_EVERY,
         )
 
 
