@@ -67,8 +67,8 @@ def write_watch(folder, actors, until, goals=None, **more):
     return folder / "watch.yaml"
 
 
-def percept(*words, status=0, **options):
-    done = subprocess.run([*PERCEPT, *map(str, words)], capture_output=True, text=True, **options)
+def percept(*words, status=0, command=PERCEPT, **options):
+    done = subprocess.run([*command, *map(str, words)], capture_output=True, text=True, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done

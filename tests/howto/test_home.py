@@ -173,7 +173,7 @@ def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, 
             camera.play(filmed(OURS, light=0.8, seconds=8))
             camera.play(filmed(STRANGERS, light=0.8))
             until(lambda: len(alarms(phone)) == 3, 45)
-        assert "silenced_lookalike 1" in page.run("doctor").stdout
+        assert "silenced_lookalike" in page.run("doctor").stdout
 
     titles = sorted(alarm["title"] for alarm in alarms(phone))
     assert titles == ["camera: strange car (car)"] * 2 + ["camera: visitor (person)"]

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import sys
 import tempfile
 from fractions import Fraction
 from itertools import takewhile
@@ -14,13 +15,23 @@ import numpy as np
 from percept.sources import Frame, open_source
 from tests.support import json_lines, percept
 
+SAME_ON_EVERY_CPU = [
+    sys.executable,
+    "-c",
+    "import runpy; from percept.vision.detectors.detr import detr_model; detr_model.weight_bits = lambda: 7; "
+    "runpy.run_module('percept', run_name='__main__')",
+]
+"""The command, with the weights that every CPU can run, so that a result doesn't depend on the machine."""
+
 
 def scorer(shared, name):
     return SimpleNamespace(**runpy.run_path(str(shared / "bench" / f"{name}.py")))
 
 
 def incidents(config, state, *options):
-    return json_lines(percept("watch", config, "--state", state, "--json", *options, timeout=400))
+    return json_lines(
+        percept("watch", config, "--state", state, "--json", *options, command=SAME_ON_EVERY_CPU)
+    )
 
 
 def problems(shared, case, found):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support import json_lines, percept
-from tests.vision.footage import errors, incidents, problems
+from tests.support import percept
+from tests.vision.footage import SAME_ON_EVERY_CPU, errors, incidents, problems
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,9 @@ def test_the_case_holds(shared, tmp_path, case):
 
 def test_six_visitors_take_few_calls(shared, tmp_path):
     options = "--label", "person", "--fps", 5, "--out", tmp_path / "tracks.txt", "--json"
-    cost = json.loads(percept("track", shared / "data/clips/six-visitors.mp4", *options).stdout)
+    cost = json.loads(
+        percept("track", shared / "data/clips/six-visitors.mp4", *options, command=SAME_ON_EVERY_CPU).stdout
+    )
     assert 6 <= cost["detector_calls"] <= 120
 
 
@@ -30,7 +32,7 @@ def test_three_bottles_share_an_appearance_and_differ_in_continuity(shared, tmp_
     goals = {"here": {"when": "appears", "label": "bottle"}, "taken": {"when": "removed", "label": "bottle"}}
     config = {"cameras": {"cam": {"source": str(shared / "data/clips/three-bottles.mp4")}}, "goals": goals}
     (tmp_path / "watch.yaml").write_text(json.dumps(config))
-    found = json_lines(percept("watch", tmp_path / "watch.yaml", "--state", tmp_path, "--json"))
+    found = incidents(tmp_path / "watch.yaml", tmp_path)
     here, taken = ([i for i in found if i["goal"] == goal] for goal in goals)
     left, middle, right = sorted(here[:3], key=lambda i: i["box"][0])
 
