@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo
 from percept.common.errors import suggest
 from percept.config import limits
 from percept.config.errors import ConfigError
-from percept.config.fields import Labels, Rate, Section, Words, choice, named_entries, text
+from percept.config.fields import Flag, Labels, Rate, Section, Words, choice, named_entries, text
 from percept.config.locations import (
     STDIN,
     Transport,
@@ -115,6 +115,7 @@ class CameraConfig(Section):
     main_stream: Annotated[str, BeforeValidator(_main_stream)] | None = Field(None, repr=False)
     transport: Annotated[Transport, BeforeValidator(choice(Transport))] = Transport.TCP
     hardware: Annotated[str | None, BeforeValidator(_hardware)] = None
+    join: Flag = True
     fps: Rate | None = None
     detector: Annotated[str, BeforeValidator(_detector)] = "auto"
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
