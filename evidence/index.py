@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from evidence import sqlite
+from evidence.database_files import FileChange, OpenFiles
 from evidence.handles import EvidenceHandle, siblings
 from evidence.item_files import footprint
 from evidence.records import Eviction, EvidenceError, LossReason
@@ -18,6 +20,11 @@ TOMBSTONES = {False: 10_000, True: 100_000}
 
 WEIGHTS = 10_000
 """How many episodes' importance is kept apart from the items, for episodes that have no item yet."""
+EMPTY_BYTES = 100_000
+"""What the index may take without counting towards the size cap. An empty one takes about half of it."""
+LARGEST_SHARE = 0.4
+"""The most of the size cap that the index takes from the items."""
+_TOMBSTONE_SHARE, _TOMBSTONE_BYTES, _FEWEST_TOMBSTONES = 0.15, 220, 1_500
 DEFAULT_IMPORTANCE = 0.5
 TIMEOUT = 5.0
 """Seconds to wait for another writer."""
@@ -47,7 +54,6 @@ CREATE INDEX IF NOT EXISTS tombstones_by_number ON tombstones (incident, number)
 CREATE TABLE IF NOT EXISTS counts (reason TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
 """
 MIGRATIONS = (_FORMAT_1,)
-FORMAT = len(MIGRATIONS)
 _LOSS_COLUMNS = "handle, episode, kind, incident, bytes, at, reason"
 
 
@@ -88,36 +94,73 @@ class EvidenceIndex:
         # A write-protected copy has no journal, and SQLite could not make one to read it by.
         frozen = not create and not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
         self._db = sqlite.connect(path, "immutable" if frozen else "write", timeout=TIMEOUT)
+        self.is_copy = False
+        """Whether this is a read-only copy, which has the newest format while the file has an older one."""
+        self._scale = 1.0
         try:
             self._prepare(path, create)
         except BaseException:
             self._db.close()
             raise
+        self.files = OpenFiles(path)
 
     def _prepare(self, path: Path, create: bool) -> None:
         version = sqlite.format_version(self._db)
-        if version > FORMAT:
+        if version > len(MIGRATIONS):
             raise EvidenceError(
                 f"{path}: this evidence store has format {version}, and this version of Percept "
-                f"reads up to {FORMAT}. Upgrade Percept, or use another state folder"
+                f"reads up to {len(MIGRATIONS)}. Upgrade Percept, or use another state folder"
             )
         if version == 0 and not create:
             raise FileNotFoundError(path)
         sqlite.configure(
             self._db, synchronous="FULL", cache_size=-256, wal_autocheckpoint=128, journal_size_limit=600_000
         )
-        if version == 0:
+        if create:
             sqlite.configure(self._db, journal_mode="WAL")
             sqlite.migrate(self._db, MIGRATIONS)
+        elif version < len(MIGRATIONS):
+            # An older watch may still be writing the file.
+            with closing(self._db) as older:
+                self._db, self.is_copy = sqlite.temporary_copy(older), True
+            sqlite.migrate(self._db, MIGRATIONS)
+            sqlite.configure(self._db, query_only="ON")
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._db.in_transaction
 
     def close(self) -> None:
         self._db.close()
 
-    def transaction(
-        self, *, durable: bool = True, timeout: float | None = None
-    ) -> AbstractContextManager[object]:
-        """Returns a transaction that holds the write lock, against other processes too."""
-        return sqlite.transaction(self._db, durable=durable, timeout=timeout)
+    def release_files(self, change: FileChange) -> None:
+        """Closes the connection after another program has changed its files."""
+        self.files.release(self._db, change)
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True, timeout: float | None = None) -> Iterator[None]:
+        """Runs a transaction that holds the write lock, against other processes too."""
+        with sqlite.transaction(self._db, durable=durable, timeout=timeout):
+            yield
+        self.files.note_own_writes()
+
+    def capped_bytes(self, max_size: float) -> int:
+        """Returns the bytes of the index that count towards the size cap."""
+        return int(min(max(sqlite.used_bytes(self._db) - EMPTY_BYTES, 0), LARGEST_SHARE * max_size))
+
+    def limit_to(self, max_size: int) -> None:
+        """Keeps only as many losses and weights as suit a store of this size."""
+        fitting = max(_TOMBSTONE_SHARE * max_size / _TOMBSTONE_BYTES, _FEWEST_TOMBSTONES)
+        self._scale = min(fitting / TOMBSTONES[True], 1.0)
+        for tier in TOMBSTONES:
+            self._drop_old_tombstones(tier)
+        self._drop_old_weights()
+
+    def shrink(self) -> None:
+        """Gives free pages back to the disk, if they are a large part of the file."""
+        if sqlite.file_bytes(self._db) > 1.25 * sqlite.used_bytes(self._db) + EMPTY_BYTES:
+            sqlite.shrink(self._db)
+            self.files.note_own_writes()
 
     def order_by(self, *, weighed: bool) -> None:
         """Indexes only the eviction order that is in use, so that writes pay for one."""
@@ -166,8 +209,12 @@ class EvidenceIndex:
         execute(
             "UPDATE items SET importance = ? WHERE handle BETWEEN ? AND ?", (importance, *siblings(prefix))
         )
-        latest = execute("REPLACE INTO weights VALUES (NULL, ?, ?)", (prefix, importance)).lastrowid
-        execute("DELETE FROM weights WHERE id <= ? - ?", (latest, WEIGHTS))
+        execute("REPLACE INTO weights VALUES (NULL, ?, ?)", (prefix, importance))
+        self._drop_old_weights()
+
+    def _drop_old_weights(self) -> None:
+        kept = round(WEIGHTS * self._scale)
+        self._db.execute("DELETE FROM weights WHERE id <= (SELECT max(id) FROM weights) - ?", (kept,))
 
     def importance_of(self, prefix: str) -> float:
         found = self._db.execute("SELECT importance FROM weights WHERE prefix = ?", (prefix,)).fetchone()
@@ -194,8 +241,13 @@ class EvidenceIndex:
             f"INSERT INTO tombstones ({_LOSS_COLUMNS}, number) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (loss.handle, loss.episode, loss.kind, tier, loss.bytes, loss.at, loss.reason.value, number),
         )
-        execute(
-            "DELETE FROM tombstones WHERE incident = ? AND number <= ?", (tier, number - TOMBSTONES[tier])
+        self._drop_old_tombstones(tier)
+
+    def _drop_old_tombstones(self, tier: bool) -> None:
+        self._db.execute(
+            "DELETE FROM tombstones WHERE incident = ?1"
+            " AND number <= (SELECT losses FROM totals WHERE incident = ?1) - ?2",
+            (tier, round(TOMBSTONES[tier] * self._scale)),
         )
 
     def count(self, reason: LossReason, more: int) -> None:

@@ -28,6 +28,7 @@ from evidence.records import (
     PinError,
     PinRefusal,
 )
+from evidence.unrecorded import UnrecordedUpdates
 
 FAULTS = (OSError, sqlite3.Error)
 """What a full, failing or missing disk raises."""
@@ -46,6 +47,7 @@ class EvidenceReader:
         # Refusals that a writer could not put on disk yet.
         self._unsaved: dict[str, Eviction] = {}
         self._unsaved_counts: Counter[LossReason] = Counter()
+        self._unrecorded = UnrecordedUpdates(self.folder)
         try:
             self._index()
         except FAULTS as fault:
@@ -101,12 +103,18 @@ class EvidenceReader:
         return None
 
     def recall(self, episodes: Iterable[str]) -> None:
-        """Counts one recall of each episode, which delays its eviction. A busy or failing store skips it."""
+        """Counts one recall of each episode, which delays its eviction. It does not wait for a busy store."""
         prefixes = list(dict.fromkeys(map(episode_prefix, episodes)))
-        with self._lock, suppress(*FAULTS, EvidenceError):
-            for start in range(0, len(prefixes), _RECALLED_AT_ONCE):
-                with self._index().transaction(durable=False, timeout=_RECALL_TIMEOUT):
-                    self._index().recall(prefixes[start : start + _RECALLED_AT_ONCE])
+        with self._lock:
+            try:
+                while prefixes:
+                    index = self._index()
+                    with index.transaction(durable=False, timeout=_RECALL_TIMEOUT):
+                        index.recall(prefixes[:_RECALLED_AT_ONCE])
+                    del prefixes[:_RECALLED_AT_ONCE]
+            except (*FAULTS, EvidenceError):
+                if self._exists():
+                    self._unrecorded.add("recalls", len(prefixes))
 
     def pin(self, name: str) -> Pin:
         """Pins an episode, named by its id or by one of its handles. It raises `PinError` if it can't."""
@@ -140,6 +148,7 @@ class EvidenceReader:
                 index = self._index()
                 plain, incidents = index.totals(incident=False), index.totals(incident=True)
                 limits, counts = index.settings(), Counter(index.counts()) + self._unsaved_counts
+                index_bytes = index.capped_bytes(limits.get("max_size", 0))
             except FAULTS as fault:
                 self._disconnect()
                 problem = self._explain(fault) if self._exists() or self._unsaved else None
@@ -163,6 +172,8 @@ class EvidenceReader:
             evictions={reason: count for reason, count in counts.items() if reason.evicts},
             refusals={reason: count for reason, count in counts.items() if not reason.evicts},
             damaged_indexes=damaged,
+            index_bytes=index_bytes,
+            unrecorded=self._unrecorded.counts(),
         )
 
     def evictions(self, limit: int = 100) -> list[Eviction]:
@@ -193,16 +204,25 @@ class EvidenceReader:
         """Runs a change that a person asked for, and so raises EvidenceError if it fails."""
         with self._lock:
             try:
-                with self._index().transaction():
-                    yield self._index()
+                with (index := self._index()).transaction():
+                    yield index
             except FAULTS as fault:
                 raise EvidenceError(f"{self.folder}: could not {what}: {cause(fault)}") from fault
 
     def _index(self) -> EvidenceIndex:
-        """Connects on demand, so that a store that appears or recovers later is found."""
+        """Connects on demand, so that a store that appears, recovers or is replaced later is found."""
+        if self._connected is not None and not self._connected.in_transaction:
+            self._drop_if_changed(self._connected)
         if self._connected is None:
             self._connected = self._connect()
         return self._connected
+
+    def _drop_if_changed(self, index: EvidenceIndex) -> None:
+        if change := index.files.change(check_damage=False):
+            self._connected = None
+            index.release_files(change)
+        elif index.is_copy:
+            self._disconnect()
 
     def _connect(self) -> EvidenceIndex:
         return EvidenceIndex(self.folder, create=False)

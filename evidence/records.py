@@ -166,7 +166,7 @@ class EvidenceUsage:
 
     bytes: int = 0
     disk_bytes: int = 0
-    """The bytes with each item rounded up to whole disk blocks. This is what `max_size` caps."""
+    """The bytes with each item rounded up to whole disk blocks. `max_size` caps these and `index_bytes`."""
     items: int = 0
     incident_items: int = 0
     max_size: int | None = None
@@ -185,6 +185,10 @@ class EvidenceUsage:
     """Names of index files that were found damaged and set aside."""
     fault: str | None = None
     """Why the store can't be read, if so."""
+    index_bytes: int = 0
+    """The bytes of the index that count towards `max_size`."""
+    unrecorded: dict[str, int] = field(default_factory=dict)
+    """How many `recalls` and `weights` could not be recorded, since the index was busy or failing."""
 
     def to_json(self) -> dict[str, object]:
         return asdict(self)

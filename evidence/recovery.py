@@ -7,10 +7,9 @@ import shutil
 import sqlite3
 from contextlib import suppress
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 
-from evidence import item_files, pins
+from evidence import database_files, item_files, pins
 from evidence.index import NAME, EvidenceIndex, IndexRow
 
 _NEARLY_FULL = 256_000
@@ -19,7 +18,7 @@ _NEARLY_FULL = 256_000
 def is_disk_full(fault: Exception, folder: Path) -> bool:
     if isinstance(fault, OSError):
         return fault.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    if _code(fault) == sqlite3.SQLITE_FULL:
+    if database_files.error_code(fault) == sqlite3.SQLITE_FULL:
         return True
     # SQLite has other names for a full disk when it is a journal that can't be made.
     with suppress(OSError):
@@ -29,24 +28,13 @@ def is_disk_full(fault: Exception, folder: Path) -> bool:
 
 def is_temporary(fault: Exception, folder: Path) -> bool:
     """Returns whether trying again later can help."""
-    return is_disk_full(fault, folder) or _code(fault) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
+    code = database_files.error_code(fault)
+    return is_disk_full(fault, folder) or code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
 
-def is_damage(fault: Exception) -> bool:
-    return _code(fault) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-def _code(fault: Exception) -> int:
-    """Returns SQLite's primary result code, which is the low byte of the extended one."""
-    return getattr(fault, "sqlite_errorcode", 0) & 0xFF
-
-
-def set_aside(folder: Path) -> None:
-    """Moves a damaged index out of the way, under a name that is not taken."""
-    name = next(name for number in count(1) if not (folder / (name := f"damaged-{number}.db")).exists())
-    for journal in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            (folder / f"{NAME}{journal}").rename(folder / f"{name}{journal}")
+def set_aside(folder: Path) -> str:
+    """Moves a damaged index out of the way, and returns its new name."""
+    return database_files.set_aside(folder / NAME, "damaged-{}.db".format).name
 
 
 def remove_orphans(folder: Path, index: EvidenceIndex) -> None:

@@ -43,8 +43,28 @@ def configure(db: sqlite3.Connection, **pragmas: str | int) -> None:
 
 def format_version(db: sqlite3.Connection) -> int:
     """Returns how many migrations the database has had."""
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    return version
+    return _pragma(db, "user_version")
+
+
+def used_bytes(db: sqlite3.Connection) -> int:
+    """Returns the size of the database without its free pages."""
+    return file_bytes(db) - _pragma(db, "freelist_count") * _pragma(db, "page_size")
+
+
+def file_bytes(db: sqlite3.Connection) -> int:
+    """Returns the size that the file has once its journal is written back."""
+    return _pragma(db, "page_count") * _pragma(db, "page_size")
+
+
+def shrink(db: sqlite3.Connection) -> None:
+    """Gives the free pages back to the disk. This rewrites the whole database."""
+    db.execute("VACUUM")
+    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    value: int = db.execute(f"PRAGMA {name}").fetchone()[0]
+    return value
 
 
 def migrate(db: sqlite3.Connection, migrations: Sequence[str]) -> None:
@@ -93,7 +113,7 @@ def transaction(
             pragmas["synchronous"] = "NORMAL"
         if timeout is not None:
             pragmas["busy_timeout"] = round(timeout * 1000)
-    before = {name: db.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas}
+    before = {name: _pragma(db, name) for name in pragmas}
     try:
         configure(db, **pragmas)
         db.execute(begin)

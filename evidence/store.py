@@ -13,8 +13,9 @@ from os import PathLike
 from pathlib import Path
 
 from evidence import admission, item_files, pins, recovery
+from evidence.database_files import FileChange, is_damage
 from evidence.handles import EvidenceHandle, episode_prefix, handle_for
-from evidence.index import EvidenceIndex, IndexRow
+from evidence.index import NAME, EvidenceIndex, IndexRow
 from evidence.reader import FAULTS, EvidenceReader, cause
 from evidence.records import Eviction, EvidenceError, EvidenceItem, LossReason
 
@@ -37,6 +38,8 @@ class EvidenceStore(EvidenceReader):
     Writing never raises for want of room: the handle then resolves to the reason. Episodes that did not fire
     are evicted before incidents. Within each, the least recalled go first, then (if `weighed`) the least
     important, then the oldest.
+
+    A lost index is rebuilt from the files, and `on_index_lost` is told of it in words.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class EvidenceStore(EvidenceReader):
         weighed: bool = False,
         pinned_share: float = 0.25,
         clock: Callable[[], float] = time.time,
+        on_index_lost: Callable[[str], None] = lambda _: None,
     ) -> None:
         if not (max_size > 0 and keep_for > 0 and episode_budget > 0):
             raise EvidenceError("max_size, keep_for and episode_budget must be above 0")
@@ -56,7 +60,9 @@ class EvidenceStore(EvidenceReader):
             raise EvidenceError("pinned_share must be from 0 to 1")
         self.weighed, self.pinned_share = weighed, pinned_share
         self.max_size, self.keep_for, self.episode_budget = max_size, keep_for, episode_budget
-        self._closed = False
+        self.problem: str | None = None
+        """Why the latest write failed, until a later one or a sweep succeeds."""
+        self._closed, self._on_index_lost = False, on_index_lost
         super().__init__(folder, clock=clock)
         self.sweep()
 
@@ -81,16 +87,19 @@ class EvidenceStore(EvidenceReader):
             raise ValueError("evidence can't be empty")
         with self._lock:
             try:
-                with self._transaction() as transaction:
-                    self._expire(transaction)
-                    incident = admission.rank(transaction.index, episode, incident)
-                    for item in items:
-                        self._put(transaction, episode, item, incident)
+                try:
+                    self._put_all(episode, items, incident)
+                except sqlite3.DatabaseError as fault:
+                    if not is_damage(fault):
+                        raise
+                    self._put_all(episode, items, incident)  # The damaged index has been set aside.
+                self.problem = None
             except FAULTS as fault:
                 full = recovery.is_disk_full(fault, self.folder)
                 reason = LossReason.DISK_FULL if full else LossReason.WRITE_FAILED
                 for item in items:
                     self.refuse(episode, item.kind, reason, incident=incident)
+                self.problem = "the disk is full" if full else cause(fault)
         return handles
 
     def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> EvidenceHandle:
@@ -108,9 +117,14 @@ class EvidenceStore(EvidenceReader):
 
     def set_importance(self, episode: str, importance: float) -> None:
         """Sets the importance of the episode's items, present and future, also if not `weighed`."""
-        if math.isfinite(importance):
-            with self._lock, suppress(*FAULTS, EvidenceError), self._index().transaction(durable=False):
-                self._index().set_importance(episode_prefix(episode), importance)
+        if not math.isfinite(importance):
+            return
+        with self._lock:
+            try:
+                with (index := self._index()).transaction(durable=False):
+                    index.set_importance(episode_prefix(episode), importance)
+            except (*FAULTS, EvidenceError):
+                self._unrecorded.add("weights", 1)
 
     def budget_left(self, episode: str) -> int:
         """Returns the bytes that are left of the episode's budget."""
@@ -126,8 +140,14 @@ class EvidenceStore(EvidenceReader):
             with self._transaction() as transaction:
                 self._expire(transaction)
                 self._make_room(transaction, 0, sparing="ev_none")
-            gone = len(transaction.evicted)
+            gone, self.problem = len(transaction.evicted), None
+            transaction.index.shrink()
         return gone
+
+    def check_index(self) -> None:
+        """Rebuilds the index now, and not at the next write, if it has been deleted or overwritten."""
+        with self._lock, suppress(*FAULTS, EvidenceError):
+            self._index()
 
     def close(self) -> None:
         with self._lock:
@@ -144,10 +164,31 @@ class EvidenceStore(EvidenceReader):
         try:
             return self._open()
         except sqlite3.DatabaseError as fault:
-            if not recovery.is_damage(fault):
+            if not is_damage(fault):
                 raise
-        recovery.set_aside(self.folder)
+            self._set_index_aside(f"is damaged ({fault})")
         return self._open()
+
+    def _drop_if_changed(self, index: EvidenceIndex) -> None:
+        change = index.files.change(check_damage=True)
+        if change is None or change is FileChange.WRITTEN:
+            return
+        self._connected = None
+        try:
+            if change is FileChange.OVERWRITTEN:
+                self._set_index_aside(change)
+            elif change is not FileChange.JOURNAL_LOST:
+                self._on_index_lost(
+                    f"{self.folder / NAME} {change}, and is rebuilt from the files that are left"
+                )
+        finally:
+            index.release_files(change)
+
+    def _set_index_aside(self, why: str) -> None:
+        name = recovery.set_aside(self.folder)
+        self._on_index_lost(
+            f"{self.folder / NAME} {why}. It is set aside as {name}, and rebuilt from the files"
+        )
 
     def _open(self) -> EvidenceIndex:
         index = EvidenceIndex(self.folder, create=True)
@@ -167,6 +208,7 @@ class EvidenceStore(EvidenceReader):
                     in_use=True,
                 )
                 index.order_by(weighed=self.weighed)
+                index.limit_to(self.max_size)
                 pins.release_excess(self.folder, index)
         except BaseException:
             index.close()
@@ -183,8 +225,6 @@ class EvidenceStore(EvidenceReader):
         """Writes files before the commit and deletes them after it, so a crash leaves only orphans."""
         if self._closed:
             raise OSError("the store is closed")
-        if not self._exists():
-            self._disconnect()
         transaction = _Transaction(self._index())
         try:
             with transaction.index.transaction():
@@ -194,9 +234,9 @@ class EvidenceStore(EvidenceReader):
                     item_files.sync_folder(subfolder)
         except BaseException as fault:
             item_files.remove(transaction.written)
-            if isinstance(fault, sqlite3.DatabaseError) and recovery.is_damage(fault):
+            if is_damage(fault):
                 self._disconnect()
-                recovery.set_aside(self.folder)
+                self._set_index_aside(f"is damaged ({fault})")
             raise
         self._unsaved.clear()
         self._unsaved_counts.clear()
@@ -214,6 +254,13 @@ class EvidenceStore(EvidenceReader):
             return index.find(handle) is not None or index.last_loss(handle) is LossReason.ERASED
         return False
 
+    def _put_all(self, episode: str, items: Sequence[EvidenceItem], incident: bool) -> None:
+        with self._transaction() as transaction:
+            self._expire(transaction)
+            incident = admission.rank(transaction.index, episode, incident)
+            for item in items:
+                self._put(transaction, episode, item, incident)
+
     def _put(self, transaction: _Transaction, episode: str, item: EvidenceItem, incident: bool) -> None:
         index, handle, size = transaction.index, handle_for(episode, item.kind), len(item.data)
         episode_rows = index.episode_of(handle)
@@ -229,7 +276,7 @@ class EvidenceStore(EvidenceReader):
             index.episode_of(handle),
             size,
             incident,
-            max_size=self.max_size,
+            max_size=self.max_size - index.capped_bytes(self.max_size),
             episode_budget=self.episode_budget,
         ):
             index.add_tombstone(Eviction(handle, episode, item.kind, incident, size, self._clock(), reason))
@@ -251,6 +298,7 @@ class EvidenceStore(EvidenceReader):
     def _make_room(self, transaction: _Transaction, needed: int, *, sparing: str) -> None:
         index = transaction.index
         used = index.totals(incident=False).disk_bytes + index.totals(incident=True).disk_bytes
+        used += index.capped_bytes(self.max_size)
         while used + needed > self.max_size and (rows := index.next_to_evict(sparing, weighed=self.weighed)):
             self._drop(transaction, rows, LossReason.SIZE_CAP)
             used -= sum(item_files.footprint(row.bytes) for row in rows)

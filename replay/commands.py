@@ -95,6 +95,7 @@ def export(
     from percept.common.periods import parse_range
     from percept.common.units import format_size
     from percept.core.records import Fired
+    from percept.runtime.formats import refuse_newer_state
     from percept.store.state import State
     from percept.store.timezone import state_timezone
     from percept.trace import RollingTrace
@@ -102,6 +103,7 @@ def export(
     from percept.trace.file_writer import TraceFile
 
     place = State.at(state)
+    refuse_newer_state(place)
     tz = state_timezone(place)
     first, end = parse_range(since, until, time.time(), tz)
     if first is not None and end is not None and first >= end:

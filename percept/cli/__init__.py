@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 
+from percept.cli.output import discard_unwritten, note, open_closed_streams
 from percept.common.errors import InputError, PerceptError
 from percept.common.threads import thread_limits
 
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 def main() -> None:
     """Runs the command line, and turns an error into one line on stderr and an exit status."""
     os.environ.update(thread_limits())
+    open_closed_streams()
     try:
         sys.exit(_run())
     except PerceptError as error:
@@ -22,6 +24,8 @@ def main() -> None:
         sys.exit(error.status)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        discard_unwritten()
 
 
 def _run() -> int | None:
@@ -30,7 +34,6 @@ def _run() -> int | None:
 
     from percept.cli.app import make_app
     from percept.cli.logs import show_logs
-    from percept.cli.output import note
 
     show_logs()
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import say, say_json, state_flag
+
+log = logging.getLogger(__name__)
 
 
 def backup(
@@ -19,12 +22,19 @@ def backup(
 ) -> None:
     """Copy the state consistently, also while a watch runs."""
     from percept.common.units import format_size
+    from percept.runtime.formats import refuse_newer_state
     from percept.store.backup import back_up
     from percept.store.state import State
 
-    back_up(State.at(state), folder.absolute(), evidence=not no_evidence)
+    place = State.at(state)
+    refuse_newer_state(place)
+    damaged = back_up(place, folder.absolute(), evidence=not no_evidence)
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    for path, why in damaged.items():
+        log.warning("%s is damaged (%s), and so is its copy. See: percept doctor", path, why)
     if as_json:
-        say_json({"folder": str(folder.absolute()), "bytes": size})
+        say_json({"folder": str(folder.absolute()), "bytes": size, "damaged": list(map(str, damaged))})
     else:
         say(f"Copied {format_size(size)}. To use the copy, give any command{state_flag(folder)}")
+    if damaged.keys() & {place.database, place.memory}:  # A watch can make up for the others.
+        raise typer.Exit(1)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import csv
 import json
+import os
 import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -26,8 +28,30 @@ def say(text: str = "") -> None:
 
 
 def note(text: str = "") -> None:
-    """Prints a line that is no part of the result to stderr."""
+    """Prints a line that is no part of the result to stderr. A failure to do so ends no command."""
+    with suppress(OSError):
+        write_note(text)
+
+
+def write_note(text: str) -> None:
+    """Does what `note` does, but raises `OSError`."""
     print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def open_closed_streams() -> None:
+    """Lets stdout and stderr discard what they are given, where the caller has closed them."""
+    for name in "stdout", "stderr":
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+
+
+def discard_unwritten() -> None:
+    """Drops what stdout and stderr could not write, which Python would try again and complain of at exit."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say_json(document: object) -> None:

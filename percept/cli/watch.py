@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from percept.runtime.watch import RunningWatch
 
 log = logging.getLogger(__name__)
+
+READER_WAIT = 2.0
+"""Seconds for which a stream waits for a reader of its output that has fallen far behind."""
 
 
 def watch(
@@ -70,7 +74,9 @@ def watch(
         if metrics:
             from percept.runtime.monitoring import serve_metrics
 
-            stack.enter_context(serve_metrics(metrics, running.state, running.problems))
+            stack.enter_context(
+                serve_metrics(metrics, running.state, running.problems, running.recent_losses)
+            )
         latest = run_watch(running, as_json)
     if latest and not (as_json or log_json):
         suggest_next(latest, state)
@@ -78,6 +84,7 @@ def watch(
 
 def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
     """Runs a watch to its end, printing as it goes. Returns the last incident."""
+    from percept.cli.background import BackgroundOutput, logs_in_background
     from percept.cli.progress import progress_bars
     from percept.cli.signals import reload_requests, stop_on_signals
     from percept.runtime.monitoring import Systemd
@@ -86,11 +93,14 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
     streams = [each.camera for each in running.progress() if not each.recording]
     files = {each.camera for each in running.progress() if each.recording}
     with (
+        logs_in_background() as logs,
+        closing(BackgroundOutput("the output")) as output,
         running,
         stop_on_signals(running.stop) as signals,
         reload_requests() as reload_requested,
         progress_bars() as show,
     ):
+        running.outside_problems = lambda: output.problems() + logs.problems()
         if streams:
             named = ", ".join(streams) if len(streams) <= 12 else counted(len(streams), "camera")
             log.info("Watching %s. Ctrl-C stops it.", named)
@@ -99,10 +109,13 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
             if incident is not None:
                 fired, latest = fired + 1, incident
                 if as_json:
-                    say_json(incident.to_json())
+                    line = partial(say_json, incident.to_json())
                 else:
-                    say(incident_line(incident, recorded=incident.camera in files, tz=running.tz))
-            show(running.progress)
+                    text = incident_line(incident, recorded=incident.camera in files, tz=running.tz)
+                    line = partial(say, text)
+                output.put(line, READER_WAIT if streams else None)
+            with suppress(OSError):
+                show(running.progress)
             if reload_requested():
                 systemd.reloading()
                 _reload(running)
@@ -111,6 +124,11 @@ def run_watch(running: RunningWatch, as_json: bool) -> Incident | None:
                 systemd.alive()
         systemd.stopping()
     _log_summary(running, fired, time.monotonic() - began, stopped=bool(signals))
+    if isinstance(output.error, BrokenPipeError):
+        raise output.error
+    if output.lost:
+        hint = f"See them with: percept incidents{state_flag(running.state.folder)}"
+        raise PerceptError(f"{counted(output.lost, 'incident')} may be missing from the output", hint=hint)
     return latest
 
 

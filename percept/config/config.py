@@ -36,6 +36,7 @@ from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.locations import STDIN, resolve_argument
 from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
+from percept.core.inputs import CREATE_SCORE
 from percept.core.labels import ALL, DEFAULT, group_of
 from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
 from percept.core.schedule import Schedule
@@ -248,6 +249,20 @@ class Config(Section):
             if label not in known:
                 message = f"{producer} can't produce the label '{label}'"
                 raise self.error(key, message, _label_hint(key, label, known))
+
+    def warnings(self) -> list[InputError]:
+        """Returns the settings that are allowed, and can't do what they seem to."""
+        hint = "Remove it. To be told of fainter things, use a stronger model or a sharper stream"
+        return [
+            self.error(
+                ("goals", name, "min_score"),
+                f"'{name}' is not told of more for a 'min_score' of {goal.min_score:g},"
+                f" since only a detection of {CREATE_SCORE:g} or more starts an entity",
+                hint,
+            )
+            for name, goal in self.goals.items()
+            if 0 < goal.min_score < CREATE_SCORE
+        ]
 
     def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
         """Returns an error with the file and line of a key, such as `("cameras", "yard", "source")`."""

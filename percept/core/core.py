@@ -31,7 +31,7 @@ from percept.core.inputs import (
     Skipped,
     SourceEnded,
 )
-from percept.core.plan import CameraPlan, GoalPlan
+from percept.core.plan import CameraPlan, GoalPlan, edited_goals
 from percept.core.records import Asserted, BlindSpell, FramesTaken, Record
 from percept.core.scene_relations import SceneRelations
 from percept.core.snapshot import SNAPSHOT_VERSION, Snapshot, decode_snapshot
@@ -186,15 +186,20 @@ class Core:
         return self._with_episode_changes(records)
 
     def _reconfigure(self, change: Reconfigure) -> list[Record]:
-        """Takes a new plan. Goals whose definition is unchanged carry on undisturbed."""
+        """Takes a new plan. A goal that is unchanged carries on, and one that was edited takes its place."""
         kept = {
             name: evaluator
             for name, evaluator in self._evaluators.items()
             if evaluator.plan in change.plan.goals
         }
-        records = self._close(
-            [name for name in self._evaluators if name not in kept], change.t, EndReason.RECONFIGURED
-        )
+        others = {name: evaluator for name, evaluator in self._evaluators.items() if name not in kept}
+        edits = edited_goals(self.plan.goals, change.plan.goals)
+        removed = others.keys() - {old.name for old, _ in edits}
+        records = self._close([name for name in others if name in removed], change.t, EndReason.RECONFIGURED)
+        for old, new in edits:
+            kept[new.name] = self._new_evaluator(new)
+            edges = list(kept[new.name].take_over(others[old.name], self.graph.entities, change.t))
+            records += self._with_episode_changes(edges)
         before, self.plan, self.filter = self.plan, change.plan, ObservationFilter(change.plan)
         if before.ignore != self.plan.ignore:
             # What stands in a newly ignored area has not left.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -83,6 +83,33 @@ class GoalEvaluator:
         self.goal.forget(subject)
         if episode is not None:
             yield from self._rearm(episode, t)
+
+    def take_over(
+        self, old: GoalEvaluator, entities: Sequence[Entity], t: float
+    ) -> Iterator[Edge | EpisodeEnded]:
+        """Continues from the goal as it was before an edit, so that the edit itself fires nothing."""
+        yield from old.expire_candidates(t)
+        self.gate, self._on_schedule = old.gate, old._on_schedule or self.plan.schedule is None
+        self.goal.take_over(old.goal, entities)
+        if old.plan.name != self.plan.name:
+            for episode in self._log.open_spans():
+                if episode.condition == old.plan.name:
+                    self._log.end(old.plan.name, episode.subject, t, EndReason.RECONFIGURED)
+                    self._log.hold(self.plan.name, episode.subject, t, episode.value, since=episode.began)
+        for entity in entities:
+            if old.goal.may_apply_to(entity) and not self.goal.may_apply_to(entity):
+                # It has not left: the zone or the label has moved off it.
+                self._log.end(self.plan.name, entity.symbol, t, EndReason.RECONFIGURED)
+                self.release(entity.symbol)
+            elif (
+                (value := self.goal.arrival_value)
+                and entity.still_since is not None
+                and self.goal.applies_to(entity)
+                and not old.goal.applies_to(entity)
+                and self.gate.rises(entity.symbol)
+            ):
+                episode = self._log.hold(self.plan.name, entity.symbol, t, value)
+                yield Refused(t, self.plan.name, entity.symbol, episode.id, Refusal.ALREADY_THERE)
 
     def release(self, subject: str | None) -> None:
         """Forgets a subject without a verdict on it."""

@@ -40,6 +40,7 @@ class Bound(StrEnum):
     QUESTIONS = "question_evicted"
     APPEARANCES = "appearance_evicted"
     UNANNOUNCED = "incident_unannounced"
+    RESENT = "frame_sent_again"
 
 
 class FunnelCell(NamedTuple):

@@ -15,6 +15,8 @@ from percept.core.plan import CameraPlan
 from percept.core.questions import UnknownReason
 
 MAX_DETECTIONS = 1000
+CREATE_SCORE = 0.5
+"""Detections below this score keep an entity alive, but don't make one."""
 MOTION_LABEL = "object"
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
-from msgspec import Struct, field, json
+from msgspec import Struct, field, json, structs
 
 from percept.common.geometry import Line, Polygon
 from percept.core.labels import ALL, DEFAULT, expand_groups, group_of, is_plausible
@@ -103,6 +103,27 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     def definition(self) -> bytes:
         """Returns the JSON from which ids are derived. Decoding first makes a 2 and a 2.0 the same."""
         return json.encode(json.decode(json.encode(self), type=GoalPlan))
+
+
+def edited_goals(before: Sequence[GoalPlan], after: Sequence[GoalPlan]) -> list[tuple[GoalPlan, GoalPlan]]:
+    """Pairs each goal that was edited with what it has become.
+
+    That has its name and is still of its kind, or else has a new name and differs in nothing else.
+    """
+    by_name, old_names = {goal.name: goal for goal in after}, {goal.name for goal in before}
+    added, pairs = [goal for goal in after if goal.name not in old_names], []
+    for old in before:
+        if new := by_name.get(old.name):
+            pairs += [(old, new)] * (new != old and _kind(new) == _kind(old))
+        elif new := next((each for each in added if structs.replace(each, name=old.name) == old), None):
+            added.remove(new)
+            pairs.append((old, new))
+    return pairs
+
+
+def _kind(goal: GoalPlan) -> tuple[When, str | None]:
+    when = When.ENTERS if goal.when is When.DWELLS else goal.when
+    return when, goal.question if when is When.ASK else None
 
 
 class CameraPlan(Struct, frozen=True, omit_defaults=True):

@@ -27,9 +27,9 @@ from percept.store.site import Arming, SiteDatabase
 if TYPE_CHECKING:
     from evidence import EvidenceReader
     from percept.config import Config
-    from percept.store.database import WatchDatabase
     from percept.store.ledger import Event
     from percept.store.state import State
+    from percept.store.watch_database import WatchDatabase
 
 log = logging.getLogger("percept.delivery")
 
@@ -143,6 +143,11 @@ class Dispatcher:
                 found.append(f"{report.name}: {report.dead} not delivered; see 'percept outbox'")
         return found
 
+    def store_arming_again(self) -> None:
+        """Writes the arming that is in force, if the state has lost it."""
+        if self._arming != Arming() and self._site.stored_arming() is None:
+            self._site.set_arming(self._arming, actor="watch")
+
     def pump(self) -> None:
         """Does all that is due, on the caller's thread."""
         self._tick()
@@ -176,7 +181,7 @@ class Dispatcher:
 
     def _context(self) -> AttentionContext:
         try:
-            self._arming, self._arming_problem = self._site.arming(), None
+            self._arming, self._arming_problem = self._site.stored_arming() or self._arming, None
         except STORAGE_ERRORS as error:
             mode = self._arming.mode(self._clocks.wall())
             self._arming_problem = f"arming cannot be read, so the watch stays {mode}: {error}"

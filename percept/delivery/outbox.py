@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
@@ -17,8 +18,9 @@ import msgspec
 
 from evidence import sqlite
 from percept.common.errors import PerceptError
-from percept.store.database import WatchDatabase, open_for_reading
+from percept.store.database import open_for_reading
 from percept.store.schema import OUTBOX_TABLES
+from percept.store.watch_database import WatchDatabase
 
 if TYPE_CHECKING:
     from percept.delivery.messages import Message
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
 MAX_PENDING = 10_000
 MAX_DEAD = 5_000
 """Both limits are for each channel."""
+DEAD_SHARE = 0.2
+"""The share of `history.max_size` that the dead letters of all channels may take."""
+_ADMITTED_SHARE, _FEWEST_ADMITTED = 0.1, 200
+_ROW_BYTES = 250
+"""About what a row takes beside its body, with its indexes."""
 STORAGE_ERRORS = (PerceptError, sqlite3.Error)
 
 _Result = TypeVar("_Result")
@@ -106,6 +113,22 @@ def trim(db: Connection, channel: str, now: float) -> None:
     ).rowcount
     if overflowed or discarded:
         count_losses(db, channel, overflowed, discarded)
+
+
+def trim_to_size(db: Connection, max_size: int) -> None:
+    """Deletes the oldest dead letters and admissions that exceed their share of the database's size limit.
+
+    A message that may still be delivered is never deleted for room.
+    """
+    totals = "SELECT seq, sum(length(body) + ?) OVER (ORDER BY seq DESC) AS n FROM outbox WHERE dead NOTNULL"
+    deleted = db.execute(
+        f"DELETE FROM outbox WHERE seq IN (SELECT seq FROM ({totals}) WHERE n > ?) RETURNING channel",
+        (_ROW_BYTES, DEAD_SHARE * max_size),
+    ).fetchall()
+    for (channel,), number in Counter(deleted).items():
+        count_losses(db, channel, 0, number)
+    kept = max(round(_ADMITTED_SHARE * max_size / _ROW_BYTES), _FEWEST_ADMITTED)
+    db.execute("DELETE FROM admitted WHERE rowid <= (SELECT max(rowid) FROM admitted) - ?", (kept,))
 
 
 def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) -> None:

@@ -39,6 +39,7 @@ BOUNDS: dict[str, str] = {
     Bound.BACKLOG: BLIND_CAUSES[BlindCause.BACKLOG_SHED],
     Bound.QUESTIONS: "Too many questions were open, so the oldest went. See: percept questions",
     Bound.APPEARANCES: "The appearances unseen for longest were forgotten. Those with an assertion go last",
+    Bound.RESENT: "They were dated in time that an earlier watch took. If they were new, check their 't'",
     Bound.UNANNOUNCED: "What reads the watch's output fell behind. They are stored: percept incidents",
 }
 DROPS: dict[str, SettingAdvice] = {

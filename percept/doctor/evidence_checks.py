@@ -56,7 +56,8 @@ def _check_store(usage: EvidenceUsage) -> Iterator[Finding]:
         advice = "Check the evidence folder's permissions. The next watch replaces a damaged index"
         yield Finding(Level.FAULT, Topic.EVIDENCE, None, usage.fault, advice)
     elif usage.max_size is not None:
-        message = f"{format_size(usage.disk_bytes)} of {format_size(usage.max_size)}, items: {usage.items:,}"
+        used = usage.disk_bytes + usage.index_bytes
+        message = f"{format_size(used)} of {format_size(usage.max_size)}, items: {usage.items:,}"
         message += f"; evicted: {format_counts(usage.evictions)}" if usage.evictions else ""
         longer = (
             "To keep it longer, raise 'evidence.max_size'" if LossReason.SIZE_CAP in usage.evictions else None
@@ -65,6 +66,10 @@ def _check_store(usage: EvidenceUsage) -> Iterator[Finding]:
     if refused := {reason: n for reason, n in usage.refusals.items() if reason in _REFUSAL_ADVICE}:
         advice = _REFUSAL_ADVICE[max(refused, key=refused.__getitem__)]
         yield Finding(Level.WARNING, Topic.EVIDENCE, None, f"never stored: {format_counts(refused)}", advice)
+    if usage.unrecorded:
+        message = f"not recorded, since the index was busy or failing: {format_counts(usage.unrecorded)}"
+        advice = "That evidence may be evicted sooner than it would have been"
+        yield Finding(Level.OK, Topic.EVIDENCE, None, message, advice)
     for name in usage.damaged_indexes:
         advice = "Check the disk, then delete that file from the evidence folder"
         yield Finding(Level.WARNING, Topic.EVIDENCE, None, f"a damaged index was set aside as {name}", advice)

@@ -8,6 +8,8 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from percept.common.errors import PerceptError
 from percept.common.times import timezone_of
 from percept.delivery.report import outbox_report
@@ -23,6 +25,7 @@ from percept.doctor.findings import DoctorReport, Finding, Level, Topic, fault_f
 from percept.store.database import StoreError
 from percept.store.history import CameraStatus, History
 from percept.store.state import State
+from percept.store.status import read_status
 from percept.store.timezone import latest_timezone
 
 if TYPE_CHECKING:
@@ -48,11 +51,13 @@ def examine(state: State, config: Config | None = None, options: DoctorOptions |
     options, report = options or DoctorOptions(), DoctorReport()
     watched = state.is_watched()
     statuses = _check_records(report, state, config, options, watched)
+    tz, status = _site_timezone(config, statuses), read_status(state, watched=watched)
+    report.findings += [*state_checks.check_site(state), *state_checks.check_losses(state, status, tz)]
     usage = evidence_checks.read_usage(state)
     report.findings.append(state_checks.check_disk(state.folder, config, usage))
     report.findings += evidence_checks.check_evidence(state, config, usage)
     report.findings += state_checks.check_memory(state)
-    report.findings.append(state_checks.check_clock(statuses, _site_timezone(config, statuses)))
+    report.findings.append(state_checks.check_clock(statuses, tz))
     if config is not None and config.judge is not None:
         report.findings += judge_checks.check_judge(config.judge, state, send_test=options.send_test)
     report.findings += judge_checks.check_usage(state)
@@ -61,6 +66,7 @@ def examine(state: State, config: Config | None = None, options: DoctorOptions |
             it.source for it in statuses if watched and watch_checks.is_current(it) and not it.faults
         }
         report.findings += _check_setup(config, options, working_sources)
+    report.findings += watch_checks.check_problems(status.problems, report.findings)
     report.findings.sort(key=lambda finding: list(Topic).index(finding.topic))
     return report
 
@@ -81,13 +87,16 @@ def _check_records(
             report.findings += [
                 *watch_checks.check_watch(state, statuses, config, watched, tz),
                 *watch_checks.check_blind_time(blind, *span, tz),
+                *watch_checks.check_frame_intervals(history, statuses, *span),
                 *watch_checks.check_losses(report.funnel),
                 *goal_checks.check_goals(report.funnel, history, config, *span),
             ]
         report.outbox = outbox_report(state)
         report.findings += delivery_checks.check_outbox(report.outbox, state, watched, tz)
     except StoreError as error:
-        report.findings += state_checks.check_database(state, problem or error)
+        # `site.db` has a check of its own.
+        own = error if error.file == state.database else None
+        report.findings += state_checks.check_database(state, problem or own)
     except PerceptError as error:
         report.findings.append(fault_from(Topic.DATABASE, None, error, "Check the state folder"))
     else:
@@ -107,6 +116,8 @@ def _check_setup(config: Config, options: DoctorOptions, working_sources: set[st
     for name in config.cameras:
         if not config.plan(name).goals:
             yield Finding(Level.WARNING, Topic.CONFIG, name, "no goal applies to it", "Add one under 'goals'")
+    for warning in config.warnings():
+        yield replace(fault_from(Topic.CONFIG, None, warning, ""), level=Level.WARNING)
     probes, findings = source_checks.check_sources(config, working_sources)
     yield from findings
     if options.snapshots is not None:

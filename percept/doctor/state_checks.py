@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evidence import EvidenceUsage
+from evidence.database_files import integrity_problem
 from percept.common.errors import PerceptError
 from percept.common.times import format_time, local_datetime
 from percept.common.units import format_duration, format_size
@@ -19,7 +20,9 @@ from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.memory.memory import Memory
 from percept.store.database import StoreError, is_damage
 from percept.store.history import CameraStatus
+from percept.store.site import SiteDatabase
 from percept.store.state import State
+from percept.store.status import WatchStatus
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -27,13 +30,14 @@ if TYPE_CHECKING:
 FULL_DISK = 2_000_000
 LOW_DISK = 200_000_000
 _CLOCK_SLACK = 60.0
+_LOSS_SHOWN_FOR = 30 * 86_400.0
+_ACCESS_ADVICE = "Check the disk, and run the doctor as the user who runs the watch"
 _DAMAGE_ADVICE = "The next watch sets it aside and begins a new one. To keep the history, restore a backup"
 
 
 def check_database(state: State, problem: str | StoreError | None) -> Iterator[Finding]:
     if isinstance(problem, StoreError) and not is_damage(problem):
-        advice = "Check the disk, and run the doctor as the user who runs the watch"
-        yield Finding(Level.FAULT, Topic.DATABASE, None, f"{state.database}: {problem.message}", advice)
+        yield fault_from(Topic.DATABASE, None, problem, _ACCESS_ADVICE)
     elif problem:
         why = problem.__cause__ if isinstance(problem, StoreError) else problem
         yield Finding(
@@ -41,9 +45,34 @@ def check_database(state: State, problem: str | StoreError | None) -> Iterator[F
         )
     elif state.database.exists():
         yield Finding(Level.OK, Topic.DATABASE, None, f"sound, {format_size(_size(state.database))}")
+
+
+def check_site(state: State) -> Iterator[Finding]:
+    """Checks `site.db`, which holds the arming."""
+    site = SiteDatabase(state)
+    try:
+        with site.reading() as db:
+            why = integrity_problem(db)
+    except PerceptError as error:
+        if not is_damage(error):
+            yield fault_from(Topic.DATABASE, None, error, _ACCESS_ADVICE)
+            return
+        why = str(error.__cause__)
+    if why:
+        advice = "The next watch sets it aside and begins a new one, as 'percept arm' and 'disarm' do"
+        yield Finding(Level.FAULT, Topic.DATABASE, None, f"{site.path} is damaged: {why}", advice)
+
+
+def check_losses(state: State, status: WatchStatus, tz: tzinfo) -> Iterator[Finding]:
+    """Reports the databases that were set aside, and those that a watch found gone in the last month."""
     for path in state.set_aside():
-        advice = "Its history is not in the new one. Salvage it with sqlite3's .recover, then move it away"
+        advice = "What it held is not in the new one. Salvage it with sqlite3's .recover, then move it away"
         yield Finding(Level.WARNING, Topic.DATABASE, None, f"a damaged one was set aside as {path}", advice)
+    for loss in status.losses:
+        if time.time() - loss.at < _LOSS_SHOWN_FOR and "set aside as" not in loss.message:
+            message = f"{format_time(loss.at, tz)}: {loss.message}"
+            advice = "Unless that was meant, find what did it, and restore a backup"
+            yield Finding(Level.WARNING, Topic.DATABASE, None, message, advice)
 
 
 def _size(database: Path) -> int:
@@ -57,7 +86,9 @@ def _size(database: Path) -> int:
 
 def check_disk(folder: Path, config: Config | None, usage: EvidenceUsage) -> Finding:
     """Also warns if the evidence may still grow by more than is free."""
-    growth = (config.evidence.max_size if config else usage.max_size or 0) - usage.disk_bytes
+    growth = (
+        (config.evidence.max_size if config else usage.max_size or 0) - usage.disk_bytes - usage.index_bytes
+    )
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         # A watch that runs as another user may well be able to.
@@ -86,7 +117,7 @@ def check_memory(state: State) -> list[Finding]:
                 "SELECT (SELECT count(*) FROM facts), count(*) FROM conflicts WHERE settled IS NULL"
             )
     except PerceptError as error:
-        advice = "Restore it from a backup, or move it away: the watch then rebuilds what the cameras saw"
+        advice = "Restore it from a backup. Else the next watch sets it aside, and rebuilds what cameras saw"
         return [fault_from(Topic.MEMORY, None, error, advice)]
     message = f"facts: {facts:,}, open conflicts: {conflicts:,}"
     details = {"facts": facts, "conflicts": conflicts}

@@ -12,9 +12,10 @@ from percept.common.times import format_time
 from percept.common.units import format_duration
 from percept.core.funnel import Bound, Funnel, FunnelRow
 from percept.core.inputs import BlindCause, CameraFault, DropReason
+from percept.core.sparse import sparse_warning
 from percept.doctor.advice import BLIND_CAUSES, BOUNDS, DROPS, FAULTS, advice_for
 from percept.doctor.findings import Finding, Level, Topic, format_counts
-from percept.store.history import BlindInterval, CameraStatus
+from percept.store.history import BlindInterval, CameraStatus, History
 from percept.store.state import State
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _SOME_DENIED = 0.1
 _MOST_DENIED = 0.5
 _FEW_DENIED = 50
 """This many frames may be denied at the start of a watch, when all cameras ask at once."""
+_HARMLESS_BOUNDS = (Bound.HISTORY, Bound.TRACE, Bound.APPEARANCES, Bound.RESENT)
 _AVOIDABLE_DROPS = (DropReason.SHED, DropReason.OVER_BUDGET, DropReason.DAMAGED, DropReason.DETECTOR_FAILED)
 
 
@@ -51,6 +53,29 @@ def check_watch(
     for status in statuses:
         if status in live or (watched and is_current(status)):
             yield from _check_camera(status, watched, tz)
+
+
+def check_problems(problems: Sequence[str], found: Sequence[Finding]) -> list[Finding]:
+    """Reports what the running watch says is wrong, unless it is about a subject that has a finding."""
+    subjects = tuple(
+        f"{each.subject}: "
+        for each in found
+        if each.topic in (Topic.CAMERA, Topic.DELIVERY) and each.subject and each.level is not Level.OK
+    )
+    return [
+        Finding(Level.FAULT, Topic.WATCH, None, problem, "See the watch's log")
+        for problem in problems
+        if not problem.startswith(subjects)
+    ]
+
+
+def check_frame_intervals(
+    history: History, statuses: Sequence[CameraStatus], since: float | None, until: float | None
+) -> Iterator[Finding]:
+    for status in statuses:
+        if apart := history.sparse_interval(status.camera, since, until):
+            advice = "Raise 'fps', or have the source send a frame at least every second"
+            yield Finding(Level.WARNING, Topic.BLIND, status.camera, sparse_warning(apart), advice)
 
 
 def _check_camera(status: CameraStatus, watched: bool, tz: tzinfo) -> Iterator[Finding]:
@@ -120,5 +145,5 @@ def check_losses(funnel: Funnel) -> Iterator[Finding]:
         yield from _check_denied_calls(row)
     for camera, reached in funnel.bounds().items():
         for bound, times in reached.items():
-            level = Level.OK if bound in (Bound.HISTORY, Bound.TRACE, Bound.APPEARANCES) else Level.WARNING
+            level = Level.OK if bound in _HARMLESS_BOUNDS else Level.WARNING
             yield Finding(level, Topic.LIMIT, camera, format_counts({bound: times}), BOUNDS.get(bound))

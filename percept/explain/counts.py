@@ -16,6 +16,7 @@ from percept.common.errors import InputError, suggest
 from percept.common.times import local_datetime, writable
 from percept.core.inputs import CameraFault
 from percept.core.plan import BELIEF_CHANGED
+from percept.core.sparse import watched_share
 from percept.store.history import Filter, GoalRecord, History
 
 By = Literal["hour", "day"]
@@ -72,7 +73,10 @@ def count(history: History, wanted: Filter, goals: Sequence[str], by: By, tz: tz
     if not chosen or not moments or since >= until:
         return Counts([], forgotten)
     edges = _edges(min(moments), max(moments) if wanted.until is None else until - 1e-3, by, tz)
-    watched = [_seconds_covered(spans[camera], edges) for camera in {each.camera for each in chosen}]
+    watched = [
+        (_seconds_covered(spans[camera], edges), history.sparse_interval(camera, wanted.since, wanted.until))
+        for camera in {each.camera for each in chosen}
+    ]
     fired: dict[str, Counter[int]] = {each.goal: Counter() for each in chosen}
     covered: dict[str, set[int]] = {goal: set() for goal in fired}
     for each in chosen:
@@ -82,7 +86,11 @@ def count(history: History, wanted: Filter, goals: Sequence[str], by: By, tz: tz
         CountRow(
             local_datetime(start, tz),
             local_datetime(end, tz),
-            round(min(seconds.get(row, 0.0) for seconds in watched) / (end - start), 3),
+            round(
+                min(seconds.get(row, 0.0) * watched_share(apart) for seconds, apart in watched)
+                / (end - start),
+                3,
+            ),
             {goal: fired[goal][row] if row in covered[goal] else None for goal in fired},
         )
         for row, (start, end) in enumerate(pairwise(edges))

@@ -11,6 +11,7 @@ from msgspec import Struct
 from percept.common.errors import suggest
 from percept.common.times import local_datetime, rfc3339
 from percept.common.units import format_duration
+from percept.core.sparse import watched_share
 from percept.store.history import BlindInterval, CameraStatus, History
 from percept.store.state import State
 from percept.store.timezone import latest_timezone
@@ -19,8 +20,6 @@ SLACK = 3.0
 """Seconds that a running watch may not have stored yet. A shorter gap is counted, and is not named."""
 MOST_NAMED = 3
 """The number of blind periods that the text names."""
-SPARSE = 5.5
-"""The mean seconds between frames beyond which a visitor can pass unseen."""
 
 
 class Coverage(Struct, frozen=True):
@@ -29,7 +28,7 @@ class Coverage(Struct, frozen=True):
     since: float
     until: float
     watched: float
-    """The share of the time, averaged over the cameras, less the share of frames that got no verdict."""
+    """The share of the time, averaged over the cameras, less dropped frames and gaps between rare ones."""
     cameras: dict[str, float]
     blind: tuple[BlindInterval, ...]
     """The blind periods, oldest first. The cause is `not_watching` where no watch ran."""
@@ -99,14 +98,14 @@ def coverage(
         spans = {name: history.watched(name, since, until) for name in names}
         if since is None:
             since = min((each[0][0] for each in spans.values() if each), default=until)
-        causes, counts = history.blind(since, until), _frame_counts(history, since, until)
-    shares, blind, apart = {}, [], 0.0
+        causes, kept = history.blind(since, until), _kept_shares(history, since, until)
+        intervals = {name: history.sparse_interval(name, since, until) for name in names}
+    shares, blind = {}, []
     for name in names:
         gaps = list(_gaps(spans[name], since, until))
         unseen = sum(end - start for start, end in gaps)
-        frames, kept_share = counts.get(name, (0, 1.0))
+        kept_share = kept.get(name, 1.0) * watched_share(intervals[name])
         share = (1 - unseen / (until - since)) * kept_share if until > since else 0.0
-        apart = max(apart, (until - since - unseen) / frames if frames else 0.0)
         shares[name] = round(max(share, 0.0), 6)
         blind += [
             BlindInterval(name, start, end, _cause(causes, name, start, end))
@@ -115,7 +114,7 @@ def coverage(
         ]
     watched = round(sum(shares.values()) / len(shares), 6) if shares else 0.0
     blind.sort(key=lambda gap: gap.since)
-    sparse = apart if apart > SPARSE else None
+    sparse = max(filter(None, intervals.values()), default=None)
     return Coverage(
         since, until, watched, shares, tuple(blind), tz or latest_timezone(known), sparse, unknown
     )
@@ -146,8 +145,8 @@ def _cause(intervals: Sequence[BlindInterval], camera: str, since: float, until:
     return cause if longest > 0 else "not_watching"
 
 
-def _frame_counts(history: History, since: float, until: float) -> dict[str, tuple[int, float]]:
-    """Returns how many frames each camera took, and the share of them that was not dropped.
+def _kept_shares(history: History, since: float, until: float) -> dict[str, float]:
+    """Returns the share of each camera's frames that was not dropped.
 
     Frozen and covered frames are left out, since they count as blind time.
     """
@@ -156,4 +155,4 @@ def _frame_counts(history: History, since: float, until: float) -> dict[str, tup
         blinded = row.dropped.get("frozen", 0) + row.dropped.get("covered", 0)
         if (frames := row.seen - blinded) > shares.get(row.camera, (0,))[0]:
             shares[row.camera] = frames, 1 - (sum(row.dropped.values()) - blinded) / frames
-    return shares
+    return {camera: share for camera, (_, share) in shares.items()}

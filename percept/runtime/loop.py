@@ -14,12 +14,13 @@ from msgspec.structs import replace
 
 from percept.capture import Capture
 from percept.common.errors import InputError
-from percept.common.units import format_duration
+from percept.common.units import counted, format_duration
 from percept.core.core import Core
 from percept.core.episodes import EndReason, EpisodeEnded
 from percept.core.inputs import Assertion, Input, Reconfigure
 from percept.core.presence import PresenceReporter
 from percept.core.records import Asserted, Fired, Record
+from percept.core.sparse import SparseFrames, sparse_warning
 from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STALLED_AFTER = 60.0
+_PASSING_OVER = "passing over input that is dated in time that an earlier watch took"
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +96,7 @@ class FrameLoop:
         self._preview = PreviewRecorder(services.previews, live=live)
         self._checkpoints = ProcessorCheckpoints(services.checkpoints, name)
         self._batcher = Batcher(self._run, self._novelty, services.writer)
+        self._sparse_frames = SparseFrames()
         self._questions: QuestionScheduler | None = None
         """None unless a goal asks the judge."""
 
@@ -134,16 +137,25 @@ class FrameLoop:
 
     def _process(self, item: FeedItem) -> None:
         if self._first_t is None:
+            if self._run.was_processed(item.t):
+                self._pass_over(item)
+                return
             self._begin(item.t)
-        if self._run.was_processed(item.t):
-            return
+        if isinstance(item, Frame | Detected) and (apart := self._sparse_frames.add(item.t)):
+            log.warning("%s: %s", self.core.plan.name, sparse_warning(apart))
         if self._trace.is_due(item.t):
             self._flush()
-        self._start_step()
+        self._start_step(item.t)
         step = process_item(item, self.camera.processor, self.core)
         self._record(step)
         if self._questions:
             self._questions.observe(step, self.stop)
+
+    def _pass_over(self, item: FeedItem) -> None:
+        if isinstance(item, Frame | Detected):
+            if not self._run.passed_over:
+                log.info("%s: %s", self.core.plan.name, _PASSING_OVER)
+            self._run.passed_over += 1
 
     def _record(self, step: Step) -> None:
         records = self._run.new_records(step.records)
@@ -182,8 +194,8 @@ class FrameLoop:
         self._apply(inputs)
         self._questions = question_scheduler(self._run, None, self._services)
 
-    def _start_step(self) -> None:
-        if self._run.count_step():
+    def _start_step(self, t: float) -> None:
+        if self._run.count_step(t):
             self._flush()
         self._apply_assertions_and_verdicts()
 
@@ -219,7 +231,7 @@ class FrameLoop:
             if self._questions and self.ran_out:
                 self._questions.wait(self.stop)
             if self.ran_out and (inputs := self._run.final_inputs()):
-                self._start_step()
+                self._start_step(inputs[0].t)
                 self._apply(inputs)
                 self._batcher.add(self._run.new_records(self._presence.ending()))
             elif self._questions and not self.info.fingerprint:
@@ -253,6 +265,11 @@ class FrameLoop:
         problems = [str(fault) for fault in self.core.health.faults]
         if self.stalled:
             problems.append("the frame loop has stalled")
+        warnings = list(self.camera.source.warnings()) if ended else []
+        if self._run.passed_over and ended:
+            warnings.append(f"{camera}: passed over {counted(self._run.passed_over, 'frame')}, as sent again")
+        elif self._run.passed_over and self._first_t is None:
+            problems.append(_PASSING_OVER)
         return Progress(
             camera=camera,
             name=name or camera,
@@ -262,7 +279,7 @@ class FrameLoop:
             t=self.core.t,
             frames=self._batcher.frames,
             problems=tuple(problems),
-            warnings=tuple(self.camera.source.warnings()) if ended else (),
+            warnings=tuple(warnings),
             watched_before=self._run.watched_before,
             ended=ended and self.ran_out,
         )

@@ -1,7 +1,8 @@
 """Keeps the site's memory in step with a running watch.
 
 One thread reads what people have asserted, and which standing watches have tripped. Another turns the stored
-records into facts, and does the daily upkeep. So a slow or broken memory stops no camera.
+records into facts, and does the daily upkeep. So a slow or broken memory stops no camera. Neither keeps the
+database open between its passes, so neither can go on in a file that has been deleted.
 """
 
 from __future__ import annotations
@@ -11,7 +12,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
+from evidence.database_files import file_version
 from percept.common.times import local_date
 from percept.config import Config
 from percept.core.incidents import Incident
@@ -19,6 +22,8 @@ from percept.memory.camera_facts import observe
 from percept.memory.entity_assertions import EntityAssertions, stored_assertions
 from percept.memory.memory import Memory
 from percept.memory.trust import bundles
+from percept.runtime.state_monitor import StateMonitor
+from percept.store.database import StoreError, is_damage
 from percept.store.state import State
 from percept.store.timezone import state_timezone
 
@@ -28,20 +33,27 @@ READ_EVERY = 0.5
 OBSERVE_EVERY = 3.0
 RECONCILE_EVERY = 60.0
 RETRY_AFTER = 30.0
+_CLOCK_TICK = 2.0
+"""Two writes within this many seconds may leave a file with the same modification time."""
 
 
 class MemorySync:
     """Runs both threads, and holds the latest `assertions` for the cameras to apply."""
 
     def __init__(
-        self, state: State, config: Callable[[], Config], announce: Callable[[Sequence[Incident]], None]
+        self,
+        state: State,
+        config: Callable[[], Config],
+        announce: Callable[[Sequence[Incident]], None],
+        monitor: StateMonitor,
     ) -> None:
         """`announce` stores and delivers incidents that no camera raised."""
         self.problems: dict[str, str] = {}
-        self._state, self._config, self._announce = state, config, announce
+        self._state, self._config, self._announce, self._monitor = state, config, announce, monitor
         self._began, self._reconciled_at = time.time(), time.monotonic()
         self.assertions = EntityAssertions()
-        self._data_version = self._checked_trips_at = -1.0
+        self._read_versions: object = None
+        self._read_at = 0.0
         self._stop = threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=job, name="percept-memory", daemon=True)
@@ -51,7 +63,6 @@ class MemorySync:
     def start(self) -> None:
         """Reads once before it returns, so that what was asserted earlier applies from the first frame."""
         self._once("read", self._read)
-        self._data_version = -1
         for thread in self._threads:
             thread.start()
 
@@ -61,59 +72,62 @@ class MemorySync:
         for thread in self._threads:
             thread.join()
         self._once("written", partial(self._write, last=True))
-        self._checked_trips_at = -1.0
+        self._read_versions = None
         self._once("read", self._read)
 
-    def _once(self, what: str, job: Callable[[Memory], None]) -> None:
+    def _once(self, what: str, job: Callable[[], None]) -> bool:
+        """Returns whether the job succeeded."""
         try:
-            with Memory(self._state) as memory:
-                job(memory)
-        except Exception as error:
-            self._failed(what, error)
-
-    def _repeat(self, what: str, job: Callable[[Memory], None], every: float) -> None:
-        while not self._stop.is_set():
             try:
-                with Memory(self._state) as memory:
-                    while not self._stop.wait(every):
-                        job(memory)
-                        self.problems.pop(what, None)
-            except Exception as error:
-                self._failed(what, error)
-                self._data_version = -1 if what == "read" else self._data_version
-                self._stop.wait(RETRY_AFTER)
+                job()
+            except StoreError as error:
+                if not (is_damage(error) and error.file == self._state.memory):
+                    raise
+                self._monitor.replace_damaged(indexes=True)
+                job()
+        except Exception as error:
+            if not self.problems:
+                log.error("the memory cannot be %s, and the watch goes on without it: %s", what, error)
+            self.problems[what] = f"the memory cannot be {what}: {error}"
+            return False
+        self.problems.pop(what, None)
+        return True
 
-    def _failed(self, what: str, error: Exception) -> None:
-        if not self.problems:
-            log.error("the memory cannot be %s, and the watch goes on without it: %s", what, error)
-        self.problems[what] = f"the memory cannot be {what}: {error}"
+    def _repeat(self, what: str, job: Callable[[], None], every: float) -> None:
+        delay = every
+        while not self._stop.wait(delay):
+            delay = every if self._once(what, job) else RETRY_AFTER
 
-    def _read(self, memory: Memory) -> None:
-        ((version,),) = memory.rows("PRAGMA data_version")
-        changed, self._data_version = version != self._data_version, version
-        if changed:
+    def _open(self) -> Memory:
+        self._monitor.check_shared()
+        return Memory(self._state)
+
+    def _read(self) -> None:
+        versions = _versions(self._state.memory)
+        # Confidence also fades with no write at all.
+        due = time.monotonic() - self._read_at >= RECONCILE_EVERY
+        if versions and versions == self._read_versions and not due:
+            return
+        with self._open() as memory:
             assertions = EntityAssertions(stored_assertions(memory), stored_assertions(memory, self._began))
             # Cameras notice a change by the object's identity.
             if assertions != self.assertions:
                 self.assertions = assertions
-        # Confidence also fades with no write at all.
-        if (
-            changed
-            or self._checked_trips_at < 0
-            or time.monotonic() - self._checked_trips_at >= RECONCILE_EVERY
-        ):
-            self._checked_trips_at = time.monotonic()
             if incidents := bundles.pending_trips(memory):
                 self._announce(incidents)
                 bundles.mark_announced(memory, [incident.id for incident in incidents])
+        self._read_versions, self._read_at = versions, time.monotonic()
 
-    def _write(self, memory: Memory, *, last: bool = False) -> None:
+    def _write(self, *, last: bool = False) -> None:
+        with self._open() as memory:
+            self._update(memory, last)
+
+    def _update(self, memory: Memory, last: bool) -> None:
         due = last or time.monotonic() - self._reconciled_at >= RECONCILE_EVERY
         observe(memory, reconcile=due)
         if not due:
             return
         self._reconciled_at, config = time.monotonic(), self._config()
-        # This connection stays open while a reloaded config changes the time zone.
         memory.tz = state_timezone(memory.state, config.timezone)
         today, last_upkeep = local_date(memory.clock(), memory.tz).isoformat(), memory.bookmark("tidied")
         if last_upkeep not in (None, today) and not last:
@@ -126,3 +140,9 @@ class MemorySync:
             from percept.memory.consolidation.forgetting import forget
 
             forget(memory, config.memory.max_facts)
+
+
+def _versions(database: Path) -> list[tuple[int, int]]:
+    """Returns what changes with each write to the database, or nothing if one could still go unnoticed."""
+    found = [each for each in map(file_version, (database, Path(f"{database}-wal"))) if each and each[0]]
+    return [] if any(abs(time.time() - written / 1e9) < _CLOCK_TICK for _, written in found) else found

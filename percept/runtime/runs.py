@@ -38,7 +38,13 @@ TIMED_SNAPSHOT_EVERY = 3.0
 CLOCK_STEP = 1.0
 """The smallest jump of the wall clock, in seconds, that is corrected for."""
 OVERLAP = 300.0
-"""How many seconds before its last line a stream without Unix times may restart and still be the same run."""
+"""How many seconds before its last line a stream without Unix times may restart and still be the same run.
+
+It is also the most input that one wrongly dated line can cause a later watch to pass over.
+"""
+_ROUNDING = 0.001
+_TICKS = 1_000_000
+"""A recording's progress in time is stored as a whole number, with this many to the second."""
 
 
 class Run(ABC):
@@ -51,6 +57,8 @@ class Run(ABC):
     """Whether a later watch restores this core."""
     watched_before = False
     """Whether an earlier watch has stored all that this one has found so far."""
+    passed_over = 0
+    """How many frames were not taken, since an earlier watch of the stream had."""
 
     def __init__(self, camera: OpenCamera, start: float | None) -> None:
         self.camera, self._start = camera, start
@@ -72,10 +80,10 @@ class Run(ABC):
         return self.camera.goals
 
     def was_processed(self, t: float) -> bool:
-        """Returns whether an item with this time was processed before a restart."""
+        """Returns whether an item with this time was processed before a restart. Ask until one was not."""
         return False
 
-    def count_step(self) -> bool:
+    def count_step(self, t: float) -> bool:
         """Counts the next item, and returns whether the records so far must be flushed before it."""
         return False
 
@@ -121,14 +129,23 @@ class RecordingRun(Run):
             goal: max(map(ledger.progress_of, {own, key(goal, camera.released_settings)}))
             for goal, own in self._progress_keys.items()
         }
-        self._steps = 0
+        # A pass at another `fps` has other steps, so how far it got is kept as a time.
+        self._time_keys = {
+            goal: (key(goal, ("time", *camera.settings)), key(goal, ("time", *camera.settings[1:])))
+            for goal in camera.goals
+        }
+        times = {goal: tuple(map(ledger.progress_of, keys)) for goal, keys in self._time_keys.items()}
+        self._stored_times = {goal: at_any * (at_any > own) for goal, (own, at_any) in times.items()}
+        self._steps = self._time = 0
+        self._first_t = 0.0
         self._goals: tuple[str, ...] = ()
         """The goals for which this pass has got beyond what is stored."""
-        self._unflushed: tuple[tuple[str, ...], int] | None = None
-        """The goals and the step count of records that must be flushed before the goals change."""
+        self._unflushed: tuple[tuple[str, ...], int, int] | None = None
+        """The goals, the step count and the time of records that must be flushed before the goals change."""
         self._reopened: set[str] = set()
 
     def begin(self, first_t: float) -> list[Input]:
+        self._first_t = first_t
         known = self._stored_origin, self._given_origin(first_t), time.time()
         return [ClockSync(first_t, first_t + next(origin for origin in known if origin is not None))]
 
@@ -136,10 +153,15 @@ class RecordingRun(Run):
     def counting(self) -> tuple[str, ...]:
         return self._unflushed[0] if self._unflushed else self._goals
 
-    def count_step(self) -> bool:
-        before = self._goals, self._steps
+    def count_step(self, t: float) -> bool:
+        before = self._goals, self._steps, self._time
+        self._time = round((t - self._first_t) * _TICKS) + 1
         if len(self._goals) < len(self._progress_keys):
-            self._goals = tuple(goal for goal, steps in self._stored_steps.items() if self._steps >= steps)
+            self._goals = tuple(
+                goal
+                for goal, steps in self._stored_steps.items()
+                if self._steps >= steps and self._time > self._stored_times[goal]
+            )
             self.watched_before = not self._goals
         self._steps += 1
         self._unflushed = before if self._goals != before[0] and before[1] else None
@@ -151,10 +173,15 @@ class RecordingRun(Run):
         return list(filter(self._is_new, records))
 
     def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
-        (goals, steps), self._unflushed = self._unflushed or (self._goals, self._steps), None
-        if not (records and (goals or self._reopened)):
+        goals, steps, reached = self._unflushed or (self._goals, self._steps, self._time)
+        self._unflushed = None
+        if not ((records and (goals or self._reopened)) or (last and goals)):
             return None
-        return Batch(status, goals, records, {self._progress_keys[goal]: steps for goal in goals})
+        if last and self.camera.fps:
+            reached += round(2 * _TICKS / self.camera.fps)  # The frames left out after the last one taken.
+        progress = {self._progress_keys[goal]: steps for goal in goals}
+        progress |= {key: reached for goal in goals for key in self._time_keys[goal]}
+        return Batch(status, goals, records, progress)
 
     def reopen(self, name: str) -> None:
         self._reopened.add(name)
@@ -163,7 +190,7 @@ class RecordingRun(Run):
         if (goal := goal_of(record)) is not None:
             reopened = self._reopened and self._reopened & {goal, derive_id("inc", episode_of(record))}
             return goal in self._goals or bool(reopened)
-        return isinstance(record, FramesTaken) or self._steps > max(self._stored_steps.values())
+        return isinstance(record, FramesTaken)
 
 
 class StreamRun(Run):
@@ -173,7 +200,16 @@ class StreamRun(Run):
         super().__init__(camera, start)
         self.core, self.resumable = Core(uuid.uuid4().hex, camera.plan), camera.resumable
         self._checkpoint = _load_checkpoint(camera, ledger) if self.resumable else None
-        self._processed_until = self._snapshot_at = float("-inf")
+        self._snapshot_at = float("-inf")
+        self._gaps: list[tuple[float, float]] = []
+        """The long stretches of `t` before the checkpoint that the run did not watch."""
+        if self._checkpoint and not camera.source.info.live:
+            last = self._checkpoint[0]
+            self._gaps = [
+                (since - last.origin, until - last.origin)
+                for since, until in ledger.gaps_in(last.run, last.camera)
+                if until - since > OVERLAP
+            ]
         self._resumed = 0.0, 0.0
         """The `t` at which the source was told to continue, and the wall-clock time then."""
         self._clock_offset = 0.0
@@ -188,17 +224,25 @@ class StreamRun(Run):
     def begin(self, first_t: float) -> list[Input]:
         t = self.since = first_t
         inputs: list[Input] = []
-        if self._checkpoint:
+        if self._checkpoint and not self._is_in_gap(first_t):
             status, core = self._checkpoint
             if _continues(status, first_t):
-                self.core, self._processed_until, self.since = core, status.t, status.since
-                t = max(first_t, status.t)
+                self.core, self.since = core, status.since
+                t = status.t if self.passed_over else max(first_t, status.t)
                 inputs = [Reconfigure(t, self.camera.plan), Blind(t, BlindCause.WATCH_DOWN, since=status.t)]
         self._checkpoint = None
         return [ClockSync(t, t + self._origin(first_t)), *inputs]
 
     def was_processed(self, t: float) -> bool:
-        return t <= self._processed_until
+        last = self._checkpoint[0] if self._checkpoint else None
+        return last is not None and t <= last.t and _continues(last, t) and not self._is_in_gap(t)
+
+    def _is_in_gap(self, t: float) -> bool:
+        """Whether `t` lies in time that the run jumped over, as after a line that was dated far ahead.
+
+        The core can't go back to it, so a new run begins.
+        """
+        return any(since + _ROUNDING < t < until - OVERLAP for since, until in self._gaps)
 
     def clock_corrections(self) -> list[Input]:
         step = time.time() - time.monotonic() - self._clock_offset
@@ -274,7 +318,7 @@ class Batcher:
         self._run, self._novelty, self._writer = run, novelty, writer
         self._records: list[Record] = []
         self._flushed_at = time.monotonic()
-        self._evicted = 0
+        self._evicted = self._passed_over = 0
 
     def begin(self) -> None:
         """Call it once the run has its core. What a restored core evicted earlier is counted already."""
@@ -293,6 +337,9 @@ class Batcher:
         self._records, self._flushed_at = [], time.monotonic()
         if batch := run.make_batch(self._status(), records, last=last):
             self._writer.submit(replace(batch, surprise_model=self._novelty.unsaved()))
+        if passed_over := run.passed_over - self._passed_over:
+            self._passed_over += passed_over
+            self._writer.reached(run.core.plan.name, Bound.RESENT, passed_over)
         before, self._evicted = self._evicted, run.core.graph.appearances_evicted
         if self._evicted > before and run.counting:
             self._writer.reached(run.core.plan.name, Bound.APPEARANCES, self._evicted - before)

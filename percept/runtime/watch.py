@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from pathlib import Path
 from typing import Self
@@ -17,16 +17,20 @@ from percept.config.config import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.runtime.executor import Executor, ExecutorContext, Progress
+from percept.runtime.formats import refuse_newer_state
 from percept.runtime.judges import JudgeCache
 from percept.runtime.loop import FrameLoop
 from percept.runtime.memory_sync import MemorySync
 from percept.runtime.services import CameraServices
+from percept.runtime.state_monitor import StateMonitor
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.writer import Writer
 from percept.store.checkpoints import CheckpointFiles
+from percept.store.database import StoreError
 from percept.store.ledger import Ledger
 from percept.store.previews import Previews
 from percept.store.questions import Questions, StoredReplies
+from percept.store.site import SiteDatabase
 from percept.store.state import State
 from percept.store.timezone import state_timezone
 from percept.trace.chunk_writer import ChunkWriter
@@ -53,14 +57,20 @@ class RunningWatch:
     ) -> None:
         self.state = state
         self._config, self._load, self._executor, self._with_media = config, load, executor, with_media
+        self.outside_problems: Callable[[], list[str]] = list
+        """Returns the problems of whatever drives the watch, such as output that can't be written."""
+        _log_warnings(config)
         self._stopped = False
         self._failures: list[Exception] = []
         self._thread: threading.Thread | None = None
         with ExitStack() as stack:
             stack.callback(executor.close)
-            stack.callback(state.claim().release)
-            self._ledger = stack.enter_context(closing(Ledger(state.database)))
-            self._evidence = stack.enter_context(closing(_open_evidence(config, state)))
+            refuse_newer_state(state)
+            self._monitor = monitor = stack.enter_context(closing(StateMonitor(state)))
+            monitor.replace_damaged()
+            SiteDatabase(state).copy_arming()
+            self._ledger = stack.enter_context(closing(Ledger(state.database, monitor.note_loss)))
+            self._evidence = stack.enter_context(closing(_open_evidence(config, state, monitor.note_loss)))
             self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.database)
             stack.callback(self._dispatcher.close, 0)
             history = config.history
@@ -70,8 +80,10 @@ class RunningWatch:
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
             self._ledger.apply_config(config.cameras, config.timezone)
-            self._memory_sync = MemorySync(state, lambda: self._config, writer.announce)
+            self._memory_sync = MemorySync(state, lambda: self._config, writer.announce, monitor)
             executor.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
+            stack.callback(monitor.stop)
+            monitor.start(self._check_state, self.problems, self._fail)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -108,6 +120,7 @@ class RunningWatch:
         """Reads the config again. If it is wrong, this raises and the old one keeps running."""
         config = self._load()
         self._executor.reconfigure(config, lambda: self._dispatcher.reconfigure(config))
+        _log_warnings(config)
         for section in "evidence", "inference":
             if getattr(config, section) != getattr(self._config, section):
                 log.warning("the changes to '%s' take effect at the next start", section)
@@ -123,7 +136,14 @@ class RunningWatch:
         found = [f"{each.name}: {problem}" for each in self.progress() for problem in each.problems]
         if problem := self._writer.problem:
             found.append(problem.message)
-        return found + list(self._memory_sync.problems.values()) + self._dispatcher.problems()
+        if cause := self._evidence.problem:
+            found.append(f"evidence cannot be stored: {cause}")
+        found += [*self._monitor.problems(), *self._memory_sync.problems.values()]
+        return found + self._dispatcher.problems() + self.outside_problems()
+
+    def recent_losses(self) -> list[str]:
+        """Returns which databases were lost in the last day, in words. The watch has gone on without them."""
+        return self._monitor.recent_losses()
 
     def is_responsive(self) -> bool:
         """Returns whether every live camera's loop is still running. If not, a restart may help."""
@@ -167,6 +187,15 @@ class RunningWatch:
             occupancy=self._dispatcher.occupancy,
         )
 
+    def _check_state(self) -> None:
+        """Makes again whatever has been deleted from the state, without waiting for the next write to it."""
+        with suppress(StoreError), self._ledger.database.connection():
+            pass
+        self._evidence.check_index()
+        if not self.state.previews.exists():
+            Previews(self.state).begin(self._config.path, self._config.cameras)
+        self._dispatcher.store_arming_again()
+
     def _run(self) -> None:
         try:
             self._memory_sync.start()
@@ -177,6 +206,8 @@ class RunningWatch:
                 self._record.add_media(self._evidence)
             if left := self._dispatcher.close(DELIVERY_WAIT_ON_STOP if self._stopped else DELIVERY_WAIT):
                 log.warning("deliveries left for the next start: %d. See them with: percept outbox", left)
+            if self._writer.is_storing:
+                self._writer.clean_up()
         except Exception as error:
             self._failures.append(error)
         finally:
@@ -187,7 +218,12 @@ class RunningWatch:
         self.stop()
 
 
-def _open_evidence(config: Config, state: State) -> EvidenceStore:
+def _log_warnings(config: Config) -> None:
+    for warning in config.warnings():
+        log.warning("%s", warning)
+
+
+def _open_evidence(config: Config, state: State, on_loss: Callable[[str], None]) -> EvidenceStore:
     limits = config.evidence
     try:
         return EvidenceStore(
@@ -197,6 +233,7 @@ def _open_evidence(config: Config, state: State) -> EvidenceStore:
             episode_budget=limits.episode_budget,
             weighed=limits.policy is Policy.SURPRISE,
             pinned_share=limits.pinned_share,
+            on_index_lost=on_loss,
         )
     except EvidenceError as error:
         raise InputError(str(error)) from None

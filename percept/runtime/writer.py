@@ -14,9 +14,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from evidence import EvidenceStore
+from evidence import EvidenceStore, sqlite
 from percept.core.funnel import Bound, Funnel
 from percept.core.incidents import Incident
+from percept.delivery import outbox
 from percept.delivery.dispatcher import Dispatcher
 from percept.runtime.heap import trim_heap
 from percept.runtime.shedding import backlog_size, keep_newest_snapshots, shed
@@ -30,8 +31,11 @@ MAX_BACKLOG = 100_000
 """Records that wait in memory while the database cannot be written."""
 RETRY_EVERY = 2.0
 CLEAN_UP_EVERY = 60.0
-CLEAN_UP_AFTER = 20_000
-"""Records after which old data is cleaned up early, since a recording writes a month's worth in minutes."""
+CLEAN_UP_AFTER = 0.1
+"""The growth, as a share of the size limit, after which old data is cleaned up early.
+
+A recording writes a month's worth in minutes.
+"""
 MAX_UNREAD = 10_000
 
 
@@ -59,7 +63,8 @@ class Writer:
         self._sent_unstored: set[str] = set()
         """The ids of incidents in the backlog that have gone out already."""
         self._tried_at = self._cleaned_at = time.monotonic()
-        self._since_cleaned = 0
+        self._cleaned_to = 0, max_size
+        """The bytes in use after the last clean-up, and the limit that it applied."""
         self._broken = False
         self._thread = threading.Thread(target=self._run, name="percept-writer", daemon=True)
         self._thread.start()
@@ -94,6 +99,21 @@ class Writer:
         for incident in incidents:
             self.incidents.put(incident)
 
+    def clean_up(self) -> None:
+        """Applies the size limits of the evidence and of the database, and frees the disk space."""
+        self._cleaned_at, limit, database = time.monotonic(), self.max_size, self._ledger.database
+        trim_heap()
+        self._evidence.sweep()
+        try:
+            with database.transaction(durable=False) as db:
+                outbox.trim_to_size(db, limit)
+                self._ledger.prune(db, limit)
+                self._cleaned_to = sqlite.used_bytes(db), limit
+            database.shrink_to(limit)
+        except StoreError as error:
+            log.warning("old records could not be cleared away: %s", error)
+            self._cleaned_to = max(self._cleaned_to[0], limit), limit
+
     def close(self) -> None:
         """Returns once everything that was submitted is committed, or has failed to be."""
         if self._thread.is_alive():
@@ -124,7 +144,6 @@ class Writer:
 
     def _write(self, batches: list[Batch], last: bool) -> None:
         self._backlog += batches
-        self._since_cleaned += sum(len(batch.records) for batch in batches)
         now = time.monotonic()
         if last or (self._backlog and (not self.problem or now - self._tried_at >= RETRY_EVERY)):
             self._tried_at = now
@@ -137,9 +156,14 @@ class Writer:
         if self.problem:
             self._send_unstored(batches)
             self._limit_backlog(self.problem)
-        elif last or self._since_cleaned >= CLEAN_UP_AFTER or now - self._cleaned_at >= CLEAN_UP_EVERY:
-            self._cleaned_at, self._since_cleaned = now, 0
-            self._clean_up()
+        elif now - self._cleaned_at >= CLEAN_UP_EVERY or self._has_outgrown_limit():
+            self.clean_up()
+
+    def _has_outgrown_limit(self) -> bool:
+        used, limit = self._cleaned_to
+        with suppress(StoreError), self._ledger.database.connection() as db:
+            return limit != self.max_size or sqlite.used_bytes(db) - used > CLEAN_UP_AFTER * limit
+        return False
 
     def _commit(self) -> None:
         durable = any(batch.incidents for batch in self._backlog)
@@ -176,12 +200,6 @@ class Writer:
             raise problem  # A recording can be run again, so it loses nothing by stopping.
         self._backlog, lost = shed(self._backlog, MAX_BACKLOG * 9 // 10, self._counts)
         self._sent_unstored -= {incident.id for incident in lost}
-
-    def _clean_up(self) -> None:
-        with suppress(StoreError):
-            trim_heap()
-            self._evidence.sweep()
-            self._ledger.prune(self.max_size)
 
 
 class IncidentQueue:

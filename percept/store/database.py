@@ -1,24 +1,18 @@
-"""Opens the state's databases, migrates them, and deals with one that is damaged or has no room."""
+"""Opens the state's databases, migrates them, and sets aside one that is damaged."""
 
 from __future__ import annotations
 
-import logging
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from itertools import count
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from evidence import sqlite
+from evidence import database_files, sqlite
 from percept.common.errors import InputError, PerceptError
 from percept.store.schema import MIGRATIONS
 
-log = logging.getLogger(__name__)
-
-RESERVE = 2_000_000
-"""Bytes held back, so that the watch can start on a disk that has filled up meanwhile."""
+JOURNAL_BYTES = 4_200_000
 
 
 class StoreError(PerceptError):
@@ -46,6 +40,13 @@ def _checked_version(db: sqlite3.Connection, path: Path, newest: int) -> int:
     return version
 
 
+def refuse_newer(path: Path, migrations: Sequence[str]) -> None:
+    """Raises `InputError` if the database exists and has a newer format."""
+    if path.exists():
+        with explained(path), closing(sqlite.connect(path, "read")) as db:
+            _checked_version(db, path, len(migrations))
+
+
 def open_for_writing(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     """Opens or creates a database, and brings its format up to date."""
     with explained(path):
@@ -53,7 +54,7 @@ def open_for_writing(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqli
         _checked_version(db, path, len(migrations))
         # The system caches the file too. SQLite's own 2 MB would take a week to fill, and look like a leak.
         sqlite.configure(
-            db, journal_mode="WAL", synchronous="FULL", journal_size_limit=4_200_000, cache_size=-256
+            db, journal_mode="WAL", synchronous="FULL", journal_size_limit=JOURNAL_BYTES, cache_size=-256
         )
         sqlite.migrate(db, migrations)
     return db
@@ -80,92 +81,32 @@ def _up_to_date_copy(db: sqlite3.Connection | None, migrations: Sequence[str]) -
     return copy
 
 
-class WatchDatabase:
-    """The one connection through which a watch writes `watch.db`. The ledger and the outbox share it.
-
-    Any thread may use it. A database that turns out to be damaged is set aside, and the next use starts anew.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
-        self._db: sqlite3.Connection | None = _open_or_replace(path)
-
-    @contextmanager
-    def connection(self) -> Iterator[sqlite3.Connection]:
-        """Lends the connection without a transaction, for reads, which often work when writes do not."""
-        with self._lock:
-            db = self._db = self._db or _open_or_replace(self.path)
-            try:
-                with explained(self.path):
-                    yield db
-            except StoreError as error:
-                if is_damage(error):
-                    self.close()
-                    _set_aside(self.path, str(error.__cause__))
-                raise
-
-    @contextmanager
-    def transaction(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
-        """Commits the block's writes together. Without `durable`, a power cut may undo them, but no crash."""
-        with self.connection() as db, sqlite.transaction(db, durable=durable):
-            yield db
-
-    def close(self) -> None:
-        with self._lock:
-            if self._db is not None:
-                self._db.close()
-                self._db = None
-
-
-def is_damage(error: StoreError) -> bool:
+def is_damage(error: BaseException) -> bool:
     """Returns whether the error comes from a corrupt file, and not from a full disk or the like."""
-    code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return database_files.is_damage(error.__cause__)
 
 
-def integrity_problem(db: sqlite3.Connection) -> str | None:
-    """Returns the first fault that SQLite's quick check finds, if any."""
-    found: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
-    return None if found == "ok" else " ".join(found.split())
-
-
-def _set_aside(path: Path, why: str) -> None:
+def set_aside(path: Path, what_happened: str) -> str:
+    """Moves a database out of the way, so that a new one can begin. Returns a sentence that says so."""
     stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    names = (path.with_name(f"{path.stem}.damaged-{stamp}-{number}.db") for number in count(1))
-    target = next(name for name in names if not name.exists())
     try:
-        for suffix in "", "-wal", "-shm":
-            with suppress(FileNotFoundError):
-                path.with_name(path.name + suffix).rename(target.with_name(target.name + suffix))
+        target = database_files.set_aside(path, lambda number: f"{path.stem}.damaged-{stamp}-{number}.db")
     except OSError as error:
         raise StoreError(f"the damaged database cannot be moved: {error.strerror}", file=path) from None
-    log.warning("the database is damaged (%s). It is set aside as %s, and a new one begins", why, target)
+    return f"{path} {what_happened}. It is set aside as {target.name}, and a new one begins"
 
 
-def _open_or_replace(path: Path) -> sqlite3.Connection:
-    """Opens the database for writing, using up the reserve if need be. A damaged one is never overwritten."""
-    reserve = path.with_name("reserve")
-    try:
-        db = _open_checked(path)
-    except StoreError:
-        with suppress(OSError):
-            reserve.unlink()
-        return _open_checked(path)
-    try:
-        if not reserve.exists():
-            reserve.write_bytes(bytes(RESERVE))
-    except OSError:
-        reserve.unlink(missing_ok=True)
-    return db
+def set_aside_if_damaged(path: Path, *, indexes: bool = False) -> str | None:
+    """Reads the whole database, and sets it aside if it is damaged. Returns a sentence that says so.
 
+    Of several processes that find the same damage, only the first moves the file.
+    """
+    from filelock import FileLock
 
-def _open_checked(path: Path) -> sqlite3.Connection:
-    if path.exists():
-        try:
-            with explained(path), closing(sqlite.connect(path, "read", timeout=5)) as db:
-                why = integrity_problem(db)
-        except StoreError as error:
-            why = str(error.__cause__) if is_damage(error) else None
-        if why:
-            _set_aside(path, why)
-    return open_for_writing(path)
+    if not (path.exists() and database_files.damage_in(path, indexes=indexes)):
+        return None
+    with ExitStack() as stack:
+        with suppress(OSError):  # A full disk may have no room for the lock.
+            stack.enter_context(FileLock(path.with_name("repair.lock"), timeout=60))
+        why = database_files.damage_in(path, indexes=indexes)
+        return set_aside(path, f"is damaged ({why})") if why else None

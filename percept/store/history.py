@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import msgspec
 
+from evidence.database_files import integrity_problem
 from percept.common.times import rfc3339
 from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault
-from percept.store.database import explained, integrity_problem, open_for_reading
+from percept.core.sparse import SPARSE
+from percept.store.database import explained, open_for_reading
 from percept.store.state import State
 from percept.store.stays import StayReader
 
@@ -251,6 +253,17 @@ class History:
         query = "SELECT since, until FROM watched WHERE camera = ? AND until > ? AND since < ?"
         query += " AND coalesce(run = ?, 1) ORDER BY since"
         return list(self._rows(query, camera, float("-inf") if since is None else since, until, run))
+
+    def sparse_interval(self, camera: str, since: float | None, until: float | None) -> float | None:
+        """Returns the mean seconds between a camera's frames, if they are so rare that visits are missed."""
+        # Frames are counted by the minute.
+        first = float("-inf") if since is None else since - since % BUCKET
+        end = float("inf") if until is None else until + -until % BUCKET
+        seconds = sum(min(b, end) - max(a, first) for a, b in self.watched(camera, first, end))
+        query = "SELECT sum(n) FROM funnel WHERE minute >= ? AND minute < ? AND camera = ?"
+        query += " AND outcome IN ('skipped', 'dropped', 'judged') GROUP BY goal"
+        frames = max((n for (n,) in self._rows(query, first / BUCKET, end / BUCKET, camera)), default=0)
+        return seconds / frames if frames and seconds / frames > SPARSE else None
 
     def last_observed_at(self, camera: str, run: str) -> float | None:
         query = "SELECT until FROM watched WHERE camera = ? AND run = ? ORDER BY until DESC LIMIT 1"

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from percept.store.database import StoreError, WatchDatabase
+from percept.store.database import StoreError
+from percept.store.watch_database import WatchDatabase
 
 MAX_LEASES = 20_000
 """Past this the oldest are deleted: those of failed recordings, and of cameras that left the config."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import sqlite3
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,13 @@ from percept.core.funnel import Bound, Funnel
 from percept.core.incidents import Incident
 from percept.core.records import BlindSpell, EpisodeRated, Fired, FramesTaken, PresenceChange, Record, Refused
 from percept.store import pruning
-from percept.store.database import StoreError, WatchDatabase
+from percept.store.database import StoreError
 from percept.store.history import EPISODE_COLUMNS, CameraStatus, StoredEpisode, stored_episode
 from percept.store.leases import Stamp, accept_stamp
 from percept.store.stays import STAY_COLUMNS, Stay
+from percept.store.watch_database import WatchDatabase
+
+log = logging.getLogger(__name__)
 
 _PUT_STAY = f"INSERT OR REPLACE INTO stays ({STAY_COLUMNS}) VALUES ({', '.join('?' * len(Stay._fields))})"
 _OPEN_STAYS = f"SELECT {STAY_COLUMNS} FROM stays INDEXED BY open_stays WHERE ending IS NULL AND camera = ?"
@@ -53,8 +57,8 @@ class Batch(msgspec.Struct, frozen=True):
 class Ledger:
     """Stores records, and reads back what a camera needs to continue. Only the running watch has one."""
 
-    def __init__(self, path: Path) -> None:
-        self.database = WatchDatabase(path)
+    def __init__(self, path: Path, on_loss: Callable[[str], None] = log.warning) -> None:
+        self.database = WatchDatabase(path, on_loss)
 
     def close(self) -> None:
         self.database.close()
@@ -109,14 +113,13 @@ class Ledger:
                     body = msgspec.json.encode(msgspec.structs.replace(status, timezone=timezone))
                     db.execute("UPDATE cameras SET status = ? WHERE camera = ?", (body, camera))
 
-    def prune(self, max_size: int) -> None:
-        """Deletes the oldest rows until the database fits in `max_size` bytes, and counts them."""
+    def prune(self, db: sqlite3.Connection, max_size: int) -> None:
+        """Deletes and counts the oldest rows, in the caller's transaction, until `max_size` bytes hold it."""
         funnel = Funnel()
-        with self.database.transaction(durable=False) as db:
-            pruning.merge_old_counts(db)
-            for camera, rows in pruning.forget_oldest(db, max_size).items():
-                funnel.reached(camera, Bound.HISTORY, time.time(), rows)
-            _add_counts(db, funnel)
+        pruning.merge_old_counts(db, pruning.most_counts(max_size))
+        for camera, rows in pruning.forget_oldest(db, max_size).items():
+            funnel.reached(camera, Bound.HISTORY, time.time(), rows)
+        _add_counts(db, funnel)
 
     def origin_of(self, run: str, camera: str) -> float | None:
         """Returns the wall-clock time at which an earlier watch had this run's `t` at 0."""
@@ -138,6 +141,12 @@ class Ledger:
         query = "SELECT status, snapshot FROM heartbeats JOIN snapshots USING (camera) WHERE camera = ?"
         row = self._row(query, camera)
         return (msgspec.json.decode(row[0], type=CameraStatus), row[1]) if row else None
+
+    def gaps_in(self, run: str, camera: str) -> list[tuple[float, float]]:
+        """Returns the stretches of wall-clock time that lie between the spans in which a run watched."""
+        query = "SELECT until, lead(since) OVER (ORDER BY since) FROM watched WHERE camera = ? AND run = ?"
+        with self.database.connection() as db:
+            return [gap for gap in db.execute(query, (camera, run)) if gap[1] is not None]
 
     def _row(self, query: str, *values: object) -> Any:
         with self.database.connection() as db:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 
+from evidence.sqlite import used_bytes
+
 ADD_COUNTS = "INSERT INTO funnel VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n"
 MAX_FUNNEL_ROWS = 50_000
 _COARSER = (60, 24 * 60, 30 * 24 * 60, 10**8)
@@ -14,12 +16,16 @@ _SHARE = 20
 _FULL = 0.85
 """The rest of the cap is for what is written between two checks."""
 
+_INCIDENT_SHARE = 0.4
+"""The share of the cap that incidents keep, whatever else takes room that can't be freed."""
+_INCIDENT_BYTES = 450
+"""About what an incident takes beside its body, with its episode and their indexes."""
+_COUNTS_SHARE, _COUNT_BYTES, _FEWEST_COUNTS = 0.15, 50, 500
 
-def used_bytes(db: sqlite3.Connection) -> int:
-    pages, free, size = (
-        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
-    )
-    return int((pages - free) * size)
+
+def most_counts(max_size: int) -> int:
+    """Returns how many of the funnel's rows a database of this size has room for."""
+    return min(max(round(_COUNTS_SHARE * max_size / _COUNT_BYTES), _FEWEST_COUNTS), MAX_FUNNEL_ROWS)
 
 
 def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
@@ -32,8 +38,10 @@ def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
             cameras = _delete(db, _PAST_STAYS)
         elif many_unfired:
             cameras = _delete(db, unfired)
-        else:
+        elif _incident_bytes(db) > _INCIDENT_SHARE * max_size:
             cameras = _delete(db, "episodes WHERE ending IS NOT NULL") + _delete(db, "incidents")
+        else:
+            cameras = []
         for rows in "blind", "watched WHERE NOT open":
             if _count(db, rows) > max(_count(db, "incidents"), 1000):
                 cameras += _delete(db, rows)
@@ -59,6 +67,13 @@ def merge_old_counts(db: sqlite3.Connection, most: int = MAX_FUNNEL_ROWS) -> Non
         ).fetchall()
         db.execute("DELETE FROM funnel WHERE minute < ?", (cut,))
         db.executemany(ADD_COUNTS, merged)
+
+
+def _incident_bytes(db: sqlite3.Connection) -> float:
+    """Estimates what the incidents take from the newest, since reading them all takes long."""
+    newest = "SELECT body FROM incidents ORDER BY seq DESC LIMIT 50"
+    query = f"SELECT coalesce(avg(length(body)), 0) FROM ({newest})"
+    return _count(db, "incidents") * float(db.execute(query).fetchone()[0] + _INCIDENT_BYTES)
 
 
 def _count(db: sqlite3.Connection, rows: str) -> int:

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import logging
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import msgspec
 
 from evidence import sqlite
-from percept.store.database import StoreError, explained, open_for_reading, open_for_writing
+from percept.common.files import write_atomically
+from percept.store.database import (
+    StoreError,
+    explained,
+    is_damage,
+    open_for_reading,
+    open_for_writing,
+    set_aside_if_damaged,
+)
 from percept.store.state import State
+
+log = logging.getLogger(__name__)
 
 # Several processes may migrate at once, so each step must be safe to repeat.
 MIGRATIONS = (
@@ -68,7 +79,9 @@ class SiteDatabase:
     """Reads and writes `site.db`. It holds no connection, so any thread or process may use it."""
 
     def __init__(self, state: State) -> None:
-        self.path = state.folder / "site.db"
+        self.path = state.site
+        self._arming_copy = state.folder / "arming.json"
+        """Outlasts the database, so that losing that does not change whether alarms go out."""
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -81,24 +94,55 @@ class SiteDatabase:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise StoreError(f"cannot keep the state here: {error.strerror}", file=self.path.parent) from None
-        with (
-            explained(self.path),
-            closing(open_for_writing(self.path, MIGRATIONS)) as db,
-            sqlite.transaction(db),
-        ):
-            yield db
+        try:
+            with (
+                explained(self.path),
+                closing(open_for_writing(self.path, MIGRATIONS)) as db,
+                sqlite.transaction(db),
+            ):
+                yield db
+        except StoreError as error:
+            if is_damage(error):
+                self._replace_if_damaged()
+            raise
 
     def arming(self) -> Arming:
-        if not self.path.exists():
-            return Arming()
-        with self.reading() as db:
-            row = db.execute("SELECT armed, snoozed_until FROM arming").fetchone()
-        return Arming(bool(row[0]), row[1]) if row else Arming()
+        return self.stored_arming() or Arming()
+
+    def stored_arming(self) -> Arming | None:
+        """Returns what was last set, if anything. That is the copy if the database is new or damaged."""
+        try:
+            if self.path.exists():
+                with self.reading() as db:
+                    if row := db.execute("SELECT armed, snoozed_until FROM arming").fetchone():
+                        return Arming(bool(row[0]), row[1])
+        except StoreError as error:
+            if not is_damage(error):
+                raise
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._arming_copy.read_bytes(), type=Arming)
+        return None
 
     def set_arming(self, arming: Arming, actor: str) -> None:
+        self._replace_if_damaged()
         with self.writing() as db:
             values = arming.armed, arming.snoozed_until, time.time(), actor
             db.execute("INSERT OR REPLACE INTO arming VALUES (1, ?, ?, ?, ?)", values)
+        self.copy_arming()
+
+    def copy_arming(self) -> None:
+        """Brings the copy up to date. If that fails there is none, rather than an outdated one."""
+        with suppress(OSError, StoreError):
+            if arming := self.stored_arming():
+                try:
+                    write_atomically(self._arming_copy, msgspec.json.encode(arming))
+                except OSError:
+                    if self._arming_copy.read_bytes() != msgspec.json.encode(arming):
+                        self._arming_copy.unlink()
+
+    def _replace_if_damaged(self) -> None:
+        if moved := set_aside_if_damaged(self.path, indexes=True):
+            log.warning("%s", moved)
 
     def orders(self) -> list[OutboxOrder]:
         if not self.path.exists():
@@ -107,6 +151,7 @@ class SiteDatabase:
             return [OutboxOrder(*row) for row in db.execute("SELECT * FROM outbox_orders ORDER BY rowid")]
 
     def place(self, orders: Iterable[OutboxOrder]) -> None:
+        self._replace_if_damaged()
         with self.writing() as db:
             rows = map(msgspec.structs.astuple, orders)
             db.executemany("INSERT OR REPLACE INTO outbox_orders VALUES (?, ?, ?, ?)", rows)

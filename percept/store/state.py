@@ -38,6 +38,14 @@ class State:
         return self.folder / "watch.db"
 
     @property
+    def site(self) -> Path:
+        return self.folder / "site.db"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "watch.lock"
+
+    @property
     def memory(self) -> Path:
         return self.folder / "memory.db"
 
@@ -65,10 +73,10 @@ class State:
         """Returns whether a watch is running on this state."""
         from filelock import FileLock, Timeout
 
-        if not (self.folder / "watch.lock").exists():
+        if not self.lock.exists():
             return False
         try:
-            with FileLock(self.folder / "watch.lock", timeout=0):
+            with FileLock(self.lock, timeout=0):
                 return False
         except Timeout:
             return True
@@ -87,7 +95,7 @@ class State:
         """Takes the lock of this folder's one watch. The system releases it when the process dies."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.folder / "watch.lock", thread_local=False)
+        lock = FileLock(self.lock, thread_local=False)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock.acquire(timeout=0.5)

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from evidence.sqlite import used_bytes
 from percept.store import pruning
 from percept.store.backup import back_up
 from percept.store.database import open_for_writing
@@ -54,7 +55,7 @@ def test_history_stays_under_its_cap_and_the_funnel_still_counts_all(tmp_path):
     assert 0 < len(kept) < len(printed) == funnel_of(tmp_path)["came"]["fired"]
     assert kept == printed[-len(kept) :]
     with closing(sqlite3.connect(tmp_path / "watch.db")) as db, History(State(tmp_path)) as history:
-        assert pruning.used_bytes(db) <= 250_000
+        assert used_bytes(db) <= 250_000
         assert history.funnel().bounds()["cam"]["history_forgotten"] >= len(printed) - len(kept)
 
 

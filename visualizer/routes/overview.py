@@ -9,6 +9,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from percept.common.times import local_date, local_datetime, timezone_name
+from percept.store.database import StoreError
+from percept.store.status import read_status
 from percept.store.timezone import latest_timezone
 from visualizer.report import report
 from visualizer.web import QueryFilter, Viewed, json_response
@@ -20,16 +22,23 @@ _HAS_MEANING = all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers
 
 @router.get("/overview")
 def get_overview(viewed: Viewed) -> Response:
-    with viewed.history() as history:
-        statuses, goals, labels = history.cameras(), history.goals(), history.labels()
+    statuses, goals, labels, unreadable = [], [], [], []
+    try:
+        with viewed.history() as history:
+            statuses, goals, labels = history.cameras(), history.goals(), history.labels()
+    except StoreError as error:
+        unreadable = [str(error)]
     drawn = [*(each.zones for each in statuses), *(plan.zones for plan in viewed.plans.values())]
     zones = sorted({zone for each in drawn for zone in each})
     names = {"cameras": [each.camera for each in statuses], "zones": zones, "goals": goals, "labels": labels}
-    status = {"trace": viewed.trace and viewed.trace.name, "watching": viewed.is_watched()}
+    said = read_status(viewed.state, watched=(watching := viewed.is_watched()))
+    status = {"trace": viewed.trace and viewed.trace.name, "watching": watching}
+    trouble = {"problems": [*said.problems, *unreadable], "losses": said.recent_losses()}
     tz = latest_timezone(statuses)
     # The present offset serves where the zone has no name, or one that the browser does not know.
     clock = {"timezone": timezone_name(tz), "utc_offset": f"{local_datetime(time.time(), tz):%z}"}
-    return json_response({**status, **names, **clock, "meaning": _HAS_MEANING, "warnings": viewed.warnings})
+    rest = {"meaning": _HAS_MEANING, "warnings": viewed.warnings}
+    return json_response({**status, **trouble, **names, **clock, **rest})
 
 
 @router.get("/report")

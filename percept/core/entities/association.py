@@ -16,6 +16,7 @@ from percept.core.entities.measurements import Measurements
 from percept.core.entities.track import Track, at_edge
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import group_of, may_be_vehicle
+from percept.core.sparse import SPARSE
 
 Matches = dict[int, tuple[int, float]]
 """For each matched track's row: the index of its detection, and the log odds of the pair."""
@@ -34,6 +35,8 @@ STEP = 0.1
 """How far from its path, in its own size, a thing that comes back may be."""
 IN_PLACE = 0.4
 """The IoU below which a detection is not that of a thing which has not moved."""
+SAME_PLACE = 0.6
+"""The IoU from which a thing has stayed where it was, between two frames that are far apart."""
 LONGEST_TURN = 2.0
 """The most seconds for which it is supposed to have moved on a new heading unseen."""
 
@@ -96,6 +99,17 @@ def match(
         row: (column, odds[row, column] / (1.0 if tracks[row].number else CANDIDATE))
         for row, column in assign(odds).items()
     }
+
+
+def still_in_place(track: Track, found: Measurements, t: float) -> int | None:
+    """Returns the detection that lies where the track was in the frame before, if that was long ago.
+
+    By then the motion model would allow it to be anywhere, and so finds no place likely.
+    """
+    if not track.seen or t - track.last_seen <= SPARSE:
+        return None
+    fit, column = max((iou(track.box, each.box), column) for column, each in enumerate(found.detections))
+    return column if fit > SAME_PLACE else None
 
 
 def _weigh(

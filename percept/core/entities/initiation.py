@@ -13,11 +13,9 @@ from percept.core.entities import kalman, labelling
 from percept.core.entities.kalman import VALUE, Floats
 from percept.core.entities.measurements import INDEPENDENT, Measurements
 from percept.core.entities.track import Track
-from percept.core.inputs import Detection
+from percept.core.inputs import CREATE_SCORE, Detection
 from percept.core.labels import group_of
 
-CREATE_SCORE = 0.5
-"""Detections below this score keep an entity alive, but don't make one."""
 FAINT = 0.4
 """What a detection, which is worth 1, loses for each unit of log odds that it scores below the usual."""
 LEAST_WEIGHT = 0.25
@@ -25,6 +23,8 @@ REQUIRED_SUPPORT = 1.45
 """The support that makes an entity, in confident detections. Raising it gives fewer false ones, later."""
 SUPPORT_DECAY = 10.0
 """Seconds over which support fades, so that a bush's rare high scores don't add up."""
+LONGEST_DECAY = 2.0
+"""The most of those seconds that one frame stands for, so that rare frames can still make an entity."""
 GOOD_FIT = 6.0
 """The log odds from which a detection counts in full."""
 STREAK = 1.5

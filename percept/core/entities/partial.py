@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from percept.common.geometry import Box, area, overlap
-from percept.core.entities.initiation import CREATE_SCORE
 from percept.core.entities.measurements import Measurements
 from percept.core.entities.termination import occlusion
 from percept.core.entities.track import Track, is_cut
+from percept.core.inputs import CREATE_SCORE
 from percept.core.labels import group_of
 
 HOLDS, GROWN = 0.5, 2.0

@@ -167,6 +167,8 @@ class Tracker:
         for row in rows:
             if (column := partial.whole_of(self.tracks[row], found)) is not None:
                 self.state[VALUE, row] = found.measured[column]
+            elif (column := association.still_in_place(self.tracks[row], found, t)) is not None:
+                self.state[:, [row]] = kalman.start(found.measured[[column]], found.noise[[column]])
         boxes = [partial.cut_box(k) if row in shifted else k.expected for row, k in enumerate(self.tracks)]
         kalman.allow_for_edges(self.state, boxes, interval, shifted)
         tracks = [self.tracks[row] for row in rows]
@@ -241,7 +243,7 @@ class Tracker:
         gone = {}
         for row, track in enumerate(self.tracks):
             if not track.number and track.hits > 1:
-                track.support *= exp(-dt / initiation.SUPPORT_DECAY)
+                track.support *= exp(-min(dt, initiation.LONGEST_DECAY) / initiation.SUPPORT_DECAY)
             if track.seen:
                 continue
             if reason := termination.age(track, t, dt):

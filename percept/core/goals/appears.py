@@ -10,6 +10,8 @@ from percept.core.goals.base import Goal, GoalResult, Scene
 
 
 class AppearsGoal(Goal):
+    arrival_value = "yes"
+
     def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         for entity in scene.entities:
             if not entity.seen:
@@ -22,6 +24,9 @@ class AppearsGoal(Goal):
                     yield self._appeared(episode, entity)
         for gone in scene.departed:
             yield from self.close(gone.entity.symbol, scene.t, EndReason.SUBJECT_GONE)
+
+    def may_apply_to(self, entity: Entity) -> bool:
+        return self.matches_label(entity)  # It fires once for each entity, wherever that goes.
 
     def label_earned(self, episode: EpisodeState, entity: Entity) -> GoalResult:
         return self._appeared(episode, entity)

@@ -37,6 +37,9 @@ class AskGoal(Goal):
     def new_state(self) -> AskState:
         return AskState()
 
+    def may_apply_to(self, entity: Entity) -> bool:
+        return True  # The verdict says which entities have an episode.
+
     def take_verdict(self, verdict: JudgeVerdict) -> None:
         state, standing = self.state, self.state.verdict
         fresh = standing is None or verdict.changed or verdict.by_person or state.unsure

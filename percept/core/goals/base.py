@@ -56,6 +56,8 @@ class Goal(ABC):
     about_place: ClassVar[bool] = False
     needs_every_frame: ClassVar[bool] = False
     """It is evaluated even while nothing is in view."""
+    arrival_value: ClassVar[str | None] = None
+    """For a goal that fires because something has come: the value of its episodes."""
     state: Struct
     """What it keeps beside its episodes. It is part of the core's snapshot."""
 
@@ -76,6 +78,19 @@ class Goal(ABC):
 
     def forget(self, subject: str | None) -> None:  # noqa: B027
         """Drops the state of a subject whose episode was ended from outside."""
+
+    def take_over(self, old: Goal, entities: Sequence[Entity]) -> None:
+        """Takes the state of the same goal from before an edit."""
+        self.state = old.state
+
+    def applies_to(self, entity: Entity) -> bool:
+        """Whether the entity stands in the zone and meets the goal's conditions."""
+        return self.zone.holds(entity.box) and self.matches_label(entity) and not self.unmet_condition(entity)
+
+    def may_apply_to(self, entity: Entity) -> bool:
+        """Whether it has one of the labels and is not clear of the zone, so that its episode can go on."""
+        standing = entity.still_since is not None
+        return self.matches_label(entity) and not self.zone.clear_of(entity.box, standing=standing)
 
     def label_earned(self, episode: EpisodeState, entity: Entity) -> GoalResult | None:
         """Returns the result for an entity that met all but the label, and has since left the zone."""

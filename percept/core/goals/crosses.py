@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
 
@@ -57,6 +57,15 @@ class CrossesGoal(Goal):
     def new_state(self) -> _CrossesState:
         return _CrossesState()
 
+    def take_over(self, old: Goal, entities: Sequence[Entity]) -> None:
+        super().take_over(old, entities)
+        if old.plan.segment != self.plan.segment:
+            # A line that is moved over a thing has not been crossed by it.
+            self.state.positions = {
+                each.symbol: _LinePosition(foot(each.box), self._side(each), each.last_seen)
+                for each in entities
+            }
+
     def evaluate(self, scene: Scene) -> Iterator[GoalResult]:
         for entity in scene.entities:
             if not entity.seen:
@@ -81,11 +90,14 @@ class CrossesGoal(Goal):
         if (through := self._line.passes_through(position.point, point)) is not None:
             position.through = through
         position.point = point
-        if side := self._line.side(entity.box, standing=entity.still_since is not None):
+        if side := self._side(entity):
             if side == -position.side and position.through:
                 position.undecided.append(_Crossing(side, position.last_clear, self.matches_label(entity)))
             position.side, position.last_clear = side, t
         return position
+
+    def _side(self, entity: Entity) -> int:
+        return self._line.side(entity.box, standing=entity.still_since is not None)
 
     def _decide(self, entity: Entity, crossing: _Crossing, t: float) -> Iterator[GoalResult]:
         if not (crossing.label_matched or self.matches_label(entity)):

@@ -30,6 +30,7 @@ class _LeftBehindState(Struct):
 
 class LeftBehindGoal(Goal):
     needs_every_frame = True
+    arrival_value = "standing"
     state: _LeftBehindState
 
     def new_state(self) -> _LeftBehindState:

@@ -66,6 +66,8 @@ class _VisitGoal(Goal):
 class DwellsGoal(_VisitGoal):
     """`enters` and `dwells` differ only in how long the visit must have lasted."""
 
+    arrival_value = "yes"
+
     def was_already_there(self, episode: EpisodeState, entity: Entity) -> bool:
         return entity.preexisting and episode.began <= entity.first_seen
 

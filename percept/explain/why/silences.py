@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from percept.core.entities.initiation import CREATE_SCORE
 from percept.core.goals.base import is_person
-from percept.core.inputs import BlindCause, DropReason, SkipReason
+from percept.core.inputs import CREATE_SCORE, BlindCause, DropReason, SkipReason
 from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import GoalActivity, ObservedEntity
 from percept.explain.why.candidates import not_counted

@@ -138,6 +138,14 @@ class GetProgress(WriterRequest[int], frozen=True):
         return target.services.ledger.progress_of(self.key)
 
 
+class GetGaps(WriterRequest[list[tuple[float, float]]], frozen=True):
+    run: str
+    camera: str
+
+    def answer(self, target: CallTarget) -> list[tuple[float, float]]:
+        return target.services.ledger.gaps_in(self.run, self.camera)
+
+
 class GetSnapshot(WriterRequest[tuple[CameraStatus, bytes] | None], frozen=True):
     camera: str
 

@@ -72,6 +72,9 @@ class _LedgerProxy(_Proxy):
     def checkpoint_of(self, camera: str) -> tuple[CameraStatus, bytes] | None:
         return self._queue.request(calls.GetSnapshot(camera))
 
+    def gaps_in(self, run: str, camera: str) -> list[tuple[float, float]]:
+        return self._queue.request(calls.GetGaps(run, camera))
+
     def surprise_model_of(self, camera: str) -> bytes | None:
         return self._queue.request(calls.GetSurpriseModel(camera))
 

@@ -29,8 +29,10 @@ _Response = tuple[HTTPStatus, str, bytes]
 
 
 @contextmanager
-def serve_metrics(listen: str, state: State, problems: Callable[[], list[str]]) -> Iterator[str]:
-    """Serves until the block ends, and yields the base URL. `problems` is called from other threads."""
+def serve_metrics(
+    listen: str, state: State, problems: Callable[[], list[str]], losses: Callable[[], list[str]] = list
+) -> Iterator[str]:
+    """Serves until the block ends, and yields the base URL. The functions are called from other threads."""
     host, port = parse_listen(listen)
     require("metrics", "serving metrics", "prometheus_client")
     from percept.runtime.monitoring.metrics import CONTENT_TYPE, Metrics
@@ -40,7 +42,8 @@ def serve_metrics(listen: str, state: State, problems: Callable[[], list[str]]) 
     def health() -> _Response:
         found = problems()
         status = HTTPStatus.SERVICE_UNAVAILABLE if found else HTTPStatus.OK
-        return status, "application/json", json.dumps({"ok": not found, "problems": found}).encode() + b"\n"
+        body = {"ok": not found, "problems": found} | ({"warnings": lost} if (lost := losses()) else {})
+        return status, "application/json", json.dumps(body).encode() + b"\n"
 
     routes = {"/metrics": lambda: (HTTPStatus.OK, CONTENT_TYPE, metrics.render()), "/healthz": health}
     try:

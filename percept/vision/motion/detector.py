@@ -52,7 +52,7 @@ class MotionDetector:
         self._restored: MotionCheckpoint | None = None
         self._at_rest: set[int] = set()
         self.checkpoint_revision = 0
-        """Goes up when an object settles or leaves, so that the checkpoint is worth saving again."""
+        """Goes up when the background begins or has learnt its noise, or an object settles or leaves."""
 
     def checkpoint(self) -> bytes:
         """Returns the background and stationary objects, or nothing before the first frame."""
@@ -148,6 +148,7 @@ class MotionDetector:
     def _begin(self, t: float, planes: Pixels) -> Background:
         self._follower, self._removals = Follower(), RemovalCollector()
         self._objects, self._unsettled, self._t = [], True, t
+        self.checkpoint_revision += 1
         return Background(t, planes, watched_mask(self._ignore, planes.shape))
 
     def _keep_stationary(self, background: Pixels, expected: Sequence[Entity]) -> Pixels:
@@ -213,6 +214,7 @@ class MotionDetector:
         self._unsettled = bool(young or followed or covered.any() or self._removals.pending)
         after_skips = self._skipped_at > self._t
         background.learn(diff, cv2.dilate(covered, square(7)), max(diff.t - self._t, 0.0), after_skips)
+        self.checkpoint_revision += young and background.age >= YOUNG_SECONDS
         self._stationary.settle(diff, background, moving)
         self._t, self._diff = diff.t, diff
         if (at_rest := self._stationary.numbers) != self._at_rest:

@@ -12,8 +12,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from percept.common.geometry import iou
-from percept.core.entities.initiation import CREATE_SCORE
-from percept.core.inputs import MOTION_LABEL, Detection, DropReason
+from percept.core.inputs import CREATE_SCORE, MOTION_LABEL, Detection, DropReason
 from percept.core.labels import group_of
 from percept.sources.base import Frame, Image
 from percept.vision.detectors import Found

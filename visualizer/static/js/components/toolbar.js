@@ -32,9 +32,23 @@ function offerReport() {
   dialog.showModal();
 }
 
-export function showStatus({ trace, watching, lost, locked }) {
+const MOST_PROBLEMS = 5;
+let shownProblems = "";
+
+export function showStatus({ trace, watching, lost, locked, problems = [], losses = [] }) {
   if (lost) put(status, h("span.badge.bad", "Not connected"));
+  else if (problems.length) put(status, h("span.badge.bad", problems.length > 1 ? `${problems.length} problems` : "1 problem"));
   else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+  showProblems([...problems, ...losses]);
+}
+
+function showProblems(all) {
+  const more = all.length - MOST_PROBLEMS;
+  const lines = more > 1 ? [...all.slice(0, MOST_PROBLEMS), `And ${more} more. See: percept doctor`] : all;
+  // A screen reader would read the list out again at each poll.
+  if (shownProblems === lines.join()) return;
+  shownProblems = lines.join();
+  put(document.getElementById("problems"), lines.map((line) => h("li", line))).hidden = !lines.length;
 }
 
 /** `name` is null where the site's time zone is the browser's own. */

@@ -1,0 +1,118 @@
+"""Notices that a database's files are damaged, or were deleted or overwritten under an open connection."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from enum import StrEnum
+from itertools import count
+from pathlib import Path
+
+from evidence import sqlite
+
+_JOURNALS = ("-wal", "-shm")
+
+
+def error_code(error: BaseException | None) -> int:
+    """Returns SQLite's primary result code, which is the low byte of the extended one."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def is_damage(error: BaseException | None) -> bool:
+    """Returns whether the error comes from a corrupt file, and not from a full disk or the like."""
+    return error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def integrity_problem(db: sqlite3.Connection, *, indexes: bool = False) -> str | None:
+    """Returns the first fault that SQLite's own check finds. Comparing the `indexes` too takes longer."""
+    found: str = db.execute(f"PRAGMA {'integrity' if indexes else 'quick'}_check(1)").fetchone()[0]
+    return None if found == "ok" else " ".join(found.split())
+
+
+def damage_in(path: Path, *, indexes: bool = False) -> str | None:
+    """Reads the whole file, and returns how it is damaged. One that can't be opened is not known to be."""
+    try:
+        with closing(sqlite.connect(path, "read", timeout=5)) as db:
+            return integrity_problem(db, indexes=indexes)
+    except sqlite3.Error as error:
+        return str(error) if is_damage(error) else None
+
+
+def set_aside(path: Path, name: Callable[[int], str]) -> Path:
+    """Moves a database with its journals to the first numbered name that is free, and returns that."""
+    target = next(target for number in count(1) if not (target := path.with_name(name(number))).exists())
+    for suffix in (*_JOURNALS, ""):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{target}{suffix}")
+    return target
+
+
+class FileChange(StrEnum):
+    """What another program did to an open database, in words that follow the file's name."""
+
+    DELETED = "was deleted"
+    REPLACED = "was replaced"
+    OVERWRITTEN = "was overwritten"
+    JOURNAL_LOST = "lost its journal"
+    WRITTEN = "was written by another program"
+    """Another connection's checkpoint does that too, so it need not be harmful."""
+
+
+class OpenFiles:
+    """Remembers which files a connection has open.
+
+    SQLite goes on writing to a deleted file without an error, and reads an overwritten one from its cache.
+    Only `stat` is used here, since closing a file of its own would drop this process's locks on it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._inodes = {suffix: self._inode(suffix) for suffix in ("", *_JOURNALS)}
+        self.note_own_writes()
+
+    def note_own_writes(self) -> None:
+        """Call it after each use of the connection, so that later writes are known to be another's."""
+        self._version = file_version(self._path)
+
+    def change(self, *, check_damage: bool) -> FileChange | None:
+        """Returns what has happened to the files. With `check_damage`, a written one is read to the end."""
+        if (inode := self._inode("")) != self._inodes[""]:
+            return FileChange.DELETED if inode is None else FileChange.REPLACED
+        before, self._version = self._version, file_version(self._path)
+        written, emptied = self._version != before, not (self._version and self._version[0])
+        if written and (emptied or (check_damage and damage_in(self._path, indexes=True))):
+            return FileChange.OVERWRITTEN
+        if any(self._inodes[suffix] not in (None, self._inode(suffix)) for suffix in _JOURNALS):
+            return FileChange.JOURNAL_LOST
+        return FileChange.WRITTEN if written else None
+
+    def release(self, db: sqlite3.Connection, change: FileChange) -> None:
+        """Closes the connection after a change, so that the path can be opened again.
+
+        What it committed goes into the file that it has open. Its journals must not reach a new file.
+        """
+        checkpoint = change in (FileChange.DELETED, FileChange.REPLACED, FileChange.JOURNAL_LOST)
+        stale = [suffix for suffix in _JOURNALS if self._inode(suffix) == self._inodes[suffix]]
+        with suppress(sqlite3.Error), closing(db):
+            if checkpoint:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        for suffix in stale if self._inode("") != self._inodes[""] else ():
+            with suppress(OSError):
+                Path(f"{self._path}{suffix}").unlink()
+
+    def _inode(self, suffix: str) -> tuple[int, int] | None:
+        try:
+            found = Path(f"{self._path}{suffix}").stat()
+        except OSError:
+            return None
+        return found.st_dev, found.st_ino
+
+
+def file_version(path: Path) -> tuple[int, int] | None:
+    """Returns the size and the modification time, or None if there is no such file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
