@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from enum import StrEnum
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from evidence import sqlite
 
+DELETION_TAKES = 0.3
+"""Seconds to wait once a file is gone. Making it again at once would make the deletion of its folder fail."""
 _JOURNALS = ("-wal", "-shm")
 
 
@@ -68,7 +71,7 @@ class OpenFiles:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._inodes = {suffix: self._inode(suffix) for suffix in ("", *_JOURNALS)}
+        self._inodes = self._present_inodes()
         self.note_own_writes()
 
     def note_own_writes(self) -> None:
@@ -77,13 +80,16 @@ class OpenFiles:
 
     def change(self, *, check_damage: bool) -> FileChange | None:
         """Returns what has happened to the files. With `check_damage`, a written one is read to the end."""
-        if (inode := self._inode("")) != self._inodes[""]:
-            return FileChange.DELETED if inode is None else FileChange.REPLACED
-        before, self._version = self._version, file_version(self._path)
-        written, emptied = self._version != before, not (self._version and self._version[0])
-        if written and (emptied or (check_damage and damage_in(self._path, indexes=True))):
+        version, inodes = file_version(self._path), self._present_inodes()
+        if any(self._inodes[suffix] and not inode for suffix, inode in inodes.items()):
+            time.sleep(DELETION_TAKES)
+            version, inodes = file_version(self._path), self._present_inodes()
+        if version is None or inodes[""] != self._inodes[""]:
+            return FileChange.DELETED if inodes[""] is None else FileChange.REPLACED
+        written, self._version = version != self._version, version
+        if written and (not version[0] or (check_damage and damage_in(self._path, indexes=True))):
             return FileChange.OVERWRITTEN
-        if any(self._inodes[suffix] not in (None, self._inode(suffix)) for suffix in _JOURNALS):
+        if any(self._inodes[suffix] not in (None, inodes[suffix]) for suffix in _JOURNALS):
             return FileChange.JOURNAL_LOST
         return FileChange.WRITTEN if written else None
 
@@ -100,6 +106,9 @@ class OpenFiles:
         for suffix in stale if self._inode("") != self._inodes[""] else ():
             with suppress(OSError):
                 Path(f"{self._path}{suffix}").unlink()
+
+    def _present_inodes(self) -> dict[str, tuple[int, int] | None]:
+        return {suffix: self._inode(suffix) for suffix in ("", *_JOURNALS)}
 
     def _inode(self, suffix: str) -> tuple[int, int] | None:
         try:

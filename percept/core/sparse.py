@@ -9,7 +9,7 @@ from percept.common.units import format_duration
 
 SPARSE = 5.5
 """The most seconds that one frame stands for as watched time."""
-FRAMES_TO_CONFIRM = 4
+FRAMES_TO_CONFIRM = 2
 """About how many rare frames it takes to make an entity."""
 _JUDGED_BY = 5
 

@@ -12,9 +12,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from evidence import sqlite
-from evidence.database_files import file_version
+from evidence.database_files import DELETION_TAKES, file_version
 from percept.common.errors import PerceptError
 from percept.store.database import StoreError, explained, is_damage, set_aside_if_damaged
+from percept.store.site import SiteDatabase
 from percept.store.state import State
 from percept.store.status import MAX_LOSSES, DatabaseLoss, WatchStatus, read_status, status_path, write_status
 
@@ -48,7 +49,7 @@ class StateMonitor:
         """Reads `site.db` and `memory.db` to their ends, and sets aside one that is damaged."""
         for database in self._shared:
             if moved := database.set_aside_if_damaged(indexes=indexes):
-                self.note_loss(moved)
+                self._note_shared_loss(database, moved)
 
     def start(
         self,
@@ -88,7 +89,7 @@ class StateMonitor:
         with self._changing:
             for database in self._shared:
                 if loss := database.loss():
-                    self.note_loss(loss)
+                    self._note_shared_loss(database, loss)
 
     def problems(self) -> list[str]:
         return [self._problem] if self._problem else []
@@ -108,6 +109,18 @@ class StateMonitor:
             write_status(self._state, WatchStatus(losses=self._losses))
         self._lock.release()
 
+    def _note_shared_loss(self, database: _SharedDatabase, message: str) -> None:
+        if database.path == self._state.site:
+            with suppress(PerceptError):
+                arming = SiteDatabase(self._state).stored_arming()
+                kept = (
+                    f"Alarms stay {arming.mode(time.time())}"
+                    if arming
+                    else "Check that alarms are armed as meant"
+                )
+                message += f". {kept}"
+        self.note_loss(message)
+
     def _claim(self) -> None:
         self._lock = self._state.claim()
         self._lock_file = self._state.lock.stat()
@@ -120,6 +133,7 @@ class StateMonitor:
     def _keep_claim(self, on_displaced: Callable[[Exception], None]) -> None:
         if self._holds_lock():
             return
+        time.sleep(DELETION_TAKES)
         self._lock.release()
         try:
             self._claim()
@@ -153,6 +167,7 @@ class _SharedDatabase:
         if self._version == before:
             return None
         if before and before[0] and not (self._version and self._version[0]):
+            time.sleep(DELETION_TAKES)
             return f"{self.path} is gone or empty, and a new one begins"
         try:
             with explained(self.path), closing(sqlite.connect(self.path, "read", timeout=1)) as db:

@@ -18,6 +18,8 @@ _FULL = 0.85
 
 _INCIDENT_SHARE = 0.4
 """The share of the cap that incidents keep, whatever else takes room that can't be freed."""
+_EMPTY_BYTES = 200_000
+"""What the tables and their indexes take when they hold next to nothing."""
 _INCIDENT_BYTES = 450
 """About what an incident takes beside its body, with its episode and their indexes."""
 _COUNTS_SHARE, _COUNT_BYTES, _FEWEST_COUNTS = 0.15, 50, 500
@@ -38,7 +40,7 @@ def forget_oldest(db: sqlite3.Connection, max_size: int) -> dict[str, int]:
             cameras = _delete(db, _PAST_STAYS)
         elif many_unfired:
             cameras = _delete(db, unfired)
-        elif _incident_bytes(db) > _INCIDENT_SHARE * max_size:
+        elif _incident_bytes(db) > _INCIDENT_SHARE * (max_size - _EMPTY_BYTES):
             cameras = _delete(db, "episodes WHERE ending IS NOT NULL") + _delete(db, "incidents")
         else:
             cameras = []

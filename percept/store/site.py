@@ -107,7 +107,14 @@ class SiteDatabase:
             raise
 
     def arming(self) -> Arming:
-        return self.stored_arming() or Arming()
+        """Returns the arming that a watch applies, or would apply if it started now."""
+        try:
+            return self.stored_arming() or Arming()
+        except StoreError as error:
+            if not is_damage(error):
+                raise
+            log.warning("%s. Whether alarms were disarmed is lost, so they count as armed", error)
+            return Arming()
 
     def stored_arming(self) -> Arming | None:
         """Returns what was last set, if anything. That is the copy if the database is new or damaged."""
@@ -117,8 +124,11 @@ class SiteDatabase:
                     if row := db.execute("SELECT armed, snoozed_until FROM arming").fetchone():
                         return Arming(bool(row[0]), row[1])
         except StoreError as error:
-            if not is_damage(error):
+            if not (is_damage(error) and self._copied_arming()):
                 raise
+        return self._copied_arming()
+
+    def _copied_arming(self) -> Arming | None:
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode(self._arming_copy.read_bytes(), type=Arming)
         return None
@@ -133,12 +143,9 @@ class SiteDatabase:
     def copy_arming(self) -> None:
         """Brings the copy up to date. If that fails there is none, rather than an outdated one."""
         with suppress(OSError, StoreError):
-            if arming := self.stored_arming():
-                try:
-                    write_atomically(self._arming_copy, msgspec.json.encode(arming))
-                except OSError:
-                    if self._arming_copy.read_bytes() != msgspec.json.encode(arming):
-                        self._arming_copy.unlink()
+            if (arming := self.stored_arming()) != self._copied_arming():
+                self._arming_copy.unlink(missing_ok=True)
+                write_atomically(self._arming_copy, msgspec.json.encode(arming))
 
     def _replace_if_damaged(self) -> None:
         if moved := set_aside_if_damaged(self.path, indexes=True):

@@ -165,3 +165,9 @@ def test_the_first_example_in_the_docs_loads(load, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", example):
         monkeypatch.setenv(name, "a-secret")
     assert len(load(example).plan("yard").goals) == example.count("when:")
+
+
+def test_a_min_score_that_cannot_add_alerts_is_warned_of():
+    goals = {name: {"when": "appears", "min_score": score} for name, score in (("low", 0.3), ("high", 0.6))}
+    (warning,) = parse_config({"cameras": {"cam": "-"}, "goals": goals}).warnings()
+    assert "'low'" in warning.message and "0.5" in warning.message

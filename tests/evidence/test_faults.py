@@ -3,12 +3,23 @@
 import errno
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
-from evidence import Artifact, EvidenceStore, LossReason
+from evidence import (
+    Artifact,
+    Eviction,
+    EvidenceError,
+    EvidenceStore,
+    LossReason,
+    handle_for,
+    index,
+    item_files,
+)
 
 WRITER = """
 import itertools, sys
@@ -119,3 +130,49 @@ def test_a_folder_deleted_under_a_running_store_comes_back(tmp_path):
         shutil.rmtree(tmp_path / "store")
         assert store.get(gone).failure == "unavailable"
         assert isinstance(EvidenceStore.reader(tmp_path / "store").get(put(store, "new")), Artifact)
+
+
+def test_the_index_counts_towards_the_cap_and_shrinks_with_it(tmp_path):
+    def size():
+        return sum(
+            item_files.footprint(path.stat().st_size) for path in tmp_path.rglob("*") if path.is_file()
+        )
+
+    with EvidenceStore(tmp_path, max_size=100_000_000) as store, store._transaction() as transaction:
+        for number in range(10_000):
+            handle = handle_for(f"ep_{number}", "picture")
+            loss = Eviction(handle, f"ep_{number}", "picture", True, 9, 0.0, LossReason.SIZE_CAP)
+            transaction.index.add_tombstone(loss)
+    assert size() > 1_300_000
+    with EvidenceStore(tmp_path, max_size=1_000_000) as store:
+        for number in range(20):
+            store.put(f"new_{number}", "picture", bytes(60_000), "image/jpeg", incident=True)
+        assert store.get(handle).failure == "expired"
+        assert store.usage().index_bytes > 0
+    assert size() <= 1_000_000 + index.EMPTY_BYTES
+
+
+def test_an_older_index_is_migrated_by_the_writer_and_left_alone_by_a_reader(tmp_path, monkeypatch):
+    def version():
+        with closing(sqlite3.connect(tmp_path / "index.db")) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0]
+
+    with EvidenceStore(tmp_path) as store:
+        handle = put(store, "ep")
+    monkeypatch.setattr(index, "MIGRATIONS", (*index.MIGRATIONS, "CREATE TABLE later (x)"))
+    with EvidenceStore.reader(tmp_path) as reader:
+        assert (reader.get(handle).data, version()) == (b"ep" * 100, 1)
+        with pytest.raises(EvidenceError, match="could not pin"):
+            reader.pin("ep")
+        EvidenceStore(tmp_path).close()
+        assert (reader.pin("ep").episode, version()) == ("ep", 2)
+
+
+def test_recalls_and_weights_that_a_busy_index_misses_are_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "TIMEOUT", 0.01)
+    with EvidenceStore(tmp_path) as store, closing(sqlite3.connect(tmp_path / "index.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        store.set_importance("ep", 0.9)
+        with EvidenceStore.reader(tmp_path) as reader:
+            reader.recall(["ep", "other"])
+        assert store.usage().unrecorded == {"recalls": 2, "weights": 1}

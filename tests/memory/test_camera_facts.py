@@ -156,7 +156,9 @@ def test_a_broken_memory_stops_no_alarm(tmp_path, caplog):
     (tmp_path / "memory.db").write_bytes(b"not a database" * 100)
     pairs = [(look.t, look.detections) for look in observations([WALKER], 20)]
     assert len(list(percept.watch(CONFIG, source=pairs, state=tmp_path))) == 1
-    assert caplog.text.count("the watch goes on without it") == 1
+    assert caplog.text.count("It is set aside as memory.damaged") == 1
+    with Memory(State(tmp_path)) as memory:
+        assert memory.facts(predicate="visited", past=True)
 
 
 def test_a_plain_watch_imports_none_of_the_memorys_heavy_parts(tmp_path):

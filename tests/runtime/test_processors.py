@@ -72,7 +72,7 @@ def recording(tmp_path):
 def is_counted_again(camera, stored_settings):
     key = derive_id("pass", "print", "cam", stored_settings, camera.plan.goals[0].definition())
     run = RecordingRun(camera, None, Passes(key), "print")
-    run.count_step()
+    run.count_step(0.0)
     return "seen" in run.counting
 
 

@@ -3,16 +3,37 @@ import subprocess
 import threading
 import time
 
+import cv2
+import numpy as np
 import pytest
 
 import percept as api
+from percept.config import parse_config
+from percept.core.core import Core
+from percept.core.inputs import Observation
 from percept.runtime import runs
+from percept.runtime.loop import process_item
+from percept.runtime.recorders import ProcessorCheckpoints
 from percept.sources.feed import FrameQueue
+from percept.sources.iterable import ArrayFrame
+from percept.store.checkpoints import CheckpointFiles
 from percept.store.history import History
 from percept.store.state import State
+from percept.vision.processor import MotionProcessor
 from tests.runtime.piped import CAME, Piped, write_config
 from tests.sources.live.rig import free_port, until
-from tests.support import PERCEPT, actor, funnel_of, json_lines, observations, percept, write_watch
+from tests.support import (
+    MIDDLE,
+    PERCEPT,
+    actor,
+    as_line,
+    fired,
+    funnel_of,
+    json_lines,
+    observations,
+    percept,
+    write_watch,
+)
 
 CAR = actor((0, 0.1), (4, 0.5), (5000, 0.5), (5005, 0.9), label="car", size=(0.15, 0.12))
 GOALS = CAME | {
@@ -123,3 +144,58 @@ def test_a_camera_that_fails_beside_another_is_reported_at_once_and_one_that_is_
     with Piped(tmp_path) as watch:
         watch.logs("Watching")
         percept("doctor", "--state", tmp_path / "state")
+
+
+@pytest.mark.parametrize("resent_from", [0, 20])
+def test_a_line_that_is_dated_years_ahead_costs_later_watches_nothing(tmp_path, resent_from):
+    def watch(start, end, *stray):
+        walkers = [actor((t, 0.1), (t + 8, 0.9)) for t in range(0, 60, 10)]
+        pairs = [(1.7e9 + each.t, each.detections) for each in observations(walkers, end, start)]
+        lines = "".join(as_line(Observation(*pair)) for pair in [*pairs, *stray])
+        return percept("watch", tmp_path / "watch.yaml", "--state", tmp_path, "--json", input=lines)
+
+    write_config(tmp_path)
+    assert len(json_lines(watch(0, 20, (1.7e9 + 10 * 365 * 86_400, ())))) == 2
+    done = watch(resent_from, 40)
+    assert len(json_lines(done)) == 2
+    assert ("passed over 100 frames" in done.stderr) == (resent_from == 0)
+    with History(State(tmp_path)) as history:
+        assert history.funnel().bounds() == ({} if resent_from else {"cam": {"frame_sent_again": 100}})
+
+
+@pytest.mark.parametrize(("first", "second"), [(None, 2), (2, None), (1, 2.5)])
+def test_a_recording_is_not_counted_again_at_another_fps(tmp_path, first, second):
+    def watch(fps):
+        new = list(api.watch(config, fps=fps, state=tmp_path))
+        with History(State(tmp_path)) as history:
+            return len(new), history.funnel().rows(), list(history.episodes())
+
+    config = write_watch(tmp_path, [actor((0, 0.3), (20, 0.55))], 19.9)
+    count, *stored = watch(first)
+    assert (count, watch(second)) == (1, (0, *stored))
+
+
+def test_a_thing_that_parks_soon_after_the_stream_came_does_not_leave_after_a_kill(tmp_path):
+    def camera(start, end):
+        for t in np.arange(start, end, 0.2):
+            image = backdrop + rng.integers(0, 3, backdrop.shape, np.uint8)
+            x = round(np.interp(t, [3, 7], [-60, 130]))
+            cv2.rectangle(image, (x, 90), (x + 60, 130), (30, 30, 200), -1)
+            yield ArrayFrame(float(t), round(t * 5), image)
+
+    def watch(core, processor, frames):
+        records = []
+        for frame in frames:
+            records += process_item(frame, processor, core).records
+            checkpoints.save(processor, core.t)
+        return [each.goal for each in fired(records)]
+
+    rng = np.random.default_rng(0)
+    backdrop = cv2.resize(rng.integers(90, 170, (18, 32, 3), np.uint8), (320, 180))
+    config = parse_config({"cameras": {"cam": {"source": "-", "zones": {"middle": MIDDLE}}}, "goals": GOALS})
+    core, processor = Core("run", config.plan("cam")), MotionProcessor(config.plan("cam"))
+    checkpoints = ProcessorCheckpoints(CheckpointFiles(tmp_path), "cam")
+    checkpoints.save(processor, 0.0)  # While there is no stream yet.
+    assert watch(core, processor, camera(0.2, 10)) == ["came"]
+    checkpoints.restore(processor := MotionProcessor(config.plan("cam")), ())
+    assert watch(Core.restore(core.snapshot()), processor, camera(10, 30)) == ["stayed"]

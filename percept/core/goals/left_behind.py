@@ -54,6 +54,9 @@ class LeftBehindGoal(Goal):
     def forget(self, subject: str | None) -> None:
         self.state.objects.pop(subject or "", None)
 
+    def applies_to(self, entity: Entity) -> bool:
+        return self.matches_object(entity) and super().applies_to(entity)
+
     def _stands(self, entity: Entity, began: float) -> bool:
         if entity.still_since is None:
             return False
