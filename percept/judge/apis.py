@@ -6,12 +6,18 @@ import base64
 import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
 if TYPE_CHECKING:
     from percept.config.judge import JudgeConfig
+
+OUT_OF_TOKENS = re.compile(r"(?:max_\w*tokens|output limit)[^.]* reached|higher max_\w*tokens", re.IGNORECASE)
+"""The error with which OpenAI answers when a model has used up its tokens on reasoning."""
+LIMIT_TOO_LARGE = re.compile(r"too large|context (?:length|window|size)", re.IGNORECASE)
+_OTHER_CAUSE = re.compile(r"model|image|token|temperature|log[ _]?prob|context|content|key", re.IGNORECASE)
 
 
 class CompletionToken(Struct, frozen=True):
@@ -31,6 +37,8 @@ class Completion(Struct, frozen=True):
     """The numbers of input and output tokens, where the server gave them."""
     refused: bool = False
     cut_short: bool = False
+    reasoning: str = ""
+    """What the server has taken out of the text as the model's reasoning."""
 
 
 class ApiFormat:
@@ -55,6 +63,9 @@ class ApiFormat:
         """Stops sending the options that the server refused, and returns whether this request has one."""
         return False
 
+    def settle(self, *, accepted: bool) -> None:
+        """Called when a request has been accepted, or has failed in a way that `adapt` can't mend."""
+
 
 class OpenAiFormat(ApiFormat):
     """OpenAI's Chat Completions API."""
@@ -64,6 +75,8 @@ class OpenAiFormat(ApiFormat):
     def __init__(self, config: JudgeConfig) -> None:
         super().__init__(config)
         self._unwanted: set[str] = set()
+        self._is_store_settled = f".{urlsplit(config.url).hostname}".endswith(".openai.com")
+        """Whether it is known if the server takes `store`. OpenAI does, so there it is never left out."""
 
     def headers(self) -> dict[str, str]:
         return {"authorization": f"Bearer {self._config.api_key}"} if self._config.api_key else {}
@@ -75,7 +88,8 @@ class OpenAiFormat(ApiFormat):
             content.insert(0, {"type": "image_url", "image_url": {"url": url}})
         # Local servers may ignore the newer name, and OpenAI's reasoning models refuse the older.
         limit = "max_completion_tokens" if "max_tokens" in self._unwanted else "max_tokens"
-        options = {limit: max_tokens, "temperature": 0, "logprobs": True, "top_logprobs": 5}
+        # OpenAI keeps a newer account's requests unless told not to, and any server may be a gateway to it.
+        options = {limit: max_tokens, "temperature": 0, "logprobs": True, "top_logprobs": 5, "store": False}
         return {
             "model": self._config.model,
             "messages": [{"role": "user", "content": content}],
@@ -87,10 +101,20 @@ class OpenAiFormat(ApiFormat):
         if re.search(r"log[ _]?prob", error_message, re.IGNORECASE):
             named |= {"logprobs", "top_logprobs"}
         # A limit that is too large is no reason to send one that the server may ignore.
-        if re.search(r"too large|context (?:length|window)", error_message):
+        if LIMIT_TOO_LARGE.search(error_message):
             named.discard("max_tokens")
+        # Some servers refuse a field that they do not know without naming it.
+        is_suspect = re.search(r"\bstore\b", error_message) or not _OTHER_CAUSE.search(error_message)
+        if is_suspect and not self._is_store_settled:
+            named.add("store")
         self._unwanted |= named
         return not named.isdisjoint(request)
+
+    def settle(self, *, accepted: bool) -> None:
+        if accepted:
+            self._is_store_settled = True
+        elif not self._is_store_settled:
+            self._unwanted.discard("store")
 
     def completion(self, body: Any) -> Completion:
         choice = body["choices"][0]
@@ -104,6 +128,7 @@ class OpenAiFormat(ApiFormat):
             _usage(body, "prompt_tokens", "completion_tokens"),
             refused=bool(message.get("refusal")) or ending == "content_filter",
             cut_short=ending == "length",
+            reasoning=str(message.get("reasoning") or message.get("reasoning_content") or ""),
         )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -21,8 +20,9 @@ from percept.core.questions import (
     one_line,
 )
 from percept.judge import parsing, prompt
-from percept.judge.apis import AnthropicFormat, Completion, OpenAiFormat
+from percept.judge.apis import LIMIT_TOO_LARGE, OUT_OF_TOKENS, AnthropicFormat, Completion, OpenAiFormat
 from percept.judge.budget import FIRST_GUESS, JudgeBudget, JudgeUsage
+from percept.judge.reasoning import answer_text
 from percept.judge.transport import CallError, JudgeTransport
 
 if TYPE_CHECKING:
@@ -33,11 +33,11 @@ REPLY_TOKENS = 192
 """The token limit of a reply: enough for every answer, and an end to a small model's rambling."""
 THINKING_TOKENS = 4096
 """The limit for a model that was cut short, as one that reasons first is."""
+_LEAST_THINKING_TOKENS = 512
 FIRST_PAUSE = 5.0
 """The seconds to pause after a rate limit that names no time. It doubles while they keep coming."""
 LONGEST_GUESSED_PAUSE = 300.0
 LONGEST_PAUSE = 3600.0
-_REASONING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _log = logging.getLogger("percept.judge")
 
 
@@ -65,7 +65,7 @@ class Judge:
         self._transport = JudgeTransport(config, self._api.headers())
         self._budget = JudgeBudget(config, state, clock)
         self._picture_tokens, self._usual = REPLY_TOKENS, FIRST_GUESS
-        self._text_tokens = 0
+        self._text_tokens, self._thinking_tokens = 0, THINKING_TOKENS
         self._pause, self._next_pause = (0.0, 0.0), FIRST_PAUSE
 
     @property
@@ -122,12 +122,12 @@ class Judge:
             if doubt is UnknownReason.REJECTED:
                 self._text_tokens = 0
             return TextReply(one_line(cause), doubt)
-        answer = _REASONING.sub("", self._transport.redact(completion.text)).strip()
+        answer = answer_text(self._transport.redact(completion.text))
         if completion.refused:
             return TextReply(one_line(answer) or "the model declined to answer", UnknownReason.REFUSED)
         if not answer:
             if completion.cut_short:
-                self._text_tokens = max_tokens + THINKING_TOKENS
+                self._text_tokens = max_tokens + self._thinking_tokens
             return TextReply("the reply held no answer", UnknownReason.UNREADABLE, completion.cut_short)
         return TextReply(answer, cut_short=completion.cut_short)
 
@@ -154,9 +154,9 @@ class Judge:
         """Makes the call, and repeats it with more tokens if the reply was cut short."""
         deadline, max_tokens = time.monotonic() + self.config.timeout, self._picture_tokens
         completion = self._call(jpeg, message, max_tokens, deadline, spent)
-        if completion.cut_short and max_tokens < THINKING_TOKENS:
-            self._picture_tokens = THINKING_TOKENS
-            return self._call(jpeg, message, THINKING_TOKENS, deadline, spent)
+        if completion.cut_short and max_tokens < self._thinking_tokens:
+            self._picture_tokens = self._thinking_tokens
+            return self._call(jpeg, message, self._thinking_tokens, deadline, spent)
         return completion
 
     def _call(
@@ -179,6 +179,8 @@ class Judge:
             if error.doubt is UnknownReason.REJECTED:
                 # THINKING_TOKENS may be more than this model's context.
                 self._picture_tokens = REPLY_TOKENS
+                if max_tokens >= self._thinking_tokens and LIMIT_TOO_LARGE.search(str(error)):
+                    self._thinking_tokens = max(self._thinking_tokens // 2, _LEAST_THINKING_TOKENS)
             self._back_off(error)
             raise
         finally:
@@ -193,8 +195,17 @@ class Judge:
                 body = self._transport.exchange(self._api.path, request, deadline)
                 break
             except CallError as error:
-                if error.status not in (400, 403, 422, 501) or not self._api.adapt(request, str(error)):
+                if error.status == 400 and OUT_OF_TOKENS.search(str(error)):
+                    self._api.settle(accepted=True)
+                    # The error has no counts, but all of the limit was used, and may be billed.
+                    return Completion("", usage=(self._usual[0], max_tokens), cut_short=True)
+                is_about_options = (
+                    error.status in (400, 403, 422, 501) and error.doubt is not UnknownReason.REFUSED
+                )
+                if not is_about_options or not self._api.adapt(request, str(error)):
+                    self._api.settle(accepted=False)
                     raise
+        self._api.settle(accepted=True)
         try:
             return self._api.completion(body)
         except (ValueError, LookupError, TypeError, AttributeError):

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from percept.core.gate import Answer
 from percept.core.questions import JudgeReply, UnknownReason, one_line
 from percept.judge.apis import Completion, CompletionToken
+from percept.judge.reasoning import answer_text, answer_tokens
 
 UNMEASURED = 0.8
 """The confidence of a yes or no that came without token probabilities."""
@@ -35,8 +36,6 @@ _HEDGES = re.compile(
     r"|\bno (?:image|picture|photo) (?:was|is|has been) (?:provided|attached)"
     r"|\b(?:can't|cannot|don't|do not) see (?:the|an|any) (?:image|picture|photo)"
 )
-_REASONING_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK]|◁think▷", re.IGNORECASE)
-_REASONING_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK]|◁/think▷", re.IGNORECASE)
 _NUMBER = re.compile(r"(?im)(?:^[-+ ]*| (?=\S+[.):] ))(?:q|a|question|answer)?[ _]?(\d{1,2})(?: ?[.):-]+| )")
 _FENCED = re.compile(r"```\w*(.*?)```", re.DOTALL)
 _QUOTED = re.compile(r"""["\u201c][^"\u201d]*["\u201d]?|(?<!\w)'.*?'(?!\w)""")
@@ -44,27 +43,26 @@ _QUOTED = re.compile(r"""["\u201c][^"\u201d]*["\u201d]?|(?<!\w)'.*?'(?!\w)""")
 
 def parse_replies(completion: Completion, count: int) -> tuple[JudgeReply, ...]:
     """Returns one reply for each of the `count` questions."""
-    text = _after_reasoning(completion.text)
+    text = answer_text(completion.text)
     if completion.refused:
         return (JudgeReply.unknown(UnknownReason.REFUSED, text),) * count
+    if completion.cut_short and not text:
+        return (
+            JudgeReply.unknown(UnknownReason.UNREADABLE, "it ran out of tokens before it answered"),
+        ) * count
     if completion.cut_short or len(text) > _LONGEST_ANSWER:
         return (JudgeReply.unknown(UnknownReason.UNREADABLE, f"the reply was too long: {text}"),) * count
     parts = _from_json(text, count) or _from_lines(text, count)
     if not any(parts):
         doubt = UnknownReason.REFUSED if _DECLINES.search(_plain(text).lower()) else UnknownReason.UNREADABLE
         return (JudgeReply.unknown(doubt, text or "the reply was empty"),) * count
-    tokens = _answer_tokens(completion.tokens)
+    tokens = answer_tokens(completion)
     return tuple(_reply(part, tokens, None if count == 1 else at) for at, part in enumerate(parts, 1))
-
-
-def _after_reasoning(text: str) -> str:
-    """Removes the model's reasoning. Some templates open it in the prompt, so only its end shows."""
-    return _REASONING_BEGINS.split(_REASONING_ENDS.split(text)[-1])[0].strip()
 
 
 def _plain(text: str) -> str:
     """Removes markup and quotations."""
-    text = re.sub(r"```\w*|</?answer>|<\|\w{1,30}\|>|\\boxed|[*_`#{}\[\]]", "", text.replace("\u2019", "'"))
+    text = re.sub(r"```\w*|</?answer>|<\|?\w{1,30}\|>|\\boxed|[*_`#{}\[\]]", "", text.replace("\u2019", "'"))
     text = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", text).strip()
     text = re.sub(r"""(?im)(\A|^\d+\. |answer(?: is)?:? )["'](\w+\.?)["'](?=\.?$)""", r"\1\2", text)
     # What the model quotes may be writing in the picture.
@@ -141,17 +139,6 @@ def _reply(part: str, tokens: Sequence[CompletionToken], number: int | None) -> 
     if confidence < LEAST_CONFIDENCE:
         return JudgeReply.unknown(UnknownReason.UNSURE, f"{part} (only {confidence:.0%} likely)")
     return JudgeReply(answer, confidence, None, one_line(part))
-
-
-def _answer_tokens(tokens: Sequence[CompletionToken]) -> Sequence[CompletionToken]:
-    """Returns the tokens after the reasoning, in which the model may have tried out both answers."""
-    whole = "".join(token.token for token in tokens)
-    left = len(whole) - len(_REASONING_ENDS.split(whole)[-1])
-    for at, token in enumerate(tokens):
-        if left <= 0:
-            return tokens[at:]
-        left -= len(token.token)
-    return ()
 
 
 def _meaning(token: CompletionToken) -> Answer | None:

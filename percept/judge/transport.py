@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import base64
 import json
-import queue
 import re
 import ssl
-import threading
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -16,6 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
 import httpx
 
+from percept.common.deadline import call_within
 from percept.common.network import cause_of, retry_after, silence_http_logs, tls_context
 from percept.core.questions import UnknownReason
 
@@ -58,29 +57,17 @@ class JudgeTransport:
         return re.sub(r"(?<![\w-])[\w-]+\*{4,}[\w-]*", "***", text)
 
     def exchange(self, path: str, body: dict[str, Any] | None, deadline: float) -> Any:
-        """Returns the reply's JSON, or raises CallError.
-
-        httpx limits only each single wait, so the request runs on a thread that is given up at the deadline.
-        """
-        outcome: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        """Returns the reply's JSON, or raises CallError, by the deadline on the monotonic clock."""
         left = max(deadline - time.monotonic(), 0.001)
 
-        def run(client: httpx.Client) -> None:
-            try:
-                with silence_http_logs():
-                    outcome.put(self._send(client, path, body, deadline))
-            except Exception as error:
-                outcome.put(error)
+        def run() -> Any:
+            with silence_http_logs(), self._client(left) as client:
+                return self._send(client, path, body)
 
         try:
-            with self._client(left) as client:
-                threading.Thread(target=run, args=(client,), name="percept-judge-call", daemon=True).start()
-                result = outcome.get(timeout=left)
-        except (queue.Empty, OSError, RuntimeError, ValueError, ImportError) as error:
-            result = error
-        if isinstance(result, Exception):
-            raise _as_call_error(result) from None
-        return result
+            return call_within(left, run)
+        except Exception as error:
+            raise _as_call_error(error) from None
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -106,15 +93,13 @@ class JudgeTransport:
             base += "/v1"
         return urlunsplit(self._url._replace(path=f"{base}/{path}", fragment=""))
 
-    def _send(self, client: httpx.Client, path: str, body: dict[str, Any] | None, deadline: float) -> Any:
+    def _send(self, client: httpx.Client, path: str, body: dict[str, Any] | None) -> Any:
         raw = bytearray()
         with client.stream("POST" if body else "GET", self._address(path), json=body) as response:
             for chunk in response.iter_raw():
                 raw += chunk
                 if len(raw) > MAX_REPLY:
                     raise CallError(UnknownReason.UNREADABLE, "the reply was too large")
-                if time.monotonic() > deadline:
-                    raise TimeoutError
         data = None
         with suppress(ValueError, RecursionError):
             data = json.loads(raw)
@@ -156,7 +141,7 @@ def _error_message(data: Any) -> str:
 def _as_call_error(error: Exception) -> CallError:
     if isinstance(error, CallError):
         return error
-    is_late = isinstance(error, queue.Empty | TimeoutError | httpx.TimeoutException)
+    is_late = isinstance(error, TimeoutError | httpx.TimeoutException)
     if is_late and not isinstance(error, httpx.ConnectTimeout):
         return CallError(UnknownReason.TIMEOUT, "no answer in time")
     if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.WriteError):

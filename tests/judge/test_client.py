@@ -194,7 +194,7 @@ def test_options_that_a_server_refuses_are_left_out_from_then_on(fake):
     fake.default, judge = strict, Judge(fake.config())
     assert [ask(judge).answer, ask(judge).answer] == ["yes", "yes"]
     assert (len(fake.calls), judge.usage.calls) == (5, 2)
-    assert set(fake.calls[-1].body) == {"model", "messages", "stream", "max_completion_tokens"}
+    assert set(fake.calls[-1].body) == {"model", "messages", "stream", "store", "max_completion_tokens"}
 
 
 def test_an_error_that_nothing_mends_is_not_retried_for_ever(fake):
@@ -219,6 +219,53 @@ def test_a_token_limit_that_the_server_refuses_is_not_asked_for_again(fake):
     )
     judge = Judge(fake.config())
     assert [ask(judge).doubt, ask(judge).answer] == ["rejected", "no"]
+
+
+OUT_OF_TOKENS = Fault(
+    400,
+    "Could not finish the message because max_tokens or model output limit was reached."
+    " Please try again with higher max_tokens.",
+)
+
+
+def test_running_out_of_tokens_as_an_error_earns_more_and_is_charged(fake):
+    fake.default = lambda call: "Yes" if call.body["max_tokens"] >= THINKING_TOKENS else OUT_OF_TOKENS
+    judge = Judge(fake.config())
+    assert [ask(judge).answer, ask(judge).answer, len(fake.calls)] == ["yes", "yes", 3]
+    assert judge.usage.output_tokens == fake.calls[0].body["max_tokens"] + 4
+    assert [judge.complete("Say yes.", "").text for _ in range(2)] == ["the reply held no answer", "Yes"]
+    fake.script(OUT_OF_TOKENS)
+    assert ["ran out of tokens" in ask(judge).text, ask(judge).answer] == [True, "yes"]
+
+
+def test_a_model_with_a_small_context_gets_as_many_tokens_as_fit(fake):
+    def small(call):
+        if call.body["max_tokens"] > 3000:
+            return Fault(400, "This model's maximum context length is 4096 tokens")
+        return "yes" if call.body["max_tokens"] > 1000 else Says("<think>", ending="length")
+
+    fake.default, judge = small, Judge(fake.config())
+    assert [ask(judge).doubt, ask(judge).answer] == ["rejected", "yes"]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Fault(400, [{"error": {"message": 'Invalid JSON payload received. Unknown name "store"'}}]),
+        Fault(422, {"detail": [{"type": "extra_forbidden", "loc": ["body", "store"]}]}),
+        Fault(400, b""),
+    ],
+)
+def test_a_server_that_does_not_know_store_is_asked_without(fake, refusal):
+    fake.default, judge = lambda call: refusal if "store" in call.body else "yes", Judge(fake.config())
+    assert [ask(judge).answer, ask(judge).answer, len(fake.calls)] == ["yes", "yes", 3]
+
+
+def test_other_errors_do_not_let_a_server_keep_pictures(fake):
+    fake.script(Fault(400), Fault(400), "yes", Fault(400, "the store is closed"))
+    judge = Judge(fake.config())
+    assert [ask(judge).doubt for _ in range(4)] == ["rejected", None, "rejected", None]
+    assert [call.body.get("store") for call in fake.calls] == [False, None, False, False, False]
 
 
 def test_a_rate_limit_is_waited_out(fake):

@@ -129,6 +129,36 @@ def test_confidence_comes_from_each_answer_and_not_from_the_thought():
     assert [reply.confidence for reply in replies] == [0.9, 0.7]
 
 
+THOUGHT = [token("Maybe"), token(" yes", yes=0.3, no=0.7), token("."), token(" So"), token(" yes", yes=1.0)]
+YES = token("Yes", Yes=0.9, No=0.1)
+
+
+@pytest.mark.parametrize(
+    ("before", "between", "after"),
+    [
+        ([], [], []),
+        ([], [""], ["", "<|im_end|>"]),
+        (["<|channel>", "thought", "\n"], ["<channel|>"], ["<turn|>"]),
+        (["<|channel|>", "analysis", "<|message|>"], ["<|end|>", "<|channel|>", "final", "<|message|>"], []),
+        (["<ponder>"], ["</", "ponder", ">", "ĊĊ"], ["</s>"]),
+    ],
+)
+def test_reasoning_that_only_the_tokens_hold_gives_no_confidence(before, between, after):
+    tokens = (*map(token, before), *THOUGHT, *map(token, between), YES, token("."), *map(token, after))
+    assert parse_replies(Completion("Yes.", tokens), 1)[0].confidence == 0.9
+
+
+@pytest.mark.parametrize("tokens", [THOUGHT, THOUGHT[:3], [token("<think>"), *THOUGHT]])
+def test_tokens_that_stop_before_the_answer_measure_nothing(tokens):
+    completion = Completion("yes", tuple(tokens), reasoning="Maybe yes. So yes")
+    assert parse_replies(completion, 1)[0].confidence == UNMEASURED
+
+
+def test_gemmas_reasoning_in_the_text_is_skipped():
+    assert outcomes("<|channel>thought\nNo. Or is it?<channel|>Yes<turn|>") == ["yes"]
+    assert outcomes("<|channel>thought\nYes.") == ["unreadable"]
+
+
 PIECES = [
     "yes",
     "No",
