@@ -59,11 +59,13 @@ def init(
 
 
 def _print_next_steps(scaffold: Scaffold, out: Path) -> None:
+    from percept.scaffold.base import by_heading
+
     say(f"Wrote {out}")
-    if scaffold.left_out:
-        say("Not carried over as it was:")
-    for each in scaffold.left_out:
-        say(f"  line {each.line}: {each.key}: {each.why}")
+    for heading, group in by_heading(scaffold.left_out).items():
+        say(heading)
+        for each in group:
+            say(f"  line {each.line}: {each.key}: {each.why}")
     note("Next:")
     for name, holds in scaffold.variables.items():
         note(f"  export {name}='...'    # {holds}")

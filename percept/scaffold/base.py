@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -30,6 +30,8 @@ class LeftOut:
     key: str
     line: int | None
     why: str
+    adds_alerts: bool = False
+    """Whether Percept may alert where Frigate did not, for lack of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,13 @@ class Scaffold:
     variables: Mapping[str, str]
     """This says in words what each variable that the config reads must hold."""
     left_out: tuple[LeftOut, ...] = ()
+
+
+def by_heading(left_out: Sequence[LeftOut]) -> dict[str, list[LeftOut]]:
+    """Groups the settings for a reader, with those that matter most at the end."""
+    headings = "Not carried over as it was:", "Not carried over, so Percept may alert where Frigate did not:"
+    groups = {heading: [it for it in left_out if it.adds_alerts == at] for at, heading in enumerate(headings)}
+    return {heading: group for heading, group in groups.items() if group}
 
 
 def inline_yaml(value: object) -> str:

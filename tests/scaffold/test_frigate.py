@@ -51,7 +51,7 @@ def test_tracked_objects_become_goals(config):
         ("back", "appears", ("dog",), None, 0, 0.1),
         ("back_lawn", "enters", ("dog",), None, 0, 0.1),
         ("bell_person", "appears", ("person",), None, 0.8, 0),
-        ("bell_car", "appears", ("car",), None, 0, 0),
+        ("bell_car", "appears", ("car", "truck"), None, 0, 0),
     ]
 
 

@@ -13,21 +13,7 @@ from percept.config.document import Node, SizeGuard, check_tree_size
 from percept.config.errors import ConfigError
 from percept.config.syntax import parse_text, read_config_text
 from percept.scaffold.base import LeftOut
-
-_NO_MATCH = "Percept has no such setting"
-_INSTEAD = {
-    "mqtt": "add the broker under 'notify'",
-    "notifications": "add a channel under 'notify'",
-    "record": "Percept keeps a clip of each incident, not all footage; see 'evidence'",
-    "snapshots": "Percept keeps a picture of each incident; see 'evidence'",
-    "detectors": "see 'detector' and 'inference'",
-    "model": "name an ONNX file as 'detector'",
-    "hwaccel_args": "try 'hardware: auto' on the camera",
-    "input_args": "Percept chooses these itself; for UDP, set 'transport: udp'",
-    "inertia": "'enters' waits 0.5 s, which 'for' changes",
-    "database": "see --state",
-    "environment_vars": "set them where Percept runs",
-}
+from percept.scaffold.frigate.keys import advice_for, may_limit_alerts
 
 
 @dataclass
@@ -36,6 +22,9 @@ class _Usage:
 
     file: Path
     used: set[tuple[str, ...]] = field(default_factory=set)
+    inherited: set[tuple[str, ...]] = field(default_factory=set)
+    overridden: set[tuple[str, ...]] = field(default_factory=set)
+    """Keys at the top level that a camera sets itself. One that no camera inherits has no effect."""
     notes: list[LeftOut] = field(default_factory=list)
 
 
@@ -63,9 +52,11 @@ class FrigateSetting:
     def __getitem__(self, keys: str) -> FrigateSetting:
         """Returns the setting below this one. `keys` has dots between its steps."""
         key, _, rest = keys.partition(".")
+        return self.child(key)[rest] if rest else self.child(key)
+
+    def child(self, key: str) -> FrigateSetting:
         node = self.node.value.get(key) if isinstance(self.node.value, dict) else None
-        child = FrigateSetting(node or Node(None, self.node.line), (*self.path, key), self.usage)
-        return child[rest] if rest else child
+        return FrigateSetting(node or Node(None, self.node.line), (*self.path, key), self.usage)
 
     @property
     def name(self) -> str:
@@ -80,7 +71,8 @@ class FrigateSetting:
 
     def use(self) -> FrigateSetting:
         """Marks the key as carried over."""
-        self.usage.used.add(self.path)
+        if self.node.value is not None:
+            self.usage.used.add(self.path)
         return self
 
     def text(self) -> str:
@@ -105,15 +97,20 @@ class FrigateSetting:
             raise self.error("expected a number that is not negative")
         return number
 
+    @property
+    def says_off(self) -> bool:
+        """Whether the value is false. Asking does not mark the key as carried over."""
+        return str(self.node.value).strip().casefold() in ("false", "no", "off", "0", "f", "n")
+
     def is_off(self) -> bool:
-        return self.text().casefold() in ("false", "no", "off", "0")
+        return bool(self.text()) and self.says_off
 
-    def note(self, why: str) -> None:
+    def note(self, why: str, *, adds_alerts: bool = False) -> None:
         """Records why the key was not carried over exactly."""
-        self.usage.notes.append(LeftOut(".".join(self.path), self.node.line, why))
+        self.usage.notes.append(LeftOut(".".join(self.path), self.node.line, why, adds_alerts))
 
-    def leave_out(self, why: str) -> None:
-        self.use().note(why)
+    def leave_out(self, why: str, *, adds_alerts: bool = False) -> None:
+        self.use().note(why, adds_alerts=adds_alerts)
 
     def error(self, message: str, hint: str | None = None) -> InputError:
         key = ".".join(self.path)
@@ -121,19 +118,32 @@ class FrigateSetting:
 
     def left_out(self) -> tuple[LeftOut, ...]:
         """Returns the notes, and every key that nothing has used, in the order of the file."""
+        self.usage.used |= self.usage.overridden - self.usage.inherited
         entered = {path[:length] for path in self.usage.used for length in range(len(path))}
         everything = dict.fromkeys([*self.usage.notes, *self._unread(entered)])
         return tuple(sorted(everything, key=lambda each: each.line or 0))
 
     def _unread(self, entered: set[tuple[str, ...]]) -> Iterator[LeftOut]:
+        """Names a section as a whole only if nothing in it may limit alerts."""
         for child in self.children():
-            if not child or child.path in self.usage.used:
+            is_limit = child._may_limit_alerts()
+            if child.path in self.usage.used or not (child or is_limit):
                 continue
-            if child.path in entered and child.children():
+            is_section = isinstance(child.node.value, dict)
+            if (child.path in entered and child.children()) or (is_limit and is_section):
                 yield from child._unread(entered)
             else:
-                why = next((_INSTEAD[key] for key in reversed(child.path) if key in _INSTEAD), _NO_MATCH)
-                yield LeftOut(".".join(child.path), child.node.line, why)
+                why = advice_for(child.path, is_limit=is_limit)
+                yield LeftOut(".".join(child.path), child.node.line, why, is_limit)
+
+    def _may_limit_alerts(self) -> bool:
+        if isinstance(self.node.value, dict):
+            return any(child._may_limit_alerts() for child in self.children())
+        if self.name == "enabled" and "mask" not in self.path and not self.says_off:
+            return False
+        # An empty list of labels lets nothing through.
+        is_set = bool(self) or (self.name in ("track", "labels") and self.node.value is not None)
+        return is_set and may_limit_alerts(self.path)
 
 
 @dataclass(frozen=True)
@@ -147,8 +157,10 @@ class FrigateCamera:
         """Returns the camera's setting, or else the one at the top level."""
         own, shared = self.own[keys], self.root[keys]
         if own.node.value is None:
+            self.root.usage.inherited.add(shared.path)
             return shared
-        shared.use()
+        if shared:
+            self.root.usage.overridden.add(shared.path)
         return own
 
     def detect(self, key: str) -> float | None:
