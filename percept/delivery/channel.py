@@ -6,6 +6,7 @@ import random
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
@@ -43,6 +44,24 @@ class RejectedError(DeliveryError):
     """The receiver refused this message, and trying again would change nothing."""
 
 
+class PictureLoss(StrEnum):
+    """Why a message went without its picture."""
+
+    FAILED = "failed"
+    UNSUPPORTED = "unsupported"
+    """The service takes no pictures at all."""
+    MISSING = "missing"
+    """The evidence store no longer has it."""
+
+
+class PictureError(DeliveryError):
+    """The receiver has the message but not its picture. That is a delivery, so nothing is tried again."""
+
+    def __init__(self, reason: str, loss: PictureLoss = PictureLoss.FAILED) -> None:
+        super().__init__(reason)
+        self.loss = loss
+
+
 @dataclass(frozen=True)
 class ChannelContext:
     """What a channel may know of, and do in, the watch that it serves."""
@@ -62,6 +81,9 @@ class Channel:
     """
 
     public_url: str | None = None
+    takes_pictures = True
+    handles_lost_pictures = False
+    """Whether `send` itself gets a message through when its picture fails, and then raises PictureError."""
 
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         self.settings = settings
@@ -107,8 +129,28 @@ def make_channel(settings: ChannelConfig, config: Config) -> Channel:
     return channel
 
 
-def attempt(channel: Channel, message: Message, picture: Artifact | None) -> DeliveryError | None:
-    """Sends once, and returns any failure, without secrets, so that it can be stored and shown."""
+def attempt(
+    channel: Channel, message: Message, picture: Artifact | None, *, can_wait: bool = False
+) -> DeliveryError | None:
+    """Sends the message, and returns any failure, without secrets, so that it can be stored and shown.
+
+    If the picture may be why it failed, it is sent again without. With `can_wait` that is done only after a
+    rejection, so that a passing fault does not cost the picture.
+    """
+    if picture and not channel.takes_pictures:
+        unsupported = PictureError("this service takes no pictures", PictureLoss.UNSUPPORTED)
+        return _send(channel, message, None) or unsupported
+    failure = _send(channel, message, picture)
+    if failure is None or picture is None or channel.handles_lost_pictures:
+        return failure
+    if isinstance(failure, UnreachableError | PictureError) or failure.retry_after:
+        return failure
+    if can_wait and not isinstance(failure, RejectedError):
+        return failure
+    return _send(channel, message, None) or PictureError(str(failure))
+
+
+def _send(channel: Channel, message: Message, picture: Artifact | None) -> DeliveryError | None:
     try:
         with silence_http_logs():
             channel.send(with_links(message, channel.public_url), picture)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 LATE_AFTER = 60.0
 STUCK_AFTER = 600.0
 _CHECK_RECEIVER = "Check the receiver, its address and its secret"
+_CHECK_PICTURES = "Check that the receiver takes pictures of this size, or remove 'pictures'"
 
 
 def check_outbox(outbox: OutboxReport, state: State, watched: bool, tz: tzinfo) -> Iterator[Finding]:
@@ -35,6 +36,8 @@ def check_outbox(outbox: OutboxReport, state: State, watched: bool, tz: tzinfo) 
     for channel in outbox.channels:
         if channel.configured or channel.pending or channel.dead:
             yield _check_channel(channel, flag, watched)
+        if channel.configured and channel.pictures_lost:
+            yield _check_pictures(channel)
 
 
 def _check_channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
@@ -58,13 +61,25 @@ def _check_channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
     return Finding(level, Topic.DELIVERY, channel.name, message, advice)
 
 
+def _check_pictures(channel: ChannelReport) -> Finding:
+    message = f"{channel.pictures_lost:,} delivered without the picture"
+    if channel.picture_error is None:
+        return Finding(Level.OK, Topic.DELIVERY, channel.name, f"{message}; the latest picture arrived")
+    message += f"; last cause: {channel.picture_error}"
+    return Finding(Level.WARNING, Topic.DELIVERY, channel.name, message, _CHECK_PICTURES)
+
+
 def check_channels(config: Config) -> Iterator[Finding]:
     """Finds what would keep a watch from starting, such as a missing extra. It sends nothing."""
     for name, settings in config.channels.items():
         try:
-            make_channel(settings, config).close()
+            (channel := make_channel(settings, config)).close()
         except InputError as error:
             yield Finding(Level.FAULT, Topic.DELIVERY, name, error.message, error.hint)
+            continue
+        if settings.pictures and not channel.takes_pictures:
+            message = "this service takes no pictures, so only the words are sent"
+            yield Finding(Level.WARNING, Topic.DELIVERY, name, message, "Remove 'pictures'")
 
 
 def try_channels(config: Config) -> Iterator[Finding]:
@@ -72,8 +87,12 @@ def try_channels(config: Config) -> Iterator[Finding]:
     if not config.channels:
         yield Finding(Level.WARNING, Topic.DELIVERY, None, "no channel to test", "Add one under 'notify'")
     for result in send_test(config):
-        if result.ok:
-            message = f"took a test message in {format_duration(result.seconds)}"
+        if result.picture_error:
+            message = f"took a test message, but not its picture: {result.picture_error}"
+            yield Finding(Level.FAULT, Topic.DELIVERY, result.channel, message, _CHECK_PICTURES)
+        elif result.ok:
+            what = "a test message and its picture" if result.with_picture else "a test message"
+            message = f"took {what} in {format_duration(result.seconds)}"
             yield Finding(Level.OK, Topic.DELIVERY, result.channel, message)
         else:
             yield Finding(

@@ -53,7 +53,7 @@ class Inbox:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = self.rfile.read(int(self.headers["content-length"]))
+                body = self.rfile.read(int(self.headers["content-length"] or 0))
                 request = Request(self.headers["webhook-id"], dict(self.headers), body, self.path)
                 with inbox.changed:
                     inbox.requests.append(request)
@@ -66,6 +66,12 @@ class Inbox:
                 for name, value in headers.items():
                     self.send_header(name, value)
                 return self.end_headers()
+
+            def do_PUT(self):
+                return self.do_POST()
+
+            def do_GET(self):
+                return self.do_POST()
 
             def log_message(self, *_):
                 pass

@@ -124,6 +124,21 @@ def test_home_assistant_finds_entities_whose_commands_work(rig, broker):
         assert rig.report.mode == mode
 
 
+def test_a_picture_over_the_brokers_limit_is_reported_and_the_event_goes_once(rig, broker):
+    broker.start("allow_anonymous true\nmax_packet_size 20000")
+    listener = broker.listen()
+    config = config_of([{"mqtt": broker.url, "pictures": True}])
+    rig.start(config, background=True)
+    for n, size in enumerate((30_000, 100)):
+        handle = rig.evidence.put(f"ep_{n}", "picture", bytes(size), "image/jpeg", incident=True)
+        rig.fire(incident(n, evidence=(handle,)))
+    listener.until("percept/yard/picture", bytes(100))
+    until(lambda: not rig.entries)
+    assert (len(listener.on("percept/yard/events")), rig.report.channels[0].pictures_lost) == (2, 1)
+    (result,) = send_test(config)
+    assert (result.ok, result.picture_error) == (True, "the broker did not acknowledge it")
+
+
 def test_a_retained_command_is_not_obeyed(rig, broker):
     broker.start()
     listener = broker.listen()

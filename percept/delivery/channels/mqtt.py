@@ -18,7 +18,7 @@ from percept.common.extras import require
 from percept.common.ids import derive_id
 from percept.common.units import parse_duration
 from percept.config.goal import HEALTH_GOALS
-from percept.delivery.channel import Channel, ChannelContext, DeliveryError
+from percept.delivery.channel import Channel, ChannelContext, DeliveryError, PictureError
 from percept.delivery.messages import Message, MessageType, by_camera
 from percept.store.site import Arming
 
@@ -49,6 +49,8 @@ log = logging.getLogger("percept.delivery")
 class Mqtt(Channel):
     """Publishes messages and retained state to a broker, and takes arming commands from it."""
 
+    handles_lost_pictures = True
+
     def __init__(self, settings: ChannelConfig, config: Config) -> None:
         require("mqtt", "an MQTT channel", "paho", "paho.mqtt.client")
         from percept.delivery.channels.mqtt_connection import MqttConnection
@@ -70,15 +72,17 @@ class Mqtt(Channel):
         self._connection.open(client_id, (self._topics.available, "offline") if context else None)
 
     def send(self, message: Message, picture: Artifact | None) -> None:
-        wait = self.settings.timeout
-        if message.type is MessageType.TEST:
-            self._connection.deliver(self._topics.test, message.body(), wait)
-            return
+        wait, is_test = self.settings.timeout, message.type is MessageType.TEST
         for camera, part in by_camera(message).items():
-            self._connection.deliver(self._topics.events(camera), part.body(), wait)
-            # After the event, so that a broker's size limit can't cost the alarm.
-            if picture and (client := self._connection.client):
-                client.publish(self._topics.picture(camera), picture.data, qos=1)
+            topic = self._topics.test if is_test else self._topics.events(camera)
+            self._connection.deliver(topic, part.body(), wait)
+        # After the event, so that a broker's size limit can't cost the alarm.
+        if picture:
+            topic = self._topics.test_picture if is_test else self._topics.picture(message.data["camera"])
+            try:
+                self._connection.deliver(topic, picture.data, wait)
+            except DeliveryError as error:
+                raise PictureError(str(error)) from None
 
     def occupancy(self, camera: str, counts: Mapping[str, int]) -> None:
         if camera in self._cameras:
@@ -173,6 +177,10 @@ class Topics:
     @property
     def test(self) -> str:
         return f"{self.prefix}/test"
+
+    @property
+    def test_picture(self) -> str:
+        return f"{self.test}/picture"
 
     def events(self, camera: str) -> str:
         return f"{self.prefix}/{_topic_level(camera)}/events"

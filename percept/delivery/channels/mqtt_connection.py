@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from percept.common.deadline import reset_connection
 from percept.common.network import cause_of
 from percept.delivery.channel import DeliveryError, UnreachableError, backoff, channel_tls
 
@@ -20,7 +22,9 @@ if TYPE_CHECKING:
 
 KEEPALIVE = 30
 LONGEST_PAUSE = 10.0
+_NO_ANSWER = "cannot connect: no answer in time"
 _POLL_EVERY = 0.05
+_GOODBYE_WAIT = 0.5
 
 
 class MqttConnection:
@@ -58,15 +62,19 @@ class MqttConnection:
 
     def deliver(self, topic: str, payload: bytes, wait: float, *, retain: bool = False) -> None:
         """Publishes at QoS 1, and returns once the broker has acknowledged it."""
-        if (client := self.connected(wait)) is None:
-            raise UnreachableError(self.error or "cannot connect: no answer in time")
         deadline = time.monotonic() + wait
+        if (client := self.connected(wait)) is None:
+            raise UnreachableError(self.error or _NO_ANSWER)
         receipt = client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError, ValueError):
             while not receipt.is_published() and self.client is client and time.monotonic() < deadline:
                 receipt.wait_for_publish(_POLL_EVERY)
             if receipt.is_published():
                 return
+        # A broker that trickles bytes passes for alive, and all that follows would wait behind this message.
+        if self.client is client:
+            self.client, self.error = None, "the broker stopped answering"
+            _reset(client)
         # Not UnreachableError: a broker may disconnect over one message, and others must get past it.
         raise DeliveryError("the broker did not acknowledge it")
 
@@ -99,28 +107,47 @@ class MqttConnection:
 
     def _stay_connected(self, client: Client) -> None:
         lost = self._lost = threading.Event()
+        answered, ended = threading.Event(), threading.Event()
         refusals = []
 
         def on_connect(_client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
             if reason.is_failure:
                 refusals.append(f"the broker refused the connection: {str(reason).lower()}")
                 lost.set()
+                answered.set()
                 return
             self.client, self.error, self._failures = client, None, 0
+            answered.set()
             try:
                 self._on_connect(client)
             finally:
                 self._tried.set()
 
-        client.on_connect = on_connect
-        client.on_disconnect = lambda *_: lost.set()
+        def on_disconnect(*_: Any) -> None:
+            for event in lost, answered, ended:
+                event.set()
+
+        client.on_connect, client.on_disconnect = on_connect, on_disconnect
         client.on_message = lambda _client, _data, message: self._on_message(message)
         client.connect(self._url.hostname or "", self._url.port or (8883 if self._tls else 1883), KEEPALIVE)
         client.loop_start()
+        if not answered.wait(self._settings.timeout):
+            refusals.append(_NO_ANSWER)
+            lost.set()
         while not self._closing.is_set() and not lost.wait(KEEPALIVE) and client.is_connected():
             pass
-        self.error, self.client = refusals[0] if refusals else "the broker closed the connection", None
+        if refusals or self.client is client or not self.error:
+            self.error = refusals[0] if refusals else "the broker closed the connection"
+        self.client = None
         client.disconnect()
+        # The client's thread ends only once all is written, which a broker that does not read never allows.
+        if not ended.wait(_GOODBYE_WAIT):
+            _reset(client)
         client.loop_stop()
         # Without its cycle through these, the client closes its sockets now and not at some collection.
         client.on_connect = client.on_disconnect = client.on_message = None
+
+
+def _reset(client: Client) -> None:
+    if isinstance(connection := client.socket(), socket.socket):
+        reset_connection(connection)

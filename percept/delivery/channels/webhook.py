@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import httpx
 import standardwebhooks
 
-from percept.common.network import cause_of, retry_after
+from percept.common.deadline import call_within
+from percept.common.network import cause_of, retry_after, silence_http_logs
 from percept.delivery.channel import Channel, DeliveryError, RejectedError, UnreachableError, channel_tls
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from percept.delivery.messages import Message
 
 MAX_RESPONSE = 64_000
+_LONGEST_DRAIN = 1.0
+_NOT_CONNECTED = httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError
 _TEMPORARY = (408, 409, 423, 425, 429)
 """The 4xx statuses that are worth a retry."""
 
@@ -55,17 +58,32 @@ class Webhook(Channel):
         if picture:
             encoded = base64.b64encode(picture.data).decode()
             body = message.body(picture={"media_type": picture.media_type, "base64": encoded})
-        headers = self._headers(message.id, body)
-        try:
-            with self._client.stream("POST", self._url, content=body, headers=headers) as response:
+        self._check_status(self._post(body, self._headers(message.id, body)))
+
+    def _post(self, body: bytes, headers: dict[str, str]) -> httpx.Response:
+        """Returns the answer, if its status and headers come within `timeout` of the start."""
+        answers: list[httpx.Response] = []
+        steps: list[str] = []
+
+        def exchange() -> None:
+            trace = {"trace": lambda step, _: steps.append(step)}
+            request = self._client.stream("POST", self._url, content=body, headers=headers, extensions=trace)
+            with silence_http_logs(), request as response:
+                answers.append(response)
                 _drain(response)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise UnreachableError(f"cannot connect: {cause_of(error)}") from None
-        except httpx.RemoteProtocolError:
-            raise DeliveryError("the receiver gave no HTTP answer") from None
-        except httpx.HTTPError as error:
+
+        try:
+            call_within(self.settings.timeout, exchange)
+        except (httpx.HTTPError, TimeoutError) as error:
+            if answers:
+                return answers[0]
+            is_connected = "http11.send_request_headers.started" in steps
+            if not is_connected or isinstance(error, _NOT_CONNECTED):
+                raise UnreachableError(f"cannot connect: {cause_of(error)}") from None
+            if isinstance(error, httpx.RemoteProtocolError):
+                raise DeliveryError("the receiver gave no HTTP answer") from None
             raise DeliveryError(cause_of(error)) from None
-        self._check_status(response)
+        return answers[0]
 
     def close(self) -> None:
         self._client.close()
@@ -106,7 +124,8 @@ def _drain(response: httpx.Response) -> None:
     """Reads and drops a short body, so that the receiver sees no broken pipe. Only the status counts."""
     length = response.headers.get("content-length", "")
     if length.isdecimal() and int(length) <= MAX_RESPONSE:
-        deadline = time.monotonic() + 1
+        deadline = time.monotonic() + _LONGEST_DRAIN
+        response.request.extensions["timeout"]["read"] = _LONGEST_DRAIN
         with suppress(httpx.HTTPError):
             for _ in response.iter_raw():
                 if time.monotonic() > deadline:
