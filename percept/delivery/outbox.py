@@ -19,7 +19,7 @@ import msgspec
 from evidence import sqlite
 from percept.common.errors import PerceptError
 from percept.store.database import open_for_reading
-from percept.store.schema import OUTBOX_TABLES
+from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES
 from percept.store.watch_database import WatchDatabase
 
 if TYPE_CHECKING:
@@ -60,6 +60,9 @@ class AttemptResult(msgspec.Struct, frozen=True):
     error: str | None = None
     dead: DeadReason | None = None
     attempts: int = 1
+    had_picture: bool = False
+    picture_error: str | None = None
+    """Why the picture did not arrive with the delivered message."""
 
 
 def add(db: Connection, channel: str, message: Message, now: float) -> None:
@@ -89,6 +92,11 @@ def record(db: Connection, channel: str, message_id: str, result: AttemptResult)
             "UPDATE channels SET delivered = delivered + 1, last_delivered = ? WHERE name = ?",
             (result.at, channel),
         )
+        if result.had_picture:
+            db.execute(
+                "UPDATE channels SET pictures_lost = pictures_lost + ?, picture_error = ? WHERE name = ?",
+                (result.picture_error is not None, result.picture_error, channel),
+            )
         return
     db.execute(
         "UPDATE outbox SET attempts = attempts + ?, error = ?, dead = ?, died = ?"
@@ -195,7 +203,7 @@ class OutboxStorage:
         with self._lock:
             if self._fallback is None:
                 self._fallback = sqlite.connect(None)
-                self._fallback.executescript(OUTBOX_TABLES)
+                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES)
                 # Rates continue from where they stood.
                 with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
                     _copy("admitted", db, self._fallback)

@@ -38,6 +38,10 @@ class ChannelReport(msgspec.Struct, frozen=True):
     last_delivered: str | None
     last_error: str | None
     last_failed: str | None
+    pictures_lost: int = 0
+    """Messages that were delivered without their picture."""
+    picture_error: str | None = None
+    """Why the latest picture was lost, until one arrives."""
 
 
 class OutboxReport(msgspec.Struct, frozen=True):
@@ -75,6 +79,9 @@ class ChannelTestResult(msgspec.Struct, frozen=True):
     ok: bool
     error: str | None
     seconds: float
+    with_picture: bool = False
+    picture_error: str | None = None
+    """Why the message arrived without its picture, if it did."""
 
 
 def channel_reports(db: Connection, now: float | None = None) -> list[ChannelReport]:
@@ -84,16 +91,17 @@ def channel_reports(db: Connection, now: float | None = None) -> list[ChannelRep
     reports = []
     for row in db.execute(
         "SELECT name, coalesce(configured, 1), coalesce(delivered, 0), coalesce(overflowed, 0),"
-        " coalesce(discarded, 0), last_delivered, last_error, last_failed"
+        " coalesce(discarded, 0), last_delivered, last_error, last_failed,"
+        " coalesce(pictures_lost, 0), picture_error"
         " FROM (SELECT name FROM channels UNION SELECT channel FROM outbox) LEFT JOIN channels USING (name)"
     ).fetchall():
-        name, configured, delivered, overflowed, discarded, succeeded, error, failed = row
+        name, configured, delivered, overflowed, discarded, succeeded, error, failed, *pictures = row
         total, dead = db.execute(counted, (name,)).fetchone()
         first = db.execute(oldest, (name,)).fetchone()
         age = round(max(0.0, now - first[0]), 1) if first else None
         counts = total - dead, age, dead, delivered, overflowed, discarded
         latest = succeeded and rfc3339(succeeded), error, failed and rfc3339(failed)
-        reports.append(ChannelReport(name, bool(configured), *counts, *latest))
+        reports.append(ChannelReport(name, bool(configured), *counts, *latest, *pictures))
     return reports
 
 
@@ -127,18 +135,24 @@ def send_test(config: Config) -> list[ChannelTestResult]:
 def _test_channel(settings: ChannelConfig, config: Config) -> ChannelTestResult:
     from percept.common.ids import derive_id
     from percept.common.network import cause_of
-    from percept.delivery.channel import attempt, make_channel
+    from percept.delivery.channel import PictureError, attempt, make_channel
     from percept.delivery.messages import Message, MessageType
+    from percept.delivery.sample_picture import sample_picture
 
     began, test_id = time.monotonic(), derive_id("test", time.time(), settings.name)
     data = {"id": test_id, "camera": next(iter(settings.cameras or config.cameras)), "channel": settings.name}
+    message, picture, lost = Message(test_id, MessageType.TEST, rfc3339(time.time()), data), None, None
     try:
         with closing(make_channel(settings, config)) as channel:
             channel.start(None)
-            failure = attempt(channel, Message(test_id, MessageType.TEST, rfc3339(time.time()), data), None)
+            picture = sample_picture() if settings.pictures and channel.takes_pictures else None
+            failure = attempt(channel, message, picture)
         error = str(failure) if failure else None
+        if isinstance(failure, PictureError):
+            error, lost = None, error
     except InputError as problem:
         error = str(problem)
     except Exception as problem:
         error = f"the channel failed: {cause_of(problem)}"
-    return ChannelTestResult(settings.name, error is None, error, round(time.monotonic() - began, 3))
+    seconds = round(time.monotonic() - began, 3)
+    return ChannelTestResult(settings.name, error is None, error, seconds, picture is not None, lost)

@@ -23,6 +23,8 @@ from percept.delivery.channel import (
     Channel,
     ChannelContext,
     DeliveryError,
+    PictureError,
+    PictureLoss,
     RejectedError,
     UnreachableError,
     attempt,
@@ -109,6 +111,8 @@ class Sender:
         waiting = self._queue.waiting
         if error := (self._queue.error if waiting else None) or self._channel.problem():
             return f"{self._name}: {error}" + (f" ({waiting} waiting)" if waiting else "")
+        if self._queue.picture_error and self._channel.settings.pictures:
+            return f"{self._name}: the latest picture was not delivered: {self._queue.picture_error}"
         return None
 
     def count_pending(self) -> int:
@@ -175,6 +179,8 @@ class ChannelQueue:
     def __init__(self, name: str, storage: OutboxStorage, evidence: EvidenceReader, clocks: Clocks) -> None:
         self.error: str | None = None
         """The latest failure, until something gets through."""
+        self.picture_error: str | None = None
+        """Why the channel failed to send the latest picture, until it sends one."""
         self.woken = threading.Event()
         self._name, self._storage, self._evidence, self._clocks = name, storage, evidence, clocks
         self._retries: dict[str, _RetryState] = {}
@@ -248,21 +254,32 @@ class ChannelQueue:
         except (msgspec.MsgspecError, TypeError, ValueError):
             self._note_result(message_id, "the stored message cannot be read", DeadReason.UNREADABLE)
             return
-        picture = self._picture(message) if channel.settings.pictures else None
-        if failure := attempt(channel, message, picture):
-            self._note_failure(message_id, retry, failure, channel.settings.retry_for)
+        picture, missing = self._picture(message) if channel.settings.pictures else (None, None)
+        outcome = attempt(channel, message, picture, can_wait=not retry.failures) or missing
+        if outcome and not isinstance(outcome, PictureError):
+            self._note_failure(message_id, retry, outcome, channel.settings.retry_for)
             return
         if self.error:
             log.info("%s: delivering again", self._name)
         self.error, self._outages = None, 0
-        self._note_result(message_id, None)
+        lost = str(outcome) if outcome else None
+        if lost:
+            log.warning("%s: %s went without its picture: %s", self._name, message_id, lost)
+        if picture:
+            has_failed = isinstance(outcome, PictureError) and outcome.loss is PictureLoss.FAILED
+            self.picture_error = lost if has_failed else None
+        self._note_result(message_id, None, had_picture=bool(picture or lost), picture_error=lost)
 
-    def _picture(self, message: Message) -> Artifact | None:
+    def _picture(self, message: Message) -> tuple[Artifact | None, PictureError | None]:
+        """Returns the incident's picture, or why it is gone. An incident may also never have had one."""
+        missing = None
         for handle in message.data.get("evidence", ()) if message.type is MessageType.FIRED else ():
             found = self._evidence.get(handle)
-            if isinstance(found, Artifact) and found.media_type.startswith("image/"):
-                return found
-        return None
+            if not isinstance(found, Artifact):
+                missing = missing or PictureError(f"its evidence is {found.failure}", PictureLoss.MISSING)
+            elif found.media_type.startswith("image/"):
+                return found, None
+        return None, missing
 
     def _note_failure(
         self, message_id: str, retry: _RetryState, failure: DeliveryError, retry_for: float
@@ -292,9 +309,16 @@ class ChannelQueue:
                 self._note_result(each, error, DeadReason.EXHAUSTED, attempts=0)
 
     def _note_result(
-        self, message_id: str, error: str | None, dead: DeadReason | None = None, attempts: int = 1
+        self,
+        message_id: str,
+        error: str | None,
+        dead: DeadReason | None = None,
+        attempts: int = 1,
+        *,
+        had_picture: bool = False,
+        picture_error: str | None = None,
     ) -> None:
-        result = AttemptResult(self._clocks.wall(), error, dead, attempts)
+        result = AttemptResult(self._clocks.wall(), error, dead, attempts, had_picture, picture_error)
         self._storage.use_fallback(lambda db: outbox.record(db, self._name, message_id, result))
         if earlier := self._unrecorded.pop(message_id, None):
             result = msgspec.structs.replace(result, attempts=earlier.attempts + attempts)

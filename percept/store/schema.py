@@ -33,6 +33,10 @@ OUTBOX_TABLES = """
     CREATE TABLE admitted (id TEXT PRIMARY KEY, goal TEXT NOT NULL, epoch REAL NOT NULL);
     CREATE INDEX admitted_by_time ON admitted (epoch);
 """
+LOST_PICTURES = """
+    ALTER TABLE channels ADD COLUMN pictures_lost INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE channels ADD COLUMN picture_error TEXT;
+"""
 
 MIGRATIONS = (
     OUTBOX_TABLES
@@ -104,4 +108,5 @@ MIGRATIONS = (
         PRIMARY KEY (minute, camera, goal, outcome, reason)
     ) WITHOUT ROWID;
     """,
+    LOST_PICTURES,
 )
