@@ -11,6 +11,7 @@ import percept
 from percept.config import load_config
 from percept.memory.marks import Marks
 from percept.store.state import State
+from percept.store.status import DatabaseLoss, WatchStatus, write_status
 
 PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
 
@@ -227,3 +228,14 @@ def test_a_link_works_through_a_proxy_with_a_token(yard, serve, visit):
             assert [cookie["path"] for cookie in page.context.cookies()] == ["/home/cams"]
         finally:
             proxy.shutdown()
+
+
+def test_every_page_shows_what_is_wrong_with_the_watch(visit, serve, yard):
+    state, problem = State(yard.state), f"{yard.camera}: the output cannot be written"
+    with state.claim():
+        write_status(
+            state, WatchStatus(True, (problem,), (DatabaseLoss(time.time(), "watch.db was deleted"),))
+        )
+        page = visit(serve(yard.state), "funnel")
+        expect(page.locator("#problems li")).to_have_text([problem, "watch.db was deleted"])
+        expect(page.locator("#tools .badge")).to_have_text("1 problem")
