@@ -116,8 +116,8 @@ def _add_stream(
     # Its CPU-specific code gives bytes that vary from run to run.
     options["x264-params"] = "bframes=0:mbtree=1:rc-lookahead=10:cpu-independent=1"
     stream = container.add_stream("libx264", rate=15, options=options)
-    stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
     encoder = stream.codec_context
+    encoder.width, encoder.height, encoder.pix_fmt = *size, "yuv420p"
     stream.time_base = encoder.time_base = _TIME_BASE
     encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
     # One thread gives the same bytes on every run, and leaves the other cores to the cameras.

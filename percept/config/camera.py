@@ -6,9 +6,9 @@ import os
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from percept.common.errors import suggest
 from percept.config import limits
@@ -21,6 +21,7 @@ from percept.config.locations import (
     base_folder,
     is_live,
     is_url,
+    resolve_ca_file,
     resolve_source,
 )
 from percept.config.shapes import Area, Areas, Segment
@@ -105,6 +106,8 @@ class CameraConfig(Section):
         **dict.fromkeys(("hwaccel", "hwaccel_args", "gpu"), "Did you mean 'hardware'?"),
         **dict.fromkeys(("sub_stream", "substream"), "Put it in 'source', and the other in 'main_stream'"),
         **dict.fromkeys(("classes", "track", "detect"), "Did you mean 'objects'?"),
+        **dict.fromkeys(("verify", "verify_ssl", "tls_verify", "insecure"), "Did you mean 'verify_tls'?"),
+        **dict.fromkeys(("snapshot", "snapshot_url", "still_image_url"), "Put its address in 'source'"),
         "model": "Did you mean 'detector'?",
         "goals": "'goals' belongs at the top level, with no indentation",
     }
@@ -114,6 +117,8 @@ class CameraConfig(Section):
     )
     main_stream: Annotated[str, BeforeValidator(_main_stream)] | None = Field(None, repr=False)
     transport: Annotated[Transport, BeforeValidator(choice(Transport))] = Transport.TCP
+    verify_tls: Flag | None = None
+    ca_file: Annotated[Path, BeforeValidator(resolve_ca_file)] | None = None
     hardware: Annotated[str | None, BeforeValidator(_hardware)] = None
     join: Flag = True
     fps: Rate | None = None
@@ -126,3 +131,10 @@ class CameraConfig(Section):
     lines: Annotated[dict[str, Segment], named_entries("lines", limits.SHAPES)] = Field(default_factory=dict)
     ignore: Areas = ()
     nodes: Words = ()
+
+    @model_validator(mode="after")
+    def _check_verification(self) -> Self:
+        if self.ca_file and self.verify_tls is False:
+            hint = "Remove it, or remove 'verify_tls: false'"
+            raise ConfigError("this has no use while certificates are not verified", hint, at=("ca_file",))
+        return self

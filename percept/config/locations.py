@@ -15,6 +15,7 @@ from percept.config.fields import text
 
 STDIN = "-"
 LIVE_SCHEMES = ("rtsp", "rtsps", "http", "https")
+TLS_SCHEMES = ("rtsps", "https")
 
 
 # How RTSP sends its packets.

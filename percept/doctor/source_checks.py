@@ -11,16 +11,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
-from percept.common.units import format_duration
+from percept.common.units import counted, format_duration
 from percept.config import CameraConfig, Config
 from percept.config.locations import STDIN, is_live, is_url
 from percept.doctor.findings import Finding, Level, Topic, fault_from
 from percept.sources import Probe, open_source, probe
+from percept.sources.live.snapshots import snapshot_kind
 from percept.sources.recordings import recordings_in
 
 _AT_ONCE = 64
 _LONG_KEYFRAME_GAP = 4.0
 _LARGE = 1920 * 1088
+_MANY_DAMAGED = 0.1
 
 
 def check_sources(config: Config, working_sources: set[str]) -> tuple[dict[str, Probe], list[Finding]]:
@@ -58,7 +60,14 @@ def _probe_source(spec: str, camera: CameraConfig) -> Probe | PerceptError | Non
     try:
         if not (is_url(spec) or is_live(spec)) and (recordings := recordings_in(spec)):
             spec = str(recordings[0])
-        return probe(spec, transport=camera.transport, hardware=camera.hardware)
+        return probe(
+            spec,
+            transport=camera.transport,
+            hardware=camera.hardware,
+            fps=camera.fps,
+            verify_tls=bool(camera.verify_tls),
+            ca_file=camera.ca_file,
+        )
     except PerceptError as error:
         return error
 
@@ -73,22 +82,35 @@ def _unreachable(subject: str, error: PerceptError, working_sources: set[str]) -
 
 def describe(subject: str, found: Probe, *, watched: bool = True) -> Finding:
     """A main stream is not `watched`, so its size costs nothing."""
-    parts = [found.codec or ("images" if found.frame else "detections")]
+    kind = found.codec or ("images" if found.frame else "detections")
+    parts = [snapshot_kind(kind) if found.snapshots else kind]
     parts += [f"{found.size[0]}x{found.size[1]}"] if found.size else []
     parts += [f"{found.rate:.3g} fps"] if found.rate else []
-    if found.keyframe_interval:
+    seconds = format_duration(round(found.seconds, 1))
+    if found.snapshots:
+        parts.append(f"{counted(found.distinct, 'different picture')} in {seconds}")
+    elif found.keyframe_interval:
         parts.append(f"a keyframe every {format_duration(found.keyframe_interval)}")
     elif found.codec:
-        parts.append(f"keyframes over {format_duration(round(found.seconds, 1))} apart")
-    advice = None
-    if found.live and watched and math.prod(found.size or (0,)) > _LARGE:
-        advice = "Watch its sub-stream, and name this one as 'main_stream'. That takes far less CPU"
-    elif found.live and found.codec and (found.keyframe_interval or math.inf) > _LONG_KEYFRAME_GAP:
-        advice = "Set the camera to a keyframe every 1 or 2 s, so that it recovers sooner after lost packets"
-    keys = "live", "codec", "size", "rate", "keyframe_interval", "decode_cost"
+        parts.append(f"keyframes over {seconds} apart")
+    parts += [f"{found.damaged:.0%} of the frames damaged"] if found.damaged else []
+    advice = _advice(found, watched) if found.live else None
+    keys = "live", "codec", "size", "rate", "keyframe_interval", "decode_cost", "snapshots", "damaged"
     details = {key: getattr(found, key) for key in keys}
     level = Level.WARNING if advice else Level.OK
     return Finding(level, Topic.SOURCE, subject, ", ".join(parts), advice, details)
+
+
+def _advice(found: Probe, watched: bool) -> str | None:
+    if found.snapshots:
+        return "Lower 'fps': the camera may not keep up" if found.damaged > _MANY_DAMAGED else None
+    if found.damaged > _MANY_DAMAGED:
+        return "Use 'transport: tcp' and a cable, or lower the camera's bit rate"
+    if watched and math.prod(found.size or (0,)) > _LARGE:
+        return "Watch its sub-stream, and name this one as 'main_stream'. That takes far less CPU"
+    if found.codec and (found.keyframe_interval or math.inf) > _LONG_KEYFRAME_GAP:
+        return "Set the camera to a keyframe every 1 or 2 s, so that it recovers sooner after lost packets"
+    return None
 
 
 def _unknown_labels(config: Config, camera: str) -> Iterator[Finding]:

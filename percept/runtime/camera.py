@@ -106,4 +106,6 @@ def _open_source(config: Config, name: str, packets: bool) -> Source:
         transport=settings.transport,
         main_stream=settings.main_stream,
         hardware=settings.hardware,
+        verify_tls=bool(settings.verify_tls),
+        ca_file=settings.ca_file,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from percept.common.errors import InputError
 from percept.config import config_for_source, is_config, parse_config
-from percept.config.locations import STDIN, is_url
+from percept.config.locations import STDIN, TLS_SCHEMES, is_url, url_scheme
 from percept.scaffold.base import NOTIFY_EXAMPLE, Scaffold, SecretVariables, inline_yaml
 from percept.sources import open_source
 
@@ -42,6 +42,12 @@ evidence: {{max_size: 2GB, keep_for: 30d}}
 
 """
 _RATE = "    # fps: 5            # the most frames taken a second\n"
+_HTTP_RATE = "    # fps: 5            # the most frames taken a second; a snapshot is asked for this often\n"
+_TLS = """\
+    # Any certificate is accepted, since most cameras sign their own. To verify it, use one of:
+    # verify_tls: true
+    # ca_file: camera.pem
+"""
 _DETECTOR = """\
     # Motion needs no model. Once a goal names a label, such as person, auto is a neural detector.
     detector: auto
@@ -67,7 +73,9 @@ def from_source(source: str, folder: Path) -> Scaffold:
         name, written = "camera", secrets.hide(source.strip(), "camera")
     else:
         written = _portable_path(camera.source, folder).replace("${", "$${")
-    settings = _RATE + (_DETECTOR if pixels else "")
+    scheme = url_scheme(camera.source)
+    settings = _TLS if scheme in TLS_SCHEMES else ""
+    settings += (_HTTP_RATE if scheme in ("http", "https") else _RATE) + (_DETECTOR if pixels else "")
     text = _CAMERA.format(name=inline_yaml(name), source=inline_yaml(written), settings=settings)
     return Scaffold(text + NOTIFY_EXAMPLE, secrets.variables)
 

@@ -126,8 +126,12 @@ def _embedding(given: Any) -> tuple[float, ...] | None:
     return vector if length else None
 
 
+def is_too_large(width: int, height: int) -> bool:
+    return max(width, height) > MAX_SIDE or width * height > MAX_PIXELS
+
+
 def check_size(width: int, height: int, *, file: FileName = None) -> None:
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+    if is_too_large(width, height):
         hint = f"The limit is {MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels."
         raise InputError(f"a picture of {width}x{height} is too large", file=file, hint=hint)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def open_source(
     transport: str = Transport.TCP,
     main_stream: str | None = None,
     hardware: str | None = None,
+    verify_tls: bool = False,
+    ca_file: Path | None = None,
 ) -> Source:
     """Opens a live camera, a video, images, a MOTChallenge folder, a JSON Lines file, or `-` for stdin.
 
@@ -43,9 +46,11 @@ def open_source(
     if is_live(text):
         from percept.sources.live.connection import ConnectionSettings
         from percept.sources.live.source import LiveSource
+        from percept.sources.live.tls import camera_trust
 
-        settings = ConnectionSettings(parse_address(text), Transport(transport))
-        main = ConnectionSettings(parse_address(main_stream), settings.transport) if main_stream else None
+        trust = camera_trust(verify_tls, ca_file)
+        settings = ConnectionSettings(parse_address(text), Transport(transport), trust=trust)
+        main = replace(settings, address=parse_address(main_stream)) if main_stream else None
         return LiveSource(settings, fps=fps, packets=packets, main=main, hardware=hardware)
     if scheme := url_scheme(text):
         return _open_url(text, scheme, fps, packets)

@@ -24,7 +24,7 @@ from percept.sources.decoding.timestamps import TimestampRepair
 from percept.sources.pacing import Pacer
 
 ASSUMED_RATE = 25.0
-_INTRA_ONLY = ("mjpeg", "rawvideo")
+_INTRA_ONLY = ("mjpeg", "png", "rawvideo")
 _MAX_LOST = 64
 _MIN_HOLE = 2
 """The fewest missing frames that count as a hole, since recorders often slip by one."""
@@ -100,6 +100,11 @@ class StreamDecoder:
         self._first_aspect = self._decoder.sample_aspect_ratio
         self._output = OutputBuffer()
         self._lost: list[int] = []
+
+    @property
+    def has_refused(self) -> bool:
+        """Whether a packet could not be decoded that is not yet counted in `damaged`."""
+        return bool(self._lost)
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         """Yields the items of a whole recording."""

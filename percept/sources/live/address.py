@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 from percept.common.errors import InputError
-from percept.config.locations import LIVE_SCHEMES, is_device
+from percept.config.locations import LIVE_SCHEMES, TLS_SCHEMES, is_device
 
 DEVICE = "device"
 _HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::(\d{1,5})?)?(?=[/?]|$)", re.IGNORECASE)
@@ -26,6 +26,30 @@ class Address:
     urls: tuple[str, ...] = field(repr=False)
     """What FFmpeg opens. There are two if `%41` in a password may mean either `A` or itself."""
     has_login: bool = False
+
+    @property
+    def is_http(self) -> bool:
+        return self.scheme in ("http", "https")
+
+    @property
+    def is_rtsp(self) -> bool:
+        return self.scheme in ("rtsp", "rtsps")
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.scheme in TLS_SCHEMES
+
+    @property
+    def url_without_login(self) -> str:
+        """The URL with its query, which may hold a secret too."""
+        return f"{self.scheme}://{self.urls[0].partition('@')[2]}" if self.has_login else self.urls[0]
+
+    @property
+    def logins(self) -> list[tuple[bytes, bytes]]:
+        """The user name and password of each of `urls`."""
+        logins = (url.partition("://")[2].partition("@")[0] for url in self.urls if self.has_login)
+        parts = (login.partition(":") for login in logins)
+        return [(unquote_to_bytes(user), unquote_to_bytes(password)) for user, _, password in parts]
 
 
 def parse_address(spec: str) -> Address:

@@ -1,16 +1,15 @@
-"""Receives the packets of one connection to a camera, gives them times, and explains why it ended."""
+"""Receives the packets of one connection to a camera's stream, and gives them times."""
 
 from __future__ import annotations
 
-import errno
 import logging
 import math
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
-from enum import Enum
 from fractions import Fraction
+from typing import cast
 
 import av
 import av.logging
@@ -19,86 +18,20 @@ from av.video.stream import VideoStream
 
 from percept.config.locations import Transport
 from percept.sources.base import Encoding, Packet
-from percept.sources.checks import MAX_PIXELS
+from percept.sources.checks import MAX_PIXELS, is_too_large
 from percept.sources.decoding.codec import encoding_of, new_decoder, padded_packet
+from percept.sources.decoding.containers import open_container
 from percept.sources.decoding.frames import Orientation, orientation_of
 from percept.sources.live.address import DEVICE, Address
-
-
-class StreamFailure(Enum):
-    """Why a camera gives no picture, with a hint. FFmpeg's own errors are never shown: they quote the URL."""
-
-    CONNECTING = "waiting for a first picture", ""
-    NO_KEYFRAME = "no keyframe has come", "Set the camera's keyframe interval to 1 or 2 seconds."
-    REFUSED = "connection refused", "Check the port, and that streaming is turned on in the camera."
-    UNREACHABLE = "host unreachable", "Check the address, and that the camera has power and network."
-    UNKNOWN_HOST = "unknown host name", "Check its spelling, or use the camera's IP address."
-    TIMED_OUT = "timed out", "Check the address and the network. A firewall may block 'transport: udp'."
-    NEEDS_LOGIN = "a user name and password are needed", "Put user:password@ before the host."
-    WRONG_LOGIN = "wrong user name or password", "Some cameras have a separate account for streams."
-    FORBIDDEN = "access denied", "Give this account the right to view the stream."
-    NO_PATH = "no such path", "Look up the stream's path in the camera's manual."
-    REJECTED = "the request was rejected", "Check the path, 'transport', and the camera's limit on viewers."
-    ENDED = "the connection was closed", "The camera may have restarted, or have too many viewers."
-    NOT_VIDEO = (
-        "the answer is not a video stream",
-        "Use the address of the stream, not of a page or a snapshot.",
-    )
-    RECORDING = "this is a recording, not a live stream", "Download it, and watch the file."
-    NO_DECODER = "there is no decoder for its codec", "Set the camera to H.264 or H.265."
-    TOO_LARGE = "the picture is too large", "Lower the camera's resolution."
-    NO_DEVICE = "no such device", "Check that it is plugged in. In a container, pass it with --device."
-    DEVICE_BUSY = "the device is in use", "Close the other program that uses it."
-    DEVICE_DENIED = "no permission to use the device", "On Linux, add this user to the group 'video'."
-    FAILED = "the stream could not be read", "Try the address in a player such as VLC."
-
-    def __init__(self, message: str, hint: str) -> None:
-        self.message, self.hint = message, hint
-
-
-class StreamError(Exception):
-    """Ends a connection, for the reason in `failure`."""
-
-    def __init__(self, failure: StreamFailure) -> None:
-        super().__init__(failure.message)
-        self.failure = failure
-
-
-_BY_TYPE: dict[type[Exception], StreamFailure] = {
-    av.error.HTTPForbiddenError: StreamFailure.FORBIDDEN,
-    av.error.HTTPNotFoundError: StreamFailure.NO_PATH,
-    av.error.HTTPError: StreamFailure.REJECTED,
-    av.error.ExitError: StreamFailure.TIMED_OUT,
-    av.error.EOFError: StreamFailure.ENDED,
-    av.error.InvalidDataError: StreamFailure.NOT_VIDEO,
-}
-_BY_ERRNO = {
-    errno.ECONNREFUSED: StreamFailure.REFUSED,
-    errno.ETIMEDOUT: StreamFailure.TIMED_OUT,
-    errno.EPROTONOSUPPORT: StreamFailure.REJECTED,
-    errno.EINVAL: StreamFailure.NOT_VIDEO,
-    **dict.fromkeys((errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN), StreamFailure.UNREACHABLE),
-    **dict.fromkeys((errno.ECONNRESET, errno.ECONNABORTED, errno.EPIPE), StreamFailure.ENDED),
-}
-_BY_DEVICE_ERRNO = {
-    errno.EBUSY: StreamFailure.DEVICE_BUSY,
-    **dict.fromkeys((errno.ENOENT, errno.ENODEV, errno.ENXIO), StreamFailure.NO_DEVICE),
-    **dict.fromkeys((errno.EACCES, errno.EPERM), StreamFailure.DEVICE_DENIED),
-}
-
-
-def classify_error(error: Exception, address: Address) -> StreamFailure:
-    """Returns the failure that an error from FFmpeg or the system stands for."""
-    if isinstance(error, StreamError):
-        return error.failure
-    if isinstance(error, av.error.HTTPUnauthorizedError):
-        return StreamFailure.WRONG_LOGIN if address.has_login else StreamFailure.NEEDS_LOGIN
-    for kind, failure in _BY_TYPE.items():
-        if isinstance(error, kind):
-            return failure
-    known = _BY_DEVICE_ERRNO if address.scheme == DEVICE else _BY_ERRNO
-    return known.get(getattr(error, "errno", 0), StreamFailure.FAILED)
-
+from percept.sources.live.failures import (
+    FfmpegLog,
+    StreamError,
+    StreamFailure,
+    classify_error,
+    failure_in_log,
+)
+from percept.sources.live.loss import LossDetector, has_broken_slice
+from percept.sources.live.tls import CameraTrust
 
 _MAX_LEAD = 0.3
 _MAX_LAG = 1.5
@@ -144,11 +77,16 @@ TIMEOUT = 5.0
 KEYFRAME_WITHIN = 30.0
 _NEARLY = 0.95
 TIME_BASE = Fraction(1, 90_000)
-_UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
+_BARE_JPEG = ("mjpeg", "jpeg_pipe")
+_UNTIMED = ("mpjpeg", *_BARE_JPEG, "h264", "hevc")
 """These formats have no timestamps, so FFmpeg makes them up."""
 _HTTP_FORMATS = ",".join((*_UNTIMED, "mpegts", "flv", "mov", "matroska"))
-
-_Logs = list[tuple[int, str, str]]
+QUICK_LOOK = 0.2
+"""FFmpeg knows only of the tracks that it meets while opening a stream, usually in this many seconds."""
+_VIDEO_WITHIN = 2
+"""Video may start this many timeouts after a stream's sound."""
+_MAY_BE_TIMEOUTS = (StreamFailure.ENDED, StreamFailure.NOT_VIDEO, StreamFailure.FAILED)
+"""FFmpeg reports some timeouts as bad data, or as the end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +99,8 @@ class ReceivedPacket:
     """It starts a connection, and is a keyframe."""
     damaged: bool = False
     """Part of it, or something just before it, was lost on the way."""
+    snapshot: bool = False
+    """It was asked for, at the rate of `fps`. It has no data if the request failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,42 +110,43 @@ class ConnectionSettings:
     address: Address
     transport: Transport = Transport.TCP
     timeout: float = TIMEOUT
+    trust: CameraTrust = CameraTrust()  # noqa: RUF009 - it is frozen
+
+    @property
+    def video_within(self) -> float:
+        return _VIDEO_WITHIN * self.timeout
 
 
-def receive(
-    settings: ConnectionSettings, now: Callable[[], float], *, strict: bool
+def receive_stream(
+    settings: ConnectionSettings, now: Callable[[], float], *, strict: bool, look: float = QUICK_LOOK
 ) -> Generator[ReceivedPacket | None, None, None]:
     """Yields the packets from the first keyframe on, and a None for each before. It ends by a `StreamError`.
 
     Unless it is `strict`, a read times out only on a silent socket. PyAV's own deadline takes the GIL
     several times for each network packet, so that any busy thread would hold the camera up.
+    The video track must show within the first `look` seconds of the stream.
     """
-    _enable_ffmpeg_warnings()
+    enable_ffmpeg_warnings()
     # FFmpeg's log on this thread is captured and never shown, since it may quote the URL.
     with av.logging.Capture() as logs:
         last_packet = time.monotonic()
         try:
-            with _open(settings, strict) as container:
+            with _open(settings, strict, look) as container:
                 for received in _packets(container, settings, now, logs):
                     last_packet = time.monotonic()
                     yield received
             failure = StreamFailure.ENDED
         except (av.FFmpegError, OSError, StreamError) as error:
             failure = classify_error(error, settings.address)
-        if any("resolve hostname" in message for _, _, message in logs):
-            failure = StreamFailure.UNKNOWN_HOST
-        elif failure in (StreamFailure.ENDED, StreamFailure.NOT_VIDEO, StreamFailure.FAILED):
-            # FFmpeg reports some timeouts as bad data, or as the end.
-            failure = (
-                StreamFailure.TIMED_OUT
-                if time.monotonic() - last_packet >= _NEARLY * settings.timeout
-                else failure
-            )
+        if failure is StreamFailure.FAILED and (logged := failure_in_log(logs)):
+            failure = logged
+        elif failure in _MAY_BE_TIMEOUTS and time.monotonic() - last_packet >= _NEARLY * settings.timeout:
+            failure = StreamFailure.TIMED_OUT
     raise StreamError(failure)
 
 
-def _enable_ffmpeg_warnings() -> None:
-    """Turns on FFmpeg's log, which PyAV discards by default. Lost RTP packets are reported only there."""
+def enable_ffmpeg_warnings() -> None:
+    """Turns on FFmpeg's log, which PyAV discards by default. Some losses are reported only there."""
     level = av.logging.get_level()
     if level is None:
         logging.getLogger("libav").propagate = False
@@ -215,39 +156,39 @@ def _enable_ffmpeg_warnings() -> None:
     av.logging.set_skip_repeated(False)
 
 
-def _open(settings: ConnectionSettings, strict: bool) -> InputContainer:
+def _open(settings: ConnectionSettings, strict: bool, look: float) -> InputContainer:
     *others, last = settings.address.urls
     for url in others:
         try:
-            return _open_as(url, settings, strict)
+            return _open_as(url, settings, strict, look)
         except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
             continue
-    return _open_as(last, settings, strict)
+    return _open_as(last, settings, strict, look)
 
 
-def _open_as(target: str, settings: ConnectionSettings, strict: bool) -> InputContainer:
-    options = {"analyzeduration": "200000", "fpsprobesize": "0"}
+def _open_as(target: str, settings: ConnectionSettings, strict: bool, look: float) -> InputContainer:
+    options = {"analyzeduration": str(round(look * 1e6)), "fpsprobesize": "0"}
+    if settings.address.uses_tls:
+        options |= settings.trust.ffmpeg_options()
     kind, microseconds = None, str(round(settings.timeout * 1e6))
     if settings.address.scheme == DEVICE:
         kind, target, extra = device_input(target, sys.platform)
         options |= extra
-    elif settings.address.scheme.startswith("rtsp"):
+    elif settings.address.is_rtsp:
         options |= {"rtsp_transport": settings.transport.value, "allowed_media_types": "video"}
         options |= {"timeout": microseconds, "buffer_size": "4000000", "max_delay": "200000"}
-        if settings.transport is Transport.TCP:
-            # Cameras drop packets on TCP too, and FFmpeg notices only if it has a queue.
-            options["reorder_queue_size"] = "2"
     else:
         options |= {"rw_timeout": microseconds, "timeout": microseconds, "format_whitelist": _HTTP_FORMATS}
         options["protocol_whitelist"] = "http,https,tcp,tls,httpproxy"
-    return av.open(
+    if look > QUICK_LOOK:
+        # Otherwise the look at an MPEG-TS stream ends with its first list of tracks.
+        options["scan_all_pmts"] = "1"
+    return open_container(
         target,
-        "r",
         format=kind,
         options={"max_pixels": str(2 * MAX_PIXELS), "threads": "1"},
         container_options=options,
-        timeout=(settings.timeout, settings.timeout if strict else None),
-        metadata_errors="replace",
+        timeout=(settings.timeout + look, settings.timeout if strict else None),
     )
 
 
@@ -261,60 +202,93 @@ def device_input(device: str, platform: str) -> tuple[str, str, dict[str, str]]:
 
 
 def _packets(
-    container: InputContainer, settings: ConnectionSettings, now: Callable[[], float], logs: _Logs
+    container: InputContainer, settings: ConnectionSettings, now: Callable[[], float], logs: FfmpegLog
 ) -> Iterator[ReceivedPacket | None]:
     stream = _video_of(container, settings.address)
     tick = None if container.format.name in _UNTIMED else stream.time_base
-    clock, encoding, suspects = StreamClock(), None, 0
-    opened = last_packet = now()
-    for coded in container.demux():
-        arrival = now()
-        if any(message.startswith("RTP: missed") for _, _, message in logs):
-            # The parser holds one frame back, so the loss is in this packet or in the next.
-            suspects = 2
-        logs.clear()
-        if arrival - last_packet >= _NEARLY * settings.timeout:
-            # On a timeout FFmpeg first hands over the stale frame that its parser held.
-            raise StreamError(StreamFailure.TIMED_OUT)
-        if not coded.size or coded.stream_index != stream.index:
-            continue
-        last_packet, damaged, suspects = arrival, coded.is_corrupt or suspects > 0, max(suspects - 1, 0)
-        data, first = bytes(coded), encoding is None
-        if encoding is None and coded.is_keyframe:
-            encoding = _encoding_from_keyframe(stream, data)
-        if encoding is None:
-            if arrival - opened > KEYFRAME_WITHIN:
-                raise StreamError(StreamFailure.NO_KEYFRAME)
+    announced = encoding_of(stream.codec_context, stream.codec_context.extradata, TIME_BASE, Orientation(), 1)
+    clock, losses = StreamClock(), LossDetector(announced, rtp=settings.address.is_rtsp)
+    encoding: Encoding | None = None
+    waiting_since, cause = now(), StreamFailure.NO_KEYFRAME
+    for coded in _video_packets(container, stream, settings):
+        if coded is None:
+            logs.clear()
             yield None
             continue
+        arrival, data = now(), bytes(coded)
         stamp = None if coded.pts is None or tick is None else float(coded.pts * tick)
-        t = clock.time(stamp, arrival, keyframe=coded.is_keyframe)
-        yield ReceivedPacket(Packet(t, data, coded.is_keyframe, encoding), arrival, first, damaged)
+        damaged = losses.follows_loss(data, stamp, logs) or coded.is_corrupt
+        logs.clear()
+        header = bytes(coded.get_sidedata("new_extradata")) if coded.has_sidedata("new_extradata") else None
+        if header and header != announced.extradata:
+            announced, encoding, waiting_since = replace(announced, extradata=header), None, arrival
+        first = encoding is None
+        if first and coded.is_keyframe:
+            encoding, cause = encoding_from_keyframe(announced, data), StreamFailure.UNDECODABLE
+        if encoding is not None:
+            t = clock.time(stamp, arrival, keyframe=coded.is_keyframe)
+            yield ReceivedPacket(Packet(t, data, coded.is_keyframe, encoding), arrival, first, damaged)
+        elif arrival - waiting_since > (settings.timeout if coded.is_keyframe else KEYFRAME_WITHIN):
+            raise StreamError(cause)
+        else:
+            yield None
+
+
+def _video_packets(
+    container: InputContainer, stream: VideoStream, settings: ConnectionSettings
+) -> Iterator[av.Packet[VideoStream] | None]:
+    """Yields the stream's packets, and a None for each other packet before the first."""
+    # One JPEG is a snapshot. Only a second shows that they are a stream.
+    passes_over = container.format.name in _BARE_JPEG
+    last_packet, started = time.monotonic(), False
+    for coded in container.demux():
+        silent = time.monotonic() - last_packet
+        if started and silent >= _NEARLY * settings.timeout:
+            # On a timeout FFmpeg first hands over the stale frame that its parser held.
+            raise StreamError(StreamFailure.TIMED_OUT)
+        if coded.size and coded.stream_index == stream.index:
+            last_packet, started = time.monotonic(), True
+            yield None if passes_over else cast("av.Packet[VideoStream]", coded)
+            passes_over = False
+        elif coded.size and not started:
+            if silent > settings.video_within:
+                raise StreamError(StreamFailure.ONLY_SOUND)
+            yield None
 
 
 def _video_of(container: InputContainer, address: Address) -> VideoStream:
-    if not container.streams.video:
+    is_download = address.is_http and container.size
+    if is_download and container.format.name in _BARE_JPEG:
         raise StreamError(StreamFailure.NOT_VIDEO)
+    if is_download and (container.duration or 0) > av.time_base:
+        raise StreamError(StreamFailure.RECORDING)
+    if not container.streams.video:
+        raise StreamError(StreamFailure.NO_VIDEO)
     stream = container.streams.video[0]
     if stream.codec_context is None:
         raise StreamError(StreamFailure.NO_DECODER)
-    if stream.width * stream.height > MAX_PIXELS:
+    if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
         raise StreamError(StreamFailure.TOO_LARGE)
-    if address.scheme.startswith("http") and container.size and (container.duration or 0) > av.time_base:
-        raise StreamError(StreamFailure.RECORDING)
     return stream
 
 
-def _encoding_from_keyframe(stream: VideoStream, keyframe: bytes) -> Encoding | None:
-    """Decodes a keyframe to learn the encoding, since many cameras announce no size, or a wrong one."""
-    announced = encoding_of(
-        stream.codec_context, stream.codec_context.extradata, TIME_BASE, Orientation(), 1.0
-    )
+def encoding_from_keyframe(announced: Encoding, keyframe: bytes) -> Encoding | None:
+    """Decodes a keyframe to learn the encoding, since many cameras announce no size, or a wrong one.
+
+    Returns None unless the picture is whole.
+    """
     decoder = new_decoder(announced)
-    try:
-        picture, *_ = decoder.decode(padded_packet(keyframe)) + decoder.decode(None)
-    except (av.FFmpegError, ValueError):
+    with av.logging.Capture() as logs:
+        try:
+            picture, *_ = decoder.decode(padded_packet(keyframe)) + decoder.decode(None)
+        except (av.FFmpegError, ValueError):
+            if any("exceeds specified max pixel count" in message for _, _, message in logs):
+                raise StreamError(StreamFailure.TOO_LARGE) from None
+            return None
+    if picture.is_corrupt or has_broken_slice(logs):
         return None
+    if is_too_large(picture.width, picture.height):
+        raise StreamError(StreamFailure.TOO_LARGE)
     orientation = orientation_of(picture) or Orientation()
     aspect = float(decoder.sample_aspect_ratio or 1)
     return replace(

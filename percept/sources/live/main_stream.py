@@ -27,9 +27,9 @@ _MAX_BYTES = 32_000_000
 class MainStream:
     """Keeps the last seconds of the main stream. Apart from `close`, only the frame loop's thread uses it."""
 
-    def __init__(self, settings: ConnectionSettings, now: Callable[[], float]) -> None:
+    def __init__(self, settings: ConnectionSettings, now: Callable[[], float], fps: float) -> None:
         self._queue = PacketQueue()
-        self._reader = StreamReader(settings, now, self._queue.put)
+        self._reader = StreamReader(settings, now, self._queue.put, fps)
         self._gops: deque[list[Packet]] = deque()
         """Each list starts with a keyframe, and lacks no packet."""
         self._bytes = 0

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+import av.logging
 import msgspec
 
+from percept.common.errors import InputError
 from percept.core.inputs import Blind, BlindCause, Dropped, DropReason
-from percept.sources.base import Encoding, Frame, Item, PolledSource, SourceInfo
+from percept.sources.base import Encoding, Frame, Item, Packet, PolledSource, SourceInfo
 from percept.sources.decoding.codec import HardwareDecoders, new_decoder, padded_packet
 from percept.sources.decoding.decoder import ASSUMED_RATE, StreamDecoder, VideoTrack
 from percept.sources.decoding.frames import DecodedFrame
@@ -17,9 +19,10 @@ from percept.sources.live.connection import (
     ConnectionSettings,
     MonotonicClock,
     ReceivedPacket,
-    StreamFailure,
     ticks,
 )
+from percept.sources.live.failures import StreamFailure
+from percept.sources.live.loss import has_broken_slice
 from percept.sources.live.main_stream import MainStream
 from percept.sources.live.stream_reader import LostPackets, PacketQueue, StreamReader
 
@@ -39,7 +42,12 @@ class LiveDecoder:
         self._skipping: DropReason | None = None
         self._damaged = 0
         """The decoder's count of damaged frames at the last fresh start."""
+        self._broken_slice = False
         self._last_processed = -math.inf
+        self.has_picture = False
+        """Whether any packet has given a whole picture."""
+        self.failing_since: float | None = None
+        """When the first packet arrived of those that have given no whole picture since the last one."""
 
     def take(self, received: ReceivedPacket) -> Iterator[Item]:
         """Yields the items that one packet leads to."""
@@ -49,14 +57,17 @@ class LiveDecoder:
         elif waited > DECODE_WITHIN:
             yield from self._skip(DropReason.SHED)
         elif self._skipping and packet.keyframe and waited <= DECODE_WITHIN / 2:
-            self._skipping, self._damaged = None, self._stream_decoder.damaged
-        if self._skipping or self._stream_decoder.can_skip(ticks(packet.t)):
+            self._skipping, self._damaged, self._broken_slice = None, self._stream_decoder.damaged, False
+        unwanted = self.failing_since is None and self._stream_decoder.can_skip(ticks(packet.t))
+        if self._skipping is DropReason.SHED or (unwanted and not self._skipping):
+            self.failing_since = None
+        elif self.failing_since is None:
+            self.failing_since = received.arrival
+        if self._skipping or unwanted:
             yield from self._stream_decoder.skip(ticks(packet.t), self._skipping or DropReason.SHED)
             return
-        coded = padded_packet(packet.data)
-        coded.pts, coded.is_keyframe = ticks(packet.t), packet.keyframe
-        yield from self._shed_late(self._stream_decoder.push(coded), received.arrival)
-        if self._stream_decoder.damaged > self._damaged:
+        yield from self._shed_late(self._decode(packet), received.arrival)
+        if self._is_spoilt():
             yield from self._skip(DropReason.DAMAGED)
 
     def count_lost(self, lost: LostPackets) -> Iterator[Item]:
@@ -71,6 +82,24 @@ class LiveDecoder:
         if not self._skipping:
             yield from self._shed_late(self._stream_decoder.interrupt(), self._now())
 
+    def _decode(self, packet: Packet) -> list[Item]:
+        coded, before = padded_packet(packet.data), self._stream_decoder.frames
+        coded.pts, coded.is_keyframe = ticks(packet.t), packet.keyframe
+        with av.logging.Capture() as logs:
+            items = list(self._stream_decoder.push(coded))
+        self._broken_slice |= has_broken_slice(logs)
+        if self._stream_decoder.frames > before and not self._is_spoilt():
+            self.has_picture, self.failing_since = True, None
+        return items
+
+    def _is_spoilt(self) -> bool:
+        """Tells whether the decoder has met damage since its last fresh start."""
+        return (
+            self._broken_slice
+            or self._stream_decoder.damaged > self._damaged
+            or self._stream_decoder.has_refused
+        )
+
     def _skip(self, reason: DropReason) -> Iterator[Item]:
         """Skips to the next keyframe, since every frame before it depends on the one that is left out."""
         yield from self.finish()
@@ -80,7 +109,7 @@ class LiveDecoder:
         for item in items:
             if not isinstance(item, Frame):
                 yield item
-            elif self._stream_decoder.damaged > self._damaged:
+            elif self._is_spoilt():
                 yield Dropped(item.t, DropReason.DAMAGED)
             elif (
                 self._now() - arrival > PROCESS_WITHIN
@@ -88,11 +117,23 @@ class LiveDecoder:
             ):
                 yield Dropped(item.t, DropReason.SHED)
             else:
-                self._last_processed = item.t
+                self._last_processed, self.has_picture, self.failing_since = item.t, True, None
                 yield item
 
 
+def stream_decoder_for(
+    received: ReceivedPacket, name: str, fps: float | None, hardware: HardwareDecoders | None
+) -> StreamDecoder:
+    """Returns a decoder for this packet's connection. Snapshots are asked for at `fps`, so all are taken."""
+    encoding = received.packet.encoding
+    decoder = (hardware and hardware.decoder(encoding)) or new_decoder(encoding)
+    track = VideoTrack(decoder, TIME_BASE, ASSUMED_RATE, origin=0)
+    return StreamDecoder(track, name, fps=None if received.snapshot else fps, packets=False)
+
+
 DEFAULT_FPS = 5.0
+UNUSABLE_AFTER = 5.0
+"""A connection whose packets give no whole picture for this many seconds is an outage, and is made anew."""
 BLIND_EVERY = 1.0
 
 
@@ -113,11 +154,12 @@ class LiveSource(PolledSource):
         self._hardware = HardwareDecoders(hardware, self.info.name) if hardware else None
         self._clock = MonotonicClock()
         self._queue = PacketQueue()
-        self._reader = StreamReader(settings, self._now, self._queue.put)
-        self._main = MainStream(main, self._now) if main else None
+        self._reader = StreamReader(settings, self._now, self._queue.put, self._fps)
+        self._main = MainStream(main, self._now, self._fps) if main else None
         self._live_decoder: LiveDecoder | None = None
         self._stream_decoder: StreamDecoder | None = None
         self._encoding: Encoding | None = None
+        self._given_up: Encoding | None = None
         self._failure: StreamFailure | None = StreamFailure.CONNECTING
         self._t = self._blind_due = -math.inf
 
@@ -132,7 +174,9 @@ class LiveSource(PolledSource):
             if self._main:
                 yield from (packet for packet in self._main.packets() if self._wants_packets)
             for item in self._items(entry):
-                yield self._in_order(item)
+                # An outage counts as blind time. A dropped frame in it would pass for the camera's return.
+                if not (self._failure and isinstance(item, Dropped)):
+                    yield self._in_order(item)
             yield None
 
     def close(self) -> None:
@@ -151,34 +195,50 @@ class LiveSource(PolledSource):
             yield from self._live_decoder.count_lost(entry) if self._live_decoder else ()
         elif entry is not None:
             yield from self._live_decoder.finish() if self._live_decoder else ()
-            if entry is not self._failure:
-                self._blind_due = -math.inf
-            self._live_decoder, self._failure = None, entry
+            self._fail(entry)
         if self._failure and self._now() >= self._blind_due and not self._queue.closed:
             self._blind_due = self._now() + BLIND_EVERY
             yield Blind(self._now(), BlindCause.LINK_LOST, self._failure.message)
+
+    def _fail(self, failure: StreamFailure) -> None:
+        if failure is not self._failure:
+            self._blind_due = -math.inf
+        self._live_decoder, self._failure = None, failure
 
     def _receive(self, received: ReceivedPacket) -> Iterator[Item]:
         packet = received.packet
         # A connection's first packet may have been lost in an overflow.
         if self._live_decoder is None or packet.encoding is not self._encoding:
-            if not packet.keyframe:
+            if not packet.keyframe or packet.encoding is self._given_up:
                 return
-            self._live_decoder, self._encoding = self._start(packet.encoding), packet.encoding
-        if self._failure:
-            # The outage lasts up to the first picture. If no item has been yielded yet, there was none.
-            if self._t > -math.inf and self._failure is not StreamFailure.CONNECTING:
-                yield Blind(packet.t, BlindCause.LINK_LOST, self._failure.message)
-            self._failure = None
-        if self._wants_packets and (self._main is None or self._main.needs(packet)):
+            self._live_decoder, self._encoding = self._start(received), packet.encoding
+        if self._wants_packets and packet.data and (self._main is None or self._main.needs(packet)):
             yield packet
-        yield from self._live_decoder.take(received)
+        decoder = self._live_decoder
+        try:
+            for item in decoder.take(received):
+                yield from self._end_outage(item.t) if decoder.has_picture else ()
+                yield item
+        except InputError:
+            self._give_up(packet.encoding, StreamFailure.TOO_LARGE)
+            return
+        if decoder.failing_since is not None and received.arrival - decoder.failing_since > UNUSABLE_AFTER:
+            self._give_up(packet.encoding, StreamFailure.UNDECODABLE)
 
-    def _start(self, encoding: Encoding) -> LiveDecoder:
-        decoder = (self._hardware and self._hardware.decoder(encoding)) or new_decoder(encoding)
-        track = VideoTrack(decoder, TIME_BASE, ASSUMED_RATE, origin=0)
+    def _end_outage(self, t: float) -> Iterator[Blind]:
+        failure, self._failure = self._failure, None
+        # The outage lasts up to the first picture. If no item has been yielded yet, there was none.
+        if failure and self._t > -math.inf and failure is not StreamFailure.CONNECTING:
+            yield Blind(t, BlindCause.LINK_LOST, failure.message)
+
+    def _give_up(self, encoding: Encoding, failure: StreamFailure) -> None:
+        self._given_up = encoding
+        self._reader.give_up(encoding, failure)
+        self._fail(failure)
+
+    def _start(self, received: ReceivedPacket) -> LiveDecoder:
         frames = self._stream_decoder.frames if self._stream_decoder else 0
-        self._stream_decoder = StreamDecoder(track, self.info.name, fps=self._fps, packets=False)
+        self._stream_decoder = stream_decoder_for(received, self.info.name, self._fps, self._hardware)
         self._stream_decoder.frames = frames
         return LiveDecoder(self._stream_decoder, self._now)
 

@@ -11,13 +11,11 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
-from percept.sources.live.connection import (
-    ConnectionSettings,
-    ReceivedPacket,
-    StreamError,
-    StreamFailure,
-    receive,
-)
+from percept.sources.base import Encoding
+from percept.sources.live.connection import ConnectionSettings, ReceivedPacket
+from percept.sources.live.failures import StreamError, StreamFailure
+from percept.sources.live.receiver import CameraReceiver
+from percept.sources.live.snapshots import snapshot_kind
 
 MAX_ENTRIES = 1000
 MAX_BYTES = 32_000_000
@@ -90,14 +88,17 @@ class StreamReader:
         settings: ConnectionSettings,
         now: Callable[[], float],
         deliver: Callable[[ReceivedPacket | StreamFailure], None],
+        fps: float,
     ) -> None:
-        self._settings, self._now, self._deliver = settings, now, deliver
+        self._settings, self._deliver = settings, deliver
+        self._receiver = CameraReceiver(settings, now, fps)
         self._closed, self._lock = threading.Event(), threading.Lock()
         self._thread: threading.Thread | None = None
         self._stuck: threading.Thread | None = None
         self._last_packet: float | None = None
         """When the open connection last gave a packet."""
         self._logged: StreamFailure | None = None
+        self._unusable: tuple[Encoding, StreamFailure] | None = None
 
     def supervise(self) -> None:
         """Starts the thread, and replaces one that is stuck on a camera that sends data but no video.
@@ -117,6 +118,10 @@ class StreamReader:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="percept-stream", daemon=True)
                 self._thread.start()
+
+    def give_up(self, encoding: Encoding, failure: StreamFailure) -> None:
+        """Ends the connection whose packets have this very `encoding`, if it is open, and tries again."""
+        self._unusable = encoding, failure
 
     def close(self) -> None:
         """Stops reading. A thread that is inside a call to FFmpeg is left to time out."""
@@ -149,7 +154,7 @@ class StreamReader:
     def _attempt(self) -> StreamFailure:
         try:
             # A strict reader can't get stuck, so at most one is ever left behind.
-            with closing(receive(self._settings, self._now, strict=self._has_stuck())) as packets:
+            with closing(self._receiver.receive(strict=self._has_stuck())) as packets:
                 for received in packets:
                     with self._lock:
                         if not self._is_wanted():
@@ -165,11 +170,12 @@ class StreamReader:
         return StreamFailure.FAILED
 
     def _pass_on(self, received: ReceivedPacket) -> None:
+        if self._unusable and received.packet.encoding is self._unusable[0]:
+            raise StreamError(self._unusable[1])
         if received.first:
             encoding, self._logged = received.packet.encoding, None
-            _log.info(
-                "%s: connected, %s at %dx%d", self._settings.address.name, encoding.codec, *encoding.size
-            )
+            kind = snapshot_kind(encoding.codec) if received.snapshot else encoding.codec
+            _log.info("%s: connected, %s at %dx%d", self._settings.address.name, kind, *encoding.size)
         self._deliver(received)
 
     def _report(self, failure: StreamFailure) -> None:

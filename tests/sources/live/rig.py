@@ -17,11 +17,17 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from ipaddress import ip_address
 from itertools import count, islice
 from pathlib import Path
 
 import av
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 HOST = "127.0.0.1"
 MISSING = None if shutil.which("mediamtx") else "mediamtx is not on the PATH; install it from conda-forge"
@@ -55,10 +61,24 @@ def until(condition, seconds=30):
     return result
 
 
-class Server:
-    """Anyone may publish and read, except that paths starting with `locked` are read with `logins`."""
+def self_signed(path, host=HOST):
+    """Writes a certificate such as a camera makes for itself, and its key beside it."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, path.stem)])
+    day, names = timedelta(days=1), x509.SubjectAlternativeName([x509.IPAddress(ip_address(host))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    path.write_bytes(builder.add_extension(names, False).sign(key, SHA256()).public_bytes(Encoding.PEM))
+    path.with_suffix(".key").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    return path
 
-    def __init__(self, folder, logins=None):
+
+class Server:
+    """Anyone may publish and read, except that paths starting with `locked` are read with `logins`.
+
+    With a `certificate`, it speaks RTSPS on `tls_port` too.
+    """
+
+    def __init__(self, folder, logins=None, certificate=None):
         self.port, rtp = free_port(), free_udp_pair()
         anyone = [{"action": "publish"}, {"action": "read", "path": "~^([^l]|l[^o])"}]
         users = [{"user": "any", "permissions": anyone}]
@@ -75,6 +95,14 @@ class Server:
             "authInternalUsers": users,
             "paths": {"all_others": {}},
         }
+        if certificate:
+            self.tls_port = free_port()
+            settings |= {"rtspTransports": ["tcp"], "rtspEncryption": "optional"}
+            settings |= {"rtspsAddress": f"{HOST}:{self.tls_port}"}
+            settings |= {
+                "rtspServerCert": str(certificate),
+                "rtspServerKey": str(certificate.with_suffix(".key")),
+            }
         # Newer servers have one more protocol to turn off, and older ones refuse its key.
         if b'json:"moq"' in Path(shutil.which("mediamtx")).read_bytes():
             settings["moq"] = False

@@ -1,24 +1,33 @@
 """Provides small servers on loopback that misbehave, and a relay that loses an RTSP camera's packets."""
 
+import base64
+import hashlib
 import re
 import socket
 import socketserver
+import ssl
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from urllib.request import parse_http_list, parse_keqv_list
 
 from tests.sources.live.rig import HOST, free_udp_pair
 
 
 @contextmanager
-def serving(talk):
-    """Calls `talk(connection, stop)` for each client, and gives the port."""
-    stop = threading.Event()
+def serving(talk, certificate=None):
+    """Calls `talk(connection, stop)` for each client, and gives the port. A `certificate` turns TLS on."""
+    stop, tls = threading.Event(), certificate and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    if tls:
+        tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
-            with suppress(OSError):
-                talk(self.request, stop)
+            with (
+                suppress(OSError),
+                tls.wrap_socket(self.request, True) if tls else nullcontext(self.request) as link,
+            ):
+                talk(link, stop)
 
     with socketserver.ThreadingTCPServer((HOST, 0), Handler) as server:
         server.daemon_threads = True
@@ -64,11 +73,53 @@ def mjpeg(jpegs, rate, *, lengths=True):
     return talk
 
 
+def guarded(talk, *offers, login=("me", "hunter2")):
+    """Lets HTTP or RTSP clients through to `talk` once they answer an offer: Basic, or a Digest algorithm."""
+
+    def is_let_in(request):
+        given = re.search(r"Authorization: (\w+) ([^\r]*)", request, re.IGNORECASE)
+        if not given or given[1] == "Basic":
+            return given and "Basic" in offers and base64.b64decode(given[2]).decode() == ":".join(login)
+        fields = parse_keqv_list(parse_http_list(given[2]))
+
+        def digest(*parts):
+            return hashlib.new(fields["algorithm"].replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+        secret, target = digest(login[0], "camera", login[1]), digest(*request.split()[:2])
+        return fields["response"] == digest(secret, "n", fields["nc"], fields["cnonce"], "auth", target)
+
+    def guard(connection, stop):
+        while request := connection.recv(4096).decode():
+            if is_let_in(request):
+                return talk(_AlreadyAsked(connection, request.encode()), stop)
+            digests = 'Digest realm="camera", nonce="n", qop="auth", algorithm='
+            demands = ('Basic realm="camera"' if offer == "Basic" else digests + offer for offer in offers)
+            lines = [request.split()[2] + " 401 Unauthorized", *re.findall(r"CSeq: \d+", request)]
+            lines += [f"WWW-Authenticate: {demand}" for demand in demands]
+            connection.sendall("\r\n".join([*lines, "Content-Length: 0", "", ""]).encode())
+        return None
+
+    return guard
+
+
+class _AlreadyAsked:
+    def __init__(self, connection, request):
+        self._connection, self._request, self.sendall = connection, request, connection.sendall
+
+    def recv(self, size):
+        request, self._request = self._request, None
+        return request or self._connection.recv(size)
+
+
 class Relay:
-    """For `serving`. It passes on an RTP packet if `passes(packet)`, and else sends `instead`, if any."""
+    """For `serving`. It passes on an RTP packet if `passes(packet)`, and else sends `instead`, if any.
+
+    On TCP, what it passes on is `changed(packet)`.
+    """
 
     def __init__(self, port):
         self._port, self.passes, self.instead = port, lambda packet: True, None
+        self.changed = lambda packet: packet
 
     def __call__(self, client, stop):
         with socket.create_connection((HOST, self._port)) as camera:
@@ -88,8 +139,11 @@ class Relay:
                     continue
                 head = stream.read(3)
                 packet = stream.read(int.from_bytes(head[1:]))
-                if head[:1] != b"\0" or self.passes(packet):
+                if head[:1] != b"\0":
                     client.sendall(b"$" + head + packet)
+                elif self.passes(packet):
+                    packet = self.changed(packet)
+                    client.sendall(b"$\0" + len(packet).to_bytes(2) + packet)
                 elif self.instead:
                     client.sendall(b"$\1" + len(self.instead).to_bytes(2) + self.instead)
 

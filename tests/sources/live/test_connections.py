@@ -49,12 +49,7 @@ def test_a_wrong_answer_is_explained(answer, cause):
         probe(f"http://{HOST}:{port}/video")
 
 
-def test_a_snapshot_or_a_download_is_no_stream(shared, jpegs):
-    with (
-        serving(answering("200 OK", "image/jpeg", jpegs[0])) as port,
-        pytest.raises(InputError, match="snapshot"),
-    ):
-        probe(f"http://{HOST}:{port}/now.jpg")
+def test_a_download_is_no_stream(shared):
     video = (shared / "data/clips/waving-trees.mkv").read_bytes()
     with (
         serving(answering("200 OK", "video/x-matroska", video)) as port,

@@ -74,13 +74,16 @@ def test_it_outlasts_a_server_that_is_killed(footage, reader, tmp_path, caplog):
     assert (caplog.text.count("connected"), caplog.text.count("connection refused")) == (2, 1)
 
 
-@pytest.mark.parametrize(("path", "transport"), [("h264", "udp"), ("hevc", "udp"), ("h264", "tcp")])
+@pytest.mark.parametrize(
+    ("path", "transport"), [("h264", "udp"), ("hevc", "udp"), ("h264", "tcp"), ("hevc", "tcp")]
+)
 def test_frames_after_a_lost_packet_are_dropped_until_a_keyframe(server, footage, reader, path, transport):
     relay, doomed = Relay(server.port), [True]
     with serving(relay) as port:
         read = reader(open_source(f"rtsp://{HOST}:{port}/{path}", transport=transport, fps=1000))
         items = read(frames_come(2))
-        relay.passes = lambda packet: not (doomed and doomed.pop())
+        # Parameter sets are repeated, so the loss of a small packet may cost nothing.
+        relay.passes = lambda packet: not (len(packet) > 200 and doomed and doomed.pop())
         items += read(lambda items: isinstance(items[-1], Dropped))
         after = read(frames_come(3))
     pictures = clean_pictures(footage[path])
