@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any, BinaryIO
 
 import av
@@ -9,6 +10,9 @@ from av.container import InputContainer
 
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 """PyAV 18 raises on a tag that is not UTF-8 unless it gets this argument. Later ones need and take none."""
+
+# Options are chosen before the format is known, so some go unused. PyAV 19 warns of that.
+warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
 def open_container(

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise
-from typing import cast
 
 import av
 from av.video.codeccontext import VideoCodecContext
@@ -42,7 +41,7 @@ def constant_rate(stream: VideoStream) -> float | None:
 
 
 def _has_flag(stream: VideoStream, flag: av.format.Flags) -> bool:
-    return bool(stream.container.format.flags & cast(int, flag.value))
+    return flag in av.format.Flags(stream.container.format.flags)
 
 
 def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
@@ -64,13 +63,14 @@ class VideoTrack:
 
 
 def video_track(stream: VideoStream) -> VideoTrack:
+    time_base, aspect = stream.time_base or Fraction(1, 90_000), stream.sample_aspect_ratio
     return VideoTrack(
         stream.codec_context,
-        Fraction(stream.time_base or Fraction(1, 90_000)),
+        Fraction(time_base.numerator, time_base.denominator),
         float(stream.guessed_rate or ASSUMED_RATE),
         constant_rate(stream),
         _has_flag(stream, av.format.Flags.ts_discont),
-        stream.sample_aspect_ratio,
+        Fraction(aspect.numerator, aspect.denominator) if aspect else None,
     )
 
 

@@ -25,6 +25,7 @@ from percept.sources.decoding.frames import Orientation, orientation_of
 from percept.sources.live.address import DEVICE, Address
 from percept.sources.live.failures import (
     FfmpegLog,
+    NoVideoTrackError,
     StreamError,
     StreamFailure,
     classify_error,
@@ -136,6 +137,8 @@ def receive_stream(
                     last_packet = time.monotonic()
                     yield received
             failure = StreamFailure.ENDED
+        except NoVideoTrackError:
+            raise
         except (av.FFmpegError, OSError, StreamError) as error:
             failure = classify_error(error, settings.address)
         if failure is StreamFailure.FAILED and (logged := failure_in_log(logs)):
@@ -168,8 +171,8 @@ def _open(settings: ConnectionSettings, strict: bool, look: float) -> InputConta
 
 def _open_as(target: str, settings: ConnectionSettings, strict: bool, look: float) -> InputContainer:
     options = {"analyzeduration": str(round(look * 1e6)), "fpsprobesize": "0"}
-    if settings.address.uses_tls:
-        options |= settings.trust.ffmpeg_options()
+    # A plain address may redirect to one with TLS.
+    options |= settings.trust.ffmpeg_options()
     kind, microseconds = None, str(round(settings.timeout * 1e6))
     if settings.address.scheme == DEVICE:
         kind, target, extra = device_input(target, sys.platform)
@@ -263,7 +266,7 @@ def _video_of(container: InputContainer, address: Address) -> VideoStream:
     if is_download and (container.duration or 0) > av.time_base:
         raise StreamError(StreamFailure.RECORDING)
     if not container.streams.video:
-        raise StreamError(StreamFailure.NO_VIDEO)
+        raise NoVideoTrackError(container.format.name)
     stream = container.streams.video[0]
     if stream.codec_context is None:
         raise StreamError(StreamFailure.NO_DECODER)

@@ -67,6 +67,14 @@ class StreamError(Exception):
         self.failure = failure
 
 
+class NoVideoTrackError(StreamError):
+    """No video track showed while a stream of this `format` was opened."""
+
+    def __init__(self, format: str) -> None:
+        super().__init__(StreamFailure.NO_VIDEO)
+        self.format = format
+
+
 _BY_TYPE: dict[type[BaseException], StreamFailure] = {
     ssl.SSLCertVerificationError: StreamFailure.UNTRUSTED,
     ssl.SSLError: StreamFailure.NO_TLS,

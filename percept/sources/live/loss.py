@@ -33,6 +33,7 @@ class LossDetector:
     def __init__(self, encoding: Encoding, *, rtp: bool) -> None:
         self._numbers = FrameNumbers(encoding.extradata) if rtp and encoding.codec == "h264" else None
         self._suspects = 0
+        self._skipped_on_time = False
         self._stamp: float | None = None
         self._steps: deque[float] = deque(maxlen=_USUAL_OF)
 
@@ -41,10 +42,16 @@ class LossDetector:
         # The parser holds one frame back, so a lost RTP packet is in this packet or in the next.
         lost_rtp = any(_LOST_RTP.match(message) for _, _, message in log)
         self._suspects = 2 if lost_rtp else max(self._suspects - 1, 0)
-        on_time = self._is_on_time(stamp)
-        # An encoder may skip frame numbers on purpose, but then its frames still come evenly.
-        lacks_frame = self._numbers is not None and self._numbers.skips(data) and not on_time
-        return lacks_frame or self._suspects > 0
+        return self._lacks_frame(data, self._is_on_time(stamp)) or self._suspects > 0
+
+    def _lacks_frame(self, data: bytes, on_time: bool) -> bool:
+        """Believes the frame numbers, until a skipped one proves to have left no hole in the timestamps."""
+        # The hole shows a packet late where the parser gave the lost frame's timestamp to the next.
+        if self._skipped_on_time and on_time:
+            self._numbers = None
+        skips = self._numbers is not None and self._numbers.skips(data)
+        self._skipped_on_time = skips and on_time
+        return skips
 
     def _is_on_time(self, stamp: float | None) -> bool:
         before, self._stamp = self._stamp, stamp

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from percept.sources.live.connection import QUICK_LOOK, ConnectionSettings, ReceivedPacket, receive_stream
 from percept.sources.live.digest import asks_for_unknown_digest
-from percept.sources.live.failures import StreamError, StreamFailure
+from percept.sources.live.failures import NoVideoTrackError, StreamError, StreamFailure
 from percept.sources.live.snapshots import poll_snapshots
 
 _LIKELY_SNAPSHOT = re.compile(
@@ -39,33 +39,34 @@ class CameraReceiver:
             packets = (
                 poll_snapshots(self._settings, self._now, self._fps) if snapshots else self._stream(strict)
             )
-            failure, worked = yield from _until_failure(packets)
+            error, worked = yield from _until_failure(packets)
             if worked:
                 self._snapshots_first = snapshots
-                raise StreamError(failure)
-            failures.append(failure)
             # Snapshots are fetched without FFmpeg, and so with more kinds of login.
-            if failure not in (*_UNREADABLE, StreamFailure.DIGEST_ALGORITHM):
-                raise StreamError(failure)
+            if worked or error.failure not in (*_UNREADABLE, StreamFailure.DIGEST_ALGORITHM):
+                raise error
+            failures.append(error.failure)
         raise StreamError(next((one for one in failures if one not in _UNREADABLE), failures[0]))
 
     def _stream(self, strict: bool) -> Packets:
         """Receives the stream. Where its video starts late, it is opened again for a longer look."""
-        settings = self._settings
-        longer = (settings.video_within / 4, settings.video_within) if settings.address.is_http else ()
-        for look in (self._look, *(look for look in longer if look > self._look)):
+        settings, look = self._settings, self._look
+        while True:
             packets = receive_stream(settings, self._now, strict=strict, look=look)
-            failure, worked = yield from _until_failure(packets)
+            error, worked = yield from _until_failure(packets)
             if worked:
                 self._look = look
-            if failure is not StreamFailure.NO_VIDEO:
+            may_be_late = settings.address.is_http and look < settings.video_within
+            if not (may_be_late and isinstance(error, NoVideoTrackError)):
                 break
-        if failure is StreamFailure.WRONG_LOGIN and asks_for_unknown_digest(settings):
-            failure = StreamFailure.DIGEST_ALGORITHM
-        raise StreamError(failure)
+            # A look at FLV ends when the video shows. Others take their whole length, so they grow in steps.
+            look = settings.video_within if error.format == "flv" else min(look * 10, settings.video_within)
+        if error.failure is StreamFailure.WRONG_LOGIN and asks_for_unknown_digest(settings):
+            raise StreamError(StreamFailure.DIGEST_ALGORITHM)
+        raise error
 
 
-def _until_failure(packets: Packets) -> Generator[ReceivedPacket | None, None, tuple[StreamFailure, bool]]:
+def _until_failure(packets: Packets) -> Generator[ReceivedPacket | None, None, tuple[StreamError, bool]]:
     """Passes the packets on, and returns why they ended and whether there were any."""
     worked = False
     try:
@@ -74,5 +75,5 @@ def _until_failure(packets: Packets) -> Generator[ReceivedPacket | None, None, t
                 worked |= received is not None
                 yield received
     except StreamError as error:
-        return error.failure, worked
-    return StreamFailure.ENDED, worked
+        return error, worked
+    return StreamError(StreamFailure.ENDED), worked

@@ -16,7 +16,12 @@ from percept.sources.live.failures import StreamError, StreamFailure, classify_e
 MAX_BYTES = 32_000_000
 JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG"
 _MAX_REDIRECTS = 5
-_HEADERS = {"Accept-Encoding": "identity", "Cache-Control": "no-cache", "User-Agent": "percept"}
+_HEADERS = {
+    "Accept-Encoding": "identity",
+    "Cache-Control": "no-cache",
+    "Connection": "close",
+    "User-Agent": "percept",
+}
 _NEXT_JPEG = re.compile(rb"\xff\xd9\s{0,4}\xff\xd8\xff")
 _BY_STATUS = {403: StreamFailure.FORBIDDEN, 404: StreamFailure.NO_PATH}
 
@@ -56,7 +61,7 @@ class _Login(httpx.Auth):
 
 
 class SnapshotClient:
-    """Keeps the connection and the login between pictures."""
+    """Keeps the login between pictures, so that each takes one request."""
 
     def __init__(self, settings: ConnectionSettings) -> None:
         self._settings = settings
@@ -91,6 +96,8 @@ class SnapshotClient:
             timeout=self._settings.timeout,
             verify=self._settings.trust.context(),
             trust_env=False,
+            # Many cameras hang up after each picture without saying so.
+            limits=httpx.Limits(max_keepalive_connections=0),
             event_hooks={"response": [_discard_error_page]},
         )
 

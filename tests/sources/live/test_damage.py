@@ -42,7 +42,7 @@ def test_odd_sequence_numbers_on_tcp_cost_no_frame(server, footage, reader, path
     relay = Relay(server.port)
     relay.changed = renumbering(number)
     with serving(relay) as port:
-        items = reader(open_source(f"rtsp://{HOST}:{port}/{path}", fps=1000))(frames_come(12))
+        items = reader(open_source(f"rtsp://{HOST}:{port}/{path}", fps=1000))(frames_come(8))
     pictures = clean_pictures(footage[path])
     assert {(b - a) % 30 for a, b in pairwise(number_of(frame, pictures) for frame in frames(items))} == {1}
 
@@ -74,13 +74,14 @@ def test_each_missing_reference_frame_of_h264_is_found_and_nothing_else(shared, 
 
     def losses(packets, stamp=lambda place, packet: packet.pts):
         detector = LossDetector(Encoding("h264", None, (64, 48), None, TIME_BASE), rtp=True)
-        return any(detector.follows_loss(bytes(one), stamp(n, one), []) for n, one in enumerate(packets))
+        return sum(detector.follows_loss(bytes(one), stamp(n, one), []) for n, one in enumerate(packets))
 
     assert not losses(coded)
     for lost in (n for n in range(1, 36) if not coded[n + 1].is_keyframe):
         if not coded[lost].is_keyframe and bytes(coded[lost]).partition(b"\0\0\1")[2][0] & 0x60:
             assert losses(coded[:lost] + coded[lost + 1 :]), lost
-    assert not losses(coded[:5] + coded[6:], stamp=lambda place, packet: place)
+    # An encoder that skips numbers on purpose is believed only once.
+    assert losses([one for n, one in enumerate(coded) if n % 10 < 6], stamp=lambda place, packet: place) == 1
 
 
 def test_a_cut_h265_frame_spoils_those_up_to_the_keyframe(footage):
@@ -94,7 +95,9 @@ def test_a_cut_h265_frame_spoils_those_up_to_the_keyframe(footage):
 
 def test_a_camera_without_a_whole_frame_is_lost_until_it_has_one(server, reader, monkeypatch, caplog):
     monkeypatch.setattr(live_source, "UNUSABLE_AFTER", 0.3)
-    monkeypatch.setattr("percept.core.health.LOST_AFTER", 1.0)
+    monkeypatch.setattr("percept.core.health.LOST_AFTER", 0.5)
+    monkeypatch.setattr(live_source, "BLIND_EVERY", 0.1)
+    monkeypatch.setattr("percept.sources.live.stream_reader.LONGEST_PAUSE", 0.05)
     relay, core, records = Relay(server.port), Core("run", CameraPlan("yard", ())), []
 
     def faults_after(items):

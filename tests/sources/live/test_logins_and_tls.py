@@ -106,6 +106,17 @@ def test_tls_to_a_plain_port_is_explained(url):
         probe(url.format(f"{HOST}:{port}"))
 
 
+def test_a_redirect_to_tls_keeps_the_cameras_settings(tmp_path):
+    def redirect(connection, stop):
+        connection.recv(4096)
+        connection.sendall(f"HTTP/1.0 302 Found\r\nLocation: https://{HOST}:{secure}/\r\n\r\n".encode())
+
+    with serving(STREAM, self_signed(tmp_path / "camera.pem")) as secure, serving(redirect) as port:
+        assert probe(f"http://{HOST}:{port}/video", seconds=0.01).size == (64, 48)
+        with pytest.raises(InputError, match="not trusted"):
+            probe(f"http://{HOST}:{port}/video", verify_tls=True)
+
+
 def test_a_wrong_ca_file_is_refused_at_once(tmp_path):
     (tmp_path / "text.pem").write_text("hello")
     for name, cause in (("none.pem", "no such file"), ("text.pem", "it holds none")):

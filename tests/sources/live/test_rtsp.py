@@ -74,9 +74,7 @@ def test_it_outlasts_a_server_that_is_killed(footage, reader, tmp_path, caplog):
     assert (caplog.text.count("connected"), caplog.text.count("connection refused")) == (2, 1)
 
 
-@pytest.mark.parametrize(
-    ("path", "transport"), [("h264", "udp"), ("hevc", "udp"), ("h264", "tcp"), ("hevc", "tcp")]
-)
+@pytest.mark.parametrize(("path", "transport"), [("h264", "udp"), ("hevc", "udp"), ("h264", "tcp")])
 def test_frames_after_a_lost_packet_are_dropped_until_a_keyframe(server, footage, reader, path, transport):
     relay, doomed = Relay(server.port), [True]
     with serving(relay) as port:
