@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
@@ -17,8 +18,9 @@ import msgspec
 
 from evidence import sqlite
 from percept.common.errors import PerceptError
-from percept.store.database import WatchDatabase, open_for_reading
-from percept.store.schema import OUTBOX_TABLES
+from percept.store.database import open_for_reading
+from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES
+from percept.store.watch_database import WatchDatabase
 
 if TYPE_CHECKING:
     from percept.delivery.messages import Message
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
 MAX_PENDING = 10_000
 MAX_DEAD = 5_000
 """Both limits are for each channel."""
+DEAD_SHARE = 0.2
+"""The share of `history.max_size` that the dead letters of all channels may take."""
+_ADMITTED_SHARE, _FEWEST_ADMITTED = 0.1, 200
+_ROW_BYTES = 250
+"""About what a row takes beside its body, with its indexes."""
 STORAGE_ERRORS = (PerceptError, sqlite3.Error)
 
 _Result = TypeVar("_Result")
@@ -53,6 +60,9 @@ class AttemptResult(msgspec.Struct, frozen=True):
     error: str | None = None
     dead: DeadReason | None = None
     attempts: int = 1
+    had_picture: bool = False
+    picture_error: str | None = None
+    """Why the picture did not arrive with the delivered message."""
 
 
 def add(db: Connection, channel: str, message: Message, now: float) -> None:
@@ -82,6 +92,11 @@ def record(db: Connection, channel: str, message_id: str, result: AttemptResult)
             "UPDATE channels SET delivered = delivered + 1, last_delivered = ? WHERE name = ?",
             (result.at, channel),
         )
+        if result.had_picture:
+            db.execute(
+                "UPDATE channels SET pictures_lost = pictures_lost + ?, picture_error = ? WHERE name = ?",
+                (result.picture_error is not None, result.picture_error, channel),
+            )
         return
     db.execute(
         "UPDATE outbox SET attempts = attempts + ?, error = ?, dead = ?, died = ?"
@@ -106,6 +121,22 @@ def trim(db: Connection, channel: str, now: float) -> None:
     ).rowcount
     if overflowed or discarded:
         count_losses(db, channel, overflowed, discarded)
+
+
+def trim_to_size(db: Connection, max_size: int) -> None:
+    """Deletes the oldest dead letters and admissions that exceed their share of the database's size limit.
+
+    A message that may still be delivered is never deleted for room.
+    """
+    totals = "SELECT seq, sum(length(body) + ?) OVER (ORDER BY seq DESC) AS n FROM outbox WHERE dead NOTNULL"
+    deleted = db.execute(
+        f"DELETE FROM outbox WHERE seq IN (SELECT seq FROM ({totals}) WHERE n > ?) RETURNING channel",
+        (_ROW_BYTES, DEAD_SHARE * max_size),
+    ).fetchall()
+    for (channel,), number in Counter(deleted).items():
+        count_losses(db, channel, 0, number)
+    kept = max(round(_ADMITTED_SHARE * max_size / _ROW_BYTES), _FEWEST_ADMITTED)
+    db.execute("DELETE FROM admitted WHERE rowid <= (SELECT max(rowid) FROM admitted) - ?", (kept,))
 
 
 def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) -> None:
@@ -172,7 +203,7 @@ class OutboxStorage:
         with self._lock:
             if self._fallback is None:
                 self._fallback = sqlite.connect(None)
-                self._fallback.executescript(OUTBOX_TABLES)
+                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES)
                 # Rates continue from where they stood.
                 with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
                     _copy("admitted", db, self._fallback)
