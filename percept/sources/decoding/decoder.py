@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise
-from typing import cast
 
 import av
 from av.video.codeccontext import VideoCodecContext
@@ -24,7 +23,7 @@ from percept.sources.decoding.timestamps import TimestampRepair
 from percept.sources.pacing import Pacer
 
 ASSUMED_RATE = 25.0
-_INTRA_ONLY = ("mjpeg", "rawvideo")
+_INTRA_ONLY = ("mjpeg", "png", "rawvideo")
 _MAX_LOST = 64
 _MIN_HOLE = 2
 """The fewest missing frames that count as a hole, since recorders often slip by one."""
@@ -42,7 +41,7 @@ def constant_rate(stream: VideoStream) -> float | None:
 
 
 def _has_flag(stream: VideoStream, flag: av.format.Flags) -> bool:
-    return bool(stream.container.format.flags & cast(int, flag.value))
+    return flag in av.format.Flags(stream.container.format.flags)
 
 
 def _timestamp(packet: av.Packet[VideoStream] | None) -> int | None:
@@ -64,13 +63,14 @@ class VideoTrack:
 
 
 def video_track(stream: VideoStream) -> VideoTrack:
+    time_base, aspect = stream.time_base or Fraction(1, 90_000), stream.sample_aspect_ratio
     return VideoTrack(
         stream.codec_context,
-        Fraction(stream.time_base or Fraction(1, 90_000)),
+        Fraction(time_base.numerator, time_base.denominator),
         float(stream.guessed_rate or ASSUMED_RATE),
         constant_rate(stream),
         _has_flag(stream, av.format.Flags.ts_discont),
-        stream.sample_aspect_ratio,
+        Fraction(aspect.numerator, aspect.denominator) if aspect else None,
     )
 
 
@@ -100,6 +100,11 @@ class StreamDecoder:
         self._first_aspect = self._decoder.sample_aspect_ratio
         self._output = OutputBuffer()
         self._lost: list[int] = []
+
+    @property
+    def has_refused(self) -> bool:
+        """Whether a packet could not be decoded that is not yet counted in `damaged`."""
+        return bool(self._lost)
 
     def items(self, packets: Iterable[av.Packet[VideoStream]]) -> Iterator[Item]:
         """Yields the items of a whole recording."""
