@@ -70,8 +70,8 @@ def _encode(scene: SceneScript, file: Path) -> None:
     with av.open(str(file.absolute()), "w", format="mp4", container_options=_CONTAINER) as container:
         options = _ENCODER | {"g": str(_KEYFRAME_SECONDS * scene.fps)}
         stream = container.add_stream("libx264", rate=scene.fps, options=options)
-        stream.width, stream.height = scene.size
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = scene.size
+        stream.codec_context.pix_fmt = "yuv420p"
         for index, picture in enumerate(frames(scene)):
             planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
             frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
