@@ -110,9 +110,9 @@ def calibrate(arguments: argparse.Namespace) -> None:
     from percept.vision.detectors.detr.backbone import FloatOps, backbone
     from percept.vision.detectors.detr.convert import picture_input, read_weights
     from percept.vision.detectors.detr.detr_model import pinned_weights
-    from percept.vision.detectors.detr.graph_builder import GraphBuilder
     from percept.vision.detectors.detr.preprocessing import graph_inputs
-    from percept.vision.detectors.onnx_session import OnnxSession
+    from percept.vision.networks.graph_builder import GraphBuilder
+    from percept.vision.networks.onnx_session import OnnxSession
 
     ops = FloatOps(GraphBuilder())
     backbone(ops, read_weights(pinned_weights()), picture_input(ops.graph))

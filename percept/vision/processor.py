@@ -76,7 +76,7 @@ class CustomProcessor(FrameProcessor):
         self._calls = self._pixels = 0
 
     def process(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
-        from percept.vision.embedding import describe
+        from percept.vision.embedding.colour import describe
 
         image = frame.bgr()
         self._calls, self._pixels = self._calls + 1, self._pixels + frame.size[0] * frame.size[1]

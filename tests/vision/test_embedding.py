@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from percept.vision.embedding import LENGTH, describe
+from percept.vision.embedding.colour import LENGTH, describe
 from tests.vision.scenes import BLUE, RED, block, ground, person, person_box
 
 

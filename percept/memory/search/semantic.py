@@ -21,9 +21,9 @@ from percept.memory.facts import Fact
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.predicates import TRIAL
 from percept.store.database import StoreError
-from percept.vision.detectors.hub import HubRepository
-from percept.vision.detectors.model import DetectorError
-from percept.vision.detectors.onnx_session import OnnxSession
+from percept.vision.networks.errors import DetectorError
+from percept.vision.networks.hub import HubRepository
+from percept.vision.networks.onnx_session import OnnxSession
 
 REPOSITORY, REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 GRAPH = "onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"

@@ -24,9 +24,7 @@ from percept.vision.detectors.class_names import (
 )
 from percept.vision.detectors.input_format import BYTES, ResizeMode, Size, read_input_file, with_preprocessor
 from percept.vision.detectors.layouts import Certainty, ExportLayout, recognise, unbatched
-from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
-from percept.vision.detectors.model_cache import digest, sha256
-from percept.vision.detectors.onnx_session import InputSpec, OnnxSession, Tensors, choose_provider
+from percept.vision.detectors.model import Found, Model, ModelOptions
 from percept.vision.detectors.postprocessing import select_detections
 from percept.vision.detectors.resizing import InputSizing, check_picture
 from percept.vision.detectors.sidecars import (
@@ -37,6 +35,9 @@ from percept.vision.detectors.sidecars import (
     read_sidecar,
     sidecar_path,
 )
+from percept.vision.networks.errors import DetectorError
+from percept.vision.networks.model_cache import digest, sha256
+from percept.vision.networks.onnx_session import InputSpec, OnnxSession, Tensors, choose_provider
 
 _USUAL_SIZE = (640, 640)
 _LEAST_PIXELS = 320 * 256

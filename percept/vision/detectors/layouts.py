@@ -22,7 +22,6 @@ from percept.vision.detectors.input_format import (
     ResizeMode,
     Size,
 )
-from percept.vision.detectors.onnx_session import Tensors
 from percept.vision.detectors.postprocessing import (
     LEAST_SCORE,
     Floats,
@@ -31,6 +30,7 @@ from percept.vision.detectors.postprocessing import (
     corners,
     sigmoid,
 )
+from percept.vision.networks.onnx_session import Tensors
 
 _STRIDES = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32))
 _MOST_QUERIES = 1000

@@ -14,10 +14,11 @@ from percept.sources.base import Image
 from percept.vision.detectors.class_names import COCO_91
 from percept.vision.detectors.detr import detr_model as detr
 from percept.vision.detectors.exported import ExportedModel
-from percept.vision.detectors.hub import HubRepository
-from percept.vision.detectors.model import DetectorError, Found, Model, ModelOptions
-from percept.vision.detectors.onnx_session import import_onnxruntime
+from percept.vision.detectors.model import Found, Model, ModelOptions
 from percept.vision.detectors.sidecars import CONFIG, INPUT_SUFFIX, LABELS, PREPROCESSOR
+from percept.vision.networks.errors import DetectorError
+from percept.vision.networks.hub import HubRepository
+from percept.vision.networks.onnx_session import import_onnxruntime
 
 _HUB_SPEC = re.compile(r"(?P<name>[\w.-]+/[\w.-]+)(?:/(?P<file>[^@]+))?(?:@(?P<revision>\S+))?")
 _USUAL_FILES = ("model.onnx", "onnx/model.onnx")

@@ -7,17 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from percept.common.errors import PerceptError
 from percept.config.inference import Precision
 from percept.core.inputs import Detection
 from percept.sources.base import Image
 
 if TYPE_CHECKING:
     from percept.vision.detectors.resizing import InputSizing
-
-
-class DetectorError(PerceptError):
-    """A model could not be fetched, or a call of it failed."""
 
 
 @dataclass(frozen=True, slots=True)

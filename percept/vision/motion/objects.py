@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from percept.core.inputs import MOTION_LABEL, Detection
-from percept.vision.embedding import describe
+from percept.vision.embedding.colour import describe
 from percept.vision.motion.background import FrameDiff
 from percept.vision.motion.blobs import Blob
 from percept.vision.motion.canvas import Pixels, Rect

@@ -16,7 +16,7 @@ from percept.core.inputs import CREATE_SCORE, MOTION_LABEL, Detection, DropReaso
 from percept.core.labels import group_of
 from percept.sources.base import Frame, Image
 from percept.vision.detectors import Found
-from percept.vision.embedding import describe
+from percept.vision.embedding.colour import describe
 from percept.vision.scheduling import flow
 from percept.vision.scheduling.crop import Crop
 

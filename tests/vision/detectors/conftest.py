@@ -11,7 +11,7 @@ import onnx
 import pytest
 from onnx import TensorProto
 
-from percept.vision.detectors.detr.graph_builder import GraphBuilder
+from percept.vision.networks.graph_builder import GraphBuilder
 
 RED = (200, 60, 20)
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])

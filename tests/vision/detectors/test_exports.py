@@ -13,9 +13,9 @@ from percept.common.errors import InputError
 from percept.config import parse_config
 from percept.vision.detectors import known_labels, open_model
 from percept.vision.detectors.class_names import COCO_80, COCO_91
-from percept.vision.detectors.detr.graph_builder import GraphBuilder
-from percept.vision.detectors.onnx_session import choose_provider
 from percept.vision.detectors.postprocessing import RawDetections, select_detections
+from percept.vision.networks.graph_builder import GraphBuilder
+from percept.vision.networks.onnx_session import choose_provider
 
 THING = (0.25, 0.2, 0.5, 0.8)
 SPARSE = ["rf_detr", "hub_rf_detr", "hub_detr"]

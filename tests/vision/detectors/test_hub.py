@@ -13,7 +13,7 @@ from huggingface_hub import constants
 
 from percept.common.errors import InputError
 from percept.vision.detectors import DetectorError, open_model
-from percept.vision.detectors.model_cache import cached
+from percept.vision.networks.model_cache import cached
 
 COMMIT = "c0ffee" * 6 + "c0ff"
 
@@ -133,7 +133,7 @@ def test_without_a_network_the_error_says_what_to_do(unplug, spec):
 
 def test_a_hub_that_never_answers_is_given_up(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)
-    monkeypatch.setattr("percept.vision.detectors.hub._MOST_ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr("percept.vision.networks.hub._MOST_ANSWER_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         point_at(silent.getsockname()[1], monkeypatch)
         with pytest.raises(DetectorError, match="timed out"):
@@ -149,7 +149,7 @@ def test_a_damaged_cache_is_rebuilt():
 
 def test_of_two_processes_one_builds():
     script = (
-        "import sys; from percept.vision.detectors.model_cache import cached\n"
+        "import sys; from percept.vision.networks.model_cache import cached\n"
         "def build(): print('building', flush=True); return sys.stdin.buffer.read()\n"
         "print('starting', flush=True); print(cached('graph', build).read_text())"
     )

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import TensorProto
 
-from percept.vision.detectors.detr.graph_builder import (
+from percept.vision.detectors.detr.preprocessing import MEAN, STD, TILE_BYTES
+from percept.vision.networks.graph_builder import (
     RUNTIME_OPS,
     Array,
     GraphBuilder,
@@ -16,7 +17,6 @@ from percept.vision.detectors.detr.graph_builder import (
     count_layers,
     quantise,
 )
-from percept.vision.detectors.detr.preprocessing import MEAN, STD, TILE_BYTES
 
 _PREFIX = "model.backbone.conv_encoder.model."
 _POOLING = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}

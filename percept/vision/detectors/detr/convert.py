@@ -12,9 +12,9 @@ from safetensors.numpy import load_file
 
 from percept.common.errors import InputError
 from percept.vision.detectors.detr.backbone import FloatOps, IntegerOps, backbone
-from percept.vision.detectors.detr.graph_builder import GraphBuilder, Weights
 from percept.vision.detectors.detr.preprocessing import TILE_BYTES, WIDTH
 from percept.vision.detectors.detr.transformer import Transformer
+from percept.vision.networks.graph_builder import GraphBuilder, Weights
 
 
 def read_weights(path: Path) -> Weights:

@@ -13,15 +13,15 @@ from percept.config.inference import Precision
 from percept.sources.base import Image
 from percept.vision.detectors.class_names import COCO_91, ClassNames, labels_for, names_of
 from percept.vision.detectors.detr import scores
-from percept.vision.detectors.detr.overflow import weight_bits
 from percept.vision.detectors.detr.preprocessing import WIDTH, graph_inputs
-from percept.vision.detectors.hub import HubRepository
 from percept.vision.detectors.model import Found, Model, ModelOptions
-from percept.vision.detectors.model_cache import cached, digest, sha256
-from percept.vision.detectors.onnx_session import CPU, OnnxSession, choose_provider
 from percept.vision.detectors.postprocessing import select_detections
 from percept.vision.detectors.resizing import InputSizing, check_picture
 from percept.vision.detectors.sidecars import CONFIG, read_sidecar
+from percept.vision.networks.hub import HubRepository
+from percept.vision.networks.model_cache import cached, digest, sha256
+from percept.vision.networks.onnx_session import CPU, OnnxSession, choose_provider
+from percept.vision.networks.overflow import weight_bits
 
 REPOSITORY = "facebook/detr-resnet-50"
 REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from percept.sources.base import Image
-from percept.vision.detectors.onnx_session import Tensors
 from percept.vision.detectors.resizing import STRIDE, resized
+from percept.vision.networks.onnx_session import Tensors
 
 # ImageNet's statistics, as BGR bytes.
 MEAN = np.array([0.406, 0.456, 0.485], np.float32) * 255

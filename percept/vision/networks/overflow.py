@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from percept.common.extras import require
-from percept.vision.detectors.model_cache import cached
-from percept.vision.detectors.onnx_session import OnnxSession
+from percept.vision.networks.model_cache import cached
+from percept.vision.networks.onnx_session import OnnxSession
 
 _TERMS = 64
 
@@ -20,8 +20,8 @@ def weight_bits() -> int:
 
 
 def _probe() -> bytes:
-    require("neural", "converting DETR", "onnx")
-    from percept.vision.detectors.detr.graph_builder import GraphBuilder
+    require("neural", "converting a model", "onnx")
+    from percept.vision.networks.graph_builder import GraphBuilder
 
     graph = GraphBuilder()
     x = graph.input("x", np.uint8, [_TERMS, _TERMS])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from percept.common.errors import InputError, suggest
 from percept.common.extras import require
-from percept.vision.detectors.model import DetectorError
+from percept.vision.networks.errors import DetectorError
 
 CPU = "CPUExecutionProvider"
 # TensorRT and its like compile for minutes at each new input size, so they are used only when named.

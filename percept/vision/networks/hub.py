@@ -12,8 +12,8 @@ from typing import Any
 
 from percept.common.errors import InputError, PerceptError
 from percept.common.extras import require
-from percept.vision.detectors.model import DetectorError
-from percept.vision.detectors.model_cache import sha256
+from percept.vision.networks.errors import DetectorError
+from percept.vision.networks.model_cache import sha256
 
 _CONNECT_SECONDS = 5.0
 _MOST_ANSWER_SECONDS = 30.0

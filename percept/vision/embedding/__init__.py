@@ -1,0 +1,1 @@
+"""Turns crops and words into vectors that can be compared."""
