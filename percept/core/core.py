@@ -26,6 +26,7 @@ from percept.core.inputs import (
     HealthChange,
     Input,
     JudgeVerdict,
+    Naming,
     Observation,
     Reconfigure,
     Skipped,
@@ -79,6 +80,9 @@ class Core:
                 return []
             case Assertion():
                 return self._assert(given)
+            case Naming():
+                self.graph.take_naming(given)
+                return []
             case JudgeVerdict():
                 return self._take_verdict(given)
             case Reconfigure():

@@ -192,6 +192,15 @@ class JudgeVerdict(_Input, frozen=True, tag="Judged"):
     by_person: bool = False
 
 
+class Naming(_Input, frozen=True, tag="Naming"):
+    """What a model that matches pictures with words takes an entity for."""
+
+    subject: str
+    label: str | None
+    """None where it can't tell."""
+    score: float = 0.0
+
+
 class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
     """A new config has changed the camera's plan."""
 
@@ -203,4 +212,7 @@ class SourceEnded(_Input, frozen=True, tag="End"):
 
 
 FrameInput = Observation | Skipped | Dropped
-Input = FrameInput | Blind | HealthChange | ClockSync | Assertion | JudgeVerdict | Reconfigure | SourceEnded
+_AboutEntity = Assertion | Naming
+Input = (
+    FrameInput | Blind | HealthChange | ClockSync | _AboutEntity | JudgeVerdict | Reconfigure | SourceEnded
+)

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from percept.common.errors import InputError
 from percept.common.geometry import Box
-from percept.core.entities import appearance, relations
+from percept.core.entities import appearance, labelling, relations
 from percept.core.entities.appearance import Gallery
 from percept.core.entities.confirmation import confirm
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.entities.tracker import Tracker, TrackerState
-from percept.core.inputs import MOTION_LABEL, Assertion, Observation
+from percept.core.inputs import MOTION_LABEL, Assertion, Naming, Observation
 from percept.core.labels import group_of
 
 VERSION = 1
@@ -156,6 +156,12 @@ class EntityGraph:
         entry = self._gallery.find(assertion.subject)
         floor = appearance.DEFAULT_FLOOR if assertion.floor is None else assertion.floor
         return entry is not None and _put(entry.attributes, name, None if value is None else (value, floor))
+
+    def take_naming(self, naming: Naming) -> None:
+        self._entities = None
+        for track in self._tracker.tracks:
+            if track.number and track.symbol == naming.subject:
+                labelling.take_naming(track, naming)
 
     def snapshot(self) -> GraphState:
         """Returns a copy of the state, which later calls leave alone."""
