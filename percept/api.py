@@ -29,6 +29,7 @@ def watch(
     record: PathLike | None = None,
     with_media: bool = False,
     cluster: str | None = None,
+    join: bool = True,
 ) -> Watch:
     """Opens a watch. Iterate over it to run it, and to get each new incident.
 
@@ -42,6 +43,7 @@ def watch(
     state: the folder that holds everything stored; by default as for the command line.
     record: a file to write the trace to. It holds no pixels, unless `with_media`.
     cluster: the address of a Ray cluster to run the cameras on, or `local` to start one.
+    join: False watches each file of a folder singly, even where their times abut.
     """
     if detector is not None and not callable(detector):
         hint = "A model is named in the config, by the camera's key 'detector'"
@@ -60,6 +62,7 @@ def watch(
             record=record,
             with_media=with_media,
             cluster=cluster,
+            join=join,
         )
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from percept.cli.options import JsonOption, StateOption
@@ -30,10 +31,13 @@ def demo(state: StateOption = None, as_json: JsonOption = False) -> None:
         try:
             folder.mkdir(exist_ok=True)
             shutil.copyfile(_files() / "watch.yaml", folder / "watch.yaml")
-            render(load_scene(_files() / "scene.yaml"), folder / "demo.mp4")
+            scene = load_scene(_files() / "scene.yaml")
+            render(scene, folder / "demo.mp4")
         except OSError as error:
             raise InputError(f"cannot write the demo: {error.strerror}", file=folder) from None
-    latest = run_watch(open_watch(folder / "watch.yaml", state=place.folder), as_json)
+    # The scene has just ended, whatever date the state folder's name may hold.
+    start = datetime.now(UTC) - timedelta(seconds=scene.duration)
+    latest = run_watch(open_watch(folder / "watch.yaml", state=place.folder, start=start), as_json)
     note(f"The video and its config are in {folder}, and the evidence is in {place.evidence}")
     if latest:
         suggest_next(latest, state)

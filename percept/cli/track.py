@@ -24,7 +24,7 @@ NOMINAL_SIZE = 1920, 1080
 
 
 def track(
-    source: Annotated[str, typer.Argument(help="A video, a folder of images, or detections.")],
+    source: Annotated[str, typer.Argument(help="A video, a folder of segments or images, or detections.")],
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where the rows go.")],
     detector: Annotated[str, typer.Option("--detector", metavar="NAME", help="As in a config.")] = "auto",
     label: Annotated[
@@ -41,20 +41,22 @@ def track(
 ) -> None:
     """Write the tracks of a source as MOTChallenge rows."""
     from percept.config import parse_config
-    from percept.runtime.camera import open_camera
     from percept.runtime.processors import ProcessorFactory
+    from percept.runtime.recordings import files_of, open_dated_camera
 
     settings = {"source": "-", "detector": detector} | ({"budget": budget} if budget else {})
     goal = {"when": "appears"} | ({"label": label} if label else {})
     try:
         config = parse_config({"cameras": {"camera": settings}, "goals": {"track": goal}})
-        camera = open_camera(config.override(source=source, fps=fps), "camera", ProcessorFactory())
+        config = config.override(source=source, fps=fps)
+        camera = open_dated_camera(config, "camera", ProcessorFactory())
     except InputError as error:
         # The user typed flags, and has never seen the config that stands for them.
         error.message = re.sub(r"^(cameras\.camera|goals\.track)\.", "--", error.message)
         raise
     with closing(camera.source):
-        if out.exists() and Path(source).exists() and out.samefile(source):
+        inputs = files_of(config, "camera") or [Path(source)]
+        if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
             raise InputError("--out would overwrite the source", file=out)
         try:
             with out.open("w") as rows:

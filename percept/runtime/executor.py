@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
-from percept.sources.base import SourceInfo
+from percept.sources.base import RecordingDate, SourceInfo
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -33,6 +33,8 @@ class Progress(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     watched_before: bool = False
     ended: bool = False
+    date: RecordingDate | None = None
+    """The date that a recording has been given. None for a stream, and where `t` is Unix time."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from percept.runtime.camera import open_camera
 from percept.runtime.executor import Executor
 from percept.runtime.fleet.jobs import find_collections
 from percept.runtime.processors import ProcessorFactory
+from percept.runtime.recordings import SeveralRecordingsError, open_dated_camera
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.watch import RunningWatch
 from percept.sources import IterableSource
@@ -39,6 +40,7 @@ def open_watch(
     record: PathLike | None = None,
     with_media: bool = False,
     cluster: str | None = None,
+    join: bool = True,
 ) -> RunningWatch:
     """Opens a watch. The arguments are those of `percept.watch`, and `start` may also be typed text."""
     state_folder = State.at(state)
@@ -48,20 +50,31 @@ def open_watch(
 
     def load() -> Config:
         loaded = _load_config(config, source is not None, path)
-        return loaded.override(source=path if pairs is None else "-", fps=fps)
+        loaded = loaded.override(source=path if pairs is None else "-", fps=fps)
+        return loaded if join else _without_joining(loaded)
 
     settings = load()
-    began = None if start is None else _epoch_of(start, state_timezone(state_folder, settings.timezone))
-    collections = find_collections(settings)
+    tz = state_timezone(state_folder, settings.timezone)
+    began = None if start is None else _epoch_of(start, tz)
+    # A caller's detector can't leave this process, and a trace needs the files that a fleet would skip.
+    in_process = cluster is None and (detector is not None or record is not None)
+    collections = {} if in_process else find_collections(settings)
     if cluster is not None or collections:
         if detector is not None or pairs is not None:
             hint = "Add it as a plug-in, through the entry-point group percept.detectors or percept.sources"
             raise InputError("your own detector or frames can't be handed to other processes", hint=hint)
         from percept.runtime.fleet.coordinator import open_fleet
 
-        executor: Executor = open_fleet(settings, began, cluster, collections, recorded=record is not None)
+        executor: Executor = open_fleet(
+            settings, began, cluster, collections, recorded=record is not None, tz=tz
+        )
     else:
-        executor = _thread_executor(settings, began, ProcessorFactory(detector), pairs, live)
+        try:
+            executor = _thread_executor(settings, began, ProcessorFactory(detector), pairs, live, tz)
+        except SeveralRecordingsError as error:
+            limit = "one trace can't hold" if record else "your own detector can't be given"
+            error.message = f"{limit} several recordings of one camera: {error.message}"
+            raise
     trace = Path(record) if record else None
     return RunningWatch(settings, load, executor, state_folder, trace, with_media)
 
@@ -72,12 +85,16 @@ def _thread_executor(
     factory: ProcessorFactory,
     pairs: Iterable[Any] | None,
     live: bool,
+    tz: tzinfo,
 ) -> Executor:
     with ExitStack() as opened:
         cameras = []
         for name, camera in config.cameras.items():
-            own = None if pairs is None else IterableSource(pairs, name=name, live=live, fps=camera.fps)
-            cameras.append(open_camera(config, name, factory, packets=config.evidence.clips, source=own))
+            if pairs is None:
+                cameras.append(open_dated_camera(config, name, factory, packets=config.evidence.clips, tz=tz))
+            else:
+                own = IterableSource(pairs, name=name, live=live, fps=camera.fps)
+                cameras.append(open_camera(config, name, factory, source=own))
             opened.callback(cameras[-1].source.close)
         opened.pop_all()
     return ThreadExecutor(config, cameras, factory, start)
@@ -92,6 +109,11 @@ def _load_config(config: PathLike | Mapping[str, Any] | None, has_source: bool, 
     if not has_source:
         raise InputError("there is nothing to watch", hint="Give a config or a source")
     return config_for_source(path or "-")
+
+
+def _without_joining(config: Config) -> Config:
+    cameras = {name: camera.model_copy(update={"join": False}) for name, camera in config.cameras.items()}
+    return config.model_copy(update={"cameras": cameras})
 
 
 def _epoch_of(start: datetime | str, tz: tzinfo) -> float:

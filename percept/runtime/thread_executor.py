@@ -11,10 +11,11 @@ from dataclasses import replace
 import msgspec
 
 from percept.config import Config
-from percept.runtime.camera import OpenCamera, open_camera
+from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import ExecutorContext, Progress
 from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory, detector_of
+from percept.runtime.recordings import open_dated_camera
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +129,7 @@ class ThreadExecutor:
         return replace(loop.camera, plan=config.plan(name), judge=judge)
 
     def _open(self, config: Config, name: str) -> OpenCamera:
-        return open_camera(config, name, self._processor_factory, packets=config.evidence.clips)
+        return open_dated_camera(config, name, self._processor_factory, packets=config.evidence.clips)
 
     def _remove(self, name: str) -> None:
         self.loops[name].stop.set()

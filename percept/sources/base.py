@@ -5,6 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
+from enum import StrEnum
 from fractions import Fraction
 
 import numpy as np
@@ -79,6 +81,29 @@ class Packet:
 Item = Frame | Detected | Packet | Dropped | Blind
 
 
+class DateBasis(StrEnum):
+    """What a recording's date was taken from. A value completes "dated by"."""
+
+    GIVEN = "the start that was given"
+    STORED = "an earlier watch"
+    TAG = "the container's tag"
+    TIMESTAMPS = "the timestamps"
+    NAME = "the name or folder"
+    DAY = "the name or folder, which has no time of day"
+    MODIFIED = "the modification time"
+    WATCHED = "the time of this watch"
+
+
+@dataclass(frozen=True, slots=True)
+class RecordingDate:
+    """When a recording began, and how that is known."""
+
+    started: float
+    basis: DateBasis
+    doubt: str | None = None
+    """Names a better source of the date that was passed over, since it can't be right."""
+
+
 @dataclass(frozen=True, slots=True)
 class SourceInfo:
     """What is known of a source once it is open."""
@@ -94,13 +119,15 @@ class SourceInfo:
     rate: float | None = None
     """Frames a second, where that is constant."""
     span: tuple[float, float] | None = None
-    """The first and the last `t`, where known. Only the progress display uses them."""
+    """The first and the last `t`, where known. A damaged file may end sooner."""
     started: float | None = None
     """The Unix time at which `t` was 0, if the container states it."""
     labels: frozenset[str] | None = None
     """All labels that a source of detections can produce, where known."""
     labels_fixed: bool = False
     """The format has no other labels, so a goal that names another is an error."""
+    date: RecordingDate | None = None
+    """A recording's date from all that it says of itself. It needs the site's time zone, so is set later."""
 
 
 class Source(ABC):
@@ -116,6 +143,10 @@ class Source(ABC):
 
     def resume(self, t: float) -> None:  # noqa: B027
         """Sets a live camera's clock so that the present is `t`. Call it before iterating."""
+
+    def read_date(self, tz: tzinfo) -> RecordingDate | None:
+        """Dates a recording that has more to go by than its own path and modification time."""
+        return None
 
     def warnings(self) -> list[str]:
         """Says what could not be read, with counts. The list is complete once the items have ended."""

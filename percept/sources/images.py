@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from datetime import tzinfo
 from pathlib import Path
 from typing import cast
 
@@ -13,10 +14,12 @@ from av.video.codeccontext import VideoCodecContext
 from percept.common.errors import InputError
 from percept.common.units import counted
 from percept.core.inputs import Dropped, DropReason
-from percept.sources.base import Item, Source, SourceInfo
+from percept.sources.base import Item, RecordingDate, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
+from percept.sources.dating import date_recording, modified_at
 from percept.sources.decoding.codec import limit_decoder, padded_packet
 from percept.sources.decoding.frames import DecodedFrame, Orientation, orientation_of
+from percept.sources.file_names import read_name
 from percept.sources.file_reading import HASHED_BYTES, IMAGE_SUFFIXES, hash_file, natural_order
 from percept.sources.mot import SeqInfo
 from percept.sources.pacing import stride
@@ -67,6 +70,13 @@ class ImageSource(Source):
             if frame is None:
                 self._damaged.append(self._paths[index])
             yield frame or Dropped(index / self._rate, DropReason.DAMAGED)
+
+    def read_date(self, tz: tzinfo) -> RecordingDate:
+        first = self._paths[0]
+        name = read_name(first)
+        if first.stem.isdecimal() and int(first.stem) <= 1:  # A frame's number is no time of day.
+            name = read_name(first.parent, folder=True)
+        return date_recording(name, modified_at(self._paths[-1]), (len(self._paths) - 1) / self._rate, tz)
 
     def warnings(self) -> list[str]:
         if not self._damaged:

@@ -7,6 +7,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import tzinfo
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
@@ -15,8 +16,10 @@ import msgspec
 
 from percept.common.errors import InputError
 from percept.core.inputs import MAX_DETECTIONS, Detection, Observation
-from percept.sources.base import Detected, Item, Source, SourceInfo
+from percept.sources.base import Detected, Item, RecordingDate, Source, SourceInfo
 from percept.sources.checks import HIGHEST, LOWEST, MAX_SIDE, check_detections
+from percept.sources.dating import date_recording, modified_at
+from percept.sources.file_names import read_name
 from percept.sources.file_reading import file_lines
 from percept.sources.pacing import stride
 
@@ -78,6 +81,7 @@ class MotSource(Source):
         self._stride = stride(self._rate, fps)
         self._size = int(settings.number("imWidth", MAX_SIDE)), int(settings.number("imHeight", MAX_SIDE))
         length = int(settings.number("seqLength", MAX_FRAMES)) if settings.text("seqLength") else None
+        self._folder = folder
         path = folder / "det" / "det.txt"
         self._frames = _read(path, self._size, length)
         if not self._frames:
@@ -102,6 +106,10 @@ class MotSource(Source):
         for index in range(0, self._length, self._stride):
             detections = tuple(self._frames.get(index + 1, ()))
             yield Detected(index, Observation(index / self._rate, detections, aspect))
+
+    def read_date(self, tz: tzinfo) -> RecordingDate:
+        name, modified = read_name(self._folder, folder=True), modified_at(self._folder / "det" / "det.txt")
+        return date_recording(name, modified, self._length / self._rate, tz)
 
 
 def _read(path: Path, size: tuple[int, int], length: int | None) -> dict[int, list[Detection]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -43,6 +43,18 @@ def recordings_in(source: str) -> list[Path] | None:
     return found
 
 
+def is_video(path: Path) -> bool:
+    """Tells a listed recording with pictures from one of detections."""
+    return path.suffix.lower() not in (".jsonl", ".ndjson", ".json") and not path.is_dir()
+
+
+def relative_names(paths: Sequence[Path]) -> list[str]:
+    """Returns each path from the deepest folder that holds them all, as text that can be printed."""
+    top = os.path.commonpath([path.parent for path in paths])
+    within = (str(path)[len(top) :].lstrip(os.sep) for path in paths)
+    return [os.fsencode(name).decode(errors="replace") for name in within]
+
+
 def _recordings_under(folder: Path) -> Iterator[Path]:
     for entry in folder.iterdir():
         if entry.name.startswith("."):
@@ -70,4 +82,4 @@ def _sorted_within_limit(source: str, paths: Iterator[Path]) -> list[Path]:
     found = list(islice(paths, MAX_RECORDINGS + 1))
     if len(found) > MAX_RECORDINGS:
         raise InputError(f"this holds more than {MAX_RECORDINGS:,} recordings", file=source)
-    return sorted(found, key=lambda path: (path.parent, natural_order(path)))
+    return sorted(found, key=lambda path: (path.parts[:-1], natural_order(path)))

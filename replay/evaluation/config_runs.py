@@ -160,7 +160,7 @@ def _record(config: Config, state: State, trace: Path, start: float | None) -> f
     """Watches the recordings into a trace. Returns the CPU time, without that of loading the models."""
     from percept.cli.progress import progress_bars
     from percept.cli.signals import stop_on_signals
-    from percept.runtime.camera import open_camera
+    from percept.runtime.recordings import open_dated_camera
     from percept.runtime.watch import RunningWatch
 
     evidence = config.evidence.model_copy(update={"clips": False})
@@ -170,7 +170,7 @@ def _record(config: Config, state: State, trace: Path, start: float | None) -> f
         processor_factory, cameras = ProcessorFactory(), []
         opened.callback(processor_factory.close)
         for name in lean.cameras:
-            cameras.append(open_camera(lean, name, processor_factory))
+            cameras.append(open_dated_camera(lean, name, processor_factory))
             opened.callback(cameras[-1].source.close)
             if not cameras[-1].source.info.fingerprint:
                 raise _not_a_recording(config, name)

@@ -225,6 +225,6 @@ class _JobTarget:
 
 
 def _with_recording(record: Record, job: CameraJob) -> Record:
-    if not isinstance(record, Fired):
+    if not isinstance(record, Fired) or record.incident.recording:
         return record
     return Fired(record.t, replace(record.incident, recording=job.name.removeprefix(f"{job.camera}: ")))

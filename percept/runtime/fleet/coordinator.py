@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import tzinfo
 
 from msgspec.structs import replace
 
@@ -18,7 +19,7 @@ from percept.config import Config
 from percept.runtime.executor import ExecutorContext, Progress
 from percept.runtime.fleet.backend import ProcessBackend, WorkerBackend, WorkerHandle, WorkerLostError
 from percept.runtime.fleet.connection import EXCHANGE_TIMEOUT, START_TIMEOUT, WorkerConnection
-from percept.runtime.fleet.jobs import CameraJob, Collections, find_collections, jobs_of
+from percept.runtime.fleet.jobs import CameraJob, Collections, jobs_of, remaining
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerSettings
 from percept.runtime.fleet.placement import UNMEASURED_COST, JobState, Placement, WorkerSlot
 from percept.runtime.thread_executor import RESTART_AFTER
@@ -37,7 +38,13 @@ JUDGE_THREADS = 8
 
 
 def open_fleet(
-    config: Config, start: float | None, cluster: str | None, collections: Collections, *, recorded: bool
+    config: Config,
+    start: float | None,
+    cluster: str | None,
+    collections: Collections,
+    *,
+    recorded: bool,
+    tz: tzinfo | None = None,
 ) -> Coordinator:
     """Without a `cluster`, the workers are child processes. `recorded` says that --record was given."""
 
@@ -48,15 +55,16 @@ def open_fleet(
 
         return RayBackend(cluster, site, config)
 
-    jobs = jobs_of(config, collections)
-    if len(jobs) > len(config.cameras):
+    jobs = jobs_of(config, collections, tz)
+    readable = [job.camera for job in jobs.values() if not (job.recording and job.recording.damage)]
+    if len(readable) > len(set(readable)):
         if start is not None:
-            hint = "Each starts at its container's time, else when it is first watched"
+            hint = "Each is dated by its tag, its name or its modification time"
             raise InputError("--start can't apply to several recordings of one camera", hint=hint)
         if recorded:
             hint = "Cut one out afterwards with: percept export"
             raise InputError("one trace can't hold several recordings of one camera", hint=hint)
-    return Coordinator(config, jobs, start, connect)
+    return Coordinator(config, jobs, start, connect, tz)
 
 
 class Coordinator:
@@ -68,9 +76,10 @@ class Coordinator:
         jobs: dict[str, CameraJob],
         start: float | None,
         connect: Callable[[str], WorkerBackend],
+        tz: tzinfo | None = None,
     ) -> None:
         """`connect` is given the state's id, which keeps its workers apart from those of other states."""
-        self._config, self._start, self._connect = config, start, connect
+        self._config, self._start, self._connect, self._tz = config, start, connect, tz
         self._states = {key: JobState.of(job) for key, job in jobs.items()}
         self._placement, self._lock, self._wake = Placement(), threading.RLock(), threading.Event()
         self._connections: dict[WorkerSlot, WorkerConnection] = {}
@@ -85,13 +94,18 @@ class Coordinator:
         for key, state in self._states.items():
             if (lease := self._earlier_leases.get(key)) and lease.cost not in (0, UNMEASURED_COST):
                 state.cost, state.measured = lease.cost, True
-            if not state.job.live and context.ledger.progress_of(key):
+            if state.job.live:
+                continue
+            if job := remaining(state.job, self._config, lambda key: bool(context.ledger.progress_of(key))):
+                state.job = job
+            else:
                 state.progress = replace(state.progress, watched_before=True)
                 state.finish()
         self._backend = self._connect(self._leases.site())
         self._placement.update_nodes(self._backend.nodes())
         self._placement.check_nodes(self._config, [state.job for state in self._states.values()])
-        self._settings = WorkerSettings(self._config, self._start, self._backend.pool_factory(self._config))
+        make_pool = self._backend.pool_factory(self._config)
+        self._settings = WorkerSettings(self._config, self._start, make_pool, self._tz)
 
     def work(self) -> None:
         assert self._backend is not None
@@ -119,11 +133,11 @@ class Coordinator:
     def reconfigure(self, config: Config, before_applying: Callable[[], None]) -> None:
         """A camera whose settings have changed stops, and starts again from its checkpoint."""
         assert self._backend is not None
-        live_jobs = {key: job for key, job in jobs_of(config, find_collections(config)).items() if job.live}
+        live_jobs = {key: job for key, job in jobs_of(config, {}).items() if job.live}
         self._placement.check_nodes(config, list(live_jobs.values()))
         if any(not (state.job.live or state.done) for state in self._states.values()):
             raise InputError("recordings are still being watched", hint="Stop the watch, and start it again")
-        settings = WorkerSettings(config, self._start, self._backend.pool_factory(config))
+        settings = WorkerSettings(config, self._start, self._backend.pool_factory(config), self._tz)
         before_applying()
         with self._lock:
             self._config, self._settings = config, settings
@@ -281,7 +295,7 @@ class Coordinator:
         elif result.ran_out or not was_stopped:
             state.finish()
             if result.ran_out and not job.live and self._context.writer.is_storing:
-                self._leases.finish(job.key)
+                self._leases.finish(job.key, job.file_keys)
 
     def _give_up(self, state: JobState, error: PerceptError) -> None:
         state.problem = str(error)

@@ -7,6 +7,7 @@ its lease, which is new each time the job is given to a worker.
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -41,6 +42,8 @@ class WorkerSettings(Struct, frozen=True):
     start: float | None
     """When the recordings began, if the user has said so."""
     make_pool: Callable[[], DetectorPool]
+    tz: tzinfo | None = None
+    """The site's time zone, in which a date in a file's name is read."""
 
 
 class WorkerCommands(Struct):

@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from percept.common.errors import InputError, PerceptError
 from percept.core.inputs import Blind, BlindCause
 from percept.memory.entity_assertions import EntityAssertions
-from percept.runtime.camera import OpenCamera, open_camera
+from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
 from percept.runtime.fleet.call_queue import CallQueue
 from percept.runtime.fleet.calls import ClaimRecording
@@ -25,6 +25,7 @@ from percept.runtime.fleet.proxies import remote_services
 from percept.runtime.heap import trim_heap
 from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory
+from percept.runtime.recordings import open_dated_camera, open_recording
 from percept.runtime.services import CameraServices
 from percept.sources.base import Item, PolledSource, Source
 
@@ -80,7 +81,9 @@ class Worker:
             calls = running.queue.fetch()
             if calls or result or progress_due or token in costs:
                 progress = running.progress() if progress_due or result else None
-                reports.append(JobReport(token, running.job, calls, progress, costs.get(token), result))
+                reports.append(
+                    JobReport(token, running.job.without_files(), calls, progress, costs.get(token), result)
+                )
         return WorkerUpdate(reports, self._logs.take())
 
     def _carry_out(self, commands: WorkerCommands) -> None:
@@ -234,8 +237,12 @@ class RunningJob:
 
     def _open_camera(self) -> OpenCamera:
         job, config = self.job, self._settings.config
-        config = config if job.path is None else config.with_source(job.camera, job.path)
-        camera = open_camera(config, job.camera, self.factory, packets=config.evidence.clips)
+        packets, tz = config.evidence.clips, self._settings.tz
+        if job.recording:
+            return open_recording(
+                config, job.camera, self.factory, job.recording, packets=packets, tz=tz, skip=job.skip
+            )
+        camera = open_dated_camera(config, job.camera, self.factory, packets=packets, tz=tz)
         return replace(camera, source=_UnreachableSource(camera.source)) if job.unreachable else camera
 
 

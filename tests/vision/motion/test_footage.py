@@ -21,6 +21,12 @@ CASES = (
 LONG = ("left-briefcase", "six-visitors")
 
 
+def test_a_folder_of_segments_is_one_recording(shared, tmp_path):
+    found = incidents(shared / "footage/segment-folder/watch.yaml", tmp_path)
+    assert problems(shared, "segment-folder", found) == []
+    assert all(each["at"].startswith("2025-03-09T14:00:") for each in found)
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_the_case_holds(shared, tmp_path, case, mirrored):
