@@ -42,6 +42,7 @@ class JoinedRun(Run):
         self._unflushed: RecordingRun | None = None
         """The file before, until its last records are flushed."""
         self._earlier_files_were_watched = True
+        self._own_t = 0.0
 
     def begin(self, first_t: float) -> list[Input]:
         return [self._recording_clock(first_t, self._stored_origin)]
@@ -50,12 +51,14 @@ class JoinedRun(Run):
     def counting(self) -> tuple[str, ...]:
         return (self._unflushed or self._file).counting
 
-    def count_step(self) -> bool:
+    def count_step(self, t: float) -> bool:
         if self._source.segment.name != self._segments[-1].name:
+            self._file.count_step(self._own_t)  # Watched alone, a file ends with a step of its own.
             self._segments.append(self._source.segment)
             self._earlier_files_were_watched = self.watched_before
             self._unflushed, self._file = self._file, self._file_run()
-        must_flush = self._file.count_step()
+        self._own_t = self._segments[-1].own_t(t)
+        must_flush = self._file.count_step(self._own_t)
         self.watched_before = self._earlier_files_were_watched and self._file.watched_before
         return must_flush or self._unflushed is not None
 
@@ -63,6 +66,7 @@ class JoinedRun(Run):
         return self._file.new_records(records)
 
     def make_batch(self, status: CameraStatus, records: list[Record], *, last: bool = False) -> Batch | None:
+        last = last or self._unflushed is not None
         file, self._unflushed = self._unflushed or self._file, None
         return file.make_batch(status, [self._with_file(record) for record in records], last=last)
 

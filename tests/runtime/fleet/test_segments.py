@@ -73,14 +73,14 @@ def test_a_folder_that_grows_and_shrinks_alerts_once(tmp_path, monkeypatch, lead
     assert funnel_of(tmp_path / "state")["came"]["seen"] == 250
 
 
-def test_a_file_that_was_still_growing_counts_once(tmp_path):
+def test_a_file_that_was_still_growing_counts_once_at_any_fps(tmp_path):
     _, last = record(tmp_path, range(2), "ts")
     whole = last.read_bytes()
     os.truncate(last, len(whole) * 9 // 10 // 188 * 188)
     assert watch(tmp_path) == [("came", 0), ("stayed", 1)]
     last.write_bytes(whole)
     record(tmp_path, [2], "ts")
-    assert watch(tmp_path) == []
+    assert watch(tmp_path) == watch(tmp_path, fps=2) == []
 
 
 def test_files_that_were_watched_singly_add_only_a_new_goal(tmp_path):
