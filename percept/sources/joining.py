@@ -122,7 +122,7 @@ def _grouped(videos: Iterable[_Video], key: Callable[[_Video], Hashable]) -> lis
 
 def _read_headers(series: list[_Video]) -> list[_Video]:
     """Fills in the headers, and returns the damaged files."""
-    from percept.sources.containers import read_header
+    from percept.sources.video_headers import read_header
 
     damaged: list[_Video] = []
     for video in series:

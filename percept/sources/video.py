@@ -19,12 +19,12 @@ from av.video.stream import VideoStream
 from percept.common.errors import InputError
 from percept.common.units import counted
 from percept.sources.base import Frame, Image, Item, RecordingDate, Source, SourceInfo
-from percept.sources.containers import header_of, opened_video
 from percept.sources.dating import date_file, is_plausible
 from percept.sources.decoding.codec import HardwareDecoders, encoding_of
 from percept.sources.decoding.decoder import StreamDecoder, VideoTrack, constant_rate, video_track
 from percept.sources.decoding.frames import Orientation
 from percept.sources.file_reading import hash_file
+from percept.sources.video_headers import header_of, opened_video
 
 _MAX_READ_FAILURES = 100
 

@@ -30,7 +30,7 @@ def write(path, begins=0, seconds=4, *, tag=None, stamp=0, modified=None, noisy=
         if tag is not None:
             container.metadata["creation_time"] = datetime.fromtimestamp(tag, UTC).isoformat()
         stream = container.add_stream("libx264", RATE, options={"preset": "ultrafast", "threads": "1"})
-        stream.width, stream.height = 160, 96
+        stream.codec_context.width, stream.codec_context.height = 160, 96
         for number in range(round(seconds * RATE)):
             image = scene(begins + number / RATE, **drawn)
             if noisy:  # No two files of a real camera are the same.

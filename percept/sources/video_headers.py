@@ -16,6 +16,7 @@ from av.video.stream import VideoStream
 from percept.common.errors import InputError
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.dating import VideoHeader, is_plausible
+from percept.sources.decoding.containers import open_container
 from percept.sources.file_reading import reading
 
 _OPEN_OTHER_FILES = {"concat", "dash", "hls", "image2", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"}
@@ -33,7 +34,7 @@ def header_of(container: InputContainer, stream: VideoStream) -> VideoHeader:
     return VideoHeader(
         container=container.format.name,
         codec=stream.codec_context.name,
-        size=(stream.width, stream.height),
+        size=(stream.codec_context.width, stream.codec_context.height),
         duration=_duration(container, stream),
         tag=_creation_time(container, stream),
         first_stamp=float((stream.start_time or 0) * (stream.time_base or 0)) if stamped else None,
@@ -62,13 +63,7 @@ def opened_video(path: Path, *, decoded: bool = True) -> Iterator[tuple[InputCon
             # An MP4's index says all that is needed, and FFmpeg would still decode a frame to be sure.
             codec_options["codec_whitelist"] = "none"
         try:
-            container = av.open(
-                file,
-                "r",
-                options=codec_options,
-                container_options=options,
-                metadata_errors="replace",
-            )
+            container = open_container(file, options=codec_options, container_options=options)
         except (av.FFmpegError, OSError):
             raise _not_a_video(path, head) from None
         with container:
@@ -95,8 +90,8 @@ def _video_stream(container: InputContainer, path: Path) -> VideoStream:
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise InputError("there is no decoder for this video's codec", file=path, hint="Convert it to H.264.")
-    stream = max(streams, key=lambda s: (s.frames != 1, s.width * s.height))
-    check_size(stream.width, stream.height, file=path)
+    stream = max(streams, key=lambda s: (s.frames != 1, s.codec_context.width * s.codec_context.height))
+    check_size(stream.codec_context.width, stream.codec_context.height, file=path)
     return stream
 
 
