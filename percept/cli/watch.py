@@ -47,6 +47,7 @@ def watch(
         str | None,
         typer.Option("--cluster", metavar="ADDRESS", help="Run on this Ray cluster, or on 'local'."),
     ] = None,
+    no_join: Annotated[bool, typer.Option("--no-join", help="Watch each file of a folder singly.")] = False,
     metrics: Annotated[
         str | None, typer.Option("--metrics", metavar="[HOST:]PORT", help="Serve /metrics and /healthz here.")
     ] = None,
@@ -69,6 +70,7 @@ def watch(
                 record=record,
                 with_media=with_media,
                 cluster=cluster,
+                join=not no_join,
             )
         )
         if metrics:
@@ -156,7 +158,9 @@ def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo) -> str:
     from percept.common.times import format_time
     from percept.core.incidents import surprise_remark
 
-    minutes, tenths = divmod(round(incident.t * 10), 600)
+    minutes, tenths = divmod(
+        round((incident.t if incident.recording_t is None else incident.recording_t) * 10), 600
+    )
     when = (
         f"{minutes:3}:{tenths / 10:04.1f}"
         if recorded and 0 <= minutes < 10_000
@@ -171,9 +175,11 @@ def incident_line(incident: Incident, *, recorded: bool, tz: tzinfo) -> str:
 
 
 def _log_summary(running: RunningWatch, fired: int, seconds: float, *, stopped: bool) -> None:
+    from percept.cli.dates import log_dates
     from percept.common.units import format_duration
 
     parts = running.progress()
+    log_dates(parts, running.tz)
     for warning in (warning for part in parts for warning in part.warnings):
         log.warning("%s", warning)
     if before := [part.info.name if part.info else part.name for part in parts if part.watched_before]:

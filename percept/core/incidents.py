@@ -43,6 +43,8 @@ class Incident(msgspec.Struct, frozen=True):
     """How unusual it is for its camera, from 0 up. A watch adds it, from the camera's past."""
     recording: str | None = None
     """The file that it is in, where its camera's source is a folder or a glob."""
+    recording_t: float | None = None
+    """The seconds into that file, if it is a video whose folder is joined. `t` counts from the first file."""
 
     @property
     def epoch(self) -> float:

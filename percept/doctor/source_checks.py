@@ -11,11 +11,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
+from percept.common.times import timezone_of
 from percept.common.units import counted, format_duration
 from percept.config import CameraConfig, Config
 from percept.config.locations import STDIN, is_live, is_url
 from percept.doctor.findings import Finding, Level, Topic, fault_from
+from percept.doctor.folder_checks import check_folder
+from percept.runtime.recordings import files_of
 from percept.sources import Probe, open_source, probe
+from percept.sources.joining import group_recordings
 from percept.sources.live.snapshots import snapshot_kind
 from percept.sources.recordings import recordings_in
 
@@ -29,11 +33,18 @@ def check_sources(config: Config, working_sources: set[str]) -> tuple[dict[str, 
     """`working_sources` names the sources from which a running watch gets pictures."""
     probes: dict[str, Probe] = {}
     findings: list[Finding] = []
+    tz, first_files = timezone_of(config.timezone), {}
+    for name, camera in config.cameras.items():
+        with suppress(PerceptError):  # The probe meets it again.
+            if paths := files_of(config, name):
+                recordings = group_recordings(paths, tz, join=camera.join)
+                first_files[name] = min(recordings, key=lambda each: bool(each.damage)).files[0].path
+                findings += check_folder(name, recordings, tz)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         attempts = {
             (name, main): pool.submit(_probe_source, spec, camera)
             for name, camera in config.cameras.items()
-            for main, spec in ((False, camera.source), (True, camera.main_stream))
+            for main, spec in ((False, first_files.get(name, camera.source)), (True, camera.main_stream))
             if spec is not None
         }
     for (name, main), attempt in attempts.items():

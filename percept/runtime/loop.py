@@ -24,6 +24,7 @@ from percept.core.sparse import SparseFrames, sparse_warning
 from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
+from percept.runtime.joined_run import joined_run
 from percept.runtime.judges import question_scheduler
 from percept.runtime.recorders import EvidenceRecorder, PreviewRecorder, ProcessorCheckpoints, TraceRecorder
 from percept.runtime.runs import Batcher, start_run
@@ -88,7 +89,7 @@ class FrameLoop:
 
         name, live = camera.plan.name, self.info.live
         self._services = services
-        self._run = start_run(camera, start, services.ledger)
+        self._run = joined_run(camera, start, services.ledger) or start_run(camera, start, services.ledger)
         self._capture = Capture(services.evidence, clips=clips, live=live)
         self._evidence = EvidenceRecorder(self._capture)
         self._novelty = NoveltyRater(services.ledger.surprise_model_of(name), self._capture.set_importance)
@@ -282,6 +283,7 @@ class FrameLoop:
             warnings=tuple(warnings),
             watched_before=self._run.watched_before,
             ended=ended and self.ran_out,
+            date=self._run.date,
         )
 
     @contextmanager

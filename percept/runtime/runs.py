@@ -24,6 +24,7 @@ from percept.core.snapshot import NewerSnapshotError
 from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import BatchSink, LedgerReader
+from percept.sources.base import DateBasis, RecordingDate
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch
 
@@ -59,6 +60,8 @@ class Run(ABC):
     """Whether an earlier watch has stored all that this one has found so far."""
     passed_over = 0
     """How many frames were not taken, since an earlier watch of the stream had."""
+    date: RecordingDate | None = None
+    """The date that a recording has been given, once it has begun."""
 
     def __init__(self, camera: OpenCamera, start: float | None) -> None:
         self.camera, self._start = camera, start
@@ -102,6 +105,18 @@ class Run(ABC):
         """Returns the inputs that close the core's episodes when the source has run out."""
         return [] if self.resumable or self.core.t is None else [SourceEnded(self.core.t)]
 
+    def _recording_clock(self, first_t: float, stored_origin: float | None) -> ClockSync:
+        """Returns the input that dates a recording, and notes in `date` what it goes by."""
+        origin = next(
+            each for each in (stored_origin, self._given_origin(first_t), time.time()) if each is not None
+        )
+        self.date = self.camera.source.info.date
+        if self._start is not None:
+            self.date = RecordingDate(origin, DateBasis.GIVEN)
+        if self.date and stored_origin is not None and stored_origin != self._given_origin(first_t):
+            self.date = RecordingDate(origin, DateBasis.STORED)
+        return ClockSync(first_t, first_t + origin)
+
     def _given_origin(self, first_t: float) -> float | None:
         """Returns the wall-clock time at which `t` was 0, if `--start` or the source says so."""
         dated = first_t >= UNIX_TIME
@@ -114,27 +129,32 @@ class RecordingRun(Run):
     """A pass over a recording. Each goal's records are stored from the step where an earlier pass stopped."""
 
     def __init__(
-        self, camera: OpenCamera, start: float | None, ledger: LedgerReader, fingerprint: str
+        self, camera: OpenCamera, start: float | None, ledger: LedgerReader, fingerprint: str, *aliases: str
     ) -> None:
+        """Progress is also read and kept under the `aliases`, which are other fingerprints of the file."""
         super().__init__(camera, start)
         self.core = Core(fingerprint, camera.plan)
         self._stored_origin = ledger.origin_of(fingerprint, camera.plan.name)
         definitions = {goal.name: goal.definition() for goal in camera.plan.goals}
 
-        def key(goal: str, settings: tuple[object, ...]) -> str:
-            return derive_id("pass", fingerprint, camera.plan.name, settings, definitions.get(goal, goal))
+        def keys(goal: str, settings: tuple[object, ...]) -> set[str]:
+            what = camera.plan.name, settings, definitions.get(goal, goal)
+            return {derive_id("pass", each, *what) for each in (fingerprint, *aliases)}
 
-        self._progress_keys = {goal: key(goal, camera.settings) for goal in camera.goals}
+        self._progress_keys = {goal: keys(goal, camera.settings) for goal in camera.goals}
         self._stored_steps = {
-            goal: max(map(ledger.progress_of, {own, key(goal, camera.released_settings)}))
+            goal: max(map(ledger.progress_of, own | keys(goal, camera.released_settings)))
             for goal, own in self._progress_keys.items()
         }
         # A pass at another `fps` has other steps, so how far it got is kept as a time.
         self._time_keys = {
-            goal: (key(goal, ("time", *camera.settings)), key(goal, ("time", *camera.settings[1:])))
+            goal: (keys(goal, ("time", *camera.settings)), keys(goal, ("time", *camera.settings[1:])))
             for goal in camera.goals
         }
-        times = {goal: tuple(map(ledger.progress_of, keys)) for goal, keys in self._time_keys.items()}
+        times = {
+            goal: [max(map(ledger.progress_of, each)) for each in pair]
+            for goal, pair in self._time_keys.items()
+        }
         self._stored_times = {goal: at_any * (at_any > own) for goal, (own, at_any) in times.items()}
         self._steps = self._time = 0
         self._first_t = 0.0
@@ -146,8 +166,7 @@ class RecordingRun(Run):
 
     def begin(self, first_t: float) -> list[Input]:
         self._first_t = first_t
-        known = self._stored_origin, self._given_origin(first_t), time.time()
-        return [ClockSync(first_t, first_t + next(origin for origin in known if origin is not None))]
+        return [self._recording_clock(first_t, self._stored_origin)]
 
     @property
     def counting(self) -> tuple[str, ...]:
@@ -179,8 +198,8 @@ class RecordingRun(Run):
             return None
         if last and self.camera.fps:
             reached += round(2 * _TICKS / self.camera.fps)  # The frames left out after the last one taken.
-        progress = {self._progress_keys[goal]: steps for goal in goals}
-        progress |= {key: reached for goal in goals for key in self._time_keys[goal]}
+        progress = {key: steps for goal in goals for key in self._progress_keys[goal]}
+        progress |= {key: reached for goal in goals for keys in self._time_keys[goal] for key in keys}
         return Batch(status, goals, records, progress)
 
     def reopen(self, name: str) -> None:

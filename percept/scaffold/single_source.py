@@ -8,9 +8,10 @@ from pathlib import Path
 
 from percept.common.errors import InputError
 from percept.config import config_for_source, is_config, parse_config
-from percept.config.locations import STDIN, TLS_SCHEMES, is_url, url_scheme
+from percept.config.locations import STDIN, TLS_SCHEMES, is_live, is_url, url_scheme
 from percept.scaffold.base import NOTIFY_EXAMPLE, Scaffold, SecretVariables, inline_yaml
 from percept.sources import open_source
+from percept.sources.recordings import recordings_in
 
 _CAMERA = """\
 # Check this file with `percept doctor FILE`, and run it with `percept watch FILE`.
@@ -67,7 +68,8 @@ def from_source(source: str, folder: Path) -> Scaffold:
         # The config's own check refuses a URL with a broken start without showing its password.
         parse_config({"cameras": {"camera": {"source": source}}})
     if camera.source != STDIN and not Path(camera.source).is_fifo():
-        with closing(open_source(camera.source)) as opened:
+        files = None if is_url(source) or is_live(camera.source) else recordings_in(camera.source)
+        with closing(open_source(files[0] if files else camera.source)) as opened:
             pixels = opened.info.pixels
     if is_url(source) or source.isdecimal():
         name, written = "camera", secrets.hide(source.strip(), "camera")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -82,9 +82,9 @@ class Leases:
         with suppress(StoreError), self._database.transaction(durable=False) as db:
             db.executemany("UPDATE leases SET cost = ?2 WHERE job = ?1", costs.items())
 
-    def finish(self, job: str) -> None:
-        """Ends the lease of a finished recording. A file is marked done, so it is not opened again."""
+    def finish(self, job: str, files: Iterable[str] = ()) -> None:
+        """Ends the lease of a finished recording. Its files are marked done, so they are not read again."""
         with suppress(StoreError), self._database.transaction(durable=False) as db:
             db.execute("DELETE FROM leases WHERE job = ?", (job,))
-            if job.startswith("job_"):
-                db.execute("INSERT OR REPLACE INTO progress VALUES (?, 1)", (job,))
+            done = [(key,) for key in {job, *files} if key.startswith("job_")]
+            db.executemany("INSERT OR REPLACE INTO progress VALUES (?, 1)", done)
