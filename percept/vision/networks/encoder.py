@@ -28,11 +28,21 @@ class Layers:
     """Adds layers to a graph, each from the weights of a given name."""
 
     def __init__(
-        self, graph: GraphBuilder, weights: Weights, bits: int | None, *, heads: int, epsilon: float = 1e-5
+        self,
+        graph: GraphBuilder,
+        weights: Weights,
+        bits: int | None,
+        *,
+        heads: int,
+        epsilon: float = 1e-5,
+        by_token: bool = False,
     ) -> None:
-        """With `bits`, linear layers multiply integers, and scale their input anew at each call."""
+        """With `bits`, linear layers multiply integers, and scale their input anew at each call.
+
+        `by_token` gives each token its own scale, for a model in which a few are far larger than the rest.
+        """
         self._add, self._weights, self._bits = graph.add, weights, bits
-        self._heads, self._epsilon = heads, epsilon
+        self._heads, self._epsilon, self._by_token = heads, epsilon, by_token
 
     def linear(self, x: str, name: str, gain: float | Array = 1.0, *, exact: bool = False) -> str:
         """`gain` multiplies the result, as a whole or by channel. An `exact` layer is never rounded."""
@@ -42,7 +52,12 @@ class Layers:
             return self._add("Gemm", x, weight, bias, transB=1)
         weight, scales = quantise(weight, self._bits)
         zeros = np.zeros(len(scales), np.int8)
-        return self._add("DynamicQuantizeMatMul", x, weight.T, scales, zeros, bias, domain=RUNTIME_OPS)
+        if not self._by_token:
+            return self._add("DynamicQuantizeMatMul", x, weight.T, scales, zeros, bias, domain=RUNTIME_OPS)
+        largest = self._add("Add", self._add("ReduceMax", self._add("Abs", x), axes=[1]), np.float32(1e-6))
+        x = self._add("Div", x, largest)
+        x = self._add("DynamicQuantizeMatMul", x, weight.T, scales, zeros, domain=RUNTIME_OPS)
+        return self._add("Add", self._add("Mul", x, largest), bias)
 
     def normalise(self, x: str, name: str) -> str:
         scale, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]

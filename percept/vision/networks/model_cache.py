@@ -23,10 +23,14 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def cache_path(name: str) -> Path:
+    folder = os.environ.get("PERCEPT_CACHE")
+    return (Path(folder).expanduser() if folder else user_cache_path("percept")) / "models" / name
+
+
 def cached(name: str, build: Callable[[], bytes]) -> Path:
     """Returns the cached file, after building it if it is missing or damaged. Only one process builds."""
-    folder = os.environ.get("PERCEPT_CACHE")
-    path = (Path(folder).expanduser() if folder else user_cache_path("percept")) / "models" / name
+    path = cache_path(name)
     if _is_intact(path):
         return path
     try:
