@@ -61,11 +61,15 @@ class StillTaker:
 
 
 def _cut(image: Image, box: Box) -> Image:
-    height, width = image.shape[:2]
+    return image[crop_area(image.shape[1], image.shape[0], box)]
+
+
+def crop_area(width: int, height: int, box: Box) -> tuple[slice, slice]:
+    """Returns the rows and columns of a picture that a box's crop shows."""
     x1, y1, x2, y2 = clamp(box)
     longer = max((x2 - x1) * width, (y2 - y1) * height)
     least = max(_LEAST_CROP * max(width, height), longer / 2)
-    return image[_span(y1, y2, height, least), _span(x1, x2, width, least)]
+    return _span(y1, y2, height, least), _span(x1, x2, width, least)
 
 
 def _span(low: float, high: float, extent: int, least: float) -> slice:
