@@ -32,6 +32,7 @@ REASON_TEXT: dict[str, str] = {
     Refusal.WRONG_DIRECTION: "crossed the other way",
     Refusal.WRONG_COMPANY: "had the wrong company",
     Refusal.UNSURE_LABEL: "never surely had the label",
+    Refusal.UNNAMED: "could not be named",
     Refusal.ALREADY_THERE: "had been there all along",
     Refusal.ATTENDED: "had someone beside it",
     Refusal.LOST_TRACK: "got lost from view",

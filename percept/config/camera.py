@@ -126,6 +126,7 @@ class CameraConfig(Section):
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
     objects: Labels = ()
     budget: Rate | None = None
+    second_opinion: Flag = False
     decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
     zones: Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)] = Field(default_factory=dict)
     lines: Annotated[dict[str, Segment], named_entries("lines", limits.SHAPES)] = Field(default_factory=dict)

@@ -26,7 +26,6 @@ from percept.config.fields import (
     Section,
     Size,
     choice,
-    fold_case,
     named_entries,
     text,
 )
@@ -34,6 +33,7 @@ from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, build_schedule
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
+from percept.config.labels import CustomLabels, label_hint, names_for
 from percept.config.locations import STDIN, resolve_argument
 from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
 from percept.core.inputs import CREATE_SCORE
@@ -42,16 +42,6 @@ from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
 from percept.core.schedule import Schedule
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
-# Words that people try first, each with the label or group that its spelling does not suggest.
-_USUAL_LABELS = {
-    **dict.fromkeys(("people", "human", "man", "woman", "pedestrian"), "person"),
-    "auto": "car",
-    **dict.fromkeys(("van", "lorry"), "truck"),
-    "bike": "bicycle",
-    **dict.fromkeys(("pet", "pets", "wildlife"), "animal"),
-    "luggage": "bag",
-    **dict.fromkeys(("any", "anything", "everything", "*"), ALL),
-}
 
 
 def _public_url(value: object) -> str:
@@ -105,6 +95,7 @@ class Config(Section):
         **dict.fromkeys(AttentionConfig.model_fields, "It belongs under 'attention'"),
         **dict.fromkeys(("webhook", "mqtt", "apprise"), "It belongs under 'notify', after a dash"),
         **dict.fromkeys(InferenceConfig.model_fields, "It belongs under 'inference'"),
+        "labels": "A model's class file belongs to a camera. To describe new labels, use 'custom_labels'",
     }
 
     cameras: Annotated[dict[str, CameraConfig], named_entries("cameras", limits.CAMERAS, CameraConfig)] = (
@@ -113,6 +104,7 @@ class Config(Section):
     goals: Annotated[dict[str, GoalConfig], named_entries("goals", limits.GOALS, GoalConfig)] = Field(
         default_factory=dict
     )
+    custom_labels: CustomLabels = Field(default_factory=dict)
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     inference: InferenceConfig = Field(default_factory=InferenceConfig)
     judge: JudgeConfig | None = None
@@ -187,7 +179,8 @@ class Config(Section):
         refuses = self.judge is not None and self.judge.unreachable is Unreachable.REFUSE
         tallies = tuple(goal.name for goal in goals if self.goals[goal.name].tally)
         shapes = dict(settings.zones), dict(settings.lines), settings.ignore
-        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone, settings.objects)
+        labels = settings.objects, dict(self.custom_labels)
+        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone, *labels)
 
     def override(self, source: str | None = None, fps: float | None = None) -> Config:
         """Replaces a one-camera config's rate, or its source, relative to the working directory."""
@@ -241,14 +234,24 @@ class Config(Section):
         objects = [label for label in plan.objects if label not in (ALL, DEFAULT)]
         return named + [(("cameras", camera, "objects"), label) for label in objects]
 
-    def check_labels(self, camera: str, producible: Collection[str], producer: str) -> None:
-        """Refuses a label or group that is never produced. `producer` reads like 'the motion detector'."""
+    def names(self, camera: str, producible: Collection[str] = ()) -> dict[str, str]:
+        """Returns the camera's labels that its detector lacks and a description covers, with their names."""
+        return names_for((label for _, label in self.named_labels(camera)), self.custom_labels, producible)
+
+    def check_labels(
+        self, camera: str, producible: Collection[str], producer: str, *, naming: bool = False
+    ) -> None:
+        """Refuses a label or group that is never produced. `producer` reads like 'the motion detector'.
+
+        With `naming`, a label that has a description is allowed too.
+        """
         labels = {label.casefold() for label in producible}
         known = sorted({*labels, *map(group_of, labels)})
+        names = self.names(camera, labels) if naming else {}
         for key, label in self.named_labels(camera):
-            if label not in known:
-                message = f"{producer} can't produce the label '{label}'"
-                raise self.error(key, message, _label_hint(key, label, known))
+            if label not in (*known, *names, *map(group_of, names.values())):
+                hint = label_hint(str(key[-1]), label, known, self.custom_labels if naming else None)
+                raise self.error(key, f"{producer} can't produce the label '{label}'", hint)
 
     def warnings(self) -> list[InputError]:
         """Returns the settings that are allowed, and can't do what they seem to."""
@@ -269,11 +272,3 @@ class Config(Section):
         if key in self._overridden:
             return Document().error((), message, hint)
         return self._document.error(key, message, hint)
-
-
-def _label_hint(key: KeyPath, label: str, known: list[str]) -> str | None:
-    if known == ["object"]:
-        return f"It calls everything 'object'. Remove '{key[-1]}', or use a neural detector such as 'detr'"
-    known = [*known, ALL, DEFAULT] if key[-1] == "objects" else known
-    meant = next((name for name in (_USUAL_LABELS.get(label), group_of(label)) if name in known), None)
-    return suggest(meant or fold_case(label), known)

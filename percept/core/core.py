@@ -81,8 +81,7 @@ class Core:
             case Assertion():
                 return self._assert(given)
             case Naming():
-                self.graph.take_naming(given)
-                return []
+                return self._take_naming(given)
             case JudgeVerdict():
                 return self._take_verdict(given)
             case Reconfigure():
@@ -123,6 +122,12 @@ class Core:
         evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
         return evaluator
 
+    def _take_naming(self, naming: Naming) -> list[Record]:
+        if self.t is None or (naming.place and self.filter.ignored.hides(naming.place, motion=True)):
+            return []
+        departed = self.graph.take_naming(naming)
+        return self._evaluate_goals(self.t, departed) if departed else []
+
     def _take_verdict(self, verdict: JudgeVerdict) -> list[Record]:
         if verdict.goal not in self._evaluators or self.t is None:
             return []
@@ -154,14 +159,19 @@ class Core:
             self._watched += max(frame.t - self.t, 0.0)
         self.t = frame.t
         self.health.frame_came(frame.t)
-        scene = Scene(frame.t, self._watched, self.graph.entities, departed, unexplained)
+        return [frame, *self._evaluate_goals(frame.t, departed, unexplained)]
+
+    def _evaluate_goals(
+        self, t: float, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
+    ) -> list[Record]:
+        scene = Scene(t, self._watched, self.graph.entities, departed, unexplained)
         edges: list[Record] = []
         for evaluator in self._evaluators.values():
             if evaluator.candidates.waiting:
-                edges += evaluator.expire_candidates(frame.t, self._watched)
+                edges += evaluator.expire_candidates(t, self._watched)
             if scene.entities or departed or evaluator.goal.needs_every_frame:
                 edges += evaluator.evaluate(scene, self.origin)
-        return [frame, *self._with_episode_changes(edges), *departed]
+        return [*self._with_episode_changes(edges), *departed]
 
     def _with_episode_changes(self, edges: Sequence[Record]) -> list[Record]:
         """Returns the edges, after the openings of their episodes and before the endings."""
@@ -218,10 +228,10 @@ class Core:
         return records
 
     def _close(self, goals: Sequence[str], t: float, reason: EndReason) -> list[Record]:
-        """Ends the goals' open episodes. They were never decided, so none counts as a refusal."""
+        """Ends the goals' open episodes. They were never decided, so only a missing name is a refusal."""
         edges = [edge for goal in goals for edge in self._evaluators[goal].expire_candidates(t)]
         for episode in self.log.open_spans():
             if episode.condition in goals:
                 self.log.end(episode.condition, episode.subject, t, reason)
-                self._evaluators[episode.condition].release(episode.subject)
+                edges += self._evaluators[episode.condition].interrupt(episode, t)
         return self._with_episode_changes(edges)

@@ -20,6 +20,7 @@ class EndReason(StrEnum):
     GAP_EXCEEDED = "gap_exceeded"
     CONTRADICTED = "contradicted"
     RETRACTED = "retracted"
+    NAMED_OTHERWISE = "named_otherwise"
     DOUBTED = "doubted"
     SUBJECT_GONE = "subject_gone"
     COMPLETED = "completed"

@@ -16,6 +16,7 @@ from percept.core.gate import Answer, Gate, Refusal, Verdict
 from percept.core.goals import make_goal
 from percept.core.goals.ask import AskGoal
 from percept.core.goals.base import GoalResult, Scene
+from percept.core.goals.late_names import rule_out
 from percept.core.incidents import Incident
 from percept.core.inputs import JudgeVerdict
 from percept.core.plan import GoalPlan
@@ -31,6 +32,7 @@ class EvaluatorState(msgspec.Struct, frozen=True):
     goal: bytes
     on_schedule: bool
     candidates: bytes = b""
+    unnamed: tuple[str, ...] = ()
 
 
 class GoalEvaluator:
@@ -40,6 +42,7 @@ class GoalEvaluator:
         self.camera, self.plan, self._log = camera, plan, log
         self.goal, self.gate = make_goal(plan, log, scene_relations), Gate()
         self._on_schedule = True
+        self._unnamed: dict[str, bool] = {}
         self.candidates, self.refuses_unconfirmed = CandidateEdges(), False
         log.define(plan.name, derive_id("goal", plan.definition()))
 
@@ -91,6 +94,7 @@ class GoalEvaluator:
         yield from old.expire_candidates(t)
         self.gate, self._on_schedule = old.gate, old._on_schedule or self.plan.schedule is None
         self.goal.take_over(old.goal, entities)
+        self._unnamed = old._unnamed
         if old.plan.name != self.plan.name:
             for episode in self._log.open_spans():
                 if episode.condition == old.plan.name:
@@ -116,25 +120,41 @@ class GoalEvaluator:
         self.goal.forget(subject)
         self.gate.rearm(subject or "")
 
+    def interrupt(self, episode: EpisodeState, t: float) -> Iterator[Refused]:
+        """Forgets the subject of an episode that was cut short. It is refused if it lacked only a name."""
+        if self.gate.held_back.get(episode.subject or "") is Refusal.UNNAMED:
+            yield from self._rearm(episode, t)
+        self.release(episode.subject)
+
     def snapshot(self) -> EvaluatorState:
         encode = msgspec.msgpack.encode
         candidates = encode(self.candidates) if self.plan.question else b""
-        return EvaluatorState(encode(self.gate), encode(self.goal.state), self._on_schedule, candidates)
+        gate, goal = encode(self.gate), encode(self.goal.state)
+        return EvaluatorState(gate, goal, self._on_schedule, candidates, tuple(self._unnamed))
 
     def restore(self, state: EvaluatorState) -> None:
         self.gate = msgspec.msgpack.decode(state.gate, type=Gate)
         self.goal.state = msgspec.msgpack.decode(state.goal, type=type(self.goal.state))
         self._on_schedule = state.on_schedule
+        self._unnamed = dict.fromkeys(state.unnamed, True)
         if state.candidates:
             self.candidates = msgspec.msgpack.decode(state.candidates, type=CandidateEdges)
 
     def _results(self, scene: Scene) -> Iterator[GoalResult]:
         """Yields the goal's results, and then those of open episodes that lacked only a sure label."""
+        if self._unnamed or any(entity.may_be for entity in scene.entities):
+            for subject in rule_out(self.goal, scene, self._unnamed):
+                self.release(subject)
+        if scene.departed:
+            yield from self._earned([gone.entity for gone in scene.departed if gone.entity.detector_label])
         yield from self.goal.evaluate(scene)
-        if Refusal.UNSURE_LABEL not in self.gate.held_back.values():
-            return
-        for entity in scene.entities:
-            waited = entity.seen and self.gate.held_back.get(entity.symbol) is Refusal.UNSURE_LABEL
+        yield from self._earned(scene.entities)
+
+    def _earned(self, entities: Sequence[Entity]) -> Iterator[GoalResult]:
+        for entity in entities if self.gate.held_back else ():
+            reason = self.gate.held_back.get(entity.symbol)
+            # A name may come when the thing is out of view.
+            waited = reason is Refusal.UNNAMED or (entity.seen and reason is Refusal.UNSURE_LABEL)
             if (
                 waited
                 and not self.goal.doubts_label(entity)
@@ -161,7 +181,7 @@ class GoalEvaluator:
         episode, entity, t = result.episode, result.entity, scene.t
         if refusal := self._refusal(result, t):
             return Refused(t, self.plan.name, episode.subject, episode.id, refusal)
-        confidence = entity.score if entity and result.confidence is None else result.confidence
+        confidence = self.goal.score_of(entity) if entity and result.confidence is None else result.confidence
         incident = Incident(
             # An episode fires at most once, and its id covers the run, camera, goal and subject.
             id=derive_id("inc", episode.id),
@@ -176,7 +196,7 @@ class GoalEvaluator:
             verdict=Verdict(Answer.YES, round(confidence or 0.0, 2), result.reason),
             zone=self.plan.zone,
         )
-        incident = _with_subject(entity, incident) if entity else incident
+        incident = _with_subject(entity, self.goal.label_of(entity), incident) if entity else incident
         if self.plan.question and not isinstance(self.goal, AskGoal):
             return self._request_confirmation(
                 CandidateEdge(incident, t, scene.watched), entity, self.plan.question
@@ -223,11 +243,11 @@ class GoalEvaluator:
         return Fired(t, msgspec.structs.replace(incident, verdict=verdict, unconfirmed=doubt))
 
 
-def _with_subject(entity: Entity, incident: Incident) -> Incident:
+def _with_subject(entity: Entity, label: str, incident: Incident) -> Incident:
     return msgspec.structs.replace(
         incident,
         subject=entity.symbol,
-        label=entity.label,
+        label=label,
         box=tuple(round(side, 4) for side in clamp(entity.box)),
         appearance=entity.appearance,
         appearance_confidence=round(entity.appearance_confidence, 2) if entity.appearance else None,

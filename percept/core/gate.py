@@ -41,6 +41,7 @@ class Refusal(StrEnum):
     UNCONFIRMED = "unconfirmed"
     UNSURE_LABEL = "unsure_label"
     ALREADY_THERE = "already_there"
+    UNNAMED = "unnamed"
 
 
 class Gate(Struct):

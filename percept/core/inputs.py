@@ -87,6 +87,18 @@ class CameraFault(StrEnum):
     MOVED = "camera_moved"
 
 
+class NamingDoubt(StrEnum):
+    """Why a thing got no name."""
+
+    TOO_SMALL = "too_small"
+    TOO_DARK = "too_dark"
+    UNCLEAR = "unclear"
+    """It looks about as much like one of the site's labels as like something else."""
+    NO_VIEW = "no_view"
+    """It was taken away, and no earlier picture shows it."""
+    FAILED = "failed"
+
+
 class _Input(Struct, frozen=True, omit_defaults=True):
     t: float
 
@@ -120,6 +132,8 @@ class Observation(_Input, frozen=True, tag="Observation"):
     """The motion detector skipped this frame, so its objects stand where they were."""
     denied: DropReason | None = None
     """Why a detector call that was due was not made."""
+    names: tuple[str, ...] = ()
+    """The labels that the detector lacks, and that a `Naming` may give."""
 
 
 class Skipped(_Input, frozen=True, tag="Skipped"):
@@ -196,9 +210,17 @@ class Naming(_Input, frozen=True, tag="Naming"):
     """What a model that matches pictures with words takes an entity for."""
 
     subject: str
+    """An entity's symbol. Empty for what was taken from a `place`."""
     label: str | None
-    """None where it can't tell."""
+    """None where it can't tell. One that is not among the observations' `names` only rules those out."""
     score: float = 0.0
+    doubt: NamingDoubt | None = None
+    confirms: str | None = None
+    """As a second opinion: the detector's label, if the picture clearly shows that."""
+    refutes: str | None = None
+    """The same, if it clearly shows something else."""
+    place: Box | None = None
+    """Where a piece of the background was taken away, which the observation's `uncovered` then left out."""
 
 
 class Reconfigure(_Input, frozen=True, tag="Reconfigure"):

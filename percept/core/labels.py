@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from percept.core.vocabulary import ANIMALS
+
 ALL, DEFAULT = "all", "default"
 """Words for a camera's `objects`: every label, and every label that is plausible at a home, shop or yard."""
 
@@ -12,7 +14,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "vehicle": ("car", "truck", "bus", "motorcycle", "van", "lorry", "motorbike"),
     "animal": (
         *("dog", "cat", "bird", "horse", "cow", "sheep", "bear", "elephant", "giraffe", "zebra"),
-        *("deer", "fox", "goat", "pig", "rabbit", "raccoon", "squirrel"),
+        *ANIMALS,
     ),
     "bag": ("backpack", "handbag", "suitcase"),
 }

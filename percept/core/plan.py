@@ -141,6 +141,8 @@ class CameraPlan(Struct, frozen=True, omit_defaults=True):
     timezone: str | None = None
     objects: tuple[str, ...] = ()
     """The labels and groups that can occur, which may include `ALL` and `DEFAULT`. Empty if not given."""
+    custom_labels: dict[str, tuple[str, ...]] = {}
+    """The site's own labels, each with its descriptions."""
 
     def goal_labels(self) -> frozenset[str]:
         """Returns the labels that the goals name, with the members of their groups."""

@@ -77,6 +77,10 @@ REFUSALS: dict[str, SettingAdvice] = {
     Refusal.UNSURE_LABEL: SettingAdvice(
         "label", "The detector wavered. Name a group such as 'vehicle', or try a stronger model"
     ),
+    Refusal.UNNAMED: SettingAdvice(
+        "label",
+        "Things were too small, dark or unclear to name. Give more light or a closer view. See: percept why",
+    ),
     Refusal.ALREADY_THERE: SettingAdvice(
         "when", "It stood there before it was detected. To hear of what is there, use 'when: count'"
     ),

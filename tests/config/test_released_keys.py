@@ -10,9 +10,10 @@ from percept.config.fields import Section
 
 PERIOD = "days hours timezone"
 KEYS = {
-    "": "cameras goals evidence inference judge attention notify history memory timezone public_url",
+    "": "cameras goals evidence inference judge attention notify history memory timezone public_url"
+    " custom_labels",
     "cameras": "source main_stream transport hardware fps detector labels budget decode zones lines ignore"
-    " nodes objects join verify_tls ca_file",
+    " nodes objects join verify_tls ca_file second_opinion",
     "goals": "when camera zone line direction label for question confirm at_least gap cooldown min_score"
     " min_size schedule unless with without tally priority per_minute quiet_hours",
     "goals.schedule": PERIOD,

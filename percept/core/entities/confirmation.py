@@ -60,6 +60,7 @@ def _takes_over_blob(tracker: Tracker, candidate: Track) -> bool:
     candidate.number, candidate.symbol, candidate.attributes = blob.number, blob.symbol, blob.attributes
     candidate.first_seen, candidate.first_box = blob.first_seen, blob.first_box
     candidate.distance, candidate.preexisting = blob.distance, False
+    candidate.naming = blob.naming
     if blob.standing:
         candidate.anchored, candidate.standing = blob.anchored, True
     tracker.remove([row])

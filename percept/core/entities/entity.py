@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from percept.common.geometry import Box, Point
+from percept.core.inputs import Naming
 
 
 class Entity(Struct, frozen=True):
@@ -45,6 +46,12 @@ class Entity(Struct, frozen=True):
     """Enough detections agree on its label. Until then the label is only the best guess."""
     preexisting: bool = False
     """It stood there before it was first detected, so it has not arrived."""
+    naming: Naming | None = None
+    """The latest answer about a label that the detector lacks."""
+    may_be: tuple[str, ...] = ()
+    """Those labels that it may still be named with."""
+    detector_label: str | None = None
+    """Where `label` is such a name: what the detector is sure of, or else the name again."""
 
 
 class TrackedBox(Struct, frozen=True):

@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from percept.common.errors import InputError
 from percept.common.geometry import Box
-from percept.core.entities import appearance, labelling, relations
+from percept.core.entities import appearance, relations
 from percept.core.entities.appearance import Gallery
 from percept.core.entities.confirmation import confirm
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
+from percept.core.entities.naming import take_answer, with_naming
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.entities.tracker import Tracker, TrackerState
 from percept.core.inputs import MOTION_LABEL, Assertion, Naming, Observation
@@ -47,6 +48,7 @@ class GraphState(Struct, frozen=True):
     filter: bytes
     gallery: Gallery
     lost: list[Departed]
+    names: tuple[str, ...] = ()
 
 
 class EntityGraph:
@@ -59,6 +61,7 @@ class EntityGraph:
         self._tracker = Tracker(TrackerState(), [], np.zeros((5, 0, 4)))
         self._gallery = Gallery()
         self._lost: list[Departed] = []
+        self._names: tuple[str, ...] = ()
         self._entities: tuple[Entity, ...] | None = None
 
     @property
@@ -120,6 +123,7 @@ class EntityGraph:
     def observe(self, observation: Observation) -> list[Departed]:
         """Takes in one observation, and returns the entities that are gone."""
         t, dt = self._tick(observation.t)
+        self._names = observation.names
         room = max(3 * self._max_entities - len(self._tracker.tracks), 0)
         self._tracker.observe(observation, t, room)
         departed = self._finish_step(t, dt) + [self._taken_away(t, box) for box in observation.uncovered]
@@ -157,11 +161,15 @@ class EntityGraph:
         floor = appearance.DEFAULT_FLOOR if assertion.floor is None else assertion.floor
         return entry is not None and _put(entry.attributes, name, None if value is None else (value, floor))
 
-    def take_naming(self, naming: Naming) -> None:
+    def take_naming(self, naming: Naming) -> list[Departed]:
+        """Names an entity, or returns the piece of the background that was named after it had gone."""
+        if naming.place:
+            return [self._taken_away(naming.t, naming.place, naming)]
         self._entities = None
         for track in self._tracker.tracks:
             if track.number and track.symbol == naming.subject:
-                labelling.take_naming(track, naming)
+                take_answer(track, naming)
+        return []
 
     def snapshot(self) -> GraphState:
         """Returns a copy of the state, which later calls leave alone."""
@@ -176,6 +184,7 @@ class EntityGraph:
             filter=tracker.state.astype("<f8").tobytes(),
             gallery=self._gallery,
             lost=self._lost,
+            names=self._names,
         )
         return _copy(state)
 
@@ -189,6 +198,7 @@ class EntityGraph:
         graph._tracker = Tracker(state.camera, state.tracks, rows)
         graph._numbered, graph._began = state.numbered, state.began
         graph._gallery, graph._lost = state.gallery, state.lost
+        graph._names = state.names
         return graph
 
     def _tick(self, t: float) -> tuple[float, float]:
@@ -262,10 +272,11 @@ class EntityGraph:
                 options.append((gap, index))
         return self._lost.pop(min(options)[1]).entity.symbol if options else None
 
-    def _taken_away(self, t: float, box: Box) -> Departed:
+    def _taken_away(self, t: float, box: Box, naming: Naming | None = None) -> Departed:
         """Reports a removed piece of the background as a thing that had stood there from the start."""
         began = t if self._began is None else self._began
         track = replace(Track.at(began, MOTION_LABEL, 1.0, box), last_seen=t, seen=False, standing=True)
+        track.naming = naming
         return self._departure(t, self._name(track), Departure.VANISHED)
 
     def _departure(self, t: float, track: Track, reason: Departure) -> Departed:
@@ -275,7 +286,7 @@ class EntityGraph:
         attributes = track.attributes
         if track.appearance and (shared := self._gallery.inherited(track)):
             attributes = shared | attributes
-        return Entity(
+        entity = Entity(
             track.number,
             track.symbol,
             attributes["label"].casefold() if "label" in attributes else track.label,
@@ -296,6 +307,7 @@ class EntityGraph:
             track.label_sure or "label" in attributes,
             track.preexisting,
         )
+        return with_naming(entity, track.naming, self._names) if self._names or track.naming else entity
 
 
 def _in_order(entities: list[Entity]) -> tuple[Entity, ...]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from percept.common.geometry import iou
 from percept.core.entities.measurements import INDEPENDENT
 from percept.core.entities.track import Track
-from percept.core.inputs import MOTION_LABEL, Detection, Naming
+from percept.core.inputs import MOTION_LABEL, Detection
 from percept.core.labels import group_of, is_living, may_be_vehicle
 
 DECAY = 0.98
@@ -69,12 +69,6 @@ def start(track: Track, detection: Detection, interval: float) -> None:
     track.label_sure = track.label == MOTION_LABEL
     if not track.label_sure:
         track.label_hits, track.label_support = 1, _weight(track.score, min(interval, INDEPENDENT))
-
-
-def take_naming(track: Track, naming: Naming) -> None:
-    """Takes in what a second model calls the track."""
-    if naming.label:
-        track.label, track.label_sure = naming.label, True
 
 
 def unchecked(track: Track, seconds: float) -> None:

@@ -7,7 +7,7 @@ from math import hypot
 from msgspec import Struct, field
 
 from percept.common.geometry import Box, iou
-from percept.core.inputs import Detection
+from percept.core.inputs import Detection, Naming
 from percept.core.labels import group_of, is_living
 
 STILL_AFTER = 2.0
@@ -81,6 +81,7 @@ class Track(Struct):
     detected_box: Box | None = None
     detected_at: float = 0.0
     searched_at: float = 0.0
+    naming: Naming | None = None
 
     @classmethod
     def at(cls, t: float, label: str, score: float, box: Box) -> Track:

@@ -14,9 +14,10 @@ from percept.core.entities.entity import Departed, Entity, RelationKind
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Refusal
 from percept.core.inputs import MOTION_LABEL
-from percept.core.labels import group_of
+from percept.core.labels import expand_groups, group_of, is_living
 from percept.core.plan import GoalPlan, RelationCondition, When
 from percept.core.scene_relations import SceneRelations
+from percept.core.vocabulary import usual_word
 from percept.core.zone import Zone
 
 
@@ -67,6 +68,9 @@ class Goal(ABC):
         self.zone = Zone(plan.polygon)
         self.place = plan.zone or "view"
         self.duration_text = f"for {format_duration(self.hold)}"
+        labels = expand_groups(plan.labels)
+        self.names = {usual_word(label): label for label in sorted(labels)} | {each: each for each in labels}
+        """The names that it accepts, each with the goal's own word for it."""
         self.state = self.new_state()
 
     def new_state(self) -> Struct:
@@ -102,16 +106,46 @@ class Goal(ABC):
 
     def doubts_label(self, entity: Entity) -> bool:
         """Whether the goal names labels, and the entity has not earned one of them."""
-        return bool(self.plan.labels) and not (entity.label_sure and self.matches_label(entity))
+        return bool(self.plan.labels) and not (entity.label_sure and self.has_label(entity))
+
+    def has_label(self, entity: Entity) -> bool:
+        """Whether the entity's label, sure or not, is one of the goal's. Without any, anything has."""
+        if entity.detector_label is None:
+            return self.plan.accepts_label(entity.label)
+        return entity.label in self.names or self.plan.accepts_label(entity.detector_label)
+
+    def awaits_name(self, entity: Entity) -> bool:
+        """Whether it has no name yet, and one that it may get would earn it the goal's label."""
+        return any(name in self.names for name in entity.may_be) and self.doubts_label(entity)
+
+    def lacks_only_name(self, entity: Entity) -> bool:
+        """Whether it matches only because it has no name yet."""
+        return self.awaits_name(entity) and not self.has_label(entity)
 
     def matches_label(self, entity: Entity) -> bool:
-        """Whether the entity's label, sure or not, is one of the goal's. Without any, anything matches."""
-        return self.plan.accepts_label(entity.label)
+        """Whether the entity has one of the goal's labels, or may yet be named with one."""
+        return self.has_label(entity) or (bool(entity.may_be) and self.awaits_name(entity))
+
+    def label_of(self, entity: Entity) -> str:
+        """Returns the entity's label in an incident: of a name and a detector's label, the one asked for."""
+        if entity.detector_label is None or not self.plan.labels:
+            return entity.label
+        return self.names.get(entity.label, entity.detector_label)
+
+    def score_of(self, entity: Entity) -> float:
+        """Returns the score of the label that the goal asks for, which for a name is not the detector's."""
+        by_name = entity.detector_label and entity.label in self.names
+        return entity.naming.score if entity.naming and by_name else entity.score
 
     def matches_object(self, entity: Entity) -> bool:
         """Like `matches_label`, but a person matches only if the goal names the label."""
-        named = bool(self.plan.labels) and entity.label != MOTION_LABEL
-        return self.matches_label(entity) and (named or not is_person(entity))
+        if self.awaits_name(entity):
+            return True
+        if self.plan.labels and self.label_of(entity) != MOTION_LABEL:
+            return self.has_label(entity)
+        # Motion that came by itself and was named an animal is no more a left thing than it was before.
+        walked = entity.detector_label == MOTION_LABEL and entity.travelled and is_living(entity.label)
+        return self.has_label(entity) and not (walked or is_person(entity))
 
     def silenced(self, entity: Entity) -> Refusal | None:
         """Returns the refusal if `unless` applies, by an assertion on the entity or on its appearance."""
@@ -128,7 +162,7 @@ class Goal(ABC):
         """Whether a goal about a place takes the entity into account, or will once its label is sure."""
         return (
             self.matches_label(entity)
-            and self.unmet_condition(entity) in (None, Refusal.UNSURE_LABEL)
+            and self.unmet_condition(entity) in (None, Refusal.UNSURE_LABEL, Refusal.UNNAMED)
             and not self.silenced(entity)
         )
 
@@ -138,7 +172,7 @@ class Goal(ABC):
 
     def unmet_condition(self, entity: Entity) -> Refusal | None:
         """Returns which of `min_score`, `min_size`, `with`, `without` and `label` it fails first, if any."""
-        if entity.score < self.plan.min_score:
+        if self.score_of(entity) < self.plan.min_score and not self.lacks_only_name(entity):
             return Refusal.LOW_SCORE
         if self.plan.min_size:
             x1, y1, x2, y2 = clamp(entity.box)
@@ -152,7 +186,9 @@ class Goal(ABC):
             self._has_relation(entity, condition, surely=False) for condition in self.plan.without
         ):
             return Refusal.WRONG_COMPANY
-        return Refusal.UNSURE_LABEL if self.doubts_label(entity) else None
+        if not self.doubts_label(entity):
+            return None
+        return Refusal.UNNAMED if self.lacks_only_name(entity) else Refusal.UNSURE_LABEL
 
     def lasted(self, seconds: float) -> bool:
         """Whether that many seconds reach the goal's `for`."""
@@ -179,10 +215,11 @@ class Goal(ABC):
             others = self.scene_relations.zones_of(entity)
         else:
             related = self.scene_relations.related(entity, kind)
-            labels = [
-                other.label for other in related if other.label_sure or not (surely and condition.others)
-            ]
-            others = [*labels, *map(group_of, labels)]
+            related = [other for other in related if other.label_sure or not (surely and condition.others)]
+            labels = [other.detector_label or other.label for other in related]
+            names = [other.label for other in related if other.detector_label]
+            others = [*labels, *names, *map(group_of, labels + names)]
+            others += [word for word in condition.others if usual_word(word) in names]
         return any(not condition.others or other in condition.others for other in others)
 
 
@@ -191,4 +228,6 @@ _PEOPLE = frozenset(["person", "pedestrian", "people", "human", "man", "woman", 
 
 def is_person(entity: Entity) -> bool:
     """Whether it is a person. Motion has no labels, so there it is whatever moved by itself."""
-    return entity.travelled if entity.label == MOTION_LABEL else entity.label in _PEOPLE
+    if entity.label == MOTION_LABEL:
+        return entity.travelled
+    return entity.label in _PEOPLE or entity.detector_label in _PEOPLE

@@ -40,7 +40,7 @@ class CountGoal(Goal):
         episode = self.log.hold(self.name, None, t)
         if not self.lasted(t - episode.began):
             return GoalResult(Answer.UNKNOWN, episode)
-        scores = sorted((entity.score for entity in entities), reverse=True)
+        scores = sorted(map(self.score_of, entities), reverse=True)
         reason = f"{len(entities)} in {self.place} {self.duration_text}"
         return GoalResult(Answer.YES, episode, reason=reason, confidence=scores[self.plan.at_least - 1])
 

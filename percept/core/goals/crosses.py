@@ -71,7 +71,8 @@ class CrossesGoal(Goal):
             if not entity.seen:
                 continue
             undecided = self._follow(entity, scene.t).undecided
-            may_wait = MAX_UNDECIDED if self.plan.labels and not entity.label_sure else 0
+            unsure = self.plan.labels and not entity.label_sure
+            may_wait = MAX_UNDECIDED if unsure or (undecided and self.awaits_name(entity)) else 0
             while len(undecided) > may_wait:
                 yield from self._decide(entity, undecided.pop(0), scene.t)
         for gone in scene.departed:
@@ -92,7 +93,7 @@ class CrossesGoal(Goal):
         position.point = point
         if side := self._side(entity):
             if side == -position.side and position.through:
-                position.undecided.append(_Crossing(side, position.last_clear, self.matches_label(entity)))
+                position.undecided.append(_Crossing(side, position.last_clear, self.has_label(entity)))
             position.side, position.last_clear = side, t
         return position
 

@@ -84,7 +84,9 @@ class LeftBehindGoal(Goal):
         if any(other.symbol in thing.owners or other.still_since is not None for other in near):
             thing.attended = scene.watched
             return GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.ATTENDED)
-        long_enough = entity.seen and self.lasted(scene.watched - thing.attended)
+        # A thing that is hidden can't fire, but stays held back for the condition that it fails.
+        decided = entity.seen or self.unmet_condition(entity) is not None
+        long_enough = decided and self.lasted(scene.watched - thing.attended)
         return self.result_for(
             episode, entity, f"unattended in {self.place} {self.duration_text}", long_enough=long_enough
         )

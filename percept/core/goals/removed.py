@@ -20,6 +20,7 @@ PARKED = 60.0
 
 class _RemovedState(Struct):
     subjects: dict[str, bool] = {}
+    """For each thing that stands there, whether it had the label then. If not, it waits for its name."""
 
 
 class RemovedGoal(Goal):
@@ -48,9 +49,11 @@ class RemovedGoal(Goal):
         if entity.still_since is None or not self.zone.holds(entity.box):
             return
         stood = entity.last_seen - entity.still_since
-        parked = entity.label == MOTION_LABEL and stood >= PARKED and self.matches_label(entity)
-        if (parked or (stood >= STOOD and self.matches_object(entity))) and not self.unmet_condition(entity):
-            self.state.subjects[entity.symbol] = True
+        moved_here = (entity.detector_label or entity.label) == MOTION_LABEL
+        parked = moved_here and stood >= PARKED and self.matches_label(entity)
+        unmet = self.unmet_condition(entity)
+        if (parked or (stood >= STOOD and self.matches_object(entity))) and unmet in (None, Refusal.UNNAMED):
+            self.state.subjects[entity.symbol] = unmet is None
             episode = self.log.hold(self.name, entity.symbol, t, "present", since=entity.still_since)
             yield GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.LOST_TRACK)
 
@@ -65,7 +68,9 @@ class RemovedGoal(Goal):
             yield from self._end(episode, entity, known_gone=known_gone)
 
     def _end(self, episode: EpisodeState, entity: Entity, *, known_gone: bool) -> Iterator[GoalResult]:
-        self.forget(entity.symbol)
-        if known_gone:
+        labelled = self.state.subjects.pop(entity.symbol, True) or not self.doubts_label(entity)
+        if not labelled:
+            yield GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.UNNAMED)
+        elif known_gone:
             yield GoalResult(Answer.YES, episode, entity, f"gone from {self.place}")
         yield GoalResult(Answer.NO, episode)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
@@ -12,7 +13,7 @@ from percept.core.episodes import Episode
 from percept.core.gate import Refusal
 from percept.core.goals.base import Goal
 from percept.core.incidents import Incident
-from percept.core.inputs import BlindCause, DropReason
+from percept.core.inputs import BlindCause, DropReason, Naming
 from percept.core.plan import GoalPlan, When
 from percept.core.questions import UnknownReason
 from percept.core.zone import CrossingLine
@@ -35,6 +36,16 @@ class ObservedEntity:
     """Why the goal did not count it, such as a low score."""
     crossed_line: bool = False
     went_round_line: bool = False
+    naming: Naming | None = None
+    """The latest answer about its name."""
+    awaited_name: bool = False
+    """So far it matched only because it had no name."""
+
+    def take_naming(self, entities: Sequence[Entity], goal: Goal | None) -> None:
+        """Notes an answer about its name, which may come after the range."""
+        if goal and (entity := next((each for each in entities if each.symbol == self.entity.symbol), None)):
+            self.naming = entity.naming
+            self.label_matches &= goal.matches_label(entity) or not self.awaited_name
 
     def update(self, entity: Entity, goal: Goal) -> None:
         inside, point = goal.zone.holds(entity.box), foot(entity.box)
@@ -42,6 +53,9 @@ class ObservedEntity:
             self.entity = entity
             self.held_back_by = goal.unmet_condition(entity) or goal.silenced(entity)
         about_things = goal.plan.when in (When.LEFT_BEHIND, When.REMOVED)
+        self.naming = entity.naming
+        self.label_matches &= not self.awaited_name
+        self.awaited_name = not self.label_matches and goal.lacks_only_name(entity)
         self.label_matches |= goal.matches_object(entity) if about_things else goal.matches_label(entity)
         self.inside |= inside
         self.moved |= entity.still_since is None

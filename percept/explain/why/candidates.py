@@ -8,6 +8,7 @@ from percept.core.gate import Answer, Refusal
 from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import EpisodeOutcome, GoalActivity
 from percept.explain.why.explanation import WhyReason
+from percept.explain.why.naming import unnamed
 from percept.explain.why.wording import Diagnosis, format_t, goal_key, lasting, place
 
 _REMEDIES = {
@@ -119,6 +120,8 @@ def _condition_clause(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOu
 
 
 def _refused(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutcome, refusal: Refusal) -> Diagnosis:
+    if refusal is Refusal.UNNAMED:
+        return unnamed(activity, plan, outcome.episode.subject or "it")
     return Diagnosis(
         refusal, _refusal_clause(activity, plan, outcome, refusal), *_remedy(activity, plan, refusal)
     )
@@ -135,6 +138,8 @@ def _remedy(activity: GoalActivity, plan: GoalPlan, refusal: Refusal) -> tuple[s
 
 def not_counted(activity: GoalActivity, plan: GoalPlan, subject: str, refusal: Refusal) -> Diagnosis:
     """Says why the goal did not take an entity into account."""
+    if refusal is Refusal.UNNAMED:
+        return unnamed(activity, plan, subject)
     clause = _unmet_condition_clause(activity, plan, subject, refusal)
     return Diagnosis(refusal, clause, *_remedy(activity, plan, refusal), activity.in_view.get(subject))
 
@@ -182,6 +187,9 @@ def _unmet_condition_clause(activity: GoalActivity, plan: GoalPlan, who: str, re
             return f"{who} measured {size:.2f} of the picture, and the goal needs {plan.min_size:g}"
         case Refusal.TOO_SMALL:
             return f"{who} was smaller than {plan.min_size:g} of the picture"
+        case Refusal.UNSURE_LABEL if entity and entity.naming and entity.naming.refutes:
+            guess, opinion = entity.naming.refutes, entity.naming.label
+            return f"the detector was unsure of '{guess}' for {who}, and the second opinion was '{opinion}'"
         case Refusal.UNSURE_LABEL:
             wanted = " or ".join(f"'{label}'" for label in plan.labels)
             last = (

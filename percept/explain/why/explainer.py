@@ -9,11 +9,11 @@ from percept.common.geometry import Box, area, foot, overlap
 from percept.common.times import UNIX_TIME, timezone_of
 from percept.core.core import Core
 from percept.core.entities import Departed, Entity
-from percept.core.episodes import EpisodeEnded, EpisodeLog, EpisodeOpened
+from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog, EpisodeOpened
 from percept.core.gate import Gate
 from percept.core.goals import make_goal
 from percept.core.goals.base import Goal
-from percept.core.inputs import JudgeVerdict, Observation
+from percept.core.inputs import JudgeVerdict, Naming, Observation
 from percept.core.plan import When
 from percept.core.records import (
     BlindSpell,
@@ -98,6 +98,8 @@ class Explainer:
             and now <= activity.until
         ):
             self.activity.doubt = played.given.doubt
+        if isinstance(played.given, Naming) and (observed := self.activity.in_view.get(played.given.subject)):
+            observed.take_naming(played.core.graph.entities, self._goal)
         for record in played.records:
             if not isinstance(record, FramesTaken):
                 self._note_record(record, played, shift, within)
@@ -108,6 +110,12 @@ class Explainer:
         """Returns the answer from the steps so far."""
         self._leave_range()
         activity = self.activity
+        # The goal was never about a thing that only waited for its name, and got another.
+        activity.outcomes = {
+            name: outcome
+            for name, outcome in activity.outcomes.items()
+            if outcome.episode.ending is not EndReason.NAMED_OTHERWISE
+        }
         if self._box:
             activity.outcomes = {
                 name: outcome

@@ -10,6 +10,7 @@ from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import GoalActivity, ObservedEntity
 from percept.explain.why.candidates import not_counted
 from percept.explain.why.explanation import WhyReason
+from percept.explain.why.naming import named_otherwise
 from percept.explain.why.wording import (
     Diagnosis,
     camera_key,
@@ -166,6 +167,8 @@ def about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntit
 def _about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEntity) -> Diagnosis:
     entity, who = observed.entity, observed.entity.symbol
     if not observed.label_matches:
+        if diagnosis := named_otherwise(activity, plan, observed):
+            return diagnosis
         key = goal_key(activity, "label")
         if is_person(entity) and plan.accepts_label(entity.label):
             return Diagnosis(

@@ -15,6 +15,8 @@ from percept.core.inputs import (
     Dropped,
     DropReason,
     JudgeVerdict,
+    Naming,
+    NamingDoubt,
     Observation,
     Skipped,
     SourceEnded,
@@ -261,5 +263,28 @@ def test_a_guess_and_a_late_detection_are_explained(monkeypatch, fields, reason,
         EntityGraph, "_describe", lambda *given: msgspec.structs.replace(describe(*given), **fields)
     )
     explanation = ask(traced([*observations([actor(*ACROSS)], 30)], labels=("person",)), 1)
+    assert explanation.reason == reason
+    assert words in explanation.answer
+
+
+@pytest.mark.parametrize("asked_at", [8, 12])
+@pytest.mark.parametrize(
+    ("label", "doubt", "reason", "words"),
+    [
+        (None, NamingDoubt.TOO_SMALL, "unnamed", "was too small in the picture, so it is unknown whether it"),
+        (
+            None,
+            NamingDoubt.TOO_DARK,
+            "unnamed",
+            "horse-1 was too dark, so it is unknown whether it is 'deer'",
+        ),
+        ("cow", None, "wrong_label", "horse-1 was named 'cow', and the goal asks for 'deer'"),
+    ],
+)
+def test_a_thing_without_the_name_is_explained(label, doubt, reason, words, asked_at):
+    frames = observations([actor(*ACROSS, label="horse")], 30)
+    inputs = [Naming(11, "horse-1", label, doubt=doubt)]
+    inputs += [msgspec.structs.replace(each, names=("deer",)) for each in frames]
+    explanation = ask(traced(sorted(inputs, key=lambda each: each.t), labels=("deer",), **ZONE), asked_at)
     assert explanation.reason == reason
     assert words in explanation.answer

@@ -1,0 +1,105 @@
+"""Reads `custom_labels`, and says which labels can be named by a description, and what a typo meant."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from percept.common.errors import suggest
+from percept.config.errors import ConfigError
+from percept.config.fields import fold_case, label_names, text, words
+from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import ALL, DEFAULT, GROUPS, group_of
+from percept.core.vocabulary import DESCRIPTIONS, SYNONYMS, usual_word
+
+MAX_LABELS, MAX_DESCRIPTIONS, MAX_LENGTH = 100, 8, 200
+Descriptions = dict[str, tuple[str, ...]]
+
+_EXAMPLE = "as in 'custom_labels: {kayak: a kayak or canoe}'"
+_CLOSE = 0.75
+"""How alike a typed word and a built-in label must be for a suggestion. There are many to hit by chance."""
+# Words that people try first, each with the label or group that its spelling does not suggest.
+_USUAL_LABELS = {
+    **dict.fromkeys(("people", "human", "man", "woman", "pedestrian"), "person"),
+    "auto": "car",
+    **dict.fromkeys(("van", "lorry"), "truck"),
+    "bike": "bicycle",
+    **dict.fromkeys(("pet", "pets", "wildlife"), "animal"),
+    "luggage": "bag",
+    "delivery": "parcel",
+    **dict.fromkeys(("any", "anything", "everything", "*"), ALL),
+}
+
+
+def _custom_labels(value: object) -> Descriptions:
+    """Reads labels with their descriptions, or a list of labels that describe themselves."""
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        raise ConfigError("expected 'label: description' lines, not a list", "Remove the dashes")
+    given = value if isinstance(value, dict) else dict.fromkeys(words(value) if value else ())
+    if len(given) > MAX_LABELS:
+        raise ConfigError(f"{len(given)} labels are more than the limit of {MAX_LABELS}")
+    labels: Descriptions = {}
+    for typed, described in given.items():
+        try:
+            label, *others = label_names(typed)
+            if others or label in labels:
+                raise ConfigError("each label needs a line of its own, and only one")
+            if label in (MOTION_LABEL, ALL, DEFAULT, *GROUPS):
+                raise ConfigError(f"'{label}' has a meaning already", "Rename the label")
+            labels[label] = _descriptions(described or _plain_description(label))
+        except ConfigError as error:
+            raise ConfigError(error.message, error.hint, at=(typed,)) from None
+    return labels
+
+
+def _plain_description(label: str) -> str:
+    return f"{'an' if label[0] in 'aeiou' else 'a'} {label.replace('_', ' ')}"
+
+
+def _descriptions(value: object) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        raise ConfigError("expected a description, not keys", f"Write it after the colon, {_EXAMPLE}")
+    found = tuple(" ".join(text(each).split()) for each in (value if isinstance(value, list) else [value]))
+    if len(found) > MAX_DESCRIPTIONS or max(map(len, found)) > MAX_LENGTH:
+        raise ConfigError(f"a label may have {MAX_DESCRIPTIONS} descriptions of {MAX_LENGTH} characters each")
+    return found
+
+
+CustomLabels = Annotated[Descriptions, BeforeValidator(_custom_labels)]
+
+
+def names_for(labels: Iterable[str], custom: Collection[str], producible: Collection[str]) -> dict[str, str]:
+    """Maps each label that must be named by a description to the name that it goes by.
+
+    A built-in one that the detector has under another word is left out, since the detector is cheaper.
+    """
+    detected = set(map(usual_word, producible))
+    names = {}
+    for label in labels:
+        name = label if label in custom else usual_word(label)
+        if label not in producible and (name in custom or (name in DESCRIPTIONS and name not in detected)):
+            names[label] = name
+    return names
+
+
+def label_hint(key: str, label: str, known: list[str], custom: Mapping[str, object] | None) -> str | None:
+    """Suggests what was meant under that key. `custom` is None where nothing can be named."""
+    if same := next((each for each in known if usual_word(each) == usual_word(label)), None):
+        return suggest(same, known)
+    options = [*known, ALL, DEFAULT] if key == "objects" else known
+    described = [] if custom is None else [*custom, *DESCRIPTIONS, *SYNONYMS]
+    usual = (_USUAL_LABELS.get(label), group_of(label))
+    meant = next((name for name in usual if name in options or name in described), None)
+    close = get_close_matches(meant or fold_case(label), [*options, *described], n=1, cutoff=_CLOSE)
+    if close and close[0] in described:
+        return suggest(close[0], described)
+    if known == [MOTION_LABEL]:
+        return f"It calls everything 'object'. Remove '{key}', or use a neural detector such as 'detr'"
+    hint = suggest(meant or fold_case(label), options)
+    if close or custom is None:
+        return hint
+    describe = f"To watch for a new kind of thing, describe it, {_EXAMPLE}"
+    return f"{hint}{'' if hint.endswith('?') else '.'} {describe}" if hint else describe

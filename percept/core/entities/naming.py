@@ -1,0 +1,51 @@
+"""Gives an entity the name that a second model found for it, where the detector lacks that label.
+
+A name only adds: what the detector is sure of still counts, so naming one goal's things silences no other.
+"""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from percept.core.entities.entity import Entity
+from percept.core.entities.labelling import CLEAR_SCORE
+from percept.core.entities.track import Track
+from percept.core.inputs import Naming
+from percept.core.labels import group_of
+from percept.core.vocabulary import DESCRIPTIONS, VEHICLES
+
+
+def take_answer(track: Track, naming: Naming) -> None:
+    """Keeps the answer, unless it is an unknown that follows a name."""
+    if naming.label or not (track.naming and track.naming.label):
+        track.naming = naming
+    if naming.confirms and group_of(naming.confirms) == group_of(track.label) and not track.preexisting:
+        track.label_sure = True
+
+
+def possible_names(entity: Entity, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the names that it could get. A person or vehicle in plain view is no parcel."""
+    group = group_of(entity.label) if entity.score >= CLEAR_SCORE else None
+    if group == "person" or "label" in entity.attributes:
+        return ()
+    if group == "vehicle":
+        return tuple(name for name in names if name in VEHICLES or name not in DESCRIPTIONS)
+    return names
+
+
+def with_naming(entity: Entity, naming: Naming | None, names: tuple[str, ...]) -> Entity:
+    """Returns the entity with its name, or with the names that it may still get."""
+    if naming and _is_refuted(entity, naming):
+        entity = replace(entity, label_sure=False)
+    if naming is None or naming.label is None:
+        return replace(entity, naming=naming, may_be=possible_names(entity, names))
+    if naming.label not in names or "label" in entity.attributes:
+        return replace(entity, naming=naming)
+    detected = entity.label if entity.label_sure else naming.label
+    return replace(entity, naming=naming, label=naming.label, label_sure=True, detector_label=detected)
+
+
+def _is_refuted(entity: Entity, naming: Naming) -> bool:
+    """Whether a second opinion outweighs the detector, which it never does for a plain view."""
+    doubtful = entity.score < CLEAR_SCORE and "label" not in entity.attributes
+    return doubtful and group_of(naming.refutes or "") == group_of(entity.label)

@@ -1,0 +1,43 @@
+"""What else a crop may show. Without these, everything would get the nearest of the site's labels."""
+
+from __future__ import annotations
+
+DECOYS: dict[str, tuple[str, ...]] = {
+    "person": (
+        "a person",
+        "a person walking",
+        "a group of people",
+        "a person carrying a box",
+        "a person's legs",
+        "a person's head",
+        "a hand",
+    ),
+    "car": ("a car", "the roof of a car", "an SUV", "cars on a road"),
+    "truck": ("a truck",),
+    "bus": ("a bus",),
+    "motorcycle": ("a motorcycle",),
+    "bicycle": ("a bicycle",),
+    "dog": ("a dog",),
+    "cat": ("a cat",),
+    "bird": ("a bird",),
+    "horse": ("a horse",),
+    "cow": ("a cow",),
+    "sheep": ("a sheep",),
+    "bear": ("a bear",),
+    "insect": ("an insect", "a spider web"),
+    "backpack": ("a backpack",),
+    "handbag": ("a handbag",),
+    "suitcase": ("a suitcase",),
+    "umbrella": ("an umbrella",),
+    "bottle": ("a bottle",),
+    "ball": ("a ball",),
+    "toy": ("a toy",),
+    "clothing": ("a coat", "a pair of shoes"),
+    "furniture": ("a chair", "a bench", "a table"),
+    "plant": ("a potted plant", "a bush", "tree branches", "leaves"),
+    "door": ("a door", "a window", "a gate", "a doormat"),
+    "sign": ("a sign", "text", "a flag"),
+    "light": ("a shadow", "a patch of sunlight", "a bright light", "a reflection"),
+    "weather": ("rain", "snow", "a puddle"),
+    "background": ("an empty road", "a pavement", "a floor", "a wall", "grass", "a blur", "darkness"),
+}
