@@ -50,6 +50,10 @@ class State:
         return self.folder / "memory.db"
 
     @property
+    def appearances(self) -> Path:
+        return self.folder / "appearances.db"
+
+    @property
     def evidence(self) -> Path:
         return self.folder / "evidence"
 

@@ -103,7 +103,9 @@ class AppearanceModel:
         rows, columns = _LAYOUTS[kind].grid
         method = cv2.INTER_AREA if crop.shape[0] > rows * PATCH else cv2.INTER_CUBIC
         rgb = cv2.resize(crop, (columns * PATCH, rows * PATCH), interpolation=method)[..., ::-1]
-        patches = ((rgb - _MEAN) / _DEVIATION).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
+        patches = (
+            ((rgb - _MEAN) / _DEVIATION).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
+        )
         feed = {"patches": patches.reshape(rows * columns, -1), "grid": np.array(list(_LAYOUTS).index(kind))}
         return self._session.run(feed)["tokens"][1:].reshape(rows, columns, -1)
 

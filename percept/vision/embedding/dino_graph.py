@@ -25,7 +25,10 @@ def convert(path: Path, blocks: int, grids: Sequence[tuple[int, int]], bits: int
     """Builds a graph from `patches` to `tokens`. Its input `grid` picks the rows and columns among `grids`."""
     weights, graph = load_file(path), GraphBuilder()
     layers = Layers(graph, weights, bits, heads=HEADS, epsilon=1e-6)
-    projection, learnt = "embeddings.patch_embeddings.projection", weights["embeddings.position_embeddings"][0]
+    projection, learnt = (
+        "embeddings.patch_embeddings.projection",
+        weights["embeddings.position_embeddings"][0],
+    )
     patches = graph.input("patches", np.float32, ["patches", weights[f"{projection}.weight"][0].size])
     positions = np.stack([_resized(learnt[1:], *grid) for grid in grids])
     chosen = graph.add("Gather", positions, graph.input("grid", np.int64, []))

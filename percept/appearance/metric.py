@@ -1,0 +1,107 @@
+"""Measures how alike two sets of views are, and turns that into a confidence.
+
+A score is in standard deviations from what two different things give, so each has a false-match rate.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from percept.vision.embedding.dino import LENGTH, SHAPE_LENGTH, Kind, Vector
+
+_STEPS = 254
+"""Stored numbers are whole multiples of one over this."""
+_SEPARATION = 2.6
+"""The score that a true match typically gets."""
+CLAIM_RIVALS = 3.0
+"""The odds against a claim before any view. A confidence of 0.95 then lets 1 stranger in 500 through."""
+OTHER_CAMERA = 1.0
+"""Taken off a score between two cameras, for which neither has measured how strangers differ."""
+_PRIOR_PAIRS, _MOST_PAIRS = 20, 500
+_MOST_WIDENING = 1.3
+"""Things in view together stand apart, and so differ more than two that pass the same spot."""
+CENTRED_SPREAD = 0.1
+"""The standard deviation of `centred` similarities between strangers."""
+
+
+def pack(views: Vector) -> bytes:
+    return np.clip(np.rint(views * _STEPS), -127, 127).astype(np.int8).tobytes()
+
+
+def unpack(packed: bytes) -> Vector:
+    """Returns a row for each view."""
+    return np.frombuffer(packed, np.int8).reshape(-1, LENGTH).astype(np.float32) / np.float32(_STEPS)
+
+
+def distance(views: Vector, examples: Vector) -> float:
+    """Returns how far the typical view is from its nearest example: half the squared distance."""
+    apart = ((views[:, None] - examples[None]) ** 2).sum(axis=-1) / 2
+    return max(float(np.median(apart.min(axis=1))), 1e-4)
+
+
+def shape_distance(one: Vector, other: Vector) -> float:
+    """Returns the distance without the colours, which other light changes."""
+    return distance(one[:, :SHAPE_LENGTH], other[:, :SHAPE_LENGTH])
+
+
+class Strangers(NamedTuple):
+    """The logarithms of the distances between different things on one camera."""
+
+    pairs: int = 0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    def with_pair(self, apart: float) -> Strangers:
+        pairs = min(self.pairs + 1, _MOST_PAIRS)
+        step = math.log(apart) - self.mean
+        return Strangers(pairs, self.mean + step / pairs, (self.variance + step**2 / pairs) * (1 - 1 / pairs))
+
+    def score(self, apart: float, kind: Kind) -> float:
+        """Returns how many standard deviations nearer than two strangers this distance is."""
+        usual, share = _USUAL[kind], self.pairs / (self.pairs + _PRIOR_PAIRS)
+        mean = usual.mean + share * (self.mean - usual.mean)
+        spread = math.sqrt(usual.variance + share * (self.variance - usual.variance))
+        widest = (usual.mean - math.log(apart / _MOST_WIDENING)) / math.sqrt(usual.variance)
+        return min((mean - math.log(apart)) / spread, widest)
+
+
+_USUAL = {
+    Kind.PERSON: Strangers(0, math.log(0.28), 0.22**2),
+    Kind.THING: Strangers(0, math.log(0.21), 0.32**2),
+}
+
+
+def odds(score: float) -> float:
+    """Returns how much likelier the score is for one thing seen twice than for two things."""
+    return math.exp(min(_SEPARATION * (score - _SEPARATION / 2), 20.0))
+
+
+def confidence(score: float, rivals: float) -> float:
+    """Returns the probability of a match, where the odds were `rivals` to one against."""
+    return round(1 / (1 + rivals / odds(score)), 3)
+
+
+@cache
+def usual_vector(kind: Kind) -> Vector:
+    """Returns the mean vector of many people or things, which `benchmarks/appearance.py` works out."""
+    means = msgspec.json.decode(files(__package__).joinpath("means.json").read_bytes())
+    return np.array(means[kind], np.float32) / np.float32(10_000)
+
+
+def camera_mean(vectors: Vector, kind: Kind) -> Vector:
+    """Returns what a camera's sightings have in common, such as its background and light."""
+    mean: Vector = (vectors.sum(axis=0) + usual_vector(kind)) / np.float32(len(vectors) + 1)
+    return mean
+
+
+def centred(vectors: Vector, mean: Vector) -> Vector:
+    """Returns unit vectors without their camera's mean. Their products compare looks across cameras."""
+    apart = vectors - mean
+    unit: Vector = apart / np.maximum(np.linalg.norm(apart, axis=-1, keepdims=True), np.float32(1e-6))
+    return unit
