@@ -1,27 +1,110 @@
 """Measures how well appearance tells people and things apart, and what it costs.
 
-python benchmarks/appearance.py SHARED_FOLDER means     # writes percept/appearance/means.json
+    python benchmarks/appearance.py SHARED_FOLDER cars    # claims each car, and watches it return in other light
+    python benchmarks/appearance.py SHARED_FOLDER marks   # marked places in other light, and with people there
+    python benchmarks/appearance.py SHARED_FOLDER cost    # CPU on vtest and memory of two cameras, on and off
+    python benchmarks/appearance.py SHARED_FOLDER means   # writes percept/appearance/means.json
+
+The people are scored by the shared folder's own `bench/looks.py`.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 
 import percept.appearance
 from percept.sources import open_source
 from percept.vision.embedding.dino import Kind, shared_model
 
-PERCEPT = [sys.executable, "-m", "percept"]
+PERCEPT = [os.environ["PERCEPT"]] if "PERCEPT" in os.environ else [sys.executable, "-m", "percept"]
 LABELLED = ("vtest/vtest.avi", "video/MOT17-09/video.mp4", "video/TUD-Stadtmitte/video.mp4")
 ROADS = ("clips/motorway.mp4", "clips/highway.mp4", "clips/night-drive.mp4", "clips/shaking-road.mp4")
+
+
+# A gain, a gamma, and the gains of blue and red.
+LIGHTS = {
+    "the same": (1.0, 1.0, 1.0, 1.0),
+    "dull": (0.75, 1.0, 1.0, 1.0),
+    "bright": (1.25, 1.0, 1.0, 1.0),
+    "evening": (0.85, 1.1, 0.88, 1.08),
+    "overcast": (0.9, 0.85, 1.08, 0.95),
+    "dusk": (0.5, 1.0, 1.05, 0.97),
+}
+
+
+def percept_json(*words: object) -> list[dict]:
+    done = subprocess.run([*PERCEPT, *map(str, words), "--json"], stdout=subprocess.PIPE, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def lit(image: np.ndarray, light: tuple[float, ...], random: np.random.Generator) -> np.ndarray:
+    gain, gamma, blue, red = light
+    shown = 255 * (image / 255) ** gamma * gain * np.array([blue, 1.0, red])
+    return np.clip(shown + random.normal(0, 2, (*image.shape[:2], 1)), 0, 255).astype(np.uint8)
+
+
+def film_cars(source: Path, target: Path, lights: list[tuple[float, ...]]) -> float:
+    """Writes the clip once in each light, each time from other frames. Returns the seconds of one pass."""
+    frames, random = [frame.bgr() for frame in open_source(source)], np.random.default_rng(0)
+    with av.open(str(target), "w") as container:
+        stream = container.add_stream(
+            "libx264", Fraction(25, 6), options={"preset": "veryfast", "threads": "1"}
+        )
+        stream.height, stream.width = frames[0].shape[:2]
+        for number, light in enumerate(lights):
+            before = np.array(lights[max(number - 1, 0)])
+            for index, image in enumerate(frames[(number + 1) % 3 :: 3][:125]):
+                now = before + (light - before) * min(index / 12, 1)
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(lit(image, now, random), "bgr24")))
+        container.mux(stream.encode())
+    return 125 * 6 / 25
+
+
+def which_car(incident: dict, seconds: float) -> str:
+    """The second and the third car pass each other, on the left and in the middle."""
+    t, (left, _, right, _) = incident["t"] % seconds, incident["box"]
+    return "a" if t < 11 else "d" if t > 22 else "b" if left + right < 0.8 else "c"
+
+
+def claim_cars(data: Path) -> None:
+    """Each car has a goal that only its own claim can silence, so one watch tries all four claims."""
+    cars = "abcd"
+    goals = {car: {"when": "appears", "label": "car", "unless": f"car_{car}"} for car in cars}
+    goals["any"] = {"when": "appears", "label": "car"}
+    with tempfile.TemporaryDirectory() as scratch:
+        config, state, looped = (Path(scratch) / name for name in ("watch.yaml", "state", "looped.mp4"))
+        config.write_text(
+            json.dumps(
+                {"cameras": {"cam": {"source": str(data / "clips/cars.mp4"), "fps": 5}}, "goals": goals}
+            )
+        )
+        seconds = film_cars(data / "clips/cars.mp4", looped, list(LIGHTS.values()))
+        for each in percept_json("watch", config, "--state", state):
+            if each["goal"] == "any":
+                claim = each["appearance"], "is", f"car_{which_car(each, seconds)}"
+                percept_json("memory", "assert", *claim, "--state", state)
+        incidents = percept_json("watch", config, "--source", looped, "--state", state)
+    returns, silenced, others, wrongly = Counter(), Counter(), 0, 0
+    for seen in (each for each in incidents if each["goal"] == "any"):
+        fired = {each["goal"] for each in incidents if each["subject"] == seen["subject"]}
+        car, light = which_car(seen, seconds), list(LIGHTS)[int(seen["t"] // seconds)]
+        returns[light] += 1
+        silenced[light] += car not in fired
+        others, wrongly = others + len(cars) - 1, wrongly + len(set(cars) - fired - {car})
+    for light in LIGHTS:
+        print(f"{light:10} {silenced[light]} of {returns[light]} returns silenced")
+    print(f"in all {silenced.total()} of {returns.total()}; other cars: {wrongly} of {others}")
 
 
 def mean_vector(video: Path, rows: Path, kind: Kind) -> np.ndarray:
@@ -57,9 +140,10 @@ def write_means(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("what", choices=["means"])
+    parts = {"cars": claim_cars, "means": write_means}
+    parser.add_argument("what", choices=list(parts))
     given = parser.parse_args()
-    {"means": write_means}[given.what](given.shared / "data")
+    parts[given.what](given.shared.absolute() / "data")
 
 
 if __name__ == "__main__":

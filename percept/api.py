@@ -135,9 +135,9 @@ class Watch:
         Asserted of an appearance, such as `look-2`, it holds for all that match it with a confidence of
         `floor` or more. Returns False where the subject is unknown or gone.
         """
-        text = None if value is None else str(value)
+        loop, text = self._running.frame_loop(camera), None if value is None else str(value)
+        if text is not None and self._running.gallery.lacks(subject):
+            return False
         if attribute.casefold() == "label" and text:
             text = text.casefold()
-        return self._running.frame_loop(camera).apply_assertion(
-            Assertion(0.0, subject, attribute.casefold(), text, floor)
-        )
+        return loop.apply_assertion(Assertion(0.0, subject, attribute.casefold(), text, floor))

@@ -38,6 +38,7 @@ REASON_TEXT: dict[str, str] = {
     Refusal.LOST_TRACK: "got lost from view",
     Refusal.SILENCED: "silenced by an assertion",
     Refusal.SILENCED_LOOKALIKE: "silenced as a look-alike",
+    Refusal.FALSE_ALARM: "marked as a false alarm",
     Refusal.OFF_SCHEDULE: "came outside the schedule",
     Refusal.JUDGED_NO: "turned down by the model",
     Refusal.UNCONFIRMED: "got no answer from the model",

@@ -28,6 +28,7 @@ _MOST_WIDENING = 1.3
 """Things in view together stand apart, and so differ more than two that pass the same spot."""
 CENTRED_SPREAD = 0.1
 """The standard deviation of `centred` similarities between strangers."""
+_SHARED_AT_FIRST = 0.15
 
 
 def pack(views: Vector) -> bytes:
@@ -105,3 +106,13 @@ def centred(vectors: Vector, mean: Vector) -> Vector:
     apart = vectors - mean
     unit: Vector = apart / np.maximum(np.linalg.norm(apart, axis=-1, keepdims=True), np.float32(1e-6))
     return unit
+
+
+def scores_across(here: Vector, there: Vector) -> list[float]:
+    """Scores the last of the people on one camera against each of those on another."""
+    kind = Kind.PERSON
+    alike = centred(there, camera_mean(there, kind)) @ centred(here[-1], camera_mean(here, kind))
+    # What two cameras share makes strangers look alike, until each has seen enough people to remove it.
+    usual = _SHARED_AT_FIRST / math.sqrt(len(here) * len(there))
+    scores: list[float] = ((alike - usual) / CENTRED_SPREAD).tolist()
+    return scores

@@ -74,6 +74,7 @@ class Sighting(NamedTuple):
     until: float
     """Both are Unix times."""
     moved: bool
+    """It arrived, as opposed to being found where it stands."""
     poor: bool
     """Its views are too small or too hidden to compare."""
     ended: bool

@@ -57,6 +57,10 @@ def _hardware(value: object) -> str | None:
     return kind + colon + device.strip()
 
 
+def _auto_as_none(value: object) -> object:
+    return None if isinstance(value, str) and value.strip().casefold() == "auto" else value
+
+
 def _detector_plugins() -> set[str]:
     from importlib.metadata import entry_points
 
@@ -108,6 +112,7 @@ class CameraConfig(Section):
         **dict.fromkeys(("classes", "track", "detect"), "Did you mean 'objects'?"),
         **dict.fromkeys(("verify", "verify_ssl", "tls_verify", "insecure"), "Did you mean 'verify_tls'?"),
         **dict.fromkeys(("snapshot", "snapshot_url", "still_image_url"), "Put its address in 'source'"),
+        **dict.fromkeys(("reid", "embedding", "embeddings"), "Did you mean 'appearance'?"),
         "model": "Did you mean 'detector'?",
         "goals": "'goals' belongs at the top level, with no indentation",
     }
@@ -126,6 +131,7 @@ class CameraConfig(Section):
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
     objects: Labels = ()
     budget: Rate | None = None
+    appearance: Annotated[Flag | None, BeforeValidator(_auto_as_none)] = None
     second_opinion: Flag = False
     decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
     zones: Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Holds the edges of a goal with `confirm` while they wait for the judge's verdict."""
+"""Holds a goal's edges while they wait for the judge's verdict, or for their subjects to be recognised."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ LONGEST_WAIT = 180.0
 
 
 class CandidateEdge(Struct):
-    """A rising edge that fires only if the judge does not answer no."""
+    """A rising edge that has not been decided yet."""
 
     incident: Incident
     """What it would fire as."""
@@ -35,6 +35,8 @@ class CandidateEdges(Struct):
     waiting: list[CandidateEdge] = []
     refused: list[CandidateEdge] = []
     """The latest that were refused for want of an answer. A person's yes still fires them."""
+    held: list[CandidateEdge] = []
+    """Those that wait for their subjects to be recognised, which comes after any verdict."""
 
     def take(self, verdict: JudgeVerdict) -> CandidateEdge | None:
         """Removes and returns the candidate that the verdict is about."""
@@ -56,7 +58,7 @@ class CandidateEdges(Struct):
 
     def defers(self, ended: EpisodeEnded) -> bool:
         """Keeps the end of an episode whose edge still waits, and returns whether it did."""
-        for candidate in self.waiting:
+        for candidate in self.waiting + self.held:
             if candidate.incident.episode == ended.episode.id:
                 candidate.ended = ended
                 return True

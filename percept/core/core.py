@@ -10,13 +10,15 @@ import msgspec
 from percept.common.geometry import Box
 from percept.common.ids import derive_id
 from percept.core.entities import EntityGraph
-from percept.core.entities.entity import Departed
+from percept.core.entities.entity import Departed, Entity
 from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog
-from percept.core.evaluator import GoalEvaluator
+from percept.core.evaluator import GoalEvaluator, own_visit
 from percept.core.goals.base import Scene
 from percept.core.health import CameraHealth
 from percept.core.ignore import ObservationFilter
 from percept.core.inputs import (
+    AppearanceInput,
+    AppearanceSettings,
     Assertion,
     Blind,
     BlindCause,
@@ -26,8 +28,10 @@ from percept.core.inputs import (
     HealthChange,
     Input,
     JudgeVerdict,
+    MarkCheck,
     Naming,
     Observation,
+    Recognition,
     Reconfigure,
     Skipped,
     SourceEnded,
@@ -71,8 +75,11 @@ class Core:
                 return self._dropped(given)
             case Blind():
                 since = self._skip_unwatched(given.t, given.since)
-                lost = self.health.blind(given, since, self.origin)
-                return [BlindSpell(given.t, since, given.cause), *self._with_episode_changes(lost)]
+                edges = [
+                    *self._release_held(given.t, at_once=True),
+                    *self.health.blind(given, since, self.origin),
+                ]
+                return [BlindSpell(given.t, since, given.cause), *self._with_episode_changes(edges)]
             case HealthChange():
                 return self._with_episode_changes(self.health.change(given, self.origin))
             case ClockSync():
@@ -80,8 +87,8 @@ class Core:
                 return []
             case Assertion():
                 return self._assert(given)
-            case Naming():
-                return self._take_naming(given)
+            case Naming() | AppearanceSettings() | Recognition() | MarkCheck():
+                return self._take_result(given)
             case JudgeVerdict():
                 return self._take_verdict(given)
             case Reconfigure():
@@ -117,10 +124,35 @@ class Core:
         """Returns a goal's evaluator, for reading only. Whatever changes it must come as an input."""
         return self._evaluators[goal]
 
+    def held_subjects(self) -> set[str | None]:
+        """Returns the subjects of the edges that wait for them to be recognised."""
+        return {edge.incident.subject for each in self._evaluators.values() for edge in each.candidates.held}
+
+    def own_visit(self, entity: Entity) -> str:
+        """Returns the id of the visit that the entity begins, unless it continues another."""
+        return own_visit(self.log, entity)
+
     def _new_evaluator(self, goal: GoalPlan) -> GoalEvaluator:
         evaluator = GoalEvaluator(self.plan.name, goal, self.log, self.scene_relations)
         evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
         return evaluator
+
+    def _take_result(self, given: Naming | AppearanceInput) -> list[Record]:
+        """Takes what a model has found out beside the frame loop."""
+        if isinstance(given, Naming):
+            return self._take_naming(given)
+        self.graph.take_appearance(given)
+        return self._with_episode_changes(self._release_held(given.t))
+
+    def _release_held(
+        self, t: float, departed: Sequence[Departed] = (), *, at_once: bool = False
+    ) -> list[Record]:
+        return [
+            record
+            for evaluator in self._evaluators.values()
+            if evaluator.candidates.held
+            for record in evaluator.release_held(t, departed, at_once=at_once)
+        ]
 
     def _take_naming(self, naming: Naming) -> list[Record]:
         if self.t is None or (naming.place and self.filter.ignored.hides(naming.place, motion=True)):
@@ -149,7 +181,7 @@ class Core:
         records: list[Record] = [FramesTaken(dropped.t, dropped=dropped.reason, frames=dropped.frames)]
         if cause := _BLINDING.get(dropped.reason):
             records.append(BlindSpell(dropped.t, since, cause))
-        return records + self._with_episode_changes(())
+        return records + self._with_episode_changes(self._release_held(dropped.t))
 
     def _evaluate(
         self, frame: FramesTaken, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
@@ -165,7 +197,7 @@ class Core:
         self, t: float, departed: Sequence[Departed], unexplained: Sequence[Box] = ()
     ) -> list[Record]:
         scene = Scene(t, self._watched, self.graph.entities, departed, unexplained)
-        edges: list[Record] = []
+        edges = self._release_held(t, departed)
         for evaluator in self._evaluators.values():
             if evaluator.candidates.waiting:
                 edges += evaluator.expire_candidates(t, self._watched)
@@ -197,7 +229,7 @@ class Core:
                 for evaluator in self._evaluators.values():
                     if not evaluator.goal.matches_label(entity):
                         records += evaluator.end(entity.symbol, assertion.t, EndReason.RETRACTED)
-        return self._with_episode_changes(records)
+        return self._with_episode_changes(records + self._release_held(assertion.t))
 
     def _reconfigure(self, change: Reconfigure) -> list[Record]:
         """Takes a new plan. A goal that is unchanged carries on, and one that was edited takes its place."""

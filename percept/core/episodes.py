@@ -104,7 +104,7 @@ class EpisodeLog:
     """Keeps each open episode, and the latest closed one of each condition and subject."""
 
     def __init__(self, scope: str = "", *, max_open: int = 8192, max_closed: int = 256) -> None:
-        self._scope, self._max_open, self._max_closed = scope, max_open, max_closed
+        self.scope, self._max_open, self._max_closed = scope, max_open, max_closed
         self._open: dict[_Key, EpisodeState] = {}
         self._closed: dict[_Key, EpisodeState] = {}
         self._definitions: dict[str, str] = {}
@@ -133,7 +133,7 @@ class EpisodeLog:
         number = self._opened[condition] = self._opened.get(condition, 0) + 1
         began = t if since is None else since
         name = derive_id(
-            "ep", self._scope, self._definitions.get(condition, condition), subject, number, began
+            "ep", self.scope, self._definitions.get(condition, condition), subject, number, began
         )
         state = self._open[condition, subject] = EpisodeState(name, condition, subject, value, began, t)
         self._changes.append(EpisodeOpened(t, state.episode()))

@@ -10,18 +10,20 @@ from percept.common.geometry import clamp
 from percept.common.ids import derive_id
 from percept.common.times import rfc3339
 from percept.core.confirmation import MAX_WAITING, CandidateEdge, CandidateEdges, attribute_of
-from percept.core.entities.entity import Entity
-from percept.core.episodes import EndReason, EpisodeEnded, EpisodeLog, EpisodeState
+from percept.core.entities.entity import Departed, Entity
+from percept.core.entities.recognition import parse_look
+from percept.core.episodes import EPSILON, EndReason, EpisodeEnded, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Gate, Refusal, Verdict
 from percept.core.goals import make_goal
 from percept.core.goals.ask import AskGoal
 from percept.core.goals.base import GoalResult, Scene
 from percept.core.goals.late_names import rule_out
+from percept.core.holding import must_wait, nearest_claim
 from percept.core.incidents import Incident
 from percept.core.inputs import JudgeVerdict
 from percept.core.plan import GoalPlan
 from percept.core.questions import UnknownReason
-from percept.core.records import Confirming, Edge, Fired, Refused
+from percept.core.records import Confirming, Edge, Fired, HeldEdge, Refused
 from percept.core.scene_relations import SceneRelations
 
 
@@ -39,7 +41,7 @@ class GoalEvaluator:
     """Passes a goal's results through its gate, with `unless`, `schedule`, `cooldown` and `confirm`."""
 
     def __init__(self, camera: str, plan: GoalPlan, log: EpisodeLog, scene_relations: SceneRelations) -> None:
-        self.camera, self.plan, self._log = camera, plan, log
+        self.camera, self.plan, self._log, self._graph = camera, plan, log, scene_relations.graph
         self.goal, self.gate = make_goal(plan, log, scene_relations), Gate()
         self._on_schedule = True
         self._unnamed: dict[str, bool] = {}
@@ -53,6 +55,8 @@ class GoalEvaluator:
             # A till that was empty all night is news again once the shop opens.
             if self._on_schedule and not was_on and self.goal.about_place:
                 yield from self.end(None, scene.t, EndReason.SCHEDULE_OPENED)
+        if self.gate.marked:
+            yield from self._end_unmarked(scene)
         for result in self._results(scene):
             subject = result.episode.subject or ""
             if result.answer is Answer.UNKNOWN:
@@ -79,6 +83,25 @@ class GoalEvaluator:
         why = UnknownReason.INTERRUPTED if watched is None else UnknownReason.OVERDUE
         for candidate in self.candidates.take_overdue(float("inf") if watched is None else watched):
             yield from self._resolve(candidate, t, Answer.UNKNOWN, why)
+        if watched is None:
+            yield from self.release_held(t, at_once=True)
+
+    def release_held(
+        self, t: float, departed: Sequence[Departed] = (), *, at_once: bool = False
+    ) -> Iterator[Edge | EpisodeEnded]:
+        """Decides the held edges that need wait no longer."""
+        for candidate in list(self.candidates.held):
+            subject = candidate.incident.subject
+            entity = self._entity(subject)
+            if entity and not at_once and self._must_wait(candidate, entity, t):
+                continue
+            self.candidates.held.remove(candidate)
+            last, gone = self.gate.last_fired, (each.entity for each in departed)
+            entity = entity or next((each for each in gone if each.symbol == subject), None)
+            cooling = last is not None and abs(candidate.t - last) < self.plan.cooldown - EPSILON
+            yield self._fire(candidate, t, entity, Refusal.COOLDOWN if cooling else None)
+            if candidate.ended:
+                yield EpisodeEnded(t, candidate.ended.episode)
 
     def end(self, subject: str | None, t: float, reason: EndReason) -> Iterator[Refused]:
         """Ends a subject's episode for a reason that no frame showed. Nothing fires."""
@@ -128,7 +151,7 @@ class GoalEvaluator:
 
     def snapshot(self) -> EvaluatorState:
         encode = msgspec.msgpack.encode
-        candidates = encode(self.candidates) if self.plan.question else b""
+        candidates = encode(self.candidates) if self.plan.question or self.candidates.held else b""
         gate, goal = encode(self.gate), encode(self.goal.state)
         return EvaluatorState(gate, goal, self._on_schedule, candidates, tuple(self._unnamed))
 
@@ -163,6 +186,14 @@ class GoalEvaluator:
             ):
                 yield result
 
+    def _end_unmarked(self, scene: Scene) -> Iterator[Refused]:
+        """Starts afresh with a subject that was refused as a false alarm, and has moved or lost its mark."""
+        marked = {entity.symbol: entity.false_alarm for entity in scene.entities}
+        for subject in [each for each in self.gate.marked if not marked.get(each)]:
+            self.gate.marked.remove(subject)
+            if subject in marked:
+                yield from self.end(subject, scene.t, EndReason.RETRACTED)
+
     def _rearm(self, episode: EpisodeState, t: float) -> Iterator[Refused]:
         if refusal := self.gate.rearm(episode.subject or ""):
             yield Refused(t, self.plan.name, episode.subject, episode.id, refusal)
@@ -180,7 +211,7 @@ class GoalEvaluator:
     def _edge(self, result: GoalResult, scene: Scene, origin: float) -> Edge:
         episode, entity, t = result.episode, result.entity, scene.t
         if refusal := self._refusal(result, t):
-            return Refused(t, self.plan.name, episode.subject, episode.id, refusal)
+            return self._refuse(t, episode.subject, episode.id, refusal)
         confidence = self.goal.score_of(entity) if entity and result.confidence is None else result.confidence
         incident = Incident(
             # An episode fires at most once, and its id covers the run, camera, goal and subject.
@@ -197,12 +228,52 @@ class GoalEvaluator:
             zone=self.plan.zone,
         )
         incident = _with_subject(entity, self.goal.label_of(entity), incident) if entity else incident
+        if entity:
+            incident = msgspec.structs.replace(incident, visit=own_visit(self._log, entity))
+        candidate = CandidateEdge(incident, t, scene.watched)
         if self.plan.question and not isinstance(self.goal, AskGoal):
-            return self._request_confirmation(
-                CandidateEdge(incident, t, scene.watched), entity, self.plan.question
-            )
-        self.gate.last_fired = t
+            return self._request_confirmation(candidate, entity, self.plan.question)
+        return self._fire_or_hold(candidate, t, entity)
+
+    def _refuse(self, t: float, subject: str | None, episode: str, refusal: Refusal) -> Refused:
+        if refusal is Refusal.FALSE_ALARM and subject and subject not in self.gate.marked:
+            self.gate.marked.append(subject)
+        return Refused(t, self.plan.name, subject, episode, refusal)
+
+    def _entity(self, subject: str | None) -> Entity | None:
+        return next((entity for entity in self._graph.entities if entity.symbol == subject), None)
+
+    def _must_wait(self, candidate: CandidateEdge, entity: Entity, t: float) -> bool:
+        waits = must_wait(self.plan, entity, self._graph.recognitions, t, t - candidate.t)
+        return waits and not self.goal.silenced(entity)
+
+    def _fire_or_hold(self, candidate: CandidateEdge, t: float, entity: Entity | None) -> Edge:
+        if entity and self._must_wait(candidate, entity, t) and self._entity(entity.symbol):
+            self.candidates.held.append(candidate)
+            return HeldEdge(t, candidate.incident)
+        return self._fire(candidate, t, entity)
+
+    def _fire(
+        self, candidate: CandidateEdge, t: float, entity: Entity | None, refusal: Refusal | None = None
+    ) -> Fired | Refused:
+        """Fires the candidate with what is known of its subject by now, unless that silences it."""
+        incident = candidate.incident
+        if refusal := (entity and self.goal.silenced(entity)) or refusal:
+            return self._refuse(t, incident.subject, incident.episode, refusal)
+        self.gate.last_fired = max(candidate.t, self.gate.last_fired or candidate.t)
+        if entity and self._graph.recognitions.settings.recognises:
+            incident = self._with_recognition(incident, entity)
         return Fired(t, incident)
+
+    def _with_recognition(self, incident: Incident, entity: Entity) -> Incident:
+        replace, recognitions = msgspec.structs.replace, self._graph.recognitions
+        incident = _with_appearance(entity, incident)
+        if (found := recognitions.of.get(entity.symbol)) and found.visit:
+            incident = replace(incident, visit=found.visit, visit_confidence=found.visit_confidence)
+        if near := nearest_claim(self.plan, entity.symbol, recognitions):
+            reason = f"{incident.verdict.reason}, and looks like {'yours' if parse_look(near) else near}"
+            incident = replace(incident, looks_like=near, verdict=replace(incident.verdict, reason=reason))
+        return incident
 
     def _request_confirmation(self, candidate: CandidateEdge, entity: Entity | None, question: str) -> Edge:
         said = entity.attributes.get(attribute_of(question)) if entity else None
@@ -216,13 +287,13 @@ class GoalEvaluator:
     def _resolve(
         self, candidate: CandidateEdge, t: float, answer: Answer, doubt: UnknownReason | None
     ) -> Iterator[Edge | EpisodeEnded]:
-        yield self._decide(candidate, t, answer, doubt)
-        if candidate.ended:
+        yield (edge := self._decide(candidate, t, answer, doubt))
+        if candidate.ended and not isinstance(edge, HeldEdge):
             yield EpisodeEnded(t, candidate.ended.episode)
 
     def _decide(
         self, candidate: CandidateEdge, t: float, answer: Answer, doubt: UnknownReason | None
-    ) -> Fired | Refused:
+    ) -> Edge:
         """Fires or refuses a candidate. The incident keeps the time and the box of its edge."""
         incident, last = candidate.incident, self.gate.last_fired
         overtaken = last is not None and last > candidate.t
@@ -236,19 +307,27 @@ class GoalEvaluator:
             self.candidates.keep_refused(candidate)
         if refusal:
             return Refused(t, self.plan.name, incident.subject, incident.episode, refusal)
-        self.gate.last_fired = last if overtaken else candidate.t
         doubt = None if answer is Answer.YES else doubt or UnknownReason.UNSURE
         outcome = f"unconfirmed ({doubt.replace('_', ' ')})" if doubt else "confirmed"
         verdict = msgspec.structs.replace(incident.verdict, reason=f"{incident.verdict.reason}, {outcome}")
-        return Fired(t, msgspec.structs.replace(incident, verdict=verdict, unconfirmed=doubt))
+        candidate.incident = msgspec.structs.replace(incident, verdict=verdict, unconfirmed=doubt)
+        return self._fire_or_hold(candidate, t, self._entity(incident.subject))
+
+
+def own_visit(log: EpisodeLog, entity: Entity) -> str:
+    return derive_id("visit", log.scope, entity.symbol)
 
 
 def _with_subject(entity: Entity, label: str, incident: Incident) -> Incident:
+    box = tuple(round(side, 4) for side in clamp(entity.box))
+    return _with_appearance(
+        entity, msgspec.structs.replace(incident, subject=entity.symbol, label=label, box=box)
+    )
+
+
+def _with_appearance(entity: Entity, incident: Incident) -> Incident:
     return msgspec.structs.replace(
         incident,
-        subject=entity.symbol,
-        label=label,
-        box=tuple(round(side, 4) for side in clamp(entity.box)),
         appearance=entity.appearance,
         appearance_confidence=round(entity.appearance_confidence, 2) if entity.appearance else None,
         resumes=entity.resumes,

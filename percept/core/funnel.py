@@ -39,6 +39,7 @@ class Bound(StrEnum):
     BACKLOG = "backlog_shed"
     QUESTIONS = "question_evicted"
     APPEARANCES = "appearance_evicted"
+    UNRECOGNISED = "entity_unrecognised"
     UNANNOUNCED = "incident_unannounced"
     RESENT = "frame_sent_again"
 

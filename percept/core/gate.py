@@ -35,6 +35,7 @@ class Refusal(StrEnum):
     LOST_TRACK = "lost_track"
     SILENCED = "silenced"
     SILENCED_LOOKALIKE = "silenced_lookalike"
+    FALSE_ALARM = "marked_false_alarm"
     OFF_SCHEDULE = "off_schedule"
     COOLDOWN = "cooldown"
     JUDGED_NO = "judged_no"
@@ -51,6 +52,8 @@ class Gate(Struct):
     held_back: dict[str, Refusal] = field(name="doubts", default_factory=dict)
     """What holds each candidate back. It is refused for that if it turns to no without having risen."""
     last_fired: float | None = None
+    marked: list[str] = []
+    """The subjects that were refused as false alarms. Each gets a new episode if it stops being one."""
 
     def rises(self, subject: str) -> bool:
         """Takes a yes, and returns True if that is a rising edge."""

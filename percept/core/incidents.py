@@ -45,6 +45,12 @@ class Incident(msgspec.Struct, frozen=True):
     """The file that it is in, where its camera's source is a folder or a glob."""
     recording_t: float | None = None
     """The seconds into that file, if it is a video whose folder is joined. `t` counts from the first file."""
+    visit: str | None = None
+    """Shared by the incidents of one subject, and of whoever is taken for it on the site's other cameras."""
+    visit_confidence: float | None = None
+    """How sure it is that the subject continues that visit. None where it began the visit."""
+    looks_like: str | None = None
+    """The claim that the subject was near to, though not near enough to be silenced."""
 
     @property
     def epoch(self) -> float:

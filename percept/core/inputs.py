@@ -223,6 +223,42 @@ class Naming(_Input, frozen=True, tag="Naming"):
     """Where a piece of the background was taken away, which the observation's `uncovered` then left out."""
 
 
+class AppearanceSettings(_Input, frozen=True, tag="AppearanceSettings"):
+    """Says which inputs will come about each new entity, so that its edges can wait for them."""
+
+    series: int = 0
+    """The series in which the camera numbers its own appearances, which go by colour."""
+    recognises: bool = False
+    """A `Recognition` will come, and takes the place of colour."""
+    checks_marks: bool = False
+    """A `MarkCheck` will come."""
+
+
+class Recognition(_Input, frozen=True, tag="Recognition"):
+    """What the site's gallery makes of an entity's views so far."""
+
+    subject: str
+    clear_views: int = 0
+    last: bool = False
+    """No better one will follow."""
+    appearance: str | None = None
+    confidence: float = 0.0
+    own: str | None = None
+    """The name of its own views. It differs from `appearance` where it looks like an earlier entity."""
+    matches: dict[str, float] = {}
+    """Its confidence for each claimed appearance that it is near."""
+    visit: str | None = None
+    visit_confidence: float | None = None
+
+
+class MarkCheck(_Input, frozen=True, tag="MarkCheck"):
+    """Whether an entity is a thing that was marked as a false alarm."""
+
+    subject: str
+    mark: str | None = None
+    """The marked incident."""
+
+
 class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
     """A new config has changed the camera's plan."""
 
@@ -234,7 +270,8 @@ class SourceEnded(_Input, frozen=True, tag="End"):
 
 
 FrameInput = Observation | Skipped | Dropped
-_AboutEntity = Assertion | Naming
+AppearanceInput = AppearanceSettings | Recognition | MarkCheck
+_AboutEntity = Assertion | Naming | AppearanceInput
 Input = (
     FrameInput | Blind | HealthChange | ClockSync | _AboutEntity | JudgeVerdict | Reconfigure | SourceEnded
 )

@@ -58,6 +58,14 @@ class Confirming(Struct, frozen=True, tag="Confirming"):
         return JudgeVerdict(self.t, goal, self.question, self.t, Answer.UNKNOWN, subject=subject, doubt=doubt)
 
 
+class HeldEdge(Struct, frozen=True, tag="Held"):
+    """An edge waits a moment for its subject to be recognised."""
+
+    t: float
+    incident: Incident
+    """What it would fire as."""
+
+
 class BlindSpell(Struct, frozen=True, tag="BlindSpell"):
     """The camera was not watched from `since` to `t`."""
 
@@ -101,7 +109,7 @@ class EpisodeRated(Struct, frozen=True, tag="Rated"):
     surprise: float
 
 
-Edge = Refused | Fired | Confirming
+Edge = Refused | Fired | Confirming | HeldEdge
 _Added = PresenceChange | EpisodeRated
 Record = Asserted | FramesTaken | EpisodeOpened | EpisodeEnded | Edge | Departed | BlindSpell | _Added
 
@@ -113,7 +121,7 @@ def goal_of(record: Record) -> str | None:
             return record.episode.condition
         case Refused():
             return record.goal
-        case Fired() | Confirming():
+        case Fired() | Confirming() | HeldEdge():
             return record.incident.goal
     return None
 
@@ -125,6 +133,6 @@ def episode_of(record: Record) -> str | None:
             return record.episode.id
         case Refused():
             return record.episode
-        case Fired() | Confirming():
+        case Fired() | Confirming() | HeldEdge():
             return record.incident.episode
     return None

@@ -11,7 +11,7 @@ class SceneRelations:
     """Combines the graph's relations with the camera's zones."""
 
     def __init__(self, graph: EntityGraph, zones: dict[str, Polygon]) -> None:
-        self._graph = graph
+        self.graph = graph
         self.set_zones(zones)
 
     def set_zones(self, zones: dict[str, Polygon]) -> None:
@@ -22,15 +22,15 @@ class SceneRelations:
 
     def occupancy(self) -> dict[str, int]:
         """Returns how many entities each zone holds, hidden ones included."""
-        zones = [zone for entity in self._graph.entities for zone in self.zones_of(entity)]
+        zones = [zone for entity in self.graph.entities for zone in self.zones_of(entity)]
         return {zone: zones.count(zone) for zone in self.zones}
 
     def related(self, entity: Entity, kind: RelationKind) -> list[Entity]:
         symbols = {
-            relation.other for relation in self._graph.relations(entity.number) if relation.kind is kind
+            relation.other for relation in self.graph.relations(entity.number) if relation.kind is kind
         }
-        return [other for other in self._graph.entities if other.symbol in symbols]
+        return [other for other in self.graph.entities if other.symbol in symbols]
 
     def relations(self, entity: Entity) -> tuple[Relation, ...]:
         zones = (Relation(RelationKind.IN, zone) for zone in self.zones_of(entity))
-        return *zones, *self._graph.relations(entity.number)
+        return *zones, *self.graph.relations(entity.number)

@@ -39,6 +39,7 @@ BOUNDS: dict[str, str] = {
     Bound.BACKLOG: BLIND_CAUSES[BlindCause.BACKLOG_SHED],
     Bound.QUESTIONS: "Too many questions were open, so the oldest went. See: percept questions",
     Bound.APPEARANCES: "The appearances unseen for longest were forgotten. Those with an assertion go last",
+    Bound.UNRECOGNISED: "Too much was in view at once to compare it all, so some of it alerted unchecked",
     Bound.RESENT: "They were dated in time that an earlier watch took. If they were new, check their 't'",
     Bound.UNANNOUNCED: "What reads the watch's output fell behind. They are stored: percept incidents",
 }
@@ -89,7 +90,10 @@ REFUSALS: dict[str, SettingAdvice] = {
         "fps", "Raise 'fps', and 'budget' if it is set, so that things are followed more closely"
     ),
     Refusal.SILENCED: SettingAdvice("unless", "Remove 'unless', or retract the assertion"),
-    Refusal.SILENCED_LOOKALIKE: SettingAdvice("unless", "Remove 'unless', or raise the assertion's floor"),
+    Refusal.SILENCED_LOOKALIKE: SettingAdvice(
+        "unless", "Remove 'unless', or the example. See: percept claims"
+    ),
+    Refusal.FALSE_ALARM: SettingAdvice(None, "Take the mark back to hear of it again. See: percept claims"),
     Refusal.OFF_SCHEDULE: SettingAdvice("schedule", "Widen 'schedule', and check 'timezone'"),
     Refusal.COOLDOWN: SettingAdvice("cooldown", "Lower 'cooldown'"),
     Refusal.JUDGED_NO: SettingAdvice(

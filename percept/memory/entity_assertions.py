@@ -8,7 +8,11 @@ from __future__ import annotations
 from msgspec import Struct
 from msgspec.structs import replace
 
+from percept.appearance.marked import MarkedByCamera
+from percept.appearance.series import sighting_numbers
+from percept.appearance.sightings import reading
 from percept.common.errors import InputError
+from percept.core.entities.recognition import parse_look
 from percept.core.inputs import Assertion
 from percept.memory.facts import Claim, Fact, FactStatus, key_of
 from percept.memory.memory import Memory
@@ -21,6 +25,8 @@ _NO_ATTRIBUTES = BUILT_IN.keys() - {"is", "owner", "label", "state", "has"}
 
 AssertionsByRun = dict[tuple[str, str], tuple[Assertion, ...]]
 """Assertions by camera and run."""
+WHOLE_SITE = "", ""
+"""In place of a camera and a run, for the appearances of the site's gallery."""
 
 
 class EntityAssertions(Struct, frozen=True):
@@ -28,16 +34,23 @@ class EntityAssertions(Struct, frozen=True):
 
     all_time: AssertionsByRun = {}
     since_start: AssertionsByRun = {}
+    marked: MarkedByCamera = {}
+    """The things that are marked as false alarms."""
 
     def of(self, camera: str, run: str, *, resumed: bool) -> tuple[Assertion, ...]:
-        """Returns a run's assertions. A recording starts afresh, and gets only those made meanwhile."""
-        return (self.all_time if resumed else self.since_start).get((camera, run), ())
+        """Returns a run's assertions. A recording starts afresh, and of its own gets those made meanwhile."""
+        own = (self.all_time if resumed else self.since_start).get((camera, run), ())
+        return *self.all_time.get(WHOLE_SITE, ()), *own
 
 
 def bind_to_entity(memory: Memory, claim: Claim) -> Claim:
-    """Binds a claim about a symbol such as `car-3` or `look-2` to the camera and run that have it."""
+    """Binds a claim about a symbol such as `car-3` or `look-2` to the site, or to a camera and run."""
+    symbol = memory.keys_of(claim.subject)[0]
+    if parse_look(symbol):
+        with reading(memory.state) as sightings:
+            if sightings.numbered(sighting_numbers(sightings, [symbol]).values()):
+                return replace(claim, camera=None, details=claim.details | {"symbol": symbol})
     with History(memory.state) as history:
-        symbol = memory.keys_of(claim.subject)[0]
         runs = history.stays.runs_with(symbol)
     if claim.camera:
         runs = {camera: run for camera, run in runs.items() if camera.casefold() == claim.camera.casefold()}
@@ -64,6 +77,12 @@ def assertion_of(fact: Fact) -> Assertion | None:
     return Assertion(0.0, symbol, name, value if fact.status is FactStatus.STANDING else None, floor)
 
 
+def claimed_names(memory: Memory) -> list[str]:
+    """Returns every symbol about which a person has ever asserted something."""
+    query = "SELECT DISTINCT details ->> 'symbol' FROM facts WHERE committed_by IS NOT NULL"
+    return [name for (name,) in memory.rows(query) if isinstance(name, str)]
+
+
 def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsByRun:
     """Returns the latest assertion on each attribute.
 
@@ -77,7 +96,9 @@ def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsB
     )
     latest: dict[tuple[str, str], dict[tuple[str, str], Assertion]] = {}
     for fact in facts:
-        if fact.camera and (assertion := assertion_of(fact)):
-            run = latest.setdefault((fact.camera, fact.details.get("run", "")), {})
+        if assertion := assertion_of(fact):
+            run = latest.setdefault(
+                (fact.camera, fact.details.get("run", "")) if fact.camera else WHOLE_SITE, {}
+            )
             run.setdefault((assertion.subject, assertion.attribute), assertion)
     return {run: tuple(assertion.values()) for run, assertion in latest.items()}

@@ -12,6 +12,7 @@ from percept.core.plan import CameraPlan
 from percept.runtime.processors import ProcessorFactory
 from percept.sources import open_source
 from percept.sources.base import Source
+from percept.vision.embedding import dino
 from percept.vision.processor import FrameProcessor
 
 _RELEASED_BUDGET = 1.0
@@ -40,6 +41,16 @@ class OpenCamera:
     """Whether its source can be opened again. Stdin and a caller's own frames can't."""
     judge: JudgeConfig | None = None
     """None where no goal asks."""
+    appearance: bool | None = None
+    """The config's key, where None is `auto`."""
+
+    @property
+    def recognises(self) -> bool:
+        """Whether the appearance model is used. By default that is where it has something to tell apart."""
+        if self.appearance is not None or not self.source.info.pixels:
+            return bool(self.appearance and self.source.info.pixels)
+        claims_matter = self.detector == "motion" and any(goal.unless for goal in self.plan.goals)
+        return (self.neural or claims_matter) and dino.is_installed()
 
     @property
     def goals(self) -> tuple[str, ...]:
@@ -94,6 +105,7 @@ def open_camera(
         resumable=source.info.live or piped,
         reopenable=not (own or piped),
         judge=judge,
+        appearance=settings.appearance,
     )
 
 

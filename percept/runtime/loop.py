@@ -17,11 +17,14 @@ from percept.common.errors import InputError
 from percept.common.units import counted, format_duration
 from percept.core.core import Core
 from percept.core.episodes import EndReason, EpisodeEnded
+from percept.core.funnel import Bound
 from percept.core.inputs import Assertion, Input, Reconfigure
 from percept.core.presence import PresenceReporter
-from percept.core.records import Asserted, Fired, Record
+from percept.core.records import Asserted, Fired, HeldEdge, Record, Refused, episode_of
 from percept.core.sparse import SparseFrames, sparse_warning
+from percept.memory.entity_assertions import EntityAssertions
 from percept.memory.novelty import NoveltyRater
+from percept.runtime.appearances import recogniser_for
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
 from percept.runtime.joined_run import joined_run
@@ -97,11 +100,13 @@ class FrameLoop:
         self._preview = PreviewRecorder(services.previews, live=live)
         self._checkpoints = ProcessorCheckpoints(services.checkpoints, name)
         self._batcher = Batcher(self._run, self._novelty, services.writer)
+        self._recogniser = recogniser_for(camera, services)
         self._sparse_frames = SparseFrames()
         self._questions: QuestionScheduler | None = None
         """None unless a goal asks the judge."""
 
         self._lock = threading.Lock()
+        self._said: EntityAssertions | None = None
         self._assertions: tuple[Assertion, ...] = ()
         self._first_t: float | None = None
         self._ticked_at = time.monotonic()
@@ -148,9 +153,25 @@ class FrameLoop:
             self._flush()
         self._start_step(item.t)
         step = process_item(item, self.camera.processor, self.core)
+        self._recognise(step)
         self._record(step)
         if self._questions:
             self._questions.observe(step, self.stop)
+
+    def _recognise(self, step: Step) -> None:
+        """Adds to a frame's step what is found out about its entities in time."""
+        self._recogniser.observe(step.frame, step.records, self.core)
+        for given in self._recogniser.results(self.core):
+            records = self.core.step(given)
+            self._recogniser.note(records, self.core)
+            decided = {episode_of(each) for each in records if isinstance(each, Fired | Refused)}
+            step.records[:] = [
+                each
+                for each in step.records
+                if not (isinstance(each, HeldEdge) and episode_of(each) in decided)
+            ]
+            step.inputs.append(given)
+            step.records.extend(records)
 
     def _pass_over(self, item: FeedItem) -> None:
         if isinstance(item, Frame | Detected):
@@ -176,6 +197,7 @@ class FrameLoop:
         # A recording's verdict belongs to its next step, so one that is stopped while it waits loses none.
         if not self.info.fingerprint:
             self._apply_assertions_and_verdicts()
+            self._apply(self._recogniser.results(self.core))
         self._ticked_at = time.monotonic()
         self._preview.update(self.core, self._ticked_at)
         if self._batcher.is_due(self._ticked_at):
@@ -202,16 +224,21 @@ class FrameLoop:
 
     def _apply_assertions_and_verdicts(self) -> None:
         core = self.core
-        assertions = self._services.assertions().of(core.plan.name, core.run, resumed=self._run.resumable)
-        if assertions is not self._assertions and core.t is not None:
-            applied, self._assertions = set(self._assertions), assertions
-            self._apply(replace(each, t=core.t) for each in assertions if each not in applied)
+        if (said := self._services.assertions()) is not self._said and self._first_t is not None:
+            t = self._first_t if core.t is None else core.t
+            self._apply(self._recogniser.settings(core, said.marked.get(core.plan.name, ()), t))
+            if core.t is not None:
+                assertions = said.of(core.plan.name, core.run, resumed=self._run.resumable)
+                applied, self._assertions, self._said = set(self._assertions), assertions, said
+                self._apply(replace(each, t=core.t) for each in assertions if each not in applied)
         if self._questions:
             self._apply(self._questions.verdicts())
 
     def _apply(self, inputs: Iterable[Input]) -> None:
         for given in inputs:
-            self._record(apply_input(given, self.core))
+            step = apply_input(given, self.core)
+            self._recogniser.note(step.records, self.core)
+            self._record(step)
 
     def _flush(self, *, last: bool = False) -> None:
         self._trace.flush(self.camera, self.core, self._run.counting)
@@ -221,6 +248,8 @@ class FrameLoop:
         core = self.core
         if core.t is None:
             return
+        if skipped := self._recogniser.take_skipped():
+            self._services.writer.reached(core.plan.name, Bound.UNRECOGNISED, skipped)
         if core.plan.zones:
             self._services.occupancy(core.plan.name, core.scene_relations.occupancy())
         if self._run.resumable and self.camera.processor is not None:
@@ -229,6 +258,9 @@ class FrameLoop:
     def _finish(self) -> None:
         with self._lock:
             self._ended = True
+            self._recogniser.finish(self.core, ended=self.ran_out and not self._run.resumable)
+            if self.ran_out or not self.info.fingerprint:
+                self._apply(self._recogniser.last_results(self.core))
             if self._questions and self.ran_out:
                 self._questions.wait(self.stop)
             if self.ran_out and (inputs := self._run.final_inputs()):
@@ -245,6 +277,7 @@ class FrameLoop:
         self._ended = True
         if self._questions:
             self._questions.close()
+        self._recogniser.close()
         self._trace.close(self.core.plan.name)
         self._capture.close(wait=self.ran_out)
         self.camera.source.close()
@@ -264,6 +297,8 @@ class FrameLoop:
     def progress(self, name: str | None = None) -> Progress:
         camera, ended = self.core.plan.name, self._ended
         problems = [str(fault) for fault in self.core.health.faults]
+        if self._recogniser.problem:
+            problems.append(self._recogniser.problem)
         if self.stalled:
             problems.append("the frame loop has stalled")
         warnings = list(self.camera.source.warnings()) if ended else []

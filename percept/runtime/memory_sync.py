@@ -19,9 +19,10 @@ from percept.common.times import local_date
 from percept.config import Config
 from percept.core.incidents import Incident
 from percept.memory.camera_facts import observe
-from percept.memory.entity_assertions import EntityAssertions, stored_assertions
+from percept.memory.entity_assertions import WHOLE_SITE, EntityAssertions, stored_assertions
 from percept.memory.memory import Memory
 from percept.memory.trust import bundles
+from percept.runtime.appearances import AppearanceUpkeep
 from percept.runtime.state_monitor import StateMonitor
 from percept.store.database import StoreError, is_damage
 from percept.store.state import State
@@ -46,10 +47,12 @@ class MemorySync:
         config: Callable[[], Config],
         announce: Callable[[Sequence[Incident]], None],
         monitor: StateMonitor,
+        appearances: AppearanceUpkeep,
     ) -> None:
         """`announce` stores and delivers incidents that no camera raised."""
         self.problems: dict[str, str] = {}
         self._state, self._config, self._announce, self._monitor = state, config, announce, monitor
+        self._appearances = appearances
         self._began, self._reconciled_at = time.time(), time.monotonic()
         self.assertions = EntityAssertions()
         self._read_versions: object = None
@@ -74,6 +77,9 @@ class MemorySync:
         self._once("written", partial(self._write, last=True))
         self._read_versions = None
         self._once("read", self._read)
+
+    def all_problems(self) -> list[str]:
+        return list(filter(None, (*self.problems.values(), self._appearances.problem)))
 
     def _once(self, what: str, job: Callable[[], None]) -> bool:
         """Returns whether the job succeeded."""
@@ -109,7 +115,9 @@ class MemorySync:
         if versions and versions == self._read_versions and not due:
             return
         with self._open() as memory:
-            assertions = EntityAssertions(stored_assertions(memory), stored_assertions(memory, self._began))
+            all_time = stored_assertions(memory)
+            marked = self._appearances.update(memory, all_time.get(WHOLE_SITE, ()))
+            assertions = EntityAssertions(all_time, stored_assertions(memory, self._began), marked)
             # Cameras notice a change by the object's identity.
             if assertions != self.assertions:
                 self.assertions = assertions

@@ -16,7 +16,7 @@ from percept.core.core import Core
 from percept.core.entities import Departed, Entity
 from percept.core.episodes import EpisodeOpened
 from percept.core.inputs import CameraFault, Input
-from percept.core.records import Confirming, EpisodeRated, Fired, FramesTaken, Record
+from percept.core.records import Confirming, EpisodeRated, Fired, FramesTaken, HeldEdge, Record
 from percept.judge.protocols import CheckpointStore
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import PreviewSink, TraceSink
@@ -78,12 +78,12 @@ class EvidenceRecorder:
                 boxes = (clamp(each.box) for each in core.graph.entities if each.symbol == episode.subject)
                 note = self._annotation(core, episode.condition, episode.subject, next(boxes, None), record.t)
                 capture.episode_opened(episode.id, record.t, self._frame, note)
-            case Confirming(incident=incident):
+            case Confirming(incident=incident) | HeldEdge(incident=incident):
                 note = self._annotation(core, incident.goal, incident.subject, incident.box, record.t)
                 capture.candidate(incident.episode, record.t, self._frame, note)
             case Fired(incident=incident):
                 note = self._annotation(core, incident.goal, incident.subject, incident.box, record.t)
-                # An incident that waited for the judge is pictured as of its edge.
+                # An incident that waited is pictured as of its edge.
                 t = incident.t if record.t - incident.t > PATH_STEP else record.t
                 store = capture.tally if incident.goal in core.plan.tallies else capture.incident
                 handles = store(incident.episode, t, self._frame, note)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from percept.appearance.gallery import AppearanceService
     from percept.capture.storage import EvidenceSink
     from percept.config.judge import JudgeConfig
     from percept.core.funnel import Bound
@@ -61,6 +62,7 @@ class CameraServices:
     previews: PreviewSink
     questions: QuestionStore
     replies: ReplyCache
+    appearances: AppearanceService
     traces: Callable[[], TraceSink]
     """Makes a new sink for each run of a camera."""
     judge: Callable[[JudgeConfig, bool], JudgeClient]

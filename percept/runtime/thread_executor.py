@@ -115,6 +115,9 @@ class ThreadExecutor:
     def _must_restart(self, name: str, config: Config) -> bool:
         if not self.loops[name].camera.reopenable:
             return False
+        camera = self.loops[name].camera
+        if replace(camera, plan=config.plan(name)).recognises != camera.recognises:
+            return True
         shapes = {"zones", "lines"}
         before, after = (each.cameras[name].model_dump(exclude=shapes) for each in (self._config, config))
         return before != after or detector_of(self._config, name) != detector_of(config, name)

@@ -7,15 +7,18 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from evidence import EvidenceError, EvidenceStore
+from percept.appearance.gallery import SiteGallery
 from percept.common.errors import InputError, PerceptError, suggest
 from percept.config import Config
 from percept.config.config import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
+from percept.runtime.appearances import AppearanceUpkeep, earlier_names
 from percept.runtime.executor import Executor, ExecutorContext, Progress
 from percept.runtime.formats import refuse_newer_state
 from percept.runtime.judges import JudgeCache
@@ -80,7 +83,9 @@ class RunningWatch:
             self._record = stack.enter_context(closing(TraceFile.named_by_user(record))) if record else None
             Previews(state).begin(config.path, config.cameras)
             self._ledger.apply_config(config.cameras, config.timezone)
-            self._memory_sync = MemorySync(state, lambda: self._config, writer.announce, monitor)
+            self.gallery = SiteGallery(state, partial(earlier_names, state))
+            upkeep = AppearanceUpkeep(lambda: self._config, writer.reached)
+            self._memory_sync = MemorySync(state, lambda: self._config, writer.announce, monitor, upkeep)
             executor.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
             stack.callback(monitor.stop)
             monitor.start(self._check_state, self.problems, self._fail)
@@ -138,7 +143,7 @@ class RunningWatch:
             found.append(problem.message)
         if cause := self._evidence.problem:
             found.append(f"evidence cannot be stored: {cause}")
-        found += [*self._monitor.problems(), *self._memory_sync.problems.values()]
+        found += [*self._monitor.problems(), *self._memory_sync.all_problems()]
         return found + self._dispatcher.problems() + self.outside_problems()
 
     def recent_losses(self) -> list[str]:
@@ -181,6 +186,7 @@ class RunningWatch:
             previews=Previews(self.state),
             questions=Questions(self.state),
             replies=StoredReplies(self.state),
+            appearances=self.gallery,
             traces=lambda: ChunkWriter(self._segments, self._record, self._writer.reached),
             judge=JudgeCache(self.state).judge,
             assertions=lambda: self._memory_sync.assertions,

@@ -51,6 +51,11 @@ class StayReader:
         column = "appearance" if symbol.startswith("look-") else "subject"
         return dict(self._rows(f"SELECT camera, run FROM stays WHERE {column} = ? ORDER BY seq", symbol))
 
+    def appearances(self) -> list[str]:
+        return [
+            row[0] for row in self._rows("SELECT DISTINCT appearance FROM stays WHERE appearance NOTNULL")
+        ]
+
     def cited_for(self, stay: Stay, most: int) -> tuple[list[str], float | None]:
         """Returns the ids of the stay's episodes, incidents and pictures, and their highest surprise."""
         found = self._rows(

@@ -1,4 +1,4 @@
-"""Groups entities that look alike, in a bounded gallery of appearance embeddings."""
+"""Groups one camera's entities by the embeddings that come with their detections, such as colours."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
+from percept.core.entities.recognition import look_name
 from percept.core.entities.track import Track
 
 MAX_APPEARANCES = 256
@@ -37,10 +38,12 @@ class Appearance(Struct):
     used: float
     attributes: dict[str, tuple[str, float]] = {}
     """Each asserted value, with its floor."""
+    series: int = 1
+    """0 gives it no name, since the site's gallery names appearances instead."""
 
     @property
-    def symbol(self) -> str:
-        return f"look-{self.number}"
+    def symbol(self) -> str | None:
+        return look_name(self.series, self.number) if self.series else None
 
     def inherits(self, confidence: float) -> bool:
         """Whether a link of this confidence inherits anything."""
@@ -52,6 +55,16 @@ class Gallery(Struct):
 
     appearances: dict[int, Appearance] = field(name="looks", default_factory=dict)
     created: int = 0
+    series: int = 1
+
+    def name_in(self, series: int) -> None:
+        """Names new appearances in this series. Those that have a name keep it."""
+        self.series = series
+        for entry in self.appearances.values():
+            entry.series = entry.series or series
+
+    def name_of(self, number: int) -> str | None:
+        return entry.symbol if (entry := self.appearances.get(number)) else None
 
     def find(self, symbol: str) -> Appearance | None:
         return next((entry for entry in self.appearances.values() if entry.symbol == symbol), None)
@@ -101,7 +114,7 @@ class Gallery(Struct):
             ]
         self.created += 1
         entry = self.appearances[self.created] = Appearance(
-            self.created, track.label, track.embedding, track.number, track.last_seen
+            self.created, track.label, track.embedding, track.number, track.last_seen, series=self.series
         )
         return entry
 

@@ -35,7 +35,7 @@ class Entity(Struct, frozen=True):
     appearance: str | None = None
     """Its appearance identity, such as `look-2`, shared by things that look the same."""
     appearance_confidence: float = 0.0
-    """The cosine similarity between how it looks and that appearance."""
+    """How sure it is that it has that appearance. By colour, this is a cosine similarity."""
     resumes: str | None = None
     """The lost entity that it may be. Continuity was broken, so the graph does not claim it."""
     travelled: bool = False
@@ -52,6 +52,8 @@ class Entity(Struct, frozen=True):
     """Those labels that it may still be named with."""
     detector_label: str | None = None
     """Where `label` is such a name: what the detector is sure of, or else the name again."""
+    false_alarm: str | None = None
+    """The incident that marked this thing, in this place, as a false alarm."""
 
 
 class TrackedBox(Struct, frozen=True):

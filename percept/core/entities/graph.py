@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from percept.common.errors import InputError
@@ -19,9 +19,19 @@ from percept.core.entities.confirmation import confirm
 from percept.core.entities.entity import Departed, Departure, Entity, Relation, TrackedBox
 from percept.core.entities.kalman import RATE
 from percept.core.entities.naming import take_answer, with_naming
+from percept.core.entities.recognition import MAX_CLAIMED, Recognitions, parse_look
 from percept.core.entities.track import TRAVELLED, Track, at_edge
 from percept.core.entities.tracker import Tracker, TrackerState
-from percept.core.inputs import MOTION_LABEL, Assertion, Naming, Observation
+from percept.core.inputs import (
+    MOTION_LABEL,
+    AppearanceInput,
+    AppearanceSettings,
+    Assertion,
+    MarkCheck,
+    Naming,
+    Observation,
+    Recognition,
+)
 from percept.core.labels import group_of
 
 VERSION = 1
@@ -49,6 +59,7 @@ class GraphState(Struct, frozen=True):
     gallery: Gallery
     lost: list[Departed]
     names: tuple[str, ...] = ()
+    recognitions: Recognitions = field(default_factory=Recognitions)
 
 
 class EntityGraph:
@@ -60,6 +71,8 @@ class EntityGraph:
         self._began: float | None = None
         self._tracker = Tracker(TrackerState(), [], np.zeros((5, 0, 4)))
         self._gallery = Gallery()
+        self.recognitions = Recognitions()
+        """For reading only. Whatever changes it must come as an input."""
         self._lost: list[Departed] = []
         self._names: tuple[str, ...] = ()
         self._entities: tuple[Entity, ...] | None = None
@@ -67,7 +80,7 @@ class EntityGraph:
     @property
     def appearances_evicted(self) -> int:
         """How many appearances were evicted since the run began."""
-        return self._gallery.created - len(self._gallery.appearances)
+        return self._gallery.created - len(self._gallery.appearances) if self._gallery.series else 0
 
     @property
     def entities(self) -> Sequence[Entity]:
@@ -146,6 +159,8 @@ class EntityGraph:
         self._entities = None
         gone = {row: track for row, track in enumerate(self._tracker.tracks) if unwatched(track.box)}
         self._tracker.remove(list(gone))
+        for track in gone.values():
+            self.recognitions.forget(track.symbol)
         return [track.symbol for track in gone.values() if track.number]
 
     def assert_attribute(self, assertion: Assertion) -> bool:
@@ -157,9 +172,33 @@ class EntityGraph:
                 # Entities that were handed out share the old dictionary.
                 track.attributes = dict(track.attributes)
                 return _put(track.attributes, name, value)
-        entry = self._gallery.find(assertion.subject)
         floor = appearance.DEFAULT_FLOOR if assertion.floor is None else assertion.floor
-        return entry is not None and _put(entry.attributes, name, None if value is None else (value, floor))
+        claim, claims = None if value is None else (value, floor), self.recognitions.claims
+        if entry := self._gallery.find(assertion.subject):
+            return _put(entry.attributes, name, claim)
+        if not (self.recognitions.settings.recognises and parse_look(assertion.subject)):
+            return False
+        attributes = claims.pop(assertion.subject, {})
+        took = len(claims) < MAX_CLAIMED and _put(attributes, name, claim)
+        if attributes:
+            claims[assertion.subject] = attributes
+        return took
+
+    def take_appearance(self, given: AppearanceInput) -> None:
+        self._entities = None
+        if isinstance(given, AppearanceSettings):
+            self.recognitions.settings = given
+            self._gallery.name_in(0 if given.recognises else max(given.series, 1))
+            if not given.checks_marks:
+                self.recognitions.marks.clear()
+            if not given.recognises:
+                self.recognitions.of.clear()
+        elif track := next((k for k in self._tracker.tracks if k.number and k.symbol == given.subject), None):
+            if isinstance(given, MarkCheck):
+                self.recognitions.marks[given.subject] = given.mark
+            else:
+                self.recognitions.of[given.subject] = given
+                track.resumes = self._lost_with(given, track) or track.resumes
 
     def take_naming(self, naming: Naming) -> list[Departed]:
         """Names an entity, or returns the piece of the background that was named after it had gone."""
@@ -185,6 +224,7 @@ class EntityGraph:
             gallery=self._gallery,
             lost=self._lost,
             names=self._names,
+            recognitions=self.recognitions,
         )
         return _copy(state)
 
@@ -198,7 +238,7 @@ class EntityGraph:
         graph._tracker = Tracker(state.camera, state.tracks, rows)
         graph._numbered, graph._began = state.numbered, state.began
         graph._gallery, graph._lost = state.gallery, state.lost
-        graph._names = state.names
+        graph._names, graph.recognitions = state.names, state.recognitions
         return graph
 
     def _tick(self, t: float) -> tuple[float, float]:
@@ -272,6 +312,13 @@ class EntityGraph:
                 options.append((gap, index))
         return self._lost.pop(min(options)[1]).entity.symbol if options else None
 
+    def _lost_with(self, found: Recognition, track: Track) -> str | None:
+        """Names the entity that was lost last of those with this appearance."""
+        for lost in reversed(self._lost) if found.appearance else ():
+            if lost.entity.appearance == found.appearance and lost.entity.last_seen < track.first_seen:
+                return lost.entity.symbol
+        return None
+
     def _taken_away(self, t: float, box: Box, naming: Naming | None = None) -> Departed:
         """Reports a removed piece of the background as a thing that had stood there from the start."""
         began = t if self._began is None else self._began
@@ -280,12 +327,21 @@ class EntityGraph:
         return self._departure(t, self._name(track), Departure.VANISHED)
 
     def _departure(self, t: float, track: Track, reason: Departure) -> Departed:
-        return Departed(t, self._describe(track, track.box), reason)
+        entity = self._describe(track, track.box)
+        self.recognitions.forget(track.symbol)
+        return Departed(t, entity, reason)
 
     def _describe(self, track: Track, box: Box) -> Entity:
         attributes = track.attributes
         if track.appearance and (shared := self._gallery.inherited(track)):
             attributes = shared | attributes
+        look, confidence, recognitions = None, 0.0, self.recognitions
+        if not recognitions.settings.recognises:
+            look, confidence = self._gallery.name_of(track.appearance), track.appearance_confidence
+        elif found := recognitions.of.get(track.symbol):
+            look, confidence = found.appearance, found.confidence
+            if recognitions.claims:
+                attributes = recognitions.inherited(track.symbol) | attributes
         entity = Entity(
             track.number,
             track.symbol,
@@ -299,13 +355,14 @@ class EntityGraph:
             track.anchored if track.standing else None,
             attributes,
             tuple(name for name in attributes if name not in track.attributes) if attributes else (),
-            f"look-{track.appearance}" if track.appearance else None,
-            track.appearance_confidence,
+            look,
+            confidence,
             track.resumes,
             track.distance >= TRAVELLED,
             track.reported,
             track.label_sure or "label" in attributes,
             track.preexisting,
+            false_alarm=recognitions.marks.get(track.symbol) if track.distance < TRAVELLED else None,
         )
         return with_naming(entity, track.naming, self._names) if self._names or track.naming else entity
 

@@ -13,6 +13,7 @@ from percept.common.units import format_duration
 from percept.core.entities.entity import Departed, Entity, RelationKind
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog, EpisodeState
 from percept.core.gate import Answer, Refusal
+from percept.core.holding import heeds_marks
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import expand_groups, group_of, is_living
 from percept.core.plan import GoalPlan, RelationCondition, When
@@ -148,7 +149,12 @@ class Goal(ABC):
         return self.has_label(entity) and not (walked or is_person(entity))
 
     def silenced(self, entity: Entity) -> Refusal | None:
-        """Returns the refusal if `unless` applies, by an assertion on the entity or on its appearance."""
+        """Returns the refusal if `unless` applies, by an assertion on the entity or on its appearance.
+
+        A thing that is marked as a false alarm is refused too.
+        """
+        if entity.false_alarm and heeds_marks(self.plan):
+            return Refusal.FALSE_ALARM
         names = [
             name
             for name in self.plan.unless

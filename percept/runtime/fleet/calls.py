@@ -14,8 +14,10 @@ from typing import Any, Generic, Protocol, TypeVar
 from msgspec import Struct
 
 from evidence import Artifact, EvidenceItem, Failure, LossReason
+from percept.appearance.gallery import Sighted
 from percept.config.judge import JudgeConfig
 from percept.core.funnel import Bound
+from percept.core.inputs import Recognition
 from percept.core.questions import JudgeReplies, MarkedEntity
 from percept.runtime.services import CameraServices
 from percept.sources.base import Image
@@ -241,6 +243,23 @@ class SetOccupancy(OneWayCall, frozen=True):
 
     def apply(self, target: CallTarget) -> None:
         target.services.occupancy(self.camera, self.counts)
+
+
+# Appearances
+
+
+class GetSeries(WriterRequest[int], frozen=True):
+    owner: str
+
+    def answer(self, target: CallTarget) -> int:
+        return target.services.appearances.series(self.owner)
+
+
+class Identify(WriterRequest[Recognition], frozen=True):
+    sighted: Sighted
+
+    def answer(self, target: CallTarget) -> Recognition:
+        return target.services.appearances.identify(self.sighted)
 
 
 # The judge, its cached replies, and questions for people

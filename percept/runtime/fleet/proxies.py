@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from evidence import Artifact, EvidenceHandle, EvidenceItem, Failure, FailureKind, LossReason, handle_for
+from percept.appearance.gallery import Sighted
 from percept.config import EvidenceConfig
 from percept.config.judge import JudgeConfig
 from percept.core.funnel import Bound
+from percept.core.inputs import Recognition
 from percept.core.questions import JudgeReplies, JudgeReply, MarkedEntity, UnknownReason
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.fleet import calls
@@ -48,6 +50,7 @@ def remote_services(
         previews=_PreviewProxy(queue, previews_wanted),
         questions=_QuestionProxy(queue),
         replies=_ReplyCacheProxy(queue),
+        appearances=_AppearanceProxy(queue),
         traces=lambda: _TraceProxy(queue),
         judge=lambda config, live: _JudgeProxy(queue, config, live),
         assertions=assertions,
@@ -206,6 +209,14 @@ class _JudgeProxy(_Proxy):
             return JudgeReplies((JudgeReply.unknown(UnknownReason.UNREACHABLE, str(error)),) * len(questions))
         self._allowed_at = time.monotonic() + wait
         return replies
+
+
+class _AppearanceProxy(_Proxy):
+    def series(self, owner: str) -> int:
+        return self._queue.request(calls.GetSeries(owner))
+
+    def identify(self, sighted: Sighted) -> Recognition:
+        return self._queue.request(calls.Identify(sighted), TIMEOUT)
 
 
 class _ReplyCacheProxy(_Proxy):

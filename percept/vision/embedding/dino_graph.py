@@ -14,15 +14,20 @@ from percept.vision.networks.graph_builder import Array, GraphBuilder
 
 HEADS = 6
 _PARTS = BlockNames(
-    "norm1",
-    *(f"attention.attention.{name}" for name in ("query", "key", "value")),
-    *("attention.output.dense", "norm2", "mlp.fc1", "mlp.fc2"),
+    first_norm="norm1",
+    query="attention.attention.query",
+    key="attention.attention.key",
+    value="attention.attention.value",
+    mix="attention.output.dense",
+    second_norm="norm2",
+    widen="mlp.fc1",
+    narrow="mlp.fc2",
     scales=("layer_scale1.lambda1", "layer_scale2.lambda1"),
 )
 
 
 def convert(path: Path, blocks: int, grids: Sequence[tuple[int, int]], bits: int | None) -> bytes:
-    """Builds a graph from `patches` to `tokens`. Its input `grid` picks the rows and columns among `grids`."""
+    """Builds a graph from `patches` to `tokens`. Its input `grid` picks one of `grids`."""
     weights, graph = load_file(path), GraphBuilder()
     layers = Layers(graph, weights, bits, heads=HEADS, epsilon=1e-6)
     projection, learnt = (

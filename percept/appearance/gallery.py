@@ -1,0 +1,222 @@
+"""The site's gallery, which stores each camera's sightings and says what they look like."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from msgspec import Struct
+
+from percept.appearance import metric, visits
+from percept.appearance.metric import Strangers, unpack
+from percept.appearance.series import SITE, series_of, sighting_numbers
+from percept.appearance.sightings import Sighting, Sightings, reading, writing
+from percept.core.entities.recognition import NEAR_MATCH, look_name
+from percept.core.inputs import Recognition
+from percept.store.state import State
+from percept.vision.embedding.dino import Kind, Vector
+
+RECENT = 1000
+"""How many of the latest sightings a new one is compared with. Claimed ones are compared at any age."""
+SHORTLIST = 6
+"""Of those, how many are compared view by view."""
+LINK = 0.5
+"""The confidence from which a sighting takes an earlier one's appearance."""
+_FEWEST_RIVALS, _MOST_RIVALS = metric.CLAIM_RIVALS, 100
+_UNTRUSTED = 0.9
+"""The most confidence that a claim gets from poor views, which is too little to silence anything."""
+_CUT_VIEWS = 0.5
+"""Taken off the score of views that show only a part."""
+
+
+class Sighted(Struct, frozen=True):
+    """What a camera has of one entity so far."""
+
+    sighting: Sighting
+    """Without views, those that are stored are meant. Its `visit` is its own, unless that is fixed."""
+    clear_views: int
+    trusted: bool
+    visit_is_fixed: bool
+    beside: tuple[tuple[str, float], ...] = ()
+    """The subject and `first_t` of each entity that was in view with it."""
+    claimed: tuple[str, ...] = ()
+    """The appearances about which something is asserted."""
+
+
+class AppearanceService(Protocol):
+    """What a camera asks of the site. On a fleet's worker it is a proxy."""
+
+    def series(self, owner: str) -> int: ...
+    def identify(self, sighted: Sighted) -> Recognition: ...
+
+
+class _Known(NamedTuple):
+    sighting: Sighting
+    """Without its views."""
+    mean: Vector
+
+
+class SiteGallery:
+    """Any thread may call it. `earlier_names` returns the names of appearances that the state has used."""
+
+    def __init__(self, state: State, earlier_names: Callable[[], Iterable[str]]) -> None:
+        self._state, self._earlier_names = state, earlier_names
+        self._lock = threading.Lock()
+        self._recent: dict[int, _Known] = {}
+        self._revision = ""
+
+    def series(self, owner: str) -> int:
+        with self._lock, writing(self._state) as sightings:
+            return series_of(sightings, owner, self._earlier_names)
+
+    def lacks(self, name: str) -> bool:
+        """Whether the name is in the site's series, and has no sighting."""
+        with reading(self._state) as sightings:
+            numbers = sighting_numbers(sightings, [name]).values()
+            return bool(numbers) and not sightings.numbered(numbers)
+
+    def identify(self, sighted: Sighted) -> Recognition:
+        """Stores the sighting, and returns its appearance, its visit and the claims that it matches."""
+        given = sighted.sighting
+        with self._lock, writing(self._state) as sightings:
+            self._refresh(sightings)
+            series = series_of(sightings, SITE, self._earlier_names)
+            stored = sightings.of_entity(given.camera, given.run, given.subject, given.first_t)
+            if not (packed := given.views or (stored and stored.views)):
+                return Recognition(0.0, given.subject, last=True)
+            # A recording that is watched again adds nothing.
+            own = stored if stored and stored.ended else self._store(sightings, sighted, stored)
+            matches = self._matches(sightings, sighted, own, unpack(packed))
+        return Recognition(
+            t=0.0,
+            subject=own.subject,
+            clear_views=sighted.clear_views,
+            appearance=look_name(series, own.appearance),
+            confidence=own.link_confidence,
+            own=look_name(series, own.number),
+            matches=matches,
+            visit=own.visit,
+            visit_confidence=own.visit_confidence,
+        )
+
+    def _refresh(self, sightings: Sightings) -> None:
+        if (revision := sightings.revision()) != self._revision:
+            latest = sightings.where("true ORDER BY number DESC LIMIT ?", RECENT)
+            self._recent = {known.sighting.number: known for known in reversed(list(map(_known, latest)))}
+            self._revision = revision
+
+    def _store(self, sightings: Sightings, sighted: Sighted, stored: Sighting | None) -> Sighting:
+        given = sighted.sighting
+        own = given._replace(written=time.time())
+        if stored:
+            own = stored._replace(until=own.until, ended=own.ended, written=own.written)
+            own = own._replace(moved=given.moved or stored.moved)
+            if given.views:
+                own = own._replace(views=given.views, label=given.label, poor=given.poor)
+        if sighted.visit_is_fixed and given.views:
+            own = own._replace(visit=given.visit, visit_confidence=given.visit_confidence)
+        beside = [sightings.of_entity(own.camera, own.run, *key) for key in sighted.beside]
+        others = [each for each in beside if each and each.kind is own.kind and not each.poor]
+        if given.views and not own.poor:
+            own = self._linked(sightings, sighted, own, {each.number for each in others})
+        own = sightings.put(own)
+        if own.ended:
+            _learn_strangers(sightings, own, others)
+            visits.learn_route(sightings, own)
+        self._recent[own.number] = _known(own)
+        if len(self._recent) > RECENT:
+            del self._recent[next(iter(self._recent))]
+        return own
+
+    def _linked(self, sightings: Sightings, sighted: Sighted, own: Sighting, beside: set[int]) -> Sighting:
+        """Returns the sighting with the appearance and the visit that it fits."""
+        known = [
+            each
+            for each in self._recent.values()
+            if each.sighting.kind is own.kind
+            and not each.sighting.poor
+            and each.sighting.number != own.number
+        ]
+        scores = _scores(sightings, own, known) if known else {}
+        if not sighted.clear_views:
+            scores = {number: score - _CUT_VIEWS for number, score in scores.items()}
+        recent = [each.sighting for each in known]
+        earlier = [
+            each for each in recent if each.number in scores and each.appearance < (own.number or math.inf)
+        ]
+        if earlier and not own.link:
+            best = max(earlier, key=lambda each: scores[each.number])
+            rivals = min(max(len({each.appearance for each in recent}), _FEWEST_RIVALS), _MOST_RIVALS)
+            if (confidence := metric.confidence(scores[best.number], rivals)) >= LINK:
+                own = own._replace(link=best.appearance, link_confidence=confidence)
+        is_open = not sighted.visit_is_fixed and own.visit_confidence is None
+        found = visits.best_visit(sightings, own, recent, scores, beside) if is_open else None
+        if found and found.other.visit != own.visit:
+            own = own._replace(visit=found.other.visit, visit_confidence=found.confidence)
+        return own
+
+    def _matches(
+        self, sightings: Sightings, sighted: Sighted, own: Sighting, views: Vector
+    ) -> dict[str, float]:
+        numbers = sighting_numbers(sightings, sighted.claimed)
+        sightings.keep(numbers.values())
+        examples, strangers, matches = sightings.numbered(numbers.values()), _strangers(sightings, own), {}
+        for name, number in numbers.items():
+            if (example := examples.get(number)) and example.kind is own.kind:
+                score = _view_score(views, own, example, strangers) - (
+                    0 if sighted.clear_views else _CUT_VIEWS
+                )
+                most = 1.0 if sighted.trusted and not example.poor else _UNTRUSTED
+                matches[name] = min(metric.confidence(score, metric.CLAIM_RIVALS), most)
+        return {name: confidence for name, confidence in matches.items() if confidence >= NEAR_MATCH}
+
+
+def _known(sighting: Sighting) -> _Known:
+    return _Known(sighting._replace(views=b""), unpack(sighting.views).mean(axis=0))
+
+
+def _scores(sightings: Sightings, own: Sighting, known: Sequence[_Known]) -> dict[int, float]:
+    """Returns how alike the others look, by their numbers. Those that are far off may be left out."""
+    views, means = unpack(own.views), np.stack([each.mean for each in known])
+    mean, strangers = views.mean(axis=0), _strangers(sightings, own)
+    nearest = np.argsort((means**2).sum(axis=1) - 2 * means @ mean)[:SHORTLIST]
+    shortlist = sightings.numbered([known[row].sighting.number for row in nearest])
+    scores = {number: _view_score(views, own, other, strangers) for number, other in shortlist.items()}
+    if own.kind is Kind.PERSON:  # Cars differ in too few ways for this.
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row, each in enumerate(known):
+            rows[each.sighting.camera].append(row)
+        here = np.vstack((means[rows.pop(own.camera, [])], mean))
+        for theirs in rows.values():
+            for row, score in zip(theirs, metric.scores_across(here, means[theirs]), strict=True):
+                number = known[row].sighting.number
+                scores[number] = max(score, scores.get(number, score))
+    return scores
+
+
+def _view_score(views: Vector, own: Sighting, other: Sighting, strangers: Strangers) -> float:
+    apart = metric.distance(views, unpack(other.views))
+    if own.camera == other.camera:
+        return strangers.score(apart, own.kind)
+    return Strangers().score(apart, own.kind) - metric.OTHER_CAMERA
+
+
+def _strangers(sightings: Sightings, own: Sighting) -> Strangers:
+    query = "SELECT pairs, mean, variance FROM strangers WHERE camera = ? AND kind = ?"
+    return Strangers(*sightings.db.execute(query, (own.camera, own.kind)).fetchone() or ())
+
+
+def _learn_strangers(sightings: Sightings, own: Sighting, beside: Sequence[Sighting]) -> None:
+    """Things in view together are different. Each pair counts once, when the later of the two has ended."""
+    strangers = before = _strangers(sightings, own)
+    for other in beside if not own.poor else ():
+        if other.ended:
+            strangers = strangers.with_pair(metric.distance(unpack(own.views), unpack(other.views)))
+    if strangers != before:
+        row = own.camera, own.kind, *strangers
+        sightings.db.execute("INSERT OR REPLACE INTO strangers VALUES (?, ?, ?, ?, ?)", row)

@@ -1,0 +1,89 @@
+"""Turns the incidents that people marked as false alarms into things that don't alert again."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from percept.appearance.marked import MAX_MARKED, MarkedByCamera, delete_marked, marked_things, put_marked
+from percept.appearance.metric import pack
+from percept.appearance.sightings import reading, writing
+from percept.core.incidents import Incident
+from percept.memory.examples import subject_pixels, thumbnail
+from percept.memory.marks import Mark
+from percept.memory.memory import Memory
+from percept.store.history import History
+from percept.store.state import State
+from percept.vision.embedding import dino
+
+
+class MarkEffect(StrEnum):
+    """What marking an incident as a false alarm does, beyond labelling it."""
+
+    SILENCES = "silences"
+    NO_SUBJECT = "no_subject"
+    MOVED = "moved"
+    NO_PICTURE = "no_picture"
+    NO_MODEL = "no_model"
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = {
+    MarkEffect.SILENCES: "This thing won't alert again in this place. Anyone who comes there still does.",
+    MarkEffect.NO_SUBJECT: "It is not about one thing, so the mark silences nothing.",
+    MarkEffect.MOVED: "It was moving, and a mark silences only what stands in one place.",
+    MarkEffect.NO_PICTURE: "It has no picture to know it by, so the mark silences nothing.",
+    MarkEffect.NO_MODEL: "The mark silences nothing without the extra 'neural'.",
+}
+
+
+def effect_of(state: State, incident: Incident) -> MarkEffect:
+    if incident.subject is None or incident.box is None:
+        return MarkEffect.NO_SUBJECT
+    if not dino.is_installed():
+        return MarkEffect.NO_MODEL
+    with reading(state) as sightings:
+        if any(incident.id == thing.incident for thing in marked_things(sightings).get(incident.camera, ())):
+            return MarkEffect.SILENCES
+        sighting = sightings.at(incident.camera, incident.subject, incident.epoch)
+    if sighting and sighting.moved:
+        return MarkEffect.MOVED
+    return MarkEffect.NO_PICTURE if subject_pixels(state, incident) is None else MarkEffect.SILENCES
+
+
+class FalseAlarms:
+    """Keeps the stored things in step with the marks. A watch calls it whenever the memory has changed."""
+
+    def __init__(self) -> None:
+        self._without_effect: set[str] = set()
+
+    def update(self, memory: Memory, cameras: set[str]) -> MarkedByCamera:
+        """Returns the marked things. New marks are taken up only for the `cameras`."""
+        state = memory.state
+        query = "SELECT id, camera FROM marks WHERE mark = ? AND box != 'null' ORDER BY at DESC LIMIT ?"
+        marks = dict(memory.rows(query, Mark.FALSE_ALARM, MAX_MARKED))
+        with reading(state) as sightings:
+            things = marked_things(sightings)
+        stored = {thing.incident for each in things.values() for thing in each}
+        self._without_effect &= marks.keys()
+        new = [id for id in marks if marks[id] in cameras and id not in stored | self._without_effect]
+        if not new and stored <= marks.keys():
+            return things
+        for id in reversed(new):
+            self._store(state, id)
+        with writing(state) as sightings:
+            delete_marked(sightings, stored - marks.keys())
+            return marked_things(sightings)
+
+    def _store(self, state: State, id: str) -> None:
+        with History(state) as history:
+            incident = history.incident(id)
+        silences = incident and effect_of(state, incident) is MarkEffect.SILENCES
+        if not (incident and silences) or (pixels := subject_pixels(state, incident)) is None:
+            self._without_effect.add(id)
+            return
+        view = dino.shared_model().embed(pixels, dino.Kind.of(incident.label))
+        with writing(state) as sightings:
+            put_marked(sightings, incident, pack(view), thumbnail(pixels))
