@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -185,6 +186,12 @@ class EvidenceIndex:
 
     def find(self, handle: str) -> IndexRow | None:
         return next(iter(self._rows("handle = ?", handle)), None)
+
+    def stored(self, handles: Sequence[str], written_since: float) -> set[str]:
+        """Returns those of the handles that have an item which is pinned, or no older than this."""
+        query = "SELECT handle FROM items WHERE handle IN (SELECT value FROM json_each(?))"
+        query += " AND (pinned IS NOT NULL OR written >= ?)"
+        return {handle for (handle,) in self._db.execute(query, (json.dumps(handles), written_since))}
 
     def episode_of(self, handle: str) -> list[IndexRow]:
         """Returns the items of the same episode as this handle or prefix."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import threading
 import time
@@ -73,6 +74,18 @@ class EvidenceReader:
                 if loss := self._unsaved.get(handle):
                     return Failure.because(handle, loss.reason)
                 return _unavailable(handle, self._explain(fault))
+
+    def stored(self, handles: Iterable[str]) -> set[str]:
+        """Returns those that have not been lost, without reading their bytes. It raises if it can't tell."""
+        with self._lock:
+            try:
+                index = self._index()
+                return index.stored(list(handles), self._clock() - index.settings().get("keep_for", math.inf))
+            except FAULTS as fault:
+                self._disconnect()
+                if not self._exists():
+                    return set()
+                raise EvidenceError(f"{self.folder}: {self._explain(fault)}") from fault
 
     def of_episode(self, episode: str) -> dict[str, EvidenceHandle]:
         """Returns the episode's handles by kind. Those that were evicted or refused resolve to the reason."""

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from percept.api import Watch, read_evidence, watch
+    from percept.api import Watch, find_incidents, read_evidence, watch
     from percept.common.errors import InputError, PerceptError
     from percept.core.incidents import Incident
     from percept.core.inputs import Detection
@@ -26,6 +26,7 @@ _MODULES = {
     "Receiver": "percept.delivery.receiver",
     "Watch": "percept.api",
     "assertions_in": "percept.memory.guard",
+    "find_incidents": "percept.api",
     "read_evidence": "percept.api",
     "watch": "percept.api",
 }
@@ -38,6 +39,7 @@ __all__ = [
     "Receiver",
     "Watch",
     "assertions_in",
+    "find_incidents",
     "read_evidence",
     "watch",
 ]

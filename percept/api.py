@@ -1,9 +1,12 @@
-"""The Python API: what `percept watch` and `percept evidence` do, as functions."""
+"""The Python API: what `percept watch`, `percept evidence` and `percept find` do, as functions."""
 
 from __future__ import annotations
 
+import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Self
 
 from evidence import Artifact
@@ -11,9 +14,13 @@ from percept.common.errors import InputError, PerceptError
 from percept.core.entities import Entity, Relation
 from percept.core.incidents import Incident
 from percept.core.inputs import Assertion
+from percept.find import search
+from percept.find.queries import DEFAULT_LIMIT, FindQuery, Scope, Suggestions
 from percept.runtime.opening import PathLike, open_watch
 from percept.runtime.watch import RunningWatch
+from percept.sources.base import Image
 from percept.store.state import State
+from percept.store.timezone import state_timezone
 from percept.vision.processor import Detector
 
 
@@ -74,6 +81,45 @@ def read_evidence(handle: str, *, state: PathLike | None = None) -> Artifact:
     if isinstance(found, Artifact):
         return found
     raise PerceptError(f"{found.failure}: {found.detail}")
+
+
+def find_incidents(
+    description: str | None = None,
+    *,
+    like: Incident | PathLike | bytes | Image | None = None,
+    camera: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: int = DEFAULT_LIMIT,
+    wait: float | None = None,
+    state: PathLike | None = None,
+) -> Suggestions:
+    """Ranks stored incidents by their pictures. The result's `matches` are suggestions, best first.
+
+    description: what is seen, in English. Its first use downloads a large model.
+    like: or an example: an incident, its id, or an image as a path, as a file's bytes or in BGR.
+    since, until: without a time zone, they are in the site's.
+    wait: the most seconds to spend on indexing. What is left is counted in `not_indexed`.
+    """
+    for name, value, kinds in (
+        *(("description", description, (str,)), ("camera", camera, (str,)), ("wait", wait, (float, int))),
+        *(("since", since, (datetime,)), ("until", until, (datetime,)), ("limit", limit or 0, (int,))),
+    ):
+        if value is not None and not isinstance(value, kinds):
+            raise InputError(f"{name} must be a {kinds[0].__name__}, not {type(value).__name__}")
+    place = State.at(state)
+    tz = state_timezone(place)
+    first, end = (each and each.replace(tzinfo=each.tzinfo or tz).timestamp() for each in (since, until))
+    query = FindQuery(description, _example(like), Scope(camera, first, end), limit or 0)
+    return search.find(place, query, wait=math.inf if wait is None else wait)
+
+
+def _example(like: Incident | PathLike | bytes | Image | None) -> str | Path | bytes | Image | None:
+    if isinstance(like, Incident):
+        return like.id
+    if isinstance(like, str):
+        return search.example_named(like)
+    return Path(like) if isinstance(like, os.PathLike) else like
 
 
 class Watch:

@@ -19,7 +19,7 @@ from visualizer.routes import ROUTERS
 
 NAMES = {
     percept: "Detection Incident InputError PerceptError RecallGuard Receiver Watch assertions_in"
-    " read_evidence watch",
+    " find_incidents read_evidence watch",
     plugins: "Channel DeliveryError DetectorError Extractor Found IterableSource Known Message Model"
     " ModelOptions RejectedError Sentence Statement UnreachableError",
 }
@@ -27,6 +27,7 @@ WATCH = "assert_attribute close entities problems relations reload stop"
 PARAMETERS = {
     percept.watch: "config? * source? detector? fps? live? start? state? record? with_media? cluster?",
     percept.read_evidence: "handle * state?",
+    percept.find_incidents: "description? * like? camera? since? until? limit? wait? state?",
     percept.Detection: "label score box embedding?",
     percept.InputError: "message * file? line? hint?",
     percept.Watch.entities: "camera?",
@@ -72,6 +73,7 @@ TOOLS = {
     "incidents": "since? until? camera? goal? subject? label? limit?",
     "why": "incident? at? camera? goal?",
     "evidence": "handle",
+    "find": "description? like? camera? since? until? limit?",
     "assert": "subject predicate object confidence? citations? since? until? camera? contradicts? dry_run?",
     "outcome": "outcome note?",
 }
@@ -81,6 +83,7 @@ ROUTES = {
     "put /incidents/{incident_id}/mark": "",
     "put /incidents/{incident_id}/pin": "",
     "get /evidence/{handle}": "",
+    "get /find": "text like camera since until limit",
 }
 CONFIG = {
     "cameras": {"yard": {"source": "-", "zones": {"lawn": [[0, 0], [1, 0], [1, 1], [0, 1]]}}},

@@ -23,6 +23,7 @@ from starlette.types import ASGIApp
 from percept.cli.output import note, say
 from percept.cli.signals import stop_on_signals
 from percept.common.errors import InputError, PerceptError
+from percept.find.background import BackgroundFinder
 from visualizer.access import Access, AccessMiddleware
 from visualizer.routes import ROUTERS
 from visualizer.viewed_state import ViewedState
@@ -44,7 +45,7 @@ def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.viewed, app.state.replays = viewed, asyncio.Semaphore(MAX_CONCURRENT_REPLAYS)
-    app.state.is_stopping = is_stopping
+    app.state.is_stopping, app.state.finder = is_stopping, BackgroundFinder(viewed.state)
     for router in ROUTERS:
         app.include_router(router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))

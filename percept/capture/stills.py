@@ -16,7 +16,7 @@ PICTURE_SIDE = 800
 CROP_SIDE = 224
 _CROP_SOURCE_SIDE = 1920
 """A small subject is cut from a frame of up to this size, for detail that the whole picture lacks."""
-_MARGIN = 0.15
+MARGIN = 0.15
 _LEAST_CROP = 0.06
 """The least share of the picture's longer side, so that a speck is shown with its surroundings."""
 _QUALITIES = (80, 60, 40)
@@ -73,7 +73,7 @@ def crop_area(width: int, height: int, box: Box) -> tuple[slice, slice]:
 
 
 def _span(low: float, high: float, extent: int, least: float) -> slice:
-    length = min(max(round(max((high - low) * extent * (1 + 2 * _MARGIN), least)), 1), extent)
+    length = min(max(round(max((high - low) * extent * (1 + 2 * MARGIN), least)), 1), extent)
     start = min(max(round(((low + high) * extent - length) / 2), 0), extent - length)
     return slice(start, start + length)
 

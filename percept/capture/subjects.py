@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from evidence import Artifact, Failure, handle_for
-from percept.capture.stills import crop_area
+from percept.capture.stills import MARGIN, crop_area
 from percept.capture.storage import EvidenceKind
 from percept.common.geometry import clamp
 from percept.core.incidents import Incident
@@ -28,6 +28,19 @@ def stored_image(incident: Incident, kind: EvidenceKind, evidence: ArtifactSourc
     if isinstance(found, Failure) or not found.data:
         return None
     return cast(Image | None, cv2.imdecode(np.frombuffer(found.data, np.uint8), cv2.IMREAD_COLOR))
+
+
+def shown_image(incident: Incident, evidence: ArtifactSource) -> Image | None:
+    """Returns the subject's crop, or the picture where the goal is about a place."""
+    return stored_image(
+        incident, EvidenceKind.PICTURE if incident.box is None else EvidenceKind.CROP, evidence
+    )
+
+
+def without_margin(crop: Image) -> Image:
+    """Returns the middle of a crop whose box is not known."""
+    rows, columns = (round(side * MARGIN / (1 + 2 * MARGIN)) for side in crop.shape[:2])
+    return crop[rows : crop.shape[0] - rows, columns : crop.shape[1] - columns]
 
 
 def subject_of(incident: Incident, evidence: ArtifactSource) -> Image | None:

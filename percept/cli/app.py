@@ -22,6 +22,7 @@ _BUILT_IN = {
     "doctor": "doctor:doctor",
     "episodes": "listing:episodes",
     "evidence": "evidence:evidence",
+    "find": "find:find",
     "incidents": "listing:incidents",
     "init": "init:init",
     "mcp": "mcp:mcp",
@@ -42,7 +43,7 @@ _START_HERE = {
     "view": "See incidents and draw zones in a browser.",
 }
 _GROUPS = {
-    "Look back": ("incidents", "counts", "episodes", "evidence", "why"),
+    "Look back": ("incidents", "find", "counts", "episodes", "evidence", "why"),
     "Alarms": ("arm", "disarm", "snooze", "outbox"),
     "Memory and questions": ("memory", "questions", "answer", "mcp"),
     "Test and tune": ("export", "replay", "eval", "track", "experiment"),

@@ -92,7 +92,7 @@ def _fetch(
             if erase and not isinstance(found, Failure):
                 if out:
                     _save(found, out)
-                _erase(store, found.handle, as_json)
+                _erase(place, store, [found.handle], as_json)
                 return
         if not erase:
             log_lookup(place, Caller.CLI, handle.strip())
@@ -143,21 +143,26 @@ def _erase_all(state: State, name: str, as_json: bool) -> None:
         handles.update(store.of_episode(incident.episode if incident else name).values())
         if not handles:
             raise PerceptError(f"no evidence of {name} is known in {state.folder}")
-        for handle in sorted(handles):
-            _erase(store, handle, as_json)
+        _erase(state, store, sorted(handles), as_json)
 
 
-def _erase(store: EvidenceReader, handle: str, as_json: bool) -> None:
+def _erase(state: State, store: EvidenceReader, handles: list[str], as_json: bool) -> None:
+    """Erases the artifacts, and then the vectors that searches have made of them."""
     from evidence import EvidenceError
+    from percept.find.erasure import drop_lost
 
     try:
-        store.erase(handle)
+        for handle in handles:
+            store.erase(handle)
     except EvidenceError as error:
         raise PerceptError(str(error)) from None
-    if as_json:
-        say_json({"handle": handle, "erased": True})
-    else:
-        say(f"Erased {handle}")
+    finally:
+        drop_lost(state)
+    for handle in handles:
+        if as_json:
+            say_json({"handle": handle, "erased": True})
+        else:
+            say(f"Erased {handle}")
 
 
 def _file_name(artifact: Artifact) -> str:

@@ -53,7 +53,7 @@ class _ProgressBars:
         self._tasks: dict[str, rich.progress.TaskID] = {}
 
     def show(self, recordings: list[Progress]) -> None:
-        bars = self._bars = self._bars or self._open()
+        bars = self._bars = self._bars or self._stack.enter_context(open_bars())
         shown = {each.name: _share(each) for each in recordings if each.info and not each.ended}
         shown = dict(list(shown.items())[:MOST_BARS])
         if len(recordings) > 1:
@@ -66,19 +66,18 @@ class _ProgressBars:
                 self._tasks[name] = bars.add_task(name, total=None if share is None else 1.0)
             bars.update(self._tasks[name], completed=share or 0.0)
 
-    def _open(self) -> rich.progress.Progress:
-        from rich import progress
-        from rich.console import Console
 
-        columns = (
-            *(progress.TextColumn("{task.description}", markup=False), progress.BarColumn()),
-            *(progress.TaskProgressColumn(), progress.TimeRemainingColumn()),
-        )
-        console = Console(stderr=True, soft_wrap=True)
-        bars = progress.Progress(
-            *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
-        )
-        return self._stack.enter_context(bars)
+def open_bars() -> rich.progress.Progress:
+    """Returns a context in which bars are drawn on stderr. They leave nothing behind."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        *(progress.TextColumn("{task.description}", markup=False), progress.BarColumn()),
+        *(progress.TaskProgressColumn(), progress.TimeRemainingColumn()),
+    )
+    console = Console(stderr=True, soft_wrap=True)
+    return progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
 
 
 def _share(recording: Progress) -> float | None:

@@ -13,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from percept.common.errors import PerceptError, suggest
+from percept.mcp.find_tool import FindTool
 from percept.mcp.read_tools import ReadTools
 from percept.mcp.watch_tools import WatchTools
 from percept.mcp.write_tools import WriteTools
@@ -48,7 +49,7 @@ def make_server(state: State, actor: str, *, allow_pixels: bool, read_only: bool
     readers: list[Callable[..., Any]] = [
         *(reads.recall, reads.search, reads.facts, reads.history, reads.neighbours),
         *(reads.conflicts, reads.coach, reads.check),
-        *(watch.incidents, watch.why, watch.evidence),
+        *(watch.incidents, watch.why, watch.evidence, FindTool(state).find),
     ]
     writers: list[Callable[..., Any]] = [] if read_only else [writes.assert_, writes.outcome]
     for tool in readers + writers:

@@ -18,6 +18,7 @@ from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.runtime.executor import Executor, ExecutorContext, Progress
 from percept.runtime.formats import refuse_newer_state
+from percept.runtime.index_sweeper import IndexSweeper
 from percept.runtime.judges import JudgeCache
 from percept.runtime.loop import FrameLoop
 from percept.runtime.memory_sync import MemorySync
@@ -71,6 +72,7 @@ class RunningWatch:
             SiteDatabase(state).copy_arming()
             self._ledger = stack.enter_context(closing(Ledger(state.database, monitor.note_loss)))
             self._evidence = stack.enter_context(closing(_open_evidence(config, state, monitor.note_loss)))
+            stack.enter_context(closing(IndexSweeper(state)))
             self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.database)
             stack.callback(self._dispatcher.close, 0)
             history = config.history

@@ -15,11 +15,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from evidence import EvidenceStore, sqlite
+from percept.common.heap import trim_heap
 from percept.core.funnel import Bound, Funnel
 from percept.core.incidents import Incident
 from percept.delivery import outbox
 from percept.delivery.dispatcher import Dispatcher
-from percept.runtime.heap import trim_heap
 from percept.runtime.shedding import backlog_size, keep_newest_snapshots, shed
 from percept.store.database import StoreError
 from percept.store.ledger import Batch, Ledger

@@ -14,7 +14,7 @@ from av.video.codeccontext import VideoCodecContext
 from percept.common.errors import InputError
 from percept.common.units import counted
 from percept.core.inputs import Dropped, DropReason
-from percept.sources.base import Item, RecordingDate, Source, SourceInfo
+from percept.sources.base import Image, Item, RecordingDate, Source, SourceInfo
 from percept.sources.checks import MAX_PIXELS, check_size
 from percept.sources.dating import date_recording, modified_at
 from percept.sources.decoding.codec import limit_decoder, padded_packet
@@ -113,9 +113,22 @@ def _images(folder: Path) -> list[Path]:
     return sorted((p for p in named if not p.name.startswith(".") and p.is_file()), key=natural_order)
 
 
+def decode_image(data: bytes, longest: int | None = None, *, file: Path | None = None) -> Image | None:
+    """Returns an image file's pixels, upright and in BGR, or None if it is damaged or of another format."""
+    if (picture := _decode_bytes(data, file)) is None:
+        return None
+    return DecodedFrame(0.0, 0, picture, orientation_of(picture) or Orientation()).bgr(longest)
+
+
 def _decode(path: Path) -> av.VideoFrame | None:
     try:
-        data = path.read_bytes() if path.stat().st_size <= MAX_IMAGE_BYTES else b""
+        return _decode_bytes(path.read_bytes() if path.stat().st_size <= MAX_IMAGE_BYTES else b"", path)
+    except OSError:
+        return None
+
+
+def _decode_bytes(data: bytes, path: Path | None) -> av.VideoFrame | None:
+    try:
         if data[:2] not in _CODECS:
             return None
         decoder = cast(VideoCodecContext, av.CodecContext.create(_CODECS[data[:2]], "r"))

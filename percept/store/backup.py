@@ -13,7 +13,17 @@ from percept.common.errors import InputError, PerceptError
 from percept.store.database import explained
 from percept.store.state import State
 
-_NOT_COPIED = ("*.db", "*.db-wal", "*.db-shm", "*.lock", "*.tmp", "*.part", "reserve", "status.json")
+_NOT_COPIED = (
+    "*.db",
+    "*.db-wal",
+    "*.db-shm",
+    "*.db-journal",
+    "*.lock",
+    "*.tmp",
+    "*.part",
+    "reserve",
+    "status.json",
+)
 _SET_ASIDE = "*damaged-*.db"
 _OF_THE_DISK = ("lost+found", "System Volume Information", "$RECYCLE.BIN", ".*")
 """What systems leave on a disk that people take for empty."""
@@ -34,7 +44,7 @@ def back_up(state: State, target: Path, *, evidence: bool = True) -> dict[Path, 
         raise InputError("this exists already", file=target, hint="Name a new or empty folder")
     # A folder that exists may be a mount point, which nothing can be renamed to.
     work = folder / _UNFINISHED if folder.exists() else folder.with_name(f".{folder.name}{_UNFINISHED}")
-    skip = () if evidence else (state.evidence, state.previews, state.checkpoints)
+    skip = () if evidence else (state.evidence, state.search, state.previews, state.checkpoints)
     with _emptied(work, target) as copy:
         try:
             damaged = _copy_folder(state.folder, copy, skip)

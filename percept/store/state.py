@@ -66,6 +66,10 @@ class State:
         return self.folder / "previews"
 
     @property
+    def search(self) -> Path:
+        return self.folder / "find"
+
+    @property
     def trace(self) -> Path:
         return self.folder / "trace"
 

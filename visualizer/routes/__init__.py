@@ -6,6 +6,7 @@ from visualizer.routes import (
     drawing,
     entities,
     evidence,
+    find,
     funnel,
     incidents,
     overview,
@@ -14,6 +15,6 @@ from visualizer.routes import (
     timeline,
 )
 
-_WATCH = cameras, drawing, evidence, funnel, incidents, overview, questions, timeline
+_WATCH = cameras, drawing, evidence, find, funnel, incidents, overview, questions, timeline
 _MEMORY = beliefs, entities, search
 ROUTERS = [module.router for module in (*_WATCH, *_MEMORY)]

@@ -13,6 +13,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from percept.common.errors import InputError, PerceptError
+from percept.common.heap import trim_heap
 from percept.core.inputs import Blind, BlindCause
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.camera import OpenCamera
@@ -22,7 +23,6 @@ from percept.runtime.fleet.calls import ClaimRecording
 from percept.runtime.fleet.jobs import NO_NODE, CameraJob
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerCommands, WorkerSettings, WorkerUpdate
 from percept.runtime.fleet.proxies import remote_services
-from percept.runtime.heap import trim_heap
 from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory
 from percept.runtime.recordings import open_dated_camera, open_recording

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from percept.common.extras import require
 from percept.sources.base import Image
 from percept.vision.networks.errors import DetectorError
-from percept.vision.networks.hub import HubRepository
+from percept.vision.networks.hub import HubRepository, OnBytes
 from percept.vision.networks.model_cache import cache_path, cached
 from percept.vision.networks.onnx_session import OnnxSession
 from percept.vision.networks.overflow import weight_bits
@@ -87,6 +87,13 @@ def is_downloaded() -> bool:
     )
 
 
+def download(on_megabytes: OnBytes) -> None:
+    """Fetches the model's files ahead of their first use, and tells how far it has come."""
+    _require()
+    _fetch(TOKENIZER)
+    _fetch(WEIGHTS, lambda done, total: on_megabytes(round(done / 1e6), round(total / 1e6)))
+
+
 def _require() -> None:
     require("neural", "matching words and pictures", "huggingface_hub", "onnxruntime", "tokenizers")
 
@@ -108,9 +115,9 @@ def _converted(half: _Half, bits: int | None) -> bytes:
     return (picture_graph if half == "picture" else text_graph)(_fetch(WEIGHTS), bits)
 
 
-def _fetch(file: tuple[str, str]) -> Path:
+def _fetch(file: tuple[str, str], on_bytes: OnBytes | None = None) -> Path:
     try:
-        return HubRepository(REPOSITORY, REVISION).fetch(*file)
+        return HubRepository(REPOSITORY, REVISION).fetch(*file, on_bytes)
     except DetectorError as error:
         hint = f"Check the network, and that HF_HOME has room for {DOWNLOAD_MB} MB. Then try again"
         raise DetectorError(error.message, hint=hint) from None

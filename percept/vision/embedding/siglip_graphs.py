@@ -29,7 +29,7 @@ _BLOCK = BlockNames(
 def picture_graph(file: Path, bits: int | None) -> bytes:
     """The graph takes `patches`: a row for each patch, with its RGB planes scaled from -1 to 1."""
     stored, graph, head = WeightsFile(file), GraphBuilder(), "vision_model.head"
-    weights = ChainMap(_split_projections(stored, f"{head}.attention"), stored)  # type: ignore[arg-type]
+    weights: Weights = ChainMap(_split_projections(stored, f"{head}.attention"), stored)  # type: ignore[arg-type]
     layers = Layers(graph, weights, bits, heads=_HEADS, epsilon=_EPSILON, by_token=True)
     positions = weights["vision_model.embeddings.position_embedding.weight"]
     x = graph.input("patches", np.float32, [len(positions), "values"])

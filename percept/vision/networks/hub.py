@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,9 @@ from percept.vision.networks.model_cache import sha256
 
 _CONNECT_SECONDS = 5.0
 _MOST_ANSWER_SECONDS = 30.0
+
+OnBytes = Callable[[int, int], None]
+"""Is told how many bytes have arrived, and of how many."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +54,13 @@ class HubRepository:
             info = HfApi().model_info(self.name, revision=self.revision, timeout=_timeouts())
         return [sibling.rfilename for sibling in info.siblings or ()]
 
-    def fetch(self, file: str, expected: str | None = None) -> Path:
+    def fetch(self, file: str, expected: str | None = None, on_bytes: OnBytes | None = None) -> Path:
         """Downloads the file unless an intact copy is cached. `expected` is its SHA-256."""
         folder = self._snapshot()
         is_cached = folder is not None and (folder / file).is_file()
         if folder and is_cached and _is_intact(folder / file, expected):
             return folder / file
-        path = self.download(file, again=is_cached)
+        path = self.download(file, is_cached, on_bytes)
         if not _is_intact(path, expected):
             path.resolve().unlink()
             path.unlink(missing_ok=True)
@@ -67,7 +70,8 @@ class HubRepository:
             )
         return path
 
-    def download(self, file: str, again: bool = False) -> Path:
+    def download(self, file: str, again: bool = False, on_bytes: OnBytes | None = None) -> Path:
+        """`on_bytes` takes the place of the client's own progress bar."""
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         with self._translating_errors(file):
@@ -76,7 +80,8 @@ class HubRepository:
             size = get_hf_file_metadata(url, timeout=_timeouts()).size or 0
             if size > 1e6:
                 print(f"Downloading {file} of {self.name} ({size / 1e6:.0f} MB), once", file=sys.stderr)
-            return Path(hf_hub_download(self.name, file, revision=self.revision, force_download=again))
+            bar = {"tqdm_class": _reporting_bar(on_bytes, size)} if on_bytes else {}
+            return Path(hf_hub_download(self.name, file, revision=self.revision, force_download=again, **bar))
 
     @contextmanager
     def _translating_errors(self, what: str) -> Iterator[None]:
@@ -100,6 +105,25 @@ class HubRepository:
             hint="Check the network and try again, or download the model on another machine "
             "and name its folder as 'detector'. The detector 'motion' needs no model",
         )
+
+
+def _reporting_bar(on_bytes: OnBytes, size: int) -> Any:
+    """Returns a progress bar class that draws nothing. Of two bars, the further one counts."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    furthest = 0
+
+    class Reporting(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
+            self.n += n or 0
+            furthest = min(max(furthest, int(self.n)), size)
+            on_bytes(furthest, size)
+
+    return Reporting
 
 
 def _timeouts() -> Any:

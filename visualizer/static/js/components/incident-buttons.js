@@ -2,6 +2,7 @@
 
 import { send } from "../api.js";
 import { h } from "../dom.js";
+import { link } from "../router.js";
 import { icon } from "./icons.js";
 import { toast } from "./widgets.js";
 
@@ -42,3 +43,5 @@ export function pinButton({ id, pinned }) {
   button.ariaPressed = pinned;
   return button;
 }
+
+export const likeLink = ({ id }) => h("a.button", { href: link(["find"], { like: id }) }, icon("find"), "More like this");

@@ -6,7 +6,7 @@ import { evidenceAddress, evidenceView } from "../components/evidence.js";
 import { explanationView } from "../components/explanation.js";
 import { entityLink } from "../components/fact.js";
 import { icon } from "../components/icons.js";
-import { markButtons, pinButton } from "../components/incident-buttons.js";
+import { likeLink, markButtons, pinButton } from "../components/incident-buttons.js";
 import { definitionList, heading, load } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { codeAsWords, dateTime, epochOf, joined } from "../format.js";
@@ -29,7 +29,7 @@ function gallery(incident) {
   return h(".stack.tight", screen, h(".row", { role: "group", "aria-label": "Evidence" }, buttons, download));
 }
 
-export async function incidentPage({ parts: [id], signal }) {
+export async function incidentPage({ parts: [id], overview, signal }) {
   const path = `incidents/${encodeURIComponent(id)}`;
   const incident = await get(path, {}, signal);
   const { camera, goal, subject, verdict } = incident;
@@ -40,6 +40,7 @@ export async function incidentPage({ parts: [id], signal }) {
     heading(goal, joined(camera, dateTime(epochOf(incident.at))),
       incident.unusual && h("span.badge.fired", incident.unusual),
       incident.pinned != null && incident.pieces.some((piece) => !piece.failure) && pinButton(incident),
+      !overview.trace && incident.pieces.some(({ kind, failure }) => kind === "picture" && !failure) && likeLink(incident),
       h("a.button", { href: link(["incidents"]) }, icon("earlier"), "All incidents"),
       h("a.button", { href: link(["timeline"], { camera, goal, at: incident.at }) }, icon("timeline"), "On the timeline")),
     h(".split",

@@ -6,6 +6,7 @@ import { beliefsPage } from "./beliefs.js";
 import { camerasPage } from "./cameras.js";
 import { drawPage } from "./draw.js";
 import { entityPage } from "./entity.js";
+import { findPage } from "./find.js";
 import { funnelPage } from "./funnel.js";
 import { incidentPage } from "./incident.js";
 import { incidentsPage } from "./incidents.js";
@@ -25,6 +26,7 @@ function memoryPage(visit) {
 export const PAGES = [
   { path: "cameras", title: "Cameras", show: (visit) => (visit.parts.length ? drawPage : camerasPage)(visit) },
   { path: "incidents", title: "Incidents", show: (visit) => (visit.parts.length ? incidentPage : incidentsPage)(visit) },
+  { path: "find", title: "Find", show: findPage },
   { path: "memory", title: "Memory", show: memoryPage },
   { path: "questions", title: "Questions", show: questionsPage },
   { path: "timeline", title: "Timeline", show: timelinePage },

@@ -1,0 +1,168 @@
+"""Compares an example with stored subjects, by the vectors that tell appearances apart.
+
+A score is the cosine of two vectors, each less the mean of its camera, so it does not depend on the filters.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evidence import EvidenceReader
+from percept.appearance import sightings
+from percept.appearance.metric import centred, unpack, usual_vector
+from percept.capture.storage import EvidenceKind
+from percept.common.errors import InputError
+from percept.core.incidents import Incident
+from percept.find.index import Numbers, Space, Vector, VectorGroup, VectorIndex
+from percept.find.indexing import IncidentVector
+from percept.find.queries import FindProgress, FindStage, OnProgress
+from percept.store.state import State
+from percept.vision.embedding import dino
+from percept.vision.embedding.dino import Kind
+
+if TYPE_CHECKING:
+    from percept.sources.base import Image
+
+POOR_BELOW = 0.3
+_PRIOR_WEIGHT = 4.0
+"""The usual vector of a kind counts in a camera's mean as so many incidents."""
+_REVISIT_AFTER = 20.0
+_SIGHTING_DUE_WITHIN = 600.0
+
+_PERSON, _THING, _UNNAMED, _PLACE = "person", "thing", "unnamed", "place"
+_COMPARED = {
+    _PERSON: (_PERSON, _UNNAMED),
+    _THING: (_THING, _UNNAMED),
+    _UNNAMED: (_PERSON, _THING, _UNNAMED),
+    _PLACE: (_PLACE,),
+}
+"""What the motion detector finds is unnamed, and may be a person or a thing."""
+
+
+def _kind_of(incident: Incident) -> str:
+    if incident.box is None:
+        return _PLACE
+    return {"person": _PERSON, "object": _UNNAMED, None: _UNNAMED}.get(incident.label, _THING)
+
+
+def _shape_of(kind: str) -> Kind:
+    return Kind.PERSON if kind == _PERSON else Kind.THING
+
+
+def _pixels_of(incident: Incident, evidence: EvidenceReader) -> Image | None:
+    from percept.capture.subjects import stored_image, subject_of
+
+    if incident.box is None:
+        return stored_image(incident, EvidenceKind.PICTURE, evidence)
+    return subject_of(incident, evidence)
+
+
+class _Looks:
+    """Embeds incidents' subjects, and scores them against vectors of the example."""
+
+    space = Space.LOOKS
+    recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-1"
+    poor_below = POOR_BELOW
+
+    def __init__(self, state: State, on_progress: OnProgress) -> None:
+        self._state, self._on_progress = state, on_progress
+
+    def vectors(self, incidents: Sequence[Incident], evidence: EvidenceReader) -> Iterator[IncidentVector]:
+        """Takes the mean of the views that a watch has kept, and else embeds the stored crop."""
+        watched, now = self._state.is_watched(), time.time()
+        with sightings.reading(self._state) as stored:
+            found = [stored.at(each.camera, each.subject or "", each.epoch) for each in incidents]
+        for incident, sighting in zip(incidents, found, strict=True):
+            kind = _kind_of(incident)
+            if sighting and sighting.views and sighting.kind is _shape_of(kind):
+                vector, growing = unpack(sighting.views).mean(axis=0), not sighting.ended
+            else:
+                image = _pixels_of(incident, evidence)
+                vector = None if image is None else self._embed(image, _shape_of(kind))
+                growing = kind != _PLACE and abs(now - incident.epoch) < _SIGHTING_DUE_WITHIN
+            yield IncidentVector(vector, kind, now + _REVISIT_AFTER if watched and growing else None)
+
+    def scores(self, index: VectorIndex, group: VectorGroup) -> Iterator[tuple[Numbers, Vector]]:
+        mean = self._mean(index, group)
+        if (wanted := self._wanted(index, group, mean)) is None:
+            return
+        others, offsets, square = np.vstack((mean, wanted)), (wanted @ mean)[:, None], mean @ mean
+        for block in index.blocks(self.space, group):
+            products = block.products(others)
+            lengths = np.sqrt(np.maximum(block.headers["square"] - 2 * products[0] + square, 1e-4))
+            yield block.headers["seq"], np.clip((products[1:] - offsets).max(axis=0) / lengths, -1, 1)
+
+    def _wanted(self, index: VectorIndex, group: VectorGroup, mean: Vector) -> Vector | None:
+        """Returns a centred row for each view of the example, or None if it is not of this group's kind."""
+        raise NotImplementedError
+
+    def _mean(self, index: VectorIndex, group: VectorGroup) -> Vector:
+        total, count = index.total(self.space, group, dino.LENGTH)
+        usual = usual_vector(_shape_of(group.kind))
+        mean: Vector = usual + (total - usual * np.float32(count)) / np.float32(count + _PRIOR_WEIGHT)
+        return mean
+
+    def _embed(self, image: Image, shape: Kind) -> Vector:
+        if not dino.shared_model.cache_info().currsize:
+            self._on_progress(
+                FindProgress(FindStage.LOADING if dino.is_downloaded() else FindStage.DOWNLOADING)
+            )
+        return dino.shared_model().embed(image, shape)
+
+
+class LikeIncident(_Looks):
+    """A search for the subject of a stored incident."""
+
+    def __init__(self, state: State, incident: Incident, seq: int, on_progress: OnProgress) -> None:
+        super().__init__(state, on_progress)
+        self.example: int | None = seq
+        self._incident, self._group = incident, VectorGroup(incident.camera, _kind_of(incident))
+        self._vectors: dict[Kind, Vector] = {}
+        self._own: Vector | None = None
+
+    def prepare(self, index: VectorIndex, evidence: EvidenceReader) -> None:
+        own = _shape_of(self._group.kind)
+        vector = index.vector(self.space, self.example or 0)
+        if vector is None:
+            vector = next(self.vectors([self._incident], evidence)).vector
+        if vector is None:
+            raise InputError(f"the picture of {self._incident.id} can't be read")
+        self._own = centred(vector[None], self._mean(index, self._group))
+        compared = {group.kind for group in index.groups(self.space)} & set(_COMPARED[self._group.kind])
+        for shape in set(map(_shape_of, compared)) - {own}:
+            if (image := _pixels_of(self._incident, evidence)) is not None:
+                self._vectors[shape] = self._embed(image, shape)[None]
+
+    def _wanted(self, index: VectorIndex, group: VectorGroup, mean: Vector) -> Vector | None:
+        shape = _shape_of(group.kind)
+        if group.kind not in _COMPARED[self._group.kind]:
+            return None
+        if shape is _shape_of(self._group.kind):
+            return self._own
+        return centred(self._vectors[shape], mean) if shape in self._vectors else None
+
+
+class LikeImage(_Looks):
+    """A search for what an image shows."""
+
+    example: int | None = None
+
+    def __init__(self, state: State, image: Image, on_progress: OnProgress) -> None:
+        super().__init__(state, on_progress)
+        self._image = image
+        self._vectors: dict[Kind, Vector] = {}
+
+    def prepare(self, index: VectorIndex, evidence: EvidenceReader) -> None:
+        from percept.find.examples import likely_subjects
+
+        views = likely_subjects(self._image)
+        for shape in {_shape_of(group.kind) for group in index.groups(self.space)}:
+            self._vectors[shape] = np.stack([self._embed(view, shape) for view in views])
+
+    def _wanted(self, index: VectorIndex, group: VectorGroup, mean: Vector) -> Vector | None:
+        views = self._vectors.get(_shape_of(group.kind))
+        return None if views is None else centred(views, mean)
