@@ -109,7 +109,7 @@ def find_incidents(
             raise InputError(f"{name} must be a {kinds[0].__name__}, not {type(value).__name__}")
     place = State.at(state)
     tz = state_timezone(place)
-    first, end = (each and each.replace(tzinfo=each.tzinfo or tz).timestamp() for each in (since, until))
+    first, end = (at.replace(tzinfo=at.tzinfo or tz).timestamp() if at else None for at in (since, until))
     query = FindQuery(description, _example(like), Scope(camera, first, end), limit or 0)
     return search.find(place, query, wait=math.inf if wait is None else wait)
 

@@ -103,8 +103,7 @@ class _Looks:
     def _mean(self, index: VectorIndex, group: VectorGroup) -> Vector:
         total, count = index.total(self.space, group, dino.LENGTH)
         usual = usual_vector(_shape_of(group.kind))
-        mean: Vector = usual + (total - usual * np.float32(count)) / np.float32(count + _PRIOR_WEIGHT)
-        return mean
+        return ((total + _PRIOR_WEIGHT * usual) / (count + _PRIOR_WEIGHT)).astype(np.float32)
 
     def _embed(self, image: Image, shape: Kind) -> Vector:
         if not dino.shared_model.cache_info().currsize:
