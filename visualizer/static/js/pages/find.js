@@ -78,13 +78,13 @@ export async function findPage({ query, overview, signal }) {
   }
 
   function showOnly(content) {
-    show({ matches: [] });
+    show({ matches: [], searched: 0 });
     put(status, content);
   }
 
   function start() {
     if (!overview.cameras.length) return nothingWatched("Nothing seen yet");
-    return empty("Describe what you seek", "Or choose an image of it. The first description downloads a model of 815 MB, and each picture is indexed once.",
+    return empty("Describe what you seek", "Or choose an image of it. The first description downloads a model of 815\u00a0MB, and each picture is indexed once.",
       h(".row.examples", EXAMPLES.map((text) => h("a.button", { href: link(["find"], { text }) }, text))));
   }
 
@@ -149,7 +149,7 @@ export async function findPage({ query, overview, signal }) {
         choice("Camera", [["", "All cameras"], ...asOptions(overview.cameras)], query.camera, (camera) => change({ camera })),
       rangeChoice(query, change)),
     h(".stack",
-      h("form.row.search", { role: "search", onsubmit }, box, h("button.primary", icon("search"), "Find"),
+      h("form.row.search.find", { role: "search", onsubmit }, box, h("button.primary", icon("search"), "Find"),
         h("button", { type: "button", onclick: () => file.click() }, icon("image"), "Use an image"), file),
       example, status, grid, more));
 }
