@@ -1,9 +1,9 @@
 """Measures how well appearance tells people and things apart, and what it costs.
 
-    python benchmarks/appearance.py SHARED_FOLDER cars    # claims each car, and watches it return in other light
-    python benchmarks/appearance.py SHARED_FOLDER marks   # marked places in other light, and with people there
-    python benchmarks/appearance.py SHARED_FOLDER cost    # CPU on vtest and memory of two cameras, on and off
-    python benchmarks/appearance.py SHARED_FOLDER means   # writes percept/appearance/means.json
+    python benchmarks/appearance.py SHARED cars    # claims each car, and watches it return in other light
+    python benchmarks/appearance.py SHARED marks   # marked places in other light, and with people there
+    python benchmarks/appearance.py SHARED cost    # CPU on vtest and memory of two cameras, on and off
+    python benchmarks/appearance.py SHARED means   # writes percept/appearance/means.json
 
 The people are scored by the shared folder's own `bench/looks.py`.
 """

@@ -141,6 +141,13 @@ class Sightings:
             (kept, as_json(list(numbers))),
         )
 
+    def set_picture(self, number: int, picture: bytes) -> None:
+        self.db.execute("UPDATE sightings SET picture = ? WHERE number = ?", (picture, number))
+
+    def picture(self, number: int) -> bytes | None:
+        row = self.db.execute("SELECT picture FROM sightings WHERE number = ?", (number,)).fetchone()
+        return row[0] if row else None
+
     def delete(self, condition: str, *values: object) -> int:
         """Deletes sightings, and returns how many."""
         if deleted := self.db.execute(f"DELETE FROM sightings WHERE {condition}", values).rowcount:

@@ -17,6 +17,8 @@ _BUILT_IN = {
     "answer": "questions:answer",
     "arm": "arming:arm",
     "backup": "backup:backup",
+    "claim": "claims:claim",
+    "claims": "claims:claims",
     "counts": "counts:counts",
     "disarm": "arming:disarm",
     "doctor": "doctor:doctor",
@@ -25,6 +27,7 @@ _BUILT_IN = {
     "find": "find:find",
     "incidents": "listing:incidents",
     "init": "init:init",
+    "mark": "claims:mark",
     "mcp": "mcp:mcp",
     "memory": "memory:memory",
     "outbox": "outbox:outbox",
@@ -32,6 +35,7 @@ _BUILT_IN = {
     "schema": "schema:schema",
     "snooze": "arming:snooze",
     "track": "track:track",
+    "visits": "visits:visits",
     "watch": "watch:watch",
     "why": "why:why",
 }
@@ -43,8 +47,8 @@ _START_HERE = {
     "view": "See incidents and draw zones in a browser.",
 }
 _GROUPS = {
-    "Look back": ("incidents", "find", "counts", "episodes", "evidence", "why"),
-    "Alarms": ("arm", "disarm", "snooze", "outbox"),
+    "Look back": ("incidents", "visits", "find", "counts", "episodes", "evidence", "why"),
+    "Alarms": ("arm", "disarm", "snooze", "claim", "claims", "mark", "outbox"),
     "Memory and questions": ("memory", "questions", "answer", "mcp"),
     "Test and tune": ("export", "replay", "eval", "track", "experiment"),
     "Upkeep": ("backup", "schema"),

@@ -5,19 +5,23 @@ Only a person's commitment becomes an assertion, so an agent's claim can't silen
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from percept.appearance.marked import MarkedByCamera
 from percept.appearance.series import sighting_numbers
 from percept.appearance.sightings import reading
-from percept.common.errors import InputError
+from percept.common.errors import InputError, PerceptError
 from percept.core.entities.recognition import parse_look
 from percept.core.inputs import Assertion
 from percept.memory.facts import Claim, Fact, FactStatus, key_of
 from percept.memory.memory import Memory
 from percept.memory.predicates import BUILT_IN, TRIAL
 from percept.store.history import History
+from percept.store.previews import Previews
+from percept.store.state import State
 
 MAX_ASSERTIONS = 5000
 """How many of the newest assertions a watch is given when it starts. Its checkpoint holds older ones."""
@@ -77,10 +81,31 @@ def assertion_of(fact: Fact) -> Assertion | None:
     return Assertion(0.0, symbol, name, value if fact.status is FactStatus.STANDING else None, floor)
 
 
-def claimed_names(memory: Memory) -> list[str]:
-    """Returns every symbol about which a person has ever asserted something."""
-    query = "SELECT DISTINCT details ->> 'symbol' FROM facts WHERE committed_by IS NOT NULL"
-    return [name for (name,) in memory.rows(query) if isinstance(name, str)]
+def silenced_goals(fact: Fact, state: State, label: str | None = None) -> list[str] | None:
+    """Returns the goals whose `unless` the fact meets, or None if it reaches no camera that is known."""
+    previews, assertion = Previews(state), assertion_of(fact)
+    with History(state) as history:
+        cameras = [fact.camera] if fact.camera else [each.camera for each in history.cameras()]
+    plans = [preview.plan for preview in map(previews.latest, cameras) if preview]
+    if assertion is None or not plans:
+        return None
+    goals = (goal for plan in plans for goal in plan.goals if label is None or goal.accepts_label(label))
+    return list(
+        dict.fromkeys(
+            goal.name for goal in goals if goal.is_silenced_by(assertion.attribute, assertion.value)
+        )
+    )
+
+
+def earlier_names(state: State) -> list[str]:
+    """Returns the names of the appearances that a state's records and claims mention."""
+    names: list[str] = []
+    with suppress(PerceptError), History(state) as history:
+        names += history.stays.appearances()
+    with suppress(PerceptError), Memory(state, create=False) as memory:
+        query = "SELECT DISTINCT details ->> 'symbol' FROM facts WHERE committed_by IS NOT NULL"
+        names += [name for (name,) in memory.rows(query) if isinstance(name, str)]
+    return names
 
 
 def stored_assertions(memory: Memory, changed_since: float = 0.0) -> AssertionsByRun:

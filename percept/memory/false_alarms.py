@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from percept.appearance.marked import MAX_MARKED, MarkedByCamera, delete_marked, marked_things, put_marked
+from evidence import Artifact, handle_for
+from percept.appearance.marked import (
+    MAX_MARKED,
+    MarkedByCamera,
+    delete_marked,
+    marked_picture,
+    marked_things,
+    put_marked,
+)
 from percept.appearance.metric import pack
 from percept.appearance.sightings import reading, writing
+from percept.capture.storage import EvidenceKind
 from percept.core.incidents import Incident
 from percept.memory.examples import subject_pixels, thumbnail
-from percept.memory.marks import Mark
+from percept.memory.marks import Mark, MarkedIncident, Marks
 from percept.memory.memory import Memory
 from percept.store.history import History
 from percept.store.state import State
@@ -45,12 +54,27 @@ def effect_of(state: State, incident: Incident) -> MarkEffect:
     if not dino.is_installed():
         return MarkEffect.NO_MODEL
     with reading(state) as sightings:
-        if any(incident.id == thing.incident for thing in marked_things(sightings).get(incident.camera, ())):
+        if marked_picture(sightings, incident.id):
             return MarkEffect.SILENCES
         sighting = sightings.at(incident.camera, incident.subject, incident.epoch)
     if sighting and sighting.moved:
         return MarkEffect.MOVED
-    return MarkEffect.NO_PICTURE if subject_pixels(state, incident) is None else MarkEffect.SILENCES
+    with state.read_evidence() as evidence:
+        has_crop = isinstance(evidence.get(handle_for(incident.episode, EvidenceKind.CROP)), Artifact)
+    return MarkEffect.SILENCES if has_crop else MarkEffect.NO_PICTURE
+
+
+def silencing_marks(state: State) -> list[MarkedIncident]:
+    """Returns the marks that keep a thing from alerting, or will once a watch runs. Newest first."""
+    marks = [each for each in reversed(Marks(state).all()) if each.mark is Mark.FALSE_ALARM and each.box]
+    with reading(state) as sightings, History(state) as history:
+        stored = {thing.incident for things in marked_things(sightings).values() for thing in things}
+        return [
+            mark
+            for mark in marks[:MAX_MARKED]
+            if mark.id in stored
+            or ((incident := history.incident(mark.id)) and effect_of(state, incident) is MarkEffect.SILENCES)
+        ]
 
 
 class FalseAlarms:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 
 from percept.appearance.marked import MarkedByCamera
 from percept.appearance.recogniser import Recogniser
@@ -15,12 +14,10 @@ from percept.common.errors import PerceptError
 from percept.config import Config
 from percept.core.funnel import Bound
 from percept.core.inputs import Assertion
-from percept.memory.entity_assertions import claimed_names
 from percept.memory.false_alarms import FalseAlarms
 from percept.memory.memory import Memory
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import CameraServices
-from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding import dino
 
@@ -44,16 +41,6 @@ def recogniser_for(camera: OpenCamera, services: CameraServices) -> Recogniser:
             )
             recognises = False
     return Recogniser(services.appearances, recognises=recognises, live=camera.source.info.live)
-
-
-def earlier_names(state: State) -> Iterable[str]:
-    """Returns the names of the appearances that a state's records and claims mention."""
-    names: list[str] = []
-    with suppress(PerceptError), History(state) as history:
-        names += history.stays.appearances()
-    with suppress(PerceptError), Memory(state, create=False) as memory:
-        names += claimed_names(memory)
-    return names
 
 
 class AppearanceUpkeep:

@@ -18,7 +18,8 @@ from percept.config import Config
 from percept.config.config import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
-from percept.runtime.appearances import AppearanceUpkeep, earlier_names
+from percept.memory.entity_assertions import earlier_names
+from percept.runtime.appearances import AppearanceUpkeep
 from percept.runtime.executor import Executor, ExecutorContext, Progress
 from percept.runtime.formats import refuse_newer_state
 from percept.runtime.index_sweeper import IndexSweeper

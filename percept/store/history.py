@@ -155,6 +155,18 @@ class History:
         rows = self._rows(f"SELECT {EPISODE_COLUMNS} FROM episodes WHERE id = ?", episode_id)
         return next(map(stored_episode, rows), None)
 
+    def of_visit(self, visit: str) -> list[Incident]:
+        """Returns the incidents of a visit, oldest first."""
+        named = msgspec.json.encode({"visit": visit})[1:-1]
+        rows = self._rows("SELECT body FROM incidents WHERE instr(body, ?) ORDER BY +epoch, seq", named)
+        return [msgspec.json.decode(body, type=Incident) for (body,) in rows]
+
+    def refused(self, reasons: Sequence[str], most: int) -> list[StoredEpisode]:
+        """Returns the latest episodes that were refused for one of the reasons, newest first."""
+        query = f"SELECT {EPISODE_COLUMNS} FROM episodes WHERE refusal IN (SELECT value FROM json_each(?))"
+        rows = self._rows(f"{query} ORDER BY epoch DESC LIMIT ?", msgspec.json.encode(reasons).decode(), most)
+        return list(map(stored_episode, rows))
+
     def page(
         self,
         wanted: Filter,

@@ -3,6 +3,7 @@
 from visualizer.routes import (
     beliefs,
     cameras,
+    claims,
     drawing,
     entities,
     evidence,
@@ -13,8 +14,9 @@ from visualizer.routes import (
     questions,
     search,
     timeline,
+    visits,
 )
 
-_WATCH = cameras, drawing, evidence, find, funnel, incidents, overview, questions, timeline
-_MEMORY = beliefs, entities, search
+_WATCH = cameras, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
+_MEMORY = beliefs, claims, entities, search
 ROUTERS = [module.router for module in (*_WATCH, *_MEMORY)]

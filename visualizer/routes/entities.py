@@ -6,12 +6,14 @@ from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Depends, Response
+from msgspec.structs import replace
 
 from percept.common.errors import InputError
 from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
-from percept.core.plan import CameraPlan
-from percept.memory.entity_assertions import assertion_of, bind_to_entity
-from percept.memory.facts import Claim, Fact, FactSource, actor_or_user
+from percept.core.incidents import Incident
+from percept.memory.claimed import can_recognise, claim_example, claimed_things, example_of, own_look
+from percept.memory.entity_assertions import bind_to_entity, silenced_goals
+from percept.memory.facts import Claim, FactSource, actor_or_user
 from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.writes import write
 from visualizer.artifacts import incident_card
@@ -42,6 +44,8 @@ class _AssertionBody(EntityReference, frozen=True, kw_only=True):
     """Without a value, the attribute is a plain property of the entity, such as `ours`."""
     alike: bool = False
     """Whether the assertion covers everything with the entity's appearance."""
+    called: str = ""
+    """The name under which the appearance is gathered with other examples."""
 
 
 async def _entity_query(name: str, camera: str = "", run: str = "", incident: str = "") -> EntityReference:
@@ -82,16 +86,11 @@ def get_entity(viewed: Viewed, reference: EntityQuery) -> Response:
         )
 
 
-def _silenced_goals(fact: Fact, plan: CameraPlan, label: str | None) -> list[str]:
-    """Returns the goals whose `unless` the fact meets."""
-    assertion = assertion_of(fact)
-    return [
-        goal.name
-        for goal in plan.goals
-        if assertion
-        and goal.is_silenced_by(assertion.attribute, assertion.value)
-        and (label is None or goal.accepts_label(label))
-    ]
+def _recognised_incident(viewed: ViewedState, reference: EntityReference) -> Incident | None:
+    """Returns the reference's incident, if its subject can be known again by its views."""
+    with viewed.history() as history:
+        incident = history.incident(reference.incident) if reference.incident else None
+    return incident if incident and can_recognise(viewed.state, incident) else None
 
 
 def _is_weak_match(viewed: ViewedState, reference: EntityReference) -> bool:
@@ -109,23 +108,43 @@ def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
     """
     if viewed.trace:
         return json_response({"closed": TRACE_IS_READ_ONLY})
+    incident = _recognised_incident(viewed, reference)
     with read_memory(viewed) as memory:
         entity = resolve_entity(memory, reference)
-        facts = commitments_about(memory, entity, MAX_FACTS)
-    preview = viewed.previews.latest(entity.camera) if entity.camera else None
-    weak = _is_weak_match(viewed, reference)
+        own = incident and own_look(viewed.state, incident)
+        # A claim on an earlier sighting that this one merely resembles does not cover it.
+        facts = commitments_about(memory, replace(entity, look=own or entity.look), MAX_FACTS)
+        names = [thing.name for thing in claimed_things(memory) if thing.name]
+    weak = incident is None and _is_weak_match(viewed, reference)
     assertions = [
         fact.to_json()
-        | {"misses": weak and fact.subject == entity.look and "floor" not in fact.details}
-        | {"silences": preview and assertion_of(fact) and _silenced_goals(fact, preview.plan, entity.label)}
+        | {
+            "misses": weak
+            and fact.subject == entity.look
+            and bool(fact.camera)
+            and "floor" not in fact.details
+        }
+        | {"silences": silenced_goals(fact, viewed.state, entity.label)}
         for fact in facts
     ]
-    return json_response({"label": entity.label, "look": entity.look, "facts": assertions})
+    known = {
+        "label": entity.label,
+        "look": own or entity.look,
+        "by_views": incident is not None,
+        "names": names,
+    }
+    return json_response(known | {"facts": assertions})
 
 
 @router.post("/told")
 def post_assertion(viewed: Viewed, body: Body) -> Response:
     posted = decode_body(body, _AssertionBody)
+    if posted.alike and not viewed.trace and (incident := _recognised_incident(viewed, posted)):
+        look = example_of(viewed.state, incident)
+        with edit_memory(viewed) as memory:
+            return json_response(
+                claim_example(memory, look, incident, posted.attribute, posted.value, posted.called)
+            )
     with edit_memory(viewed) as memory:
         entity = resolve_entity(memory, posted)
         subject = entity.look if posted.alike else entity.name

@@ -10,6 +10,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from evidence import EvidenceError, PinError
 from percept.core.incidents import Incident, surprise_field
 from percept.explain.why import explain_stored_incident
+from percept.memory.false_alarms import effect_of
 from percept.memory.marks import Mark
 from percept.memory.search.read_log import Caller, log_lookup
 from visualizer.artifacts import describe_artifacts, incident_card
@@ -74,7 +75,10 @@ def get_incident_why(viewed: Viewed, _: ReplaySlot, incident_id: str) -> Respons
 @router.put("/incidents/{incident_id}/mark")
 def put_mark(viewed: Viewed, incident_id: str, body: Body) -> Response:
     posted = decode_body(body, _MarkBody)
-    viewed.marks.put(_find(viewed, incident_id), posted.mark)
+    viewed.marks.put(incident := _find(viewed, incident_id), posted.mark)
+    if posted.mark is Mark.FALSE_ALARM and not viewed.trace:
+        effect = effect_of(viewed.state, incident)
+        return json_response({"mark": posted.mark, "effect": effect, "words": effect.words})
     return json_response(posted)
 
 

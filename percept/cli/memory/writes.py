@@ -96,20 +96,16 @@ def assert_(
 
 def _effect_on_goals(memory: Memory, fact: Fact) -> str | None:
     """Return a note on which goals this fact silences, if it is an assertion about an entity."""
-    from percept.memory.entity_assertions import assertion_of
-    from percept.memory.site_config import config_of
+    from percept.memory.entity_assertions import assertion_of, silenced_goals
 
-    if fact.camera is None or (assertion := assertion_of(fact)) is None or assertion.attribute == "label":
+    assertion, goals = assertion_of(fact), silenced_goals(fact, memory.state)
+    if assertion is None or goals is None or assertion.attribute in ("label", "name"):
         return None
-    config = config_of(memory.state)
-    if config is None or fact.camera not in config.cameras:
-        return None
-    plan = config.plan(fact.camera)
-    if goals := [
-        goal.name for goal in plan.goals if goal.is_silenced_by(assertion.attribute, assertion.value)
-    ]:
-        return f"Camera {fact.camera} applies this to: {', '.join(goals)}"
-    return f"No goal of camera {fact.camera} has 'unless: {assertion.attribute}', so this silences nothing"
+    if goals:
+        who = f"Camera {fact.camera}" if fact.camera else "The watch"
+        return f"{who} applies this to: {', '.join(goals)}"
+    whose = f" of camera {fact.camera}" if fact.camera else ""
+    return f"No goal{whose} has 'unless: {assertion.attribute}', so this silences nothing"
 
 
 def retract(

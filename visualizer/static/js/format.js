@@ -51,6 +51,7 @@ export const day = formatter({ dateStyle: "full" });
 export const dateTime = formatter({ dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 export const number = (value) => value.toLocaleString();
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const percentSure = (confidence) => `${Math.min(Math.round(confidence * 100), 99)}% sure`;
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** Turns one of Percept's own codes into words. It is not for a name that a user chose. */

@@ -16,8 +16,10 @@ export function markButtons({ id, mark }) {
 
   async function choose(value) {
     try {
-      ({ mark } = await send("PUT", `api/incidents/${encodeURIComponent(id)}/mark`, { mark: value === mark ? null : value }));
+      const saved = await send("PUT", `api/incidents/${encodeURIComponent(id)}/mark`, { mark: value === mark ? null : value });
+      ({ mark } = saved);
       show();
+      if (saved.words) toast(saved.words);
     } catch (error) {
       toast(`The mark was not saved. ${error.message}`);
     }

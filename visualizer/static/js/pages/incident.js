@@ -9,7 +9,7 @@ import { icon } from "../components/icons.js";
 import { likeLink, markButtons, pinButton } from "../components/incident-buttons.js";
 import { definitionList, heading, load } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { codeAsWords, dateTime, epochOf, joined } from "../format.js";
+import { codeAsWords, dateTime, epochOf, joined, percentSure } from "../format.js";
 import { link } from "../router.js";
 
 function gallery(incident) {
@@ -55,7 +55,11 @@ export async function incidentPage({ parts: [id], overview, signal }) {
           ["Subject", subject],
           ["Label", incident.label],
           ["Verdict", `${verdict.answer}, ${Math.round(verdict.confidence * 100)}% sure: ${verdict.reason}`],
-          ["Looks like", incident.appearance && h("a", { href: entityLink(incident.appearance, whose) }, incident.appearance)],
+          ["Looks like", incident.appearance && [
+            h("a", { href: entityLink(incident.appearance, whose) }, incident.appearance),
+            incident.appearance_confidence < 1 && `, ${percentSure(incident.appearance_confidence)}`]],
+          ["Visit", incident.visit && h("a", { href: link(["incidents", incident.visit]) },
+            incident.visit_confidence == null ? "Its route" : `Seen before, ${percentSure(incident.visit_confidence)}`)],
           ["May be", incident.resumes],
           ["Incident", incident.id],
         ])))),

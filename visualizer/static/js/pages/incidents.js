@@ -6,7 +6,7 @@ import { markButtons } from "../components/incident-buttons.js";
 import { rangeChoice } from "../components/time-range.js";
 import { asOptions, choice, empty, heading, load, nothingWatched, notices, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
-import { clock, counted, day, epochOf, joined } from "../format.js";
+import { clock, counted, day, epochOf, joined, percentSure } from "../format.js";
 import { link, saveQuery } from "../router.js";
 
 const MARKS = [["", "Any mark"], ["useful", "Useful"], ["false_alarm", "False alarm"], ["none", "Not marked"]];
@@ -19,7 +19,9 @@ function card(incident) {
         h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.goal)),
         h("time.soft.small", { datetime: incident.at }, clock(epochOf(incident.at)))),
       h("p.small", [incident.subject, incident.verdict.reason].filter(Boolean).join(" ")),
-      h("p.soft.small", joined(incident.camera, incident.label), " ", incident.unusual && h("span.badge.fired", incident.unusual))),
+      h("p.soft.small", joined(incident.camera, incident.label), " ", incident.unusual && h("span.badge.fired", incident.unusual), " ",
+        incident.visit_confidence != null &&
+          h("a.badge", { href: link(["incidents", incident.visit]) }, `same visit, ${percentSure(incident.visit_confidence)}`))),
     markButtons(incident));
 }
 
@@ -89,7 +91,7 @@ export async function incidentsPage({ query, overview, signal }) {
     (options.length > 2 || query[key]) && choice(label, options, query[key], (value) => change({ [key]: value }));
   await change({});
   return [
-    heading("Incidents", total, news,
+    heading("Incidents", [total, " · ", h("a", { href: link(["memory", "claims"]) }, "what is silenced")], news,
       filter("camera", "Camera", [["", "All cameras"], ...asOptions(overview.cameras)]),
       filter("goal", "Goal", [["", "All goals"], ...asOptions(overview.goals)]),
       filter("label", "Label", [["", "All labels"], ...asOptions(overview.labels)]),
