@@ -21,9 +21,13 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 import percept.appearance
+from percept.appearance.false_alarms import SAME_THING
+from percept.appearance.metric import shape_distance
+from percept.common.geometry import Box, clamp, overlap
 from percept.sources import open_source
 from percept.vision.embedding.dino import Kind, shared_model
 
@@ -107,6 +111,70 @@ def claim_cars(data: Path) -> None:
     print(f"in all {silenced.total()} of {returns.total()}; other cars: {wrongly} of {others}")
 
 
+def labelled_boxes(video: Path) -> dict[int, list[Box]]:
+    """Returns every labelled box of each frame, in fractions."""
+    boxes, size = defaultdict(list), np.tile(open_source(video).info.size, 2)
+    for frame, _, x, y, width, height, *_ in np.loadtxt(video.parent / "gt/gt.txt", delimiter=","):
+        boxes[int(frame) - 1].append(clamp(tuple(np.array([x, y, x + width, y + height]) / size)))
+    return boxes
+
+
+def check_marks(data: Path) -> None:
+    """Marks places where labelled people come, while they are empty, and compares them with other moments."""
+    lights = LIGHTS | {"grey": (0.8, 1.0, 1.0, 1.0), "dark grey": (0.3, 1.0, 1.0, 1.0)}
+    random, same, tried = np.random.default_rng(0), Counter(), Counter()
+
+    def view(image: np.ndarray, box: Box, light: str = "the same") -> np.ndarray:
+        left, top, right, bottom = np.rint(np.array(box) * np.tile(image.shape[1::-1], 2)).astype(int)
+        crop = image[top:bottom, left:right]
+        if "grey" in light:
+            crop = crop.mean(axis=2, keepdims=True).repeat(3, axis=2)
+        stored = cv2.imdecode(cv2.imencode(".jpg", lit(crop, lights[light], random))[1], cv2.IMREAD_COLOR)
+        return shared_model().embed(stored, Kind.PERSON)[None]
+
+    for video in (data / each for each in LABELLED):
+        boxes, images = (
+            labelled_boxes(video),
+            {frame.index: frame.bgr() for frame in open_source(video, fps=2)},
+        )
+        people = [
+            (index, box)
+            for index in images
+            for box in boxes[index]
+            if box[2] - box[0] > 0.02 < box[3] - box[1]
+        ]
+        for index, box in (people[each] for each in random.permutation(len(people))[:100]):
+            empty = [each for each in images if not any(overlap(box, other) for other in boxes[each])]
+            if len(empty) < 2:
+                continue
+            marked, light = view(images[empty[0]], box), random.choice(list(lights))
+            for name, image in ((light, images[empty[-1]]), ("a person there", images[index])):
+                tried[name] += 1
+                same[name] += shape_distance(view(image, box, light), marked) <= SAME_THING
+    for name in (*lights, "a person there"):
+        print(f"{name:15} {same[name]} of {tried[name]} taken for the marked thing")
+
+
+def usage_of(config: dict) -> tuple[float, float]:
+    """Returns a watch's CPU seconds and its peak memory in MB."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "watch.yaml")).write_text(json.dumps(config))
+        words = "watch", file, "--state", Path(scratch, "state"), "--json"
+        usage = os.wait4(subprocess.Popen([*PERCEPT, *words], stdout=subprocess.DEVNULL).pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def measure_cost(data: Path) -> None:
+    sets = {"vtest": ["vtest/vtest.avi"], "two cameras": ["clips/cars.mp4", "video/MOT17-09/video.mp4"]}
+    for name, videos in sets.items():
+        for appearance in False, True:
+            settings = {"fps": 5, "appearance": appearance}
+            cameras = {f"c{n}": {"source": str(data / each), **settings} for n, each in enumerate(videos)}
+            goals = {"seen": {"when": "appears", "label": ["person", "car"]}}
+            cpu, memory = usage_of({"cameras": cameras, "goals": goals})
+            print(f"{name:12} appearance {'on ' if appearance else 'off'} {cpu:6.1f} CPU s {memory:5.0f} MB")
+
+
 def mean_vector(video: Path, rows: Path, kind: Kind) -> np.ndarray:
     """Returns the mean over a frame a second of the boxes in a MOTChallenge file."""
     boxes, vectors = defaultdict(list), []
@@ -140,7 +208,7 @@ def write_means(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    parts = {"cars": claim_cars, "means": write_means}
+    parts = {"cars": claim_cars, "marks": check_marks, "cost": measure_cost, "means": write_means}
     parser.add_argument("what", choices=list(parts))
     given = parser.parse_args()
     parts[given.what](given.shared.absolute() / "data")

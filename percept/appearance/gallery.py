@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -25,7 +25,7 @@ RECENT = 1000
 """How many of the latest sightings a new one is compared with. Claimed ones are compared at any age."""
 SHORTLIST = 6
 """Of those, how many are compared view by view."""
-LINK = 0.5
+LINK = 0.7
 """The confidence from which a sighting takes an earlier one's appearance."""
 _FEWEST_RIVALS, _MOST_RIVALS = metric.CLAIM_RIVALS, 100
 _UNTRUSTED = 0.9
@@ -38,10 +38,11 @@ class Sighted(Struct, frozen=True):
     """What a camera has of one entity so far."""
 
     sighting: Sighting
-    """Without views, those that are stored are meant. Its `visit` is its own, unless that is fixed."""
+    """Without views, those that are stored are meant. Its `visit` is its own, unless it is announced."""
     clear_views: int
     trusted: bool
-    visit_is_fixed: bool
+    is_announced: bool
+    """An incident has named its visit and its appearance, so neither changes for another."""
     beside: tuple[tuple[str, float], ...] = ()
     """The subject and `first_t` of each entity that was in view with it."""
     claimed: tuple[str, ...] = ()
@@ -118,7 +119,7 @@ class SiteGallery:
             own = own._replace(moved=given.moved or stored.moved)
             if given.views:
                 own = own._replace(views=given.views, label=given.label, poor=given.poor)
-        if sighted.visit_is_fixed and given.views:
+        if sighted.is_announced and given.views:
             own = own._replace(visit=given.visit, visit_confidence=given.visit_confidence)
         beside = [sightings.of_entity(own.camera, own.run, *key) for key in sighted.beside]
         others = [each for each in beside if each and each.kind is own.kind and not each.poor]
@@ -146,19 +147,15 @@ class SiteGallery:
         if not sighted.clear_views:
             scores = {number: score - _CUT_VIEWS for number, score in scores.items()}
         recent = [each.sighting for each in known]
-        earlier = [
-            each for each in recent if each.number in scores and each.appearance < (own.number or math.inf)
-        ]
-        if earlier and not own.link:
-            best = max(earlier, key=lambda each: scores[each.number])
-            rivals = min(max(len({each.appearance for each in recent}), _FEWEST_RIVALS), _MOST_RIVALS)
-            if (confidence := metric.confidence(scores[best.number], rivals)) >= LINK:
-                own = own._replace(link=best.appearance, link_confidence=confidence)
-        is_open = not sighted.visit_is_fixed and own.visit_confidence is None
-        found = visits.best_visit(sightings, own, recent, scores, beside) if is_open else None
-        if found and found.other.visit != own.visit:
-            own = own._replace(visit=found.other.visit, visit_confidence=found.confidence)
-        return own
+        if not (sighted.is_announced and own.link):
+            link, confidence = _best_appearance(own, recent, scores)
+            own = own._replace(link=link, link_confidence=confidence)
+        own_visit = sighted.sighting.visit
+        if sighted.is_announced or any(each.visit == own_visit for each in recent):
+            return own  # An incident or another sighting has named its visit.
+        if found := visits.best_visit(sightings, own, recent, scores, beside):
+            return own._replace(visit=found.other.visit, visit_confidence=found.confidence)
+        return own._replace(visit=own_visit, visit_confidence=None)
 
     def _matches(
         self, sightings: Sightings, sighted: Sighted, own: Sighting, views: Vector
@@ -197,6 +194,22 @@ def _scores(sightings: Sightings, own: Sighting, known: Sequence[_Known]) -> dic
                 number = known[row].sighting.number
                 scores[number] = max(score, scores.get(number, score))
     return scores
+
+
+def _best_appearance(
+    own: Sighting, recent: Sequence[Sighting], scores: Mapping[int, float]
+) -> tuple[int | None, float]:
+    """Returns the earlier appearance that the sighting has, if any, and the confidence of that."""
+    best: dict[int, float] = {}
+    for each in recent:
+        if each.number in scores and each.appearance < (own.number or math.inf):
+            best[each.appearance] = max(best.get(each.appearance, -math.inf), scores[each.number])
+    if best:
+        link = max(best, key=best.__getitem__)
+        rivals = min(max(len({each.appearance for each in recent}), _FEWEST_RIVALS), _MOST_RIVALS)
+        if (confidence := metric.confidence(best[link], rivals)) >= LINK:
+            return link, confidence
+    return None, 1.0
 
 
 def _view_score(views: Vector, own: Sighting, other: Sighting, strangers: Strangers) -> float:

@@ -238,7 +238,7 @@ class Recogniser:
             sighting,
             clear_views=clear,
             trusted=views.trusted if views else clear >= 2,
-            visit_is_fixed=subject.visit is not None,
+            is_announced=subject.visit is not None,
             beside=tuple(subject.beside.items()),
             claimed=subject.claimed,
         )

@@ -10,7 +10,7 @@ LONGEST_HOLD = 3.0
 """Seconds for which an edge waits where a claim or a mark might silence it. Then it fires."""
 SHORT_HOLD = 1.5
 """Seconds from a subject's first sight for which an edge waits only to name its appearance and visit."""
-_VIEWS_FOR_A_NAME, _VIEWS_FOR_A_CLAIM = 2, 5
+_VIEWS_FOR_A_NAME, _VIEWS_FOR_A_CLAIM = 3, 5
 
 
 def must_wait(plan: GoalPlan, entity: Entity, recognitions: Recognitions, t: float, waited: float) -> bool:
