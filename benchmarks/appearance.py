@@ -36,6 +36,7 @@ LABELLED = ("vtest/vtest.avi", "video/MOT17-09/video.mp4", "video/TUD-Stadtmitte
 ROADS = ("clips/motorway.mp4", "clips/highway.mp4", "clips/night-drive.mp4", "clips/shaking-road.mp4")
 
 
+CARS = "abcd"
 # A gain, a gamma, and the gains of blue and red.
 LIGHTS = {
     "the same": (1.0, 1.0, 1.0, 1.0),
@@ -82,33 +83,38 @@ def which_car(incident: dict, seconds: float) -> str:
 
 
 def claim_cars(data: Path) -> None:
-    """Each car has a goal that only its own claim can silence, so one watch tries all four claims."""
-    cars = "abcd"
-    goals = {car: {"when": "appears", "label": "car", "unless": f"car_{car}"} for car in cars}
-    goals["any"] = {"when": "appears", "label": "car"}
+    clip = data / "clips/cars.mp4"
     with tempfile.TemporaryDirectory() as scratch:
-        config, state, looped = (Path(scratch) / name for name in ("watch.yaml", "state", "looped.mp4"))
-        config.write_text(
-            json.dumps(
-                {"cameras": {"cam": {"source": str(data / "clips/cars.mp4"), "fps": 5}}, "goals": goals}
-            )
+        seconds = film_cars(clip, looped := Path(scratch, "looped.mp4"), list(LIGHTS.values()))
+        for detector, label in (("detr", {"label": "car"}), ("detr", {}), ("motion", {})):
+            # Each car has a goal that only its own claim can silence, so one watch tries all four claims.
+            goal = {"when": "appears", **label}
+            goals = {car: goal | {"unless": f"car_{car}"} for car in CARS} | {"any": goal}
+            camera = {"source": str(clip), "fps": 5, "detector": detector}
+            config, state = Path(scratch, "watch.yaml"), tempfile.mkdtemp(dir=scratch)
+            config.write_text(json.dumps({"cameras": {"cam": camera}, "goals": goals}))
+            for each in percept_json("watch", config, "--state", state):
+                if each["goal"] == "any":
+                    percept_json(
+                        "claim", each["id"], "--as", f"car_{which_car(each, seconds)}", "--state", state
+                    )
+            incidents = percept_json("watch", config, "--source", looped, "--state", state)
+            print(f"{detector}, {label or 'any label'}: {silences(incidents, seconds)}")
+
+
+def silences(incidents: list[dict], seconds: float) -> str:
+    returns, alerted, wrongly = [each for each in incidents if each["goal"] == "any"], [], 0
+    for seen in returns:
+        fired, car = (
+            {each["goal"] for each in incidents if each["subject"] == seen["subject"]},
+            which_car(seen, seconds),
         )
-        seconds = film_cars(data / "clips/cars.mp4", looped, list(LIGHTS.values()))
-        for each in percept_json("watch", config, "--state", state):
-            if each["goal"] == "any":
-                claim = each["appearance"], "is", f"car_{which_car(each, seconds)}"
-                percept_json("memory", "assert", *claim, "--state", state)
-        incidents = percept_json("watch", config, "--source", looped, "--state", state)
-    returns, silenced, others, wrongly = Counter(), Counter(), 0, 0
-    for seen in (each for each in incidents if each["goal"] == "any"):
-        fired = {each["goal"] for each in incidents if each["subject"] == seen["subject"]}
-        car, light = which_car(seen, seconds), list(LIGHTS)[int(seen["t"] // seconds)]
-        returns[light] += 1
-        silenced[light] += car not in fired
-        others, wrongly = others + len(cars) - 1, wrongly + len(set(cars) - fired - {car})
-    for light in LIGHTS:
-        print(f"{light:10} {silenced[light]} of {returns[light]} returns silenced")
-    print(f"in all {silenced.total()} of {returns.total()}; other cars: {wrongly} of {others}")
+        alerted += [f"{car} in light '{list(LIGHTS)[int(seen['t'] // seconds)]}'"] * (car in fired)
+        wrongly += len(set(CARS) - fired - {car})
+    return (
+        f"{len(returns) - len(alerted)} of {len(returns)} returns silenced, and other cars"
+        f" {wrongly} of {len(returns) * (len(CARS) - 1)} times. Alerted: {', '.join(alerted) or 'none'}"
+    )
 
 
 def labelled_boxes(video: Path) -> dict[int, list[Box]]:
