@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from evidence import sqlite
 DELETION_TAKES = 0.3
 """Seconds to wait once a file is gone. Making it again at once would make the deletion of its folder fail."""
 _JOURNALS = ("-wal", "-shm")
+_WAL_MAGIC = b"\x37\x7f\x06"
 
 
 def error_code(error: BaseException | None) -> int:
@@ -24,7 +26,8 @@ def error_code(error: BaseException | None) -> int:
 
 def is_damage(error: BaseException | None) -> bool:
     """Returns whether the error comes from a corrupt file, and not from a full disk or the like."""
-    return error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    cut_short = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_SHORT_READ
+    return cut_short or error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def integrity_problem(db: sqlite3.Connection, *, indexes: bool = False) -> str | None:
@@ -66,20 +69,23 @@ class OpenFiles:
     """Remembers which files a connection has open.
 
     SQLite goes on writing to a deleted file without an error, and reads an overwritten one from its cache.
-    Only `stat` is used here, since closing a file of its own would drop this process's locks on it.
+    Only the write-ahead log is ever opened here: closing one of the others would drop this process's locks.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._wal, self._shm = path, Path(f"{path}-wal"), Path(f"{path}-shm")
+        self._shm_size = 0
         self._inodes = self._present_inodes()
         self.note_own_writes()
 
     def note_own_writes(self) -> None:
         """Call it after each use of the connection, so that later writes are known to be another's."""
-        self._version = file_version(self._path)
+        self._version, self._wal_version = file_version(self._path), file_version(self._wal)
+        self._shm_size = max(self._shm_size, _size(self._shm))
 
     def change(self, *, check_damage: bool) -> FileChange | None:
         """Returns what has happened to the files. With `check_damage`, a written one is read to the end."""
+        self._restore_shared_memory()
         version, inodes = file_version(self._path), self._present_inodes()
         if any(self._inodes[suffix] and not inode for suffix, inode in inodes.items()):
             time.sleep(DELETION_TAKES)
@@ -87,7 +93,8 @@ class OpenFiles:
         if version is None or inodes[""] != self._inodes[""]:
             return FileChange.DELETED if inodes[""] is None else FileChange.REPLACED
         written, self._version = version != self._version, version
-        if written and (not version[0] or (check_damage and damage_in(self._path, indexes=True))):
+        suspect = check_damage and (written or self._wal_is_suspect())
+        if (written and not version[0]) or (suspect and damage_in(self._path, indexes=True)):
             return FileChange.OVERWRITTEN
         if any(self._inodes[suffix] not in (None, inodes[suffix]) for suffix in _JOURNALS):
             return FileChange.JOURNAL_LOST
@@ -107,6 +114,24 @@ class OpenFiles:
             with suppress(OSError):
                 Path(f"{self._path}{suffix}").unlink()
 
+    def _restore_shared_memory(self) -> None:
+        """Gives a truncated `-shm` file its length back, and SQLite fills it again.
+
+        It is mapped into memory, so touching what was cut off would kill the process with SIGBUS.
+        """
+        if _size(self._shm) < self._shm_size and self._inode("-shm") == self._inodes["-shm"]:
+            with suppress(OSError):
+                os.truncate(self._shm, self._shm_size)
+
+    def _wal_is_suspect(self) -> bool:
+        """Whether the write-ahead log has been changed otherwise than by another connection's commit."""
+        before, self._wal_version = self._wal_version, file_version(self._wal)
+        if before is None or self._wal_version in (None, before):
+            return False
+        with suppress(OSError), self._wal.open("rb") as wal:
+            return _size(self._wal) < before[0] or wal.read(len(_WAL_MAGIC)) != _WAL_MAGIC
+        return False
+
     def _present_inodes(self) -> dict[str, tuple[int, int] | None]:
         return {suffix: self._inode(suffix) for suffix in ("", *_JOURNALS)}
 
@@ -125,3 +150,7 @@ def file_version(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return found.st_size, found.st_mtime_ns
+
+
+def _size(path: Path) -> int:
+    return (file_version(path) or (0, 0))[0]

@@ -103,6 +103,8 @@ class WatchDatabase:
         change = self._files.change(check_damage=True)
         if change is FileChange.WRITTEN:
             log.warning("%s %s, and is still sound", self.path, change)
+            with suppress(sqlite3.Error):
+                db.execute("PRAGMA shrink_memory")  # Pages cached from before would damage it.
         elif change is FileChange.JOURNAL_LOST:
             log.warning("%s %s, and is opened again. Nothing is lost", self.path, change)
             self._db = None
@@ -116,7 +118,8 @@ class WatchDatabase:
             if change is FileChange.OVERWRITTEN:
                 self._on_loss(set_aside(self.path, what_happened))
             else:
-                self._on_loss(f"{self.path} {what_happened}, with its history. A new one begins")
+                then = "The new file is used" if change is FileChange.REPLACED else "A new one begins"
+                self._on_loss(f"{self.path} {what_happened}, with its history. {then}")
         finally:
             self._files.release(db, change)
 

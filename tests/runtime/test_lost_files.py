@@ -1,6 +1,8 @@
 """A watch whose state is deleted or overwritten says so, and goes on storing."""
 
+import os
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -17,7 +19,7 @@ from percept.store.ledger import Ledger
 from percept.store.site import Arming, SiteDatabase
 from percept.store.state import State
 from percept.store.status import read_status
-from tests.runtime.piped import CAME, receiver
+from tests.runtime.piped import CAME, Piped, receiver, write_config
 from tests.sources.live.rig import free_port, until
 from tests.support import MIDDLE, actor, observations, percept
 
@@ -88,6 +90,24 @@ def test_a_lost_journal_or_a_touch_costs_nothing(state, harm):
     with History(state) as history:
         assert list(history.incidents()) == incidents
     assert not losses(state)
+
+
+@pytest.mark.parametrize(("files", "data"), [("watch.db-wal", b"junk" * 500), ("**/*.db*", b"")])
+def test_overwritten_journals_are_noticed_and_do_not_kill_the_process(state, tmp_path, files, data):
+    write_config(tmp_path)
+    with Piped(tmp_path) as watch:
+        watch.feed(WALKERS, 0, 20)
+        watch.incident(), watch.incident()
+        watch.process.send_signal(signal.SIGSTOP)  # So that it is not in the middle of a write.
+        os.waitpid(watch.process.pid, os.WUNTRACED)
+        for path in state.folder.glob(files):
+            path.write_bytes(data)
+        watch.process.send_signal(signal.SIGCONT)
+        watch.feed(WALKERS, 20, 40)
+        later = [each["id"] for each in watch.finish()]
+    with History(state) as history:
+        assert len(later) == 2 and [each.id for each in history.incidents()] == later
+    assert any("watch.db" in each for each in losses(state))
 
 
 @pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
