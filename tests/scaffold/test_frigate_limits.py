@@ -139,3 +139,11 @@ def test_a_limit_that_is_not_understood_is_named_by_itself(convert):
 def test_what_a_newer_frigate_does_by_default_is_named(convert):
     _, goals, named = convert({"version": "0.17-0", "objects": {"track": ["dog"]}})
     assert (list(goals), named) == (["a"], {"cameras.a": True, "objects.track": True})
+
+
+@pytest.mark.parametrize(("threshold", "min_score", "is_named"), [(0.45, 0, True), (0.8, 0.8, False)])
+def test_a_threshold_that_would_do_nothing_is_named_instead(convert, threshold, min_score, is_named):
+    filters = {"person": {"threshold": threshold, "min_score": 0.3}}
+    _, goals, named = convert({"objects": {"filters": filters}})
+    assert goals["a"].min_score == min_score
+    assert named == ({"objects.filters.person.threshold": False} if is_named else {})

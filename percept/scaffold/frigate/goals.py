@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 
+from percept.core.inputs import CREATE_SCORE
 from percept.scaffold.frigate.alerts import tracked_labels
 from percept.scaffold.frigate.labels import FrigateLabels
 from percept.scaffold.frigate.settings import FrigateCamera, FrigateSetting
@@ -75,7 +76,11 @@ def _thresholds(label: str, camera: FrigateCamera, zone: FrigateSetting | None) 
         found = [camera[f"objects.filters.{label}.{key}"], zone and zone[f"filters.{label}.{key}"]]
         return [setting for setting in found if setting]
 
-    score = max(map(_score, given("threshold") + given("min_score")), default=0.0)
+    strictest = max(given("threshold") + given("min_score"), key=_score, default=None)
+    score = _score(strictest) if strictest else 0.0
+    if strictest and 0 < score < CREATE_SCORE:
+        strictest.note(f"Percept needs a score of {CREATE_SCORE:g}, so it may alert on less")
+        score = 0.0
     area = max((_area(setting, camera) for setting in given("min_area")), default=0.0)
     # No box of that area has a shorter longer side, so nothing that Frigate let through is refused.
     return score, math.floor(math.sqrt(area) * 1000) / 1000
