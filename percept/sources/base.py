@@ -128,6 +128,8 @@ class SourceInfo:
     """The format has no other labels, so a goal that names another is an error."""
     date: RecordingDate | None = None
     """A recording's date from all that it says of itself. It needs the site's time zone, so is set later."""
+    plugin: bool = False
+    """It comes from another package, and so does not report its own outages."""
 
 
 class Source(ABC):

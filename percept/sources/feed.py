@@ -7,18 +7,22 @@ source is read by a thread, through a `FrameQueue`.
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 
-from percept.core.inputs import Blind, Dropped, DropReason
+from percept.core.health import LOST_AFTER
+from percept.core.inputs import Blind, CameraFault, Dropped, DropReason, HealthChange
 from percept.sources.base import Detected, Frame, Item, Packet, PolledSource, Source
+from percept.sources.pacing import Pacer
 
 QUEUE_SIZE = 4
 IDLE_AFTER = 0.2
 SLOW_IDLE_AFTER = 1.0
 """The most seconds that the loop waits for a source whose frames are known to be further apart."""
 
-FeedItem = Frame | Detected | Dropped | Blind
+FeedItem = Frame | Detected | Dropped | Blind | HealthChange
 
 
 class FrameQueue:
@@ -90,7 +94,25 @@ def feed(
         return without_packets(source)
     rate = source.info.rate if source.info.live else None
     idle_after = min(max(1.5 / rate, IDLE_AFTER), SLOW_IDLE_AFTER) if rate else IDLE_AFTER
-    return _queued(without_packets(source), FrameQueue(sheds=source.info.live), idle_after)
+    items = _queued(without_packets(source), FrameQueue(sheds=source.info.live), idle_after)
+    return _with_stalls(items) if source.info.live and source.info.plugin else items
+
+
+def _with_stalls(items: Generator[FeedItem | None, None, None]) -> Generator[FeedItem | None, None, None]:
+    """Adds `camera_lost` where no item comes for much longer than usual. The next frame ends it.
+
+    It has the last item's time, since only the source knows how its clock goes on.
+    """
+    pacer, last_t, last_came = Pacer(None), None, 0.0
+    with closing(items):
+        for item in items:
+            if item is not None:
+                last_t, last_came = item.t, time.monotonic()
+                pacer.step(item.t)
+            elif last_t is not None and time.monotonic() - last_came > max(LOST_AFTER, pacer.longest_usual()):
+                yield HealthChange(last_t, CameraFault.LOST, True, "the source gives no more frames")
+                last_t = None
+            yield item
 
 
 def _queued(

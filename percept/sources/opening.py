@@ -76,7 +76,9 @@ def _plugin(scheme: str) -> Callable[..., Source] | None:
 
 def _open_url(url: str, scheme: str, fps: float | None, packets: bool) -> Source:
     if plugin := _plugin(scheme):
-        return plugin(url, fps=fps, packets=packets)
+        source = plugin(url, fps=fps, packets=packets)
+        source.info = replace(source.info, plugin=True)
+        return source
     # Only the scheme is shown, because the rest may hold a password.
     raise InputError(
         f"{scheme}:// sources are not supported",

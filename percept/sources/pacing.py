@@ -48,7 +48,7 @@ class Pacer:
         """Returns the gap that a frame at `t` ends, if any, and whether the frame is taken."""
         interval, self._last = t - self._last, t
         blind = None
-        if interval > GAP_SECONDS + _EPSILON and interval > self._longest_usual() + _EPSILON:
+        if interval > GAP_SECONDS + _EPSILON and interval > self.longest_usual() + _EPSILON:
             blind, self._due = Blind(t, BlindCause.NO_INPUT), t
         elif self._period and interval > 0 and self._intervals:
             before = self._intervals[-1]
@@ -64,7 +64,8 @@ class Pacer:
         early = 0.5 / self._rate if self._rate else _ROUNDING + max(self._jitter, interval / 2)
         return 0 < interval <= GAP_SECONDS and t < self._due - early
 
-    def _longest_usual(self) -> float:
+    def longest_usual(self) -> float:
+        """Returns the longest interval that is no gap, going by the recent ones."""
         return GAP_INTERVALS * median_low(self._intervals) if self._intervals else _FIRST_GAP
 
     def _take(self, t: float) -> bool:

@@ -3,7 +3,9 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
+import percept
 from percept.core.inputs import Blind, BlindCause, Dropped, Observation
+from percept.plugins import IterableSource
 from percept.sources.base import Detected
 from percept.sources.feed import FrameQueue
 
@@ -46,3 +48,22 @@ def test_any_other_queue_makes_its_source_wait():
     source.start()
     assert [queue.get(10).t for _ in range(500)] == list(range(500))
     source.join()
+
+
+def test_each_stall_of_a_live_plugin_fires_once(tmp_path, monkeypatch):
+    noticed = threading.Semaphore(0)
+
+    def pairs():
+        for burst in range(2):
+            yield from ((burst + number / 100, []) for number in range(3))
+            noticed.acquire(timeout=20)
+
+    source = IterableSource(pairs(), name="mine", live=True)
+    monkeypatch.setattr("percept.sources.opening._plugin", lambda scheme: lambda url, **_: source)
+    monkeypatch.setattr("percept.sources.feed.LOST_AFTER", 0.3)
+    fired = []
+    config = {"cameras": {"cam": "mine://x"}, "goals": {"any": {"when": "appears"}}}
+    for incident in percept.watch(config, state=tmp_path):
+        fired.append((incident.goal, incident.t))
+        noticed.release()
+    assert fired == [("camera_lost", 0.02), ("camera_lost", 1.02)]

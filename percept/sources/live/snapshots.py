@@ -33,10 +33,7 @@ def snapshot_kind(codec: str) -> str:
 def poll_snapshots(
     settings: ConnectionSettings, now: Callable[[], float], fps: float
 ) -> Generator[ReceivedPacket | None, None, None]:
-    """Yields up to `fps` pictures a second, and Nones in between. It ends by a `StreamError`.
-
-    A picture that the camera repeats is passed on too: it says that nothing is known to have changed.
-    """
+    """Yields up to `fps` pictures a second, and Nones in between. It ends by a `StreamError`."""
     enable_ffmpeg_warnings()
     encoding: Encoding | None = None
     failures = 0

@@ -135,6 +135,13 @@ DEFAULT_FPS = 5.0
 UNUSABLE_AFTER = 5.0
 """A connection whose packets give no whole picture for this many seconds is an outage, and is made anew."""
 BLIND_EVERY = 1.0
+FIRST_PICTURE_WITHIN = 10.0
+"""Unless something fails, the link is not lost for this many seconds at the start: a keyframe may be due."""
+REPEAT_EVERY = 1.5
+"""A snapshot that has not been renewed is taken again only after this many seconds.
+
+Taken each time, whatever moves would seem to stand still and then jump, and be counted again.
+"""
 
 
 class LiveSource(PolledSource):
@@ -161,13 +168,15 @@ class LiveSource(PolledSource):
         self._encoding: Encoding | None = None
         self._given_up: Encoding | None = None
         self._failure: StreamFailure | None = StreamFailure.CONNECTING
-        self._t = self._blind_due = -math.inf
+        self._t = self._blind_due = self._picture_due = -math.inf
+        self._snapshot: Packet | None = None
+        """The latest one that was taken."""
 
     def resume(self, t: float) -> None:
         self._clock, self._t = MonotonicClock(t), t
 
     def poll(self, every: float) -> Iterator[Item | None]:
-        self._blind_due = self._now() + BLIND_EVERY
+        self._blind_due, self._picture_due = self._now() + BLIND_EVERY, self._now() + FIRST_PICTURE_WITHIN
         while not self._queue.closed:
             self._reader.supervise()
             entry = self._queue.get(every)
@@ -190,7 +199,7 @@ class LiveSource(PolledSource):
 
     def _items(self, entry: ReceivedPacket | StreamFailure | LostPackets | None) -> Iterator[Item]:
         if isinstance(entry, ReceivedPacket):
-            yield from self._receive(entry)
+            yield from () if self._is_repeat(entry) else self._receive(entry)
         elif isinstance(entry, LostPackets):
             yield from self._live_decoder.count_lost(entry) if self._live_decoder else ()
         elif entry is not None:
@@ -198,7 +207,18 @@ class LiveSource(PolledSource):
             self._fail(entry)
         if self._failure and self._now() >= self._blind_due and not self._queue.closed:
             self._blind_due = self._now() + BLIND_EVERY
-            yield Blind(self._now(), BlindCause.LINK_LOST, self._failure.message)
+            is_starting = self._failure is StreamFailure.CONNECTING and self._now() < self._picture_due
+            cause = BlindCause.NO_INPUT if is_starting else BlindCause.LINK_LOST
+            yield Blind(self._now(), cause, self._failure.message)
+
+    def _is_repeat(self, received: ReceivedPacket) -> bool:
+        """Tells whether it is the very snapshot that was taken a moment ago."""
+        packet, last = received.packet, self._snapshot
+        is_recent = last and not received.first and packet.t - last.t < REPEAT_EVERY
+        if last and is_recent and packet.data and packet.data == last.data:
+            return True
+        self._snapshot = packet if received.snapshot else None
+        return False
 
     def _fail(self, failure: StreamFailure) -> None:
         if failure is not self._failure:

@@ -12,14 +12,15 @@ import pytest
 from evidence import EvidenceStore, handle_for
 from percept.capture import Annotation, Capture
 from percept.common.errors import InputError
-from percept.core.inputs import CameraFault, Dropped, DropReason
+from percept.core.inputs import BlindCause, CameraFault, Dropped, DropReason
 from percept.doctor.findings import Level
 from percept.doctor.source_checks import describe
 from percept.sources import ArrayFrame, Packet, open_source, probe
 from percept.sources.live import snapshot_client, snapshots
+from percept.sources.live import source as live_source
 from percept.vision.health import PictureHealth
 from tests.sources.live.rig import HOST, pictures_of
-from tests.sources.live.servers import answering, serving
+from tests.sources.live.servers import answering, serving, silent
 from tests.sources.live.test_rtsp import blind_because, frames, frames_come
 
 NOISE = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
@@ -82,7 +83,28 @@ def test_a_stream_with_the_name_of_a_snapshot_is_a_stream(talk):
     assert (found.codec, found.snapshots) == ("mjpeg", False)
 
 
-def test_it_is_asked_at_fps_and_gives_evidence(reader, tmp_path):
+def test_a_picture_that_was_not_renewed_is_taken_only_now_and_then(reader, monkeypatch):
+    other = answering("200 OK", "image/jpeg", cv2.imencode(".jpg", NOISE // 4)[1].tobytes())
+    monkeypatch.setattr(live_source, "REPEAT_EVERY", 60)
+    with serving(in_turn(chain([GOOD] * 4, [other] * 4, repeat(GOOD)))) as port:
+        read = reader(open_source(f"http://{HOST}:{port}/now.jpg", fps=100))
+        assert [frame.bgr().mean() > 64 for frame in frames(read(frames_come(3)))] == [True, False, True]
+        monkeypatch.setattr(live_source, "REPEAT_EVERY", 0.1)
+        first, second = frames(read(frames_come(2)))
+    assert second.t - first.t > 0.099
+
+
+def test_a_late_first_picture_is_no_lost_link_until_it_is_overdue(reader, monkeypatch):
+    monkeypatch.setattr(live_source, "BLIND_EVERY", 0.01)
+    for within, cause in (60, BlindCause.NO_INPUT), (0, BlindCause.LINK_LOST):
+        monkeypatch.setattr(live_source, "FIRST_PICTURE_WITHIN", within)
+        with serving(silent) as port:
+            read = reader(open_source(f"http://{HOST}:{port}/now.jpg"))
+            assert read(blind_because("waiting for a first picture"))[-1].cause is cause
+
+
+def test_it_is_asked_at_fps_and_gives_evidence(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(live_source, "REPEAT_EVERY", 0)
     asked = []
     with serving(lambda *both: (asked.append(time.monotonic()), GOOD(*both))) as port:
         started = time.monotonic()
