@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import PurePath
 
 _FOLDERS = 4
 """How many of a file's nearest folders may hold its date."""
 _YEAR, _MONTH, _DAY = r"(?:19[7-9]\d|20\d\d)", r"(?P<month>0[1-9]|1[0-2])", r"(?P<day>0[1-9]|[12]\d|3[01])"
 _HOUR, _MINUTE, _SECOND = r"(?P<hour>[01]\d|2[0-3])", r"(?P<minute>[0-5]\d)", r"(?P<second>[0-5]\d)"
-_DATE = rf"(?<!\d)(?P<year>{_YEAR})[-_./]?{_MONTH}[-_./]?{_DAY}"
-_TIME = rf"{_HOUR}[-_.:h/]?{_MINUTE}(?:[-_.:m]?{_SECOND}(?:\.?(?P<milli>\d{{3}}))?)?(?!\d)"
+_DATE = rf"(?<!\d)(?P<year>{_YEAR})[-_./Y]?{_MONTH}[-_./M]?{_DAY}(?:D(?=\d))?"
+_YEAR_LAST = rf"(?<!\d)(?P<first>\d\d?)(?P<mark>[-.])(?P<next>\d\d?)(?P=mark)(?P<year>{_YEAR})"
+_TIME = rf"{_HOUR}(?:[-_.:h/]|H/?)?{_MINUTE}(?:[-_.:mM]?{_SECOND}(?:\.?(?P<milli>\d{{3}}))?)?(?!\d)"
+_CLOCK_TIME = rf"(?P<hour>[01]?\d|2[0-3])[-.:]{_MINUTE}[-.:]{_SECOND}(?!\d)"
+_HALF = r"(?:\s?(?P<half>[AP]M|[ap]m)(?![A-Za-z]))?"
+# A minus may be a mere dash, so it counts only after a time in the manner of ISO 8601.
 _OFFSET = (
-    r"(?P<offset>Z(?![a-z])|[-_ ]?UTC|\+(?:0\d|1[0-4]):?[0-5]\d(?!\d)|(?<=T\d{6})-(?:0\d|1[0-2])[03]0$)?"
+    r"(?P<offset>Z(?![a-z])|[-_ ]?UTC|\+(?:0\d|1[0-4]):?[0-5]\d(?!\d)"
+    r"|(?:(?<=T\d{6})|(?<=T\d\d\D\d\d\D\d\d))-(?:0\d|1[0-2]):?[03]0$| ?GMT[-+](?:1[0-4]|0?\d)(?![:.]?\d))?"
 )
 _FRIGATE = re.compile(rf"{_DATE}/{_HOUR}(?P<between>/[^/]+/){_MINUTE}\.{_SECOND}$")
 _MOMENTS = (
-    re.compile(rf"{_DATE}(?:[-_.T]| at | - |[ _]+)?{_TIME}(?: ?(?P<half>[AP]M)\b)?{_OFFSET}(?=[^/]*$)"),
+    re.compile(rf"{_DATE}(?:[-_.T]| at | - |[ _]+)?{_TIME}{_HALF}{_OFFSET}(?=[^/]*$)"),
+    *(
+        re.compile(rf"{date}(?:,? | at | - |_){_CLOCK_TIME}{_HALF}{_OFFSET}(?=[^/]*$)")
+        for date in (_DATE, _YEAR_LAST)
+    ),
     re.compile(r"(?<![\d.])(?P<unix>[12]\d{9})(?:\.?(?P<milli>\d{3})\d{0,3})?(?![\da-fA-F])(?=[^/]*$)"),
     re.compile(rf"(?<!\d)(?P<year>[1-3]\d){_MONTH}{_DAY}[-_]{_HOUR}{_MINUTE}{_SECOND}(?!\d)(?=[^/]*$)"),
     _FRIGATE,
@@ -31,7 +40,10 @@ _MOMENTS = (
 )
 """In the order tried: a date and time in the name, a date in the folders, and both in the folders."""
 _WHOLE_DAY = re.compile(rf"{_DATE}(?!\d)(?=[^/]*(?:/[^/]*){{0,3}}$)")
-_END_TIME = re.compile(r"^[-_~ ]+(?:\d{4}[-_.]?\d\d[-_.]?\d\d[-_T ]?)?\d\d[-_.:]?\d\d[-_.:]?\d\d(?!\d)")
+_END_TIME = re.compile(
+    rf"^[-_~ ]+(?:{_YEAR_LAST},? \d\d?[-.:]\d\d[-.:]\d\d{_HALF}"
+    r"|(?:\d{4}[-_.]?\d\d[-_.]?\d\d[-_T ]?)?\d\d[-_.:]?\d\d[-_.:]?\d\d)(?!\d)"
+)
 _FLAGS = re.compile(r"\[(?:[A-Z]|[\d@]+)\]|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{6,}(?![a-z\d])", re.IGNORECASE)
 _RANDOM_ID = re.compile(r"(?=.*[a-f])[\da-f-]{12,}", re.IGNORECASE)
 _NUMBER = re.compile(r"((?:cam(?:era)?|ch(?:an(?:nel)?)?)[-_ ]?\d+)|\d+", re.IGNORECASE)
@@ -89,15 +101,30 @@ def _moment(match: re.Match[str]) -> datetime | None:
     year, month, day, hour, minute, second = (
         int(fields.get(name) or 0) for name in ("year", "month", "day", "hour", "minute", "second")
     )
+    if fields.get("first"):
+        month, day = _month_and_day(int(fields["first"]), int(fields["next"]), fields["mark"])
     if half := fields.get("half"):
-        hour = hour % 12 + 12 * (half == "PM")
+        hour = hour % 12 + 12 * (half.upper() == "PM")
     tz: tzinfo | None = UTC if match.re is _FRIGATE else None
     if offset := fields.get("offset"):
-        tz = datetime.strptime(offset, "%z").tzinfo if offset[-1].isdigit() else UTC
+        tz = _zone(offset)
     try:
         return datetime(year + 2000 * (year < 100), month, day, hour, minute, second, 1000 * milli, tz)
     except ValueError:
         return None
+
+
+def _month_and_day(first: int, second: int, mark: str) -> tuple[int, int]:
+    """Orders the two numbers before a year. Returns zeros where either order is usual, as in 05-06-2024."""
+    if mark == "." or first > 12 or first == second:
+        return second, first
+    return (first, second) if second > 12 else (0, 0)
+
+
+def _zone(offset: str) -> tzinfo | None:
+    if "GMT" in offset:
+        return timezone(timedelta(hours=int(offset.partition("GMT")[2])))
+    return datetime.strptime(offset, "%z").tzinfo if offset[-1].isdigit() else UTC
 
 
 def _undated(text: str, moment: datetime) -> str:
