@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -146,10 +147,13 @@ def _unfinished_rows(db: sqlite3.Connection) -> list[_CarriedRows]:
 
 
 def _open_with_reserve(path: Path) -> sqlite3.Connection:
-    """Opens the database for writing, using up the reserve if need be."""
+    """Opens the database for writing. The reserve is used up on a full disk, and made where there is room."""
     reserve = path.with_name("reserve")
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Opening may need no room, so its success does not show that there is any.
+        if shutil.disk_usage(path.parent).free < RESERVE // 2:
+            reserve.unlink()
     try:
         db = open_for_writing(path)
     except StoreError:
@@ -157,7 +161,7 @@ def _open_with_reserve(path: Path) -> sqlite3.Connection:
             reserve.unlink()
         return open_for_writing(path)
     try:
-        if not reserve.exists():
+        if not reserve.exists() and shutil.disk_usage(path.parent).free > 2 * RESERVE:
             reserve.write_bytes(bytes(RESERVE))
     except OSError:
         with suppress(OSError):
