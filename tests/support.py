@@ -2,16 +2,18 @@
 
 import json
 import subprocess
-import sys
-from itertools import pairwise
+from itertools import cycle, pairwise
 
+from percept.common.threads import thread_limits
 from percept.core.core import Core
 from percept.core.inputs import Detection, Observation
 from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.records import Fired, Refused
+from tests.launcher import PERCEPT, Launcher
 
 MIDDLE = ((0.4, 0.0), (0.6, 0.0), (0.6, 1.0), (0.4, 1.0))
-PERCEPT = [sys.executable, "-m", "percept"]
+# Two, so that one command and the next have different hash seeds, as they do in real life.
+_launchers = cycle([Launcher(thread_limits), Launcher(thread_limits)])
 
 
 def actor(*waypoints, label="person", y=0.7, size=(0.05, 0.2), score=0.9, embedding=None, hidden=()):
@@ -68,7 +70,10 @@ def write_watch(folder, actors, until, goals=None, **more):
 
 
 def percept(*words, status=0, command=PERCEPT, **options):
-    done = subprocess.run([*command, *map(str, words)], capture_output=True, text=True, **options)
+    if command is PERCEPT and options.keys() <= {"cwd"}:
+        done = next(_launchers).run(words, **options)
+    else:
+        done = subprocess.run([*command, *map(str, words)], capture_output=True, text=True, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
@@ -79,5 +84,5 @@ def json_lines(done):
 
 
 def funnel_of(state):
-    done = subprocess.run([*PERCEPT, "doctor", "--state", state, "--json"], capture_output=True, text=True)
+    done = next(_launchers).run(["doctor", "--state", state, "--json"])
     return {row["goal"]: row for row in json.loads(done.stdout)["funnel"]}

@@ -1,0 +1,92 @@
+"""Runs the `percept` command in a fork of a process that has imported the large libraries already.
+
+Importing those is half the cost of a short command, and the tests run hundreds. Each command still has a
+process of its own, imports Percept's modules afresh, and exits as usual.
+"""
+
+import atexit
+import gc
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+PERCEPT = [sys.executable, "-m", "percept"]
+_LIBRARIES = "av bs4 cv2 filelock httpx msgspec numpy pydantic.main rich.progress ruamel.yaml typer"
+
+
+class Launcher:
+    """Keeps the process from which commands are forked. `settings()` adds to its environment."""
+
+    def __init__(self, settings):
+        self._settings, self._free = settings, threading.Lock()
+        self._server = self._environment = None
+        atexit.register(self._stop)
+
+    def run(self, words, cwd=None):
+        """Does what `subprocess.run` does with `capture_output` and `text`."""
+        command = [*PERCEPT, *map(str, words)]
+        if sys.platform != "linux" or not self._free.acquire(blocking=False):
+            return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+        try:
+            with TemporaryDirectory() as folder:
+                outputs = [Path(folder, name) for name in ("out", "err")]
+                status = self._ask([command[3:], str(Path(cwd or ".").resolve()), list(map(str, outputs))])
+                return subprocess.CompletedProcess(command, status, *(each.read_text() for each in outputs))
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            self._free.release()
+
+    def _ask(self, request):
+        environment = os.environ | self._settings() | {"PYTEST_CURRENT_TEST": ""}
+        if self._server is None or environment != self._environment:
+            self._stop()
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._environment = environment
+            self._server = subprocess.Popen(
+                [sys.executable, "-P", __file__], env=environment, text=True, process_group=0, **pipes
+            )
+        print(json.dumps(request), file=self._server.stdin, flush=True)
+        return int(self._server.stdout.readline())
+
+    def _stop(self):
+        server, self._server = self._server, None
+        if server:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.communicate()
+
+
+def _serve():
+    """Answers each request with an exit status. It returns only in a child, with that child's request."""
+    for name in _LIBRARIES.split():
+        import_module(name)
+    gc.freeze()  # Or each child would copy these pages as it collects.
+    with os.fdopen(os.dup(0)) as requests:
+        for line in requests:
+            if not (child := os.fork()):
+                return json.loads(line)
+            os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    sys.exit()
+
+
+def _become_command(words, cwd, outputs):
+    for number, path in enumerate((os.devnull, *outputs)):
+        opened = os.open(path, os.O_RDWR | os.O_CREAT)
+        os.dup2(opened, number)
+        os.close(opened)
+    os.chdir(cwd)
+    sys.path.insert(0, cwd)
+    sys.argv[1:] = words
+    runpy.run_module("percept", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    _become_command(*_serve())
