@@ -50,6 +50,10 @@ class State:
         return self.folder / "memory.db"
 
     @property
+    def appearances(self) -> Path:
+        return self.folder / "appearances.db"
+
+    @property
     def evidence(self) -> Path:
         return self.folder / "evidence"
 
@@ -60,6 +64,10 @@ class State:
     @property
     def previews(self) -> Path:
         return self.folder / "previews"
+
+    @property
+    def search(self) -> Path:
+        return self.folder / "find"
 
     @property
     def trace(self) -> Path:

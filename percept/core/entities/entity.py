@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from percept.common.geometry import Box, Point
+from percept.core.inputs import Naming
 
 
 class Entity(Struct, frozen=True):
@@ -34,7 +35,7 @@ class Entity(Struct, frozen=True):
     appearance: str | None = None
     """Its appearance identity, such as `look-2`, shared by things that look the same."""
     appearance_confidence: float = 0.0
-    """The cosine similarity between how it looks and that appearance."""
+    """How sure it is that it has that appearance. By colour, this is a cosine similarity."""
     resumes: str | None = None
     """The lost entity that it may be. Continuity was broken, so the graph does not claim it."""
     travelled: bool = False
@@ -45,6 +46,14 @@ class Entity(Struct, frozen=True):
     """Enough detections agree on its label. Until then the label is only the best guess."""
     preexisting: bool = False
     """It stood there before it was first detected, so it has not arrived."""
+    naming: Naming | None = None
+    """The latest answer about a label that the detector lacks."""
+    may_be: tuple[str, ...] = ()
+    """Those labels that it may still be named with."""
+    detector_label: str | None = None
+    """Where `label` is such a name: what the detector is sure of, or else the name again."""
+    false_alarm: str | None = None
+    """The incident that marked this thing, in this place, as a false alarm."""
 
 
 class TrackedBox(Struct, frozen=True):
