@@ -94,7 +94,6 @@ class DescriptionSearch:
 
     space = Space.DESCRIPTIONS
     recipe = f"siglip-{siglip.WEIGHTS[1][:12]}-1"
-    poor_below = POOR_BELOW
     example: int | None = None
 
     def __init__(self, state: State, description: str, on_progress: OnProgress) -> None:
@@ -118,6 +117,9 @@ class DescriptionSearch:
                 siglip.TextEncoder, self._embed_description, self._threads, self._on_progress
             )
         self._wanted = wanted[None]
+
+    def is_poor(self, incident: Incident, score: float) -> bool:
+        return score < POOR_BELOW
 
     def scores(self, index: VectorIndex, group: VectorGroup) -> Iterator[tuple[Numbers, Vector]]:
         for block in index.blocks(self.space, group):

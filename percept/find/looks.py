@@ -1,6 +1,6 @@
 """Compares an example with stored subjects, by the vectors that tell appearances apart.
 
-A score is the cosine of two vectors, each less the mean of its camera, so it does not depend on the filters.
+A score is the cosine of two vectors, each less the mean for its kind and camera. No filter changes it.
 """
 
 from __future__ import annotations
@@ -27,9 +27,12 @@ from percept.vision.embedding.dino import Kind
 if TYPE_CHECKING:
     from percept.sources.base import Image
 
-POOR_BELOW = 0.3
+POOR_BELOW = {Kind.PERSON: 0.25, Kind.THING: 0.4}
+"""About one pair of strangers in a hundred scores as much."""
 _PRIOR_WEIGHT = 4.0
-"""The usual vector of a kind counts in a camera's mean as so many incidents."""
+"""The usual vector of a person counts in a camera's mean as so many incidents."""
+_MOST_OWN = 0.85
+"""A camera may see mostly one person, of whom nothing would be left if all of its mean were taken off."""
 _REVISIT_AFTER = 20.0
 _SIGHTING_DUE_WITHIN = 600.0
 
@@ -44,9 +47,11 @@ _COMPARED = {
 
 
 def _kind_of(incident: Incident) -> str:
-    if incident.box is None:
-        return _PLACE
-    return {"person": _PERSON, "object": _UNNAMED, None: _UNNAMED}.get(incident.label, _THING)
+    return _PLACE if incident.box is None else _kind_named(incident.label)
+
+
+def _kind_named(label: str | None) -> str:
+    return {"person": _PERSON, "object": _UNNAMED, None: _UNNAMED}.get(label, _THING)
 
 
 def _shape_of(kind: str) -> Kind:
@@ -66,7 +71,6 @@ class _Looks:
 
     space = Space.LOOKS
     recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-1"
-    poor_below = POOR_BELOW
 
     def __init__(self, state: State, on_progress: OnProgress) -> None:
         self._state, self._on_progress = state, on_progress
@@ -86,6 +90,9 @@ class _Looks:
                 growing = kind != _PLACE and abs(now - incident.epoch) < _SIGHTING_DUE_WITHIN
             yield IncidentVector(vector, kind, now + _REVISIT_AFTER if watched and growing else None)
 
+    def is_poor(self, incident: Incident, score: float) -> bool:
+        return score < POOR_BELOW[_shape_of(_kind_of(incident))]
+
     def scores(self, index: VectorIndex, group: VectorGroup) -> Iterator[tuple[Numbers, Vector]]:
         mean = self._mean(index, group)
         if (wanted := self._wanted(index, group, mean)) is None:
@@ -101,9 +108,13 @@ class _Looks:
         raise NotImplementedError
 
     def _mean(self, index: VectorIndex, group: VectorGroup) -> Vector:
-        total, count = index.total(self.space, group, dino.LENGTH)
+        """Returns what is common to a group. For things, a camera's own mean made matches no better."""
         usual = usual_vector(_shape_of(group.kind))
-        return ((total + _PRIOR_WEIGHT * usual) / (count + _PRIOR_WEIGHT)).astype(np.float32)
+        if group.kind != _PERSON:
+            return usual
+        total, count = index.total(self.space, group, dino.LENGTH)
+        share = min(count / (count + _PRIOR_WEIGHT), _MOST_OWN)
+        return (usual + share * (total / max(count, 1) - usual)).astype(np.float32)
 
     def _embed(self, image: Image, shape: Kind) -> Vector:
         if not dino.shared_model.cache_info().currsize:
@@ -153,15 +164,18 @@ class LikeImage(_Looks):
     def __init__(self, state: State, image: Image, on_progress: OnProgress) -> None:
         super().__init__(state, on_progress)
         self._image = image
-        self._vectors: dict[Kind, Vector] = {}
+        self._views: dict[str, Vector] = {}
 
     def prepare(self, index: VectorIndex, evidence: EvidenceReader) -> None:
         from percept.find.examples import likely_subjects
 
-        views = likely_subjects(self._image)
-        for shape in {_shape_of(group.kind) for group in index.groups(self.space)}:
-            self._vectors[shape] = np.stack([self._embed(view, shape) for view in views])
+        if not (kinds := {group.kind for group in index.groups(self.space)}):
+            return
+        subjects = likely_subjects(self._image) if kinds != {_PLACE} else []
+        for kind in kinds:
+            views = [each.pixels for each in subjects if kind in _COMPARED[_kind_named(each.label)]]
+            if views := [self._image] if kind == _PLACE else views:
+                self._views[kind] = np.stack([self._embed(view, _shape_of(kind)) for view in views])
 
     def _wanted(self, index: VectorIndex, group: VectorGroup, mean: Vector) -> Vector | None:
-        views = self._vectors.get(_shape_of(group.kind))
-        return None if views is None else centred(views, mean)
+        return centred(self._views[group.kind], mean) if group.kind in self._views else None

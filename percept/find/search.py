@@ -14,6 +14,7 @@ import numpy as np
 
 from evidence import EvidenceReader, Failure
 from percept.common.errors import InputError, suggest
+from percept.core.incidents import Incident
 from percept.find.erasure import drop_lost, forgotten_incidents, searchable
 from percept.find.index import (
     IndexDamageError,
@@ -43,12 +44,14 @@ _CHECKED_AT_ONCE = 1000
 class _Search(Embedder, Protocol):
     """One query, in its space."""
 
-    poor_below: float
     example: int | None
     """The `seq` of the incident that is the example, which is no match."""
 
     def prepare(self, index: VectorIndex, evidence: EvidenceReader) -> None:
         """Embeds the query."""
+
+    def is_poor(self, incident: Incident, score: float) -> bool:
+        """Returns whether unrelated pictures often score as much."""
 
     def scores(self, index: VectorIndex, group: VectorGroup) -> Iterator[tuple[Numbers, Vector]]:
         """Yields incidents of the group with their scores."""
@@ -217,6 +220,6 @@ def _best(
                 lost += 1
             elif len(matches) < limit:
                 matches.append(
-                    Suggestion(incident, score, score < search.poor_below, compared_handle(incident))
+                    Suggestion(incident, score, search.is_poor(incident, score), compared_handle(incident))
                 )
     return matches, lost
