@@ -23,16 +23,19 @@ from percept.find.queries import FindProgress, FindStage, OnProgress
 from percept.store.state import State
 from percept.vision.embedding import dino
 from percept.vision.embedding.dino import Kind
+from percept.vision.networks.errors import DetectorError
 
 if TYPE_CHECKING:
     from percept.sources.base import Image
 
-POOR_BELOW = {Kind.PERSON: 0.25, Kind.THING: 0.4}
+POOR_BELOW = {Kind.PERSON: 0.22, Kind.THING: 0.4}
 """About one pair of strangers in a hundred scores as much."""
-_PRIOR_WEIGHT = 4.0
+_PRIOR_WEIGHT = 2.0
 """The usual vector of a person counts in a camera's mean as so many incidents."""
-_MOST_OWN = 0.85
+_MOST_OWN = 0.9
 """A camera may see mostly one person, of whom nothing would be left if all of its mean were taken off."""
+_LEGS, _COLOURS = 0.6, 0.7
+"""How much these count in a person's vector. Legs change with each step, and colours with the camera."""
 _REVISIT_AFTER = 20.0
 _SIGHTING_DUE_WITHIN = 600.0
 
@@ -58,6 +61,14 @@ def _shape_of(kind: str) -> Kind:
     return Kind.PERSON if kind == _PERSON else Kind.THING
 
 
+def _weighed(vector: Vector, shape: Kind) -> Vector:
+    if shape is Kind.PERSON:
+        vector = vector.copy()
+        vector[dino.SHAPE_LENGTH * 2 // 3 : dino.SHAPE_LENGTH] *= _LEGS
+        vector[dino.SHAPE_LENGTH :] *= _COLOURS
+    return vector
+
+
 def _pixels_of(incident: Incident, evidence: EvidenceReader) -> Image | None:
     from percept.capture.subjects import stored_image, subject_of
 
@@ -70,7 +81,7 @@ class _Looks:
     """Embeds incidents' subjects, and scores them against vectors of the example."""
 
     space = Space.LOOKS
-    recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-1"
+    recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-{_LEGS}-{_COLOURS}-1"
 
     def __init__(self, state: State, on_progress: OnProgress) -> None:
         self._state, self._on_progress = state, on_progress
@@ -83,7 +94,8 @@ class _Looks:
         for incident, sighting in zip(incidents, found, strict=True):
             kind = _kind_of(incident)
             if sighting and sighting.views and sighting.kind is _shape_of(kind):
-                vector, growing = unpack(sighting.views).mean(axis=0), not sighting.ended
+                vector: Vector | None = _weighed(unpack(sighting.views).mean(axis=0), sighting.kind)
+                growing = not sighting.ended
             else:
                 image = _pixels_of(incident, evidence)
                 vector = None if image is None else self._embed(image, _shape_of(kind))
@@ -109,7 +121,8 @@ class _Looks:
 
     def _mean(self, index: VectorIndex, group: VectorGroup) -> Vector:
         """Returns what is common to a group. For things, a camera's own mean made matches no better."""
-        usual = usual_vector(_shape_of(group.kind))
+        shape = _shape_of(group.kind)
+        usual = _weighed(usual_vector(shape), shape)
         if group.kind != _PERSON:
             return usual
         total, count = index.total(self.space, group, dino.LENGTH)
@@ -121,7 +134,11 @@ class _Looks:
             self._on_progress(
                 FindProgress(FindStage.LOADING if dino.is_downloaded() else FindStage.DOWNLOADING)
             )
-        return dino.shared_model().embed(image, shape)
+        try:
+            model = dino.shared_model()
+        except DetectorError as error:
+            raise DetectorError(error.message, hint="Check the network and HF_HOME, and try again") from None
+        return _weighed(model.embed(image, shape), shape)
 
 
 class LikeIncident(_Looks):

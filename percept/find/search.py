@@ -100,8 +100,9 @@ def update_index(state: State, query: FindQuery, on_progress: OnProgress, stop: 
         with _opened(state, query, on_progress) as opened:
             if opened is not None:
                 indexer, search, scope = opened
-                # First, so that matches can be shown while the pictures are indexed.
-                search.prepare(indexer.index, indexer.evidence)
+                # A description comes first, so that matches can be shown while the pictures are indexed.
+                if query.like is None:
+                    search.prepare(indexer.index, indexer.evidence)
                 indexer.update(_indexed_for(query, scope), on_progress, stop)
 
     rebuilding(state, job)

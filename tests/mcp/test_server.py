@@ -22,7 +22,7 @@ from tests.support import PERCEPT, actor, as_line, json_lines, observations, per
 
 WALKER = actor((0, 0.1), (8, 0.9))
 READERS = {"facts", "search", "recall", "history", "neighbours", "conflicts", "coach", "check"}
-READERS |= {"incidents", "why", "evidence"}
+READERS |= {"incidents", "why", "evidence", "find"}
 
 
 class Agent:

@@ -13,6 +13,7 @@ from huggingface_hub import constants
 
 from percept.common.errors import InputError
 from percept.vision.detectors import DetectorError, open_model
+from percept.vision.networks.hub import HubRepository
 from percept.vision.networks.model_cache import cached
 
 COMMIT = "c0ffee" * 6 + "c0ff"
@@ -166,3 +167,9 @@ def test_a_cache_that_cannot_be_written_names_the_way_out(tmp_path):
     (tmp_path / "cache").write_text("a file")
     with pytest.raises(InputError, match="Set PERCEPT_CACHE"):
         cached("graph", lambda: b"content")
+
+
+def test_a_download_tells_how_far_it_has_come(hub):
+    hub.files["large.bin"], told = bytes(25_000_000), []
+    HubRepository("acme/finder").fetch("large.bin", on_bytes=lambda *counts: told.append(counts))
+    assert told == sorted(told) and told[0] < told[-1] == (25_000_000, 25_000_000)

@@ -1,0 +1,49 @@
+"""A state in which drawn things pass two cameras, one after another."""
+
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+import percept
+from percept.store.state import State
+
+RED, BLUE, GREEN = (30, 30, 220), (220, 80, 20), (40, 180, 40)
+PASSES = {"gate": ("ball", "box", "tree"), "<b>Yard": ("box", "ball")}
+BOX = 0.3, 0.25, 0.6, 0.85
+
+
+def picture_of(thing, ground=120):
+    image = np.full((180, 320, 3), ground, np.uint8)
+    if thing == "ball":
+        cv2.circle(image, (144, 99), 45, RED, -1, cv2.LINE_AA)
+    elif thing == "box":
+        cv2.rectangle(image, (102, 55), (186, 143), BLUE, -1)
+    elif thing == "tree":
+        cv2.fillPoly(image, [np.array([(144, 48), (100, 150), (188, 150)])], GREEN, cv2.LINE_AA)
+    return image
+
+
+def watch_passes(folder, camera, things, hour, **config):
+    shown = [thing if step < 6 else None for thing in things for step in range(60)]
+    frames = [(step / 2, picture_of(thing, 100 + 2 * hour)) for step, thing in enumerate(shown)]
+    found = percept.watch(
+        {"cameras": {camera: {"source": "-"}}, "goals": {"seen": {"when": "appears"}}} | config,
+        source=frames[:-50],
+        detector=lambda image: [percept.Detection("toy", 0.9, BOX)] if np.ptp(image[99]) > 50 else [],
+        start=datetime(2026, 3, 1, hour, tzinfo=UTC),
+        state=folder,
+    )
+    return [incident for incident in found if incident.goal == "seen"]
+
+
+def make_site(folder):
+    ball, box, tree = watch_passes(folder, "gate", PASSES["gate"], 10)
+    box_again, ball_again = watch_passes(folder, "<b>Yard", PASSES["<b>Yard"], 12)
+    names = {"ball": ball, "box": box, "tree": tree, "box_again": box_again, "ball_again": ball_again}
+    return SimpleNamespace(folder=folder, state=State(folder), **names)
+
+
+def ids(found):
+    return [match.incident.id for match in found.matches]
