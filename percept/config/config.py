@@ -33,13 +33,14 @@ from percept.config.goal import HEALTH_GOALS, GoalConfig
 from percept.config.hours import Timezone, build_schedule
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
-from percept.config.labels import CustomLabels, label_hint, names_for
+from percept.config.labels import CustomLabels, label_hint
 from percept.config.locations import STDIN, resolve_argument
 from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
 from percept.core.inputs import CREATE_SCORE
 from percept.core.labels import ALL, DEFAULT, group_of
 from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
 from percept.core.schedule import Schedule
+from percept.core.vocabulary import names_for
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
 

@@ -1,8 +1,8 @@
-"""Reads `custom_labels`, and says which labels can be named by a description, and what a typo meant."""
+"""Reads `custom_labels`, and suggests what a mistyped label was meant to be."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated
 
@@ -69,20 +69,6 @@ def _descriptions(value: object) -> tuple[str, ...]:
 
 
 CustomLabels = Annotated[Descriptions, BeforeValidator(_custom_labels)]
-
-
-def names_for(labels: Iterable[str], custom: Collection[str], producible: Collection[str]) -> dict[str, str]:
-    """Maps each label that must be named by a description to the name that it goes by.
-
-    A built-in one that the detector has under another word is left out, since the detector is cheaper.
-    """
-    detected = set(map(usual_word, producible))
-    names = {}
-    for label in labels:
-        name = label if label in custom else usual_word(label)
-        if label not in producible and (name in custom or (name in DESCRIPTIONS and name not in detected)):
-            names[label] = name
-    return names
 
 
 def label_hint(key: str, label: str, known: list[str], custom: Mapping[str, object] | None) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
+
 _THINGS = {
     "parcel": ("a parcel", "a cardboard box", "a delivery package"),
     "letter": ("an envelope", "a letter"),
@@ -42,6 +44,15 @@ ANIMALS = {
     "goat": ("a goat",),
     "chicken": ("a chicken", "a hen"),
     "snake": ("a snake",),
+    "moose": ("a moose",),
+    "elk": ("an elk",),
+    "wolf": ("a wolf",),
+    "bobcat": ("a bobcat", "a lynx"),
+    "kangaroo": ("a kangaroo",),
+    "monkey": ("a monkey",),
+    "duck": ("a duck",),
+    "goose": ("a goose",),
+    "turkey": ("a turkey",),
 }
 VEHICLES = {
     "van": ("a van", "a delivery van"),
@@ -73,3 +84,17 @@ def usual_word(label: str) -> str:
     """Returns the built-in label for which this is another word or spelling, or else the label itself."""
     spaced = label.replace("_", " ").replace("-", " ")
     return SYNONYMS.get(spaced, spaced if spaced in DESCRIPTIONS else label)
+
+
+def names_for(labels: Iterable[str], custom: Collection[str], producible: Collection[str]) -> dict[str, str]:
+    """Maps each label that must be named by a description to the name that it goes by.
+
+    A built-in one that the detector has under another word is left out, since the detector is cheaper.
+    """
+    detected = set(map(usual_word, producible))
+    names = {}
+    for label in labels:
+        name = label if label in custom else usual_word(label)
+        if label not in producible and (name in custom or (name in DESCRIPTIONS and name not in detected)):
+            names[label] = name
+    return names

@@ -65,12 +65,12 @@ def _check_known_labels(config: Config, camera: str, spec: str) -> None:
     if spec == "motion":
         from percept.vision.processor import MotionProcessor
 
-        config.check_labels(camera, MotionProcessor.labels, "the motion detector")
+        config.check_labels(camera, MotionProcessor.labels, "the motion detector", naming=True)
         return
     from percept.vision.detectors import known_labels
 
     if config.cameras[camera].labels is None and (known := known_labels(spec)):
-        config.check_labels(camera, known, f"the detector {spec}")
+        config.check_labels(camera, known, f"the detector {spec}", naming=True)
 
 
 def _time_model(factory: ProcessorFactory, config: Config, camera: str, earlier: Finding | None) -> Finding:

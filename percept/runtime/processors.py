@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +16,7 @@ from percept.vision.processor import CustomProcessor, Detector, FrameProcessor, 
 
 if TYPE_CHECKING:
     from percept.vision.detectors import DetectorPool, Found, Model
+    from percept.vision.naming.model import NamingModel
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class ProcessorChoice(NamedTuple):
 
 
 class ProcessorFactory:
-    """Builds processors. Cameras with the same neural detector share one loaded model."""
+    """Builds processors. Cameras with the same neural detector share one loaded model, and all the naming one."""
 
     def __init__(
         self, custom: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
@@ -62,6 +63,7 @@ class ProcessorFactory:
         """`custom` is a caller's detector, which takes the place of every configured one."""
         self._custom, self._make_pool = custom, make_pool
         self._pool: DetectorPool | None = None
+        self._naming: NamingModel | None = None
         self._pool_lock = threading.Lock()
 
     def build(self, config: Config, camera: str, source: SourceInfo) -> ProcessorChoice:
@@ -82,8 +84,9 @@ class ProcessorFactory:
         if self._custom is not None:
             return CustomProcessor(self._custom), "caller", None
         if detector_of(config, camera) == "motion":
-            config.check_labels(camera, MotionProcessor.labels, "the motion detector")
-            return MotionProcessor(config.plan(camera)), "motion", None
+            config.check_labels(camera, MotionProcessor.labels, "the motion detector", naming=True)
+            motion = MotionProcessor(config.plan(camera))
+            return self._with_naming(motion, motion.labels, config, camera, source), "motion", None
         from percept.vision.scheduling import NeuralProcessor
 
         model, budget = self.model(config, camera), config.cameras[camera].budget
@@ -96,7 +99,26 @@ class ProcessorFactory:
             result.set_result(model.detect(image, pixels=pixels))
             return result
 
-        return NeuralProcessor(config.plan(camera), detect, model.labels, budget), model.name, model.provider
+        neural = NeuralProcessor(config.plan(camera), detect, model.labels, budget)
+        return self._with_naming(neural, model.labels, config, camera, source), model.name, model.provider
+
+    def _with_naming(
+        self, processor: FrameProcessor, labels: Collection[str], config: Config, camera: str, source: SourceInfo
+    ) -> FrameProcessor:
+        """Every camera gets this, since a reload may add a label that its detector lacks."""
+        from percept.vision.naming.processor import NamingProcessor
+
+        plan, model = config.plan(camera), self.naming_model(config)
+        opinion = config.cameras[camera].second_opinion
+        return NamingProcessor(processor, plan, labels, model, live=source.live, second_opinion=opinion)
+
+    def naming_model(self, config: Config) -> NamingModel:
+        """Returns the model that names things, which loads nothing until a camera needs it."""
+        from percept.vision.naming.model import NamingModel
+
+        with self._pool_lock:
+            self._naming = self._naming or NamingModel(config.inference.threads)
+            return self._naming
 
     def model(self, config: Config, camera: str) -> Model:
         """Loads the camera's neural model, and checks the goals' labels against it."""
@@ -104,15 +126,17 @@ class ProcessorFactory:
 
         spec, labels = detector_of(config, camera), config.cameras[camera].labels
         if labels is None and (known := known_labels(spec)):
-            config.check_labels(camera, known, f"the detector {spec}")
+            config.check_labels(camera, known, f"the detector {spec}", naming=True)
         with self._pool_lock:
             self._pool = self._pool or (
                 self._make_pool() if self._make_pool else DetectorPool(config.inference)
             )
         model = self._pool.model(spec, labels)
-        config.check_labels(camera, model.labels, f"the detector {model.name}")
+        config.check_labels(camera, model.labels, f"the detector {model.name}", naming=True)
         return model
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()
+        if self._naming is not None:
+            self._naming.close()

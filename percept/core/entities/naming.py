@@ -11,14 +11,16 @@ from percept.core.entities.entity import Entity
 from percept.core.entities.labelling import CLEAR_SCORE
 from percept.core.entities.track import Track
 from percept.core.inputs import Naming
-from percept.core.labels import group_of
+from percept.core.labels import group_of, is_living
 from percept.core.vocabulary import DESCRIPTIONS, VEHICLES
 
 
 def take_answer(track: Track, naming: Naming) -> None:
     """Keeps the answer, unless it is an unknown that follows a name."""
-    if naming.label or not (track.naming and track.naming.label):
+    if naming.label or not track.naming or not track.naming.label:
         track.naming = naming
+    else:
+        track.naming = replace(track.naming, refutes=naming.refutes)
     if naming.confirms and group_of(naming.confirms) == group_of(track.label) and not track.preexisting:
         track.label_sure = True
 
@@ -48,4 +50,6 @@ def with_naming(entity: Entity, naming: Naming | None, names: tuple[str, ...]) -
 def _is_refuted(entity: Entity, naming: Naming) -> bool:
     """Whether a second opinion outweighs the detector, which it never does for a plain view."""
     doubtful = entity.score < CLEAR_SCORE and "label" not in entity.attributes
-    return doubtful and group_of(naming.refutes or "") == group_of(entity.label)
+    # What has walked off is no hydrant, whatever it looked like where it stood.
+    possible = is_living(naming.label or "") or not entity.travelled
+    return doubtful and possible and group_of(naming.refutes or "") == group_of(entity.label)

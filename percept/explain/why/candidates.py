@@ -188,7 +188,7 @@ def _unmet_condition_clause(activity: GoalActivity, plan: GoalPlan, who: str, re
         case Refusal.TOO_SMALL:
             return f"{who} was smaller than {plan.min_size:g} of the picture"
         case Refusal.UNSURE_LABEL if entity and entity.naming and entity.naming.refutes:
-            guess, opinion = entity.naming.refutes, entity.naming.label
+            guess, opinion = entity.naming.refutes, entity.naming.label or "no"
             return f"the detector was unsure of '{guess}' for {who}, and the second opinion was '{opinion}'"
         case Refusal.UNSURE_LABEL:
             wanted = " or ".join(f"'{label}'" for label in plan.labels)

@@ -28,6 +28,7 @@ from percept.core.labels import is_living, may_be_vehicle
 from percept.core.plan import CameraPlan
 from percept.sources.base import Frame, Image
 from percept.vision.motion import MotionDetector
+from percept.vision.naming.names import names_of
 from percept.vision.processor import FrameProcessor
 from percept.vision.scheduling import flow
 from percept.vision.scheduling.activity import ActivityDetector
@@ -69,7 +70,7 @@ class NeuralProcessor(FrameProcessor):
         self._scheduler, self._places = DetectorScheduler(budget), Places()
         self._activity, self._ignore = ActivityDetector(plan.ignore), plan.ignore
         self._motion: MotionDetector | None = None
-        """Finds unnamed things, if a goal counts them."""
+        """Finds unnamed things, if a goal counts them or waits for their names."""
         self._picture: Image | None = None
         self._revision, self._short_of_calls = 0, False
         self._standing: set[int] = set()
@@ -82,7 +83,8 @@ class NeuralProcessor(FrameProcessor):
         if plan.ignore != self._ignore:
             self._activity, self._motion, self._ignore = ActivityDetector(plan.ignore), None, plan.ignore
         counts_unnamed = any(goal.accepts_label(MOTION_LABEL) and not goal.question for goal in plan.goals)
-        self._motion = (self._motion or MotionDetector(plan.ignore)) if counts_unnamed else None
+        needs_motion = counts_unnamed or names_of(plan, self._model_labels)
+        self._motion = (self._motion or MotionDetector(plan.ignore)) if needs_motion else None
 
     def detector_usage(self) -> tuple[int, int]:
         return self._calls.count, self._calls.pixels

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from percept.common.geometry import WHOLE_PICTURE, Box, area, bounds, clamp, foot, grown, overlap
+from percept.common.geometry import WHOLE_PICTURE, Box, area, clamp, foot, grown, overlap
 from percept.core.entities import TrackedBox
 from percept.core.entities.labelling import CLEAR_SCORE, DOUBTFUL_SCORE
 from percept.core.entities.track import is_cut
 from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import is_living
-from percept.core.plan import CameraPlan, GoalPlan
+from percept.core.plan import CameraPlan
 from percept.core.zone import CrossingLine, Zone
 from percept.vision.scheduling.crop import Target
+from percept.vision.reach import goal_box, is_near
 
 STEADY_EVERY = 1.0
 """Seconds between calls for one thing that moves by itself, and that flow can follow."""
@@ -48,8 +49,6 @@ SURVEY_EVERY, SURVEY_CALLS = 300.0, 3
 """The whole picture is searched this often, and this many times in a row in a new scene."""
 BURST = 2.0
 """The most calls of a budget that can be saved up. None is borrowed, so a burst leaves no blind spell."""
-NEAR = 0.08
-"""A share of the picture that is added to a thing's reach, since motion may show only a part of it."""
 _CELLS = 12
 """Motion is remembered in a grid of this many cells each way."""
 _EARLY = 0.01
@@ -75,7 +74,7 @@ class DetectorScheduler:
         self._moved: Sequence[Box] = ()
 
     def replan(self, plan: CameraPlan) -> None:
-        self._goal_boxes = {_goal_box(goal) for goal in plan.goals}
+        self._goal_boxes = {goal_box(goal) for goal in plan.goals}
         self._zones = [Zone(polygon) for polygon in {goal.polygon for goal in plan.goals} if polygon]
         self._lines = [CrossingLine(segment) for segment in {goal.segment for goal in plan.goals} if segment]
         self._labels = plan.goal_labels()
@@ -163,9 +162,7 @@ class DetectorScheduler:
             self._surveys, self._surveyed_at = max(self._surveys - 1, 0), t
 
     def near_goal(self, box: Box) -> bool:
-        """Whether a thing could reach a goal's zone or line before a call had time to label it."""
-        reach = grown(box, 2 * (box[2] - box[0]) + NEAR, box[3] - box[1] + NEAR)
-        return any(overlap(reach, place) for place in self._goal_boxes)
+        return any(is_near(box, place) for place in self._goal_boxes)
 
     def _wait_while_moving(self, track: TrackedBox, others: Sequence[TrackedBox], seconds: float) -> float:
         """Returns the shortest of the waits that crowding, speed and a near edge allow."""
@@ -200,11 +197,6 @@ def _needs_check(track: TrackedBox) -> bool:
 
 def _backed_off(seconds: float) -> float:
     return BACK_OFF * max(seconds - PATIENCE, 0.0)
-
-
-def _goal_box(goal: GoalPlan) -> Box:
-    shape = goal.polygon or goal.segment
-    return grown(bounds(shape), 0.01, 0.01) if shape else WHOLE_PICTURE
 
 
 def _cells(box: Box) -> tuple[slice, slice]:

@@ -134,6 +134,8 @@ def test_a_second_opinion_counts_only_where_the_detector_is_unsure():
         return [each.t for each in fired(run(core_for(When.APPEARS, labels=("person",)), given))]
 
     assert times(0.7, Naming(1, "person-1", "person", confirms="person")) == [1] < times(0.7)
-    assert times(0.7, Naming(1, "person-1", "plant", refutes="person")) == []
+    assert times(0.7, Naming(1, "person-1", "deer", refutes="person")) == []
+    assert times(0.7, Naming(1, "person-1", "fire hydrant", refutes="person"))
+    assert times(0.7, Naming(1, "person-1", "deer", refutes="person"), Naming(3, "person-1", None)) == [3]
     entering = core_for(When.ENTERS, labels=("person",), **ZONE)
-    assert fired(run(entering, inputs([walker("person")], Naming(1, "person-1", "plant", refutes="person"))))
+    assert fired(run(entering, inputs([walker("person")], Naming(1, "person-1", "deer", refutes="person"))))
