@@ -41,9 +41,9 @@ def unpack(packed: bytes) -> Vector:
 
 
 def distance(views: Vector, examples: Vector) -> float:
-    """Returns how far the typical view is from its nearest example: half the squared distance."""
+    """Returns how far the typical view of the smaller set is from the other set, as half the square."""
     apart = ((views[:, None] - examples[None]) ** 2).sum(axis=-1) / 2
-    return max(float(np.median(apart.min(axis=1))), 1e-4)
+    return max(float(np.median(apart.min(axis=int(len(views) <= len(examples))))), 1e-4)
 
 
 def shape_distance(one: Vector, other: Vector) -> float:

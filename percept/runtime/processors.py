@@ -103,7 +103,12 @@ class ProcessorFactory:
         return self._with_naming(neural, model.labels, config, camera, source), model.name, model.provider
 
     def _with_naming(
-        self, processor: FrameProcessor, labels: Collection[str], config: Config, camera: str, source: SourceInfo
+        self,
+        processor: FrameProcessor,
+        labels: Collection[str],
+        config: Config,
+        camera: str,
+        source: SourceInfo,
     ) -> FrameProcessor:
         """Every camera gets this, since a reload may add a label that its detector lacks."""
         from percept.vision.naming.processor import NamingProcessor

@@ -43,7 +43,10 @@ _USUAL: dict[str, tuple[str, ...]] = {
 _LOOKALIKES = ("moose", "elk", "wolf", "bobcat", "kangaroo", "monkey", "duck", "goose", "turkey")
 """Built-in labels that are no decoys, since they would take from a neighbour and occur at few sites."""
 UNUSUAL = {
-    **{label: (f"a {label}",) for label in ("horse", "cow", "sheep", "bear", "backpack", "handbag", "suitcase")},
+    **{
+        label: (f"a {label}",)
+        for label in ("horse", "cow", "sheep", "bear", "backpack", "handbag", "suitcase")
+    },
     **{label: texts for label, texts in DESCRIPTIONS.items() if label not in _LOOKALIKES},
 }
 """Decoys that are less likely at a site than the labels that it asks for."""
