@@ -84,7 +84,7 @@ def test_a_name_gathers_examples_that_can_be_seen_and_removed(drive, serve, visi
         "() => [...document.querySelectorAll('main img[src]')].filter((i) => i.naturalWidth).length == 3"
     )
     page.get_by_role("button", name=f"Remove {incidents[1].appearance}").click()
-    expect(page.locator(".example")).to_have_count(1)
+    expect(page.locator(".claim-tile")).to_have_count(1)
     assert len(drive.watch(car(RED))) == 1
     assert drive.watch(car(BLUE)) == []
 
@@ -96,7 +96,7 @@ def test_a_claim_by_colour_is_offered_for_renewal(drive, serve, visit):
     page = visit(serve(drive.state), "memory/claims")
     expect(page.locator(".claimed .notice")).to_contain_text("colours alone")
     page.get_by_role("button", name="Renew look-1").click()
-    expect(page.locator(".example")).to_contain_text("look-2-1")
+    expect(page.locator(".claim-tile")).to_contain_text("look-2-1")
     expect(page.locator(".claimed .notice")).to_have_count(0)
     assert drive.watch(car(BLUE)) == []
     assert len(drive.watch(car(RED))) == 1
@@ -115,7 +115,7 @@ def test_a_false_alarm_says_what_it_does_and_is_undone_on_the_page(drive, serve,
     page = visit(client, "memory/claims")
     expect(page.locator(".silenced")).to_contain_text("marked as a false alarm")
     page.get_by_role("button", name="Remove the mark").click()
-    expect(page.locator(".example")).to_have_count(0)
+    expect(page.locator(".claim-tile")).to_have_count(0)
     assert len(tree()) == 1
 
 

@@ -33,7 +33,7 @@ export function assertionForm(entity, changed = () => {}) {
     if (known.closed) return h("p.soft.small", known.closed);
     const errorBox = h("div", { hidden: true });
     const alike = h("input", { type: "checkbox", checked: known.by_views, onchange: offer });
-    const called = h("input", { "aria-label": "Name", placeholder: "Name, if you like: Sam's car", list: "claimed-names", maxlength: 200, oninput: offer });
+    const called = h("input", { "aria-label": "Name", placeholder: "Name: Sam's car", list: "claimed-names", maxlength: 200, oninput: offer });
     const ours = h("button.primary", { onclick: () => assert({ attribute: "ours" }) }, icon("yes"), `This ${known.label ?? "one"} is ours`);
     const attribute = h("input", { "aria-label": "Attribute", placeholder: "Attribute: owner", required: true, maxlength: 64 });
     const value = h("input", { "aria-label": "Value", placeholder: "Value: Sam" });

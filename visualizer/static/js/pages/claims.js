@@ -20,7 +20,7 @@ const WARNINGS = {
 function tile(picture, incident, lines, ...buttons) {
   const onerror = ({ target }) => target.replaceWith(h("span.soft.small", "No picture is left"));
   const image = h("img", { src: withQuery("api/claims/picture", picture), alt: lines[0], loading: "lazy", onerror });
-  return h("li.example",
+  return h("li.claim-tile",
     h(incident ? "a.subject" : ".subject", { href: incident && link(["incidents", incident]) }, image),
     lines.map((line) => h("p.soft.small", line)),
     h(".row", buttons));
@@ -43,7 +43,7 @@ function thingCard({ name, examples }, change) {
       h("p.soft.small", joined(words, counted(examples.length, "example"), goals.length && `silences ${goals.join(", ")}`))),
     unused && h("p.notice", "This silences nothing, since no goal has it under ", h("code", "unless"), "."),
     [...new Set(examples.map((each) => WARNINGS[each.known_by]))].map((text) => text && h("p.notice", text)),
-    h("ul.examples", examples.map((each) =>
+    h("ul.claim-tiles", examples.map((each) =>
       tile({ look: each.known_by === "views" ? each.look : "", incident: each.known_by !== "nothing" ? each.incident : "" }, each.incident,
         [joined(each.look, each.camera), dateTime(each.at)],
         each.known_by === "colour" && button(each, "renew", "Renew"), button(each, "remove", "Remove")))));
@@ -52,7 +52,7 @@ function thingCard({ name, examples }, change) {
 const marksCard = (marks, change) =>
   h("section.card.padded.stack.tight",
     h("div", h("h2", "False alarms"), h("p.soft.small", "These things don't alert again in their places. Anyone who comes there still does.")),
-    h("ul.examples", marks.map(({ id, camera, goal, at }) =>
+    h("ul.claim-tiles", marks.map(({ id, camera, goal, at }) =>
       tile({ incident: id }, id, [joined(goal, camera), dateTime(epochOf(at))],
         h("button", { onclick: (event) => change(event, "PUT", `api/incidents/${encodeURIComponent(id)}/mark`, { mark: null }) }, "Remove the mark")))));
 
