@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from percept.common import extras
+from tests.sources.recorder import write
 from tests.support import PERCEPT, json_lines, percept, write_watch
 
 
@@ -102,7 +103,8 @@ def test_doctor_names_the_extra_that_a_channel_lacks(tmp_path):
 
 
 def test_erasing_an_incident_erases_all_its_evidence(tmp_path):
-    incident = json_lines(percept("demo", "--state", tmp_path, "--json"))[0]
+    video = write(tmp_path / "yard.mp4", seconds=10, visits=[(3, 8)])
+    incident = json_lines(percept("watch", video, "--state", tmp_path, "--json"))[0]
     erased = json_lines(percept("evidence", incident["id"], "--erase", "--state", tmp_path, "--json"))
     assert len(erased) > 1 and set(incident["evidence"]) <= {each["handle"] for each in erased}
     assert "erased" in percept("evidence", incident["evidence"][-1], "--state", tmp_path, status=1).stderr

@@ -1,9 +1,9 @@
 """A watch whose state is deleted or overwritten says so, and goes on storing."""
 
-import os
 import shutil
-import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -19,7 +19,8 @@ from percept.store.ledger import Ledger
 from percept.store.site import Arming, SiteDatabase
 from percept.store.state import State
 from percept.store.status import read_status
-from tests.runtime.piped import CAME, Piped, receiver, write_config
+from percept.store.watch_database import WatchDatabase
+from tests.runtime.piped import CAME, receiver
 from tests.sources.live.rig import free_port, until
 from tests.support import MIDDLE, actor, observations, percept
 
@@ -92,22 +93,28 @@ def test_a_lost_journal_or_a_touch_costs_nothing(state, harm):
     assert not losses(state)
 
 
-@pytest.mark.parametrize(("files", "data"), [("watch.db-wal", b"junk" * 500), ("**/*.db*", b"")])
-def test_overwritten_journals_are_noticed_and_do_not_kill_the_process(state, tmp_path, files, data):
-    write_config(tmp_path)
-    with Piped(tmp_path) as watch:
-        watch.feed(WALKERS, 0, 20)
-        watch.incident(), watch.incident()
-        watch.process.send_signal(signal.SIGSTOP)  # So that it is not in the middle of a write.
-        os.waitpid(watch.process.pid, os.WUNTRACED)
-        for path in state.folder.glob(files):
-            path.write_bytes(data)
-        watch.process.send_signal(signal.SIGCONT)
-        watch.feed(WALKERS, 20, 40)
-        later = [each["id"] for each in watch.finish()]
-    with History(state) as history:
-        assert len(later) == 2 and [each.id for each in history.incidents()] == later
-    assert any("watch.db" in each for each in losses(state))
+@pytest.mark.parametrize("data", [b"", b"junk" * 500])
+def test_an_overwritten_journal_is_a_loss_and_later_writes_are_kept(tmp_path, data):
+    said = []
+    with closing(WatchDatabase(tmp_path / "watch.db", said.append)) as database:
+        (tmp_path / "watch.db-wal").write_bytes(data)
+        with database.transaction() as db:
+            db.execute("CREATE TABLE later (x)")
+        with closing(sqlite3.connect(database.path)) as other:
+            assert other.execute("SELECT count(*) FROM later, incidents").fetchone() == (0,)
+    assert ["was overwritten" in each for each in said] == [True]
+
+
+def test_a_truncated_shared_memory_file_does_not_kill_the_process(tmp_path):
+    script = """
+import pathlib
+from percept.store.watch_database import WatchDatabase
+database = WatchDatabase(pathlib.Path("watch.db"), print)
+pathlib.Path("watch.db-shm").write_bytes(b"")
+with database.connection() as db:
+    print(*db.execute("SELECT count(*) FROM incidents").fetchone())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "0\n"
 
 
 @pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
