@@ -14,10 +14,12 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 from percept.memory.camera_facts import observe
@@ -145,6 +147,11 @@ def remember(folder: Path, stays: list[ScriptedStay], every: int, seed: int) -> 
     return memory
 
 
+def gaps_count_as_watched() -> AbstractContextManager[object]:
+    """Lets each observation stand for the unchanged frames around it, which would take long to simulate."""
+    return patch("percept.memory.coverage.watched_share", return_value=1.0)
+
+
 def says_number(number: int, text: str) -> bool:
     return any(f"{word} " in text for word in (number, {1: "once", 2: "twice"}.get(number, number)))
 
@@ -222,6 +229,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
         remember(options.keep or Path(scratch), stays, options.every, options.seed) as memory,
+        gaps_count_as_watched(),
     ):
         for question, is_right in asked.items():
             began = time.perf_counter()

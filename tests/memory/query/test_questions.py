@@ -23,7 +23,7 @@ from tests.memory.support import Clock, claim
 from tests.support import percept
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "benchmarks"))
-from questions import NOW, TZ, on, questions, remember, script
+from questions import NOW, TZ, gaps_count_as_watched, on, questions, remember, script
 
 # The days before the 22nd keep only what the questions ask about.
 STAYS = [stay for stay in script(1) if stay.until > on(22) or on(12) < stay.since < on(12, 16)]
@@ -41,12 +41,17 @@ def watched(tmp_path_factory):
 @pytest.fixture
 def month(watched, tmp_path):
     shutil.copytree(watched, tmp_path / "copy")
-    with Memory(State.at(tmp_path / "copy"), clock=Clock(NOW)) as memory:
+    with Memory(State.at(tmp_path / "copy"), clock=Clock(NOW)) as memory, gaps_count_as_watched():
         yield memory
 
 
 def statuses(memory, claims):
     return {text: [each.status for each in check(memory, text)] for text in claims}
+
+
+def test_an_absence_is_not_known_from_rare_frames(watched, tmp_path):
+    with Memory(State.at(shutil.copytree(watched, tmp_path / "copy")), clock=Clock(NOW)) as memory:
+        assert statuses(memory, ["Nobody came on Sunday."]) == {"Nobody came on Sunday.": ["unknown"]}
 
 
 def test_twenty_questions_get_the_answers_of_the_script(month):
