@@ -32,7 +32,7 @@ class OpenCamera:
     neural: bool
     fps: float | None
     settings: tuple[object, ...]
-    """Everything apart from the plan that changes what is detected."""
+    """Everything apart from the plan and `fps` that changes what is detected."""
     released_settings: tuple[object, ...]
     """What `settings` were for the same config in release 0.1.0."""
     resumable: bool
@@ -88,7 +88,7 @@ def open_camera(
     neural = provider is not None
 
     def settings_with(budget: object) -> tuple[object, ...]:
-        return settings.fps, settings.ignore, detector, budget if neural else None, *settings.objects
+        return settings.ignore, detector, budget if neural else None, *settings.objects
 
     return OpenCamera(
         plan=config.plan(name),

@@ -137,25 +137,26 @@ class RecordingRun(Run):
         self._stored_origin = ledger.origin_of(fingerprint, camera.plan.name)
         definitions = {goal.name: goal.definition() for goal in camera.plan.goals}
 
-        def keys(goal: str, settings: tuple[object, ...]) -> set[str]:
+        def keys(goal: str, *settings: object) -> set[str]:
             what = camera.plan.name, settings, definitions.get(goal, goal)
             return {derive_id("pass", each, *what) for each in (fingerprint, *aliases)}
 
-        self._progress_keys = {goal: keys(goal, camera.settings) for goal in camera.goals}
-        self._stored_steps = {
-            goal: max(map(ledger.progress_of, own | keys(goal, camera.released_settings)))
-            for goal, own in self._progress_keys.items()
-        }
-        # A pass at another `fps` has other steps, so how far it got is kept as a time.
-        self._time_keys = {
-            goal: (keys(goal, ("time", *camera.settings)), keys(goal, ("time", *camera.settings[1:])))
-            for goal in camera.goals
-        }
-        times = {
-            goal: [max(map(ledger.progress_of, each)) for each in pair]
-            for goal, pair in self._time_keys.items()
-        }
-        self._stored_times = {goal: at_any * (at_any > own) for goal, (own, at_any) in times.items()}
+        def stored(keys: set[str]) -> int:
+            return max(map(ledger.progress_of, keys))
+
+        self._progress_keys: dict[str, set[str]] = {}
+        self._time_keys: dict[str, set[str]] = {}
+        self._stored_steps: dict[str, int] = {}
+        self._stored_times: dict[str, int] = {}
+        """How far a pass at another `fps` got, if further. It has other steps, so that is kept as a time."""
+        for goal in camera.goals:
+            steps = self._progress_keys[goal] = keys(goal, camera.fps, *camera.settings)
+            self._stored_steps[goal] = stored(steps | keys(goal, camera.fps, *camera.released_settings))
+            at_this_fps = keys(goal, "time", camera.fps, *camera.settings)
+            at_any_fps = keys(goal, "time", *camera.settings)
+            self._time_keys[goal] = at_this_fps | at_any_fps
+            furthest = stored(at_any_fps)
+            self._stored_times[goal] = furthest if furthest > stored(at_this_fps) else 0
         self._steps = self._time = 0
         self._first_t = 0.0
         self._goals: tuple[str, ...] = ()
@@ -199,7 +200,7 @@ class RecordingRun(Run):
         if last and self.camera.fps:
             reached += round(2 * _TICKS / self.camera.fps)  # The frames left out after the last one taken.
         progress = {key: steps for goal in goals for key in self._progress_keys[goal]}
-        progress |= {key: reached for goal in goals for keys in self._time_keys[goal] for key in keys}
+        progress |= {key: reached for goal in goals for key in self._time_keys[goal]}
         return Batch(status, goals, records, progress)
 
     def reopen(self, name: str) -> None:
