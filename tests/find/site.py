@@ -16,6 +16,9 @@ BOX = 0.3, 0.25, 0.6, 0.85
 
 def picture_of(thing, ground=120):
     image = np.full((180, 320, 3), ground, np.uint8)
+    image[:36, ::4] = image[-20::4] = image[:, :70:6] = image[:, 230::6] = (
+        30  # A blank view counts as covered.
+    )
     if thing == "ball":
         cv2.circle(image, (144, 99), 45, RED, -1, cv2.LINE_AA)
     elif thing == "box":
@@ -31,11 +34,11 @@ def watch_passes(folder, camera, things, hour, **config):
     found = percept.watch(
         {"cameras": {camera: {"source": "-"}}, "goals": {"seen": {"when": "appears"}}} | config,
         source=frames[:-50],
-        detector=lambda image: [percept.Detection("toy", 0.9, BOX)] if np.ptp(image[99]) > 50 else [],
+        detector=lambda image: [percept.Detection("toy", 0.9, BOX)] if np.ptp(image[99, 144]) else [],
         start=datetime(2026, 3, 1, hour, tzinfo=UTC),
         state=folder,
     )
-    return [incident for incident in found if incident.goal == "seen"]
+    return list(found)
 
 
 def make_site(folder):
