@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -103,6 +104,8 @@ class WatchDatabase:
         change = self._files.change(check_damage=True)
         if change is FileChange.WRITTEN:
             log.warning("%s %s, and is still sound", self.path, change)
+            with suppress(sqlite3.Error):
+                db.execute("PRAGMA shrink_memory")  # Pages cached from before would damage it.
         elif change is FileChange.JOURNAL_LOST:
             log.warning("%s %s, and is opened again. Nothing is lost", self.path, change)
             self._db = None
@@ -116,7 +119,8 @@ class WatchDatabase:
             if change is FileChange.OVERWRITTEN:
                 self._on_loss(set_aside(self.path, what_happened))
             else:
-                self._on_loss(f"{self.path} {what_happened}, with its history. A new one begins")
+                then = "The new file is used" if change is FileChange.REPLACED else "A new one begins"
+                self._on_loss(f"{self.path} {what_happened}, with its history. {then}")
         finally:
             self._files.release(db, change)
 
@@ -143,10 +147,13 @@ def _unfinished_rows(db: sqlite3.Connection) -> list[_CarriedRows]:
 
 
 def _open_with_reserve(path: Path) -> sqlite3.Connection:
-    """Opens the database for writing, using up the reserve if need be."""
+    """Opens the database for writing. The reserve is used up on a full disk, and made where there is room."""
     reserve = path.with_name("reserve")
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Opening may need no room, so its success does not show that there is any.
+        if shutil.disk_usage(path.parent).free < RESERVE // 2:
+            reserve.unlink()
     try:
         db = open_for_writing(path)
     except StoreError:
@@ -154,7 +161,7 @@ def _open_with_reserve(path: Path) -> sqlite3.Connection:
             reserve.unlink()
         return open_for_writing(path)
     try:
-        if not reserve.exists():
+        if not reserve.exists() and shutil.disk_usage(path.parent).free > 2 * RESERVE:
             reserve.write_bytes(bytes(RESERVE))
     except OSError:
         with suppress(OSError):
