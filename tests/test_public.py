@@ -13,6 +13,7 @@ from fastapi import FastAPI
 
 import percept
 from percept import plugins
+from percept.find.queries import Suggestion, Suggestions
 from percept.mcp.server import make_server
 from percept.store.state import State
 from visualizer.routes import ROUTERS
@@ -49,6 +50,8 @@ PARAMETERS = {
 }
 MEMBERS = {
     percept.Receiver: "close",
+    Suggestions: "matches searched without_picture not_indexed caveats",
+    Suggestion: "incident score poor picture to_json",
     plugins.Model: "name labels provider fingerprint",
     plugins.ModelOptions: "labels threads provider precision",
     plugins.Channel: "close",

@@ -32,10 +32,9 @@ def left_of(pieces, site):
     return sum(piece in files for piece in pieces)
 
 
-@pytest.mark.parametrize("named", [lambda incident: incident.id, lambda incident: incident.evidence[1]])
-def test_erasing_evidence(site, named):
+def test_erasing_an_incident(site):
     erased, kept = stored_bytes(site, site.tree), stored_bytes(site, site.box)
-    percept("evidence", named(site.tree), "--erase", "--state", site.folder)
+    percept("evidence", site.tree.id, "--erase", "--state", site.folder)
     assert left_of(erased, site) == 0 and left_of(kept, site) >= len(kept) - 2
     found = find_incidents(like=site.ball, state=site.folder)
     assert site.tree.id not in ids(found) and (found.searched, found.without_picture) == (3, 1)
@@ -90,7 +89,7 @@ def test_what_is_erased_while_it_is_being_indexed_is_not_stored(site):
 
 def test_an_index_that_cannot_be_read_is_deleted_by_an_erasure(site):
     index_path(site.state).write_bytes(b"damaged" + index_path(site.state).read_bytes())
-    percept("evidence", site.tree.id, "--erase", "--state", site.folder)
+    percept("evidence", site.tree.evidence[1], "--erase", "--state", site.folder)
     assert not index_path(site.state).exists()
 
 

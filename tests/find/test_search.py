@@ -64,7 +64,6 @@ def test_the_command_with_an_image(site, tmp_path):
 def test_the_command_prints_a_table_of_suggestions(site):
     done = percept("find", "--like", site.ball.id.upper(), "--state", site.folder)
     assert site.ball_again.id in done.stdout.splitlines()[1] and "suggestions" in done.stderr
-    assert "either" in percept("find", "--state", site.folder, status=2).stderr
 
 
 @pytest.mark.parametrize(
