@@ -10,11 +10,11 @@ from percept import InputError, find_incidents
 from percept.appearance import sightings
 from percept.appearance.metric import pack
 from percept.find import looks
-from percept.vision.embedding import dino
 from percept.find.index import BLOCK_SIZE, IndexEntry, Space, VectorGroup, index_path, open_index
 from percept.find.queries import FindQuery, FindStage
 from percept.find.search import find, update_index
 from percept.store.state import State
+from percept.vision.embedding import dino
 from tests.find.site import ids, picture_of, watch_passes
 
 
@@ -116,7 +116,9 @@ def test_the_views_of_a_subject_still_in_sight_are_read_again(unindexed, monkeyp
         with sightings.writing(unindexed.state) as stored:
             stored.delete("camera = ? AND subject = ?", tree.camera, tree.subject)
             times = tree.epoch, tree.epoch + 5, True, ended
-            stored.put(sightings.Sighting(0, "gate", "", tree.subject, 0, "toy", *times, None, 0, "", None, 0, views))
+            stored.put(
+                sightings.Sighting(0, "gate", "", tree.subject, 0, "toy", *times, None, 0, "", None, 0, views)
+            )
 
     def looks_like_the_ball():
         found = find_incidents(like=unindexed.ball, state=unindexed.folder)
