@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Protocol, cast
 
 import cv2
@@ -66,5 +65,5 @@ def subject_of(incident: Incident, evidence: ArtifactSource) -> Image | None:
 def _within(low: float, high: float, shown: slice, length: int) -> slice:
     """Converts a span of the picture to one of a crop of this length, which shows the span `shown`."""
     scale = length / (shown.stop - shown.start)
-    start = min(max(math.floor((low - shown.start) * scale), 0), length - 1)
-    return slice(start, max(math.ceil((high - shown.start) * scale), start + 1))
+    start = min(max(round((low - shown.start) * scale), 0), length - 1)
+    return slice(start, max(round((high - shown.start) * scale), start + 1))
