@@ -147,10 +147,14 @@ def _erase_all(state: State, name: str, as_json: bool) -> None:
 
 
 def _erase(state: State, store: EvidenceReader, handles: list[str], as_json: bool) -> None:
-    """Erases the artifacts, and then the vectors that searches have made of them."""
-    from evidence import EvidenceError
+    """Erases the artifacts, and then the vectors that describe what they showed."""
+    from evidence import EvidenceError, handle_for
+    from percept.appearance.erasure import erase_episodes
     from percept.find.erasure import drop_lost
 
+    episodes = {each for handle in handles if (each := store.episode_of(handle))}
+    # A clip by itself is erased for its size, or for who else is in it.
+    episodes = {each for each in episodes if handles != [handle_for(each, "clip")]}
     try:
         for handle in handles:
             store.erase(handle)
@@ -158,6 +162,7 @@ def _erase(state: State, store: EvidenceReader, handles: list[str], as_json: boo
         raise PerceptError(str(error)) from None
     finally:
         drop_lost(state)
+    erase_episodes(state, episodes)
     for handle in handles:
         if as_json:
             say_json({"handle": handle, "erased": True})

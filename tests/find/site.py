@@ -7,7 +7,10 @@ import cv2
 import numpy as np
 
 import percept
+from percept.appearance import sightings
+from percept.appearance.metric import pack
 from percept.store.state import State
+from percept.vision.embedding import dino
 
 RED, BLUE, GREEN = (30, 30, 220), (220, 80, 20), (40, 180, 40)
 PASSES = {"gate": ("ball", "box", "tree"), "<b>Yard": ("box", "ball")}
@@ -46,6 +49,17 @@ def make_site(folder):
     box_again, ball_again = watch_passes(folder, "<b>Yard", PASSES["<b>Yard"], 12)
     names = {"ball": ball, "box": box, "tree": tree, "box_again": box_again, "ball_again": ball_again}
     return SimpleNamespace(folder=folder, state=State(folder), **names)
+
+
+def add_sighting(site, incident, thing, *, ended=True):
+    """Stores a view of the thing as the only one of the incident's subject, and returns its bytes."""
+    views = pack(dino.shared_model().embed(picture_of(thing)[45:153, 96:192], dino.Kind.THING))
+    fields = {"camera": incident.camera, "subject": incident.subject, "label": "toy", "link": None}
+    fields |= {"since": incident.epoch, "until": incident.epoch + 5, "ended": ended, "views": views}
+    with sightings.writing(site.state) as stored:
+        stored.delete("camera = ? AND subject = ?", incident.camera, incident.subject)
+        stored.put(sightings.Sighting(**dict.fromkeys(sightings.Sighting._fields, 0) | fields))
+    return views
 
 
 def ids(found):

@@ -11,7 +11,7 @@ from percept.find.queries import FindQuery, FindStage
 from percept.find.search import find
 from percept.store.backup import back_up
 from percept.store.numbered import NumberedHistory
-from tests.find.site import ids, watch_passes
+from tests.find.site import add_sighting, ids, watch_passes
 from tests.support import percept
 
 
@@ -28,12 +28,16 @@ def stored_bytes(site, incident):
 
 
 def left_of(pieces, site):
-    files = b"".join(path.read_bytes() for path in site.state.search.iterdir())
+    files = b"".join(
+        path.read_bytes() for path in (*site.state.search.iterdir(), *site.folder.glob("appearances*"))
+    )
     return sum(piece in files for piece in pieces)
 
 
 def test_erasing_an_incident(site):
     erased, kept = stored_bytes(site, site.tree), stored_bytes(site, site.box)
+    erased.append(add_sighting(site, site.tree, "tree")[:64])
+    assert left_of(erased[-1:], site)
     percept("evidence", site.tree.id, "--erase", "--state", site.folder)
     assert left_of(erased, site) == 0 and left_of(kept, site) >= len(kept) - 2
     found = find_incidents(like=site.ball, state=site.folder)
@@ -42,8 +46,9 @@ def test_erasing_an_incident(site):
 
 def test_a_forgotten_subject_stays_out_of_an_index_that_is_made_again(site):
     pieces = stored_bytes(site, site.tree)
+    pieces.append(add_sighting(site, site.tree, "tree")[:64])
     percept("memory", "forget", site.tree.subject, "--dry-run", "--state", site.folder)
-    assert left_of(pieces, site)
+    assert left_of(pieces, site) >= len(pieces) - 2
     percept("memory", "forget", site.tree.subject, "--state", site.folder)
     assert left_of(pieces, site) == 0
     delete_index(site.state)

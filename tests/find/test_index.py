@@ -7,15 +7,12 @@ import pytest
 from filelock import FileLock
 
 from percept import InputError, find_incidents
-from percept.appearance import sightings
-from percept.appearance.metric import pack
 from percept.find import looks
 from percept.find.index import BLOCK_SIZE, IndexEntry, Space, VectorGroup, index_path, open_index
 from percept.find.queries import FindQuery, FindStage
 from percept.find.search import find, update_index
 from percept.store.state import State
-from percept.vision.embedding import dino
-from tests.find.site import ids, picture_of, watch_passes
+from tests.find.site import add_sighting, ids, watch_passes
 
 
 def indexed_by_search(site, **options):
@@ -110,23 +107,13 @@ def test_the_index_of_another_history_is_not_believed(site, tmp_path):
 
 
 def test_the_views_of_a_subject_still_in_sight_are_read_again(unindexed, monkeypatch):
-    def sighted_as(thing, *, ended):
-        views = pack(dino.shared_model().embed(picture_of(thing)[45:153, 96:192], dino.Kind.THING))
-        tree = unindexed.tree
-        with sightings.writing(unindexed.state) as stored:
-            stored.delete("camera = ? AND subject = ?", tree.camera, tree.subject)
-            times = tree.epoch, tree.epoch + 5, True, ended
-            stored.put(
-                sightings.Sighting(0, "gate", "", tree.subject, 0, "toy", *times, None, 0, "", None, 0, views)
-            )
-
     def looks_like_the_ball():
         found = find_incidents(like=unindexed.ball, state=unindexed.folder)
         return next(match.score for match in found.matches if match.incident == unindexed.tree) > 0.8
 
     monkeypatch.setattr(looks, "_REVISIT_AFTER", 0.0)
     with FileLock(unindexed.state.lock):
-        sighted_as("box", ended=False)
+        add_sighting(unindexed, unindexed.tree, "box", ended=False)
         assert not looks_like_the_ball()
-        sighted_as("ball", ended=True)
+        add_sighting(unindexed, unindexed.tree, "ball", ended=True)
         assert looks_like_the_ball()

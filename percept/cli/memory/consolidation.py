@@ -101,15 +101,18 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Delete every fact about a subject, with its history and aliases."""
+    from percept.appearance.erasure import erase_subjects
     from percept.find.erasure import forget_subjects
     from percept.memory.consolidation.forgetting import forget_subject
 
     with _consolidating(state, dry_run) as memory:
         names = memory.keys_of(subject)
         # First, so that the command can be repeated if this fails.
-        unlisted = 0 if dry_run else forget_subjects(memory.state, names)
-        if unlisted:
-            note(f"Took {counted(unlisted, 'incident')} out of 'percept find'")
+        if not dry_run:
+            if unlisted := forget_subjects(memory.state, names):
+                note(f"Took {counted(unlisted, 'incident')} out of 'percept find'")
+            if sighted := erase_subjects(memory.state, names):
+                note(f"Erased the views of {counted(sighted, 'sighting')}")
         erased = forget_subject(memory, subject)
         if as_json:
             say_json({"facts": erased.facts, "aliases": erased.aliases, "mentions": erased.mentions})
