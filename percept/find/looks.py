@@ -28,7 +28,7 @@ from percept.vision.networks.errors import DetectorError
 if TYPE_CHECKING:
     from percept.sources.base import Image
 
-POOR_BELOW = {Kind.PERSON: 0.22, Kind.THING: 0.4}
+POOR_BELOW = {Kind.PERSON: 0.25, Kind.THING: 0.4}
 """About one pair of strangers in a hundred scores as much."""
 _PRIOR_WEIGHT = 2.0
 """The usual vector of a person counts in a camera's mean as so many incidents."""
@@ -36,6 +36,8 @@ _MOST_OWN = 0.9
 """A camera may see mostly one person, of whom nothing would be left if all of its mean were taken off."""
 _LEGS, _COLOURS = 0.6, 0.7
 """How much these count in a person's vector. Legs change with each step, and colours with the camera."""
+_BANDS, _OVERALL = 12, 0.5
+"""A person is described in bands. What all of them share is partly the light, and counts this much."""
 _REVISIT_AFTER = 20.0
 _SIGHTING_DUE_WITHIN = 600.0
 
@@ -64,8 +66,10 @@ def _shape_of(kind: str) -> Kind:
 def _weighed(vector: Vector, shape: Kind) -> Vector:
     if shape is Kind.PERSON:
         vector = vector.copy()
-        vector[dino.SHAPE_LENGTH * 2 // 3 : dino.SHAPE_LENGTH] *= _LEGS
         vector[dino.SHAPE_LENGTH :] *= _COLOURS
+        bands = vector[: dino.SHAPE_LENGTH].reshape(_BANDS, -1)
+        bands -= (1 - _OVERALL) * bands.mean(axis=0)
+        bands[_BANDS * 2 // 3 :] *= _LEGS
     return vector
 
 
@@ -81,7 +85,7 @@ class _Looks:
     """Embeds incidents' subjects, and scores them against vectors of the example."""
 
     space = Space.LOOKS
-    recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-{_LEGS}-{_COLOURS}-1"
+    recipe = f"dinov2-{dino.WEIGHTS_SHA256[:12]}-{dino.BLOCKS}-{dino.LENGTH}-{_LEGS}-{_COLOURS}-{_OVERALL}-1"
 
     def __init__(self, state: State, on_progress: OnProgress) -> None:
         self._state, self._on_progress = state, on_progress
