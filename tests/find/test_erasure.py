@@ -11,7 +11,7 @@ from percept.find.queries import FindQuery, FindStage
 from percept.find.search import find
 from percept.store.backup import back_up
 from percept.store.numbered import NumberedHistory
-from tests.find.site import ids, watch_passes
+from tests.find.site import add_sighting, ids, watch_passes
 from tests.support import percept
 
 
@@ -28,14 +28,17 @@ def stored_bytes(site, incident):
 
 
 def left_of(pieces, site):
-    files = b"".join(path.read_bytes() for path in site.state.search.iterdir())
+    files = b"".join(
+        path.read_bytes() for path in (*site.state.search.iterdir(), *site.folder.glob("appearances*"))
+    )
     return sum(piece in files for piece in pieces)
 
 
-@pytest.mark.parametrize("named", [lambda incident: incident.id, lambda incident: incident.evidence[1]])
-def test_erasing_evidence(site, named):
+def test_erasing_an_incident(site):
     erased, kept = stored_bytes(site, site.tree), stored_bytes(site, site.box)
-    percept("evidence", named(site.tree), "--erase", "--state", site.folder)
+    erased.append(add_sighting(site, site.tree, "tree")[:64])
+    assert left_of(erased[-1:], site)
+    percept("evidence", site.tree.id, "--erase", "--state", site.folder)
     assert left_of(erased, site) == 0 and left_of(kept, site) >= len(kept) - 2
     found = find_incidents(like=site.ball, state=site.folder)
     assert site.tree.id not in ids(found) and (found.searched, found.without_picture) == (3, 1)
@@ -43,8 +46,9 @@ def test_erasing_evidence(site, named):
 
 def test_a_forgotten_subject_stays_out_of_an_index_that_is_made_again(site):
     pieces = stored_bytes(site, site.tree)
+    pieces.append(add_sighting(site, site.tree, "tree")[:64])
     percept("memory", "forget", site.tree.subject, "--dry-run", "--state", site.folder)
-    assert left_of(pieces, site)
+    assert left_of(pieces, site) >= len(pieces) - 2
     percept("memory", "forget", site.tree.subject, "--state", site.folder)
     assert left_of(pieces, site) == 0
     delete_index(site.state)
@@ -90,7 +94,7 @@ def test_what_is_erased_while_it_is_being_indexed_is_not_stored(site):
 
 def test_an_index_that_cannot_be_read_is_deleted_by_an_erasure(site):
     index_path(site.state).write_bytes(b"damaged" + index_path(site.state).read_bytes())
-    percept("evidence", site.tree.id, "--erase", "--state", site.folder)
+    percept("evidence", site.tree.evidence[1], "--erase", "--state", site.folder)
     assert not index_path(site.state).exists()
 
 

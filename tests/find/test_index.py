@@ -7,11 +7,12 @@ import pytest
 from filelock import FileLock
 
 from percept import InputError, find_incidents
+from percept.find import looks
 from percept.find.index import BLOCK_SIZE, IndexEntry, Space, VectorGroup, index_path, open_index
 from percept.find.queries import FindQuery, FindStage
 from percept.find.search import find, update_index
 from percept.store.state import State
-from tests.find.site import ids, watch_passes
+from tests.find.site import add_sighting, ids, watch_passes
 
 
 def indexed_by_search(site, **options):
@@ -103,3 +104,16 @@ def test_the_index_of_another_history_is_not_believed(site, tmp_path):
     tree, box, tree_again = watch_passes(tmp_path / "other", "door", ["tree", "box", "tree"], 14)
     shutil.copytree(site.state.search, State(tmp_path / "other").search)
     assert ids(find_incidents(like=tree, state=tmp_path / "other")) == [tree_again.id, box.id]
+
+
+def test_the_views_of_a_subject_still_in_sight_are_read_again(unindexed, monkeypatch):
+    def looks_like_the_ball():
+        found = find_incidents(like=unindexed.ball, state=unindexed.folder)
+        return next(match.score for match in found.matches if match.incident == unindexed.tree) > 0.8
+
+    monkeypatch.setattr(looks, "_REVISIT_AFTER", 0.0)
+    with FileLock(unindexed.state.lock):
+        add_sighting(unindexed, unindexed.tree, "box", ended=False)
+        assert not looks_like_the_ball()
+        add_sighting(unindexed, unindexed.tree, "ball", ended=True)
+        assert looks_like_the_ball()
