@@ -19,7 +19,7 @@ UNUSUAL_WEIGHT = 0.25
 """How likely an unusual decoy is taken to be, beside a label that the site asks for."""
 NAMED = 0.5
 """The share from which a thing has one of the site's labels."""
-RULED_OUT, SURE = 0.05, 0.6
+RULED_OUT, SURE = 0.05, 0.75
 """It has none if they share less than the first, and surely so if another thing has the second."""
 OPINION = 0.9
 """The share that a second opinion needs."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from percept.core.vocabulary import DESCRIPTIONS
 
 _USUAL: dict[str, tuple[str, ...]] = {
@@ -36,8 +38,8 @@ _USUAL: dict[str, tuple[str, ...]] = {
     "statue": ("a statue",),
     "fence": ("a fence", "a post"),
     "sign": ("a sign", "text", "a flag"),
-    "light": ("a shadow", "a patch of sunlight", "a bright light", "a reflection"),
-    "weather": ("rain", "snow", "a puddle"),
+    "light or shadow": ("a shadow", "a patch of sunlight", "a bright light", "a reflection"),
+    "rain or snow": ("rain", "snow", "a puddle"),
     "background": ("an empty road", "a pavement", "a floor", "a wall", "grass", "a blur", "darkness"),
 }
 _LOOKALIKES = ("moose", "elk", "wolf", "bobcat", "kangaroo", "monkey", "duck", "goose", "turkey")
@@ -48,5 +50,13 @@ UNUSUAL = {
 }
 """Decoys that are less likely at a site than the labels that it asks for."""
 DECOYS = _USUAL | UNUSUAL
-NO_THING = frozenset(["light", "weather", "background"])
+NO_THING = frozenset(["light or shadow", "rain or snow", "background"])
 """What the model also answers when it can't make a thing out."""
+_CONFUSED_WITH = {"briefcase": ("handbag", "suitcase"), "deer": ("goat",), "parcel": ("crate",)}
+"""What the model can't tell from a label in a camera's picture, and so would only split its share with."""
+
+
+def decoys_for(names: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """Returns the decoys for a site with those labels."""
+    left_out = {decoy for name in names for decoy in _CONFUSED_WITH.get(name, ())}
+    return {label: texts for label, texts in DECOYS.items() if label not in left_out}
