@@ -156,7 +156,9 @@ def measure_names(factory: ProcessorFactory, shared: Path) -> None:
 def with_parcel(pictures: Iterator[Frame], draw: Callable[[Image], Image], light: float) -> Iterator[Frame]:
     for frame in pictures:
         image = draw(frame.bgr()) if PUT_DOWN <= frame.t < TAKEN else frame.bgr()
-        jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(image, alpha=light), [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
+        jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(image, alpha=light), [cv2.IMWRITE_JPEG_QUALITY, 60])[
+            1
+        ]
         yield ArrayFrame(frame.t, frame.index, cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
 
 
@@ -173,11 +175,16 @@ def measure_parcels(factory: ProcessorFactory, shared: Path) -> None:
                 return draw_parcel(image, x, y, size / image.shape[1], 1000 + size + seed)
 
             pictures = with_parcel(frames(shared, Case(video, 0, PARCEL_SECONDS)), draw, light)
-            watched, place = watch(factory, pictures, goals, detector=detector), (x - 0.01, y - 0.05, x + 0.01, y)
+            watched, place = (
+                watch(factory, pictures, goals, detector=detector),
+                (x - 0.01, y - 0.05, x + 0.01, y),
+            )
             there = [each for each in watched.incidents if each.box and overlap(each.box, place)]
             total.update({each.goal for each in there})
             total["wrong"] += sum(each.goal in kinds and each not in there for each in watched.incidents)
-        print(f"{detector}, {pixels} pixels, light {light:g}, of {len(PARCEL_PLACES)}:", dict(total), flush=True)
+        print(
+            f"{detector}, {pixels} pixels, light {light:g}, of {len(PARCEL_PLACES)}:", dict(total), flush=True
+        )
 
 
 def measure_opinion(factory: ProcessorFactory, shared: Path) -> None:
@@ -209,7 +216,13 @@ def measure_opinion(factory: ProcessorFactory, shared: Path) -> None:
                 "cpu with": round(checked.cpu),
             }
             total.update(counts)
-            print(" ", case.video, counts, [[(it.t, it.box) for it in each] for each in (lost, added)], flush=True)
+            print(
+                " ",
+                case.video,
+                counts,
+                [[(it.t, it.box) for it in each] for each in (lost, added)],
+                flush=True,
+            )
         print(part, dict(total))
 
 

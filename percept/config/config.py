@@ -257,7 +257,12 @@ class Config(Section):
     def warnings(self) -> list[InputError]:
         """Returns the settings that are allowed, and can't do what they seem to."""
         hint = "Remove it. To be told of fainter things, use a stronger model or a sharper stream"
+        unused = "only a neural detector's labels get a second opinion"
         return [
+            self.error(("cameras", name, "second_opinion"), unused, "Remove it, or remove 'detector: motion'")
+            for name, camera in self.cameras.items()
+            if camera.second_opinion and camera.detector == "motion"
+        ] + [
             self.error(
                 ("goals", name, "min_score"),
                 f"'{name}' is not told of more for a 'min_score' of {goal.min_score:g},"

@@ -12,7 +12,7 @@ from percept.common.errors import suggest
 from percept.config.errors import ConfigError
 from percept.config.fields import fold_case, label_names, text, words
 from percept.core.inputs import MOTION_LABEL
-from percept.core.labels import ALL, DEFAULT, GROUPS, group_of
+from percept.core.labels import ALL, DEFAULT, GROUPS, group_of, is_plausible
 from percept.core.vocabulary import DESCRIPTIONS, SYNONYMS, usual_word
 
 MAX_LABELS, MAX_DESCRIPTIONS, MAX_LENGTH = 100, 8, 200
@@ -76,16 +76,18 @@ def label_hint(key: str, label: str, known: list[str], custom: Mapping[str, obje
     if same := next((each for each in known if usual_word(each) == usual_word(label)), None):
         return suggest(same, known)
     options = [*known, ALL, DEFAULT] if key == "objects" else known
-    described = [] if custom is None else [*custom, *DESCRIPTIONS, *SYNONYMS]
+    # One of COCO's labels is no typo of a built-in one, although 'bear' is near to 'boar'.
+    is_coco = group_of(label) != label or not is_plausible(label)
+    described = [] if custom is None or is_coco else [*custom, *DESCRIPTIONS, *SYNONYMS]
     usual = (_USUAL_LABELS.get(label), group_of(label))
     meant = next((name for name in usual if name in options or name in described), None)
     close = get_close_matches(meant or fold_case(label), [*options, *described], n=1, cutoff=_CLOSE)
     if close and close[0] in described:
         return suggest(close[0], described)
-    if known == [MOTION_LABEL]:
-        return f"It calls everything 'object'. Remove '{key}', or use a neural detector such as 'detr'"
     hint = suggest(meant or fold_case(label), options)
-    if close or custom is None:
+    if known == [MOTION_LABEL]:
+        hint = f"It calls everything 'object'. Remove '{key}', or use a neural detector such as 'detr'"
+    if close or custom is None or is_coco:
         return hint
     describe = f"To watch for a new kind of thing, describe it, {_EXAMPLE}"
     return f"{hint}{'' if hint.endswith('?') else '.'} {describe}" if hint else describe

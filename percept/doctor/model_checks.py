@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from percept.common.errors import PerceptError
 from percept.config import Config
 from percept.config.locations import is_live
 from percept.doctor.findings import Finding, Level, Topic, fault_from
+from percept.doctor.naming_checks import check_naming
 from percept.runtime.processors import ProcessorFactory, detector_of
 from percept.sources import Probe
 
@@ -30,17 +31,20 @@ def check_models(
     """Returns the cost of one call for each camera whose model could be run, and the findings."""
     costs: dict[str, CallCost] = {}
     findings: dict[str, Finding] = {}
+    labels: dict[str, Collection[str]] = {}
     with closing(ProcessorFactory()) as factory:
         for camera, settings in config.cameras.items():
             if not (probes[camera].frame if camera in probes else is_live(settings.source)):
                 continue
             spec = detector_of(config, camera)
-            _check_known_labels(config, camera, spec)
+            if known := _check_known_labels(config, camera, spec):
+                labels[camera] = known
             if spec == "motion":
                 continue
             try:
                 if download or _is_downloaded(spec):
                     findings[spec] = _time_model(factory, config, camera, findings.get(spec))
+                    labels[camera] = factory.model(config, camera).labels
                 else:
                     advice = "The first watch downloads it. To fetch and time it now, add --download"
                     findings[spec] = Finding(Level.WARNING, Topic.MODEL, spec, "not downloaded yet", advice)
@@ -51,7 +55,8 @@ def check_models(
                 findings[spec] = fault_from(Topic.MODEL, spec, error, "Check the camera's 'detector'")
             if details := findings[spec].details:
                 costs[camera] = CallCost(details["call_cost"], details["call_seconds"])
-    return costs, list(findings.values())
+        naming = check_naming(factory, config, labels, download=download)
+    return costs, [*findings.values(), *naming]
 
 
 def _is_downloaded(spec: str) -> bool:
@@ -61,16 +66,19 @@ def _is_downloaded(spec: str) -> bool:
     return is_downloaded(spec)
 
 
-def _check_known_labels(config: Config, camera: str, spec: str) -> None:
+def _check_known_labels(config: Config, camera: str, spec: str) -> Collection[str] | None:
+    """Returns the detector's labels, if they are known without loading it."""
     if spec == "motion":
         from percept.vision.processor import MotionProcessor
 
         config.check_labels(camera, MotionProcessor.labels, "the motion detector", naming=True)
-        return
+        return MotionProcessor.labels
     from percept.vision.detectors import known_labels
 
     if config.cameras[camera].labels is None and (known := known_labels(spec)):
         config.check_labels(camera, known, f"the detector {spec}", naming=True)
+        return known
+    return None
 
 
 def _time_model(factory: ProcessorFactory, config: Config, camera: str, earlier: Finding | None) -> Finding:

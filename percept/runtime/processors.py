@@ -55,7 +55,7 @@ class ProcessorChoice(NamedTuple):
 
 
 class ProcessorFactory:
-    """Builds processors. Cameras with the same neural detector share one loaded model, and all the naming one."""
+    """Builds processors. Cameras that need the same model share one loaded copy."""
 
     def __init__(
         self, custom: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
@@ -103,7 +103,12 @@ class ProcessorFactory:
         return self._with_naming(neural, model.labels, config, camera, source), model.name, model.provider
 
     def _with_naming(
-        self, processor: FrameProcessor, labels: Collection[str], config: Config, camera: str, source: SourceInfo
+        self,
+        processor: FrameProcessor,
+        labels: Collection[str],
+        config: Config,
+        camera: str,
+        source: SourceInfo,
     ) -> FrameProcessor:
         """Every camera gets this, since a reload may add a label that its detector lacks."""
         from percept.vision.naming.processor import NamingProcessor

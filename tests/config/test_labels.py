@@ -75,3 +75,64 @@ def test_naming_objects_needs_a_neural_detector():
         "motion",
         "detr",
     ]
+
+
+def described(label, custom=None, objects=None):
+    camera = {"source": "yard.mp4", "objects": objects}
+    goals = {"g": {"when": "appears", "label": label}}
+    return parse_config({"cameras": {"cam": camera}, "goals": goals, "custom_labels": custom})
+
+
+@pytest.mark.parametrize("model", [COCO, ["object"]])
+@pytest.mark.parametrize(
+    ("label", "custom", "names"),
+    [
+        ("Parcel", None, {"parcel": "parcel"}),
+        ("package, wheelie_bin", None, {"package": "parcel", "wheelie_bin": "bin"}),
+        ("kayak", {"Kayak": "a kayak or canoe", "rake": None}, {"kayak": "kayak"}),
+        ("kayak", ["kayak"], {"kayak": "kayak"}),
+    ],
+)
+def test_a_label_with_a_description_is_named(label, custom, names, model):
+    described(label, custom).check_labels("cam", model, "the model", naming=True)
+    assert described(label, custom).names("cam", model) == names
+
+
+def test_a_detector_that_has_the_label_needs_no_naming():
+    assert described("deer").names("cam", ["deer"]) == described("animal, dog").names("cam", COCO) == {}
+
+
+@pytest.mark.parametrize(
+    ("label", "model", "message"),
+    [
+        ("persn", COCO, "Did you mean 'person'\\?$"),
+        ("dogg", COCO, "Did you mean 'dog'\\?$"),
+        ("cars", COCO, "Did you mean 'car'\\?$"),
+        ("parcle", COCO, "Did you mean 'parcel'"),
+        ("dear", ["object"], "Did you mean 'deer'"),
+        ("kayac", COCO, "Did you mean 'kayak'"),
+        ("trampoline", COCO, "describe it, as in 'custom_labels"),
+        ("trampoline", ["object"], "describe it, as in 'custom_labels"),
+        ("person", ["object"], "use a neural detector"),
+        ("cat", ["object"], "use a neural detector"),
+        ("parcel", ["package", "person"], "Did you mean 'package'"),
+    ],
+)
+def test_a_typo_is_never_taken_for_a_new_label(label, model, message):
+    with pytest.raises(InputError, match=message):
+        described(label, ["kayak"]).check_labels("cam", model, "the model", naming=True)
+
+
+@pytest.mark.parametrize(
+    ("custom", "message"),
+    [
+        ({"vehicle": "a thing"}, "custom_labels.vehicle: 'vehicle' has a meaning already"),
+        ({"a": {"text": "b"}}, "expected a description, not keys"),
+        ([{"a": "b"}], "Remove the dashes"),
+        ({"a": "b" * 201}, "200 characters"),
+        ({"a": "b", "A": "c"}, "only one"),
+    ],
+)
+def test_wrong_custom_labels(custom, message):
+    with pytest.raises(InputError, match=message):
+        described("person", custom)

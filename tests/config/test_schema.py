@@ -50,6 +50,11 @@ def test_the_shared_configs(validator, shared):
         {"goal": "{when: enters, zone: z, unless: ours, with: {near: [car], in: z}, without: [near]}"},
         {"top": "evidence: {max_size: 2GB, keep_for: 30 days, clips: off}\nx-anchors: {a: 1}\ninference:"},
         {"top": "notify: [{webhook: 'https://a.example', secret: whsec_YWJj}, {mqtt: 'mqtt://b.example'}]"},
+        {
+            "top": "custom_labels: {kayak: a canoe, hose: [a hose, a pipe], rake: null}",
+            "camera": "second_opinion: on",
+        },
+        {"top": "custom_labels: [kayak, garden hose]"},
         {"top": "notify: {webhook: 'https://a.example'}\nattention: {per_minute: 6}"},
     ],
 )

@@ -105,3 +105,20 @@ def test_json_is_always_one_document(tmp_path, name, text, status):
     document = json.loads(done.stdout)
     assert (document["ok"], document["funnel"]) == (False, [])
     assert "hunter2" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("camera", "label", "message"),
+    [
+        ({"detector": "motion"}, "package", "not downloaded yet; it names parcel"),
+        ({"second_opinion": True}, "person", "not downloaded yet; it gives second opinions"),
+        ({}, "person", None),
+    ],
+)
+def test_the_naming_model_is_checked_where_it_is_needed(check, tmp_path, monkeypatch, camera, label, message):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    found = check({"a": {"source": "still.png", **camera}}, {"when": "appears", "label": label})
+    assert [it.message for key, it in found.items() if key == ("model", "siglip")] == [message] * bool(
+        message
+    )

@@ -52,7 +52,12 @@ class Attempts:
 
     def note_call(self, t: float, view: View, *, at_rest: bool) -> None:
         self.calls, self.under_way, self.doubt = self.calls + 1, True, None
-        self._asked_at, self._thumbnail, self._size, self._had_best_view = t, view.thumbnail, view.size, at_rest
+        self._asked_at, self._thumbnail, self._size, self._had_best_view = (
+            t,
+            view.thumbnail,
+            view.size,
+            at_rest,
+        )
 
     def note_failure(self) -> None:
         """Lets the same view be tried again."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
+from itertools import pairwise
 
-from percept.core.vocabulary import DESCRIPTIONS
+from percept.core.vocabulary import DESCRIPTIONS, usual_word
 
 _USUAL: dict[str, tuple[str, ...]] = {
     "person": (
@@ -45,7 +47,10 @@ _USUAL: dict[str, tuple[str, ...]] = {
 _LOOKALIKES = ("moose", "elk", "wolf", "bobcat", "kangaroo", "monkey", "duck", "goose", "turkey")
 """Built-in labels that are no decoys, since they would take from a neighbour and occur at few sites."""
 UNUSUAL = {
-    **{label: (f"a {label}",) for label in ("horse", "cow", "sheep", "bear", "backpack", "handbag", "suitcase")},
+    **{
+        label: (f"a {label}",)
+        for label in ("horse", "cow", "sheep", "bear", "backpack", "handbag", "suitcase")
+    },
     **{label: texts for label, texts in DESCRIPTIONS.items() if label not in _LOOKALIKES},
 }
 """Decoys that are less likely at a site than the labels that it asks for."""
@@ -56,7 +61,13 @@ _CONFUSED_WITH = {"briefcase": ("handbag", "suitcase"), "deer": ("goat",), "parc
 """What the model can't tell from a label in a camera's picture, and so would only split its share with."""
 
 
-def decoys_for(names: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """Returns the decoys for a site with those labels."""
-    left_out = {decoy for name in names for decoy in _CONFUSED_WITH.get(name, ())}
+def decoys_for(names: Collection[str], own_texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Returns the decoys for a site with those labels, and its own descriptions of them.
+
+    An unusual one that a description mentions is the same thing: 'an Amazon package' is a parcel.
+    """
+    words = re.findall(r"\w+", " ".join(own_texts).casefold())
+    phrases = {usual_word(phrase) for phrase in (*words, *map(" ".join, pairwise(words)))}
+    same = [*names, *(phrase for phrase in phrases if phrase in UNUSUAL)]
+    left_out = {decoy for name in same for decoy in (name, *_CONFUSED_WITH.get(name, ()))}
     return {label: texts for label, texts in DECOYS.items() if label not in left_out}

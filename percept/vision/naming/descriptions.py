@@ -21,7 +21,10 @@ STORED = Path(__file__).with_name("descriptions.npz")
 def embed_descriptions(encoder: TextEncoder, texts: Sequence[str]) -> Vector:
     """Returns a row for each text."""
     rows = np.array(
-        [sum(weight * encoder.embed(each.format(text)) for each, weight in CAPTIONS.items()) for text in texts]
+        [
+            sum(weight * encoder.embed(each.format(text)) for each, weight in CAPTIONS.items())
+            for text in texts
+        ]
     )
     unit: Vector = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     return unit

@@ -12,7 +12,7 @@ from percept.core.vocabulary import DESCRIPTIONS
 from percept.sources.base import Image
 from percept.vision.embedding import siglip
 from percept.vision.naming.choices import Choices
-from percept.vision.naming.decoys import decoys_for
+from percept.vision.naming.decoys import DECOYS, decoys_for
 from percept.vision.naming.descriptions import CAPTIONS, embed_descriptions, stored_vectors
 from percept.vision.networks.model_cache import cached, digest
 
@@ -34,7 +34,8 @@ class NamingModel:
 
         A site's own descriptions add to the built-in ones, and those that no goal names are decoys.
         """
-        described = decoys_for(names) | {name: DESCRIPTIONS.get(name, ()) for name in names}
+        decoys = decoys_for(names, (text for name in names for text in custom.get(name, ())))
+        described = decoys | {name: DESCRIPTIONS.get(name) or DECOYS.get(name, ()) for name in names}
         described |= {label: (*described.get(label, ()), *texts) for label, texts in custom.items()}
         with self._loading:
             self._texts = self._texts or stored_vectors()

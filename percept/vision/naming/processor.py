@@ -144,7 +144,9 @@ class NamingProcessor(FrameProcessor):
         for place in places:
             view = self._earlier.view_of(place, frame)
             if view is None or view.doubt:
-                yield Naming(frame.t, "", None, doubt=view.doubt if view else NamingDoubt.NO_VIEW, place=place)
+                yield Naming(
+                    frame.t, "", None, doubt=view.doubt if view else NamingDoubt.NO_VIEW, place=place
+                )
             elif self._live and len(self._calls) >= 2 * MOST_UNDER_WAY:
                 yield Naming(frame.t, "", None, doubt=NamingDoubt.FAILED, place=place)
             else:

@@ -16,8 +16,8 @@ from percept.core.inputs import MOTION_LABEL
 from percept.core.labels import is_living
 from percept.core.plan import CameraPlan
 from percept.core.zone import CrossingLine, Zone
-from percept.vision.scheduling.crop import Target
 from percept.vision.reach import goal_box, is_near
+from percept.vision.scheduling.crop import Target
 
 STEADY_EVERY = 1.0
 """Seconds between calls for one thing that moves by itself, and that flow can follow."""
