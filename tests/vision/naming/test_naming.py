@@ -135,7 +135,7 @@ def test_a_failed_call_is_said_and_tried_again(factory, monkeypatch, caplog):
 
 
 def test_a_label_that_a_reload_adds_is_named_with_its_own_description(factory):
-    frames = list(doorstep(3, 9, 14))
+    frames = list(doorstep(3, 9, 16))
     watch = Watch(factory, config({"any": {"when": "count", "at_least": 9}})).take(frames[:30])
     assert not watch.namings
     custom = {"custom_labels": {"delivery": "a brown cardboard box with a white label"}}
