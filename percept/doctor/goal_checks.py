@@ -84,7 +84,8 @@ def _advice_without_candidates(plan: GoalPlan | None) -> SettingAdvice:
         "at_least": plan.when is When.COUNT and f"that 'at_least' ({plan.at_least}) is not too many",
         "line": plan.line and f"that feet cross the 'line' {plan.line} (see --snapshots)",
         "zone": plan.zone and f"that the 'zone' {plan.zone} covers where feet stand (see --snapshots)",
-        "label": plan.labels and f"that the detector gives the 'label' {' or '.join(plan.labels)}",
+        "label": plan.labels
+        and f"that things get the 'label' {' or '.join(plan.labels)} (see 'percept why')",
         "for": plan.hold and f"that 'for' ({format_duration(plan.hold)}) is not too long",
     }
     applying = {key: text for key, text in checks.items() if isinstance(text, str) and text}

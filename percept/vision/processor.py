@@ -57,6 +57,10 @@ class MotionProcessor(FrameProcessor):
     def process(self, frame: Frame, graph: EntityGraph) -> Iterable[Input]:
         return [self._motion.process(frame, graph.expected(frame.t))]
 
+    def replan(self, plan: CameraPlan) -> None:
+        # Only an observation tells the core which names there are now.
+        self._motion.look_again()
+
     @property
     def checkpoint_revision(self) -> int:
         return self._motion.checkpoint_revision

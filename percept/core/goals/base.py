@@ -206,8 +206,15 @@ class Goal(ABC):
         """Returns yes, or unknown while it is too early or the entity fails one of the conditions."""
         held_back_by = self.unmet_condition(entity) if long_enough else Refusal.TOO_BRIEF
         if held_back_by is None:
-            return GoalResult(Answer.YES, episode, entity, reason)
+            return self.yes(episode, entity, reason)
         return GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=held_back_by)
+
+    def yes(self, episode: EpisodeState, entity: Entity, reason: str) -> GoalResult:
+        """Returns a yes. Its reason gives the entity's name, since its symbol does not."""
+        named = entity.detector_label and (entity.label in self.names or not self.plan.labels)
+        return GoalResult(
+            Answer.YES, episode, entity, f"{reason}, named '{entity.label}'" if named else reason
+        )
 
     def close(self, subject: str | None, t: float, reason: EndReason) -> Iterator[GoalResult]:
         """Ends the subject's open episode, and yields a no for it."""

@@ -72,5 +72,5 @@ class RemovedGoal(Goal):
         if not labelled:
             yield GoalResult(Answer.UNKNOWN, episode, entity, held_back_by=Refusal.UNNAMED)
         elif known_gone:
-            yield GoalResult(Answer.YES, episode, entity, f"gone from {self.place}")
+            yield self.yes(episode, entity, f"gone from {self.place}")
         yield GoalResult(Answer.NO, episode)

@@ -105,7 +105,7 @@ class LeavesGoal(_VisitGoal):
 
     def after(self, episode: EpisodeState, entity: Entity, *, evicted: bool) -> Iterator[GoalResult]:
         if self.state.subjects.pop(entity.symbol, False) and not evicted:
-            yield GoalResult(Answer.YES, episode, entity, f"left {self.place}")
+            yield self.yes(episode, entity, f"left {self.place}")
         yield GoalResult(Answer.NO, episode)
 
     def forget(self, subject: str | None) -> None:

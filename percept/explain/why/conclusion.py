@@ -119,7 +119,8 @@ def _weaker_diagnoses(
     yield from (found for found in old if _is_fresh(activity, plan, found))
     if plan.when in (When.COUNT, When.ABSENT) and not activity.outcomes:
         yield silences.about_place_goal(activity, plan)
-    yield from (silences.about_entity(activity, plan, observed) for observed in in_view if observed.moved)
+    telling = [each for each in in_view if each.moved or (each.inside and each.naming)]
+    yield from (silences.about_entity(activity, plan, observed) for observed in telling)
     # Whatever became an entity was an unmatched detection first.
     if not any(
         observed.entity.first_seen + activity.shift >= activity.since
@@ -129,7 +130,9 @@ def _weaker_diagnoses(
     yield from (found for found in old if not _is_fresh(activity, plan, found))
     if _may_have_missed_something(activity):
         yield silences.unwatched(activity, 0.0)
-    yield from (silences.about_entity(activity, plan, observed) for observed in in_view if not observed.moved)
+    yield from (
+        silences.about_entity(activity, plan, observed) for observed in in_view if observed not in telling
+    )
 
 
 def _is_fresh(activity: GoalActivity, plan: GoalPlan, found: Diagnosis) -> bool:

@@ -63,6 +63,10 @@ class MotionDetector:
         """Loads a checkpoint, for use from the next frame. One that cannot be read is ignored."""
         self._restored = MotionCheckpoint.from_bytes(data)
 
+    def look_again(self) -> None:
+        """Makes the next frame an observation, even if nothing has changed."""
+        self._gate.reset()
+
     def process(self, frame: Frame, expected: Sequence[Entity]) -> Observation | Skipped | Dropped:
         """Processes the next frame. `expected` holds the graph's entities, predicted to its time."""
         if self._can_skip(frame, expected):

@@ -36,6 +36,7 @@ def test_a_goal_fires_as_soon_as_the_name_comes(when, keys, at):
     (usual,) = fired(run(core_for(when, **keys), inputs([walker()])))
     records = run(core_for(when, labels=("deer",), **keys), inputs([walker()], Naming(at, "horse-1", "deer")))
     assert outcome(records) == ([("deer", max(usual.t, at))], [])
+    assert fired(records)[0].verdict.reason.endswith(", named 'deer'")
 
 
 @pytest.mark.parametrize(("when", "keys"), PASSING)

@@ -135,14 +135,14 @@ def test_a_failed_call_is_said_and_tried_again(factory, monkeypatch, caplog):
 
 
 def test_a_label_that_a_reload_adds_is_named_with_its_own_description(factory):
-    frames = list(doorstep(3, 9, 16))
-    watch = Watch(factory, config({"any": {"when": "count", "at_least": 9}})).take(frames[:30])
+    frames = list(doorstep(3, 99, 17))
+    watch = Watch(factory, config({"any": {"when": "count", "at_least": 9}})).take(frames[:60])
     assert not watch.namings
     custom = {"custom_labels": {"delivery": "a brown cardboard box with a white label"}}
-    plan = config({"taken": TAKEN | {"label": "delivery"}}, custom).plan("cam")
+    plan = config({"there": {"when": "dwells", "for": 1, "label": "delivery"}}, custom).plan("cam")
     watch.processor.replan(plan)
     watch.core.step(Reconfigure(watch.core.t, plan))
-    assert watch.take(frames[30:]).end() == ([("taken", "delivery")], [])
+    assert watch.take(frames[60:]).end() == ([("there", "delivery")], [])
 
 
 def test_the_stored_vectors_are_those_of_the_descriptions():
