@@ -55,7 +55,7 @@ class ProcessorChoice(NamedTuple):
 
 
 class ProcessorFactory:
-    """Builds processors. Cameras with the same neural detector share one loaded model, and all the naming one."""
+    """Builds processors. Cameras that need the same model share one loaded copy."""
 
     def __init__(
         self, custom: Detector | None = None, make_pool: Callable[[], DetectorPool] | None = None
