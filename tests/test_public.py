@@ -61,7 +61,7 @@ MEMBERS = {
 }
 INCIDENT = (
     "id camera goal subject label t at box episode verdict evidence appearance appearance_confidence resumes"
-    " unconfirmed zone surprise recording"
+    " unconfirmed zone surprise recording recording_t visit visit_confidence looks_like"
 )
 ENTITY = "symbol label score box seen attributes appearance appearance_confidence resumes"
 TOOLS = {

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import Struct
 
 from percept.appearance.metric import shape_distance, unpack
-from percept.appearance.views import View, crop_of
+from percept.appearance.views import EntityView, crop_of
 from percept.common.geometry import Box, clamp, iou, overlap
 from percept.core.entities import Entity
 from percept.core.inputs import MarkCheck
@@ -57,7 +57,7 @@ class MarkChecker:
         if not entity.seen or any(each.travelled and overlap(each.box, here[0].box) for each in others):
             return None  # Someone is passing it.
         self._checked = box, here
-        views = [View(frame.t, mark.box, mark.kind, crop_of(frame, mark.box)) for mark in here]
+        views = [EntityView(frame.t, mark.box, mark.kind, crop_of(frame, mark.box)) for mark in here]
         return partial(_compare, entity.symbol, here, views)
 
 
@@ -71,7 +71,7 @@ def _marks_at(box: Box, marks: Sequence[MarkedThing], matched: str | None) -> li
 
 
 def _compare(
-    subject: str, marks: Sequence[MarkedThing], views: Sequence[View], model: AppearanceModel
+    subject: str, marks: Sequence[MarkedThing], views: Sequence[EntityView], model: AppearanceModel
 ) -> MarkCheck:
     for mark, view in zip(marks, views, strict=True):
         if shape_distance(view.vector(model)[None], unpack(mark.view)) <= SAME_THING:

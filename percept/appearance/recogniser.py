@@ -20,7 +20,7 @@ from percept.appearance.false_alarms import MarkChecker, MarkedThing
 from percept.appearance.gallery import AppearanceService, Sighted
 from percept.appearance.metric import pack
 from percept.appearance.sightings import Sighting
-from percept.appearance.views import View, ViewQuality, ViewSet
+from percept.appearance.views import EntityView, ViewQuality, ViewSet
 from percept.common.errors import PerceptError
 from percept.common.geometry import iou, overlap
 from percept.core.core import Core
@@ -246,7 +246,7 @@ class Recogniser:
         subject.work = self._run(work, replace(known or Recognition(0.0, entity.symbol), last=True))
 
     def _embed_and_identify(
-        self, sighted: Sighted, views: Sequence[View], model: AppearanceModel
+        self, sighted: Sighted, views: Sequence[EntityView], model: AppearanceModel
     ) -> Recognition:
         packed = pack(np.stack([view.vector(model) for view in views])) if views else b""
         found = self._site.identify(replace(sighted, sighting=sighted.sighting._replace(views=packed)))

@@ -38,7 +38,7 @@ class ViewQuality(IntEnum):
 
 
 @dataclass(slots=True)
-class View:
+class EntityView:
     """A crop, until it is first needed as a vector."""
 
     t: float
@@ -56,7 +56,7 @@ class ViewSet:
     """One entity's views."""
 
     def __init__(self) -> None:
-        self.views: list[View] = []
+        self.views: list[EntityView] = []
         self.quality = ViewQuality.POOR
         self._since, self._taken = 0.0, 0
 
@@ -82,7 +82,7 @@ class ViewSet:
             self.views = [view for view in self.views if area(view.box) >= area(box) / 2]
         if len(self.views) >= MAX_VIEWS:
             del self.views[1]
-        self.views.append(View(frame.t, box, kind, crop_of(frame, box)))
+        self.views.append(EntityView(frame.t, box, kind, crop_of(frame, box)))
         self._taken += not urgent or self._taken < 2
         return True
 

@@ -27,7 +27,6 @@ _BUILT_IN = {
     "find": "find:find",
     "incidents": "listing:incidents",
     "init": "init:init",
-    "mark": "claims:mark",
     "mcp": "mcp:mcp",
     "memory": "memory:memory",
     "outbox": "outbox:outbox",
@@ -48,7 +47,7 @@ _START_HERE = {
 }
 _GROUPS = {
     "Look back": ("incidents", "visits", "find", "counts", "episodes", "evidence", "why"),
-    "Alarms": ("arm", "disarm", "snooze", "claim", "claims", "mark", "outbox"),
+    "Alarms": ("arm", "disarm", "snooze", "claim", "claims", "outbox"),
     "Memory and questions": ("memory", "questions", "answer", "mcp"),
     "Test and tune": ("export", "replay", "eval", "track", "experiment"),
     "Upkeep": ("backup", "schema"),

@@ -1,4 +1,4 @@
-"""The commands `claim`, `claims` and `mark`, with which people say what need not alert again."""
+"""The commands `claim` and `claims`, with which people say what need not alert again."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import typer
 
 from percept.cli.options import JsonOption, StateOption
 from percept.cli.output import note, say, say_json, say_table
-from percept.common.errors import InputError, suggest
+from percept.common.errors import InputError
 
 if TYPE_CHECKING:
     from percept.core.incidents import Incident
@@ -127,33 +127,6 @@ def _list(memory: Memory, as_json: bool) -> None:
         note("A claim by colour also silences strangers of that colour. Renew it with --renew")
     if not (examples or marks):
         note("Nothing is claimed or marked. See: percept claim --help")
-
-
-def mark(
-    incident_id: IncidentArgument,
-    verdict: Annotated[
-        str, typer.Argument(metavar="MARK", help="false-alarm, useful, or none to take it back.")
-    ],
-    state: StateOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Mark an incident. A thing that is marked as a false alarm does not alert again in that place."""
-    from percept.memory.false_alarms import effect_of
-    from percept.memory.marks import Mark, Marks
-    from percept.store.state import State
-
-    choices = {"false-alarm": Mark.FALSE_ALARM, "useful": Mark.USEFUL, "none": None}
-    if (word := "-".join(verdict.casefold().replace("_", " ").split())) not in choices:
-        raise InputError(f"'{verdict}' is not a mark", hint=suggest(word, choices))
-    folder, chosen = State.at(state), choices[word]
-    incident = _incident(folder, incident_id)
-    Marks(folder).put(incident, chosen)
-    effect = effect_of(folder, incident) if chosen is Mark.FALSE_ALARM else None
-    if as_json:
-        say_json({"id": incident.id, "mark": chosen, "effect": effect})
-    else:
-        said = f"is marked {word}" if chosen else "is not marked"
-        say(f"{incident.id} {said}." + (f" {effect.words}" if effect else ""))
 
 
 def _incident(state: State, incident_id: str) -> Incident:

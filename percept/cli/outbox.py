@@ -143,6 +143,8 @@ def _print_summary(report: OutboxReport, tz: tzinfo) -> None:
     for each in report.channels:
         if each.overflowed or each.discarded:
             say(f"{each.name} was full: {each.overflowed:,} overflowed, {each.discarded:,} discarded")
+        if each.repeats:
+            say(f"{each.name} was spared {each.repeats:,} later incidents of visits that it had been told of")
         if each.pictures_lost:
             cause = f": {each.picture_error}" if each.picture_error else ""
             say(f"{each.name} got {each.pictures_lost:,} without the picture{cause}")

@@ -98,6 +98,7 @@ class ChannelConfig(Section):
     hints: ClassVar[dict[str, str]] = {
         **dict.fromkeys(("images", "image", "snapshot", "attach"), "Did you mean 'pictures'?"),
         **dict.fromkeys(("retries", "attempts"), "Did you mean 'retry_for'?"),
+        **dict.fromkeys(("once", "visit", "visits", "per", "once_per_visit"), "Did you mean 'once_a_visit'?"),
         "prefix": "Did you mean 'topic'?",
     }
 
@@ -108,6 +109,7 @@ class ChannelConfig(Section):
     goals: Words = ()
     ends: Flag = False
     pictures: Flag = False
+    once_a_visit: Flag = False
     timeout: Annotated[Duration, AboveZero] = 10.0
     retry_for: Duration = 86400.0
     secret: Text | None = Field(None, repr=False)

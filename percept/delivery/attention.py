@@ -11,7 +11,7 @@ import msgspec
 
 from percept.common.times import rfc3339
 from percept.config.notify import Priority
-from percept.delivery import outbox
+from percept.delivery import once_a_visit, outbox
 from percept.delivery.messages import Message, MessageType, digest_of, is_health
 
 if TYPE_CHECKING:
@@ -59,7 +59,13 @@ class AttentionPolicy:
     def admit(self, db: Connection, messages: Iterable[Message], context: AttentionContext) -> None:
         """Puts each message in the outbox of every channel that wants it, or holds it."""
         for message in messages:
-            channels = [name for name, to in self._channels.items() if _wants(to, message.type, message.data)]
+            rank = list(Priority).index(self._priority(message.data["goal"]))
+            channels = [
+                name
+                for name, to in self._channels.items()
+                if _wants(to, message.type, message.data)
+                and not (to.once_a_visit and once_a_visit.is_repeat(db, name, message, rank))
+            ]
             if not channels:
                 continue
             if reason := self._reason_to_hold(db, message, context):
@@ -67,6 +73,8 @@ class AttentionPolicy:
                 continue
             for name in channels:
                 outbox.add(db, name, message, context.now)
+                if self._channels[name].once_a_visit:
+                    once_a_visit.remember(db, name, message, rank)
             if self._has_rates and message.type is MessageType.FIRED:
                 row = message.id, message.data["goal"], message.epoch
                 db.execute("INSERT OR IGNORE INTO admitted VALUES (?, ?, ?)", row)

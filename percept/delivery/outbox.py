@@ -19,7 +19,7 @@ import msgspec
 from evidence import sqlite
 from percept.common.errors import PerceptError
 from percept.store.database import open_for_reading
-from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES
+from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES, VISITS_TOLD
 from percept.store.watch_database import WatchDatabase
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ _COLUMNS = {
     "outbox": "channel, id, type, queued, attempts, error, dead, died, body",
     "held": "id, camera, goal, reason, since, epoch, body",
     "admitted": "id, goal, epoch",
+    "told": "channel, incident, visit, epoch, rank, sent",
 }
 
 
@@ -203,7 +204,7 @@ class OutboxStorage:
         with self._lock:
             if self._fallback is None:
                 self._fallback = sqlite.connect(None)
-                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES)
+                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES + VISITS_TOLD)
                 # Rates continue from where they stood.
                 with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
                     _copy("admitted", db, self._fallback)

@@ -42,6 +42,8 @@ class ChannelReport(msgspec.Struct, frozen=True):
     """Messages that were delivered without their picture."""
     picture_error: str | None = None
     """Why the latest picture was lost, until one arrives."""
+    repeats: int = 0
+    """Incidents that it was spared, since it had been told of their visit."""
 
 
 class OutboxReport(msgspec.Struct, frozen=True):
@@ -92,16 +94,16 @@ def channel_reports(db: Connection, now: float | None = None) -> list[ChannelRep
     for row in db.execute(
         "SELECT name, coalesce(configured, 1), coalesce(delivered, 0), coalesce(overflowed, 0),"
         " coalesce(discarded, 0), last_delivered, last_error, last_failed,"
-        " coalesce(pictures_lost, 0), picture_error"
+        " coalesce(pictures_lost, 0), picture_error, coalesce(repeats, 0)"
         " FROM (SELECT name FROM channels UNION SELECT channel FROM outbox) LEFT JOIN channels USING (name)"
     ).fetchall():
-        name, configured, delivered, overflowed, discarded, succeeded, error, failed, *pictures = row
+        name, configured, delivered, overflowed, discarded, succeeded, error, failed, *rest = row
         total, dead = db.execute(counted, (name,)).fetchone()
         first = db.execute(oldest, (name,)).fetchone()
         age = round(max(0.0, now - first[0]), 1) if first else None
         counts = total - dead, age, dead, delivered, overflowed, discarded
         latest = succeeded and rfc3339(succeeded), error, failed and rfc3339(failed)
-        reports.append(ChannelReport(name, bool(configured), *counts, *latest, *pictures))
+        reports.append(ChannelReport(name, bool(configured), *counts, *latest, *rest))
     return reports
 
 

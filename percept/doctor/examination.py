@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
 from percept.common.times import timezone_of
+from percept.config.locations import is_live
 from percept.delivery.report import outbox_report
 from percept.doctor import (
+    appearance_checks,
     delivery_checks,
     evidence_checks,
     goal_checks,
@@ -56,7 +58,7 @@ def examine(state: State, config: Config | None = None, options: DoctorOptions |
     usage = evidence_checks.read_usage(state)
     report.findings.append(state_checks.check_disk(state.folder, config, usage))
     report.findings += evidence_checks.check_evidence(state, config, usage)
-    report.findings += state_checks.check_memory(state)
+    report.findings += [*state_checks.check_memory(state), *appearance_checks.check_claims(state)]
     report.findings.append(state_checks.check_clock(statuses, tz))
     if config is not None and config.judge is not None:
         report.findings += judge_checks.check_judge(config.judge, state, send_test=options.send_test)
@@ -124,6 +126,12 @@ def _check_setup(config: Config, options: DoctorOptions, working_sources: set[st
         yield from zone_pictures.save_snapshots(config, probes, options.snapshots)
     call_costs, findings = model_checks.check_models(config, probes, download=options.download)
     yield from findings
+    seeing = [
+        name
+        for name, camera in config.cameras.items()
+        if (probes[name].frame if name in probes else is_live(camera.source))
+    ]
+    yield from appearance_checks.check_appearance_model(config, seeing, download=options.download)
     yield from load_checks.check_load(config, probes, call_costs)
     if options.send_test:
         yield from delivery_checks.try_channels(config)

@@ -46,11 +46,13 @@ class OpenCamera:
 
     @property
     def recognises(self) -> bool:
-        """Whether the appearance model is used. By default that is where it has something to tell apart."""
-        if self.appearance is not None or not self.source.info.pixels:
-            return bool(self.appearance and self.source.info.pixels)
-        claims_matter = self.detector == "motion" and any(goal.unless for goal in self.plan.goals)
-        return (self.neural or claims_matter) and dino.is_installed()
+        """Whether the appearance model is used. A caller's own detector may bring its own embeddings."""
+        is_own = self.detector == "caller" and not self.appearance
+        return (
+            self.source.info.pixels
+            and not is_own
+            and uses_appearance(self.appearance, self.plan, self.neural)
+        )
 
     @property
     def goals(self) -> tuple[str, ...]:
@@ -64,6 +66,13 @@ class OpenCamera:
         }
         faults = (fault.value for fault in CameraFault if possible[fault])
         return *(goal.name for goal in self.plan.goals), *faults
+
+
+def uses_appearance(setting: bool | None, plan: CameraPlan, neural: bool) -> bool:
+    """By default, the model is used where it is installed and has something to tell apart."""
+    if setting is not None:
+        return setting
+    return (neural or any(goal.unless for goal in plan.goals)) and dino.is_installed()
 
 
 def open_camera(

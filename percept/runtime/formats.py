@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from percept.appearance import sightings
 from percept.memory import schema as memory_schema
 from percept.store import schema, site
 from percept.store.database import StoreError, refuse_newer
@@ -15,6 +16,7 @@ def refuse_newer_state(state: State) -> None:
     for path, migrations in (
         (state.database, schema.MIGRATIONS),
         (state.site, site.MIGRATIONS),
+        (state.appearances, sightings.MIGRATIONS),
         (state.memory, memory_schema.MIGRATIONS),
     ):
         with suppress(StoreError):

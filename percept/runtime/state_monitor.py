@@ -29,7 +29,7 @@ TOUCH_EVERY = 5.0
 class StateMonitor:
     """Holds the state's lock for a watch, and takes it again if the folder is deleted.
 
-    It also stands in for the connections to `site.db` and `memory.db`, which nothing keeps open.
+    It also stands in for the connections to the databases that nothing keeps open, such as `memory.db`.
     """
 
     def __init__(self, state: State) -> None:
@@ -37,7 +37,7 @@ class StateMonitor:
         self._claim()
         self._losses = read_status(state, watched=False).losses
         self._problem: str | None = None
-        self._shared = [_SharedDatabase(state.site), _SharedDatabase(state.memory)]
+        self._shared = [_SharedDatabase(path) for path in (state.site, state.memory, state.appearances)]
         self._published: WatchStatus | None = None
         self._published_at = -math.inf
         self._changing = threading.RLock()
@@ -46,7 +46,7 @@ class StateMonitor:
         write_status(state, WatchStatus(losses=self._losses))
 
     def replace_damaged(self, *, indexes: bool = False) -> None:
-        """Reads `site.db` and `memory.db` to their ends, and sets aside one that is damaged."""
+        """Reads the shared databases to their ends, and sets aside one that is damaged."""
         for database in self._shared:
             if moved := database.set_aside_if_damaged(indexes=indexes):
                 self._note_shared_loss(database, moved)
@@ -85,7 +85,7 @@ class StateMonitor:
             self._losses = (*self._losses, DatabaseLoss(time.time(), message))[-MAX_LOSSES:]
 
     def check_shared(self) -> None:
-        """Notes the loss of `site.db` or `memory.db`. Call it before a write, which would make a new one."""
+        """Notes the loss of a shared database. Call it before a write, which would make a new one."""
         with self._changing:
             for database in self._shared:
                 if loss := database.loss():
@@ -119,6 +119,8 @@ class StateMonitor:
                     else "Check that alarms are armed as meant"
                 )
                 message += f". {kept}"
+        elif database.path == self._state.appearances:
+            message += ". Claimed things alert until they are claimed again"
         self.note_loss(message)
 
     def _claim(self) -> None:

@@ -37,6 +37,14 @@ LOST_PICTURES = """
     ALTER TABLE channels ADD COLUMN pictures_lost INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE channels ADD COLUMN picture_error TEXT;
 """
+VISITS_TOLD = """
+    -- The latest incidents of channels that are told once a visit, and whether each was sent or spared.
+    CREATE TABLE told (
+        channel TEXT NOT NULL, incident TEXT NOT NULL, visit TEXT NOT NULL, epoch REAL NOT NULL,
+        rank INTEGER NOT NULL, sent INTEGER NOT NULL, UNIQUE (channel, incident)
+    );
+    ALTER TABLE channels ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
+"""
 
 MIGRATIONS = (
     OUTBOX_TABLES
@@ -109,4 +117,5 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     """,
     LOST_PICTURES,
+    VISITS_TOLD,
 )

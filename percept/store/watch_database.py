@@ -29,7 +29,7 @@ RESERVE = 2_000_000
 """Bytes held back, so that the watch can start on a disk that has filled up meanwhile."""
 
 _UNFINISHED = (
-    *("outbox WHERE dead IS NULL", "held", "unlisted", "admitted"),
+    *("outbox WHERE dead IS NULL", "held", "unlisted", "admitted", "told"),
     *("heartbeats", "snapshots", "habits", "leases"),
     *("episodes WHERE ending IS NULL", "stays WHERE ending IS NULL"),
 )

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from percept.delivery import attention
 from tests.delivery.rig import HOUR, NOON, config_of, end_of, incident
@@ -151,3 +152,21 @@ def test_channels_see_only_their_cameras_and_goals_also_in_digests(rig, inboxes)
     rig.wait(60)
     assert (drive.ids[0], [listed(digest) for digest in drive.digests]) == ("inc_1", [["inc_3"]])
     assert (len(cats.ids), [listed(digest) for digest in cats.digests]) == (1, [["inc_2"]])
+
+
+def test_a_channel_is_told_once_a_visit_unless_it_gets_graver_or_has_lasted(rig, inbox):
+    channel = {"webhook": inbox.url, "once_a_visit": True, "ends": True}
+    rig.start(config_of([channel], {"prowler": {"priority": "high"}}))
+    steps = [
+        (0, "a", "visitor"),
+        (5, "a", "visitor"),
+        (6, "b", "visitor"),
+        (7, None, "visitor"),
+        (8, None, "visitor"),
+    ]
+    steps += [(30, "a", "prowler"), (40, "a", "prowler"), (700, "a", "visitor")]
+    fired = [replace(incident(n, goal=goal), visit=visit) for n, visit, goal in steps]
+    rig.fire(*fired, end_of(fired[0]), end_of(fired[1]))
+    assert inbox.ids[:-1] == [f"inc_{n}" for n in (0, 6, 7, 8, 30, 700)]
+    assert inbox.bodies[-1]["data"]["incident"] == "inc_0"
+    assert rig.report.channels[0].repeats == 2

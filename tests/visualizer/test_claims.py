@@ -93,6 +93,7 @@ def test_a_claim_by_colour_is_offered_for_renewal(drive, serve, visit):
     (incident,) = drive.watch(car(BLUE), appearance=False)
     assert "by its colours alone" in percept("claim", incident.id, "--state", drive.state).stderr
     drive.watch(None)
+    assert "go by colour" in percept("doctor", "--state", drive.state).stdout
     page = visit(serve(drive.state), "memory/claims")
     expect(page.locator(".claimed .notice")).to_contain_text("colours alone")
     page.get_by_role("button", name="Renew look-1").click()
@@ -135,7 +136,6 @@ def test_a_visit_is_told_as_one_story_with_its_confidence(drive, serve, visit):
         (("claim", "inc_none"), "there is no incident 'inc_none'"),
         (("claims", "--remove", "Sam"), "nothing is claimed as 'Sam'"),
         (("claims", "--remove", ""), "nothing is claimed as ''"),
-        (("mark", "inc_none", "false"), "'false' is not a mark"),
         (("visits", "visit_none"), "there is no visit or incident 'visit_none'"),
     ],
 )

@@ -159,9 +159,11 @@ def mark(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Mark an incident useful or a false alarm, and learn from it."""
+    """Mark an incident useful or a false alarm. A thing that stands does not alert there again."""
+    from percept.memory.false_alarms import effect_of
     from percept.memory.ingest.lessons import mark_and_learn
     from percept.memory.marks import Mark
+    from percept.store.history import History
 
     choices = {"useful": Mark.USEFUL, "false-alarm": Mark.FALSE_ALARM, "none": None}
     if (typed := verdict.casefold().replace("_", "-").replace(" ", "-")) not in choices:
@@ -171,12 +173,16 @@ def mark(
     with changing(state, dry_run) as memory:
         settings = read_config(memory, config)
         found = mark_and_learn(memory, settings, incident.strip(), choices[typed], because, dry_run=dry_run)
+        with History(memory.state) as history:
+            marked = history.incident(incident.strip()) if choices[typed] is Mark.FALSE_ALARM else None
+        effect = effect_of(memory.state, marked) if marked else None
         if as_json:
-            say_json(
-                {"incident": incident, "mark": choices[typed], "lessons": [fact.to_json() for fact in found]}
-            )
+            lessons = [fact.to_json() for fact in found]
+            say_json({"incident": incident, "mark": choices[typed], "effect": effect, "lessons": lessons})
         else:
             say(f"{incident} is {'unmarked' if typed == 'none' else f'marked {typed}'}")
+            if effect:
+                note(effect.words)
             _say_advice(memory, found, as_json)
 
 

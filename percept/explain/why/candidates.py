@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from percept.common.geometry import clamp
+from percept.core.entities import Entity
 from percept.core.episodes import EndReason
 from percept.core.gate import Answer, Refusal
 from percept.core.plan import GoalPlan, When
@@ -22,7 +23,8 @@ _REMEDIES = {
         "Name a group, or each label that it may get. A stronger detector may help.",
     ),
     Refusal.SILENCED: ("unless", "Remove it, or take the assertion back."),
-    Refusal.SILENCED_LOOKALIKE: ("unless", "Assert on the entity rather than on its appearance."),
+    Refusal.SILENCED_LOOKALIKE: ("unless", "If that is wrong, remove the example. See: percept claims"),
+    Refusal.FALSE_ALARM: (None, "To hear of it again, take the mark back. See: percept claims"),
     Refusal.OFF_SCHEDULE: ("schedule", "Widen it to cover that time."),
     Refusal.COOLDOWN: ("cooldown", "Shorten it to be told of each one."),
     Refusal.JUDGED_NO: ("confirm", "Reword or remove the question."),
@@ -206,6 +208,16 @@ def _unmet_condition_clause(activity: GoalActivity, plan: GoalPlan, who: str, re
                 f"{key} {relation.kind} {' or '.join(relation.others)}".strip() for key, relation in relations
             )
             return f"{who} was not in the company that the goal asks for ({asked})"
+    return _why_silenced(refusal, who, plan, entity)
+
+
+def _why_silenced(refusal: Refusal, who: str, plan: GoalPlan, entity: Entity | None) -> str:
+    if refusal is Refusal.FALSE_ALARM:
+        mark = f" in {entity.false_alarm}" if entity and entity.false_alarm else ""
+        return f"{who} is the thing that was marked as a false alarm{mark}, in the same place"
     names = " or ".join(f"'{name}'" for name in plan.unless if not entity or name in entity.attributes)
-    whom = f"{who} looks like something that" if refusal is Refusal.SILENCED_LOOKALIKE else who
+    like = (
+        f"{entity.attributes['name']}, which" if entity and "name" in entity.inherited else "something that"
+    )
+    whom = f"{who} looks like {like}" if refusal is Refusal.SILENCED_LOOKALIKE else who
     return f"{whom} was asserted to be {names or 'exempt'}"

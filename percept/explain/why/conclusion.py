@@ -24,7 +24,7 @@ _ENDINGS = {
     EndReason.GAP_EXCEEDED: "it no longer held",
     EndReason.CONTRADICTED: "it no longer held",
     EndReason.SUBJECT_GONE: "its subject was gone",
-    EndReason.RETRACTED: "an assertion changed the label",
+    EndReason.RETRACTED: "an assertion changed the label, or a false alarm's mark no longer held",
     EndReason.DOUBTED: "the judge could no longer tell",
     EndReason.RECOVERED: "the camera recovered",
     EndReason.RECONFIGURED: "the goal was changed",
@@ -189,7 +189,8 @@ def _verdict(diagnosis: Diagnosis) -> Verdict | None:
     if outcome.incident and diagnosis.reason in (WhyReason.FIRED, WhyReason.ALREADY_FIRED):
         return outcome.incident.verdict
     denied = outcome.refusal not in (None, Refusal.UNCONFIRMED) or diagnosis.reason is Refusal.JUDGED_NO
-    overruled = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.OFF_SCHEDULE, Refusal.COOLDOWN
+    silenced = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.FALSE_ALARM
+    overruled = *silenced, Refusal.OFF_SCHEDULE, Refusal.COOLDOWN
     answer = Answer.YES if diagnosis.reason in overruled else Answer.NO if denied else Answer.UNKNOWN
     return Verdict(answer, score, diagnosis.reason.value)
 
