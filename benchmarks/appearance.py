@@ -2,6 +2,7 @@
 
     python benchmarks/appearance.py SHARED cars    # claims each car, and watches it return in other light
     python benchmarks/appearance.py SHARED marks   # marked places in other light, and with people there
+    python benchmarks/appearance.py SHARED visits  # follows people from one camera to another
     python benchmarks/appearance.py SHARED cost    # CPU on vtest and memory of two cameras, on and off
     python benchmarks/appearance.py SHARED means   # writes percept/appearance/means.json
 
@@ -18,6 +19,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import av
@@ -26,9 +28,12 @@ import numpy as np
 
 import percept.appearance
 from percept.appearance.false_alarms import SAME_THING
-from percept.appearance.metric import shape_distance
+from percept.appearance.gallery import Sighted, SiteGallery
+from percept.appearance.metric import pack, shape_distance
+from percept.appearance.sightings import Sighting
 from percept.common.geometry import Box, clamp, overlap
 from percept.sources import open_source
+from percept.store.state import State
 from percept.vision.embedding.dino import Kind, shared_model
 
 PERCEPT = [os.environ["PERCEPT"]] if "PERCEPT" in os.environ else [sys.executable, "-m", "percept"]
@@ -161,6 +166,49 @@ def check_marks(data: Path) -> None:
         print(f"{name:15} {same[name]} of {tried[name]} taken for the marked thing")
 
 
+def follow_visits(data: Path) -> None:
+    """Sends small groups of `people/` from a gate to a porch, with a stranger who comes only to the porch."""
+    people, random = sorted((data / "people").iterdir()), np.random.default_rng(0)
+
+    @cache
+    def views(person: Path, camera: str) -> np.ndarray:
+        files = sorted(person.glob(f"0{1 + (camera == 'porch')}_*.png"))
+        return np.stack([shared_model().embed(cv2.imread(str(file)), Kind.PERSON) for file in files])
+
+    def passes(gallery: SiteGallery, person: Path, camera: str, at: float) -> str | None:
+        """Returns the visit that an alert would name after three views. Then the person walks on."""
+        seen, visit, sure = np.roll(views(person, camera), random.integers(8), axis=0), f"{camera}{at}", None
+        for count, ended in (3, False), (6, True):
+            head = 0, camera, "run", str(at), at, "person", at, at + count, True, False, ended, None, 1.0
+            found = gallery.identify(
+                Sighted(Sighting(*head, visit, sure, 0.0, pack(seen[:count])), count, True, ended)
+            )
+            visit, sure = found.visit, found.visit_confidence
+        return visit
+
+    for half, folders in ("tuning half", people[::2]), ("set aside", people[1::2]):
+        for site, rounds in ("a new site", 1), ("after 8 groups", 9):
+            tally = Counter()
+            for _ in range(60):
+                with tempfile.TemporaryDirectory() as scratch:
+                    gallery = SiteGallery(State(Path(scratch)), list)
+                    for at in range(0, rounds * 3600, 3600):
+                        stranger, *group = random.permutation(folders)[: random.integers(2, 5)]
+                        gate = {
+                            each: passes(gallery, each, "gate", at + 7 * n) for n, each in enumerate(group)
+                        }
+                        order = enumerate(random.permutation([stranger, *group]))
+                        porch = {each: passes(gallery, each, "porch", at + 35 + 7 * n) for n, each in order}
+                for person, visit in porch.items():
+                    right = visit == gate.get(person)
+                    tally.update(
+                        came=person in gate, right=right, seen=1, wrong=not right and visit in gate.values()
+                    )
+            print(
+                f"{half}, {site}: {tally['right']} of {tally['came']} followed, {tally['wrong']} of {tally['seen']} wrongly"
+            )
+
+
 def usage_of(config: dict) -> tuple[float, float]:
     """Returns a watch's CPU seconds and its peak memory in MB."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -214,7 +262,13 @@ def write_means(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
-    parts = {"cars": claim_cars, "marks": check_marks, "cost": measure_cost, "means": write_means}
+    parts = {
+        "cars": claim_cars,
+        "marks": check_marks,
+        "visits": follow_visits,
+        "cost": measure_cost,
+        "means": write_means,
+    }
     parser.add_argument("what", choices=list(parts))
     given = parser.parse_args()
     parts[given.what](given.shared.absolute() / "data")

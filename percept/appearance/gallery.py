@@ -25,7 +25,7 @@ RECENT = 1000
 """How many of the latest sightings a new one is compared with. Claimed ones are compared at any age."""
 SHORTLIST = 6
 """Of those, how many are compared view by view."""
-LINK = 0.7
+LINK = 0.8
 """The confidence from which a sighting takes an earlier one's appearance."""
 _FEWEST_RIVALS, _MOST_RIVALS = metric.CLAIM_RIVALS, 100
 _UNTRUSTED = 0.9
@@ -188,9 +188,14 @@ def _scores(sightings: Sightings, own: Sighting, known: Sequence[_Known]) -> dic
         rows: dict[str, list[int]] = defaultdict(list)
         for row, each in enumerate(known):
             rows[each.sighting.camera].append(row)
-        here = np.vstack((means[rows.pop(own.camera, [])], mean))
+
+        def people(of_camera: Sequence[int]) -> Vector:
+            return means[list({known[row].sighting.appearance: row for row in of_camera}.values())]
+
+        here = np.vstack((people(rows.pop(own.camera, [])), mean))
         for theirs in rows.values():
-            for row, score in zip(theirs, metric.scores_across(here, means[theirs]), strict=True):
+            across = metric.scores_across(mean, means[theirs], here, people(theirs))
+            for row, score in zip(theirs, across, strict=True):
                 number = known[row].sighting.number
                 scores[number] = max(score, scores.get(number, score))
     return scores

@@ -28,7 +28,8 @@ _MOST_WIDENING = 1.3
 """Things in view together stand apart, and so differ more than two that pass the same spot."""
 CENTRED_SPREAD = 0.1
 """The standard deviation of `centred` similarities between strangers."""
-_SHARED_AT_FIRST = 0.15
+_SHARED_AT_FIRST, _SAME_PERSON = 0.15, 0.35
+"""The similarity of strangers before any camera's mean is known, and that of one person on two cameras."""
 
 
 def pack(views: Vector) -> bytes:
@@ -108,11 +109,15 @@ def centred(vectors: Vector, mean: Vector) -> Vector:
     return unit
 
 
-def scores_across(here: Vector, there: Vector) -> list[float]:
-    """Scores the last of the people on one camera against each of those on another."""
+def scores_across(own: Vector, others: Vector, here: Vector, there: Vector) -> list[float]:
+    """Scores a person on one camera against `others` on another.
+
+    `here` and `there` have a row for each different person whom the two cameras have seen.
+    """
     kind = Kind.PERSON
-    alike = centred(there, camera_mean(there, kind)) @ centred(here[-1], camera_mean(here, kind))
-    # What two cameras share makes strangers look alike, until each has seen enough people to remove it.
-    usual = _SHARED_AT_FIRST / math.sqrt(len(here) * len(there))
+    alike = centred(others, camera_mean(there, kind)) @ centred(own, camera_mean(here, kind))
+    # Two strangers are alike in what the cameras share, and in how they differ from those whom both saw.
+    pairs, seen_by_both = len(here) * len(there), min(len(here), len(there)) - 1
+    usual = _SHARED_AT_FIRST / math.sqrt(pairs) + _SAME_PERSON * seen_by_both / pairs
     scores: list[float] = ((alike - usual) / CENTRED_SPREAD).tolist()
     return scores

@@ -20,7 +20,7 @@ from percept.appearance.false_alarms import MarkChecker, MarkedThing
 from percept.appearance.gallery import AppearanceService, Sighted
 from percept.appearance.metric import pack
 from percept.appearance.sightings import Sighting
-from percept.appearance.views import EntityView, ViewQuality, ViewSet
+from percept.appearance.views import MAX_VIEWS, EntityView, ViewQuality, ViewSet
 from percept.common.errors import PerceptError
 from percept.common.geometry import iou, overlap
 from percept.core.core import Core
@@ -42,7 +42,7 @@ RETRY_AFTER = 300.0
 ARRIVING = 10.0
 """What keeps its place for its first so many seconds has not arrived, whatever passes it later."""
 _SAME_PLACE = 0.3
-_STORED_AT = (2, 4, 8)
+_STORED_AT = (2, 4, MAX_VIEWS)
 """The numbers of clear views at which a sighting is stored, if no edge has asked for it before."""
 
 _Result = Recognition | MarkCheck

@@ -15,8 +15,9 @@ from percept.sources.base import Frame, Image
 from percept.vision.embedding.dino import AppearanceModel, Kind, Vector
 
 MAX_VIEWS = 8
-FIRST_GAP = 0.15
-"""Seconds between the first two views. Each later gap is twice as long, so that they cover a whole path."""
+FIRST_GAP, _GROWTH = 0.15, 1.5
+"""Seconds between the first two views, and how each later gap grows, so that they cover a whole path."""
+_MOST_TAKEN = 11
 SMALLEST = 28
 """Pixels of the longer side, below which all things look alike."""
 _HIDDEN = 0.2
@@ -81,14 +82,16 @@ class ViewSet:
         if quality is not ViewQuality.CLEAR:  # Something that is coming into view shows more each time.
             self.views = [view for view in self.views if area(view.box) >= area(box) / 2]
         if len(self.views) >= MAX_VIEWS:
-            del self.views[1]
+            del self.views[
+                min(range(1, MAX_VIEWS - 1), key=lambda n: self.views[n + 1].t - self.views[n - 1].t)
+            ]
         self.views.append(EntityView(frame.t, box, kind, crop_of(frame, box)))
         self._taken += not urgent or self._taken < 2
         return True
 
     def _is_due(self, t: float, urgent: bool) -> bool:
-        gap = FIRST_GAP if urgent else FIRST_GAP * 2 ** (self._taken - 1)
-        return t - self.views[-1].t >= gap and (urgent or self._taken < MAX_VIEWS)
+        gap = FIRST_GAP if urgent or self._taken < 2 else FIRST_GAP * _GROWTH**self._taken
+        return t - self.views[-1].t >= gap and (urgent or self._taken < _MOST_TAKEN)
 
 
 def quality_of(entity: Entity, others: Sequence[Entity], size: tuple[int, int]) -> ViewQuality:

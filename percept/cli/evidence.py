@@ -156,7 +156,6 @@ def _erase(state: State, store: EvidenceReader, handles: list[str], as_json: boo
     # A clip by itself is erased for its size, or for who else is in it.
     episodes = {each for each in episodes if handles != [handle_for(each, "clip")]}
     try:
-        erase_episodes(state, set(filter(None, map(store.episode_of, handles))))
         for handle in handles:
             store.erase(handle)
     except EvidenceError as error:

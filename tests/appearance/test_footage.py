@@ -95,8 +95,6 @@ def test_a_false_alarm_never_alerts_again_and_a_person_in_its_place_does(shared,
     for light in (lambda image: relit(image, 0.6), grey):
         assert sorted(each.subject for each in path.watch(light)) == sorted(people)
     assert funnel_of(state)["person"]["refusals"] == {"marked_false_alarm": 2}
-    why = percept("why", "--goal", "person", "--at", "2026-03-01T15:00:01Z", "--state", state).stdout
-    assert f"marked as a false alarm in {sign.id}" in why
     with State.at(state).read_evidence() as evidence:
         for episode in refused(state, "marked_false_alarm"):
             assert {"picture", "opening_picture"} & evidence.of_episode(episode.id).keys()
@@ -111,6 +109,9 @@ def test_a_false_alarm_never_alerts_again_and_a_person_in_its_place_does(shared,
         return image
 
     assert len(path.watch(with_a_person, people=False)) == 1
+    assert path.watch(grey, people=False) == []
+    why = percept("why", "--goal", "person", "--at", "2026-03-01T17:00:01Z", "--state", state).stdout
+    assert f"marked as a false alarm in {sign.id}" in why
     percept("memory", "mark", sign.id, "none", "--state", state)
     assert len(path.watch(grey, people=False)) == 1
     with reading(State.at(state)) as sightings:

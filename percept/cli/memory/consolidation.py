@@ -117,8 +117,6 @@ def forget(
                 note(f"Took {counted(unlisted, 'incident')} out of 'percept find'")
             if sighted := erase_subjects(memory.state, names):
                 note(f"Erased the views of {counted(sighted, 'sighting')}")
-        if not dry_run and (sightings := erase_subjects(memory.state, names)):
-            note(f"Erased the views of {counted(sightings, 'sighting')}")
         erased = forget_subject(memory, subject)
         if as_json:
             say_json({"facts": erased.facts, "aliases": erased.aliases, "mentions": erased.mentions})

@@ -135,7 +135,8 @@ def _remedy(activity: GoalActivity, plan: GoalPlan, refusal: Refusal) -> tuple[s
     if refusal not in _REMEDIES or (refusal is Refusal.TOO_BRIEF and takes_no_for):
         return None, None
     key, advice = _REMEDIES[refusal]
-    return goal_key(activity, "without" if key == "with" and not plan.with_all else key), advice
+    key = "without" if key == "with" and not plan.with_all else key
+    return key and goal_key(activity, key), advice
 
 
 def not_counted(activity: GoalActivity, plan: GoalPlan, subject: str, refusal: Refusal) -> Diagnosis:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from enum import StrEnum
 from functools import cache
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from percept.common.extras import require
-from percept.sources.base import Image
 from percept.vision.networks.hub import HubRepository
 from percept.vision.networks.model_cache import cached
 from percept.vision.networks.onnx_session import OnnxSession
 from percept.vision.networks.overflow import weight_bits
+
+if TYPE_CHECKING:
+    from percept.sources.base import Image
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
