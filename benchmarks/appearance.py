@@ -204,9 +204,8 @@ def follow_visits(data: Path) -> None:
                     tally.update(
                         came=person in gate, right=right, seen=1, wrong=not right and visit in gate.values()
                     )
-            print(
-                f"{half}, {site}: {tally['right']} of {tally['came']} followed, {tally['wrong']} of {tally['seen']} wrongly"
-            )
+            followed, wrongly = f"{tally['right']} of {tally['came']}", f"{tally['wrong']} of {tally['seen']}"
+            print(f"{half}, {site}: {followed} followed, and {wrongly} put into another's visit")
 
 
 def usage_of(config: dict) -> tuple[float, float]:

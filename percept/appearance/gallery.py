@@ -206,8 +206,11 @@ def _best_appearance(
 ) -> tuple[int | None, float]:
     """Returns the earlier appearance that the sighting has, if any, and the confidence of that."""
     best: dict[int, float] = {}
+    seen_here = {each.appearance for each in recent if each.camera == own.camera}
     for each in recent:
-        if each.number in scores and each.appearance < (own.number or math.inf):
+        # A camera's own sightings of an appearance say more than another's.
+        decides = each.camera == own.camera or each.appearance not in seen_here
+        if decides and each.number in scores and each.appearance < (own.number or math.inf):
             best[each.appearance] = max(best.get(each.appearance, -math.inf), scores[each.number])
     if best:
         link = max(best, key=best.__getitem__)
