@@ -12,7 +12,6 @@ and thresholds were chosen on the cases marked as tuning, before the model had s
 from __future__ import annotations
 
 import argparse
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -23,12 +22,13 @@ import cv2
 import numpy as np
 
 from benchmarks.drawn_parcel import draw_parcel
-from percept.common.geometry import WHOLE_PICTURE, Box, iou, overlap
+from percept.common.geometry import WHOLE_PICTURE, Box, overlap
 from percept.config import parse_config
 from percept.core.core import Core
 from percept.core.gate import Refusal
 from percept.core.incidents import Incident
-from percept.core.inputs import Naming, NamingDoubt, SourceEnded
+from percept.core.inputs import Input, Naming, NamingDoubt, SourceEnded
+from percept.core.plan import CameraPlan
 from percept.core.records import Fired, Record, Refused
 from percept.runtime.loop import process_item
 from percept.runtime.processors import ProcessorFactory
@@ -98,8 +98,17 @@ PUT_DOWN, TAKEN, PARCEL_SECONDS = 5.0, 16.0, 23.0
 
 class Watched(NamedTuple):
     records: list[Record]
-    namings: list[Naming]
-    cpu: float
+    inputs: list[Input]
+    plan: CameraPlan
+
+    @property
+    def namings(self) -> list[Naming]:
+        return [given for given in self.inputs if isinstance(given, Naming)]
+
+    def without_namings(self) -> Watched:
+        """Namings change neither the tracking nor the detector's calls, so they can just be left out."""
+        core, inputs = Core("run", self.plan), [each for each in self.inputs if not isinstance(each, Naming)]
+        return Watched([record for given in inputs for record in core.step(given)], inputs, self.plan)
 
     @property
     def incidents(self) -> list[Incident]:
@@ -122,12 +131,12 @@ def frames(shared: Path, case: Case) -> Iterator[Frame]:
 def watch(factory: ProcessorFactory, pictures: Iterator[Frame], goals: object, **camera: object) -> Watched:
     config = parse_config({"cameras": {"cam": {"source": "-", **camera}}, "goals": goals})
     processor = factory.build(config, "cam", SourceInfo("cam", pixels=True)).processor
-    core, records, namings, began = Core("run", config.plan("cam")), [], [], time.process_time()
+    core, records, inputs = Core("run", config.plan("cam")), [], []
     for frame in pictures:
         step = process_item(frame, processor, core)
-        records += step.records
-        namings += [given for given in step.inputs if isinstance(given, Naming)]
-    return Watched(records + core.step(SourceEnded(core.t or 0.0)), namings, time.process_time() - began)
+        records, inputs = records + step.records, inputs + step.inputs
+    end = SourceEnded(core.t or 0.0)
+    return Watched(records + core.step(end), [*inputs, end], core.plan)
 
 
 def measure_names(factory: ProcessorFactory, shared: Path) -> None:
@@ -192,19 +201,16 @@ def measure_opinion(factory: ProcessorFactory, shared: Path) -> None:
     for part, cases in CASES.items():
         total: Counter[str] = Counter()
         for case in cases:
-            plain, checked = (
-                watch(factory, frames(shared, case), goals, second_opinion=on) for on in (False, True)
+            checked = watch(factory, frames(shared, case), goals, second_opinion=True)
+            before, after = (
+                {it.subject: it for it in each.incidents} for each in (checked.without_namings(), checked)
             )
-            sooner, added, lost = [], list(checked.incidents), []
-            for old in plain.incidents:
-                same = [new for new in added if abs(new.t - old.t) < 3 and overlap(new.box, old.box)]
-                if new := max(same, key=lambda each: iou(each.box, old.box), default=None):
-                    added.remove(new)
-                    sooner.append(old.t - new.t)
-                else:
-                    lost.append(old)
+            sooner = [before[subject].t - after[subject].t for subject in before.keys() & after.keys()]
+            lost, added = (
+                [a[key] for key in a.keys() - b.keys()] for a, b in ((before, after), (after, before))
+            )
             counts = {
-                "alerts": len(plain.incidents),
+                "alerts": len(before),
                 "sooner": sum(seconds > 0 for seconds in sooner),
                 "seconds": round(sum(sooner), 1),
                 "later": sum(seconds < 0 for seconds in sooner),
@@ -212,17 +218,9 @@ def measure_opinion(factory: ProcessorFactory, shared: Path) -> None:
                 "added": len(added),
                 "calls": len(checked.namings),
                 "refuted": len({naming.subject for naming in checked.namings if naming.refutes}),
-                "cpu without": round(plain.cpu),
-                "cpu with": round(checked.cpu),
             }
             total.update(counts)
-            print(
-                " ",
-                case.video,
-                counts,
-                [[(it.t, it.box) for it in each] for each in (lost, added)],
-                flush=True,
-            )
+            print(" ", case.video, counts, *((it.t, it.box) for it in lost + added), flush=True)
         print(part, dict(total))
 
 

@@ -16,13 +16,10 @@ from percept.core.vocabulary import DESCRIPTIONS, VEHICLES
 
 
 def take_answer(track: Track, naming: Naming) -> None:
-    """Keeps the answer, unless it is an unknown that follows a name."""
-    if naming.label or not track.naming or not track.naming.label:
-        track.naming = naming
-    else:
-        track.naming = replace(track.naming, refutes=naming.refutes)
-    if naming.confirms and group_of(naming.confirms) == group_of(track.label) and not track.preexisting:
-        track.label_sure = True
+    """Keeps the answer, in which an unknown does not undo a name. It changes nothing of the tracking."""
+    old = track.naming or naming
+    kept = naming if naming.label or not old.label else old
+    track.naming = replace(kept, confirms=naming.confirms or old.confirms, refutes=naming.refutes)
 
 
 def possible_names(entity: Entity, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -39,6 +36,8 @@ def with_naming(entity: Entity, naming: Naming | None, names: tuple[str, ...]) -
     """Returns the entity with its name, or with the names that it may still get."""
     if naming and _is_refuted(entity, naming):
         entity = replace(entity, label_sure=False)
+    elif naming and group_of(naming.confirms or "") == group_of(entity.label) and not entity.preexisting:
+        entity = replace(entity, label_sure=True)
     if naming is None or naming.label is None:
         return replace(entity, naming=naming, may_be=possible_names(entity, names))
     if naming.label not in names or "label" in entity.attributes:

@@ -140,3 +140,13 @@ def test_a_second_opinion_counts_only_where_the_detector_is_unsure():
     assert times(0.7, Naming(1, "person-1", "deer", refutes="person"), Naming(3, "person-1", None)) == [3]
     entering = core_for(When.ENTERS, labels=("person",), **ZONE)
     assert fired(run(entering, inputs([walker("person")], Naming(1, "person-1", "deer", refutes="person"))))
+
+
+def test_a_second_opinion_leaves_the_tracking_alone():
+    cores = [core_for(When.APPEARS, labels=("person",)) for _ in range(2)]
+    for core, namings in zip(
+        cores, ([], [Naming(0.9, "person-1", "person", confirms="person")]), strict=True
+    ):
+        run(core, inputs([walker("person", 0.7)], *namings, until=1.2, names=()))
+    assert [core.graph.entities[0].label_sure for core in cores] == [False, True]
+    assert cores[0].graph.tracked_boxes(1.2) == cores[1].graph.tracked_boxes(1.2)
