@@ -7,7 +7,10 @@ import cv2
 import numpy as np
 
 import percept
+from percept.appearance import sightings
+from percept.appearance.metric import pack
 from percept.store.state import State
+from percept.vision.embedding import dino
 
 RED, BLUE, GREEN = (30, 30, 220), (220, 80, 20), (40, 180, 40)
 PASSES = {"gate": ("ball", "box", "tree"), "<b>Yard": ("box", "ball")}
@@ -16,6 +19,9 @@ BOX = 0.3, 0.25, 0.6, 0.85
 
 def picture_of(thing, ground=120):
     image = np.full((180, 320, 3), ground, np.uint8)
+    image[:36, ::4] = image[-20::4] = image[:, :70:6] = image[:, 230::6] = (
+        30  # A blank view counts as covered.
+    )
     if thing == "ball":
         cv2.circle(image, (144, 99), 45, RED, -1, cv2.LINE_AA)
     elif thing == "box":
@@ -31,11 +37,11 @@ def watch_passes(folder, camera, things, hour, **config):
     found = percept.watch(
         {"cameras": {camera: {"source": "-"}}, "goals": {"seen": {"when": "appears"}}} | config,
         source=frames[:-50],
-        detector=lambda image: [percept.Detection("toy", 0.9, BOX)] if np.ptp(image[99]) > 50 else [],
+        detector=lambda image: [percept.Detection("toy", 0.9, BOX)] if np.ptp(image[99, 144]) else [],
         start=datetime(2026, 3, 1, hour, tzinfo=UTC),
         state=folder,
     )
-    return [incident for incident in found if incident.goal == "seen"]
+    return list(found)
 
 
 def make_site(folder):
@@ -43,6 +49,17 @@ def make_site(folder):
     box_again, ball_again = watch_passes(folder, "<b>Yard", PASSES["<b>Yard"], 12)
     names = {"ball": ball, "box": box, "tree": tree, "box_again": box_again, "ball_again": ball_again}
     return SimpleNamespace(folder=folder, state=State(folder), **names)
+
+
+def add_sighting(site, incident, thing, *, ended=True):
+    """Stores a view of the thing as the only one of the incident's subject, and returns its bytes."""
+    views = pack(dino.shared_model().embed(picture_of(thing)[45:153, 96:192], dino.Kind.THING))
+    fields = {"camera": incident.camera, "subject": incident.subject, "label": "toy", "link": None}
+    fields |= {"since": incident.epoch, "until": incident.epoch + 5, "ended": ended, "views": views}
+    with sightings.writing(site.state) as stored:
+        stored.delete("camera = ? AND subject = ?", incident.camera, incident.subject)
+        stored.put(sightings.Sighting(**dict.fromkeys(sightings.Sighting._fields, 0) | fields))
+    return views
 
 
 def ids(found):
