@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from percept.common.errors import InputError
 from percept.config import parse_config
+from percept.core.vocabulary import DESCRIPTIONS, SYNONYMS
 from percept.runtime.processors import detector_of
 from percept.vision.detectors.class_names import COCO_80
 
@@ -136,3 +140,9 @@ def test_a_typo_is_never_taken_for_a_new_label(label, model, message):
 def test_wrong_custom_labels(custom, message):
     with pytest.raises(InputError, match=message):
         described("person", custom)
+
+
+def test_the_manual_lists_each_built_in_label():
+    page = (Path(__file__).parents[2] / "docs/labels.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (?:Deliveries|Things|On wheels|Animals) \|(.*)\|$", page, re.MULTILINE)
+    assert {word.strip() for word in re.split(r"[,()]", ",".join(rows))} - {""} == {*DESCRIPTIONS, *SYNONYMS}
