@@ -13,9 +13,11 @@ from evidence import Artifact, EvidenceHandle, Failure, FailureKind
 from percept.common.errors import PerceptError
 from percept.common.times import timezone_name
 from percept.core.core import Core
+from percept.core.inputs import SourceEnded
 from percept.core.plan import CameraPlan
-from percept.core.records import Fired
-from percept.store.history import CameraStatus
+from percept.core.presence import PresenceReporter
+from percept.core.records import Fired, Record
+from percept.store.history import CameraStatus, outline_of
 from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
 from percept.trace import Media, Trace, TraceChunk
@@ -88,7 +90,7 @@ def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan
     """Plays the trace into the state. Returns the trace's evidence, and the last plan of each camera."""
     media, player = TraceMedia(state.folder), TracePlayer()
     timezone = timezone_name(trace_timezone(trace))
-    cameras: set[str] = set()
+    cameras: dict[str, _PlayedCamera] = {}
     batches: list[Batch] = []
     waiting = 0
     try:
@@ -100,9 +102,8 @@ def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan
                 if isinstance(entry, Media):
                     media.add(entry)
                     continue
-                cameras.add(entry.camera)
                 segments.add(entry)
-                batches.append(_play_to_batch(player, entry, timezone))
+                batches.append(cameras.setdefault(entry.camera, _PlayedCamera()).play(player, entry, timezone))
                 media.cited.update(
                     h for r in entry.records if isinstance(r, Fired) for h in r.incident.evidence
                 )
@@ -123,12 +124,27 @@ def _last_t(chunk: TraceChunk) -> float:
     return chunk.inputs[-1].t if chunk.inputs else 0.0
 
 
-def _play_to_batch(player: TracePlayer, chunk: TraceChunk, timezone: str | None) -> Batch:
-    records = [record for played in player.play(chunk) for record in played.records]
-    source, t = chunk.source_info, _last_t(chunk)
-    status = CameraStatus(
-        *(chunk.camera, source.source, source.detector, source.live, False, chunk.run),
-        *(t, chunk.origin, chunk.origin + t, ()),
-        timezone=timezone,
-    )
-    return Batch(status, chunk.goals, records)
+class _PlayedCamera:
+    """Turns one camera's chunks into batches, with the presence records that a trace does not hold."""
+
+    def __init__(self) -> None:
+        self._core: Core | None = None
+        self._presence: PresenceReporter | None = None
+
+    def play(self, player: TracePlayer, chunk: TraceChunk, timezone: str | None) -> Batch:
+        records: list[Record] = []
+        for played in player.play(chunk):
+            if self._presence is None or played.core is not self._core:
+                self._core, self._presence = played.core, PresenceReporter(played.core)
+            records += (*played.records, *self._presence.changes(played.records))
+            if isinstance(played.given, SourceEnded):
+                records += self._presence.ending()
+        source, t, plan = chunk.source_info, _last_t(chunk), self._core.plan if self._core else None
+        status = CameraStatus(
+            *(chunk.camera, source.source, source.detector, source.live, False, chunk.run),
+            *(t, chunk.origin, chunk.origin + t, ()),
+            zones=tuple(plan.zones) if plan else (),
+            timezone=timezone,
+            plan=plan and outline_of(plan),
+        )
+        return Batch(status, chunk.goals, records)

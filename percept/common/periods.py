@@ -276,14 +276,18 @@ def find_period(text: str, now: float, tz: tzinfo) -> tuple[TimePeriod | None, s
         if period.spans[0][1] <= period.spans[0][0]:
             raise InputError(f"the time '{period.words}' ends before it begins")
         return replace(period, words="from " + re.sub(r"\bon ", "", period.words)), text
-    if part and not days and (lead := re.search(r"\b(since|after|before)\b", text)):
-        start, end = period.spans[0]
+    if part and not clocks and days and days[0].lead in ("since", "after", "before"):
+        text = f"{days[0].lead} {text}"
+    if part and not clocks and (lead := re.search(r"\b(since|after|before)\b", text)):
+        start, end = period.spans[0][0], period.spans[-1][1]
+        midnight = midnight_of(local_datetime(start, tz) if days else present, tz)
+        within_day = days and days[0].lead != "after"
         edges = {
             "since": (start, now + ONWARD),
-            "after": (end, now + ONWARD),
-            "before": (midnight_of(present, tz).timestamp(), start),
+            "after": (end, max(end, (midnight + DAY).timestamp()) if within_day else now + ONWARD),
+            "before": (midnight.timestamp(), start),
         }
-        return TimePeriod((edges[lead[1]],), f"{lead[1]} {part[1]}"), _without(text, lead)
+        return TimePeriod((edges[lead[1]],), f"{lead[1]} {period.words if days else part[1]}"), _without(text, lead)
     return period, text
 
 

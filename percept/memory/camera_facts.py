@@ -63,9 +63,11 @@ def _ingest_page(memory: Memory, history: History, done: Counter[str]) -> bool:
         stays, incidents = history.stays.after(last_stay, PAGE), history.incidents_after(last_incident, PAGE)
         for stay in stays.values():
             done[_ingest_stay(memory, history, stay)] += 1
+        tallies = {each.camera: each.plan.tallies for each in history.cameras() if each.plan}
         for incident, run in incidents.values():
             if run:
-                done[write(memory, _claim_of(incident, run)).status] += 1
+                is_tally = incident.goal in tallies.get(incident.camera, ())
+                done[write(memory, _claim_of(incident, run, is_tally)).status] += 1
         reached = (
             max(stays, default=max(last_stay, newest[0])),
             max(incidents, default=max(last_incident, newest[1])),
@@ -79,7 +81,7 @@ def _bookmark(memory: Memory, identity: str, newest: tuple[int, int]) -> tuple[i
     return (stay, incident) if of == identity and stay <= newest[0] and incident <= newest[1] else (0, 0)
 
 
-def _claim_of(incident: Incident, run: str) -> Claim:
+def _claim_of(incident: Incident, run: str, is_tally: bool) -> Claim:
     """Returns the `set_off` claim for an incident."""
     details = {
         "incident": incident.id,
@@ -87,7 +89,7 @@ def _claim_of(incident: Incident, run: str) -> Claim:
         "appearance": incident.appearance,
         "run": run,
         "surprise": incident.surprise,
-    }
+    } | ({"tally": True} if is_tally else {})
     return Claim(
         *((incident.subject or incident.camera)[-LONGEST_NAME:], "set_off", incident.goal),
         *(f"camera:{incident.camera}", FactSource.CAMERA, min(max(incident.verdict.confidence, 0.0), 1.0)),

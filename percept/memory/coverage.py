@@ -98,7 +98,7 @@ def coverage(
         spans = {name: history.watched(name, since, until) for name in names}
         if since is None:
             since = min((each[0][0] for each in spans.values() if each), default=until)
-        causes, kept = history.blind(since, until), _kept_shares(history, since, until)
+        causes, kept = history.blind(since, until), kept_shares(history, since, until)
         intervals = {name: history.sparse_interval(name, since, until) for name in names}
     shares, blind = {}, []
     for name in names:
@@ -108,7 +108,7 @@ def coverage(
         share = (1 - unseen / (until - since)) * kept_share if until > since else 0.0
         shares[name] = round(max(share, 0.0), 6)
         blind += [
-            BlindInterval(name, start, end, _cause(causes, name, start, end))
+            BlindInterval(name, start, end, cause_of(causes, name, start, end))
             for start, end in gaps
             if end - start > SLACK
         ]
@@ -139,13 +139,14 @@ def _gaps(spans: Sequence[tuple[float, float]], since: float, until: float) -> I
         yield reached, until
 
 
-def _cause(intervals: Sequence[BlindInterval], camera: str, since: float, until: float) -> str:
+def cause_of(intervals: Sequence[BlindInterval], camera: str, since: float, until: float) -> str:
+    """Returns the cause of most of a camera's blind period."""
     overlaps = [(min(s.until, until) - max(s.since, since), s.cause) for s in intervals if s.camera == camera]
     longest, cause = max(overlaps, default=(0.0, ""))
     return cause if longest > 0 else "not_watching"
 
 
-def _kept_shares(history: History, since: float, until: float) -> dict[str, float]:
+def kept_shares(history: History, since: float, until: float) -> dict[str, float]:
     """Returns the share of each camera's frames that was not dropped.
 
     Frozen and covered frames are left out, since they count as blind time.

@@ -5,4 +5,6 @@ Several processes may migrate at once, so each step must be safe to repeat.
 
 from pathlib import Path
 
-MIGRATIONS = (Path(__file__).with_name("format-1.sql").read_text(encoding="utf-8"),)
+MIGRATIONS = tuple(
+    Path(__file__).with_name(f"format-{number}.sql").read_text(encoding="utf-8") for number in (1, 2)
+)

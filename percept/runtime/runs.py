@@ -25,7 +25,7 @@ from percept.memory.novelty import NoveltyRater
 from percept.runtime.camera import OpenCamera
 from percept.runtime.services import BatchSink, LedgerReader
 from percept.sources.base import DateBasis, RecordingDate
-from percept.store.history import CameraStatus
+from percept.store.history import CameraStatus, outline_of
 from percept.store.ledger import Batch
 
 log = logging.getLogger(__name__)
@@ -380,4 +380,5 @@ class Batcher:
             since=self._run.since,
             zones=tuple(core.plan.zones),
             timezone=core.plan.timezone,
+            plan=outline_of(core.plan),
         )

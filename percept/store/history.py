@@ -13,6 +13,7 @@ from percept.common.times import rfc3339
 from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault
+from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.sparse import SPARSE
 from percept.store.database import explained, open_for_reading
 from percept.store.state import State
@@ -89,6 +90,28 @@ class CameraStatus(msgspec.Struct, frozen=True):
     """Where its worker runs, in a fleet."""
     timezone: str | None = None
     """The config's `timezone`."""
+    plan: CameraPlan | None = None
+    """The `outline_of` its plan. Release 0.1.0 stored none."""
+
+
+def outline_of(plan: CameraPlan) -> CameraPlan:
+    """Returns the little of a plan that questions need: its goals' kinds and places, and its labels."""
+    goals = tuple(
+        GoalPlan(
+            each.name,
+            each.when,
+            each.zone,
+            line=each.line,
+            direction=each.direction,
+            labels=each.labels,
+            hold=each.hold,
+        )
+        for each in plan.goals
+    )
+    labels = dict.fromkeys(plan.custom_labels, ())
+    return CameraPlan(
+        plan.name, goals, lines=plan.lines, tallies=plan.tallies, objects=plan.objects, custom_labels=labels
+    )
 
 
 class GoalRecord(msgspec.Struct, frozen=True):

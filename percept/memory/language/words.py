@@ -61,7 +61,8 @@ DETECTOR_LABELS = word_set(
 )
 """The labels that are understood even where no camera has reported them."""
 LABELS_FOR_WORD = _labels_by_word(
-    ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human", "person"),
+    ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human"
+     " customer shopper client patron individual folks", "person"),
     ("vehicle traffic", " ".join(GROUPS["vehicle"])),
     ("animal pet", " ".join(GROUPS["animal"])),
     ("lorry pickup", "truck"),
@@ -78,22 +79,11 @@ LABELS_FOR_WORD = _labels_by_word(
 NEAREST_LABELS = _labels_by_word(
     ("van minivan", "truck car"),
     ("taxi suv", "car"),
-    ("man woman child kid stranger intruder postman mailman courier", "person"),
+    ("man woman child kid boy girl lady guy stranger intruder burglar thief neighbour neighbor"
+     " postman postie mailman courier driver employee", "person"),
 )
 """Words that are more specific than any label. Each is answered with its first label that was ever seen."""
-ANY_THING = word_set("anything something nothing thing object movement motion activity")
+ANY_THING = word_set("anything something nothing thing things object objects movement motion activity")
 """Words that cover every label."""
 SYNONYMOUS_THINGS = ("bike bicycle", "truck lorry", "parcel package", "bin dustbin")
 """Groups of words for exactly the same thing, so that a fact says the same with any of them."""
-
-ARRIVING = word_set("""
-    come came comes coming arrive arrived arrives arrival arrivals visit visited visits visiting enter
-    entered show showed shown turn turned appear appeared return returned pass passed call called drop
-    dropped stop stopped pull pulled get got approach approached walk walked
-""")
-LEAVING = word_set("leave left leaves leaving depart departed departure go went gone away off exit exited")
-STAYING = word_set("""
-    there here home present around parked park stay stayed stays staying stand standing stood wait waited
-    seen see saw spot spotted detected detect notice noticed been remain remained spend spent sit sitting
-    hang hung linger lingered outside move moved
-""")

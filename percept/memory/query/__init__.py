@@ -1,10 +1,11 @@
-"""Answers everyday questions from the facts, with no language model.
+"""Answers questions from the facts, or says that it can't tell.
 
-`questions` is the way in. It has `parsing` take the sentence apart, picks one of the `*_answers` modules, and
-returns the `QueryAnswer` of `answers`. `checking` uses the same parts to check the claims in a text.
+Every question becomes a `SiteQuery` of `typed`: by the grammar in `english`, by a language model in
+`translation`, or directly from an agent. `evaluation` answers it, and `checking` asks claims the same way.
 """
 
 from percept.memory.query.answers import AnswerKind, QueryAnswer
-from percept.memory.query.questions import answer
+from percept.memory.query.questions import answer, answer_query
+from percept.memory.query.typed import SiteQuery
 
-__all__ = ["AnswerKind", "QueryAnswer", "answer"]
+__all__ = ["AnswerKind", "QueryAnswer", "SiteQuery", "answer", "answer_query"]

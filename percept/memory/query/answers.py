@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from percept.common.times import local_datetime, rfc3339
 from percept.memory.coverage import Coverage
 from percept.memory.facts import Fact, FactSource
 from percept.memory.memory import Memory
+from percept.memory.query.typed import SiteQuery
 
 MAX_LISTED = 6
 MAX_CITED = 40
@@ -29,6 +30,17 @@ class AnswerKind(StrEnum):
     """The question was not understood. The facts are search hits."""
 
 
+class LikelyMatch(Struct, frozen=True):
+    """A sighting that may be what was asked about. Only its picture can tell."""
+
+    fact: str
+    subject: str
+    by: str
+    """`description` or `appearance`."""
+    picture: str | None
+    score: float | None = None
+
+
 class QueryAnswer(Struct, frozen=True):
     """An answer in words, with the facts and figures behind it."""
 
@@ -44,11 +56,27 @@ class QueryAnswer(Struct, frozen=True):
     """The ids of the open conflicts that its facts are in."""
     uncited: int = 0
     """How many more facts it rests on than it lists."""
+    answer: bool | None = None
+    """The yes or no, where one was asked for and can be given."""
+    exact: bool = True
+    """False where its count or duration is only what was seen, and there may have been more."""
+    reading: str = ""
+    """How the question was taken."""
+    query: SiteQuery | None = None
+    moments: dict[str, float] = {}
+    """For a fact's id, the time within it that the answer is about."""
+    table: dict[str, int] = {}
+    """The counts of each hour or day."""
+    matches: tuple[LikelyMatch, ...] = ()
+    suggestions: tuple[str, ...] = ()
+    """The nearest questions that are understood, for one that was not."""
 
     def to_json(self) -> dict[str, Any]:
         return {
             "finding": self.finding,
             "text": self.text,
+            "reading": self.reading,
+            **({} if self.answer is None else {"answer": "yes" if self.answer else "no"}),
             "count": self.count,
             "between": self.between and [rfc3339(moment) for moment in self.between],
             "seconds": self.seconds,
@@ -56,6 +84,12 @@ class QueryAnswer(Struct, frozen=True):
             "facts": [fact.to_json() for fact in self.facts],
             "uncited": self.uncited,
             "conflicts": list(self.conflicts),
+            "exact": self.exact,
+            "query": self.query and self.query.to_json(),
+            "moments": {fact: rfc3339(moment) for fact, moment in self.moments.items()},
+            "table": self.table,
+            "matches": [structs.asdict(match) for match in self.matches],
+            "suggestions": list(self.suggestions),
         }
 
 
@@ -102,6 +136,10 @@ def _sentence(text: str) -> str:
 def unique(facts: Iterable[Fact]) -> tuple[Fact, ...]:
     """Returns the facts in order, without repeats."""
     return tuple({fact.id: fact for fact in facts}.values())
+
+
+def with_and(parts: Sequence[str]) -> str:
+    return "".join(parts) if len(parts) < 2 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def quoted(fact: Fact) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from percept.memory.facts import Fact
-from percept.memory.language.words import word_set
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.query.answers import (
     MAX_LISTED,
@@ -13,24 +12,24 @@ from percept.memory.query.answers import (
     quoted,
     sentences,
 )
-from percept.memory.query.parsing import QUESTION_FILLERS, NamedThing, ParsedSentence
+from percept.memory.query.names import NamedThing, SiteNames, matching_facts
+from percept.memory.query.sightings import picked
+from percept.memory.query.spans import ALL_TIME
 from percept.memory.query.statements import NOT_DESCRIPTIVE, are_alternatives, content_stems, predicate_words
-from percept.memory.query.visits import matching_facts, visits
+from percept.memory.query.stays import StayFinder
+from percept.memory.query.typed import SiteQuery
+from percept.memory.query.windows import window_of
 from percept.memory.search.coaching import coach
 from percept.memory.search.search import search
 
-_ASKING_FOR_RULES = word_set("rule rules policy policies allowed permitted say says regarding")
 
-
-def rules_on_topic(parsed: ParsedSentence, question: str) -> QueryAnswer:
-    """Answers with the rules about the question's topic, or with all rules if it names none."""
-    topic = [
-        word for word in question.split() if word not in QUESTION_FILLERS and word not in _ASKING_FOR_RULES
-    ]
+def rules(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Answers with the rules about a topic, or with all rules."""
+    topic = (query.words or "").split()
     if topic:
-        facts = [fact for fact in coach(parsed.memory, " ".join(topic)) if fact.predicate != "lesson"]
+        facts = [fact for fact in coach(names.memory, " ".join(topic)) if fact.predicate != "lesson"]
     else:
-        facts = parsed.memory.facts(predicate="rule")
+        facts = names.memory.facts(predicate="rule")
     if not facts:
         return QueryAnswer(
             AnswerKind.UNKNOWN, sentences("no rule on record" + f" is about {' '.join(topic)}" * bool(topic))
@@ -43,11 +42,12 @@ def rules_on_topic(parsed: ParsedSentence, question: str) -> QueryAnswer:
     return QueryAnswer(AnswerKind.FOUND, sentences(*lines, more), tuple(facts))
 
 
-def owner(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer:
+def owner(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Answers whose a thing is."""
+    thing = names.thing(query.things[0])
     facts = [
         fact
-        for fact in facts_about(parsed, thing)
+        for fact in _facts_about(names, query)
         if "owner" in content_stems(predicate_words(fact))
         or (fact.predicate == "is" and fact.object == "ours")
     ]
@@ -62,9 +62,9 @@ def owner(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer:
     return QueryAnswer(AnswerKind.FOUND, sentences(listed(lines, "; ")), tuple(facts))
 
 
-def description(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer | None:
+def description(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Answers `what colour is the van`, `is the gate open` or `what do you know about sam`, if a fact can."""
-    facts, asked = facts_about(parsed, thing), content_stems(parsed.unexplained())
+    facts, asked = _facts_about(names, query), content_stems(query.words or "")
     if asked:
         facts = [
             fact
@@ -73,22 +73,25 @@ def description(parsed: ParsedSentence, thing: NamedThing) -> QueryAnswer | None
             or are_alternatives(asked, content_stems(fact.object))
         ]
     if not facts:
-        return None
+        return QueryAnswer(AnswerKind.UNKNOWN, sentences("that isn't known: nothing on record says"))
     return QueryAnswer(
         AnswerKind.FOUND, sentences(f"on record: {listed([*map(quoted, facts)], '; ')}"), tuple(facts)
     )
 
 
-def facts_about(parsed: ParsedSentence, thing: NamedThing) -> list[Fact]:
+def _facts_about(names: SiteNames, query: SiteQuery) -> list[Fact]:
     """Returns what stands about a thing or its latest appearance, or with a period, what held then."""
-    held = "status NOT IN ('contradicted', 'retracted')" if parsed.period else "status = 'standing'"
+    thing, window = names.thing(query.things[0]), window_of(names.site, query)
+    held = "status NOT IN ('contradicted', 'retracted')" if window.bounded else "status = 'standing'"
     test = f"predicate NOT IN {NOT_DESCRIPTIVE} AND {held}"
-    within = FactFilter(parsed.within.since, parsed.within.until)
-    facts = matching_facts(parsed.memory, thing, test, within)
-    for visit in visits(parsed, thing, None)[-1:]:
-        if appearance := visit.facts[0].details.get("appearance"):
-            alike = matching_facts(parsed.memory, NamedThing(appearance, keys=(appearance,)), test, within)
-            facts += [fact for fact in alike if fact.camera in (None, visit.camera) and fact not in facts]
+    within = FactFilter(*window.possible.bounds) if window.bounded else FactFilter()
+    facts = matching_facts(names.memory, thing, test, within)
+    stays = StayFinder(names.site, [thing], None, None).stays(*ALL_TIME.bounds)
+    stays = picked(stays, stays["sure"])
+    for last in names.site.sightings.facts(stays[stays["until"].argsort()[-1:]]).values():
+        if appearance := last.details.get("appearance"):
+            alike = matching_facts(names.memory, NamedThing(appearance, keys=(appearance,)), test, within)
+            facts += [fact for fact in alike if fact.camera in (None, last.camera) and fact not in facts]
     return facts
 
 

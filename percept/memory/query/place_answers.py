@@ -1,117 +1,73 @@
-"""Answers about places: where something is or was, and whether it is still there."""
+"""Answers where something is or was, from facts about places and else from its last visit."""
 
 from __future__ import annotations
 
 from msgspec.structs import replace
 
 from percept.memory.facts import Fact, FactSource, FactStatus
-from percept.memory.query.answers import AnswerKind, QueryAnswer, SiteClock, listed, sentences
-from percept.memory.query.parsing import CURRENT_FOR, EVERYTHING, NamedThing, ParsedSentence
+from percept.memory.memory import FactFilter
+from percept.memory.query.answers import MAX_LISTED, AnswerKind, QueryAnswer, SiteClock, listed, sentences
+from percept.memory.query.names import SiteNames, matching_facts
+from percept.memory.query.report import OccurrenceReport
+from percept.memory.query.sightings import picked
+from percept.memory.query.site import CURRENT_FOR
 from percept.memory.query.statements import is_about_place
-from percept.memory.query.visit_answers import (
-    departure,
-    facts_of,
-    memory_lags,
-    name_for,
-    negative_sentence,
-    nothing_seen,
-)
-from percept.memory.query.visits import Visit, matching_facts, visits
+from percept.memory.query.stays import StayFinder
+from percept.memory.query.typed import SiteQuery, SiteRelation
 
 
-def where(parsed: ParsedSentence) -> QueryAnswer:
-    """Answers where something is or was, from facts about places and else from its last visit."""
-    thing, period, clock = parsed.thing or EVERYTHING, parsed.period, parsed.clock
-    now = clock.now
-    places = _places(parsed, thing)
-    if period:
-        places = [fact for fact in places if period.touches(fact.since, fact.until or now)]
-        if period.moment:
-            exact = [fact for fact in places if fact.since <= period.moment <= (fact.until or now)]
-            places = exact or places
-        stays = [
-            f"{fact.subject} was {_place_words(fact)}, {_duration_words(fact, clock)}" for fact in places
-        ]
+def where(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """With the period `now`, a place that it has since left is no answer."""
+    at_present = query.period == "now"
+    selection = query.but(relation=SiteRelation.PRESENT, period=None if at_present else query.period)
+    report = OccurrenceReport(names, selection)
+    clock, window = report.clock, report.found.window
+    places = _places(names, report)
+    if window.bounded:
+        stays = [f"{fact.subject} was {_place_words(fact)}, {_duration_words(fact, clock)}" for fact in places]
         if stays:
             return QueryAnswer(AnswerKind.FOUND, sentences(listed(stays, "; ")), tuple(places))
     elif standing := [fact for fact in places if fact.status is FactStatus.STANDING]:
         stays = [f"{fact.subject} {_standing_words(fact, clock)}" for fact in standing]
         return QueryAnswer(AnswerKind.FOUND, sentences(listed(stays, "; ")), tuple(standing))
-    found = [visit for visit in visits(parsed, thing, period) if not visit.uncertain]
-    visit = max(found, key=lambda each: each.until, default=None)
+    visit = report.sure[report.sure["until"].argsort()[-1:]]
     last = max(places, key=lambda fact: fact.until or fact.since, default=None)
-    if visit and (not last or visit.until >= (last.until or last.since)):
-        zones = dict.fromkeys(fact.zone for fact in visit.facts if fact.zone)
-        place = f"in {' and '.join(zones)}" if zones else f"on camera {visit.camera}"
-        place = place if visit.camera else f"at {visit.facts[0].object}"
-        text = f"{name_for(thing, visit)} was last seen {place}, {clock.span(visit.since, visit.until)}"
-        cited = visit.facts
-        if period or (visit.open and now - visit.until <= CURRENT_FOR):
-            return QueryAnswer(AnswerKind.FOUND, sentences(text), cited)
+    if len(visit) and (not last or visit["until"][0] >= (last.until or last.since)):
+        (fact,), (since, until) = names.site.sightings.facts(visit).values(), visit[["since", "until"]][0].tolist()
+        rest = "WHERE subject_key = lower(?) AND predicate = 'visited' AND camera = ? AND since BETWEEN ? AND ?"
+        within = names.memory.select(f"{rest} LIMIT 100", fact.subject, fact.camera, since, until)
+        zones = dict.fromkeys(each.zone for each in within if each.zone)
+        place = f"in {' and '.join(zones)}" if zones else f"on camera {fact.camera}"
+        place = place if fact.camera else f"at {fact.object}"
+        text = f"{report.name(visit[0])} was last seen {place}, {clock.span(since, until)}"
+        found = QueryAnswer(AnswerKind.FOUND, sentences(text), (fact,), moments={fact.id: until})
+        if report.kind(visit["kind"][0]).unfinished and clock.now - until <= CURRENT_FOR:
+            return found
     elif last:
-        text, cited = f"{last.subject} was last {_place_words(last)}, {_duration_words(last, clock)}", (last,)
+        text = f"{last.subject} was last {_place_words(last)}, {_duration_words(last, clock)}"
+        found = QueryAnswer(AnswerKind.FOUND, sentences(text), (last,))
     else:
-        return nothing_seen(parsed, thing, "was seen")
-    if parsed.says("was|were|did"):
-        return QueryAnswer(AnswerKind.FOUND, sentences(text), cited)
-    return QueryAnswer(AnswerKind.UNKNOWN, sentences("where it is now isn't known", text), cited)
+        return report.unknown("it was never seen") if at_present else report.nothing()
+    if at_present:
+        return replace(found, finding=AnswerKind.UNKNOWN, text=f"Where it is now isn't known. {found.text}")
+    return found
 
 
-def still_there(parsed: ParsedSentence) -> QueryAnswer:
-    """Answers whether something is there now. `FOUND` means that it is, even if asked whether it has gone."""
-    thing, clock = parsed.thing or EVERYTHING, parsed.clock
-    now = clock.now
-    found = [visit for visit in visits(parsed, thing, None) if not visit.uncertain]
-    if present := [visit for visit in found if visit.open and now - visit.until <= CURRENT_FOR]:
-        each = [
-            f"{name_for(thing, v)} is{parsed.where or ' there'}, since {clock.at(v.since)}" for v in present
-        ]
-        return QueryAnswer(
-            AnswerKind.FOUND, sentences(listed(each, "; ")), facts_of(present), count=len(present)
-        )
-    reported = [fact for fact in _places(parsed, thing) if fact.source is not FactSource.CAMERA]
-    if not found and reported:
-        return where(parsed)
-    visit = max(found, key=lambda each: each.until, default=None)
-    if (
-        visit
-        and visit.open
-        and parsed.coverage_between(visit.until, now).watched * (now - visit.until) < CURRENT_FOR
-    ):
-        text = f"{name_for(thing, visit)} was there when last seen, at {clock.at(visit.until)}"
-        coverage = parsed.coverage_between(visit.until, now)
-        text = sentences(f"that isn't known: {text}", "no camera has watched it since")
-        return QueryAnswer(AnswerKind.UNKNOWN, text, visit.facts[:1], coverage)
-    current = parsed.at_present()
-    answer = nothing_seen(current, thing, "was seen")
-    if (
-        visit
-        and answer.coverage
-        and answer.coverage.watched
-        and not answer.facts
-        and not memory_lags(current)
-    ):
-        # One detector call shows what is there, but motion shows only what moves.
-        by_motion = {each.camera for each in parsed.site.statuses if each.detector == "motion"}
-        if visit.camera in answer.coverage.cameras.keys() - by_motion:
-            text = sentences(negative_sentence(thing, f"is{parsed.where or ' there'}"), str(answer.coverage))
-            answer = replace(answer, finding=AnswerKind.NONE, text=text, count=0)
-    return _with_departure(parsed, answer, thing, visit) if visit else answer
-
-
-def _with_departure(
-    parsed: ParsedSentence, answer: QueryAnswer, thing: NamedThing, visit: Visit
-) -> QueryAnswer:
-    text, between = departure(parsed, visit, name_for(thing, visit))
-    facts = (*answer.facts, visit.facts[0])
-    return replace(answer, text=sentences(answer.text, text), facts=facts, between=between)
-
-
-def _places(parsed: ParsedSentence, thing: NamedThing) -> list[Fact]:
-    test = "predicate NOT IN ('visited', 'set_off', 'digest') AND status NOT IN ('contradicted', 'retracted')"
-    return [
-        fact for fact in matching_facts(parsed.memory, thing, test, parsed.within) if is_about_place(fact)
-    ]
+def _places(names: SiteNames, report: OccurrenceReport) -> list[Fact]:
+    """Returns where people said that it was, and the latest places in which a camera saw it stand."""
+    selection, things, window = report.selection, report.found.things, report.found.window
+    bounds = window.possible.bounds
+    within = FactFilter(*(bounds if window.bounded else (None, None)), selection.camera, selection.zone)
+    test = (
+        "predicate NOT IN ('visited', 'set_off', 'digest') AND status NOT IN ('contradicted', 'retracted')"
+        " AND (predicate != 'at' OR source != 'camera' OR camera IS NULL OR until IS NULL)"
+    )
+    told = [fact for thing in things for fact in matching_facts(names.memory, thing, test, within)]
+    rows = StayFinder(names.site, things, selection.camera, None).stays(*bounds, predicate="at")
+    rows = picked(rows, rows["sure"] & window.possible.touches(rows["since"], rows["until"]))
+    seen = names.site.sightings.facts(rows[rows["until"].argsort()[-MAX_LISTED:]]).values()
+    facts = {fact.id: fact for fact in (*told, *seen) if selection.zone in (None, fact.zone)}
+    return sorted(filter(is_about_place, facts.values()), key=lambda fact: fact.since)
 
 
 def _place_words(fact: Fact) -> str:

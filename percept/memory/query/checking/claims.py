@@ -14,8 +14,9 @@ from percept.memory.language.tokens import plain_text
 from percept.memory.memory import Memory
 from percept.memory.query.checking.fact_claims import check_against_facts
 from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, checked_claim
-from percept.memory.query.checking.visit_claims import check_against_visits
-from percept.memory.query.parsing import SiteNames, TimesNeededError, parse_sentence
+from percept.memory.query.names import SiteNames
+from percept.memory.query.questions import answer_in_english
+from percept.memory.query.typed import Wanted
 
 MAX_CLAIMS = 500
 LONGEST_CLAIM = 1000
@@ -83,16 +84,22 @@ def _check_clause(site: SiteNames, clause: str) -> CheckedClaim:
         by_facts = literal
         if period and not (literal and any(_is_a_time(site, fact.object) for fact in literal.facts)):
             by_facts = check_against_facts(site, timeless, period)
-        by_visits = check_against_visits(parse_sentence(site, clause))
-    except (TimesNeededError, InputError) as error:
+        by_visits = _check_against_cameras(site, clause)
+    except InputError as error:
         return literal or checked_claim(ClaimStatus.UNKNOWN, str(error))
-    # A camera's `at` names one zone, and the thing may stand in another too, or not stand still at all.
-    by_camera = by_facts and all(fact.source is FactSource.CAMERA for fact in by_facts.facts)
-    # A camera's `at` also runs on through blind time, of which only the visits know.
-    timed = period and period.moment
-    if by_camera and by_visits and by_visits.facts and (timed or by_visits.status is not ClaimStatus.UNKNOWN):
+    # What cameras saw is decided by the query alone, which also knows of blind time and of other zones.
+    if by_facts and by_visits and all(fact.source is FactSource.CAMERA and fact.camera for fact in by_facts.facts):
         return by_visits
     return by_facts or by_visits or checked_claim(ClaimStatus.UNKNOWN, "No fact bears on it.")
+
+
+def _check_against_cameras(site: SiteNames, clause: str) -> CheckedClaim | None:
+    """Asks the claim as a question, so that the two can't disagree. Returns None if it is not understood."""
+    found = answer_in_english(site, clause)
+    if found is None or (found.query and found.query.want is not Wanted.WHETHER):
+        return None
+    statuses = {True: ClaimStatus.SUPPORTED, False: ClaimStatus.CONTRADICTED, None: ClaimStatus.UNKNOWN}
+    return checked_claim(statuses[found.answer], re.sub(r"^(?:Yes|No)\. ", "", found.text), found.facts)
 
 
 def _is_a_time(site: SiteNames, value: str) -> bool:

@@ -18,7 +18,7 @@ from percept.memory.memory import NO_FILTER, Memory
 from percept.memory.predicates import Predicate, PredicateKind, vocabulary
 from percept.memory.query.answers import SiteClock, quoted
 from percept.memory.query.checking.verdicts import CheckedClaim, ClaimStatus, checked_claim
-from percept.memory.query.parsing import NamedThing, SiteNames
+from percept.memory.query.names import NamedThing, SiteNames, matching_facts
 from percept.memory.query.statements import (
     NOT_DESCRIPTIVE,
     PLACING,
@@ -29,7 +29,6 @@ from percept.memory.query.statements import (
     predicate_words,
     stems_naming_predicate,
 )
-from percept.memory.query.visits import matching_facts
 from percept.memory.trust.confidence import Trust
 
 MIN_TRUST = 0.2
@@ -62,7 +61,7 @@ def check_against_facts(site: SiteNames, text: str, period: TimePeriod | None) -
     while (named := site.thing_in(words[offset:]))[0]:
         thing, start, end = named[0], offset + named[1], offset + named[2]
         rest = words[:start] + words[end:]
-        if not (thing.anything or thing.too_broad) and (
+        if not thing.anything and (
             found := _check_facts_of(site.memory, thing, rest, start, period, is_subject=not offset)
         ):
             return _with_negation(found, rest)

@@ -1,0 +1,198 @@
+"""Answers that count: whether, how many, the most at once, by hour or day, and comparisons."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime
+
+import numpy as np
+from msgspec.structs import replace
+
+from percept.common.times import local_datetime
+from percept.common.units import format_duration
+from percept.memory.query.answers import AnswerKind, QueryAnswer, sentences, unique, with_and
+from percept.memory.query.names import SiteNames
+from percept.memory.query.report import OccurrenceReport
+from percept.memory.query.sightings import picked
+from percept.memory.query.spans import FOREVER, Spans
+from percept.memory.query.time_answers import duration
+from percept.memory.query.typed import SiteQuery, SiteRelation, Wanted
+from percept.memory.query.windows import window_of
+
+_QUARTER = 900
+"""Every time zone's hours begin on a quarter of an hour."""
+_MAX_QUARTERS = 40_000
+
+
+def whether(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Answers yes or no where the bounds of the count settle it."""
+    if query.throughout:
+        return _throughout(names, query)
+    if query.nth:
+        return _whether_nth(names, query)
+    report = OccurrenceReport(names, query, query.unit)
+    most = query.at_most
+    least = query.at_least if query.at_least is not None else int(most is None)
+    highest = FOREVER if report.open else report.most
+    if report.least >= least and (most is None or highest <= most):
+        holds = True
+    elif highest < least or (most is not None and report.least > most):
+        holds = False
+    else:
+        return report.unknown(f"at least {report.counted()}" if report.least else None)
+    return _with_verdict(_counted(report), holds is not query.negated)
+
+
+def _with_verdict(found: QueryAnswer, yes: bool) -> QueryAnswer:
+    finding = AnswerKind.FOUND if yes else AnswerKind.NONE
+    return replace(found, finding=finding, answer=yes, text=f"{'Yes' if yes else 'No'}. {found.text}")
+
+
+def _throughout(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """It held all the time if its opposite never did."""
+    opposites = {SiteRelation.PRESENT: SiteRelation.ABSENT, SiteRelation.ABSENT: SiteRelation.PRESENT}
+    if query.relation in opposites:
+        opposite = query.but(relation=opposites[query.relation], throughout=False, negated=not query.negated)
+        return whether(names, opposite)
+    report = OccurrenceReport(names, query)
+    coverage, rows = report.found.coverage, report.found.rows
+    asked = report.found.window.possible & Spans.of([(coverage.since, coverage.until)])
+    lower, upper = (asked - Spans.covered(each["since"], each["until"]) for each in (report.sure, rows))
+    if report.open or bool(lower.longer_than(1)) != bool(upper.longer_than(1)):
+        return report.unknown()
+    return _with_verdict(_counted(report), bool(lower.longer_than(1)) is query.negated)
+
+
+def _whether_nth(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Picks the n-th of its whole days, and then tests that one against the time and the conditions."""
+    window = window_of(names.site, query)
+    plain = query.but(min_seconds=None, max_seconds=None, during=None, before=None, after=None)
+    if window.bounded:
+        since, until = (str(int(edge)) for edge in window.whole_days(names.site).possible.bounds)
+        plain = plain.but(period=None, since=since, until=until)
+    if not window.dated and query.nth < 0:
+        plain = plain.but(since=None, until=None)
+    chosen, all_ = OccurrenceReport(names, plain), OccurrenceReport(names, query.but(nth=0))
+    if not len(chosen.sure):
+        found = chosen.nothing()
+        return found if found.finding is AnswerKind.UNKNOWN else _with_verdict(found, query.negated)
+    row = chosen.sure[0]
+    same = (all_.found.rows["seq"] == row["seq"]) & (all_.found.rows["since"] == row["since"])
+    if (same & ~all_.found.rows["sure"]).any() or row["seq"] in all_.found.near["seq"]:
+        return all_.unknown()
+    text = f"it was {chosen.name(row)}, {chosen.times(row)}"
+    return _with_verdict(chosen.answer(AnswerKind.FOUND, text), bool(same.any()) is not query.negated)
+
+
+def how_many(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Answers with the count and a list. A count over blind time is what was seen, and says so."""
+    report = OccurrenceReport(names, query, query.unit)
+    if not report.least:
+        return report.nothing()
+    if report.most > report.least and query.want is Wanted.COUNT:
+        return report.unknown(f"it was from {report.least:,} to {report.most:,}", _seen(report))
+    return _counted(report)
+
+
+def _seen(report: OccurrenceReport) -> str:
+    return f"{report.counted()}: {report.listing(report.sure)}"
+
+
+def _counted(report: OccurrenceReport) -> QueryAnswer:
+    if not report.least:
+        return report.answer(AnswerKind.NONE, report.negative, cite=report.nothing_cites(), count=0)
+    exact, coverage = not report.open and report.most == report.least, report.found.coverage
+    days, text = (coverage.until - coverage.since) / 86400, _seen(report)
+    lasting = report.selection.relation is SiteRelation.BLIND
+    return report.answer(
+        AnswerKind.FOUND,
+        f"at least {text}" if not exact and text[0].isdigit() else text,
+        f"that is {report.least / days:.2g} a day" if report.unit == "times" and days > 7 else None,
+        *report.caveats(),
+        count=report.least if report.most == report.least else None,
+        exact=exact,
+        seconds=float(report.sure["seconds"].sum()) if lasting else None,
+        between=report.between(report.sure[-1]),
+    )
+
+
+def peak(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Answers how many were there at once, at the most."""
+    report = OccurrenceReport(names, query)
+    (least, at), (most, _) = report.peak(report.sure), report.peak(report.found.rows)
+    if not least:
+        return report.unknown("the detail was forgotten") if len(report.sure) else report.nothing()
+    if most > least or (report.found.rows["weight"] > least).any():
+        return report.unknown(f"at least {least} were there at once")
+    cited = picked(report.sure, (report.sure["since"] <= at) & (report.sure["until"] >= at))
+    cited["first"] = at
+    text = f"{'at least ' * report.open}{least} at once, first at {report.clock.at(at)}: {report.listing(cited)}"
+    figures = {"count": least, "exact": not report.open, "between": (at, at)}
+    return report.answer(AnswerKind.FOUND, text, *report.found.doubts, cite=cited, **figures)
+
+
+def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Counts by hour of the day or by day, and opens with the busiest or the quietest."""
+    report, hourly = OccurrenceReport(names, query), query.want is Wanted.BY_HOUR
+    if not report.least:
+        return report.nothing()
+
+    def start_of(quarter: float) -> datetime:
+        moment = local_datetime(quarter * _QUARTER, names.memory.tz)
+        return datetime(2000, 1, 1, moment.hour) if hourly else datetime(*moment.timetuple()[:3])
+
+    def named(start: datetime) -> str:
+        return f"{start:%H}:00\N{EN DASH}{start.hour + 1:02}:00" if hourly else f"{start:%a} {start.day} {start:%b}"
+
+    rows, coverage, counts = report.sure, report.found.coverage, Counter[datetime]()
+    spread = np.where(rows["weight"] > 1, rows["noticed"], rows["first"] if query.relation.lasts else rows["last"])
+    placed = picked(rows, spread - rows["first"] < (1 if hourly else 86400))
+    quarters, index = np.unique(placed["first"] // _QUARTER, return_inverse=True)
+    for quarter, count in zip(quarters.tolist(), np.bincount(index, placed["weight"]).tolist(), strict=True):
+        counts[start_of(quarter)] += int(count)
+    if quietest := query.expect == "fewer":
+        all_ = np.arange(coverage.since // _QUARTER, coverage.until / _QUARTER)[-_MAX_QUARTERS:]
+        asked = all_[report.found.window.possible.touches(all_ * _QUARTER, all_ * _QUARTER)]
+        counts.update(dict.fromkeys(map(start_of, asked.tolist()), 0))
+    ranked = sorted(counts.items(), key=lambda item: (item[1] if quietest else -item[1], item[0]))
+    unplaced, lead = report.most - counts.total(), abs(ranked[0][1] - ranked[1][1]) if len(ranked) > 1 else counts.total()
+    if not ranked or (unplaced and unplaced >= lead) or (quietest and report.open):
+        return report.unknown(f"{unplaced:,} can't be placed in time" if unplaced else None)
+    best = [named(start) for start, count in ranked if count == ranked[0][1]]
+    first = f"{with_and(best[:4])}{' and others' * (len(best) > 4)} {'was' if len(best) == 1 else 'were'}"
+    table = {f"{start:{'%H:00' if hourly else '%Y-%m-%d'}}": count for start, count in sorted(counts.items())}
+    return report.answer(
+        AnswerKind.FOUND,
+        f"{first} the {'quietest' if quietest else 'busiest'}, with {ranked[0][1]:,}",
+        f"in all, {report.counted()}: " + ", ".join(f"{named(at)} x{n}" for at, n in sorted(ranked[:12]) if n),
+        *report.caveats(),
+        count=ranked[0][1],
+        table=table,
+        exact=not report.open,
+    )
+
+
+def compare(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Compares two counts or durations. What is only a lower bound can show that its side has more."""
+    assert query.versus is not None
+    timed = query.want is Wanted.COMPARE_DURATION
+    want = Wanted.DURATION if timed else Wanted.COUNT
+    sides = [
+        (duration if timed else how_many)(names, query.but(**{**dict(selection), "want": want, "versus": None}))
+        for selection in (query, query.versus)
+    ]
+    facts, text = unique(sides[0].facts + sides[1].facts), " ".join(side.text for side in sides)
+    both = replace(sides[0], facts=facts, moments=sides[0].moments | sides[1].moments, between=None)
+    both = replace(both, count=None, seconds=None, exact=all(side.exact for side in sides))
+    one, other = ((side.seconds if timed else side.count) or 0 for side in sides)
+    unsettled = (not sides[0].exact and one <= other) or (not sides[1].exact and other <= one)
+    if unsettled or AnswerKind.UNKNOWN in (sides[0].finding, sides[1].finding) or not (both.exact or query.expect):
+        return replace(both, finding=AnswerKind.UNKNOWN, text=f"That isn't known. {text}")
+    apart = abs(one - other)
+    size = format_duration(apart) if timed else f"{apart:,}"
+    more, fewer = ("longer", "shorter") if timed else ("more", "fewer")
+    verdict = "the same" if one == other else f"{size} {more if one > other else fewer}"
+    both = replace(both, finding=AnswerKind.FOUND, text=f"{sentences(verdict)} {text}")
+    if query.expect is None:
+        return replace(both, seconds=apart) if timed else replace(both, count=int(apart))
+    return _with_verdict(both, {"more": one > other, "fewer": one < other, "equal": one == other}[query.expect])
