@@ -265,7 +265,7 @@ def find_period(text: str, now: float, tz: tzinfo) -> tuple[TimePeriod | None, s
     if not (days or part or clocks):
         return None, text
     for used in filter(None, (part, clocks)):
-        text = text.replace(used[0], " ", 1)
+        text = re.sub(rf"\b{re.escape(used[0])}", " ", text, count=1)
     reader = _PeriodReader(part and part[1], clocks, present, tz)
     if len(days) > 1 and days[0].lead not in ("between", "from") and days[-1].lead not in _UP_TO:
         each = [reader.period([day]) for day in days]

@@ -28,12 +28,17 @@ from percept.mcp.watch_tools import covered, with_coverage
 from percept.memory.conflicts import open_conflicts
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.predicates import normalise_predicate
-from percept.memory.query import answer, checking
+from percept.memory.query import SiteQuery, answer, answer_query, checking
 from percept.memory.search import coaching
 from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.search.search import search
 from percept.memory.trust.confidence import Trust
 from percept.store.state import State
+
+_SHORT_ANSWER = (
+    *("finding", "answer", "text", "reading", "count", "seconds", "between"),
+    *("exact", "table", "matches", "conflicts"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,33 @@ class ReadTools:
     def recall(
         self,
         question: Annotated[Text, Field(description="Such as 'when did the van leave?'")],
-        limit: Limit = 20,
+        limit: Limit = 5,
     ) -> Result:
         """Start here. Answers a plain question about the site, with the facts that the answer rests on and
-        how much of that time the cameras watched. Pass the coverage on whenever nothing was seen."""
+        how much of that time the cameras watched. Check `reading`, and pass the coverage on whenever nothing
+        was seen. If `finding` is `searched` or the reading is wrong, call query."""
         with Memory(self.state) as memory:
             found = answer(memory, question)
-            result = found.to_json() | facts_result(memory, question, found.facts, limit)
+            result = found.to_json() | facts_result(memory, question, found.facts[::-1], limit)
+        result["moments"] = {fact["id"]: at for fact in result["facts"] if (at := result["moments"].get(fact["id"]))}
         return result | with_coverage(found.coverage) if found.coverage else result
+
+    def query(self, query: SiteQuery, limit: Limit = 5) -> Result:
+        """Answers an exact question about what the cameras saw, without English. `finding` is found, none
+        (which has grounds) or unknown, and `exact` is false where there may have been more. The ids that it
+        cites go to the tools why and evidence."""
+        with Memory(self.state) as memory:
+            found = answer_query(memory, query)
+            facts = found.facts[-limit:]
+            log_read(memory, Caller.AGENT, query.model_dump_json(), facts)
+        document = found.to_json()
+        cites = [
+            {"fact": fact.id, "at": rfc3339(found.moments.get(fact.id, fact.since)), "ids": fact.citations[:3]}
+            for fact in facts
+        ]
+        result = {name: document[name] for name in _SHORT_ANSWER if document.get(name) not in (None, [], {})}
+        watched = {"watched": found.coverage.watched} if found.coverage else {}
+        return result | watched | {"cites": cites, "more": len(found.facts) + found.uncited > len(facts)}
 
     def search(
         self,

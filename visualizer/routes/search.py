@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
 from percept.common.limits import LONGEST_TEXT
+from percept.common.times import rfc3339
 from percept.memory.coverage import coverage
 from percept.memory.memory import FactFilter
-from percept.memory.query import AnswerKind, answer
+from percept.memory.query import AnswerKind, QueryAnswer, answer
 from percept.memory.search.read_log import Caller, log_lookup, log_read, with_filters
 from percept.memory.search.search import search
 from percept.memory.trust.confidence import Trust
@@ -22,7 +23,7 @@ router = APIRouter(prefix="/memory")
 
 MAX_HITS = 30
 _QUESTION = re.compile(
-    r"(who|what|when|where|which|why|how|did|does|do|is|are|was|were|has|have|can|should|any\w*)\b\S* ."
+    r"(who|what|when|where|which|why|how|did|does|do|is|are|was|were|has|have|had|whose|can|should|any\w*)\b\S* ."
     r"|.*\?$",
     re.IGNORECASE,
 )
@@ -43,7 +44,7 @@ def get_search(
         asked = answer(memory, q, within) if _QUESTION.match(q.strip()) else None
         # An answer that only searched the question's words ignores the filters, so it is left out.
         understood = asked if asked and asked.finding is not AnswerKind.SEARCHED else None
-        supporting = list(understood.facts[:MAX_HITS]) if understood else []
+        supporting = list(understood.facts[-MAX_HITS:]) if understood else []
         found = search(memory, q, within=within, meaning=meaning, limit=MAX_HITS + 1)
         hits = [hit.fact for hit in found[:MAX_HITS] if hit.fact not in supporting]
         scores = [] if supporting else [hit.score for hit in found[:MAX_HITS]]
@@ -59,14 +60,25 @@ def get_search(
                 "answer": understood
                 and {
                     "text": understood.text,
-                    "facts": describe_facts(viewed, memory, supporting, pictures=True),
+                    "reading": understood.reading,
+                    "facts": _with_moments(understood, describe_facts(viewed, memory, supporting, pictures=True)),
                 },
                 "not_understood": asked is not understood,
+                "suggestions": asked.suggestions if asked else (),
                 "hits": describe_facts(viewed, memory, hits, pictures=True),
                 "more": len(found) > MAX_HITS,
                 "coverage": covered and covered.to_json(),
             }
         )
+
+
+def _with_moments(found: QueryAnswer, facts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Adds to each fact the moment that the answer is about, and whether it is a likely match."""
+    likely = {match.fact for match in found.matches}
+    for fact in facts:
+        moment = found.moments.get(fact["id"])
+        fact |= {"moment": moment and rfc3339(moment), "likely": fact["id"] in likely}
+    return sorted(facts, key=lambda fact: not fact["likely"])
 
 
 @router.get("/facts/{fact_id}")

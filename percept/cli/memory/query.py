@@ -24,7 +24,7 @@ def ask(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Answer an everyday question from the facts, and cite them."""
+    """Answer an everyday question from the facts, or say that they can't tell."""
     from percept.memory.memory import FactFilter
     from percept.memory.query import answer
     from percept.memory.search.read_log import Caller, log_read, with_filters
@@ -38,6 +38,10 @@ def ask(
         say_json(found.to_json())
         return
     say(found.text)
+    if found.suggestions:
+        say("It could answer:\n" + "\n".join(f"  {each}" for each in found.suggestions))
+    else:
+        say(f"Read as: {found.reading}")
     for fact in found.facts:
         cited = f"  [{', '.join(fact.citations[:2])}]" if fact.citations else ""
         say(f"  {fact.id}  {' '.join(fact.statement.split())[:100]}{cited}")

@@ -174,25 +174,47 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
 
 def compare(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Compares two counts or durations. What is only a lower bound can show that its side has more."""
-    assert query.versus is not None
     timed = query.want is Wanted.COMPARE_DURATION
-    want = Wanted.DURATION if timed else Wanted.COUNT
-    sides = [
-        (duration if timed else how_many)(names, query.but(**{**dict(selection), "want": want, "versus": None}))
-        for selection in (query, query.versus)
-    ]
-    facts, text = unique(sides[0].facts + sides[1].facts), " ".join(side.text for side in sides)
-    both = replace(sides[0], facts=facts, moments=sides[0].moments | sides[1].moments, between=None)
-    both = replace(both, count=None, seconds=None, exact=all(side.exact for side in sides))
+    sides = [(duration if timed else how_many)(names, side) for side in _sides(query, Wanted.DURATION if timed else Wanted.COUNT)]
     one, other = ((side.seconds if timed else side.count) or 0 for side in sides)
     unsettled = (not sides[0].exact and one <= other) or (not sides[1].exact and other <= one)
-    if unsettled or AnswerKind.UNKNOWN in (sides[0].finding, sides[1].finding) or not (both.exact or query.expect):
-        return replace(both, finding=AnswerKind.UNKNOWN, text=f"That isn't known. {text}")
+    if unsettled or not (query.expect or all(side.exact for side in sides)):
+        return _compared(query, sides, None, "")
     apart = abs(one - other)
-    size = format_duration(apart) if timed else f"{apart:,}"
     more, fewer = ("longer", "shorter") if timed else ("more", "fewer")
-    verdict = "the same" if one == other else f"{size} {more if one > other else fewer}"
-    both = replace(both, finding=AnswerKind.FOUND, text=f"{sentences(verdict)} {text}")
+    size = format_duration(apart) if timed else f"{apart:,}"
+    found = _compared(query, sides, one - other, f"{size} {more if one > other else fewer}")
+    if found.finding is AnswerKind.UNKNOWN or query.expect:
+        return found
+    return replace(found, seconds=apart) if timed else replace(found, count=int(apart))
+
+
+def compare_times(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Compares the times of day of two events, each of which must have happened once, at a known time."""
+    sides = [how_many(names, side.but(unit="times")) for side in _sides(query, Wanted.COUNT)]
+    times = [side.between[0] for side in sides if side.count == 1 and side.between and len(set(side.between)) == 1]
+    if len(times) < 2:
+        return _compared(query, sides, None, "")
+    one, other = (60 * at.hour + at.minute for at in (local_datetime(each, names.memory.tz) for each in times))
+    words = f"{format_duration(60 * abs(one - other))} {'later' if one > other else 'earlier'}"
+    found = _compared(query, sides, one - other, words)
+    return replace(found, seconds=60.0 * abs(one - other))
+
+
+def _sides(query: SiteQuery, want: Wanted) -> list[SiteQuery]:
+    assert query.versus is not None
+    return [query.but(**{**dict(side), "want": want, "versus": None}) for side in (query, query.versus)]
+
+
+def _compared(query: SiteQuery, sides: list[QueryAnswer], excess: float | None, words: str) -> QueryAnswer:
+    """Joins the answers of both sides. `excess` is by how much the first is greater, if that is known."""
+    one, other = sides
+    text, moments = f"{one.text} {other.text}", one.moments | other.moments
+    both = QueryAnswer(AnswerKind.UNKNOWN, text, unique(one.facts + other.facts), one.coverage, moments=moments)
+    if excess is None or AnswerKind.UNKNOWN in (one.finding, other.finding):
+        return replace(both, text=f"That isn't known. {text}")
+    text = f"{sentences(words if excess else 'the same')} {text}"
+    both = replace(both, finding=AnswerKind.FOUND, text=text, exact=one.exact and other.exact)
     if query.expect is None:
-        return replace(both, seconds=apart) if timed else replace(both, count=int(apart))
-    return _with_verdict(both, {"more": one > other, "fewer": one < other, "equal": one == other}[query.expect])
+        return both
+    return _with_verdict(both, {"more": excess > 0, "fewer": excess < 0, "equal": not excess}[query.expect])

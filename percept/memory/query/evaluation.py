@@ -23,6 +23,7 @@ _ANSWERS: dict[Wanted, Callable[[SiteNames, SiteQuery], QueryAnswer]] = {
     Wanted.BY_DAY: count_answers.by_time,
     Wanted.COMPARE_COUNT: count_answers.compare,
     Wanted.COMPARE_DURATION: count_answers.compare,
+    Wanted.COMPARE_TIME: count_answers.compare_times,
     Wanted.WHEN: time_answers.when,
     Wanted.UNTIL: time_answers.when,
     Wanted.AGO: time_answers.when,

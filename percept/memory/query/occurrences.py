@@ -138,7 +138,7 @@ class _Search:
         for gaps in map(self.site.gaps, self.cameras):
             touched = [gap for gap in gaps if gap[0] <= since <= gap[1] or gap[0] <= until <= gap[1]]
             since, until = min([since, *(a for a, _ in touched)]), max([until, *(b for _, b in touched)])
-        return since - 2 * MISSING_AFTER, until + 2 * SLACK
+        return since - 2 * MISSING_AFTER, until + MISSING_AFTER
 
     def _apply_condition(self, name: str, other: Selection) -> None:
         """Narrows the window to the time during, before or after something else."""
@@ -238,7 +238,7 @@ class _Search:
         self.window, unable = window, len(self.doubts) > before and not len(self.near)
         known = picked(stays, stays["sure"] & (stays["weight"] == 1))
         others = joined([stays, self.near])
-        reach = self._record() if whole or not window.bounded else Spans.of([window.possible.bounds])
+        reach = self._record() if whole or not window.bounded else Spans.of([self._range])
         reach &= Spans.of([(-FOREVER, self.site.horizon(self.cameras))])
         gaps = (reach - Spans.covered(known["since"], known["until"])).longer_than(SHORTEST_ABSENCE)
         empty = window.sure - Spans.covered(others["since"], others["until"])
@@ -254,7 +254,8 @@ class _Search:
         rows["sure"] = (clear > 0) & (clear >= np.minimum(asked / 2, SHORTEST_ABSENCE)) & (not unable)
         if doubtful:
             self.doubts.append("some of what was there then may have been it")
-        return rows
+        briefest = (window.possible.ends - window.possible.starts).min(initial=FOREVER)
+        return picked(rows, asked >= min(SHORTEST_ABSENCE, briefest / 2))
 
     def blind(self) -> Rows:
         spans = Spans.of()

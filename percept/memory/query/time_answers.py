@@ -59,6 +59,8 @@ def when(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         if not between or between[0] != between[1]:
             return report.unknown(said)
         start = report.found.window.sure.bounds[0]
+        if query.want is Wanted.DELAY and start != report.found.window.possible.bounds[0]:
+            return report.unknown("there are several times that it could be counted from")
         seconds = clock.now - between[0] if query.want is Wanted.AGO else between[0] - start
         said = f"{format_duration(seconds)} {'ago' if query.want is Wanted.AGO else 'later'}: {said}"
     also = f"also{report.scope}: {report.listing(others)}" if len(others) and report.found.window.bounded else None

@@ -59,6 +59,7 @@ class Wanted(StrEnum):
     BY_DAY = "by_day"
     COMPARE_COUNT = "compare_count"
     COMPARE_DURATION = "compare_duration"
+    COMPARE_TIME = "compare_time"
     WHERE = "where"
     SUMMARY = "summary"
     TRUST = "trust"
@@ -144,7 +145,7 @@ class SiteQuery(Selection):
     negated: bool = Field(False, description="For whether: swaps yes and no.")
     versus: Selection | None = Field(None, description="The other side of a comparison.")
     expect: Literal["more", "fewer", "equal"] | None = Field(
-        None, description="Makes a comparison a yes or no. For by_hour and by_day, fewer puts the quietest first."
+        None, description="Makes a comparison a yes or no. For compare_time, more is later in the day. For by_hour and by_day, fewer puts the quietest first."
     )
     words: _Name | None = Field(None, description="The topic, for rules and about.")
 

@@ -40,6 +40,7 @@ _WANTED = {
     Wanted.COUNT: "how often",
     Wanted.COMPARE_COUNT: "how often",
     Wanted.COMPARE_DURATION: "how long",
+    Wanted.COMPARE_TIME: "at what time of day",
 }
 
 
@@ -148,7 +149,8 @@ def reading_of(names: SiteNames, query: SiteQuery) -> str:
         return plain[want]
     text = _described(names, query)
     if query.versus:
-        test = {None: "against", "equal": "the same as"}.get(query.expect, f"{query.expect} than")
+        more, fewer = {Wanted.COMPARE_TIME: ("later", "earlier"), Wanted.COMPARE_DURATION: ("longer", "shorter")}.get(want, ("more", "less"))
+        test = {None: "against", "equal": "the same as", "more": f"{more} than", "fewer": f"{fewer} than"}[query.expect]
         return f"{_WANTED[want]} {text}: {test} {_WANTED[want]} {_described(names, query.versus)}"
     if want is Wanted.COUNT and query.unit != "times" and query.relation not in ("fired", "blind", "absent"):
         kinds = " or ".join(plural(names.thing(name).name) for name in query.things) or "things"

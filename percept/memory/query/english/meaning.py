@@ -72,6 +72,11 @@ class _Clause:
             self.period = f"{self.period} at night".strip()
         self.throughout = "throughout" in said
         self._take_object()
+        if "together" in said and re.search(r"day and ", self.period) and "number" not in said:
+            del said["together"]  # "On Monday and Tuesday together" is a sum.
+        require(not ("there" in said and said.get("sense") == "absent"))
+        if main and "elided" in said and not said.keys() & {"thing", "event"}:
+            said.update({name: value for name, value in main.said.items() if name in _SUBJECT})
         if main and ("elided" in said and "event" not in said):
             said.update({name: main.said[name] for name in ("sense", "way", "parking") if name in main.said})
         if said.get("pronoun") == "yes":
@@ -132,6 +137,10 @@ class _Clause:
         elif "lingering" in said and not (self.want in ("duration", "longest") and self.one):
             holds = [goal.plan.hold for goal in self.site.goals if goal.plan.when is When.DWELLS and goal.plan.hold]
             fields["min_seconds"] = min(holds, default=LINGERING)
+        if "number" in said and "ever" in said and said.get("sense") in (None, "present") and said.get("unit") != "times":
+            said["together"] = "yes"
+        if "together" in said and said.get("sense") == "arrive":
+            said["sense"] = "present"
         if "together" in said and "number" in said:
             require(said.get("bound") in (None, "least", "above") and said.get("unit") != "times")
             fields["together"] = int(said.pop("number")) + (said.pop("bound", None) == "above")
@@ -152,6 +161,7 @@ class _Clause:
         elif sense in ("blind", "watching"):
             require(sense == "blind" and "thing" not in said and "spot" not in said and (said.keys() & {"event", "want"}))
             require("event" in said or self.want not in ("whether", "when", "count", "which", "ago"))
+        require("of_line" not in said or sense == "cross")
         if "spot" in said:
             require(sense in ("empty", "occupied", "absent", "arrive") and (sense != "absent" or "thing" in said))
             require(sense != "arrive" or "inflected" not in said)
@@ -172,8 +182,8 @@ class _Clause:
         """Yields the relation, and what it changes of the other fields."""
         said, sense = self.said, self._sense()
         if not self.things and sense not in ("fire", "blind", "watching", "empty", "occupied"):
-            require(said.keys() & {"busy", "event", "visit", "spot"})
-            self._assume_people()
+            require(said.keys() & {"busy", "event", "visit", "spot", "of_line"})
+            self._assume_people(sense)
         things: Fields = {"things": tuple(self.things)}
         if said.get("thing", "").startswith("visitor") and not said.keys() & {"zone", "camera"}:
             zones = {g.plan.zone for g in self.site.goals if g.plan.name.startswith("visitor") and g.plan.when is When.ENTERS}
@@ -183,7 +193,7 @@ class _Clause:
         if "home" in said and self.people:
             raise UnanswerableError("the cameras don't know who lives there. Ask whether anyone came or left")
         again = "same" in said or ("again" in said and sense in ("arrive", "enter", "default", "present"))
-        if again or (self.people and said.get("pronoun") == "any" and said.get("unit") == "times" and "number" in said and self.want == "whether" and (int(said["number"]) > 1 or said.get("bound") == "above")):
+        if again or (self.people and said.get("noun") != "many" and said.get("unit") == "times" and "number" in said and self.want == "whether" and (int(said["number"]) > 1 or said.get("bound") == "above")):
             require(sense in ("arrive", "enter", "return", "default", "present", "take", "put") or "same" in said)
             for name in ("number", "bound"):
                 said.pop(name, None)
@@ -195,11 +205,11 @@ class _Clause:
         require("at_line" not in said)
         yield from (things | each for each in self._in_view(sense))
 
-    def _assume_people(self) -> None:
+    def _assume_people(self, sense: str) -> None:
         """A visit, or how busy it was, is about people, if any have been seen at that place."""
         zone = self.said.get("zone")
         kinds = [kind for kind in self.site.sightings.kinds if kind.predicate == "visited" and kind.zone == zone]
-        self.people = any(kind.label == "person" for kind in kinds)
+        self.people = sense != "cross" and any(kind.label == "person" for kind in kinds)
         self.things = ["person"] if self.people else []
 
     def _at_a_door(self, sense: str) -> list[Fields] | None:
@@ -326,7 +336,7 @@ class _Clause:
             return [fields["period"]]
         lasts = relation in ("present", "absent", "inside", "blind")
         conditioned = said.keys() & {"during.", "before.", "after."}
-        present = "now" in said or (said.get("tense") == "present" and not said.keys() & {"ever", "usually", "nth", "event", "seconds"})
+        present = "now" in said or "bare_state" in said or (said.get("tense") == "present" and not said.keys() & {"ever", "usually", "nth", "event", "seconds"})
         if lasts and present and self.want in ("whether", "count", "which", "where") and not (self.throughout or conditioned):
             if period in ("", "today") or "now" in said:
                 require(period in ("", "today"))
@@ -345,7 +355,7 @@ class _Clause:
             # Coming home at seven is not being out at night.
             if self.want == "whether" and (self.throughout or (self.one and relation in ("absent", "moved"))):
                 return [f"{period} {_CORE_OF_NIGHT}"]
-            if self.want == "duration" and self.one:
+            if (self.want == "duration" and self.one) or relation == "moved":
                 return [period, f"{period} {_CORE_OF_NIGHT}"]
         return [period]
 
@@ -358,7 +368,7 @@ class _Question:
 
     def readings(self) -> Iterator[Fields]:
         said, want = self.said, self.want
-        require("inverted" not in said and not ("tag" in said and said.keys() & {"not", "none"}))
+        require(not ("tag" in said and said.keys() & {"not", "none"}))
         if want in ("where", "summary", "trust", "owner", "about", "rules"):
             yield from self._about_the_site()
             return
@@ -456,8 +466,8 @@ class _Question:
     def _compared(self, fields: Fields, other: Fields) -> Fields:
         said = self.said
         expect = said.get("expect")
-        require(expect != "as_many" and "flip" not in said)
-        want = "compare_duration" if "timed" in said else "compare_count"
+        require("flip" not in said)
+        want = "compare_duration" if "timed" in said else "compare_time" if "clock" in said else "compare_count"
         return fields | {"want": want, "versus": other, "expect": expect}
 
     def _wanted(self, main: _Clause, fields: Fields) -> Iterator[Fields]:
@@ -489,6 +499,7 @@ class _Question:
         said, want = self.said, self.want
         if want == "duration" and said.keys() & {"usually", "average"}:
             want = "median" if "usually" in said else "average"
+        require("whole_stay" not in said or fields["relation"] == "left")
         if "stay_time" in said and want == "duration":
             return fields | {"want": "when"}
         ended_by = fields.get("before")

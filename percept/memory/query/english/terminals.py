@@ -64,6 +64,8 @@ class SentenceTerminals:
             words = name.split()
             if STOP_WORDS.issuperset(words) or words[0] == "the" or name in ANY_THING or name in _PRONOUNS:
                 continue
+            if words[0].endswith("'s") and words[0].removesuffix("'s") in TIME_WORDS | {"shop", "store"}:
+                continue
             if not (thing := self._names.lookup(name)) or self._is_place(name):
                 continue
             if thing.labels or thing.perhaps or len(thing.keys) > 1 or not set(words) <= set(self._known):

@@ -47,11 +47,13 @@ function citations(fact, panel) {
     h(".screen", evidenceView(await get(`memory/pictures/${handle}`), { goal: fact.subject, camera: fact.camera, subject: fact.subject }));
   const other = (id) => async () => factList([await get(`memory/facts/${id}`)]);
   const words = fact.citations.filter((each) => !/^(inc|ev|fact|ep|stay)_\w+$/.test(each));
+  const timeline = (at, text) => h("a", { href: link(["timeline"], { camera: fact.camera, at }) }, text);
   return [
+    fact.camera && fact.moment && timeline(fact.moment, `See ${clock(epochOf(fact.moment))}`),
     cited("inc").map((id, index, all) => h("a", { href: link(["incidents", id]) }, numbered("Incident", all, index))),
     cited("ev").map((handle, index, all) => panelToggle(numbered("Picture", all, index), panel, picture(handle))),
     cited("fact").map((id, index, all) => panelToggle(numbered("Cited fact", all, index), panel, other(id))),
-    fact.camera && cited("(ep|stay)").length > 0 && h("a", { href: link(["timeline"], { camera: fact.camera, at: fact.since }) }, "Timeline"),
+    fact.camera && !fact.moment && cited("(ep|stay)").length > 0 && timeline(fact.since, "Timeline"),
     words.map((text) => h("q.soft", text)),
   ];
 }
@@ -73,6 +75,7 @@ export function factView(fact, ...more) {
   return h(".fact", { class: fact.status === "standing" ? null : "past" },
     h(".stack.snug",
       h(".row", statement(fact),
+        fact.likely && h("span.badge.fired", "Likely match"),
         fact.unusual && h("span.badge.fired", fact.unusual),
         fact.status !== "standing" && h("span.badge", { class: TONES[fact.status] }, codeAsWords(fact.status)),
         fact.committed_by && fact.status === "standing" && h("span.badge.good", "A person's word")),

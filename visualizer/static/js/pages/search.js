@@ -9,7 +9,9 @@ import { h, percent } from "../dom.js";
 import { counted, dateTime, epochOf } from "../format.js";
 import { link, saveQuery } from "../router.js";
 
-const EXAMPLES = ["Did anyone come today?", "When did the car leave?", "Who came yesterday?"];
+const EXAMPLES = ["Did anyone come today?", "When did the car leave?", "How many people came yesterday?", "Were there any alarms last night?", "What happened today?"];
+
+const questionLinks = (questions) => h(".row.examples", questions.map((q) => h("a.button", { href: link(["memory"], { q }) }, q)));
 
 function coverageView({ since, until, watched, blind, text }, answer) {
   const [first, last] = [epochOf(since), epochOf(until)];
@@ -29,14 +31,15 @@ function coverageView({ since, until, watched, blind, text }, answer) {
 
 const NOT_UNDERSTOOD = "That question was not understood, so its words were searched for.";
 
-function results({ answer, not_understood, hits, more, coverage }) {
+function results({ answer, not_understood, suggestions, hits, more, coverage }) {
+  const nearest = suggestions.length > 0 && [h("p.soft", "These would be understood:"), questionLinks(suggestions)];
   const covered = coverage && coverageView(coverage, answer);
   if (!answer && !hits.length) {
-    return h("section.card.padded.stack.tight", h("h2", "Nothing matches"), h("p.soft", not_understood && `${NOT_UNDERSTOOD} `, "Try other words, or widen the filters."), covered);
+    return h("section.card.padded.stack.tight", h("h2", "Nothing matches"), h("p.soft", not_understood && `${NOT_UNDERSTOOD} `, "Try other words, or widen the filters."), nearest, covered);
   }
   return [
-    not_understood && h("p.notice", NOT_UNDERSTOOD),
-    answer && h("section.card.padded.stack.tight", h("p.answer", { role: "status" }, answer.text), covered),
+    not_understood && h(".stack.tight", h("p.notice", NOT_UNDERSTOOD), nearest),
+    answer && h("section.card.padded.stack.tight", h("p.answer", { role: "status" }, answer.text), h("p.soft.small.reading", `Read as: ${answer.reading}`), covered),
     answer?.facts.length > 0 && section("The answer rests on", factList(answer.facts)),
     hits.length > 0 && section(answer ? "Other facts with these words" : more ? `The best ${hits.length} matches` : counted(hits.length, "match", "matches"), factList(hits)),
   ];
@@ -52,7 +55,7 @@ export async function searchPage({ query, overview, signal, tabs }) {
   function start() {
     if (!overview.cameras.length) return nothingWatched("Nothing seen yet");
     return empty("Ask about the site", "The memory holds who came, what stands where, and what people have told it.",
-      h(".row.examples", EXAMPLES.map((q) => h("a.button", { href: link(["memory"], { q }) }, q))));
+      questionLinks(EXAMPLES));
   }
 
   function change(filters) {
