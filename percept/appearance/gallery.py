@@ -25,7 +25,7 @@ RECENT = 1000
 """How many of the latest sightings a new one is compared with. Claimed ones are compared at any age."""
 SHORTLIST = 6
 """Of those, how many are compared view by view."""
-LINK = 0.7
+LINK = 0.8
 """The confidence from which a sighting takes an earlier one's appearance."""
 _FEWEST_RIVALS, _MOST_RIVALS = metric.CLAIM_RIVALS, 100
 _UNTRUSTED = 0.9
@@ -188,9 +188,14 @@ def _scores(sightings: Sightings, own: Sighting, known: Sequence[_Known]) -> dic
         rows: dict[str, list[int]] = defaultdict(list)
         for row, each in enumerate(known):
             rows[each.sighting.camera].append(row)
-        here = np.vstack((means[rows.pop(own.camera, [])], mean))
+
+        def people(of_camera: Sequence[int]) -> Vector:
+            return means[list({known[row].sighting.appearance: row for row in of_camera}.values())]
+
+        here = np.vstack((people(rows.pop(own.camera, [])), mean))
         for theirs in rows.values():
-            for row, score in zip(theirs, metric.scores_across(here, means[theirs]), strict=True):
+            across = metric.scores_across(mean, means[theirs], here, people(theirs))
+            for row, score in zip(theirs, across, strict=True):
                 number = known[row].sighting.number
                 scores[number] = max(score, scores.get(number, score))
     return scores
@@ -201,8 +206,11 @@ def _best_appearance(
 ) -> tuple[int | None, float]:
     """Returns the earlier appearance that the sighting has, if any, and the confidence of that."""
     best: dict[int, float] = {}
+    seen_here = {each.appearance for each in recent if each.camera == own.camera}
     for each in recent:
-        if each.number in scores and each.appearance < (own.number or math.inf):
+        # A camera's own sightings of an appearance say more than another's.
+        decides = each.camera == own.camera or each.appearance not in seen_here
+        if decides and each.number in scores and each.appearance < (own.number or math.inf):
             best[each.appearance] = max(best.get(each.appearance, -math.inf), scores[each.number])
     if best:
         link = max(best, key=best.__getitem__)
