@@ -1,6 +1,7 @@
 """Times the memory's reads, searches and writes at 100,000 facts, and exits with 1 if it misses a target.
 
 Run: python benchmarks/memory.py [FACTS]
+With --questions it times questions at 100,000 visits instead.
 """
 
 from __future__ import annotations
@@ -12,16 +13,21 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import islice
 
 from percept.common.ids import derive_id
+from percept.core.records import FramesTaken
 from percept.memory.facts import Claim, FactSource
 from percept.memory.memory import NO_FILTER, FactFilter, Memory
 from percept.memory.predicates import DAY
+from percept.memory.query import answer
 from percept.memory.search.read_log import Caller, log_read
 from percept.memory.search.search import search
 from percept.memory.writes import write_all
+from percept.store.history import CameraStatus
+from percept.store.ledger import Batch, Ledger
 from percept.store.state import State
 
 FACTS, BATCH, REPEATS = 100_000, 1000, 100
@@ -30,6 +36,29 @@ START, APART = 1_772_352_000.0, 180.0
 ZONES = {"front": ["porch", "porch", "path"], "yard": ["drive", "bins"], "shed": ["door"]}
 LABELS = ["person"] * 6 + ["car", "car", "truck", "dog"]
 NOTES = ["the gate sticks after rain", "parcels go behind the porch bench", "the spare key is in the shed"]
+VISITS, FACTS_A_VISIT, QUESTION_MS = 100_000, 2.56, 500.0
+QUESTIONS = """Who ever came?
+Did anyone come yesterday?
+How many people have come to the porch?
+How many different people came?
+When did the truck last leave?
+Has the dog come back?
+Did anyone come twice?
+How long was the porch empty in total?
+What was the longest stay on the porch?
+What was the busiest hour?
+Were two people ever on the porch at the same time?
+Did anyone come while a car was in the drive?
+How many people walked past?
+Was anything left behind?
+Did more people come than cars?
+How many alarms were there?
+What happened?
+Where is the car?
+Whose is the truck?
+When was person-500 last seen?
+Is the person friendly?
+Did our car come yesterday?"""
 
 
 def site(chance: random.Random) -> Iterator[Claim]:
@@ -51,7 +80,8 @@ def site(chance: random.Random) -> Iterator[Claim]:
             until=now + chance.uniform(5, 90),
             camera=camera,
             note=label,
-            details={"label": label, "appearance": None, "run": "run_1", "stay": derive_id("stay", now)},
+            details={"label": label, "appearance": None, "run": "run_1", "stay": derive_id("stay", now)}
+            | {"open": False, "ending": "left"},
         )
         yield seen("visited", camera)
         yield seen("visited", zone, zone=zone)
@@ -115,7 +145,34 @@ def measure(memory: Memory) -> list[bool]:
     ]
 
 
+def time_questions(memory: Memory) -> bool:
+    """Times each question, with its parsing and wording, as the best of three."""
+    if not memory.rows("SELECT 1 FROM facts LIMIT 1"):
+        fill(memory, int(VISITS * FACTS_A_VISIT))
+    ((now,),) = memory.rows("SELECT max(until) FROM facts WHERE source = 'camera'")
+    with closing(Ledger(memory.state.database)) as ledger:
+        for camera, zones in ZONES.items():
+            status = CameraStatus(
+                camera, "", "", True, True, "run_1", now, 0.0, now, (), zones=tuple(set(zones))
+            )
+            ledger.commit([Batch(status, (), [FramesTaken(START), FramesTaken(now)])])
+    ((visits,),) = memory.rows("SELECT count(*) FROM facts WHERE predicate = 'visited' AND zone IS NULL")
+    memory.clock, slowest = lambda: now, 0.0
+    print(f"milliseconds of CPU at {visits:,} visits (target {QUESTION_MS:.0f})")
+    for question in QUESTIONS.splitlines():
+        times = []
+        for _ in range(3):
+            began, found = time.process_time(), answer(memory, question)
+            times.append((time.process_time() - began) * 1000)
+        slowest = max(slowest, min(times))
+        print(f"{min(times):5.0f}  {found.finding:9}{question}")
+    return slowest < QUESTION_MS
+
+
 def main() -> int:
+    if "--questions" in sys.argv:
+        with tempfile.TemporaryDirectory() as folder, Memory(State.at(folder)) as memory:
+            return 0 if time_questions(memory) else 1
     facts = int(sys.argv[1]) if len(sys.argv) > 1 else FACTS
     with tempfile.TemporaryDirectory() as folder, Memory(State.at(folder)) as memory:
         rate = fill(memory, facts)

@@ -103,7 +103,9 @@ def unpack(trace: Trace, state: State) -> tuple[TraceMedia, dict[str, CameraPlan
                     media.add(entry)
                     continue
                 segments.add(entry)
-                batches.append(cameras.setdefault(entry.camera, _PlayedCamera()).play(player, entry, timezone))
+                batches.append(
+                    cameras.setdefault(entry.camera, _PlayedCamera()).play(player, entry, timezone)
+                )
                 media.cited.update(
                     h for r in entry.records if isinstance(r, Fired) for h in r.incident.evidence
                 )

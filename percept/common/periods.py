@@ -287,7 +287,9 @@ def find_period(text: str, now: float, tz: tzinfo) -> tuple[TimePeriod | None, s
             "after": (end, max(end, (midnight + DAY).timestamp()) if within_day else now + ONWARD),
             "before": (midnight.timestamp(), start),
         }
-        return TimePeriod((edges[lead[1]],), f"{lead[1]} {period.words if days else part[1]}"), _without(text, lead)
+        return TimePeriod((edges[lead[1]],), f"{lead[1]} {period.words if days else part[1]}"), _without(
+            text, lead
+        )
     return period, text
 
 

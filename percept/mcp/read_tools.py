@@ -58,7 +58,9 @@ class ReadTools:
         with Memory(self.state) as memory:
             found = answer(memory, question)
             result = found.to_json() | facts_result(memory, question, found.facts[::-1], limit)
-        result["moments"] = {fact["id"]: at for fact in result["facts"] if (at := result["moments"].get(fact["id"]))}
+        result["moments"] = {
+            fact["id"]: at for fact in result["facts"] if (at := result["moments"].get(fact["id"]))
+        }
         return result | with_coverage(found.coverage) if found.coverage else result
 
     def query(self, query: SiteQuery, limit: Limit = 5) -> Result:
@@ -71,7 +73,11 @@ class ReadTools:
             log_read(memory, Caller.AGENT, query.model_dump_json(), facts)
         document = found.to_json()
         cites = [
-            {"fact": fact.id, "at": rfc3339(found.moments.get(fact.id, fact.since)), "ids": fact.citations[:3]}
+            {
+                "fact": fact.id,
+                "at": rfc3339(found.moments.get(fact.id, fact.since)),
+                "ids": fact.citations[:3],
+            }
             for fact in facts
         ]
         result = {name: document[name] for name in _SHORT_ANSWER if document.get(name) not in (None, [], {})}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import Any
 
@@ -98,14 +98,12 @@ def coverage(
         spans = {name: history.watched(name, since, until) for name in names}
         if since is None:
             since = min((each[0][0] for each in spans.values() if each), default=until)
-        causes, kept = history.blind(since, until), kept_shares(history, since, until)
-        intervals = {name: history.sparse_interval(name, since, until) for name in names}
+        causes, frames = history.blind(since, until), frame_shares(history, names, since, until)
     shares, blind = {}, []
     for name in names:
         gaps = list(_gaps(spans[name], since, until))
         unseen = sum(end - start for start, end in gaps)
-        kept_share = kept.get(name, 1.0) * watched_share(intervals[name])
-        share = (1 - unseen / (until - since)) * kept_share if until > since else 0.0
+        share = (1 - unseen / (until - since)) * frames[name][0] if until > since else 0.0
         shares[name] = round(max(share, 0.0), 6)
         blind += [
             BlindInterval(name, start, end, cause_of(causes, name, start, end))
@@ -114,7 +112,7 @@ def coverage(
         ]
     watched = round(sum(shares.values()) / len(shares), 6) if shares else 0.0
     blind.sort(key=lambda gap: gap.since)
-    sparse = max(filter(None, intervals.values()), default=None)
+    sparse = max(filter(None, (apart for _, apart in frames.values())), default=None)
     return Coverage(
         since, until, watched, shares, tuple(blind), tz or latest_timezone(known), sparse, unknown
     )
@@ -146,7 +144,18 @@ def cause_of(intervals: Sequence[BlindInterval], camera: str, since: float, unti
     return cause if longest > 0 else "not_watching"
 
 
-def kept_shares(history: History, since: float, until: float) -> dict[str, float]:
+def frame_shares(
+    history: History, cameras: Iterable[str], since: float, until: float
+) -> dict[str, tuple[float, float | None]]:
+    """Returns the share of each camera's watching that its frames cover, and their interval if they are rare."""
+    kept, intervals = (
+        _kept_shares(history, since, until),
+        {name: history.sparse_interval(name, since, until) for name in cameras},
+    )
+    return {name: (kept.get(name, 1.0) * watched_share(apart), apart) for name, apart in intervals.items()}
+
+
+def _kept_shares(history: History, since: float, until: float) -> dict[str, float]:
     """Returns the share of each camera's frames that was not dropped.
 
     Frozen and covered frames are left out, since they count as blind time.

@@ -61,7 +61,9 @@ def get_search(
                 and {
                     "text": understood.text,
                     "reading": understood.reading,
-                    "facts": _with_moments(understood, describe_facts(viewed, memory, supporting, pictures=True)),
+                    "facts": _with_moments(
+                        understood, describe_facts(viewed, memory, supporting, pictures=True)
+                    ),
                 },
                 "not_understood": asked is not understood,
                 "suggestions": asked.suggestions if asked else (),

@@ -25,13 +25,17 @@ from percept.cli.memory import (
 )
 
 _NEGATIVE = re.compile(r"-\d+(?:[.,]\d+)?$")
-_GROUPS = {
-    "Ask": (query, search, lookups),
-    "Write": (writes, vocabulary),
-    "Ingest": (ingest,),
-    "Trust": (trust, bundles, guard),
-    "Upkeep": (maintenance, consolidation, dumps),
+_MODULES = query, search, lookups, writes, vocabulary, ingest, trust, bundles, guard, maintenance
+_COMMANDS = {
+    name: each for module in (*_MODULES, consolidation, dumps) for name, each in module.COMMANDS.items()
 }
+_GROUPS = {
+    "Everyday": "ask search facts assert mark",
+    "Look further": "history neighbours coverage beliefs explain",
+    "Teach and correct": "retract resolve alias rules notes lessons audit forget",
+    "For agents": "check coach outcome guard bundle bundles calibration",
+}
+_REST = "Upkeep"
 
 
 class _Command(TyperCommand):
@@ -49,8 +53,9 @@ class _Group(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
-        for title, modules in _GROUPS.items():
-            names = [name for module in modules for name in module.COMMANDS]
+        groups = {title: names.split() for title, names in _GROUPS.items()}
+        groups[_REST] = [name for name in self.commands if name not in chain(*groups.values())]
+        for title, names in groups.items():
             with formatter.section(title):
                 formatter.write_dl([(name.ljust(width), self.commands[name].help or "") for name in names])
 
@@ -59,9 +64,8 @@ def _make_group() -> typer.Typer:
     group = typer.Typer(
         cls=_Group, help="Question what is known of the site, and add to it.", no_args_is_help=True
     )
-    for module in chain(*_GROUPS.values()):
-        for name, command in module.COMMANDS.items():
-            group.command(name, cls=_Command)(command)
+    for name, command in _COMMANDS.items():
+        group.command(name, cls=_Command)(command)
     return group
 
 

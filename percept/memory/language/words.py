@@ -61,8 +61,11 @@ DETECTOR_LABELS = word_set(
 )
 """The labels that are understood even where no camera has reported them."""
 LABELS_FOR_WORD = _labels_by_word(
-    ("anyone anybody someone somebody nobody people visitor guest caller pedestrian human"
-     " customer shopper client patron individual folks", "person"),
+    (
+        "anyone anybody someone somebody nobody people visitor guest caller pedestrian human"
+        " customer shopper client patron individual folks",
+        "person",
+    ),
     ("vehicle traffic", " ".join(GROUPS["vehicle"])),
     ("animal pet", " ".join(GROUPS["animal"])),
     ("lorry pickup", "truck"),
@@ -79,8 +82,11 @@ LABELS_FOR_WORD = _labels_by_word(
 NEAREST_LABELS = _labels_by_word(
     ("van minivan", "truck car"),
     ("taxi suv", "car"),
-    ("man woman child kid boy girl lady guy stranger intruder burglar thief neighbour neighbor"
-     " postman postie mailman courier driver employee", "person"),
+    (
+        "man woman child kid boy girl lady guy stranger intruder burglar thief neighbour neighbor"
+        " postman postie mailman courier driver employee",
+        "person",
+    ),
 )
 """Words that are more specific than any label. Each is answered with its first label that was ever seen."""
 ANY_THING = word_set("anything something nothing thing things object objects movement motion activity")

@@ -126,7 +126,9 @@ def peak(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         return report.unknown(f"at least {least} were there at once")
     cited = picked(report.sure, (report.sure["since"] <= at) & (report.sure["until"] >= at))
     cited["first"] = at
-    text = f"{'at least ' * report.open}{least} at once, first at {report.clock.at(at)}: {report.listing(cited)}"
+    text = (
+        f"{'at least ' * report.open}{least} at once, first at {report.clock.at(at)}: {report.listing(cited)}"
+    )
     figures = {"count": least, "exact": not report.open, "between": (at, at)}
     return report.answer(AnswerKind.FOUND, text, *report.found.doubts, cite=cited, **figures)
 
@@ -142,10 +144,16 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         return datetime(2000, 1, 1, moment.hour) if hourly else datetime(*moment.timetuple()[:3])
 
     def named(start: datetime) -> str:
-        return f"{start:%H}:00\N{EN DASH}{start.hour + 1:02}:00" if hourly else f"{start:%a} {start.day} {start:%b}"
+        return (
+            f"{start:%H}:00\N{EN DASH}{start.hour + 1:02}:00"
+            if hourly
+            else f"{start:%a} {start.day} {start:%b}"
+        )
 
     rows, coverage, counts = report.sure, report.found.coverage, Counter[datetime]()
-    spread = np.where(rows["weight"] > 1, rows["noticed"], rows["first"] if query.relation.lasts else rows["last"])
+    spread = np.where(
+        rows["weight"] > 1, rows["noticed"], rows["first"] if query.relation.lasts else rows["last"]
+    )
     placed = picked(rows, spread - rows["first"] < (1 if hourly else 86400))
     quarters, index = np.unique(placed["first"] // _QUARTER, return_inverse=True)
     for quarter, count in zip(quarters.tolist(), np.bincount(index, placed["weight"]).tolist(), strict=True):
@@ -155,7 +163,10 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         asked = all_[report.found.window.possible.touches(all_ * _QUARTER, all_ * _QUARTER)]
         counts.update(dict.fromkeys(map(start_of, asked.tolist()), 0))
     ranked = sorted(counts.items(), key=lambda item: (item[1] if quietest else -item[1], item[0]))
-    unplaced, lead = report.most - counts.total(), abs(ranked[0][1] - ranked[1][1]) if len(ranked) > 1 else counts.total()
+    unplaced, lead = (
+        report.most - counts.total(),
+        abs(ranked[0][1] - ranked[1][1]) if len(ranked) > 1 else counts.total(),
+    )
     if not ranked or (unplaced and unplaced >= lead) or (quietest and report.open):
         return report.unknown(f"{unplaced:,} can't be placed in time" if unplaced else None)
     best = [named(start) for start, count in ranked if count == ranked[0][1]]
@@ -164,7 +175,8 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     return report.answer(
         AnswerKind.FOUND,
         f"{first} the {'quietest' if quietest else 'busiest'}, with {ranked[0][1]:,}",
-        f"in all, {report.counted()}: " + ", ".join(f"{named(at)} x{n}" for at, n in sorted(ranked[:12]) if n),
+        f"in all, {report.counted()}: "
+        + ", ".join(f"{named(at)} x{n}" for at, n in sorted(ranked[:12]) if n),
         *report.caveats(),
         count=ranked[0][1],
         table=table,
@@ -175,7 +187,10 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
 def compare(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Compares two counts or durations. What is only a lower bound can show that its side has more."""
     timed = query.want is Wanted.COMPARE_DURATION
-    sides = [(duration if timed else how_many)(names, side) for side in _sides(query, Wanted.DURATION if timed else Wanted.COUNT)]
+    sides = [
+        (duration if timed else how_many)(names, side)
+        for side in _sides(query, Wanted.DURATION if timed else Wanted.COUNT)
+    ]
     one, other = ((side.seconds if timed else side.count) or 0 for side in sides)
     unsettled = (not sides[0].exact and one <= other) or (not sides[1].exact and other <= one)
     if unsettled or not (query.expect or all(side.exact for side in sides)):
@@ -192,10 +207,14 @@ def compare(names: SiteNames, query: SiteQuery) -> QueryAnswer:
 def compare_times(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Compares the times of day of two events, each of which must have happened once, at a known time."""
     sides = [how_many(names, side.but(unit="times")) for side in _sides(query, Wanted.COUNT)]
-    times = [side.between[0] for side in sides if side.count == 1 and side.between and len(set(side.between)) == 1]
+    times = [
+        side.between[0] for side in sides if side.count == 1 and side.between and len(set(side.between)) == 1
+    ]
     if len(times) < 2:
         return _compared(query, sides, None, "")
-    one, other = (60 * at.hour + at.minute for at in (local_datetime(each, names.memory.tz) for each in times))
+    one, other = (
+        60 * at.hour + at.minute for at in (local_datetime(each, names.memory.tz) for each in times)
+    )
     words = f"{format_duration(60 * abs(one - other))} {'later' if one > other else 'earlier'}"
     found = _compared(query, sides, one - other, words)
     return replace(found, seconds=60.0 * abs(one - other))
@@ -210,7 +229,9 @@ def _compared(query: SiteQuery, sides: list[QueryAnswer], excess: float | None, 
     """Joins the answers of both sides. `excess` is by how much the first is greater, if that is known."""
     one, other = sides
     text, moments = f"{one.text} {other.text}", one.moments | other.moments
-    both = QueryAnswer(AnswerKind.UNKNOWN, text, unique(one.facts + other.facts), one.coverage, moments=moments)
+    both = QueryAnswer(
+        AnswerKind.UNKNOWN, text, unique(one.facts + other.facts), one.coverage, moments=moments
+    )
     if excess is None or AnswerKind.UNKNOWN in (one.finding, other.finding):
         return replace(both, text=f"That isn't known. {text}")
     text = f"{sentences(words if excess else 'the same')} {text}"

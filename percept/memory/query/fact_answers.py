@@ -13,10 +13,10 @@ from percept.memory.query.answers import (
     sentences,
 )
 from percept.memory.query.names import NamedThing, SiteNames, matching_facts
+from percept.memory.query.selecting.stays import StayFinder
 from percept.memory.query.sightings import picked
 from percept.memory.query.spans import ALL_TIME
 from percept.memory.query.statements import NOT_DESCRIPTIVE, are_alternatives, content_stems, predicate_words
-from percept.memory.query.stays import StayFinder
 from percept.memory.query.typed import SiteQuery
 from percept.memory.query.windows import window_of
 from percept.memory.search.coaching import coach

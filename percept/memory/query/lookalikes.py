@@ -9,7 +9,7 @@ from percept.common.errors import PerceptError
 from percept.memory.facts import Fact
 from percept.memory.query.answers import MAX_LISTED, LikelyMatch
 from percept.memory.query.names import SiteNames
-from percept.memory.query.occurrences import Occurrences
+from percept.memory.query.selecting.occurrences import Occurrences
 from percept.memory.query.typed import SiteRelation
 
 MAX_COMPARED = 200
@@ -27,7 +27,9 @@ def likely_matches(names: SiteNames, found: Occurrences) -> tuple[tuple[LikelyMa
     facts = sightings.facts(found.unsure[-MAX_COMPARED:])
     if selection.looks_like:
         what = found.things[0].name if found.things else "thing"
-        is_phrase = " " in selection.looks_like and selection.looks_like.split()[0].endswith(("ing", "in", "with"))
+        is_phrase = " " in selection.looks_like and selection.looks_like.split()[0].endswith(
+            ("ing", "in", "with")
+        )
         description = f"a {what} {selection.looks_like}" if is_phrase else f"a {selection.looks_like} {what}"
         return _by_description(names, description, list(facts.values()))
     alike = set(found.alike)
@@ -58,7 +60,9 @@ def _by_description(
             return (), f'to search their pictures, which downloads a model once: percept find "{description}"'
         from percept.find import search
 
-        found = search.likely_matches(names.memory.state, description, by_incident, limit=MAX_LISTED, wait=WAIT)
+        found = search.likely_matches(
+            names.memory.state, description, by_incident, limit=MAX_LISTED, wait=WAIT
+        )
     except PerceptError as error:
         return (), f"their pictures can't be searched: {error}"
     matches = tuple(
@@ -66,7 +70,9 @@ def _by_description(
         for match in found.matches
         for fact in [by_incident[match.incident.id]]
     )
-    said = f"likely matches: {_subjects(matches)}." if matches else "no picture fits well, which proves nothing."
+    said = (
+        f"likely matches: {_subjects(matches)}." if matches else "no picture fits well, which proves nothing."
+    )
     return matches, " ".join([said, *found.caveats()])
 
 

@@ -112,7 +112,9 @@ class SiteNames:
         if name in ANY_THING:
             return EVERYTHING
         if name in ("item", "items"):
-            return NamedThing("item", tuple(sorted(filter(is_portable, self.labels - {"object"}))) or ("item",))
+            return NamedThing(
+                "item", tuple(sorted(filter(is_portable, self.labels - {"object"}))) or ("item",)
+            )
         keys = self.subject_keys(name)
         if len(keys) < 2 and (kind := self._kind_called(name)):
             return kind

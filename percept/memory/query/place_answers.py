@@ -9,10 +9,10 @@ from percept.memory.memory import FactFilter
 from percept.memory.query.answers import MAX_LISTED, AnswerKind, QueryAnswer, SiteClock, listed, sentences
 from percept.memory.query.names import SiteNames, matching_facts
 from percept.memory.query.report import OccurrenceReport
+from percept.memory.query.selecting.stays import StayFinder
 from percept.memory.query.sightings import picked
 from percept.memory.query.site import CURRENT_FOR
 from percept.memory.query.statements import is_about_place
-from percept.memory.query.stays import StayFinder
 from percept.memory.query.typed import SiteQuery, SiteRelation
 
 
@@ -24,7 +24,9 @@ def where(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     clock, window = report.clock, report.found.window
     places = _places(names, report)
     if window.bounded:
-        stays = [f"{fact.subject} was {_place_words(fact)}, {_duration_words(fact, clock)}" for fact in places]
+        stays = [
+            f"{fact.subject} was {_place_words(fact)}, {_duration_words(fact, clock)}" for fact in places
+        ]
         if stays:
             return QueryAnswer(AnswerKind.FOUND, sentences(listed(stays, "; ")), tuple(places))
     elif standing := [fact for fact in places if fact.status is FactStatus.STANDING]:
@@ -33,8 +35,13 @@ def where(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     visit = report.sure[report.sure["until"].argsort()[-1:]]
     last = max(places, key=lambda fact: fact.until or fact.since, default=None)
     if len(visit) and (not last or visit["until"][0] >= (last.until or last.since)):
-        (fact,), (since, until) = names.site.sightings.facts(visit).values(), visit[["since", "until"]][0].tolist()
-        rest = "WHERE subject_key = lower(?) AND predicate = 'visited' AND camera = ? AND since BETWEEN ? AND ?"
+        (fact,), (since, until) = (
+            names.site.sightings.facts(visit).values(),
+            visit[["since", "until"]][0].tolist(),
+        )
+        rest = (
+            "WHERE subject_key = lower(?) AND predicate = 'visited' AND camera = ? AND since BETWEEN ? AND ?"
+        )
         within = names.memory.select(f"{rest} LIMIT 100", fact.subject, fact.camera, since, until)
         zones = dict.fromkeys(each.zone for each in within if each.zone)
         place = f"in {' and '.join(zones)}" if zones else f"on camera {fact.camera}"

@@ -20,7 +20,7 @@ from percept.memory.query.answers import (
 )
 from percept.memory.query.lookalikes import likely_matches
 from percept.memory.query.names import SiteNames
-from percept.memory.query.occurrences import find_occurrences
+from percept.memory.query.selecting.occurrences import find_occurrences
 from percept.memory.query.sightings import Rows, SightingKind, joined, picked
 from percept.memory.query.spans import FOREVER, depths_of
 from percept.memory.query.typed import Selection, SiteRelation
@@ -50,14 +50,18 @@ class OccurrenceReport:
     def _count(self, rows: Rows) -> int:
         if self.selection.nth:
             return min(len(rows), 1)
-        if self.unit == "times" or self.selection.relation in ("crossed", "fired", "inside"):
+        if self.selection.relation is SiteRelation.INSIDE:
+            return len(np.unique(rows["seq"]))
+        if self.unit == "times" or self.selection.relation in ("crossed", "fired"):
             return int(rows["weight"].sum())
         return int(rows["weight"][np.unique(rows["entity"], return_index=True)[1]].sum())
 
     def _has_residents(self) -> bool:
         if self.selection.relation is not SiteRelation.PRESENT or self.selection.together > 1:
             return False
-        parked = picked(self.sure, (self.sure["weight"] == 1) & (self.sure["until"] - self.sure["since"] > _RESIDENT))
+        parked = picked(
+            self.sure, (self.sure["weight"] == 1) & (self.sure["until"] - self.sure["since"] > _RESIDENT)
+        )
         return any(self.kind(number).label in ("car", "truck", "van") for number in np.unique(parked["kind"]))
 
     def _different(self) -> int:
@@ -103,7 +107,9 @@ class OccurrenceReport:
         if stretches or selection.one or any(thing.proper for thing in things):
             times = "" if count == 1 and selection.relation.lasts else f" {several(count, 'time')}"
             return f"{positive_clause(selection, things)}{times}{self.scope}"
-        labels = {label or "thing": self._count(rows) for label, rows in self._grouped(self.sure, "label").items()}
+        labels = {
+            label or "thing": self._count(rows) for label, rows in self._grouped(self.sure, "label").items()
+        }
         if len(things) == 1 and (len(labels) == 1 or "thing" in labels):
             labels = {things[0].name: sum(labels.values())}
         what = with_and([several(number, label) for label, number in labels.items()])
@@ -135,7 +141,9 @@ class OccurrenceReport:
         facts, items = self.site.sightings.facts(rows[-MAX_LISTED:]), []
         for row in rows[-MAX_LISTED:]:
             fact, kind = facts.get(int(row["seq"])), self.kind(row["kind"])
-            who = fact and (fact.subject if kind.key else f"{several(int(row['weight']), kind.object)} by a digest")
+            who = fact and (
+                fact.subject if kind.key else f"{several(int(row['weight']), kind.object)} by a digest"
+            )
             if fact and kind.key and self.selection.relation is SiteRelation.FIRED:
                 who = f"{fact.object} by {who}"
             items.append(f"{who} ({self.times(row)})" if who else self.times(row))
@@ -152,12 +160,18 @@ class OccurrenceReport:
             *(["the detail of some was forgotten"] if forgotten else []),
         ]
 
-    def answer(self, finding: AnswerKind, *said: str | None, cite: Rows | None = None, **more: Any) -> QueryAnswer:
+    def answer(
+        self, finding: AnswerKind, *said: str | None, cite: Rows | None = None, **more: Any
+    ) -> QueryAnswer:
         """Builds an answer that cites some rows, by default the sure ones, and ends with its coverage."""
         found = self.found
         rows = self._grounds(self.sure if cite is None else cite)
         facts = self.site.sightings.facts(rows[-MAX_CITED:])
-        cited = [(facts[seq], max(at, facts[seq].since)) for seq, at in rows[["seq", "first"]][-MAX_CITED:].tolist() if seq in facts]
+        cited = [
+            (facts[seq], max(at, facts[seq].since))
+            for seq, at in rows[["seq", "first"]][-MAX_CITED:].tolist()
+            if seq in facts
+        ]
         cameras = {self.kind(kind).camera for kind in np.unique(self.sure["kind"])} - {None}
         notes = [*dict.fromkeys(found.notes)]
         notes += ["each camera counts for itself"] * (len(cameras) > 1 and more.get("count") is not None)

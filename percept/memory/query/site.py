@@ -11,8 +11,7 @@ from percept.common.errors import InputError, suggest
 from percept.core.inputs import CameraFault
 from percept.core.labels import group_of, is_living
 from percept.core.plan import CameraPlan, Direction, GoalPlan, When
-from percept.core.sparse import watched_share
-from percept.memory.coverage import SLACK, Coverage, cause_of, kept_shares
+from percept.memory.coverage import SLACK, Coverage, cause_of, frame_shares
 from percept.memory.language.words import word_set
 from percept.memory.memory import Memory
 from percept.memory.query.sightings import Sightings
@@ -88,7 +87,9 @@ class WatchedSite:
             if kind.predicate == "set_off" and kind.camera and (kind.camera, kind.object) not in goals:
                 fact, plan = self.sightings.example(kind), GoalPlan(kind.object, When.APPEARS, kind.zone)
                 if crossed := fact and _CROSSED.search(fact.note):
-                    plan = GoalPlan(kind.object, When.CROSSES, line=crossed[1], direction=Direction(crossed[2]))
+                    plan = GoalPlan(
+                        kind.object, When.CROSSES, line=crossed[1], direction=Direction(crossed[2])
+                    )
                 goals[kind.camera, kind.object] = SiteGoal(kind.camera, plan, bool(kind.tally))
         return list(goals.values())
 
@@ -168,15 +169,11 @@ class WatchedSite:
         bounds = min(edges), max(edges)
         if bounds not in self._shares:
             with History(self.memory.state) as history:
-                kept = kept_shares(history, *bounds)
-                self._shares[bounds] = {
-                    name: (kept.get(name, 1.0), history.sparse_interval(name, *bounds))
-                    for name in self.statuses
-                }
+                self._shares[bounds] = frame_shares(history, self.statuses, *bounds)
         shares, gaps = {}, list[tuple[float, float, str]]()
         for name, own in asked.items():
             unseen, (share, apart) = own - self.watched[name], self._shares[bounds][name]
-            share *= watched_share(apart) * (1 - unseen.seconds / own.seconds) if own else 0.0
+            share *= 1 - unseen.seconds / own.seconds if own else 0.0
             shares[name] = round(max(share, 0.0), 6)
             gaps += [(since, until, name) for since, until in unseen.longer_than(SLACK)]
         # Recordings of other times are no blind cameras.

@@ -12,6 +12,7 @@ Times = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 FOREVER = 1e11
 """Later than any time. It is finite, so that lengths can be added up."""
+INSTANT = 0.001
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,15 +37,21 @@ def when(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     verb = verb_of(report.selection, now=False)
     if relation is SiteRelation.LEFT and kind.ending not in ("left", None):
         verb = "was lost from sight"
-    clause = f"{report.name(row)} {verb}" if row["seq"] else positive_clause(report.selection, report.found.things)
+    clause = (
+        f"{report.name(row)} {verb}" if row["seq"] else positive_clause(report.selection, report.found.things)
+    )
     if row["weight"] > 1:
         edge = float(row["since"]) if query.nth == 1 else float(row["until"])
-        exact = query.nth == 1 and relation != "left" or query.nth in (0, -1) and (ending or relation == "left")
+        exact = (
+            query.nth == 1 and relation != "left" or query.nth in (0, -1) and (ending or relation == "left")
+        )
         between = (edge, edge) if exact else (float(row["since"]), float(row["until"]))
         said = f"{'at' if exact else 'between'} {clock.span(*between, ' and ')}, {clause}; the detail was forgotten"
     elif ending:
         between = float(row["until"]), float(row["until"])
-        going_on = kind.unfinished or (not row["seq"] and between[0] >= report.site.horizon(report.site.cameras))
+        going_on = kind.unfinished or (
+            not row["seq"] and between[0] >= report.site.horizon(report.site.cameras)
+        )
         said = f"until {clock.at(between[0])}{' at least' * going_on}, {clause}"
     elif relation.lasts:
         between = float(row["since"]), float(row["since"])
@@ -63,11 +69,17 @@ def when(names: SiteNames, query: SiteQuery) -> QueryAnswer:
             return report.unknown("there are several times that it could be counted from")
         seconds = clock.now - between[0] if query.want is Wanted.AGO else between[0] - start
         said = f"{format_duration(seconds)} {'ago' if query.want is Wanted.AGO else 'later'}: {said}"
-    also = f"also{report.scope}: {report.listing(others)}" if len(others) and report.found.window.bounded else None
+    also = (
+        f"also{report.scope}: {report.listing(others)}"
+        if len(others) and report.found.window.bounded
+        else None
+    )
     cited = np.r_[others if also else others[:0], rows[index : index + 1]]
     if ending:
         cited["first"][-1] = row["until"]
-    return report.answer(AnswerKind.FOUND, said, also, *report.caveats(), cite=cited, between=between, seconds=seconds)
+    return report.answer(
+        AnswerKind.FOUND, said, also, *report.caveats(), cite=cited, between=between, seconds=seconds
+    )
 
 
 def usual_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
@@ -83,7 +95,8 @@ def usual_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     return report.answer(
         AnswerKind.FOUND,
         f"typically at {median_low(times)}: {report.positive} from {times[0]} to {times[-1]}",
-        f"that is over {len(rows):,} times: " + ", ".join(f"{day} x{days.count(day)}" for day in dict.fromkeys(days)),
+        f"that is over {len(rows):,} times: "
+        + ", ".join(f"{day} x{days.count(day)}" for day in dict.fromkeys(days)),
         cite=rows,
         count=len(rows),
     )
@@ -112,7 +125,9 @@ def duration(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     if want in (Wanted.AVERAGE, Wanted.MEDIAN):
         seconds = float(np.mean(lengths) if want is Wanted.AVERAGE else np.median(lengths))
     blind, cut = _blind_time(report, rows, held)
-    if report.open and (blind > _MOST_BLIND * held.seconds or (query.relation == "absent" and any(report.found.doubts))):
+    if report.open and (
+        blind > _MOST_BLIND * held.seconds or (query.relation == "absent" and any(report.found.doubts))
+    ):
         return report.unknown(f"it seems to be {format_duration(seconds)}: {report.listing(rows)}")
     exact = not cut and not (report.open and total)
     length = f"{'at least ' * (not exact)}{format_duration(seconds)}"
@@ -123,7 +138,11 @@ def duration(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         whole = not query.relation.lasts
         times = report.clock.span(*rows[["since", "until"]][0].tolist()) if whole else report.times(rows[0])
         who = f"{report.name(rows[0])} stayed" if whole else report.positive
-        said = f"{length}: {who}, {times}" if whole or not rows["seq"][0] else f"{length}: {who}, {report.listing(rows)}"
+        said = (
+            f"{length}: {who}, {times}"
+            if whole or not rows["seq"][0]
+            else f"{length}: {who}, {report.listing(rows)}"
+        )
     going_on = report.kind(rows["kind"][-1]).unfinished and rows["until"][-1] <= held.bounds[1]
     return report.answer(
         AnswerKind.FOUND,
@@ -144,7 +163,13 @@ def _blind_time(report: OccurrenceReport, rows: Rows, held: Spans) -> tuple[floa
     if report.selection.relation is SiteRelation.BLIND:
         return 0.0, False
     cameras = {report.kind(kind).camera for kind in np.unique(rows["kind"])} - {None}
-    gaps = Spans.of(gap for camera in cameras or report.found.coverage.cameras for gap in report.site.gaps(camera))
+    gaps = Spans.of(
+        gap for camera in cameras or report.found.coverage.cameras for gap in report.site.gaps(camera)
+    )
     edges = np.r_[rows["since"] - SLACK, rows["noticed"] + SLACK]
-    edges = edges[report.found.window.possible.touches(edges, edges)] if report.selection.relation.lasts else edges
+    edges = (
+        edges[report.found.window.possible.touches(edges, edges)]
+        if report.selection.relation.lasts
+        else edges
+    )
     return (held & gaps).seconds, bool(gaps.touches(edges, edges).any())

@@ -37,7 +37,10 @@ _respelt = rewriter(
     (r"(?<=\w )through\b", "to"),
     (r"\b(?:at )?(?:approximately|roughly)\b", "around"),
     (r"\bat exactly\b", "at"),
-    (r"\bearlier (?=today|this)|\b(?:on|in|during|over|for) (?=last night|this |tonight|yesterday|today)", ""),
+    (
+        r"\bearlier (?=today|this)|\b(?:on|in|during|over|for) (?=last night|this |tonight|yesterday|today)",
+        "",
+    ),
     (r"\bhalf past (\d\d?)\b", r"\1:30"),
     (r"\b(?:a )?quarter past (\d\d?)\b", r"\1:15"),
     (r"\b(\d\d?) ([2-5]\d|1[0-5])\b(?! (?:min|hour|day))", r"\1:\2"),
@@ -75,7 +78,9 @@ def read_period(words: str, now: float, tz: tzinfo) -> TimePeriod | None:
         said = " to ".join(each.words.removeprefix("at ").removeprefix("on ") for each in (first, last))
         return TimePeriod((span,), f"from {said}") if span[0] < span[1] else None
     leads = [day.lead for day in days]
-    is_range = len(days) == 2 and leads[0] in ("between", "from") and leads[1] in ("and", "to", "until", "till")
+    is_range = (
+        len(days) == 2 and leads[0] in ("between", "from") and leads[1] in ("and", "to", "until", "till")
+    )
     if len(days) > 1 and not is_range and not set(leads[1:]) <= {"and", "or", "on"}:
         return None
     if len(days) == 1 and leads[0] in ("and", "or", "to", "between", "till") or named > max(len(days), 1):

@@ -44,7 +44,9 @@ def translate(names: SiteNames, question: str) -> SiteQuery | str | None:
         return None
     known = {"things": site.labels, "zones": site.zones, "cameras": site.cameras, "lines": site.lines}
     known["goals"] = {goal.plan.name for goal in site.goals}
-    listed = "; ".join(f"{what}: {', '.join(sorted(each)[:MAX_NAMES])}" for what, each in known.items() if each)
+    listed = "; ".join(
+        f"{what}: {', '.join(sorted(each)[:MAX_NAMES])}" for what, each in known.items() if each
+    )
     said = judge.complete(f"{INSTRUCTIONS}\n\nThis site has {listed}", question, max_tokens=MAX_REPLY_TOKENS)
     if said.doubt is not None:
         return f"the language model could not be asked: {said.text}"

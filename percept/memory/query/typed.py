@@ -145,7 +145,8 @@ class SiteQuery(Selection):
     negated: bool = Field(False, description="For whether: swaps yes and no.")
     versus: Selection | None = Field(None, description="The other side of a comparison.")
     expect: Literal["more", "fewer", "equal"] | None = Field(
-        None, description="Makes a comparison a yes or no. For compare_time, more is later in the day. For by_hour and by_day, fewer puts the quietest first."
+        None,
+        description="Makes a comparison a yes or no. For compare_time, more is later in the day. For by_hour and by_day, fewer puts the quietest first.",
     )
     words: _Name | None = Field(None, description="The topic, for rules and about.")
 

@@ -79,7 +79,9 @@ def window_of(site: WatchedSite, selection: Selection) -> TimeWindow:
     if away and (period or not rest):
         period, facts = absence_period(memory, away, period)
     if period is None:
-        hint = "Write it like 'yesterday afternoon' or 'between 2 and 4 pm on 3 March', or give since and until"
+        hint = (
+            "Write it like 'yesterday afternoon' or 'between 2 and 4 pm on 3 March', or give since and until"
+        )
         raise InputError(f"'{selection.period}' is not a period", hint=hint)
     notes = [f"by {quoted(f)}, that is {clock.span(f.since, f.until or site.now)}" for f in facts[-3:]]
     window = window_over(site, period, lasting=selection.relation.lasts)

@@ -109,7 +109,8 @@ def positive_clause(selection: Selection, things: list[NamedThing]) -> str:
 def scope_of(names: SiteNames, selection: Selection, period: str | None = None) -> str:
     """Returns the selection's conditions and time, with a leading blank, or nothing."""
     least, most = (
-        None if each is None else format_duration(each) for each in (selection.min_seconds, selection.max_seconds)
+        None if each is None else format_duration(each)
+        for each in (selection.min_seconds, selection.max_seconds)
     )
     parts = [f"for {least} to {most}" if least and most else least and f"for {least} or more"]
     parts.append(f"for {most} or less" if most and not least else None)
@@ -135,7 +136,9 @@ def _described(names: SiteNames, selection: Selection) -> str:
 def reading_of(names: SiteNames, query: SiteQuery) -> str:
     """Says how a question was taken, so that the one who asked can tell if it was taken wrongly."""
     want, what = query.want, " or ".join(query.things)
-    place = "".join(f" {lead} {name}" for lead, name in (("in", query.zone), ("on camera", query.camera)) if name)
+    place = "".join(
+        f" {lead} {name}" for lead, name in (("in", query.zone), ("on camera", query.camera)) if name
+    )
     scope = place + scope_of(names, query)
     plain = {
         Wanted.WHERE: f"where {what or 'something'} is or was{scope}",
@@ -149,8 +152,13 @@ def reading_of(names: SiteNames, query: SiteQuery) -> str:
         return plain[want]
     text = _described(names, query)
     if query.versus:
-        more, fewer = {Wanted.COMPARE_TIME: ("later", "earlier"), Wanted.COMPARE_DURATION: ("longer", "shorter")}.get(want, ("more", "less"))
-        test = {None: "against", "equal": "the same as", "more": f"{more} than", "fewer": f"{fewer} than"}[query.expect]
+        more, fewer = {
+            Wanted.COMPARE_TIME: ("later", "earlier"),
+            Wanted.COMPARE_DURATION: ("longer", "shorter"),
+        }.get(want, ("more", "less"))
+        test = {None: "against", "equal": "the same as", "more": f"{more} than", "fewer": f"{fewer} than"}[
+            query.expect
+        ]
         return f"{_WANTED[want]} {text}: {test} {_WANTED[want]} {_described(names, query.versus)}"
     if want is Wanted.COUNT and query.unit != "times" and query.relation not in ("fired", "blind", "absent"):
         kinds = " or ".join(plural(names.thing(name).name) for name in query.things) or "things"

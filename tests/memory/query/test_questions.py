@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import sys
 from datetime import datetime
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -16,14 +14,12 @@ from percept.memory.camera_facts import observe
 from percept.memory.consolidation.forgetting import forget
 from percept.memory.language.tokens import plain_text
 from percept.memory.memory import FactFilter, Memory
-from percept.memory.query import AnswerKind, answer, visit_answers
+from percept.memory.query import AnswerKind, answer
 from percept.memory.query.checking import check
 from percept.store.state import State
+from tests.memory.query.month import NOW, TZ, gaps_count_as_watched, on, questions, remember, script
 from tests.memory.support import Clock, claim
 from tests.support import percept
-
-sys.path.insert(0, str(Path(__file__).parents[3] / "benchmarks"))
-from questions import NOW, TZ, gaps_count_as_watched, on, questions, remember, script
 
 # The days before the 22nd keep only what the questions ask about.
 STAYS = [stay for stay in script(1) if stay.until > on(22) or on(12) < stay.since < on(12, 16)]
@@ -96,7 +92,7 @@ def test_a_wrong_question_is_refused(memory, question):
     [
         "did anyone steal the car?",
         "did anyone come with flowers",
-        "which day had the most visitors",
+        "did anyone come apart from the van",
         '"*; --',
     ],
 )
@@ -240,13 +236,8 @@ def test_taken_is_a_departure_and_tens_are_counts(month):
     assert statuses(month, expected) == expected
 
 
-def test_who_came_keeps_to_the_latest_of_a_long_record_and_says_so(month, monkeypatch):
-    whole = answer(month, "who came?")
-    monkeypatch.setattr(visit_answers, "MAX_VISITS", 10)
-    lately = answer(month, "who came?")
-    assert 0 < lately.count < whole.count == answer(month, "how many people came?").count
-    assert " came since " in lately.text and "earlier visits" in lately.text
-    assert answer(month, "who ever came?").count == whole.count
+def test_who_came_covers_the_whole_record(month):
+    assert answer(month, "who ever came?").count == sum(stay.label == "person" for stay in STAYS)
 
 
 @pytest.mark.parametrize("name", ["Asia/Kolkata", "America/Los_Angeles"])

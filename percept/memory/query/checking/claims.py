@@ -88,7 +88,11 @@ def _check_clause(site: SiteNames, clause: str) -> CheckedClaim:
     except InputError as error:
         return literal or checked_claim(ClaimStatus.UNKNOWN, str(error))
     # What cameras saw is decided by the query alone, which also knows of blind time and of other zones.
-    if by_facts and by_visits and all(fact.source is FactSource.CAMERA and fact.camera for fact in by_facts.facts):
+    if (
+        by_facts
+        and by_visits
+        and all(fact.source is FactSource.CAMERA and fact.camera for fact in by_facts.facts)
+    ):
         return by_visits
     return by_facts or by_visits or checked_claim(ClaimStatus.UNKNOWN, "No fact bears on it.")
 

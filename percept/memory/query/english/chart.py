@@ -53,7 +53,12 @@ class Grammar:
     def words(self) -> set[str]:
         """Returns every word that a rule spells out."""
         tokens = {token for text in self._texts.values() for token in _TOKEN.findall(text)}
-        return {form for token in tokens if token[0].isalnum() and "$" not in token for form in self._inflect(token)}
+        return {
+            form
+            for token in tokens
+            if token[0].isalnum() and "$" not in token
+            for form in self._inflect(token)
+        }
 
     def rule(self, name: str) -> GrammarNode:
         if name not in self._rules:
@@ -72,13 +77,17 @@ class Grammar:
                 items[-1] = GrammarNode("repeat", parts=(items[-1],))
             else:
                 items.append(self._choice(tokens) if token == "(" else self._item(token))
-        parts = [items[0] if len(items) == 1 else GrammarNode("sequence", parts=tuple(items)) for items in options]
+        parts = [
+            items[0] if len(items) == 1 else GrammarNode("sequence", parts=tuple(items)) for items in options
+        ]
         return parts[0] if len(parts) == 1 else GrammarNode("choice", parts=tuple(parts))
 
     def _item(self, token: str) -> GrammarNode:
         if token.startswith("{"):
             pairs = (pair.partition("=") for pair in token[1:-1].split())
-            return GrammarNode("features", features=frozenset((key, value or "yes") for key, _, value in pairs))
+            return GrammarNode(
+                "features", features=frozenset((key, value or "yes") for key, _, value in pairs)
+            )
         if token.startswith("<"):
             return GrammarNode("terminal", token[1:-1])
         if "$" in token:
@@ -124,7 +133,9 @@ class Chart:
         if (key := (kind, node.name, start)) not in self._known:
             is_rule = kind == "rule"
             self._known[key] = set(
-                self._match(self._grammar.rule(node.name), start) if is_rule else self._terminal(node.name, start)
+                self._match(self._grammar.rule(node.name), start)
+                if is_rule
+                else self._terminal(node.name, start)
             )
         if not node.scope:
             return self._known[key]

@@ -111,7 +111,11 @@ def about_a_thing(names: SiteNames, sentence: str) -> SiteQuery | None:
     name = name if names.lookup(name) else name.removesuffix("'s")
     if thing is None or thing.anything or not 0 < len(topic) <= 100:
         return None
-    since, until = (str(int(max(edge, 1e9))) for edge in (period.spans[0][0], period.spans[-1][1])) if period else (None, None)
+    since, until = (
+        (str(int(max(edge, 1e9))) for edge in (period.spans[0][0], period.spans[-1][1]))
+        if period
+        else (None, None)
+    )
     return SiteQuery(want=Wanted.ABOUT, things=(name,), words=topic, since=since, until=until)
 
 

@@ -70,12 +70,22 @@ class SentenceTerminals:
                 continue
             if thing.labels or thing.perhaps or len(thing.keys) > 1 or not set(words) <= set(self._known):
                 is_kind = bool(thing.labels or thing.perhaps) and not thing.proper
-                many = is_kind and (words[-1] in _PLURALS or (name.endswith("s") and len(singulars(name)) > 1 and thing.name != name))
+                many = is_kind and (
+                    words[-1] in _PLURALS
+                    or (name.endswith("s") and len(singulars(name)) > 1 and thing.name != name)
+                )
                 owned = words[0] in ("our", "my", "family") or words[0].endswith("'s")
-                yield end, features(thing=name, noun="many" if many else "one" if is_kind and not owned else "name")
+                yield (
+                    end,
+                    features(thing=name, noun="many" if many else "one" if is_kind and not owned else "name"),
+                )
 
     def _is_place(self, name: str) -> bool:
-        return name in self._spellings["zone"] or name in self._spellings["camera"] or name in self._spellings["line"]
+        return (
+            name in self._spellings["zone"]
+            or name in self._spellings["camera"]
+            or name in self._spellings["line"]
+        )
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, str]]:
@@ -116,21 +126,29 @@ class SentenceTerminals:
 
     def _time(self, start: int) -> Iterator[Match]:
         """Each word is a feature of its own, so that the parts of a period may stand anywhere."""
-        if start and self._words[start - 1] == "last" and any(end > start for end, _ in self._time(start - 1)):
+        if (
+            start
+            and self._words[start - 1] == "last"
+            and any(end > start for end, _ in self._time(start - 1))
+        ):
             return  # In "last night", "last" is no rank.
         for end, text in self._phrases(start, LONGEST_TIME):
             word = self._words[end - 1].removesuffix("'s")
             if not (word in TIME_WORDS or word[:1].isdigit()):
                 break
             try:
-                period = word not in STOP_WORDS - {"am"} and read_period(text, self._site.now, self._site.memory.tz)
+                period = word not in STOP_WORDS - {"am"} and read_period(
+                    text, self._site.now, self._site.memory.tz
+                )
             except InputError as error:
                 self.error, period = error, None
             if period:
                 yield end, self._time_features(start, end)
         for end, text in self._phrases(start, 7):
             said = ABSENCE.fullmatch(text)
-            if said and not (said[1] and (kind := self._names.lookup(said[1])) and (kind.labels or kind.proper)):
+            if said and not (
+                said[1] and (kind := self._names.lookup(said[1])) and (kind.labels or kind.proper)
+            ):
                 yield end, self._time_features(start, end)
 
     def _time_features(self, start: int, end: int) -> Features:

@@ -68,7 +68,11 @@ class StayFinder:
             for key in set(symbols).intersection(thing.keys):
                 namesakes = [fact for fact in own.values() if key_of(fact.subject) == key and fact.camera]
                 for other in self._other_runs(key, namesakes):
-                    own = {seq: fact for seq, fact in own.items() if (key, _run_of(fact)) != (key_of(fact.subject), other)}
+                    own = {
+                        seq: fact
+                        for seq, fact in own.items()
+                        if (key, _run_of(fact)) != (key_of(fact.subject), other)
+                    }
             found |= own
         return found
 
@@ -82,7 +86,9 @@ class StayFinder:
         self.notes.append(f"each recording and camera has its own {key}, so this leaves out {others}")
         return runs - {_run_of(meant)}
 
-    def stays(self, since: float, until: float, *, entities: bool = False, predicate: str = "visited") -> Rows:
+    def stays(
+        self, since: float, until: float, *, entities: bool = False, predicate: str = "visited"
+    ) -> Rows:
         """Returns the stays that reach into a range. One that goes on lasts to its camera's latest frame."""
 
         def is_here(kind: SightingKind) -> bool:
@@ -101,7 +107,14 @@ class StayFinder:
                 rows["until"][going], rows["last"][going], rows["noticed"][going] = ends, ends, ends
         if predicate == "visited":
             zone = self.zone
-            rows = joined([rows, self.forgotten(lambda gone: gone.zones.get(zone, {}) if zone else gone.visitors, "visited")])
+            rows = joined(
+                [
+                    rows,
+                    self.forgotten(
+                        lambda gone: gone.zones.get(zone, {}) if zone else gone.visitors, "visited"
+                    ),
+                ]
+            )
         rows["seconds"] = rows["until"] - rows["since"]
         return rows
 
@@ -136,16 +149,25 @@ class StayFinder:
     def forgotten(self, counts: Callable[[Activity], dict[str, TimedCount]], predicate: str) -> Rows:
         """Returns a row for each of the digests' counts of forgotten visits or incidents."""
         particular = {label_of(fact.subject) for fact in self.named.values()}
-        particular |= {label_of(key) for thing in self.things for key in thing.keys} | self.perhaps | {"other"}
+        particular |= (
+            {label_of(key) for thing in self.things for key in thing.keys} | self.perhaps | {"other"}
+        )
         rows = []
         for seq, fact, gone in self._digests:
             for name, count in counts(gone).items():
                 is_visit = predicate == "visited"
                 sure = not self.things or (is_visit and name in self.labels)
                 if sure or not is_visit or name in particular:
-                    kind = SightingKind(predicate, True, fact.camera, None, name, name if is_visit else "", "left")
+                    kind = SightingKind(
+                        predicate, True, fact.camera, None, name, name if is_visit else "", "left"
+                    )
                     row = new_rows([count.first], [count.last], self.site.sightings.number_of(kind))
-                    row["seq"], row["entity"], row["weight"], row["sure"] = seq, hash((seq, name)), count.count, sure
+                    row["seq"], row["entity"], row["weight"], row["sure"] = (
+                        seq,
+                        hash((seq, name)),
+                        count.count,
+                        sure,
+                    )
                     # All of them began within the digest's time, whenever they ended.
                     row["noticed"] = min(count.last, (fact.until or count.last) - 0.001)
                     rows.append(row)

@@ -1,0 +1,1 @@
+"""Finds the stays, absences and events that a selection means. `occurrences` is the way in."""
