@@ -397,7 +397,7 @@ class _Clause:
                 else "left"
             } | things
         elif sense in ("put", "take"):
-            require(self.vehicles)
+            require(self.vehicles and "bare_state" not in said)
             yield {"relation": "present" if sense == "put" else "left"}
         elif sense == "present" and "not" in said and want != "whether":
             del said["not"]
