@@ -2,8 +2,8 @@
 
 python benchmarks/questions.py FILE... [--keep DIR] [--judge URL MODEL]
 
-It uses that script's sites and grader, but watches each site once and asks in one process. With `--judge`, the
-grammar is left out and a language model on an OpenAI-style server reads every question.
+It uses that script's sites and grader, but watches each site once and asks in one process. With `--judge`,
+the grammar is left out and a language model on an OpenAI-style server reads every question.
 """
 
 from __future__ import annotations

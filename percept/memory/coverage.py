@@ -147,7 +147,7 @@ def cause_of(intervals: Sequence[BlindInterval], camera: str, since: float, unti
 def frame_shares(
     history: History, cameras: Iterable[str], since: float, until: float
 ) -> dict[str, tuple[float, float | None]]:
-    """Returns the share of each camera's watching that its frames cover, and their interval if they are rare."""
+    """Returns the share of each camera's watching that its frames cover, and their interval if rare."""
     kept, intervals = (
         _kept_shares(history, since, until),
         {name: history.sparse_interval(name, since, until) for name in cameras},

@@ -108,7 +108,7 @@ def outline_of(plan: CameraPlan) -> CameraPlan:
         )
         for each in plan.goals
     )
-    labels = dict.fromkeys(plan.custom_labels, ())
+    labels: dict[str, tuple[str, ...]] = dict.fromkeys(plan.custom_labels, ())
     return CameraPlan(
         plan.name, goals, lines=plan.lines, tallies=plan.tallies, objects=plan.objects, custom_labels=labels
     )

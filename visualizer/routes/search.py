@@ -23,7 +23,8 @@ router = APIRouter(prefix="/memory")
 
 MAX_HITS = 30
 _QUESTION = re.compile(
-    r"(who|what|when|where|which|why|how|did|does|do|is|are|was|were|has|have|had|whose|can|should|any\w*)\b\S* ."
+    r"(who|what|when|where|which|why|how|did|does|do|is|are|was|were|has|have|had|whose|can"
+    r"|should|any\w*)\b\S* ."
     r"|.*\?$",
     re.IGNORECASE,
 )

@@ -64,7 +64,8 @@ def _places(names: SiteNames, report: OccurrenceReport) -> list[Fact]:
     """Returns where people said that it was, and the latest places in which a camera saw it stand."""
     selection, things, window = report.selection, report.found.things, report.found.window
     bounds = window.possible.bounds
-    within = FactFilter(*(bounds if window.bounded else (None, None)), selection.camera, selection.zone)
+    since, until = bounds if window.bounded else (None, None)
+    within = FactFilter(since, until, selection.camera, selection.zone)
     test = (
         "predicate NOT IN ('visited', 'set_off', 'digest') AND status NOT IN ('contradicted', 'retracted')"
         " AND (predicate != 'at' OR source != 'camera' OR camera IS NULL OR until IS NULL)"

@@ -89,7 +89,7 @@ class Sightings:
     def rows(
         self, kinds: Iterable[SightingKind], since: float, until: float, *, entities: bool = False
     ) -> Rows:
-        """Returns the rows that reach into a range. Without `entities` each is an entity, which is quicker."""
+        """Returns the rows that reach into a range. Without `entities` each counts as one, for speed."""
         return joined(self._rows_of(kind, since, until, entities) for kind in kinds if kind.key)
 
     def _rows_of(self, kind: SightingKind, since: float, until: float, entities: bool) -> Rows:
@@ -149,7 +149,8 @@ def joined(parts: Iterable[Rows]) -> Rows:
 
 def picked(rows: Rows, which: Any) -> Rows:
     """Returns `rows[which]`. Copying them as plain bytes is several times as quick."""
-    return rows.view(_BYTES)[which].view(ROW)
+    found: Rows = rows.view(_BYTES)[which].view(ROW)
+    return found
 
 
 _BYTES = np.dtype((np.void, ROW.itemsize))

@@ -63,12 +63,14 @@ class Spans:
 
     def touches(self, first: Times, last: Times) -> Mask:
         """Returns which of the intervals, both ends included, have a moment in these spans."""
-        return np.r_[self.starts, np.inf][np.searchsorted(self.ends, first, "right")] <= last
+        return np.append(self.starts, np.inf)[np.searchsorted(self.ends, first, "right")] <= last
 
     def holds(self, first: Times, last: Times) -> Mask:
         """Returns which of the intervals lie wholly within one span."""
         index = np.searchsorted(self.ends, first, "right")
-        return (np.r_[self.starts, np.inf][index] <= first) & (last < np.r_[self.ends, -np.inf][index])
+        return (np.append(self.starts, np.inf)[index] <= first) & (
+            last < np.append(self.ends, -np.inf)[index]
+        )
 
     def overlap(self, first: Times, last: Times) -> Times:
         """Returns the seconds that each interval has within these spans."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from percept.memory.language.stems import several
 from percept.memory.query.answers import AnswerKind, QueryAnswer
 from percept.memory.query.names import SiteNames
 from percept.memory.query.report import OccurrenceReport
-from percept.memory.query.sightings import Rows, picked
+from percept.memory.query.sightings import Rows, joined, picked
 from percept.memory.query.spans import FOREVER, Spans
 from percept.memory.query.typed import SiteQuery, SiteRelation, Wanted
 from percept.memory.query.wording import positive_clause, verb_of
@@ -27,59 +28,57 @@ _MOST_BLIND = 0.1
 def when(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Answers when it was, or how long ago. Of several it takes the last, and lists the others."""
     report = OccurrenceReport(names, query.but(nth=query.nth or int(query.want is Wanted.DELAY)))
-    rows, clock, relation = report.sure, report.clock, query.relation
+    rows, window = report.sure, report.found.window
     if not len(rows):
         return report.nothing()
-    ending = query.want is Wanted.UNTIL or (query.want is Wanted.AGO and relation is SiteRelation.PRESENT)
+    ending = query.want is Wanted.UNTIL or (query.want is Wanted.AGO and query.relation == "present")
     index = int(rows["last"].argmax()) if ending else len(rows) - 1
     row, others = rows[index], np.delete(rows, index)
-    kind, between = report.kind(row["kind"]), report.between(row)
-    verb = verb_of(report.selection, now=False)
-    if relation is SiteRelation.LEFT and kind.ending not in ("left", None):
-        verb = "was lost from sight"
-    clause = (
-        f"{report.name(row)} {verb}" if row["seq"] else positive_clause(report.selection, report.found.things)
-    )
-    if row["weight"] > 1:
-        edge = float(row["since"]) if query.nth == 1 else float(row["until"])
-        exact = (
-            query.nth == 1 and relation != "left" or query.nth in (0, -1) and (ending or relation == "left")
-        )
-        between = (edge, edge) if exact else (float(row["since"]), float(row["until"]))
-        said = f"{'at' if exact else 'between'} {clock.span(*between, ' and ')}, {clause}; the detail was forgotten"
-    elif ending:
-        between = float(row["until"]), float(row["until"])
-        going_on = kind.unfinished or (
-            not row["seq"] and between[0] >= report.site.horizon(report.site.cameras)
-        )
-        said = f"until {clock.at(between[0])}{' at least' * going_on}, {clause}"
-    elif relation.lasts:
-        between = float(row["since"]), float(row["since"])
-        said = f"{clock.span(max(between[0], float(row['first']) if not row['seq'] else 0), float(row['last']))}: {clause}"
-    elif row["first"] == row["last"]:
-        said = f"at {report.times(row)}, {clause}"
-    else:
-        said = f"{report.times(row)}, while {'no camera watched' if not between else 'the camera was blind'}, {clause}"
-    seconds = None
+    (said, between), seconds = _time_of(report, row, ending), None
     if query.want in (Wanted.AGO, Wanted.DELAY):
         if not between or between[0] != between[1]:
             return report.unknown(said)
-        start = report.found.window.sure.bounds[0]
-        if query.want is Wanted.DELAY and start != report.found.window.possible.bounds[0]:
+        if query.want is Wanted.AGO:
+            seconds, words = report.clock.now - between[0], "ago"
+        elif window.sure.bounds[0] == window.possible.bounds[0]:
+            seconds, words = between[0] - window.sure.bounds[0], "later"
+        else:
             return report.unknown("there are several times that it could be counted from")
-        seconds = clock.now - between[0] if query.want is Wanted.AGO else between[0] - start
-        said = f"{format_duration(seconds)} {'ago' if query.want is Wanted.AGO else 'later'}: {said}"
-    also = (
-        f"also{report.scope}: {report.listing(others)}"
-        if len(others) and report.found.window.bounded
-        else None
-    )
-    cited = np.r_[others if also else others[:0], rows[index : index + 1]]
+        said = f"{format_duration(seconds)} {words}: {said}"
+    others = others if window.bounded else others[:0]
+    also = f"also{report.scope}: {report.listing(others)}" if len(others) else None
+    cited = joined([others, rows[index : index + 1]])
+    cited["first"][-1] = row["until" if ending else "first"]
+    figures = {"between": between, "seconds": seconds}
+    return report.answer(AnswerKind.FOUND, said, also, *report.caveats(), cite=cited, **figures)
+
+
+def _time_of(report: OccurrenceReport, row: Any, ending: bool) -> tuple[str, tuple[float, float] | None]:
+    """Returns a sentence that opens with a row's time, and the earliest and latest that this can be."""
+    selection, clock, kind = report.selection, report.clock, report.kind(row["kind"])
+    since, until, leaving = float(row["since"]), float(row["until"]), selection.relation == "left"
+    verb = "was lost from sight" if leaving and kind.ending not in ("left", None) else verb_of(selection)
+    clause = f"{report.name(row)} {verb}" if row["seq"] else positive_clause(selection, report.found.things)
+    if row["weight"] > 1:
+        # A digest keeps only the first arrival and the last sighting.
+        if selection.nth == 1 and not (leaving or ending):
+            return f"at {clock.at(since)}, {clause}", (since, since)
+        if selection.nth in (0, -1) and (leaving or ending):
+            return f"at {clock.at(until)}, {clause}", (until, until)
+        return f"between {clock.span(since, until, ' and ')}, {clause}; the detail was forgotten", (
+            since,
+            until,
+        )
     if ending:
-        cited["first"][-1] = row["until"]
-    return report.answer(
-        AnswerKind.FOUND, said, also, *report.caveats(), cite=cited, between=between, seconds=seconds
-    )
+        going_on = kind.unfinished or until >= report.site.horizon(report.site.cameras)
+        return f"until {clock.at(until)}{' at least' * going_on}, {clause}", (until, until)
+    if selection.relation.lasts:
+        since = since if row["seq"] else float(row["first"])
+        return f"{clock.span(since, float(row['last']))}: {clause}", (since, since)
+    if row["first"] == row["last"]:
+        return f"at {report.times(row)}, {clause}", report.between(row)
+    why = "the camera was blind" if report.between(row) else "no camera watched"
+    return f"{report.times(row)}, while {why}, {clause}", report.between(row)
 
 
 def usual_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:

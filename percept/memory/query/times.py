@@ -14,11 +14,11 @@ from percept.memory.language.words import NUMBER, NUMBERS, word_set
 from percept.memory.memory import Memory, json_text
 
 TIME_WORDS = word_set("""
-    a an the this last past on in at of during over within for from to till until since after before by between
-    and or but around about approximately roughly exactly prior up earlier later than onwards onward ago half
-    quarter today yesterday tomorrow tonight overnight day days night nights week weeks weekend fortnight month
-    months year years hour hours hr hrs minute minutes min mins second seconds morning afternoon evening lunch
-    lunchtime time noon midday midnight dark am pm o'clock oclock sept through
+    a an the this last past on in at of during over within for from to till until since after before by
+    between and or but around about approximately roughly exactly prior up earlier later than onwards onward
+    ago half quarter today yesterday tomorrow tonight overnight day days night nights week weeks weekend
+    fortnight month months year years hour hours hr hrs minute minutes min mins second seconds morning
+    afternoon evening lunch lunchtime time noon midday midnight dark am pm o'clock oclock sept through
 """) | {*WEEKDAYS, *MONTHS, *(month[:3] for month in MONTHS), *NUMBERS}
 ABSENCE = re.compile(
     r"\b(?:while|when|whilst) (?:(?:we|i|they|you) (?:were|was|are|am|have been)|(\w+) was) "
@@ -53,7 +53,6 @@ _respelt = rewriter(
     (r"\b(?:over|around) (?=lunch)", "at "),
     (r"\b(before|after|since) the (?=morning|afternoon|evening)", r"\1 "),
     (r"\b(?:over|through|for) the (?=morning|afternoon|evening|night)", "in the "),
-    (r"^during the day (?=\w+day\b)(?!before)|(?<=day) during the day$", ""),
 )
 _TWO_ENDS = re.compile(r"(?:between (.+) and|from (.+) (?:to|until|till)) (.+)")
 _HAS_CLOCK = re.compile(rf"\d(?::\d| ?[ap]m| o'?clock)|noon|midday|midnight|\b(?:at|around) \d|{_PART}")
@@ -83,7 +82,7 @@ def read_period(words: str, now: float, tz: tzinfo) -> TimePeriod | None:
     )
     if len(days) > 1 and not is_range and not set(leads[1:]) <= {"and", "or", "on"}:
         return None
-    if len(days) == 1 and leads[0] in ("and", "or", "to", "between", "till") or named > max(len(days), 1):
+    if (len(days) == 1 and leads[0] in ("and", "or", "to", "between", "till")) or named > max(len(days), 1):
         return None
     period, rest = find_period(text, now, tz)
     if period is None or rest.strip() or not all(since < until for since, until in period.spans):

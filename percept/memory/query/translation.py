@@ -17,7 +17,8 @@ want: {", ".join(Wanted)}
 relation: {", ".join(SiteRelation)}
 things: a list of English nouns. one: true for "the car". zone, camera, goal, line: one of the site's names.
 direction: in or out, for crossed. period: in English, such as "yesterday afternoon" or "now".
-nth: 1 for the first, -1 for the last. at_least, min_seconds, together: numbers. throughout: true for "all day".
+nth: 1 for the first, -1 for the last. at_least, min_seconds, together: numbers.
+throughout: true for "all day".
 during, before, after: another such object, without want.
 If the fields can't say all that the question asks, write null.
 
@@ -62,6 +63,7 @@ def query_in(reply: str) -> SiteQuery | str:
         return SiteQuery.model_validate({name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
-        return f"the language model's query was refused: {' '.join(map(str, problem['loc']))[:60]} {problem['msg']}"
+        field = " ".join(map(str, problem["loc"]))[:60]
+        return f"the language model's query was refused: {field} {problem['msg']}"
     except (ValueError, RecursionError):
         return "the language model found no query for it either"

@@ -74,25 +74,39 @@ class Selection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     things: tuple[_Name, ...] = Field(
-        (),
+        default=(),
         max_length=8,
-        description="Labels (person), groups (vehicle, animal, bag, item), symbols (car-3) or names. None: all.",
+        description="Labels (person), groups (vehicle, animal, bag, item), symbols (car-3) or names.",
     )
-    one: bool = Field(False, description="All sightings are of one and the same thing, as in 'the car'.")
-    looks_like: _Name | None = Field(None, description="A colour or clothes. It gives likely matches only.")
+    one: bool = Field(
+        default=False, description="All sightings are of one and the same thing, as in 'the car'."
+    )
+    looks_like: _Name | None = Field(
+        default=None, description="A colour or clothes. It gives likely matches only."
+    )
     relation: SiteRelation = SiteRelation.PRESENT
     zone: _Name | None = None
     camera: _Name | None = None
     line: _Name | None = None
     direction: Literal["in", "out", "left", "right", "up", "down"] | None = None
-    goal: _Name | None = Field(None, description="For fired. Default: every goal that is no tally.")
-    period: _Name | None = Field(None, description="Such as 'yesterday afternoon', 'at 9:30' or 'now'.")
-    since: _Name | None = Field(None, description="In place of period: RFC 3339, or 2h for that long ago.")
+    goal: _Name | None = Field(default=None, description="For fired. Default: every goal that is no tally.")
+    period: _Name | None = Field(
+        default=None, description="Such as 'yesterday afternoon', 'at 9:30' or 'now'."
+    )
+    since: _Name | None = Field(
+        default=None, description="In place of period: RFC 3339, or 2h for that long ago."
+    )
     until: _Name | None = None
-    min_seconds: _Seconds | None = Field(None, description="Only stays or absences at least this long.")
+    min_seconds: _Seconds | None = Field(
+        default=None, description="Only stays or absences at least this long."
+    )
     max_seconds: _Seconds | None = None
-    together: Annotated[int, Field(ge=1, le=10**6)] = Field(1, description="So many there at once, or more.")
-    nth: Annotated[int, Field(ge=-1000, le=1000)] = Field(0, description="1 is the first, -1 the last.")
+    together: Annotated[int, Field(ge=1, le=10**6)] = Field(
+        default=1, description="So many there at once, or more."
+    )
+    nth: Annotated[int, Field(ge=-1000, le=1000)] = Field(
+        default=0, description="1 is the first, -1 the last."
+    )
     during: Selection | None = None
     before: Selection | None = None
     after: Selection | None = None
@@ -137,18 +151,20 @@ class SiteQuery(Selection):
 
     want: Wanted = Wanted.WHETHER
     unit: Literal["things", "times", "individuals"] = Field(
-        "things", description="What counts: tracked things, each stay or event, or different individuals."
+        default="things",
+        description="What counts: tracked things, each stay or event, or different individuals.",
     )
-    at_least: _Count | None = Field(None, description="For whether. Default: 1.")
+    at_least: _Count | None = Field(default=None, description="For whether. Default: 1.")
     at_most: _Count | None = None
-    throughout: bool = Field(False, description="For whether: it held for the whole period.")
-    negated: bool = Field(False, description="For whether: swaps yes and no.")
-    versus: Selection | None = Field(None, description="The other side of a comparison.")
+    throughout: bool = Field(default=False, description="For whether: it held for the whole period.")
+    negated: bool = Field(default=False, description="For whether: swaps yes and no.")
+    versus: Selection | None = Field(default=None, description="The other side of a comparison.")
     expect: Literal["more", "fewer", "equal"] | None = Field(
-        None,
-        description="Makes a comparison a yes or no. For compare_time, more is later in the day. For by_hour and by_day, fewer puts the quietest first.",
+        default=None,
+        description="Makes a comparison a yes or no. For compare_time, more is later in the day."
+        " For by_hour and by_day, fewer puts the quietest first.",
     )
-    words: _Name | None = Field(None, description="The topic, for rules and about.")
+    words: _Name | None = Field(default=None, description="The topic, for rules and about.")
 
     @model_validator(mode="after")
     def _fields_fit_what_is_wanted(self) -> Self:

@@ -63,7 +63,7 @@ def subject_of(selection: Selection, things: list[NamedThing], *, negative: bool
     return " or ".join(names) + (f" ({selection.looks_like})" if selection.looks_like else "")
 
 
-def verb_of(selection: Selection, count: int = 1, *, now: bool = True) -> str:
+def verb_of(selection: Selection, count: int = 1) -> str:
     """Returns the verb with its place, such as `came to porch` or `were in drive`."""
     relation, zone = selection.relation, selection.zone
     verb = _VERBS[relation]
@@ -78,7 +78,7 @@ def verb_of(selection: Selection, count: int = 1, *, now: bool = True) -> str:
     if selection.camera and relation is not SiteRelation.BLIND:
         verb += f" on camera {selection.camera}"
     many = count != 1 or selection.together > 1
-    if now and selection.period == "now":
+    if selection.period == "now":
         return verb.replace("was", "are" if many else "is", 1)
     return verb.replace("was", "were", 1) if many else verb
 

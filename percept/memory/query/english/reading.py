@@ -13,7 +13,8 @@ from percept.memory.language.stems import plural
 from percept.memory.language.tokens import plain_text
 from percept.memory.language.words import FILLERS, STOP_WORDS, word_set
 from percept.memory.query.english.chart import NOTHING, Chart, Features, Grammar, TooAmbiguousError
-from percept.memory.query.english.meaning import UnanswerableError, queries_of
+from percept.memory.query.english.meaning import queries_of
+from percept.memory.query.english.said import Said, UnanswerableError
 from percept.memory.query.english.terminals import SentenceTerminals, features
 from percept.memory.query.names import SiteNames
 from percept.memory.query.times import TIME_WORDS
@@ -21,16 +22,13 @@ from percept.memory.query.typed import SiteQuery, Wanted
 
 MAX_WORDS = 40
 MAX_SUGGESTIONS = 3
-_IRREGULAR = {
-    forms[0]: forms[1:]
-    for forms in map(
-        str.split,
-        """be been, begin began begun, bring brought, carry carries carried, catch caught, come came, cut cut,
-        drive drove driven, dwell dwelt, forget forgot forgotten, get got gotten, go goes went gone, hang hung,
-        leave left, lie lay lain lying, lose lost, make made, pay paid, ring rang rung, run ran, see saw seen seeing,
-        send sent, sit sat, spend spent, stand stood, stick stuck, swing swung, take took taken""".split(","),
-    )
-}
+_IRREGULAR_VERBS = """
+    be been, begin began begun, bring brought, carry carried, catch caught, come came, drive drove driven,
+    dwell dwelt, forget forgot forgotten, get got gotten, go goes went gone, hang hung, leave left,
+    lie lay lain lying, lose lost, make made, pay paid, ring rang rung, run ran, see saw seen seeing,
+    send sent, sit sat, spend spent, stand stood, stick stuck, swing swung, take took taken
+"""
+_IRREGULAR = {base: forms for base, *forms in map(str.split, _IRREGULAR_VERBS.split(","))}
 _ASKING = word_set("what which how tell me please we you know")
 _EXAMPLES = """Did anyone come{place} {time}?
     How many people came{place} {time}?
@@ -52,7 +50,7 @@ _EXAMPLES = """Did anyone come{place} {time}?
 
 
 def _forms(word: str) -> dict[str, Features]:
-    """Returns what a word of the grammar stands for: `come~` any form of the verb, `alarm+` also the plural."""
+    """Returns the forms of a word of the grammar: for `come~` all of them, for `alarm+` also the plural."""
     base = word.rstrip("~+")
     if not word.endswith("~"):
         return dict.fromkeys({base, plural(base) if word.endswith("+") else base}, NOTHING)
@@ -93,7 +91,7 @@ def meanings_of(names: SiteNames, sentence: str, *, has_period: bool = False) ->
     found: list[SiteQuery | str] = []
     for parse in parses:
         try:
-            found += queries_of(names, dict(parse), has_period=has_period)
+            found += queries_of(names, Said(parse), has_period=has_period)
         except UnanswerableError as reason:
             found.append(str(reason))
     if terminals.error and not found:
@@ -130,7 +128,7 @@ def unknown_words(names: SiteNames, sentence: str) -> list[str]:
     return [
         word[:40]
         for at, word in enumerate(words)
-        if at not in terminals.matched and word not in known and not word[0].isdigit()
+        if at not in terminals.matched and word.removesuffix("'s") not in known and not word[0].isdigit()
     ]
 
 

@@ -11,7 +11,7 @@ from percept.memory.language.stems import singulars
 from percept.memory.language.tokens import plain_text
 from percept.memory.language.words import ANY_THING, NUMBERS, STOP_WORDS, word_set
 from percept.memory.query.english.chart import Features, Match
-from percept.memory.query.names import LONGEST_NAME, SiteNames
+from percept.memory.query.names import LONGEST_NAME, NamedThing, SiteNames
 from percept.memory.query.times import ABSENCE, TIME_WORDS, read_period
 
 LONGEST_TIME = 14
@@ -30,6 +30,8 @@ _WORN = word_set("""
     jacket coat hat cap hood hoodie shirt t-shirt dress skirt jeans trousers shorts uniform vest hi-vis helmet
     mask glasses sunglasses scarf suit jumper sweater top boots beard clothes clothing umbrella box ladder
 """)
+_PRONOUNS = "anyone", "anybody", "someone", "somebody", "nobody"
+_PLURALS = "people", "men", "women", "children", "folks", "traffic"
 _UNITS = {"second": 1, "sec": 1, "minute": 60, "min": 60, "hour": 3600, "hr": 3600, "day": 86400}
 _SHORT_DURATION = re.compile(r"(\d{1,6})-?(s|m|h|secs?|mins?|hrs?|seconds?|minutes?|hours?)")
 
@@ -69,16 +71,7 @@ class SentenceTerminals:
             if not (thing := self._names.lookup(name)) or self._is_place(name):
                 continue
             if thing.labels or thing.perhaps or len(thing.keys) > 1 or not set(words) <= set(self._known):
-                is_kind = bool(thing.labels or thing.perhaps) and not thing.proper
-                many = is_kind and (
-                    words[-1] in _PLURALS
-                    or (name.endswith("s") and len(singulars(name)) > 1 and thing.name != name)
-                )
-                owned = words[0] in ("our", "my", "family") or words[0].endswith("'s")
-                yield (
-                    end,
-                    features(thing=name, noun="many" if many else "one" if is_kind and not owned else "name"),
-                )
+                yield end, features(thing=name, noun=_number_of(name, thing))
 
     def _is_place(self, name: str) -> bool:
         return (
@@ -206,5 +199,11 @@ class SentenceTerminals:
             yield end, features(words=text)
 
 
-_PRONOUNS = "anyone", "anybody", "someone", "somebody", "nobody"
-_PLURALS = "people", "men", "women", "children", "folks", "traffic"
+def _number_of(name: str, thing: NamedThing) -> str:
+    """Returns `many` for a plural, `one` for a singular, and `name` for what needs no article."""
+    words = name.split()
+    if thing.proper or not (thing.labels or thing.perhaps):
+        return "name"
+    if words[-1] in _PLURALS or (len(singulars(name)) > 1 and thing.name != name):
+        return "many"
+    return "name" if words[0] in ("our", "my", "family") or words[0].endswith("'s") else "one"
