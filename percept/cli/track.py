@@ -100,7 +100,7 @@ def _write_tracks(camera: OpenCamera, rows: TextIO) -> int:
             show(lambda: [Progress("", info.name, info.fingerprint is not None, info, t=core.t)])
             width, height = (info.size or NOMINAL_SIZE) if isinstance(arrival, Detected) else arrival.size
             for entity in core.graph.entities:
-                if entity.reported and goal.accepts_label(entity.label):
+                if entity.reported and core.evaluator(goal.name).goal.has_label(entity):
                     x1, y1, x2, y2 = entity.box
                     box = (
                         f"{x1 * width:.2f},{y1 * height:.2f},{(x2 - x1) * width:.2f},{(y2 - y1) * height:.2f}"

@@ -96,8 +96,11 @@ def open_camera(
     piped = not own and settings.source == STDIN
     neural = provider is not None
 
+    # Without these keys, a pass keeps the identity that it had before they existed.
+    naming = [each for each in (config.custom_labels, settings.second_opinion) if each]
+
     def settings_with(budget: object) -> tuple[object, ...]:
-        return settings.ignore, detector, budget if neural else None, *settings.objects
+        return settings.ignore, detector, budget if neural else None, *settings.objects, *naming
 
     return OpenCamera(
         plan=config.plan(name),

@@ -148,7 +148,8 @@ def _observation_settings(config: Config) -> object:
     }
     # The judge was asked only about the candidates of the original goals.
     questions = {name: [goal for goal in config.plan(name).goals if goal.question] for name in config.cameras}
-    return cameras, questions, dict(config.inference), config.judge and dict(config.judge)
+    names = {name: set(config.names(name).values()) for name in config.cameras}, config.custom_labels
+    return cameras, questions, names, dict(config.inference), config.judge and dict(config.judge)
 
 
 def _not_a_recording(config: Config, camera: str) -> InputError:
