@@ -22,9 +22,12 @@ def erase_episodes(state: State, episodes: Iterable[str]) -> None:
         for episode in filter(None, map(history.episode, episodes)):
             delete_marked(sightings, [episode.incident or ""])
             incident = history.incident(episode.incident or "")
+            run = history.run_of(episode.incident or "")
             for at in from_rfc3339(episode.at), *([incident.epoch] if incident else ()):
-                if sighting := sightings.at(episode.camera, episode.subject or "", at):
-                    sightings.delete("number = ?", sighting.number)
+                for sighting in sightings.named(episode.camera, episode.subject or "", at):
+                    # An episode without an incident names no run, so all that may be its subject go.
+                    if run is None or sighting.run in (run, episode.incident):
+                        sightings.delete("number = ?", sighting.number)
 
 
 def erase_subjects(state: State, names: Collection[str]) -> int:

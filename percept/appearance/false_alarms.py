@@ -54,8 +54,9 @@ class MarkChecker:
         if not here:
             self._checked = box, here
             return MarkCheck(0.0, entity.symbol)
-        if not entity.seen or any(each.travelled and overlap(each.box, here[0].box) for each in others):
-            return None  # Someone is passing it.
+        passing = (each for each in others if each.travelled and each.still_since is None)
+        if not entity.seen or any(overlap(each.box, here[0].box) for each in passing):
+            return None
         self._checked = box, here
         views = [EntityView(frame.t, mark.box, mark.kind, crop_of(frame, mark.box)) for mark in here]
         return partial(_compare, entity.symbol, here, views)

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from percept.appearance.false_alarms import MarkChecker, MarkedThing
 from percept.appearance.gallery import AppearanceService, Sighted
 from percept.appearance.metric import pack
+from percept.appearance.series import spare_series
 from percept.appearance.sightings import Sighting
 from percept.appearance.views import MAX_VIEWS, EntityView, ViewQuality, ViewSet
 from percept.common.errors import PerceptError
@@ -165,8 +166,8 @@ class Recogniser:
         try:
             return self._site.series(owner)
         except PerceptError as error:
-            log.warning("appearances may get names that others have had: %s", error)
-            return 1
+            log.warning("appearances get long names: %s", error)
+            return spare_series(owner)
 
     def _add(self, entity: Entity, core: Core) -> _Subject:
         subject = self._subjects[entity.symbol] = _Subject(entity, None)
@@ -266,7 +267,7 @@ class Recogniser:
         return self._waiting[-1]
 
     def _attempt(self, work: Callable[[AppearanceModel], _Result]) -> _Result | None:
-        if time.monotonic() < self._retry_at:
+        if (began := time.monotonic()) < self._retry_at:
             return None
         model = None
         try:
@@ -276,7 +277,9 @@ class Recogniser:
             if not self.problem:
                 log.error("appearances can't be compared, so claims and marks silence nothing: %s", error)
             self.problem = f"appearances can't be compared: {getattr(error, 'message', error)}"
-            self._retry_at = 0.0 if model else time.monotonic() + RETRY_AFTER
+            # After a long wait for a locked database, the work that has queued up does not wait again.
+            took = time.monotonic() - began
+            self._retry_at = began + took + (took if model else RETRY_AFTER)
             return None
         self.problem = None
         return result

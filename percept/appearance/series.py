@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Iterable
 
 from percept.appearance.sightings import Sightings
@@ -10,6 +11,7 @@ from percept.core.entities.recognition import parse_look
 SITE = "site"
 """The owner of the series in which sightings are numbered. Any other owner numbers colours."""
 MAX_SERIES = 100_000
+_SPARE_FROM = 10**9
 
 
 def series_of(sightings: Sightings, owner: str, earlier_names: Callable[[], Iterable[str]]) -> int:
@@ -23,6 +25,11 @@ def series_of(sightings: Sightings, owner: str, earlier_names: Callable[[], Iter
     number = db.execute("INSERT INTO series VALUES (?, ?)", (number, owner)).lastrowid or 0
     db.execute("DELETE FROM series WHERE number <= ? AND owner != ?", (number - MAX_SERIES, SITE))
     return number
+
+
+def spare_series(owner: str) -> int:
+    """Returns a series far beyond those that are given out, for when the database can't give one."""
+    return _SPARE_FROM + zlib.crc32(owner.encode())
 
 
 def site_series(sightings: Sightings) -> int | None:

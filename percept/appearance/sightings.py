@@ -13,12 +13,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evidence import sqlite
+from percept.core.incidents import Incident
 from percept.store.database import explained, open_for_reading, open_for_writing
+from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding.dino import Kind
 
 MAX_SIGHTINGS = 10_000
 """Beside those that people have claimed. Each takes up to 10 kB."""
+LOCK_WAIT = 5.0
+"""Seconds for which a write waits for another. A watch that is told to stop may have to sit them out."""
 
 MIGRATIONS = (
     """
@@ -66,6 +70,7 @@ class Sighting(NamedTuple):
     number: int
     camera: str
     run: str
+    """For one that was made from an incident's crop, that incident's id."""
     subject: str
     first_t: float
     """With the three before it, this identifies it. Other settings number a run's entities differently."""
@@ -116,12 +121,19 @@ class Sightings:
         condition = "subject = ? AND camera = ? AND run = ? AND first_t = ?"
         return next(self.where(condition, subject, camera, run, first_t), None)
 
-    def at(self, camera: str, subject: str, epoch: float) -> Sighting | None:
-        """Returns the sighting of the subject that an incident or an episode of that time is about."""
+    def named(self, camera: str, subject: str, epoch: float) -> list[Sighting]:
+        """Returns those that had this symbol at that time. Recordings that overlap in time each have one."""
         # An entity that stands is written only now and then, so `until` may lag until it has `ended`.
         condition = "subject = ? AND camera = ? AND since <= ? + 1 AND (NOT ended OR until >= ? - 1)"
-        found = self.where(f"{condition} ORDER BY since DESC LIMIT 1", subject, camera, epoch, epoch)
-        return next(found, None)
+        return list(self.where(condition, subject, camera, epoch, epoch))
+
+    def of_incident(self, incident: Incident, history: History) -> Sighting | None:
+        """Returns the sighting of its subject, unless there is doubt which one that is."""
+        found = self.named(incident.camera, incident.subject or "", incident.epoch)
+        for run in (incident.id, history.run_of(incident.id)) if found else ():
+            if len(of_run := [each for each in found if each.run == run]) == 1:
+                return of_run[0]
+        return None
 
     def put(self, sighting: Sighting) -> Sighting:
         """Stores it, and returns it with its number. Number 0 adds a new one."""
@@ -182,7 +194,7 @@ def writing(state: State, *, erasing: bool = False) -> Iterator[Sightings]:
     """Commits the block's writes together. With `erasing`, the journal is emptied of what they deleted."""
     with explained(state.appearances), closing(open_for_writing(state.appearances, MIGRATIONS)) as db:
         sqlite.configure(db, secure_delete="ON", synchronous="NORMAL")
-        with sqlite.transaction(db):
+        with sqlite.transaction(db, timeout=None if erasing else LOCK_WAIT):
             yield Sightings(db)
         if erasing:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

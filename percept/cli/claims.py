@@ -30,11 +30,12 @@ def claim(
     as_json: JsonOption = False,
 ) -> None:
     """Say that an incident's subject is ours, so that goals with 'unless: ours' ignore it when it returns."""
-    from percept.memory.claimed import can_recognise, claim_example, example_of
+    from percept.memory.claimed import can_recognise, check_claim, claim_example, example_of
     from percept.memory.entity_assertions import silenced_goals
     from percept.memory.memory import Memory
     from percept.store.state import State
 
+    check_claim(attribute, name=name)
     folder = State.at(state)
     incident = _incident(folder, incident_id)
     if incident.subject is None:
@@ -89,6 +90,8 @@ def claims(
                 look = renew_example(memory, example)
                 done, words = {"renewed": example.look, "look": look}, f"{example.look} is now {look}"
             say_json(done) if as_json else say(words)
+    if renew is not None:
+        note("One picture may not be enough to know it by. If it alerts again, claim that incident too")
 
 
 def _list(memory: Memory, as_json: bool) -> None:

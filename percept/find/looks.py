@@ -20,6 +20,7 @@ from percept.core.incidents import Incident
 from percept.find.index import Numbers, Space, Vector, VectorGroup, VectorIndex
 from percept.find.indexing import IncidentVector
 from percept.find.queries import FindProgress, FindStage, OnProgress
+from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding import dino
 from percept.vision.embedding.dino import Kind
@@ -93,8 +94,8 @@ class _Looks:
     def vectors(self, incidents: Sequence[Incident], evidence: EvidenceReader) -> Iterator[IncidentVector]:
         """Takes the mean of the views that a watch has kept, and else embeds the stored crop."""
         watched, now = self._state.is_watched(), time.time()
-        with sightings.reading(self._state) as stored:
-            found = [stored.at(each.camera, each.subject or "", each.epoch) for each in incidents]
+        with sightings.reading(self._state) as stored, History(self._state) as history:
+            found = [stored.of_incident(each, history) for each in incidents]
         for incident, sighting in zip(incidents, found, strict=True):
             kind = _kind_of(incident)
             if sighting and sighting.views and sighting.kind is _shape_of(kind):

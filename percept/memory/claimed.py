@@ -95,6 +95,18 @@ def example_of(state: State, incident: Incident) -> str:
         return look_name(series_of(sightings, SITE, lambda: earlier_names(state)), sighting.number)
 
 
+def check_claim(attribute: str, value: str = "", name: str = "") -> None:
+    """Raises `InputError` for words that can't be claimed. Call it before anything is kept for the claim."""
+    word = key_of(checked("word", attribute, LONGEST_NAME))
+    if word in ("label", NAME) and not value.strip():
+        raise InputError(
+            f"'{word}' has a meaning of its own", hint="Claim it with another word, such as ours"
+        )
+    for what, text in ("value", value), ("name", name):
+        if text.strip():
+            checked(what, text, LONGEST_NAME)
+
+
 def claim_example(
     memory: Memory, look: str, incident: Incident, attribute: str, value: str = "", name: str = ""
 ) -> WriteResult:
@@ -110,11 +122,10 @@ def claim_example(
 
     with memory.writing():
         if name.strip():
-            name = checked("name", name, LONGEST_NAME)
             spelt = (
                 thing.name for thing in claimed_things(memory) if key_of(thing.name or "") == key_of(name)
             )
-            say(NAME, next(filter(None, spelt), name))
+            say(NAME, next(filter(None, spelt), name.strip()))
         return say(attribute, value) if value.strip() else say("is", attribute)
 
 

@@ -9,6 +9,7 @@ from percept.appearance.sightings import Sighting, reading, writing
 from percept.appearance.views import SMALLEST
 from percept.core.incidents import Incident
 from percept.sources.base import Image, fit_size
+from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding.dino import Kind, shared_model
 
@@ -32,8 +33,8 @@ def thumbnail(pixels: Image) -> bytes:
 
 
 def sighting_of(state: State, incident: Incident) -> Sighting | None:
-    with reading(state) as sightings:
-        return sightings.at(incident.camera, incident.subject or "", incident.epoch)
+    with reading(state) as sightings, History(state) as history:
+        return sightings.of_incident(incident, history)
 
 
 def sighting_from_crop(state: State, incident: Incident, pixels: Image) -> Sighting:

@@ -16,11 +16,13 @@ from percept.appearance.marked import (
 from percept.appearance.metric import pack
 from percept.appearance.sightings import reading, writing
 from percept.capture.storage import EvidenceKind
+from percept.core.holding import heeds_marks
 from percept.core.incidents import Incident
-from percept.memory.examples import subject_pixels, thumbnail
+from percept.memory.examples import sighting_of, subject_pixels, thumbnail
 from percept.memory.marks import Mark, MarkedIncident, Marks
 from percept.memory.memory import Memory
 from percept.store.history import History
+from percept.store.previews import Previews
 from percept.store.state import State
 from percept.vision.embedding import dino
 
@@ -31,6 +33,7 @@ class MarkEffect(StrEnum):
     SILENCES = "silences"
     NO_SUBJECT = "no_subject"
     MOVED = "moved"
+    GONE = "gone"
     NO_PICTURE = "no_picture"
     NO_MODEL = "no_model"
 
@@ -43,6 +46,7 @@ _WORDS = {
     MarkEffect.SILENCES: "This thing won't alert again in this place. Anyone who comes there still does.",
     MarkEffect.NO_SUBJECT: "It is not about one thing, so the mark silences nothing.",
     MarkEffect.MOVED: "It was moving, and a mark silences only what stands in one place.",
+    MarkEffect.GONE: "It was reported as gone, and a mark never silences that.",
     MarkEffect.NO_PICTURE: "It has no picture to know it by, so the mark silences nothing.",
     MarkEffect.NO_MODEL: "The mark silences nothing without the extra 'neural'.",
 }
@@ -51,13 +55,15 @@ _WORDS = {
 def effect_of(state: State, incident: Incident) -> MarkEffect:
     if incident.subject is None or incident.box is None:
         return MarkEffect.NO_SUBJECT
+    preview = Previews(state).latest(incident.camera)
+    if preview and any(goal.name == incident.goal and not heeds_marks(goal) for goal in preview.plan.goals):
+        return MarkEffect.GONE
     if not dino.is_installed():
         return MarkEffect.NO_MODEL
     with reading(state) as sightings:
         if marked_picture(sightings, incident.id):
             return MarkEffect.SILENCES
-        sighting = sightings.at(incident.camera, incident.subject, incident.epoch)
-    if sighting and sighting.moved:
+    if (sighting := sighting_of(state, incident)) and sighting.moved:
         return MarkEffect.MOVED
     with state.read_evidence() as evidence:
         has_crop = isinstance(evidence.get(handle_for(incident.episode, EvidenceKind.CROP)), Artifact)

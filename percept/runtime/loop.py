@@ -259,8 +259,7 @@ class FrameLoop:
         with self._lock:
             self._ended = True
             self._recogniser.finish(self.core, ended=self.ran_out and not self._run.resumable)
-            if self.ran_out or not self.info.fingerprint:
-                self._apply(self._recogniser.last_results(self.core))
+            self._release_held()
             if self._questions and self.ran_out:
                 self._questions.wait(self.stop)
             if self.ran_out and (inputs := self._run.final_inputs()):
@@ -269,9 +268,15 @@ class FrameLoop:
                 self._batcher.add(self._run.new_records(self._presence.ending()))
             elif self._questions and not self.info.fingerprint:
                 self._apply(self._questions.last_verdicts())
+                self._release_held()  # An edge that has its verdict waits to be recognised next.
             self._flush(last=True)
             self._publish_counts_and_checkpoint(last=True)
             self._preview.end(self.core)
+
+    def _release_held(self) -> None:
+        """A recording that is stopped keeps its edges, since its next watch comes to them again."""
+        if self.ran_out or not self.info.fingerprint:
+            self._apply(self._recogniser.last_results(self.core))
 
     def _close(self) -> None:
         self._ended = True

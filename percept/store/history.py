@@ -151,6 +151,10 @@ class History:
             return msgspec.json.decode(body, type=Incident)
         return None
 
+    def run_of(self, incident_id: str) -> str | None:
+        rows = self._rows("SELECT run FROM incidents WHERE id = ?", incident_id)
+        return next((run for (run,) in rows), None)
+
     def episode(self, episode_id: str) -> StoredEpisode | None:
         rows = self._rows(f"SELECT {EPISODE_COLUMNS} FROM episodes WHERE id = ?", episode_id)
         return next(map(stored_episode, rows), None)

@@ -14,6 +14,7 @@ from percept.appearance.sightings import reading
 from percept.store.history import History
 from percept.store.state import State
 from tests.delivery.rig import Inbox
+from tests.judge.scheduling.scenes import picture
 from tests.support import funnel_of, json_lines, percept
 from tests.vision.footage import frames
 
@@ -55,7 +56,8 @@ def test_a_claimed_car_is_silenced_in_other_light_and_no_other_car_is(shared, tm
     no_model = {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PERCEPT_CACHE": str(tmp_path)}
     assert json_lines(percept("replay", trace, "--json", env=no_model)) == [each.to_json() for each in found]
 
-    percept("claims", "--remove", "sam's car", "--state", state)
+    percept("memory", "forget", "sam's car", "--state", state)
+    assert json_lines(percept("claims", "--json", "--state", state))[0]["examples"] == []
     assert len(list(watch(config, source=evening[:70], state=state, start=NOON + timedelta(hours=7)))) == 1
 
 
@@ -116,6 +118,17 @@ def test_a_false_alarm_never_alerts_again_and_a_person_in_its_place_does(shared,
     assert len(path.watch(grey, people=False)) == 1
     with reading(State.at(state)) as sightings:
         assert sightings.db.execute("SELECT count(*) FROM marked").fetchone() == (0,)
+
+
+def test_marking_a_removal_silences_nothing_and_says_so(tmp_path):
+    boxes = iter([[Detection("suitcase", 0.9, (0.4, 0.4, 0.6, 0.6))]] * 25 + [[]] * 75)
+    (gone,) = watch(
+        {"cameras": {"hall": "-"}, "goals": {"gone": {"when": "removed", "label": "suitcase"}}},
+        source=[(step / 5, picture(is_open=step < 25)) for step in range(100)],
+        detector=lambda _: next(boxes),
+        state=tmp_path,
+    )
+    assert "never silences" in percept("memory", "mark", gone.id, "false-alarm", "--state", tmp_path).stderr
 
 
 def walk_past(shared, config, state, camera, people, seconds):

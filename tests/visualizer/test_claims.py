@@ -134,6 +134,8 @@ def test_a_visit_is_told_as_one_story_with_its_confidence(drive, serve, visit):
     ("words", "cause"),
     [
         (("claim", "inc_none"), "there is no incident 'inc_none'"),
+        (("claim", "inc_none", "--as", "Label"), "'label' has a meaning of its own"),
+        (("claim", "inc_none", "--name", "x" * 201), "the name is longer"),
         (("claims", "--remove", "Sam"), "nothing is claimed as 'Sam'"),
         (("claims", "--remove", ""), "nothing is claimed as ''"),
         (("visits", "visit_none"), "there is no visit or incident 'visit_none'"),

@@ -11,7 +11,14 @@ from msgspec.structs import replace
 from percept.common.errors import InputError
 from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
 from percept.core.incidents import Incident
-from percept.memory.claimed import can_recognise, claim_example, claimed_things, example_of, own_look
+from percept.memory.claimed import (
+    can_recognise,
+    check_claim,
+    claim_example,
+    claimed_things,
+    example_of,
+    own_look,
+)
 from percept.memory.entity_assertions import bind_to_entity, silenced_goals
 from percept.memory.facts import Claim, FactSource, actor_or_user
 from percept.memory.search.read_log import Caller, log_read, with_filters
@@ -140,6 +147,7 @@ def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
 def post_assertion(viewed: Viewed, body: Body) -> Response:
     posted = decode_body(body, _AssertionBody)
     if posted.alike and not viewed.trace and (incident := _recognised_incident(viewed, posted)):
+        check_claim(posted.attribute, posted.value, posted.called)
         look = example_of(viewed.state, incident)
         with edit_memory(viewed) as memory:
             return json_response(

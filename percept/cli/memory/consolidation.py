@@ -103,20 +103,23 @@ def forget(
     """Delete every fact about a subject, with its history and aliases."""
     from percept.appearance.erasure import erase_subjects
     from percept.find.erasure import forget_subjects
-    from percept.memory.claimed import claimed_things
+    from percept.memory.claimed import claimed_things, remove_example
     from percept.memory.consolidation.forgetting import forget_subject
     from percept.memory.facts import key_of
 
     with _consolidating(state, dry_run) as memory:
         names = memory.keys_of(subject)
-        claimed = (thing for thing in claimed_things(memory) if key_of(thing.name or "") in names)
-        names += [example.look for thing in claimed for example in thing.examples if thing.name]
+        claimed = (thing for thing in claimed_things(memory) if thing.name and key_of(thing.name) in names)
+        examples = [example for thing in claimed for example in thing.examples]
+        names += [example.look for example in examples]
         # First, so that the command can be repeated if this fails.
         if not dry_run:
             if unlisted := forget_subjects(memory.state, names):
                 note(f"Took {counted(unlisted, 'incident')} out of 'percept find'")
             if sighted := erase_subjects(memory.state, names):
                 note(f"Erased the views of {counted(sighted, 'sighting')}")
+            for example in examples:
+                remove_example(memory, example)
         erased = forget_subject(memory, subject)
         if as_json:
             say_json({"facts": erased.facts, "aliases": erased.aliases, "mentions": erased.mentions})
