@@ -87,12 +87,15 @@ class SiteGallery:
         with self._lock, writing(self._state) as sightings:
             self._refresh(sightings)
             series = series_of(sightings, SITE, self._earlier_names)
+            # A file that was put back from a copy would give a claimed number to the next stranger.
+            claimed = sighting_numbers(sightings, sighted.claimed)
+            sightings.skip_numbers(max(claimed.values(), default=0))
             stored = sightings.of_entity(given.camera, given.run, given.subject, given.first_t)
             if not (packed := given.views or (stored and stored.views)):
                 return Recognition(0.0, given.subject, last=True)
             # A recording that is watched again adds nothing.
             own = stored if stored and stored.ended else self._store(sightings, sighted, stored)
-            matches = self._matches(sightings, sighted, own, unpack(packed))
+            matches = _matches(sightings, sighted, own, unpack(packed), claimed)
         return Recognition(
             t=0.0,
             subject=own.subject,
@@ -157,20 +160,19 @@ class SiteGallery:
             return own._replace(visit=found.other.visit, visit_confidence=found.confidence)
         return own._replace(visit=own_visit, visit_confidence=None)
 
-    def _matches(
-        self, sightings: Sightings, sighted: Sighted, own: Sighting, views: Vector
-    ) -> dict[str, float]:
-        numbers = sighting_numbers(sightings, sighted.claimed)
-        sightings.keep(numbers.values())
-        examples, strangers, matches = sightings.numbered(numbers.values()), _strangers(sightings, own), {}
-        for name, number in numbers.items():
-            if (example := examples.get(number)) and example.kind is own.kind:
-                score = _view_score(views, own, example, strangers) - (
-                    0 if sighted.clear_views else _CUT_VIEWS
-                )
-                most = 1.0 if sighted.trusted and not example.poor else _UNTRUSTED
-                matches[name] = min(metric.confidence(score, metric.CLAIM_RIVALS), most)
-        return {name: confidence for name, confidence in matches.items() if confidence >= NEAR_MATCH}
+
+def _matches(
+    sightings: Sightings, sighted: Sighted, own: Sighting, views: Vector, claimed: Mapping[str, int]
+) -> dict[str, float]:
+    """Returns the confidence for each claimed example that the views are near."""
+    sightings.keep(claimed.values())
+    examples, strangers, matches = sightings.numbered(claimed.values()), _strangers(sightings, own), {}
+    for name, number in claimed.items():
+        if (example := examples.get(number)) and example.kind is own.kind:
+            score = _view_score(views, own, example, strangers) - (0 if sighted.clear_views else _CUT_VIEWS)
+            most = 1.0 if sighted.trusted and not example.poor else _UNTRUSTED
+            matches[name] = min(metric.confidence(score, metric.CLAIM_RIVALS), most)
+    return {name: confidence for name, confidence in matches.items() if confidence >= NEAR_MATCH}
 
 
 def _known(sighting: Sighting) -> _Known:

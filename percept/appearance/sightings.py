@@ -14,7 +14,7 @@ import msgspec
 
 from evidence import sqlite
 from percept.core.incidents import Incident
-from percept.store.database import explained, open_for_reading, open_for_writing
+from percept.store.database import StoreError, explained, is_damage, open_for_reading, open_for_writing
 from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding.dino import Kind
@@ -145,6 +145,11 @@ class Sightings:
         insert = f"INSERT INTO sightings ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
         return sighting._replace(number=self.db.execute(insert, values).lastrowid or 0)
 
+    def skip_numbers(self, up_to: int) -> None:
+        """Gives new sightings higher numbers than this."""
+        query = "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'sightings' AND seq < ?1"
+        self.db.execute(query, (up_to,))
+
     def keep(self, numbers: Collection[int], *, kept: bool = True) -> None:
         """Exempts sightings from the limits, or stops doing so."""
         self.db.execute(
@@ -185,19 +190,31 @@ class Sightings:
 @contextmanager
 def reading(state: State) -> Iterator[Sightings]:
     """A state without the file reads as one without sightings."""
-    with explained(state.appearances), closing(open_for_reading(state.appearances, MIGRATIONS)) as db:
+    with _explained(state), closing(open_for_reading(state.appearances, MIGRATIONS)) as db:
         yield Sightings(db)
 
 
 @contextmanager
 def writing(state: State, *, erasing: bool = False) -> Iterator[Sightings]:
     """Commits the block's writes together. With `erasing`, the journal is emptied of what they deleted."""
-    with explained(state.appearances), closing(open_for_writing(state.appearances, MIGRATIONS)) as db:
+    with _explained(state), closing(open_for_writing(state.appearances, MIGRATIONS)) as db:
         sqlite.configure(db, secure_delete="ON", synchronous="NORMAL")
         with sqlite.transaction(db, timeout=None if erasing else LOCK_WAIT):
             yield Sightings(db)
         if erasing:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@contextmanager
+def _explained(state: State) -> Iterator[None]:
+    try:
+        with explained(state.appearances):
+            yield
+    except StoreError as error:
+        if not is_damage(error):
+            raise
+        hint = "Delete it, or start a watch, which sets it aside. Then claim your things again"
+        raise StoreError(error.message, file=state.appearances, hint=hint) from error.__cause__
 
 
 def as_json(value: Any) -> str:

@@ -90,7 +90,9 @@ def test_a_false_alarm_never_alerts_again_and_a_person_in_its_place_does(shared,
     path = Path(shared, state := tmp_path / "state")
     before = path.watch(lambda image: image)
     (sign,) = (each for each in before if each.box == pytest.approx(SIGN, abs=0.01))
-    assert "won't alert again" in percept("memory", "mark", sign.id, "false-alarm", "--state", state).stderr
+    marked = percept("memory", "mark", sign.id, "false-alarm", "--state", state)
+    assert "won't alert again" in marked.stderr
+    assert "ignore" not in marked.stdout
 
     people = [each.subject for each in before if each is not sign]
     assert len(people) >= 3

@@ -12,6 +12,7 @@ from percept.appearance.gallery import Sighted, SiteGallery
 from percept.appearance.metric import Strangers, pack, usual_vector
 from percept.appearance.sightings import Sighting, reading, writing
 from percept.common.errors import InputError
+from percept.store.database import StoreError
 from percept.store.state import State
 from percept.vision.embedding.dino import LENGTH, Kind
 
@@ -149,6 +150,21 @@ def test_a_new_database_never_gives_a_name_that_the_state_has_used(tmp_path):
     assert site.sees(1).own == "look-4-1"
     assert [site.gallery.series(owner) for owner in ("a", "b", "a")] == [5, 6, 5]
     assert site.sees(1, at=100, claimed=("look-1",)).matches == {}
+
+
+def test_an_older_copy_of_the_database_gives_no_stranger_a_claimed_name(site):
+    site.sees(1)
+    older = site.state.appearances.read_bytes()
+    ours = site.sees(2, at=1000).own
+    site.state.appearances.write_bytes(older)
+    stranger = Site(site.state.folder).sees(3, at=2000, claimed=(ours,))
+    assert (stranger.own, stranger.matches) == ("look-3", {})
+
+
+def test_a_damaged_database_is_named_with_the_remedy(site):
+    site.state.appearances.write_bytes(b"junk" * 1000)
+    with pytest.raises(StoreError, match=r"appearances.db.*Delete it"):
+        site.sees(1)
 
 
 def test_a_newer_database_is_refused(site):

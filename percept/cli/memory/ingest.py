@@ -160,7 +160,7 @@ def mark(
     as_json: JsonOption = False,
 ) -> None:
     """Mark an incident useful or a false alarm. A thing that stands does not alert there again."""
-    from percept.memory.false_alarms import effect_of
+    from percept.memory.false_alarms import MarkEffect, effect_of
     from percept.memory.ingest.lessons import mark_and_learn
     from percept.memory.marks import Mark
     from percept.store.history import History
@@ -183,7 +183,9 @@ def mark(
             say(f"{incident} is {'unmarked' if typed == 'none' else f'marked {typed}'}")
             if effect:
                 note(effect.words)
-            _say_advice(memory, found, as_json)
+            # The advice is to ignore the place, which would hide real people there too.
+            if effect is not MarkEffect.SILENCES:
+                _say_advice(memory, found, as_json)
 
 
 def coach(
