@@ -16,9 +16,10 @@ from percept.store.state import State
 from percept.vision.embedding import dino
 
 _PROBLEMS = {
-    KnownBy.COLOUR: ("go by colour, so strangers of those colours are silenced too", "Renew them"),
-    KnownBy.NOTHING: ("have lost their views, and silence nothing", "Remove them, and claim a new incident"),
+    KnownBy.COLOUR: ("go by colour silence strangers of those colours too", "Renew them"),
+    KnownBy.NOTHING: ("have lost their views silence nothing", "Remove them, and claim a new incident"),
 }
+_WITHOUT_MODEL = {KnownBy.VIEWS: ("go by views silence nothing without the extra 'neural'", "Install it")}
 
 
 def check_appearance_model(config: Config, cameras: list[str], *, download: bool) -> list[Finding]:
@@ -53,9 +54,9 @@ def check_claims(state: State) -> list[Finding]:
     return [
         Finding(
             *(Level.WARNING, Topic.MEMORY, None),
-            f"of the claims, {counted(found[kind], 'example')} {problem}",
+            f"claims that {problem} ({counted(found[kind], 'example')})",
             f"{advice}. See: percept claims",
         )
-        for kind, (problem, advice) in _PROBLEMS.items()
-        if found[kind] and dino.is_installed()
+        for kind, (problem, advice) in (_PROBLEMS if dino.is_installed() else _WITHOUT_MODEL).items()
+        if found[kind]
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import TypeGuard
 
 from evidence import Artifact, handle_for
 from percept.appearance.marked import (
@@ -21,6 +22,7 @@ from percept.core.incidents import Incident
 from percept.memory.examples import sighting_of, subject_pixels, thumbnail
 from percept.memory.marks import Mark, MarkedIncident, Marks
 from percept.memory.memory import Memory
+from percept.memory.site_config import config_of
 from percept.store.history import History
 from percept.store.previews import Previews
 from percept.store.state import State
@@ -36,6 +38,7 @@ class MarkEffect(StrEnum):
     GONE = "gone"
     NO_PICTURE = "no_picture"
     NO_MODEL = "no_model"
+    OFF = "off"
 
     @property
     def words(self) -> str:
@@ -43,16 +46,28 @@ class MarkEffect(StrEnum):
 
 
 _WORDS = {
-    MarkEffect.SILENCES: "This thing won't alert again in this place. Anyone who comes there still does.",
+    MarkEffect.SILENCES: "It won't alert again while it stays in this place. Anyone who comes there does.",
     MarkEffect.NO_SUBJECT: "It is not about one thing, so the mark silences nothing.",
     MarkEffect.MOVED: "It was moving, and a mark silences only what stands in one place.",
     MarkEffect.GONE: "It was reported as gone, and a mark never silences that.",
     MarkEffect.NO_PICTURE: "It has no picture to know it by, so the mark silences nothing.",
     MarkEffect.NO_MODEL: "The mark silences nothing without the extra 'neural'.",
+    MarkEffect.OFF: "The mark silences nothing, since its camera has 'appearance: off'.",
 }
 
 
 def effect_of(state: State, incident: Incident) -> MarkEffect:
+    return MarkEffect.OFF if incident.camera in _cameras_off(state) else _effect_where_on(state, incident)
+
+
+def _cameras_off(state: State) -> set[str]:
+    config = config_of(state)
+    return (
+        {name for name, camera in config.cameras.items() if camera.appearance is False} if config else set()
+    )
+
+
+def _effect_where_on(state: State, incident: Incident) -> MarkEffect:
     if incident.subject is None or incident.box is None:
         return MarkEffect.NO_SUBJECT
     preview = Previews(state).latest(incident.camera)
@@ -73,14 +88,19 @@ def effect_of(state: State, incident: Incident) -> MarkEffect:
 def silencing_marks(state: State) -> list[MarkedIncident]:
     """Returns the marks that keep a thing from alerting, or will once a watch runs. Newest first."""
     marks = [each for each in reversed(Marks(state).all()) if each.mark is Mark.FALSE_ALARM and each.box]
+    off = _cameras_off(state) if marks else set()
     with reading(state) as sightings, History(state) as history:
         stored = {thing.incident for things in marked_things(sightings).values() for thing in things}
         return [
             mark
             for mark in marks[:MAX_MARKED]
-            if mark.id in stored
-            or ((incident := history.incident(mark.id)) and effect_of(state, incident) is MarkEffect.SILENCES)
+            if mark.camera not in off
+            and (mark.id in stored or _would_silence(state, history.incident(mark.id)))
         ]
+
+
+def _would_silence(state: State, incident: Incident | None) -> TypeGuard[Incident]:
+    return incident is not None and _effect_where_on(state, incident) is MarkEffect.SILENCES
 
 
 class FalseAlarms:
@@ -110,8 +130,7 @@ class FalseAlarms:
     def _store(self, state: State, id: str) -> None:
         with History(state) as history:
             incident = history.incident(id)
-        silences = incident and effect_of(state, incident) is MarkEffect.SILENCES
-        if not (incident and silences) or (pixels := subject_pixels(state, incident)) is None:
+        if not _would_silence(state, incident) or (pixels := subject_pixels(state, incident)) is None:
             self._without_effect.add(id)
             return
         view = dino.shared_model().embed(pixels, dino.Kind.of(incident.label))

@@ -86,4 +86,4 @@ def test_a_pass_of_the_first_release_is_not_counted_again(recording, then, now, 
 @pytest.mark.parametrize("then", [None, 1, 2])
 @pytest.mark.parametrize("now", [None, 1, 2])
 def test_a_pass_with_another_budget_is_counted_again(recording, then, now):
-    assert is_counted_again(recording(now), recording(then).settings) == (then != now)
+    assert is_counted_again(recording(now), (None, *recording(then).settings)) == (then != now)

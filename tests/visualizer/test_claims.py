@@ -92,6 +92,10 @@ def test_a_name_gathers_examples_that_can_be_seen_and_removed(drive, serve, visi
 def test_a_claim_by_colour_is_offered_for_renewal(drive, serve, visit):
     (incident,) = drive.watch(car(BLUE), appearance=False)
     assert "by its colours alone" in percept("claim", incident.id, "--state", drive.state).stderr
+    marked = percept("memory", "mark", incident.id, "false-alarm", "--state", drive.state)
+    assert "'appearance: off'" in marked.stderr
+    assert "False alarms" not in percept("claims", "--state", drive.state).stdout
+    percept("memory", "mark", incident.id, "none", "--state", drive.state)
     drive.watch(None)
     assert "go by colour" in percept("doctor", "--state", drive.state).stdout
     page = visit(serve(drive.state), "memory/claims")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from percept.common.extras import require
+from percept.vision.networks.errors import DetectorError
 from percept.vision.networks.hub import HubRepository
 from percept.vision.networks.model_cache import cached
 from percept.vision.networks.onnx_session import OnnxSession
@@ -137,5 +138,9 @@ def _converted(bits: int | None) -> bytes:
     require("neural", "converting DINOv2", "onnx", "safetensors")
     from percept.vision.embedding.dino_graph import convert
 
-    weights = HubRepository(REPOSITORY, REVISION).fetch(WEIGHTS, WEIGHTS_SHA256)
+    try:
+        weights = HubRepository(REPOSITORY, REVISION).fetch(WEIGHTS, WEIGHTS_SHA256)
+    except DetectorError as error:
+        hint = "Check the network, and that HF_HOME has room. Then try again"
+        raise DetectorError(error.message, hint=hint) from None
     return convert(weights, BLOCKS, [layout.grid for layout in _LAYOUTS.values()], bits)

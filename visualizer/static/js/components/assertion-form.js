@@ -6,7 +6,8 @@ import { link } from "../router.js";
 import { icon } from "./icons.js";
 import { errorNotice, load } from "./widgets.js";
 
-const statement = ({ subject, predicate, object }) => `${subject} ${predicate.replace(/^x\//, "").replaceAll("_", " ")} ${object}`;
+const verb = (predicate) => (predicate === "x/name" ? "is called" : predicate.replace(/^x\//, "").replaceAll("_", " "));
+const statement = ({ subject, predicate, object }) => `${subject} ${verb(predicate)} ${object}`;
 
 function effect({ silences, predicate, subject, object, camera, misses, details }, byViews) {
   if (!details.symbol) return h("p.soft.small", "No camera knows this name, so no goal can use it.");
