@@ -92,6 +92,10 @@ def test_a_name_gathers_examples_that_can_be_seen_and_removed(drive, serve, visi
 def test_a_claim_by_colour_is_offered_for_renewal(drive, serve, visit):
     (incident,) = drive.watch(car(BLUE), appearance=False)
     assert "by its colours alone" in percept("claim", incident.id, "--state", drive.state).stderr
+    marked = percept("memory", "mark", incident.id, "false-alarm", "--state", drive.state)
+    assert "'appearance: off'" in marked.stderr
+    assert "False alarms" not in percept("claims", "--state", drive.state).stdout
+    percept("memory", "mark", incident.id, "none", "--state", drive.state)
     drive.watch(None)
     assert "go by colour" in percept("doctor", "--state", drive.state).stdout
     page = visit(serve(drive.state), "memory/claims")
@@ -134,6 +138,8 @@ def test_a_visit_is_told_as_one_story_with_its_confidence(drive, serve, visit):
     ("words", "cause"),
     [
         (("claim", "inc_none"), "there is no incident 'inc_none'"),
+        (("claim", "inc_none", "--as", "Label"), "'label' has a meaning of its own"),
+        (("claim", "inc_none", "--name", "x" * 201), "the name is longer"),
         (("claims", "--remove", "Sam"), "nothing is claimed as 'Sam'"),
         (("claims", "--remove", ""), "nothing is claimed as ''"),
         (("visits", "visit_none"), "there is no visit or incident 'visit_none'"),
