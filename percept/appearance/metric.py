@@ -13,6 +13,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from percept.core.inputs import MOTION_LABEL
+from percept.core.labels import group_of
 from percept.vision.embedding.dino import LENGTH, SHAPE_LENGTH, Kind, Vector
 
 _STEPS = 254
@@ -77,6 +79,19 @@ _USUAL = {
     Kind.PERSON: Strangers(0, math.log(0.28), 0.22**2),
     Kind.THING: Strangers(0, math.log(0.21), 0.32**2),
 }
+
+
+_UNLIKE_GOODS = Strangers(0, math.log(0.32), 0.3**2)
+
+
+def comes_in_copies(label: str) -> bool:
+    """Whether it names goods such as cups. Two of them in view together may well look exactly alike."""
+    return group_of(label) not in ("person", "vehicle", "animal", MOTION_LABEL)
+
+
+def score_of_copies(apart: float) -> float:
+    """Scores a distance between two such things. Those that differ do so more than two cars do."""
+    return (_UNLIKE_GOODS.mean - math.log(apart)) / math.sqrt(_UNLIKE_GOODS.variance)
 
 
 def odds(score: float) -> float:

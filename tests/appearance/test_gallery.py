@@ -86,6 +86,12 @@ def test_twins_in_view_together_share_an_appearance_and_no_visit(site):
     assert one.visit != other.visit
 
 
+def test_identical_bottles_share_an_appearance_where_two_cars_as_far_apart_would_not(site):
+    for label, shared in ("bottle", True), ("car", False):
+        one, other = (site.sees(len(label), label=label, at=at, noise=0.35) for at in (0, 1))
+        assert (one.appearance == other.appearance) == shared
+
+
 def test_the_usual_order_of_the_cameras_is_learnt(site):
     for who in range(5):
         site.sees(who, "gate", who * 1000.0)
