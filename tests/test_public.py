@@ -66,6 +66,7 @@ INCIDENT = (
 ENTITY = "symbol label score box seen attributes appearance appearance_confidence resumes"
 TOOLS = {
     "recall": "question limit?",
+    "query": "query limit?",
     "search": "text since? until? camera? zone? meaning? limit?",
     "facts": "subject? predicate? as_of? camera? zone? limit?",
     "history": "subject predicate? since? until? limit?",

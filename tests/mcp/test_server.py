@@ -22,7 +22,7 @@ from tests.support import PERCEPT, actor, as_line, json_lines, observations, per
 
 WALKER = actor((0, 0.1), (8, 0.9))
 READERS = {"facts", "search", "recall", "history", "neighbours", "conflicts", "coach", "check"}
-READERS |= {"incidents", "why", "evidence", "find"}
+READERS |= {"incidents", "why", "evidence", "find", "query"}
 
 
 class Agent:
@@ -99,6 +99,18 @@ def test_it_answers_questions_and_checks_drafts(agent):
     assert answer["facts"] and answer["coverage"]
     (checked,) = agent("check", text="Thanks! person-1 visited middle.")["claims"]
     assert checked["status"] == "supported"
+
+
+def test_a_typed_query_gets_a_few_lines_with_ids(agent):
+    assert "put_down" in json.dumps(agent.tools()["query"].input_schema)
+    found = agent(
+        "query", query={"want": "count", "relation": "arrived", "things": ["person"], "zone": "middle"}
+    )
+    assert (found["count"], found["reading"]) == (1, "how many people came to middle")
+    assert found["cites"][0]["ids"] and len(json.dumps(found)) < 1000
+    assert "no zone 'midle'" in agent.refused("query", query={"zone": "midle"})
+    assert "colour" in agent.refused("query", query={"colour": "red"})
+    assert "go with crossed" in agent.refused("query", query={"direction": "in"})
 
 
 def test_an_empty_result_carries_coverage_and_is_logged(agent, site):

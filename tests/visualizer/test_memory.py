@@ -1,6 +1,6 @@
 import json
 import time
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from msgspec import to_builtins
 from playwright.sync_api import expect
@@ -60,10 +60,29 @@ def test_nothing_is_said_only_with_its_coverage(yard, serve, visit):
     search(page, "zebra")
     expect(page.get_by_role("heading", name="Nothing matches")).to_be_visible()
     expect(page.locator(".coverage")).to_contain_text("of that time")
+    search(page, "Did anything come in the porch of the zebra's dreams?")
+    expect(page.get_by_role("link", name="Did anyone come to the porch today?")).to_be_visible()
     search(page, "Did a dog come today?")
-    expect(page.locator(".answer")).to_contain_text("no dog", ignore_case=True)
+    expect(page.locator(".answer")).to_contain_text("never reported any dog")
+    expect(page.locator(".reading")).to_have_text("Read as: whether a dog came today")
     expect(page.locator(".answer")).to_contain_text("watched", ignore_case=True)
     expect(page.locator(".coverage")).to_be_visible()
+
+
+def test_a_trace_is_questioned_as_its_state_is_and_a_citation_opens_the_moment(
+    nepal_yard, serve, visit, tmp_path
+):
+    question = "When did something last leave the porch?"
+    clients = serve(nepal_yard.state), serve(tmp_path / "none", tmp_path / "run.trace")
+    stored, traced = (
+        each.get("api/memory/search", params={"q": question}).json()["answer"] for each in clients
+    )
+    assert stored["text"] == traced["text"] and stored["text"].startswith("At 00:00")
+    (fact,) = traced["facts"]
+    assert fact["moment"] == fact["until"] != fact["since"]
+    page = visit(clients[1], "memory")
+    search(page, question)
+    assert parse_qs(page.get_by_role("link", name="See ").get_attribute("href"))["at"] == [fact["moment"]]
 
 
 def test_the_filters_narrow_a_search(yard, serve):

@@ -82,6 +82,8 @@ def _gist(found: QueryAnswer) -> object:
 
 
 def _overridden(query: SiteQuery, within: FactFilter) -> SiteQuery:
+    if within.zone and query.relation in ("passed", "crossed", "inside"):
+        raise InputError("--zone can't be used here, as the question is about a line or the whole view")
     query = query.but(camera=within.camera or query.camera, zone=within.zone or query.zone)
     if within.since is None and within.until is None:
         return query

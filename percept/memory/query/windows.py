@@ -12,7 +12,7 @@ from percept.memory.coverage import SLACK
 from percept.memory.facts import Fact
 from percept.memory.language.tokens import plain_text
 from percept.memory.query.answers import SiteClock, quoted
-from percept.memory.query.site import CURRENT_FOR, WatchedSite
+from percept.memory.query.site import CURRENT_FOR, WatchedSite, spelt_as
 from percept.memory.query.spans import ALL_TIME, FOREVER, Spans
 from percept.memory.query.times import ABSENCE, absence_period, read_period
 from percept.memory.query.typed import Selection
@@ -69,7 +69,11 @@ def window_of(site: WatchedSite, selection: Selection) -> TimeWindow:
         return TimeWindow()
     text = plain_text(selection.period)
     if text == "now":
-        then = site.present(site.cameras_for(selection.camera, selection.zone))
+        place = (
+            spelt_as("camera", selection.camera, site.cameras),
+            spelt_as("zone", selection.zone, site.zones),
+        )
+        then = site.present(site.cameras_for(*place))
         spans, stale = Spans.of([(then - min(SLACK, 1.0), then)]), site.now - then > CURRENT_FOR
         notes = [f"that is as of {clock.at(then)}, when the cameras last watched"] * stale
         return TimeWindow(spans, spans, spans, "now", then, notes=tuple(notes))

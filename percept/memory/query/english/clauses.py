@@ -179,6 +179,10 @@ class Clause:
         require(
             self.want != "whether" or "day and " not in period or "between" in period or said.has("number")
         )
+        if relation.lasts and said.has("home", "back") and self.want == "whether" and self.has_clock:
+            # To be back before six is to be there at six.
+            at_that_time = re.sub(r"\bbefore\b", "at", period)
+            return [at_that_time] if said.has("back") else [period, at_that_time]
         if said.has("daytime") and self.is_whole_days:
             return [period, f"{period} {_DAYTIME}"]
         if re.search(r"\b(?:over|to)?night", period) and not self.has_clock:

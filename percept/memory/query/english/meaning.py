@@ -39,6 +39,10 @@ def _readings(names: SiteNames, said: Said, has_period: bool) -> Iterator[Fields
     if said.get("pronoun") == "yes" and said.has("after.thing"):
         del said["pronoun"]
         said.update(said.scoped("after.").only(*SUBJECT))
+    if said.get("sense") in ("present", "absent", "empty") and said.has("before.", "by_then"):
+        yield from _before_as_a_moment(names, said, has_period)
+        if said.has("by_then", "back"):
+            return
     main = Clause(names, said, "duration" if said.has("timed") else said["want"])
     conditions, versus = _conditions(main), _other_side(main)
     for fields, *others in product(selections_of(main), *conditions.values()):
@@ -50,6 +54,14 @@ def _readings(names: SiteNames, said: Said, has_period: bool) -> Iterator[Fields
         measure = "duration" if said.has("timed") else "time" if said.has("clock") else "count"
         for side in selections_of(versus):
             yield fields | {"want": f"compare_{measure}", "versus": side, "expect": said.get("expect")}
+
+
+def _before_as_a_moment(names: SiteNames, said: Said, has_period: bool) -> Iterator[Fields]:
+    """Reads "was it home by the time the van came", or "before" it, as how things stood when the van came."""
+    if said["want"] == "whether" and said.has("by_then", "back", "home") and not said.has("during."):
+        moved = Said({name.replace("before.", "during."): value for name, value in said.items()})
+        moved.drop("by_then")
+        yield from _readings(names, moved, has_period)
 
 
 def _about_the_site(names: SiteNames, said: Said) -> Iterator[Fields]:
@@ -138,7 +150,9 @@ def _wanted(main: Clause, fields: Fields, has_period: bool) -> Iterator[Fields]:
         yield fields | {"want": "peak" if at_once else said.get("by", want), "unit": unit}
     elif want in ("when", "ago", "delay"):
         require(not said.has("average") and (want == "when" or not said.has("usually")))
-        last_seen = said.has("seen") and fields["relation"] == "present" and fields["nth"] == -1
+        last_seen = (
+            (said.has("seen") or main.vehicles) and fields["relation"] == "present" and fields["nth"] == -1
+        )
         ending = want == "when" and (last_seen or said.has("ending"))
         yield fields | {"want": "usual_time" if said.has("usually") else "until" if ending else want}
     elif want in ("by_hour", "by_day", "peak"):
@@ -160,6 +174,15 @@ def _how_long(main: Clause, fields: Fields, has_period: bool) -> Fields:
         require(end["relation"] == "left")
         whole = {"before": None, "relation": "left", "period": end["period"] or fields["period"]}
         return fields | whole | {"want": want, "nth": fields["nth"] or -1}
+    if (
+        said.get("tense") == "perfect"
+        and main.one
+        and not (fields["period"] or said.has("total", "ever", *CONDITIONS))
+    ):
+        # "How long has it been away" is about the present absence, if there is one.
+        fields = fields | (
+            {"period": "now"} if want == "duration" and SiteRelation(fields["relation"]).lasts else {}
+        )
     narrowed = fields["period"] or has_period or said.has("total", *CONDITIONS)
     latest = want == "duration" and not narrowed and said.get("noun") != "many"
     return fields | {"want": want, "nth": fields["nth"] or -latest}

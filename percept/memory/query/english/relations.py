@@ -59,9 +59,9 @@ def _sense_of(clause: Clause) -> str:
         raise UnanswerableError("the cameras don't know who lives there. Ask whether anyone came or left")
     if sense:
         return sense
-    require(
-        said.has("thing", "busy") and (not said.has("bare") or want != "whether" or said.has("nth", "zone", "during."))
-    )
+    require(said.has("thing", "busy"))
+    require(not (said.has("bare") and said.has("adverb")))
+    require(not said.has("bare") or want != "whether" or said.has("nth", "zone", "during."))
     if said.has("happen"):
         return "move"
     return "arrive" if said.has("had", "via") or want.startswith("by_") else "exist"

@@ -119,12 +119,10 @@ class SentenceTerminals:
 
     def _time(self, start: int) -> Iterator[Match]:
         """Each word is a feature of its own, so that the parts of a period may stand anywhere."""
-        if (
-            start
-            and self._words[start - 1] == "last"
-            and any(end > start for end, _ in self._time(start - 1))
-        ):
-            return  # In "last night", "last" is no rank.
+        # In "last night", "last" is no rank, and to "come in the morning" is not to come in.
+        joint = self._words[max(start - 1, 0) : start + 1]
+        if start and (joint[0] == "last" or joint == ["in", "the"]) and any(self._time(start - 1)):
+            return
         for end, text in self._phrases(start, LONGEST_TIME):
             word = self._words[end - 1].removesuffix("'s")
             if not (word in TIME_WORDS or word[:1].isdigit()):

@@ -14,6 +14,8 @@ from percept.memory.query.site import is_portable
 from percept.memory.query.spans import FOREVER, INSTANT, Spans
 
 _HALF_DAY = 43200.0
+_BRIEF = 60.0
+"""What is in a recording's first frame and gone this soon was passing, and so counts as having come then."""
 
 
 def arrived(search: SelectionSearch, stays: Rows | None = None) -> Rows:
@@ -22,6 +24,7 @@ def arrived(search: SelectionSearch, stays: Rows | None = None) -> Rows:
     summed = rows["weight"] > 1
     rows["first"], rows["last"] = rows["since"], np.where(summed, rows["noticed"], rows["since"])
     lively = search.finder.has(rows, lambda kind: is_living(kind.label) or kind.label == UNNAMED)
+    lively |= (rows["seconds"] < _BRIEF) & ~search.finder.has(rows, lambda kind: kind.unfinished)
     unfinished = rows["until"][search.finder.has(rows, lambda kind: kind.unfinished)]
     for camera, own in search.by_camera(rows):
         if not (watched := search.site.watched.get(camera)):

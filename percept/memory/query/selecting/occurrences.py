@@ -188,6 +188,10 @@ def _happening(search: SelectionSearch, rows: Rows) -> Rows:
         rows, ~possible & window.near.touches(rows["first"], rows["last"]) & (rows["first"] == rows["last"])
     )
     search.near = joined([search.near, near])
+    if not window.bounded and (early := rows["first"] <= -FOREVER).any():
+        # Nobody saw these come, so they only rule out a no.
+        search.near, possible = joined([search.near, picked(rows, early)]), possible & ~early
+        search.finder.notes.append(f"that leaves out {int(early.sum()):,} there when the watch began")
     rows["sure"] &= window.sure.holds(rows["first"], rows["last"])
     return picked(rows, possible)
 
