@@ -15,7 +15,7 @@ from percept.memory.query.names import SiteNames
 from percept.memory.query.report import OccurrenceReport
 from percept.memory.query.sightings import picked
 from percept.memory.query.spans import FOREVER, Spans
-from percept.memory.query.time_answers import duration
+from percept.memory.query.time_answers import duration, when
 from percept.memory.query.typed import SiteQuery, SiteRelation, Wanted
 from percept.memory.query.windows import window_of
 
@@ -40,7 +40,13 @@ def whether(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         holds = False
     else:
         return report.unknown(f"at least {report.counted()}" if report.least else None)
-    return _with_verdict(_counted(report), holds is not query.negated)
+    found = _counted(report)
+    if query.period == "now" and query.one and query.relation is SiteRelation.PRESENT and not report.least:
+        left = when(names, query.but(want=Wanted.WHEN, relation=SiteRelation.LEFT, period=None))
+        if left.finding is AnswerKind.FOUND:
+            text = f"{found.text} {left.text.removesuffix(sentences(str(left.coverage)))}".rstrip()
+            found = replace(found, text=text, facts=left.facts, moments=left.moments, between=left.between)
+    return _with_verdict(found, holds is not query.negated)
 
 
 def _with_verdict(found: QueryAnswer, yes: bool) -> QueryAnswer:

@@ -95,7 +95,10 @@ class OccurrenceReport:
 
     @property
     def negative(self) -> str:
-        return negative_clause(self.selection, self.found.things) + self.scope
+        return (
+            negative_clause(self.selection, self.found.things, at_a_moment=bool(self.found.window.moment))
+            + self.scope
+        )
 
     def counted(self) -> str:
         """Returns a clause such as `3 people came today` or `the van left twice`."""

@@ -19,11 +19,14 @@ from percept.memory.trust.calibration import calibration
 
 
 def summary(names: SiteNames, query: SiteQuery) -> QueryAnswer:
-    """Answers what happened, with the visits and the alarms."""
-    came, raised = (
-        how_many(names, query.but(want=Wanted.WHICH, relation=relation))
-        for relation in (SiteRelation.ARRIVED, SiteRelation.FIRED)
-    )
+    """Answers what happened, with the alarms and the visits. At a door that counts, those are its entries."""
+    listing = query.but(want=Wanted.WHICH, relation=SiteRelation.ARRIVED)
+    doors = {goal.camera for goal in names.site.crossings(query.camera, None, "in") if goal.tally}
+    if doors and not query.zone and doors.issuperset(names.site.cameras_for(query.camera, None)):
+        came = how_many(names, listing.but(relation=SiteRelation.CROSSED, direction="in"))
+    else:
+        came = how_many(names, listing)
+    raised = how_many(names, listing.but(relation=SiteRelation.FIRED))
     if not (came.facts or raised.facts):
         return came
     return replace(

@@ -83,19 +83,21 @@ def verb_of(selection: Selection, count: int = 1) -> str:
     return verb.replace("was", "were", 1) if many else verb
 
 
-def negative_clause(selection: Selection, things: list[NamedThing]) -> str:
+def negative_clause(selection: Selection, things: list[NamedThing], *, at_a_moment: bool = False) -> str:
     """Returns a clause such as `nobody came`, `no van is there` or `cup-3 never left`."""
     verb = verb_of(selection)
     if selection.relation is SiteRelation.ABSENT:
+        if selection.min_seconds is not None or selection.max_seconds is not None:
+            return f"there was no time in which {positive_clause(selection, things)}"
         return f"{subject_of(selection, things)} {verb.replace(' not', '', 1)}" + " all the time" * (
-            selection.period != "now" and selection.min_seconds is None
+            not at_a_moment
         )
     if any(thing.proper for thing in things):
         head, _, rest = verb.partition(" ")
         verb = f"{head} not {rest}" if head in ("was", "is") else f"never {verb}"
         return f"{subject_of(selection, things)} {verb}"
     if selection.relation is SiteRelation.BLIND:
-        return "there was no blind time"
+        return f"no camera {verb}" if at_a_moment else "there was no blind time"
     return f"{subject_of(selection, things, negative=True)} {verb}"
 
 
@@ -136,15 +138,16 @@ def _described(names: SiteNames, selection: Selection) -> str:
 def reading_of(names: SiteNames, query: SiteQuery) -> str:
     """Says how a question was taken, so that the one who asked can tell if it was taken wrongly."""
     want, what = query.want, " or ".join(query.things)
+    things = [thing for thing in map(names.thing, query.things) if not thing.anything]
     place = "".join(
         f" {lead} {name}" for lead, name in (("in", query.zone), ("on camera", query.camera)) if name
     )
     scope = place + scope_of(names, query)
     plain = {
-        Wanted.WHERE: f"where {what or 'something'} is or was{scope}",
+        Wanted.WHERE: f"where {subject_of(query.but(one=True), things)} {'is' if query.period == 'now' else 'was'}{scope}",
         Wanted.SUMMARY: f"what came and which alarms went off{scope}",
         Wanted.TRUST: f"how far the cameras can be trusted{scope}",
-        Wanted.OWNER: f"whose {what} is, by what people said",
+        Wanted.OWNER: f"who owns {what}, by what people said",
         Wanted.RULES: f"the rules about {query.words}" if query.words else "all rules",
         Wanted.ABOUT: f"what people said of {what}" + (f": {query.words}" if query.words else "") + scope,
     }

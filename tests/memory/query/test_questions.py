@@ -236,6 +236,17 @@ def test_taken_is_a_departure_and_tens_are_counts(month):
     assert statuses(month, expected) == expected
 
 
+def test_what_happened_has_the_visits_and_the_alarms(month):
+    found = answer(month, "What happened yesterday?")
+    assert found.finding is AnswerKind.FOUND
+    assert {fact.predicate for fact in found.facts} == {"visited", "set_off"}
+
+
+def test_what_is_gone_is_said_with_when_it_left(month):
+    found = answer(month, "Is the van still here?")
+    assert (found.answer, found.between) == (False, answer(month, "When did the van leave?").between)
+
+
 def test_who_came_covers_the_whole_record(month):
     assert answer(month, "who ever came?").count == sum(stay.label == "person" for stay in STAYS)
 

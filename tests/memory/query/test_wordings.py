@@ -69,7 +69,7 @@ def sites(shared, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("questions", 40), ("first", 145), ("second", 144), ("with_grammar", 278)]
+    ("name", "least"), [("questions", 40), ("first", 145), ("second", 144), ("with_grammar", 338)]
 )
 def test_none_is_wrong_and_nearly_all_are_right(sites, shared, name, least):
     (bench, memories), folder = sites, shared / "bench" if name == "questions" else WORDINGS

@@ -63,6 +63,7 @@ def _sense_of(clause: Clause) -> str:
     require(not (said.has("bare") and said.has("adverb")))
     require(not said.has("bare") or want != "whether" or said.has("nth", "zone", "during."))
     if said.has("happen"):
+        require(want != "which")  # "What happened?" asks for the summary.
         return "move"
     return "arrive" if said.has("had", "via") or want.startswith("by_") else "exist"
 
