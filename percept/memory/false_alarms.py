@@ -95,11 +95,11 @@ def silencing_marks(state: State) -> list[MarkedIncident]:
             mark
             for mark in marks[:MAX_MARKED]
             if mark.camera not in off
-            and (mark.id in stored or _would_silence(state, history.incident(mark.id)))
+            and (mark.id in stored or _would_silence(history.incident(mark.id), state))
         ]
 
 
-def _would_silence(state: State, incident: Incident | None) -> TypeGuard[Incident]:
+def _would_silence(incident: Incident | None, state: State) -> TypeGuard[Incident]:
     return incident is not None and _effect_where_on(state, incident) is MarkEffect.SILENCES
 
 
@@ -130,7 +130,7 @@ class FalseAlarms:
     def _store(self, state: State, id: str) -> None:
         with History(state) as history:
             incident = history.incident(id)
-        if not _would_silence(state, incident) or (pixels := subject_pixels(state, incident)) is None:
+        if not _would_silence(incident, state) or (pixels := subject_pixels(state, incident)) is None:
             self._without_effect.add(id)
             return
         view = dino.shared_model().embed(pixels, dino.Kind.of(incident.label))

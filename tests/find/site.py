@@ -9,6 +9,7 @@ import numpy as np
 import percept
 from percept.appearance import sightings
 from percept.appearance.metric import pack
+from percept.store.history import History
 from percept.store.state import State
 from percept.vision.embedding import dino
 
@@ -56,7 +57,8 @@ def add_sighting(site, incident, thing, *, ended=True):
     views = pack(dino.shared_model().embed(picture_of(thing)[45:153, 96:192], dino.Kind.THING))
     fields = {"camera": incident.camera, "subject": incident.subject, "label": "toy", "link": None}
     fields |= {"since": incident.epoch, "until": incident.epoch + 5, "ended": ended, "views": views}
-    with sightings.writing(site.state) as stored:
+    with sightings.writing(site.state) as stored, History(site.state) as history:
+        fields["run"] = history.run_of(incident.id)
         stored.delete("camera = ? AND subject = ?", incident.camera, incident.subject)
         stored.put(sightings.Sighting(**dict.fromkeys(sightings.Sighting._fields, 0) | fields))
     return views
