@@ -84,6 +84,8 @@ def example_of(state: State, incident: Incident) -> str:
         sighting = sighting_from_crop(state, incident, pixels)
     if sighting is None or sighting.poor:
         hint = "Claim an incident in which it is larger, and has nothing in front of it"
+        if sighting and not sighting.ended:
+            hint = "It is still in view, so try again in a moment"
         raise InputError(f"{incident.subject} can't be made out well enough to know it again", hint=hint)
     with writing(state) as sightings:
         if sightings.db.execute("SELECT count(*) FROM sightings WHERE kept").fetchone()[0] >= MAX_CLAIMED:

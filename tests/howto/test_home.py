@@ -129,7 +129,9 @@ def wait_for_frames(state):
 
 def has_left_the_drive(state):
     with History(State.at(state)) as history:
-        return any(each.goal == "strange_car" and each.ending for each in history.episodes())
+        return any(
+            each.goal == "strange_car" and each.incident and each.ending for each in history.episodes()
+        )
 
 
 def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, phone, tab):
@@ -162,9 +164,9 @@ def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, 
                     wait_for_frames(state)
                     camera.play(filmed(OURS, VISITOR))
                     until(lambda: len(alarms(phone)) == 2)
-                    claim_the_car(tab)
-                    # A car that is parked when the watch stops, and is there again soon after, never left.
+                    # By then all of its views are stored, and the next watch can't take it for parked.
                     until(lambda: has_left_the_drive(state))
+                    claim_the_car(tab)
 
         # The next day is duller, and the watch has been restarted.
         camera.change_light(0.8)
