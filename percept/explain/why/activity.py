@@ -78,6 +78,8 @@ class EpisodeOutcome:
     """When it fired or was refused."""
     asked: float | None = None
     """When its edge was put to the judge. The outcome counts as of then."""
+    held: float | None = None
+    """When its edge began to wait for its subject to be recognised. Unless asked, it counts as of then."""
     risen: bool = False
     """Whether its rising edge came, perhaps before the trace began."""
     held_back_by: Refusal | None = None

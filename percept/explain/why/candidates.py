@@ -66,6 +66,8 @@ def _diagnose(activity: GoalActivity, outcome: EpisodeOutcome) -> Diagnosis:
         return Diagnosis(
             Refusal.JUDGED_NO, clause, goal_key(activity, "question"), "If that is wrong, reword it."
         )
+    if outcome.held is not None and outcome.decided is None:
+        return Diagnosis(WhyReason.WAITING, f"{who}was still waiting to be recognised")
     if outcome.asked is not None and outcome.decided is None:
         return Diagnosis(
             WhyReason.WAITING, "the judge had been asked to confirm it, and had not answered yet"

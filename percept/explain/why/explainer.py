@@ -20,6 +20,7 @@ from percept.core.records import (
     Confirming,
     Fired,
     FramesTaken,
+    HeldEdge,
     Record,
     Refused,
     episode_of,
@@ -197,10 +198,14 @@ class Explainer:
                 activity.later = activity.later or record.incident
 
     def _note_edge(self, record: Record, outcome: EpisodeOutcome, now: float, within: bool) -> None:
-        decided = now if outcome.asked is None else outcome.asked
+        decided = next(each for each in (outcome.asked, outcome.held, now) if each is not None)
         match record:
             case Confirming():
                 outcome.asked = now
+                if within:
+                    self._collect(outcome)
+            case HeldEdge():
+                outcome.held = now
                 if within:
                     self._collect(outcome)
             case Refused():

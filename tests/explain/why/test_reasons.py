@@ -8,6 +8,7 @@ from percept.core.core import Core
 from percept.core.entities import EntityGraph
 from percept.core.gate import Answer, Refusal
 from percept.core.inputs import (
+    AppearanceSettings,
     Assertion,
     Blind,
     BlindCause,
@@ -288,3 +289,14 @@ def test_a_thing_without_the_name_is_explained(label, doubt, reason, words, aske
     explanation = ask(traced(sorted(inputs, key=lambda each: each.t), labels=("deer",), **ZONE), asked_at)
     assert explanation.reason == reason
     assert words in explanation.answer
+
+
+def test_an_edge_that_was_held_for_recognition_counts_as_of_its_rise():
+    claim = [AppearanceSettings(0, recognises=True), Assertion(0, "look-1", "ours", "yes")]
+    chunks = traced([*claim, *observations([actor(*ACROSS)], 30)], unless={"ours": ()}, **ZONE)
+    (record,) = (each for each in chunks[0].records if isinstance(each, Fired))
+    assert record.t > record.incident.t + 2
+    assert ask(chunks, record.incident.t).reason == "fired"
+
+    unfinished = traced([*claim, *observations([actor(*ACROSS)], 9)], unless={"ours": ()}, **ZONE)
+    assert "waiting to be recognised" in ask(unfinished, record.incident.t).answer
