@@ -153,10 +153,11 @@ class FrameLoop:
             self._flush()
         self._start_step(item.t)
         step = process_item(item, self.camera.processor, self.core)
+        of_the_item = list(step.inputs)
         self._recognise(step)
         self._record(step)
         if self._questions:
-            self._questions.observe(step, self.stop)
+            self._questions.observe(Step(of_the_item, step.records, step.frame), self.stop)
 
     def _recognise(self, step: Step) -> None:
         """Adds to a frame's step what is found out about its entities in time."""
