@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from percept.common.errors import suggest
 from percept.config import limits
 from percept.config.errors import ConfigError
-from percept.config.fields import Flag, Labels, Rate, Section, Words, choice, named_entries, text
+from percept.config.fields import Flag, Labels, Rate, Section, Words, choice, flag, named_entries, text
 from percept.config.locations import (
     STDIN,
     Transport,
@@ -57,8 +57,13 @@ def _hardware(value: object) -> str | None:
     return kind + colon + device.strip()
 
 
-def _auto_as_none(value: object) -> object:
-    return None if isinstance(value, str) and value.strip().casefold() == "auto" else value
+def _appearance(value: object) -> bool | None:
+    if (typed := text(value)).casefold() == "auto":
+        return None
+    try:
+        return flag(typed)
+    except ConfigError:
+        raise ConfigError(f"'{typed}' is not one of auto, on and off") from None
 
 
 def _detector_plugins() -> set[str]:
@@ -131,7 +136,7 @@ class CameraConfig(Section):
     labels: Annotated[Path, BeforeValidator(_labels)] | None = None
     objects: Labels = ()
     budget: Rate | None = None
-    appearance: Annotated[Flag | None, BeforeValidator(_auto_as_none)] = None
+    appearance: Annotated[bool | None, BeforeValidator(_appearance)] = None
     second_opinion: Flag = False
     decode: Annotated[Decode, BeforeValidator(choice(Decode))] = Decode.AUTO
     zones: Annotated[dict[str, Area], named_entries("zones", limits.SHAPES)] = Field(default_factory=dict)

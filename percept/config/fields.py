@@ -181,7 +181,7 @@ def choice(options: type[_Choice]) -> Callable[[object], _Choice]:
     return read
 
 
-def _flag(value: object) -> bool:
+def flag(value: object) -> bool:
     typed = text(value)
     if typed.casefold() not in _FLAGS:
         raise ConfigError(f"'{typed}' is neither true nor false")
@@ -205,7 +205,7 @@ AboveZero = AfterValidator(_above_zero)
 Text = Annotated[str, BeforeValidator(text)]
 Words = Annotated[tuple[str, ...], BeforeValidator(words)]
 Labels = Annotated[tuple[str, ...], BeforeValidator(label_names)]
-Flag = Annotated[bool, BeforeValidator(_flag)]
+Flag = Annotated[bool, BeforeValidator(flag)]
 Count = Annotated[int, BeforeValidator(_count)]
 Rate = Annotated[float, BeforeValidator(number), AboveZero]
 Fraction = Annotated[float, BeforeValidator(lambda value: fraction(value))]
