@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -47,7 +48,9 @@ def test_a_broken_plug_in_fails_alone(tmp_path):
 
 def test_the_memorys_help_is_grouped_and_whole():
     text = percept("memory", "--help").stdout
-    assert "\nIngest:\n" in text and "..." not in text.partition("\n")[2]
+    everyday = text.partition("\nEveryday:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"(?m)^  (\w+)", everyday) == ["ask", "search", "facts", "assert", "mark"]
+    assert "\nFor agents:\n" in text and "..." not in text.partition("\n")[2]
 
 
 @pytest.mark.parametrize(

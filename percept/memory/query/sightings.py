@@ -16,7 +16,7 @@ Rows = NDArray[Any]
 ROW = np.dtype(
     [
         ("seq", "i8"),  # Its fact, or 0 for a stretch of time that is no fact, such as an absence.
-        ("kind", "i4"),  # Its place in `Sightings.kinds`.
+        ("kind", "i4"),  # Its place in `SightingIndex.kinds`.
         ("entity", "i8"),  # The same only for one entity of one camera's run.
         ("since", "f8"),
         ("until", "f8"),
@@ -65,7 +65,7 @@ class SightingKind(NamedTuple):
         return self.ending in (0, 1)
 
 
-class Sightings:
+class SightingIndex:
     """The kinds of sighting that a memory holds, and their rows."""
 
     def __init__(self, memory: Memory) -> None:

@@ -14,7 +14,7 @@ from percept.core.plan import CameraPlan, Direction, GoalPlan, When
 from percept.memory.coverage import SLACK, Coverage, cause_of, frame_shares
 from percept.memory.language.words import word_set
 from percept.memory.memory import Memory
-from percept.memory.query.sightings import Sightings
+from percept.memory.query.sightings import SightingIndex
 from percept.memory.query.spans import FOREVER, Spans
 from percept.store.history import BlindInterval, History
 from percept.store.previews import Previews
@@ -49,7 +49,7 @@ class WatchedSite:
     """Read once for a question, or for all the claims of a text."""
 
     def __init__(self, memory: Memory) -> None:
-        self.memory, self.sightings, self.now = memory, Sightings(memory), memory.clock()
+        self.memory, self.sightings, self.now = memory, SightingIndex(memory), memory.clock()
         with History(memory.state) as history:
             self.statuses = {each.camera: each for each in history.cameras()}
             self.watched = {name: Spans.of(history.watched(name, None, FOREVER)) for name in self.statuses}

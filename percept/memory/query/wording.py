@@ -143,8 +143,9 @@ def reading_of(names: SiteNames, query: SiteQuery) -> str:
         f" {lead} {name}" for lead, name in (("in", query.zone), ("on camera", query.camera)) if name
     )
     scope = place + scope_of(names, query)
+    verb = "is" if query.period == "now" else "was"
     plain = {
-        Wanted.WHERE: f"where {subject_of(query.but(one=True), things)} {'is' if query.period == 'now' else 'was'}{scope}",
+        Wanted.WHERE: f"where {subject_of(query.but(one=True), things)} {verb}{scope}",
         Wanted.SUMMARY: f"what came and which alarms went off{scope}",
         Wanted.TRUST: f"how far the cameras can be trusted{scope}",
         Wanted.OWNER: f"who owns {what}, by what people said",

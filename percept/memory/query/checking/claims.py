@@ -91,7 +91,9 @@ def _check_clause(site: SiteNames, clause: str) -> CheckedClaim:
     if (
         by_facts
         and by_visits
-        and all(fact.source is FactSource.CAMERA and fact.camera for fact in by_facts.facts)
+        and all(
+            fact.source is FactSource.CAMERA and fact.camera in site.site.statuses for fact in by_facts.facts
+        )
     ):
         return by_visits
     return by_facts or by_visits or checked_claim(ClaimStatus.UNKNOWN, "No fact bears on it.")
