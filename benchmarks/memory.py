@@ -28,6 +28,7 @@ from percept.memory.search.search import search
 from percept.memory.writes import write_all
 from percept.store.history import CameraStatus
 from percept.store.ledger import Batch, Ledger
+from percept.store.pruning import MAX_FUNNEL_ROWS
 from percept.store.state import State
 
 FACTS, BATCH, REPEATS = 100_000, 1000, 100
@@ -155,7 +156,11 @@ def time_questions(memory: Memory) -> bool:
             status = CameraStatus(
                 camera, "", "", True, True, "run_1", now, 0.0, now, (), zones=tuple(set(zones))
             )
-            ledger.commit([Batch(status, (), [FramesTaken(START), FramesTaken(now)])])
+            # As many rows of frame counts as the funnel keeps, since coverage reads them.
+            steps = MAX_FUNNEL_ROWS // len(ZONES) - 10
+            apart = (now - START) / steps
+            frames = [FramesTaken(START + apart * step, frames=int(apart)) for step in range(steps + 1)]
+            ledger.commit([Batch(status, ("visitor",), frames)])
     ((visits,),) = memory.rows("SELECT count(*) FROM facts WHERE predicate = 'visited' AND zone IS NULL")
     memory.clock, slowest = lambda: now, 0.0
     print(f"milliseconds of CPU at {visits:,} visits (target {QUESTION_MS:.0f})")

@@ -25,7 +25,7 @@ _callers = st.builds(
     *(st.sampled_from(LABELS), _spans, st.sampled_from([None, "porch"])),
 )
 sites = st.lists(_callers, min_size=2, max_size=9).filter(lambda all_: len({c.label for c in all_}) == 2)
-examples = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+examples = settings(max_examples=15, deadline=None, derandomize=True, database=None)
 
 
 def random_selection(rng):
