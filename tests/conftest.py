@@ -9,6 +9,13 @@ settings.load_profile("seeded")
 
 SHARED = Path(os.environ.get("PERCEPT_SHARED", Path(__file__).parents[2] / "shared"))
 
+SLOWEST = "scheduling/test_outdoors.py", "scheduling/test_neural.py"
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the longest files first, so that no core is idle while they finish."""
+    items.sort(key=lambda item: not item.path.as_posix().endswith(SLOWEST))
+
 
 @pytest.fixture(scope="session")
 def shared():

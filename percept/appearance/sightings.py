@@ -211,7 +211,7 @@ def _explained(state: State) -> Iterator[None]:
         with explained(state.appearances):
             yield
     except StoreError as error:
-        if not is_damage(error):
+        if error.file != state.appearances or not is_damage(error):
             raise
         hint = "Delete it, or start a watch, which sets it aside. Then claim your things again"
         raise StoreError(error.message, file=state.appearances, hint=hint) from error.__cause__

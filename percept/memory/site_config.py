@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from percept.common.errors import InputError
 from percept.config import Config, load_config
-from percept.judge.client import Judge
 from percept.store.previews import Previews
 from percept.store.state import State
+
+if TYPE_CHECKING:
+    from percept.judge.client import Judge
 
 log = logging.getLogger(__name__)
 
@@ -29,4 +32,6 @@ def config_of(state: State, named: Path | None = None) -> Config | None:
 
 def judge_of(state: State, config: Config | None) -> Judge | None:
     """Returns a client for the config's judge, if it has one."""
+    from percept.judge.client import Judge  # A watch that asks nothing should not pay for loading it.
+
     return Judge(config.judge, state) if config and config.judge else None

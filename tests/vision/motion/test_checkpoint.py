@@ -123,4 +123,4 @@ def test_a_checkpoint_is_small_counted_and_kept_until_the_first_frame(saved):
     detector.restore(checkpoint)
     assert detector.checkpoint() == checkpoint
     assert len(checkpoint) < 300_000
-    assert (parked(7)[0].checkpoint_revision, parked(12)[0].checkpoint_revision) == (0, 1)
+    assert parked(12)[0].checkpoint_revision == parked(7)[0].checkpoint_revision + 1

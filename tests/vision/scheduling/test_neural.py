@@ -4,23 +4,21 @@ import json
 
 import pytest
 
+from percept.trace import Trace
 from tests.support import percept
-from tests.vision.footage import SAME_ON_EVERY_CPU, errors, incidents, problems
+from tests.vision.footage import errors, incidents, problems
 
 
-@pytest.mark.parametrize(
-    "case", ["cars-neural", "left-briefcase-neural", "six-visitors-neural", "standing-reader"]
-)
+@pytest.mark.parametrize("case", ["cars-neural", "left-briefcase-neural", "standing-reader"])
 def test_the_case_holds(shared, tmp_path, case):
     assert problems(shared, case, incidents(shared / "footage" / case / "watch.yaml", tmp_path)) == []
 
 
-def test_six_visitors_take_few_calls(shared, tmp_path):
-    options = "--label", "person", "--fps", 5, "--out", tmp_path / "tracks.txt", "--json"
-    cost = json.loads(
-        percept("track", shared / "data/clips/six-visitors.mp4", *options, command=SAME_ON_EVERY_CPU).stdout
-    )
-    assert 6 <= cost["detector_calls"] <= 120
+def test_six_visitors_are_found_with_few_calls(shared, tmp_path):
+    case, trace = "six-visitors-neural", tmp_path / "watch.trace"
+    found = incidents(shared / "footage" / case / "watch.yaml", tmp_path / "state", "--record", trace)
+    assert problems(shared, case, found) == []
+    assert 6 <= sum(chunk.calls for chunk in Trace(trace).chunks()) <= 120
 
 
 def test_errors_in_a_crowd_stay_under_the_target_with_a_call_a_second(shared, tmp_path):
@@ -30,7 +28,8 @@ def test_errors_in_a_crowd_stay_under_the_target_with_a_call_a_second(shared, tm
 
 def test_three_bottles_share_an_appearance_and_differ_in_continuity(shared, tmp_path):
     goals = {"here": {"when": "appears", "label": "bottle"}, "taken": {"when": "removed", "label": "bottle"}}
-    config = {"cameras": {"cam": {"source": str(shared / "data/clips/three-bottles.mp4")}}, "goals": goals}
+    camera = {"source": str(shared / "data/clips/three-bottles.mp4"), "fps": 5}
+    config = {"cameras": {"cam": camera}, "goals": goals}
     (tmp_path / "watch.yaml").write_text(json.dumps(config))
     found = incidents(tmp_path / "watch.yaml", tmp_path)
     here, taken = ([i for i in found if i["goal"] == goal] for goal in goals)
