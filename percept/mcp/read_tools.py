@@ -28,7 +28,7 @@ from percept.mcp.watch_tools import covered, with_coverage
 from percept.memory.conflicts import open_conflicts
 from percept.memory.memory import FactFilter, Memory
 from percept.memory.predicates import normalise_predicate
-from percept.memory.query import SiteQuery, answer, answer_query, checking
+from percept.memory.query import AnswerKind, SiteQuery, answer, answer_query, checking
 from percept.memory.search import coaching
 from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.search.search import search
@@ -57,7 +57,10 @@ class ReadTools:
         was seen. If `finding` is `searched` or the reading is wrong, call query."""
         with Memory(self.state) as memory:
             found = answer(memory, question)
-            result = found.to_json() | facts_result(memory, question, found.facts[::-1], limit)
+            # Search hits come best first, and the facts of an answer oldest first.
+            facts = found.facts[:limit] if found.finding is AnswerKind.SEARCHED else found.facts[-limit:]
+            result = found.to_json() | facts_result(memory, question, facts, limit)
+        result["more"] |= len(found.facts) > limit
         result["moments"] = {
             fact["id"]: at for fact in result["facts"] if (at := result["moments"].get(fact["id"]))
         }

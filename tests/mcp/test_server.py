@@ -101,6 +101,15 @@ def test_it_answers_questions_and_checks_drafts(agent):
     assert checked["status"] == "supported"
 
 
+def test_recall_gives_the_best_hits_for_a_question_that_it_does_not_understand(agent):
+    question = "zorp person-1 middle"
+    every, best = (agent("recall", question=question, limit=limit) for limit in (20, 1))
+    assert best["finding"] == "searched" and best["more"]
+    assert (
+        every["facts"][0]["id"] == best["facts"][0]["id"] == agent("search", text=question)["facts"][0]["id"]
+    )
+
+
 def test_a_typed_query_gets_a_few_lines_with_ids(agent):
     assert "put_down" in json.dumps(agent.tools()["query"].input_schema)
     found = agent(

@@ -22,7 +22,7 @@ class AnswerKind(StrEnum):
     """What an answer found. In JSON it is the field `finding`."""
 
     FOUND = "found"
-    """The answer is yes, or is what was asked for."""
+    """The answer is yes, or is what was asked for. A question with a "not" counts as the one without."""
     NONE = "none"
     """The answer is no, and the cameras watched well enough to say so."""
     UNKNOWN = "unknown"

@@ -28,6 +28,8 @@ def whether(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Answers yes or no where the bounds of the count settle it."""
     if query.throughout:
         return _throughout(names, query)
+    if query.in_total:
+        return _whether_in_total(names, query)
     if query.nth:
         return _whether_nth(names, query)
     report = OccurrenceReport(names, query, query.unit)
@@ -50,8 +52,7 @@ def whether(names: SiteNames, query: SiteQuery) -> QueryAnswer:
 
 
 def _with_verdict(found: QueryAnswer, yes: bool) -> QueryAnswer:
-    finding = AnswerKind.FOUND if yes else AnswerKind.NONE
-    return replace(found, finding=finding, answer=yes, text=f"{'Yes' if yes else 'No'}. {found.text}")
+    return replace(found, answer=yes, text=f"{'Yes' if yes else 'No'}. {found.text}")
 
 
 def _throughout(names: SiteNames, query: SiteQuery) -> QueryAnswer:
@@ -69,6 +70,18 @@ def _throughout(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     return _with_verdict(_counted(report), bool(lower.longer_than(1)) is query.negated)
 
 
+def _whether_in_total(names: SiteNames, query: SiteQuery) -> QueryAnswer:
+    """Tests the time within the period. What is only a lower bound can show that it was long, not short."""
+    found = duration(names, query.but(want=Wanted.DURATION, min_seconds=None, max_seconds=None))
+    if found.finding is not AnswerKind.FOUND:
+        return found if found.finding is AnswerKind.UNKNOWN else _with_verdict(found, query.negated)
+    seconds, least = found.seconds or 0.0, query.min_seconds or 0.0
+    most = FOREVER if query.max_seconds is None else query.max_seconds
+    if not (found.exact or seconds > most or (seconds >= least and query.max_seconds is None)):
+        return replace(found, finding=AnswerKind.UNKNOWN, text=f"That isn't known. {found.text}")
+    return _with_verdict(found, (least <= seconds <= most) is not query.negated)
+
+
 def _whether_nth(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     """Picks the n-th of its whole days, and then tests that one against the time and the conditions."""
     window = window_of(names.site, query)
@@ -76,7 +89,11 @@ def _whether_nth(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     if window.bounded:
         since, until = (str(int(edge)) for edge in window.whole_days(names.site).possible.bounds)
         plain = plain.but(period=None, since=since, until=until)
-    if not window.dated and query.nth < 0:
+    # With nothing else to test, as in "was it last seen on Monday", the day itself is in question.
+    only_days = window.bounded and list(window.whole_days(names.site).possible) == list(window.possible)
+    only_days &= not query.conditions and query.min_seconds is None and query.max_seconds is None
+    only_days &= query.nth in (1, -1)
+    if only_days or (not window.dated and query.nth < 0):
         plain = plain.but(since=None, until=None)
     chosen, all_ = OccurrenceReport(names, plain), OccurrenceReport(names, query.but(nth=0))
     if not len(chosen.sure):
@@ -86,8 +103,15 @@ def _whether_nth(names: SiteNames, query: SiteQuery) -> QueryAnswer:
     same = (all_.found.rows["seq"] == row["seq"]) & (all_.found.rows["since"] == row["since"])
     if (same & ~all_.found.rows["sure"]).any() or row["seq"] in all_.found.near["seq"]:
         return all_.unknown()
+    if only_days and len(all_.sure) and not (query.one or same.any()):
+        return all_.unknown("it may mean that of those days, or that of all time")
+    outlasts = (
+        only_days and query.nth < 0 and query.relation.lasts and row["until"] > window.possible.bounds[1]
+    )
     text = f"it was {chosen.name(row)}, {chosen.times(row)}"
-    return _with_verdict(chosen.answer(AnswerKind.FOUND, text), bool(same.any()) is not query.negated)
+    return _with_verdict(
+        chosen.answer(AnswerKind.FOUND, text), bool(same.any() and not outlasts) is not query.negated
+    )
 
 
 def how_many(names: SiteNames, query: SiteQuery) -> QueryAnswer:
@@ -177,12 +201,12 @@ def by_time(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         return report.unknown(f"{unplaced:,} can't be placed in time" if unplaced else None)
     best = [named(start) for start, count in ranked if count == ranked[0][1]]
     first = f"{with_and(best[:4])}{' and others' * (len(best) > 4)} {'was' if len(best) == 1 else 'were'}"
+    listed = [(start, count) for start, count in ranked if count][:12]
     table = {f"{start:{'%H:00' if hourly else '%Y-%m-%d'}}": count for start, count in sorted(counts.items())}
     return report.answer(
         AnswerKind.FOUND,
         f"{first} the {'quietest' if quietest else 'busiest'}, with {ranked[0][1]:,}",
-        f"in all, {report.counted()}: "
-        + ", ".join(f"{named(at)} x{n}" for at, n in sorted(ranked[:12]) if n),
+        f"in all, {report.counted()}: " + ", ".join(f"{named(at)} x{n}" for at, n in sorted(listed)),
         *report.caveats(),
         count=ranked[0][1],
         table=table,

@@ -49,6 +49,9 @@ def evaluate(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         found = _ANSWERS[query.want](names, query)
     except TimesNeededError as needed:
         found = QueryAnswer(AnswerKind.UNKNOWN, sentences(f"that isn't known: {needed}").removesuffix("."))
+    if found.answer is not None:
+        # To "did nobody come?" the answer is yes, and still nothing was found.
+        found = replace(found, finding=AnswerKind.NONE if found.answer is query.negated else AnswerKind.FOUND)
     return with_conflicts(names, replace(found, reading=reading_of(names, query), query=query))
 
 

@@ -74,8 +74,10 @@ def answer_in_english(names: SiteNames, sentence: str, within: FactFilter = NO_F
 
 def _gist(found: QueryAnswer) -> object:
     """Returns what an answer comes to, whatever its words. Times and lengths count to the minute or so."""
-    if found.answer is not None or found.finding is not AnswerKind.FOUND:
-        return found.finding, found.answer
+    if found.answer is not None:
+        return "yes" if found.answer else "no"
+    if found.finding is not AnswerKind.FOUND:
+        return found.finding
     if found.seconds is not None:
         return round(found.seconds / 30)
     return found.count if found.count is not None else found.between and round(found.between[0] / 60)

@@ -26,13 +26,15 @@ _MOST_BLIND = 0.1
 
 
 def when(names: SiteNames, query: SiteQuery) -> QueryAnswer:
-    """Answers when it was, or how long ago. Of several it takes the last, and lists the others."""
+    """Answers when it was, or how long ago. Of several it takes the last, or the first after something."""
     report = OccurrenceReport(names, query.but(nth=query.nth or int(query.want is Wanted.DELAY)))
     rows, window = report.sure, report.found.window
     if not len(rows):
         return report.nothing()
     ending = query.want is Wanted.UNTIL or (query.want is Wanted.AGO and query.relation == "present")
     index = int(rows["last"].argmax()) if ending else len(rows) - 1
+    if query.after and not query.before and query.want is not Wanted.AGO:
+        index = 0
     row, others = rows[index], np.delete(rows, index)
     (said, between), seconds = _time_of(report, row, ending), None
     if query.want in (Wanted.AGO, Wanted.DELAY):

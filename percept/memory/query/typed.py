@@ -91,7 +91,7 @@ class Selection(BaseModel):
     direction: Literal["in", "out", "left", "right", "up", "down"] | None = None
     goal: _Name | None = Field(default=None, description="For fired. Default: every goal that is no tally.")
     period: _Name | None = Field(
-        default=None, description="Such as 'yesterday afternoon', 'at 9:30' or 'now'."
+        default=None, description="Such as 'yesterday afternoon', 'at 9:30', 'now' or 'at night on any day'."
     )
     since: _Name | None = Field(
         default=None, description="In place of period: RFC 3339, or 2h for that long ago."
@@ -157,6 +157,9 @@ class SiteQuery(Selection):
     at_least: _Count | None = Field(default=None, description="For whether. Default: 1.")
     at_most: _Count | None = None
     throughout: bool = Field(default=False, description="For whether: it held for the whole period.")
+    in_total: bool = Field(
+        default=False, description="For whether: min_seconds and max_seconds bound the sum within the period."
+    )
     negated: bool = Field(default=False, description="For whether: swaps yes and no.")
     versus: Selection | None = Field(default=None, description="The other side of a comparison.")
     expect: Literal["more", "fewer", "equal"] | None = Field(
@@ -169,6 +172,7 @@ class SiteQuery(Selection):
     @model_validator(mode="after")
     def _fields_fit_what_is_wanted(self) -> Self:
         bounded = self.at_least is not None or self.at_most is not None
+        timed = self.min_seconds is not None or self.max_seconds is not None
         ranked = self.versus or self.want in ("by_hour", "by_day")
         problems = {
             "versus goes with a comparison": bool(self.versus) != self.want.startswith("compare"),
@@ -177,6 +181,8 @@ class SiteQuery(Selection):
             and (bounded or self.throughout or self.negated),
             "throughout goes with a state, and no count or duration": self.throughout
             and (bounded or self.nth or self.together > 1 or self.min_seconds or not self.relation.lasts),
+            "in_total goes with whether, a state and a duration": self.in_total
+            and (self.want != "whether" or not (self.relation.lasts and timed) or bounded or self.throughout),
             "delay needs after": self.want == "delay" and not self.after,
             "peak goes with present or inside": self.want == "peak"
             and self.relation not in ("present", "inside"),

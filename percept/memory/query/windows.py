@@ -14,7 +14,7 @@ from percept.memory.language.tokens import plain_text
 from percept.memory.query.answers import SiteClock, quoted
 from percept.memory.query.site import CURRENT_FOR, WatchedSite, spelt_as
 from percept.memory.query.spans import ALL_TIME, FOREVER, Spans
-from percept.memory.query.times import ABSENCE, absence_period, read_period
+from percept.memory.query.times import ABSENCE, ANY_DAY, absence_period, on_each_day, read_period
 from percept.memory.query.typed import Selection
 
 ON_THE_HOUR = 600.0
@@ -77,6 +77,8 @@ def window_of(site: WatchedSite, selection: Selection) -> TimeWindow:
         spans, stale = Spans.of([(then - min(SLACK, 1.0), then)]), site.now - then > CURRENT_FOR
         notes = [f"that is as of {clock.at(then)}, when the cameras last watched"] * stale
         return TimeWindow(spans, spans, spans, "now", then, notes=tuple(notes))
+    if text.endswith(ANY_DAY) and (daily := _on_any_day(site, text, lasting=selection.relation.lasts)):
+        return daily
     away, facts = ABSENCE.search(text), list[Fact]()
     rest = ABSENCE.sub("", text).strip()
     period = read_period(rest, site.now, memory.tz) if rest else None
@@ -90,6 +92,23 @@ def window_of(site: WatchedSite, selection: Selection) -> TimeWindow:
     notes = [f"by {quoted(f)}, that is {clock.span(f.since, f.until or site.now)}" for f in facts[-3:]]
     window = window_over(site, period, lasting=selection.relation.lasts)
     return replace(window, notes=tuple(notes), facts=tuple(facts))
+
+
+def _on_any_day(site: WatchedSite, text: str, *, lasting: bool) -> TimeWindow | None:
+    """Returns a time of day on all days from the record's first to its last."""
+    ends = [each.bounds[1] for each in site.watched.values() if each]
+    record = (
+        _from_first_frame(site, Spans.of([(0.0, max(ends))]))
+        if ends
+        else Spans.of([(site.now - 1, site.now)])
+    )
+    tz = site.memory.tz
+    first, last = (local_datetime(at, tz) for at in record.bounds)
+    periods = on_each_day(text.removesuffix(ANY_DAY).strip(), (first - DAY).date(), last.date(), site.now, tz)
+    days = [window_over(site, period, lasting=lasting) for period in periods]
+    sure = Spans.of(span for day in days for span in day.sure) & record
+    near = Spans.of(span for day in days for span in day.near) & record
+    return TimeWindow(sure, sure, near, text) if days else None
 
 
 def window_over(site: WatchedSite, period: TimePeriod, *, lasting: bool) -> TimeWindow:

@@ -176,7 +176,8 @@ def reading_of(names: SiteNames, query: SiteQuery) -> str:
     else:
         ends = ("at least", query.at_least), ("at most", query.at_most)
         text += "".join(f", {lead} {several(number, unit)}" for lead, number in ends if number is not None)
-    return f"whether {'it is untrue that ' * query.negated}{text}{', all the time' * query.throughout}"
+    how = ", all the time" if query.throughout else ", in total" * query.in_total
+    return f"whether {'it is untrue that ' * query.negated}{text}{how}"
 
 
 def _with_article(article: str, noun: str) -> str:

@@ -10,7 +10,7 @@ from percept.core.plan import When
 from percept.memory.query.english.said import CONDITIONS, SUBJECT, Said, UnanswerableError, require
 from percept.memory.query.names import SiteNames
 from percept.memory.query.site import is_portable
-from percept.memory.query.times import ABSENCE, day_of, read_period
+from percept.memory.query.times import ABSENCE, ANY_DAY, day_of, is_time_of_day, read_period
 from percept.memory.query.typed import SiteRelation
 
 Fields = dict[str, Any]
@@ -22,6 +22,8 @@ ROUNDING = 0.2
 DURATIONS = "duration", "longest", "shortest", "average", "median"
 _CORE_OF_NIGHT, _DAYTIME = "between 22:00 and 06:00", "between 07:00 and 19:00"
 _CLOCK = re.compile(r"(?<![\d-])\d\d?(?![\d-]|st|nd|rd|th| days? | weeks? )|noon|midday|midnight")
+_WEEKDAY = re.compile(r"(?<!last )(?<!this )\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend)")
+_EITHER_HALF = re.compile(r"(?<![\d:.])(?:[1-9]|1[01])(?:[:.]\d\d)*$")
 _PART = re.compile(r"\b(?:morning|afternoon|evening|night|lunch)")
 
 
@@ -160,15 +162,41 @@ class Clause:
         return not (self.has_clock or _PART.search(self.period))
 
     def periods(self, relation: SiteRelation) -> list[str | None]:
-        """Returns each period that it may mean."""
+        """Returns each period that it may mean. A time of day alone may mean today's, or any day's."""
+        said, periods = self.said, self._named_periods(relation)
+        tense = said.get("tense")
+        # "Has it ever come on Monday?" is not about last Monday.
+        any_week = tense == "perfect" and said.has("ever") and "since" not in self.period
+        require(not (any_week and _WEEKDAY.search(self.period)))
+        if periods == ["now"] or not is_time_of_day(self.period, self.site.now, self.site.memory.tz):
+            return periods
+        daily: list[str | None] = [f"{period} {ANY_DAY}" for period in periods]
+        if said.has("usually", "any_day") or any_week:
+            return daily
+        if tense == "present" and not said.has("event", "now"):
+            # "Does the car leave before 8?" asks for a habit, which one such day doesn't show.
+            require(self.want != "whether" or not self.one or said.has("ever"))
+            return daily
+        # A moment is moved to the last day of its event anyway, but "at 8" keeps to one half of the day.
+        placed = self.is_moment and not _EITHER_HALF.search(self.period)
+        that_one = self.one and tense != "perfect" and not (relation.lasts or placed)
+        last_night = re.search("overnight|the night", self.period)
+        return periods + daily if said.has("ever") or (that_one and not last_night) else periods
+
+    def _named_periods(self, relation: SiteRelation) -> list[str | None]:
         said, period = self.said, _by_as_at(self.period) if relation.lasts else self.period
         if self._is_about_now(relation):
             require(period in ("", "today"))
             return ["now"]
         require(relation.lasts or not said.has("now") or not (period or said.get("tense") == "present"))
         if not period:
-            all_day = self.throughout and not said.has(*CONDITIONS) and said.get("tense") != "past"
+            past = said.get("tense") == "past" and relation.lasts
+            all_day = self.throughout and not said.has(*CONDITIONS) and not past
             yet = said.has("so_far") and not self.one and self.want == "whether"
+            # "Has it been gone for an hour?" may ask about now, or about any time.
+            timed = self.want == "whether" and said.has("seconds") and not said.has("ever", *CONDITIONS)
+            if timed and self.one and relation.lasts and said.get("tense") in ("perfect", "present"):
+                return ["now"] if said["tense"] == "present" else ["now", None]
             return ["today" if all_day or yet else None]
         rest = ABSENCE.sub("", period).strip()
         require(not rest or read_period(rest, self.site.now, self.site.memory.tz))

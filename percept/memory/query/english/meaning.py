@@ -8,10 +8,13 @@ from itertools import product
 
 from pydantic import ValidationError
 
+from percept.common.periods import MINUTE, NEAR
+from percept.common.times import rfc3339
 from percept.memory.query.english.clauses import Clause, Fields
 from percept.memory.query.english.relations import selections_of
 from percept.memory.query.english.said import CONDITIONS, SUBJECT, Said, SenselessError, require
 from percept.memory.query.names import SiteNames
+from percept.memory.query.times import read_period
 from percept.memory.query.typed import SiteQuery, SiteRelation
 
 _ABOUT_THE_SITE = "where", "summary", "trust", "owner", "about", "rules"
@@ -192,6 +195,11 @@ def _whether(main: Clause, fields: Fields) -> Iterator[Fields]:
     said = main.said
     require(not said.has("usually", "average") and not (said.has("not") and said.has("none")))
     require(not said.has("total") or said.has("number", "seconds", "tense"))
+    # "Did anyone not come?" asks for an exception, and is not the opposite of "did anyone come?".
+    counts_things = said.has("number") and said.get("unit") != "times"
+    require(not (said.has("not") and (said.get("pronoun") == "any" or said.has("some") or counts_things)))
+    lasts = SiteRelation(fields["relation"]).lasts
+    require(not said.has("always") or (lasts and not main.has_clock))
     # "Did the van come first?" compares it with something that is not named.
     require(not said.has("adverb") or main.has_clock or said.has("seen"))
     negated = said.has("not", "none") is not main.flipped
@@ -201,13 +209,32 @@ def _whether(main: Clause, fields: Fields) -> Iterator[Fields]:
         bound = "exactly" if said.has("only") else said.get("bound", "exactly")
         fields["at_least"], fields["at_most"] = bounds.get(bound, (n, n))
     throughout = main.throughout and not said.has("none")
-    if throughout and not SiteRelation(fields["relation"]).lasts:
+    if throughout and not lasts:
         # "Did anyone come all day?" only stresses the period.
         require(negated or not main.one)
         throughout = False
     fields |= {"want": "whether", "throughout": throughout, "negated": negated}
+    if said.has("seconds") and said.has("total"):
+        yield fields | {"in_total": True}
+        return
     yield fields
-    if throughout and (said.has("not") or not main.one) and fields["relation"] == "present":
-        yield fields | {"throughout": False}
     if said.get("length") == "about" and not main.one:
         yield fields | {"max_seconds": None}
+    if lasts:
+        yield from _other_readings_of_a_state(main, fields)
+
+
+def _other_readings_of_a_state(main: Clause, fields: Fields) -> Iterator[Fields]:
+    said, period, throughout = main.said, fields["period"] or "", fields["throughout"]
+    if throughout and (said.has("not") or not main.one) and fields["relation"] == "present":
+        yield fields | {"throughout": False}
+    # "Was it home for ten hours on Monday?" may mean one stay, or all of that day's together.
+    one_stay = fields["nth"] or throughout or said.has("number", "ever") or period in ("", "now")
+    if main.one and said.has("seconds") and not (one_stay or main.is_moment):
+        yield fields | {"in_total": True}
+    # "Was it out until five?" need not mean from midnight on, but only just before five.
+    site, open_start = main.site, not re.search(r"\b(?:from|between|since)\b", period)
+    until = main.has_clock and open_start and re.search(r"\b(?:until|till)\b", period)
+    if until and (span := read_period(period, site.now, site.memory.tz)):
+        since, end = (rfc3339(span.spans[-1][1] - early) for early in (NEAR + MINUTE, NEAR))
+        yield fields | {"period": None, "since": since, "until": end, "throughout": False}

@@ -11,6 +11,7 @@ from percept.core.labels import group_of
 from percept.core.plan import When
 from percept.memory.query.english.clauses import DURATIONS, Clause, Fields
 from percept.memory.query.english.said import CONDITIONS, UnanswerableError, require
+from percept.memory.query.site import SiteGoal
 from percept.memory.query.typed import SiteRelation
 
 _WAYS = {"enter": "in", "arrive": "in", "exit": "out", "leave": "out"}
@@ -104,15 +105,24 @@ def _at_a_door(clause: Clause, sense: str) -> list[Fields]:
     explicit = sense in ("enter", "exit") or (said.has("line") and not said.has("at_line"))
     if explicit and (goals or said.has("line") or (clause.people and not said.has("camera"))):
         return [crossed]
-    if clause.one or not any(goal.tally for goal in goals):
+    if clause.one or not any(goal.tally and _may_count(clause, goal) for goal in goals):
         return [{"relation": "inside"}] if said.has("inside") and clause.people else []
     in_view: Fields = {
         "relation": "arrived" if sense in _WAYS else _MOVEMENTS.get(sense, "present"),
         "line": None,
     }
+    # The counts at one door can't show that nobody was in front of another camera.
+    anywhere = said.get("thing") == "person" and not said.has("camera", "line", "inside", "premises")
+    others = set(clause.site.cameras) - {goal.camera for goal in goals}
+    elsewhere = [in_view] if anywhere and others and clause.want in ("whether", "which") else []
     if sense in _STATES:
-        return _behind_a_door(clause, sense, in_view)
-    return [crossed, in_view] if said.has("at_line") or not clause.people else [crossed]
+        return _behind_a_door(clause, sense, in_view) + ([] if clause.flipped else elsewhere)
+    return [crossed, in_view] if said.has("at_line") or not clause.people else [crossed, *elsewhere]
+
+
+def _may_count(clause: Clause, goal: SiteGoal) -> bool:
+    """A tally without labels at a door for people says nothing of the cars in the yard."""
+    return clause.people or not clause.labels or clause.site.can_name(goal.camera, clause.labels)
 
 
 def _behind_a_door(clause: Clause, sense: str, in_view: Fields) -> list[Fields]:
@@ -182,14 +192,15 @@ def _handled(clause: Clause, sense: str) -> list[Fields]:
 def _presence(clause: Clause, sense: str) -> list[Fields]:
     said, want = clause.said, clause.want
     if said.has("not") and want != "whether":
+        require(clause.one or want not in ("count", "which"))
         del said["not"]
         return [{"relation": "absent"}]
     # To stop and to park are arrivals too, unless the sentence speaks of their length.
     lasting = want in DURATIONS or said.has("seconds") or clause.throughout
     require(lasting or not said.has("stopping"))
     require(lasting or not said.has("parking") or said.get("form") == "ing" or want == "whether")
-    if said.has("staying") and want == "whether" and clause.one and not said.has("seconds", "lingering"):
-        clause.throughout |= bool(clause.period)
+    if said.has("staying") and want == "whether" and not said.has("seconds", "lingering"):
+        clause.throughout |= bool(clause.period) if clause.one else "overnight" in clause.period
     visitors = sense == "exist" and said.get("thing", "").startswith(("visitor", "caller", "guest"))
     arrival = (
         said.has("via")

@@ -52,7 +52,10 @@ def crossed(search: SelectionSearch, way: str | None = None) -> Rows:
     ):
         search.doubts.append(f"only crossings going {goals[0].plan.direction} are counted")
     search.cameras = sorted({goal.camera for goal in goals}) or search.cameras
-    if search.things and any(map(search.site.goes_by_motion, search.cameras)):
+    site = search.site
+    if search.things and any(
+        site.goes_by_motion(name) or not site.can_name(name, labels) for name in search.cameras
+    ):
         search.doubt_the_detectors()
     chosen = _without_repeats(goals)
     only = bool(goals) and all(goal.plan.labels and labels >= set(goal.plan.labels) for goal in goals)
