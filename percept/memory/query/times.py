@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import date, timedelta, tzinfo
+from datetime import tzinfo
 
 from percept.common.dates import DAY, MONTHS, WEEKDAYS, find_days
 from percept.common.periods import TimePeriod, find_period
@@ -28,7 +28,6 @@ ABSENCE = re.compile(
 )
 ANY_DAY = "on any day"
 """After a time of day, these words mean that time on each day of the record."""
-MAX_DAYS = 800
 _DATED = re.compile(r"\b(?:last|past|this|tonight|since|ago|while|when|whilst|absence|now)\b")
 _OUT_STATES = ["out", "away", "not home", "not at home", "on holiday", "on vacation", "at work", "empty"]
 _HOUSEHOLD = "we", "i", "us", "me", "family", "household", "house", "home", "everyone", "everybody", "owner"
@@ -97,15 +96,6 @@ def read_period(words: str, now: float, tz: tzinfo) -> TimePeriod | None:
 def is_time_of_day(words: str, now: float, tz: tzinfo) -> bool:
     """Whether a period's words name a time that every day has, and no day."""
     return bool(words) and not _DATED.search(words) and not find_days(words, local_datetime(now, tz))[0]
-
-
-def on_each_day(words: str, first: date, last: date, now: float, tz: tzinfo) -> list[TimePeriod]:
-    """Returns a time of day on each of these days, or nothing if the words are no such time."""
-    if (last - first).days > MAX_DAYS:
-        raise TimesNeededError(f"the record is longer than {MAX_DAYS} days. Name a month or a week")
-    days = (first + timedelta(number) for number in range((last - first).days + 1))
-    periods = (read_period(f"{words} on {day}", now, tz) for day in days)
-    return list(filter(None, periods)) if is_time_of_day(words, now, tz) else []
 
 
 def day_of(words: str, now: float, tz: tzinfo) -> str | None:

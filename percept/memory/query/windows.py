@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
 
 from percept.common.dates import DAY
 from percept.common.errors import InputError
@@ -14,13 +17,14 @@ from percept.memory.language.tokens import plain_text
 from percept.memory.query.answers import SiteClock, quoted
 from percept.memory.query.site import CURRENT_FOR, WatchedSite, spelt_as
 from percept.memory.query.spans import ALL_TIME, FOREVER, Spans
-from percept.memory.query.times import ABSENCE, ANY_DAY, absence_period, on_each_day, read_period
+from percept.memory.query.times import ABSENCE, ANY_DAY, absence_period, is_time_of_day, read_period
 from percept.memory.query.typed import Selection
 
 ON_THE_HOUR = 600.0
 """The seconds either side of "at 9" in which an event surely counts."""
 EDGE = 5.0
 """An event this many seconds outside a period rules out a no, since it takes that long to come into view."""
+_PLAIN_DAY = date(2020, 1, 15)
 
 
 @dataclass(frozen=True)
@@ -96,19 +100,24 @@ def window_of(site: WatchedSite, selection: Selection) -> TimeWindow:
 
 def _on_any_day(site: WatchedSite, text: str, *, lasting: bool) -> TimeWindow | None:
     """Returns a time of day on all days from the record's first to its last."""
+    tz, words = site.memory.tz, text.removesuffix(ANY_DAY).strip()
+    # Any day will do as the pattern, if no clocks change on it.
+    period = read_period(f"{words} on {_PLAIN_DAY}", site.now, tz)
+    if period is None or not is_time_of_day(words, site.now, tz):
+        return None
     ends = [each.bounds[1] for each in site.watched.values() if each]
-    record = (
-        _from_first_frame(site, Spans.of([(0.0, max(ends))]))
-        if ends
-        else Spans.of([(site.now - 1, site.now)])
-    )
-    tz = site.memory.tz
-    first, last = (local_datetime(at, tz) for at in record.bounds)
-    periods = on_each_day(text.removesuffix(ANY_DAY).strip(), (first - DAY).date(), last.date(), site.now, tz)
-    days = [window_over(site, period, lasting=lasting) for period in periods]
-    sure = Spans.of(span for day in days for span in day.sure) & record
-    near = Spans.of(span for day in days for span in day.near) & record
-    return TimeWindow(sure, sure, near, text) if days else None
+    record = _from_first_frame(site, Spans.of([(0.0, max(ends)) if ends else (site.now - 1, site.now)]))
+    first, last = ((local_datetime(at, tz).date() - _PLAIN_DAY).days for at in record.bounds)
+
+    def daily(spans: Spans) -> Spans:
+        pattern = [(local_datetime(since, tz), local_datetime(until, tz)) for since, until in spans]
+        shifts = (DAY * number for number in range(first - 1, last + 1))
+        edges = np.array([((a + by).timestamp(), (b + by).timestamp()) for by in shifts for a, b in pattern])
+        return Spans.covered(edges[:, 0], edges[:, 1]) & record
+
+    one_day = window_over(site, period, lasting=lasting)
+    sure = daily(one_day.sure)
+    return TimeWindow(sure, sure, daily(one_day.near), text)
 
 
 def window_over(site: WatchedSite, period: TimePeriod, *, lasting: bool) -> TimeWindow:

@@ -1,7 +1,8 @@
 """Tests wordings whose first reading is not the one that people mean."""
 
 import json
-from datetime import UTC
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -54,6 +55,8 @@ def home(tmp_path_factory):
         ("Did the car leave at 9?", "unknown"),
         ("Has anyone ever come on Friday?", "searched"),
         ("Does the car always leave before 10?", "searched"),
+        ("Was the car ever there all day?", "searched"),
+        ("Was the car not there for more than 10 hours yesterday?", "searched"),
         ("Did the dog not move all day?", True),
         ("Did anyone not come to the porch yesterday?", "searched"),
         ("How many people didn't stay longer than a minute yesterday?", "searched"),
@@ -73,6 +76,14 @@ def home(tmp_path_factory):
 )
 def test_an_answer_holds_for_every_likely_reading(home, question, expected):
     assert says(home, question) == expected
+
+
+def test_a_time_on_any_day_follows_a_change_of_the_clocks(tmp_path):
+    start = datetime(2026, 3, 28, 7, tzinfo=UTC).timestamp()
+    callers = [Caller("person", 2 * DAY, 2 * DAY + 60)]
+    with store(tmp_path, callers, 3 * DAY, start=start) as memory:
+        memory.tz = ZoneInfo("Europe/Berlin")
+        assert [says(memory, f"Has anyone ever come at {hour} am?") for hour in (8, 9)] == [False, True]
 
 
 def test_when_after_something_is_the_next_time(home):
@@ -97,6 +108,7 @@ def test_what_a_camera_saw_is_not_only_people(home):
     [
         ("dog", "dog-4"),
         ("when dog", "dog-4"),
+        ("first visitor yesterday", "person-6"),
         ("last visitor", "person-7"),
         ("How long since the last person?", "person-7"),
     ],

@@ -200,6 +200,11 @@ def _whether(main: Clause, fields: Fields) -> Iterator[Fields]:
     require(not (said.has("not") and (said.get("pronoun") == "any" or said.has("some") or counts_things)))
     lasts = SiteRelation(fields["relation"]).lasts
     require(not said.has("always") or (lasts and not main.has_clock))
+    # "Was it ever there all day?" asks about single days, and "not there for an hour" has two meanings.
+    require(not (lasts and main.throughout and said.has("any_day")))
+    not_there = main.one and said.has("not") and said.get("sense") == "present" and not said.has("ever")
+    require(not (not_there and said.has("seconds")))
+    require(not fields["nth"] or said.has("tense", "form", "bare_state"))  # "Last visitor" asks when.
     # "Did the van come first?" compares it with something that is not named.
     require(not said.has("adverb") or main.has_clock or said.has("seen"))
     negated = said.has("not", "none") is not main.flipped
