@@ -26,6 +26,9 @@ ABSENCE = re.compile(
     r"|\bwhile (?:nobody was (?:at )?home|the house was empty|away|out)\b|\bin (?:our|my) absence\b"
     r"|\bsince (?:we|i) (?:left|went out)\b"
 )
+ANY_DAY = "on any day"
+"""After a time of day, these words mean that time on each day of the record."""
+_DATED = re.compile(r"\b(?:last|past|this|tonight|since|ago|while|when|whilst|absence|now)\b")
 _OUT_STATES = ["out", "away", "not home", "not at home", "on holiday", "on vacation", "at work", "empty"]
 _HOUSEHOLD = "we", "i", "us", "me", "family", "household", "house", "home", "everyone", "everybody", "owner"
 _CLOCK = r"(?:noon|midday|midnight|\d\d?(?:[:.]\d\d){0,2}(?: ?[ap]m| o'?clock)?)"
@@ -88,6 +91,11 @@ def read_period(words: str, now: float, tz: tzinfo) -> TimePeriod | None:
     if period is None or rest.strip() or not all(since < until for since, until in period.spans):
         return None
     return period
+
+
+def is_time_of_day(words: str, now: float, tz: tzinfo) -> bool:
+    """Whether a period's words name a time that every day has, and no day."""
+    return bool(words) and not _DATED.search(words) and not find_days(words, local_datetime(now, tz))[0]
 
 
 def day_of(words: str, now: float, tz: tzinfo) -> str | None:
