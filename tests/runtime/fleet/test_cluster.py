@@ -129,7 +129,7 @@ def test_detections_video_and_a_neural_detector_give_the_same_incidents(cluster,
     write_watch(tmp_path, [actor((1, 0.1), (9, 0.9))], 12)
     cameras = {
         "lines": {"source": "boxes.jsonl"},
-        "motion": {"source": str(shared / "data/clips/left-briefcase.avi"), "detector": "motion"},
+        "motion": {"source": str(shared / "data/clips/left-briefcase.avi"), "detector": "motion", "fps": 5},
         "neural": {"source": red_cars(tmp_path / "cars.mkv", 20), "detector": str(model)},
     }
     config = write_config(tmp_path, cameras, {"came": {"when": "appears"}})
