@@ -21,8 +21,6 @@ from percept.store.history import History
 from visualizer.artifacts import incident_card
 from visualizer.viewed_state import ViewedState
 
-CONFIDENCE = 0.9
-"""The confidence of what a person asserts on a page, which is the same as on the command line."""
 TRACE_IS_READ_ONLY = "This is a trace, which nothing can be told. Open the watch's state for that."
 _NAME_PREDICATES = ("at", "visited", "left", "owner")
 """The predicates whose object is another entity or a place, rather than a value."""

@@ -224,7 +224,7 @@ def _best_appearance(
 
 def _view_score(views: Vector, own: Sighting, other: Sighting, strangers: Strangers) -> float:
     apart = metric.distance(views, unpack(other.views))
-    if own.label == other.label and metric.comes_in_copies(own.label):
+    if metric.may_be_copies(own.label, other.label):
         return metric.score_of_copies(apart)
     if own.camera == other.camera:
         return strangers.score(apart, own.kind)
@@ -240,7 +240,7 @@ def _learn_strangers(sightings: Sightings, own: Sighting, beside: Sequence[Sight
     """Things in view together are different. Each pair counts once, when the later of the two has ended."""
     strangers = before = _strangers(sightings, own)
     for other in beside if not own.poor else ():
-        if other.ended and not (other.label == own.label and metric.comes_in_copies(own.label)):
+        if other.ended and not metric.may_be_copies(own.label, other.label):
             strangers = strangers.with_pair(metric.distance(unpack(own.views), unpack(other.views)))
     if strangers != before:
         row = own.camera, own.kind, *strangers

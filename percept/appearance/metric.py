@@ -66,13 +66,16 @@ class Strangers(NamedTuple):
         step = math.log(apart) - self.mean
         return Strangers(pairs, self.mean + step / pairs, (self.variance + step**2 / pairs) * (1 - 1 / pairs))
 
+    def deviations(self, apart: float) -> float:
+        """Returns how many standard deviations below their mean this distance lies."""
+        return (self.mean - math.log(apart)) / math.sqrt(self.variance)
+
     def score(self, apart: float, kind: Kind) -> float:
         """Returns how many standard deviations nearer than two strangers this distance is."""
         usual, share = _USUAL[kind], self.pairs / (self.pairs + _PRIOR_PAIRS)
         mean = usual.mean + share * (self.mean - usual.mean)
-        spread = math.sqrt(usual.variance + share * (self.variance - usual.variance))
-        widest = (usual.mean - math.log(apart / _MOST_WIDENING)) / math.sqrt(usual.variance)
-        return min((mean - math.log(apart)) / spread, widest)
+        variance = usual.variance + share * (self.variance - usual.variance)
+        return min(Strangers(0, mean, variance).deviations(apart), usual.deviations(apart / _MOST_WIDENING))
 
 
 _USUAL = {
@@ -84,14 +87,14 @@ _USUAL = {
 _UNLIKE_GOODS = Strangers(0, math.log(0.32), 0.3**2)
 
 
-def comes_in_copies(label: str) -> bool:
-    """Whether it names goods such as cups. Two of them in view together may well look exactly alike."""
-    return group_of(label) not in ("person", "vehicle", "animal", MOTION_LABEL)
+def may_be_copies(label: str, other: str) -> bool:
+    """Whether both are the same goods, such as cups. Two in view together may well look exactly alike."""
+    return label == other and group_of(label) not in ("person", "vehicle", "animal", MOTION_LABEL)
 
 
 def score_of_copies(apart: float) -> float:
     """Scores a distance between two such things. Those that differ do so more than two cars do."""
-    return (_UNLIKE_GOODS.mean - math.log(apart)) / math.sqrt(_UNLIKE_GOODS.variance)
+    return _UNLIKE_GOODS.deviations(apart)
 
 
 def odds(score: float) -> float:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from percept.common.geometry import Box, area, clamp, overlap
+from percept.common.geometry import Box, area, clamp, overlap, pixel_slices
 from percept.core.entities import Entity
 from percept.sources.base import Frame, Image
 from percept.vision.embedding.dino import AppearanceModel, Kind, Vector
@@ -117,7 +116,4 @@ def crop_of(frame: Frame, box: Box) -> Image:
     """Returns a copy of what lies in the box, without converting more of a large frame than that needs."""
     needed = max(frame.size) * _ENOUGH_PIXELS / max(_longer_side(box, frame.size), 1.0)
     image = frame.bgr(next((side for side in (640, 1280, 2560) if side >= needed), None))
-    height, width = image.shape[:2]
-    left, top = min(int(box[0] * width), width - 1), min(int(box[1] * height), height - 1)
-    right, bottom = max(math.ceil(box[2] * width), left + 1), max(math.ceil(box[3] * height), top + 1)
-    return image[top:bottom, left:right].copy()
+    return image[pixel_slices(box, image.shape[1], image.shape[0])].copy()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 Polygon = tuple[Point, ...]
@@ -17,6 +19,13 @@ def _unit(value: float) -> float:
 
 def clamp(box: Box) -> Box:
     return _unit(box[0]), _unit(box[1]), _unit(box[2]), _unit(box[3])
+
+
+def pixel_slices(box: Box, width: int, height: int) -> tuple[slice, slice]:
+    """Returns the rows and columns of a picture that the box touches. There is at least one of each."""
+    x1, y1, x2, y2 = clamp(box)
+    left, top = min(int(x1 * width), width - 1), min(int(y1 * height), height - 1)
+    return slice(top, max(math.ceil(y2 * height), top + 1)), slice(left, max(math.ceil(x2 * width), left + 1))
 
 
 def foot(box: Box) -> Point:

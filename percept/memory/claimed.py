@@ -24,6 +24,7 @@ from percept.store.state import State
 from percept.vision.embedding import dino
 
 CONFIDENCE = 0.9
+"""Of what a person claims or asserts on a page, which is the same as `memory assert` gives by default."""
 
 
 class KnownBy(StrEnum):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import msgspec
 from fastapi import APIRouter, HTTPException, Response
 
+from percept.memory.claimed import CONFIDENCE
 from percept.memory.conflicts import PairRelation, open_conflicts, settle
 from percept.memory.facts import Claim, Fact, FactSource, FactStatus, actor_or_user
 from percept.memory.memory import Memory, close_fact
 from percept.memory.trust.beliefs import beliefs
 from percept.memory.writes import write
-from visualizer.memory_queries import CONFIDENCE, edit_memory, read_memory
+from visualizer.memory_queries import edit_memory, read_memory
 from visualizer.web import Body, Viewed, decode_body, json_response
 
 router = APIRouter(prefix="/memory")

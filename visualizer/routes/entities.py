@@ -12,6 +12,7 @@ from percept.common.errors import InputError
 from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
 from percept.core.incidents import Incident
 from percept.memory.claimed import (
+    CONFIDENCE,
     can_recognise,
     check_claim,
     claim_example,
@@ -25,7 +26,6 @@ from percept.memory.search.read_log import Caller, log_read, with_filters
 from percept.memory.writes import write
 from visualizer.artifacts import incident_card
 from visualizer.memory_queries import (
-    CONFIDENCE,
     TRACE_IS_READ_ONLY,
     EntityReference,
     commitments_about,

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 import cv2
 import numpy as np
 
-from percept.common.geometry import Box, clamp
+from percept.common.geometry import Box, pixel_slices
 from percept.sources.base import Image
 
 _SAMPLE = (12, 24)
@@ -28,10 +26,7 @@ def describe(image: Image, box: Box, mask: Image | None = None) -> tuple[float, 
 
     `image` is BGR. `mask` has the image's size, and is not zero on the pixels that belong to objects.
     """
-    height, width = image.shape[:2]
-    x1, y1, x2, y2 = clamp(box)
-    left, top = min(int(x1 * width), width - 1), min(int(y1 * height), height - 1)
-    crop = np.s_[top : max(math.ceil(y2 * height), top + 1), left : max(math.ceil(x2 * width), left + 1)]
+    crop = pixel_slices(box, image.shape[1], image.shape[0])
     weight = _MIDDLE
     if mask is not None:
         inside = cv2.resize(mask[crop], _SAMPLE, interpolation=cv2.INTER_NEAREST) > 0

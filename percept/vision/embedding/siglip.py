@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import string
 from pathlib import Path
 from typing import Any, Literal
@@ -25,8 +24,6 @@ WEIGHTS = "model.safetensors", "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d350
 TOKENIZER = "tokenizer.json", "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920"
 DOWNLOAD_MB = 815
 LENGTH = 768
-# The tensors `logit_scale` and `logit_bias` of the pinned weights.
-_LOGIT_SCALE, _LOGIT_BIAS = 4.764997, -12.932437
 _SIDE, _PATCH = 224, 16
 _TOKENS, _END = 64, 1
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -70,11 +67,6 @@ class TextEncoder:
         # The model was trained on texts that are padded with the end token, and reads the last position.
         tokens = np.array(ids + [_END] * (_TOKENS - len(ids)), np.int64)
         return _unit(self._session.run({"tokens": tokens})["vector"])
-
-
-def match_probability(cosine: float) -> float:
-    """Returns the model's own estimate that a text is a picture's caption. It is low for most true ones."""
-    return 1 / (1 + math.exp(-(cosine * math.exp(_LOGIT_SCALE) + _LOGIT_BIAS)))
 
 
 def is_downloaded() -> bool:
