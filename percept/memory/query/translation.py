@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from percept.memory.query.names import SiteNames
 from percept.memory.query.typed import SiteQuery, SiteRelation, Wanted
-from percept.memory.site_config import config_of, judge_of
 
 MAX_NAMES = 40
 MAX_REPLY_TOKENS = 200
@@ -35,7 +34,13 @@ null"""
 
 def translate(names: SiteNames, question: str) -> SiteQuery | str | None:
     """Returns the validated query, or why there is none, or None where no judge is configured."""
+    from percept.store.previews import Previews
+
     state, site = names.memory.state, names.site
+    if Previews(state).config_path() is None:
+        return None
+    from percept.memory.site_config import config_of, judge_of  # Slow to load, and only a config needs it.
+
     if (judge := judge_of(state, config_of(state))) is None:
         return None
     known = {"things": site.labels, "zones": site.zones, "cameras": site.cameras, "lines": site.lines}
