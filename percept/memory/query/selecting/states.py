@@ -71,6 +71,7 @@ def together(search: SelectionSearch, rows: Rows) -> Rows:
         copies = np.minimum(own["weight"], depth)
         lower |= Spans.covered(sure["since"], sure["until"], depth)
         upper |= Spans.covered(own["since"].repeat(copies), own["until"].repeat(copies), depth)
-    unsure = new_rows((upper - lower).starts, (upper - lower).ends)
+    doubtful = upper - lower
+    unsure = new_rows(doubtful.starts, doubtful.ends)
     unsure["sure"] = False
     return joined([new_rows(lower.starts, lower.ends), unsure])
