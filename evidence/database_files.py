@@ -17,6 +17,7 @@ DELETION_TAKES = 0.3
 """Seconds to wait once a file is gone. Making it again at once would make the deletion of its folder fail."""
 _JOURNALS = ("-wal", "-shm")
 _WAL_MAGIC = b"\x37\x7f\x06"
+_SMALLEST_PAGE = 512
 
 
 def error_code(error: BaseException | None) -> int:
@@ -75,12 +76,15 @@ class OpenFiles:
     def __init__(self, path: Path) -> None:
         self._path, self._wal, self._shm = path, Path(f"{path}-wal"), Path(f"{path}-shm")
         self._shm_size = 0
-        self._inodes = self._present_inodes()
+        self._inodes, self._version = self._present_inodes(), file_version(path)
         self.note_own_writes()
 
     def note_own_writes(self) -> None:
         """Call it after each use of the connection, so that later writes are known to be another's."""
-        self._version, self._wal_version = file_version(self._path), file_version(self._wal)
+        version, self._wal_version = file_version(self._path), file_version(self._wal)
+        # SQLite leaves whole pages, so any other size is the work of a program that wrote meanwhile.
+        if version and version[0] and version[0] % _SMALLEST_PAGE == 0:
+            self._version = version
         self._shm_size = max(self._shm_size, _size(self._shm))
 
     def change(self, *, check_damage: bool) -> FileChange | None:

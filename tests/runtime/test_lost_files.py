@@ -105,6 +105,17 @@ def test_an_overwritten_journal_is_a_loss_and_later_writes_are_kept(tmp_path, da
     assert ["was overwritten" in each for each in said] == [True]
 
 
+@pytest.mark.parametrize("data", [b"", b"junk" * 50_000])
+def test_a_file_overwritten_while_it_is_in_use_is_noticed(tmp_path, data):
+    said = []
+    with closing(WatchDatabase(tmp_path / "watch.db", said.append)) as database:
+        with database.connection():
+            overwrite(database.path, data)
+        with database.connection() as db:
+            assert db.execute("SELECT count(*) FROM incidents").fetchone() == (0,)
+    assert ["was overwritten" in each for each in said] == [True]
+
+
 def test_a_truncated_shared_memory_file_does_not_kill_the_process(tmp_path):
     script = """
 import pathlib
