@@ -15,6 +15,7 @@ from percept.vision.annotation import Annotation
 
 if TYPE_CHECKING:
     from percept.capture.stills import Still, StillTaker
+    from percept.config import EvidenceConfig
     from percept.sources.base import Frame, Packet
 
 _HOLD = 1.5
@@ -40,9 +41,9 @@ class Capture:
     A recording waits for its clips, so they are the same at any speed. A `live` camera never waits.
     """
 
-    def __init__(self, store: EvidenceSink, *, clips: bool, live: bool = False) -> None:
+    def __init__(self, store: EvidenceSink, settings: EvidenceConfig, *, live: bool = False) -> None:
         self._store = store
-        self._clips = ClipRecorder(store, live=live) if clips else None
+        self._clips = ClipRecorder(store, live=live) if settings.clips else None
         self._held: dict[str, _Shot] = {}
         self._stills: StillTaker | None = None
 

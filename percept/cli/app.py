@@ -29,10 +29,12 @@ _BUILT_IN = {
     "init": "init:init",
     "mcp": "mcp:mcp",
     "memory": "memory:memory",
+    "mode": "mode:mode",
     "outbox": "outbox:outbox",
     "questions": "questions:questions",
     "schema": "schema:schema",
     "snooze": "arming:snooze",
+    "summary": "summary:summary",
     "track": "track:track",
     "visits": "visits:visits",
     "watch": "watch:watch",
@@ -46,8 +48,8 @@ _START_HERE = {
     "view": "See incidents and draw zones in a browser.",
 }
 _GROUPS = {
-    "Look back": ("incidents", "visits", "find", "counts", "episodes", "evidence", "why"),
-    "Alarms": ("arm", "disarm", "snooze", "claim", "claims", "outbox"),
+    "Look back": ("summary", "incidents", "visits", "find", "counts", "episodes", "evidence", "why"),
+    "Alarms": ("mode", "arm", "disarm", "snooze", "claim", "claims", "outbox"),
     "Memory and questions": ("memory", "questions", "answer", "mcp"),
     "Test and tune": ("export", "replay", "eval", "track", "experiment"),
     "Upkeep": ("backup", "schema"),

@@ -6,7 +6,8 @@ zones and lines back into the user's file.
 """
 
 from percept.config.camera import CameraConfig
-from percept.config.config import Config, EvidenceConfig
+from percept.config.config import Config
+from percept.config.evidence import EvidenceConfig
 from percept.config.goal import GoalConfig
 from percept.config.loader import config_for_source, is_config, load_config, parse_config
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
@@ -17,15 +16,12 @@ from percept.config import limits
 from percept.config.camera import CameraConfig
 from percept.config.document import Document
 from percept.config.errors import ConfigError, KeyPath
+from percept.config.evidence import EvidenceConfig
 from percept.config.fields import (
-    AboveZero,
     Count,
-    Duration,
     Flag,
-    Fraction,
     Section,
     Size,
-    choice,
     named_entries,
     text,
 )
@@ -52,24 +48,6 @@ def _public_url(value: object) -> str:
         hint = "Write it like https://percept.example.com, with no password and no '?'"
         raise ConfigError("expected the address at which people reach 'percept view'", hint)
     return url
-
-
-class Policy(StrEnum):
-    """What makes one episode's evidence more important than another's."""
-
-    UNIFORM = "uniform"
-    SURPRISE = "surprise"
-
-
-class EvidenceConfig(Section):
-    """The `evidence` section: how many pictures and clips are kept, and for how long."""
-
-    max_size: Size = 2_000_000_000
-    keep_for: Annotated[Duration, AboveZero] = 30 * 86400.0
-    episode_budget: Size = 512_000
-    clips: Flag = True
-    policy: Annotated[Policy, BeforeValidator(choice(Policy))] = Policy.UNIFORM
-    pinned_share: Fraction = 0.25
 
 
 class HistoryConfig(Section):

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from percept.capture import Capture
 from percept.common.errors import InputError
 from percept.common.units import counted, format_duration
+from percept.config import EvidenceConfig
 from percept.core.core import Core
 from percept.core.episodes import EndReason, EpisodeEnded
 from percept.core.funnel import Bound
@@ -80,7 +81,7 @@ class FrameLoop:
     """Made in `_begin`, since the first item decides whether the core is a new or a restored one."""
 
     def __init__(
-        self, camera: OpenCamera, services: CameraServices, start: float | None, *, clips: bool
+        self, camera: OpenCamera, services: CameraServices, start: float | None, evidence: EvidenceConfig
     ) -> None:
         services.writer.wait_until_stored(until_read=False)
         self.info = camera.source.info
@@ -93,7 +94,7 @@ class FrameLoop:
         name, live = camera.plan.name, self.info.live
         self._services = services
         self._run = joined_run(camera, start, services.ledger) or start_run(camera, start, services.ledger)
-        self._capture = Capture(services.evidence, clips=clips, live=live)
+        self._capture = Capture(services.evidence, evidence, live=live)
         self._evidence = EvidenceRecorder(self._capture)
         self._novelty = NoveltyRater(services.ledger.surprise_model_of(name), self._capture.set_importance)
         self._trace = TraceRecorder(services.traces())

@@ -103,7 +103,7 @@ class ThreadExecutor:
         self.loops = self.loops | {camera.plan.name: self._new_loop(camera) for camera in cameras}
 
     def _new_loop(self, camera: OpenCamera) -> FrameLoop:
-        return FrameLoop(camera, self._services, self._start, clips=self._config.evidence.clips)
+        return FrameLoop(camera, self._services, self._start, self._config.evidence)
 
     def _start_threads(self) -> None:
         for name in self.loops.keys() - self._threads.keys():

@@ -15,7 +15,7 @@ from evidence import EvidenceError, EvidenceStore
 from percept.appearance.gallery import SiteGallery
 from percept.common.errors import InputError, PerceptError, suggest
 from percept.config import Config
-from percept.config.config import Policy
+from percept.config.evidence import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.memory.entity_assertions import earlier_names

@@ -227,7 +227,7 @@ class RunningJob:
                 self._is_duplicate = not self.queue.request(ClaimRecording(fingerprint))
             if self._is_duplicate:
                 return False
-            self._loop = FrameLoop(camera, self._services, self._settings.start, clips=config.evidence.clips)
+            self._loop = FrameLoop(camera, self._services, self._settings.start, config.evidence)
         finally:
             if self._loop is None:
                 camera.source.close()
