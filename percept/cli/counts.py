@@ -1,7 +1,8 @@
-"""The command `counts`, which prints incidents by the hour or day."""
+"""The command `counts`, which prints incidents by the hour, day, week or month."""
 
 from __future__ import annotations
 
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,19 +18,19 @@ from percept.cli.options import (
     read_range,
     require_one_format,
 )
-from percept.cli.output import note, say_csv, say_json, say_table
+from percept.cli.output import note, say_json, say_table
 from percept.common.errors import InputError
+from percept.common.spreadsheets import write_csv
 
 if TYPE_CHECKING:
     from datetime import tzinfo
-
-    from percept.explain.counts import CountRow
-    from percept.store.history import History
 
 
 class CountUnit(StrEnum):
     HOUR = "hour"
     DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
 
 
 def counts(
@@ -51,51 +52,34 @@ def counts(
     state: StateOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Count each goal's incidents by the hour or day."""
-    from percept.explain.counts import count
+    """Count each goal's incidents by the hour, day, week or month."""
+    from percept.explain.counts import FORGOTTEN_NOTE, count, counting_timezone
     from percept.store.history import Filter, History
     from percept.store.state import State
 
     require_one_format(as_csv, as_json)
     place = State.at(state)
     with History(place) as history:
-        tz = _timezone(timezone, history, camera)
+        tz = counting_timezone(history, camera) if timezone is None else _typed_timezone(timezone)
         first, end = read_range(since, until, tz)
         wanted = Filter(camera=camera, label=label, since=first, until=end)
         found = count(history, wanted, goals or (), by.value, tz)
     if found.forgotten:
-        note("The oldest incidents were forgotten, so their time shows as not watched. See history.max_size")
+        note(FORGOTTEN_NOTE)
     if not found.periods:
         note(f"Nothing to count in {place.folder}")
     elif as_json:
         for each in found.periods:
             times = {"start": each.start.isoformat(), "end": each.end.isoformat()}
             say_json(times | {"watched": each.watched, "counts": each.counts})
+    elif as_csv:
+        write_csv(sys.stdout, found.csv_rows())
     else:
-        header = by.value, *(["offset"] if by is CountUnit.HOUR else []), *found.periods[0].counts, "watched"
-        if as_csv:
-            say_csv(header, ((*_cells(each, by), each.watched) for each in found.periods))
-        else:
-            say_table(header, ((*_cells(each, by), f"{each.watched:7.1%}") for each in found.periods))
+        say_table(found.header(), ((*found.cells(each), f"{each.watched:7.1%}") for each in found.periods))
 
 
-def _cells(period: CountRow, by: CountUnit) -> tuple[object, ...]:
-    """The offset tells autumn's two 02:00s apart. It has its own cell, or a spreadsheet reads no time."""
-    if by is CountUnit.DAY:
-        return f"{period.start:%Y-%m-%d}", *period.counts.values()
-    return f"{period.start:%Y-%m-%d %H:%M}", f"UTC{period.start.isoformat()[19:]}", *period.counts.values()
-
-
-def _timezone(typed: str | None, history: History, camera: str | None) -> tzinfo:
-    """Returns the time zone that was typed, else the one that the camera was watched in, else the site's."""
+def _typed_timezone(typed: str) -> tzinfo:
     from percept.common.times import timezone_of
-    from percept.store.timezone import latest_timezone
-
-    if typed is None:
-        statuses = [each for each in history.cameras() if each.timezone]
-        own = [each for each in statuses if camera and each.camera.casefold() == camera.casefold()]
-        return latest_timezone(own or statuses)
-
     from percept.config.errors import ConfigError
     from percept.config.hours import timezone_named
 

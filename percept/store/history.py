@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +12,7 @@ import msgspec
 from evidence.database_files import integrity_problem
 from percept.common.times import rfc3339
 from percept.core.funnel import BUCKET, Funnel, FunnelCell, FunnelOutcome
-from percept.core.incidents import Incident
+from percept.core.incidents import UNUSUAL, Incident
 from percept.core.inputs import CameraFault
 from percept.core.plan import CameraPlan, GoalPlan
 from percept.core.sparse import SPARSE
@@ -202,6 +203,7 @@ class History:
         *,
         only: Sequence[str] | None = None,
         but: Sequence[str] | None = None,
+        but_goals: Sequence[str] = (),
     ) -> IncidentPage:
         """Returns a page, newest first. `only` and `but` list incident ids to keep and to leave out.
 
@@ -214,6 +216,8 @@ class History:
         listed = "(SELECT seq FROM incidents WHERE id IN (SELECT value FROM json_each(?)))"
         for test, ids in (("IN", only), ("NOT IN", but)):
             tests[f"seq {test} {listed}"] = None if ids is None else msgspec.json.encode(ids).decode()
+        if but_goals:
+            tests["goal NOT IN (SELECT value FROM json_each(?))"] = msgspec.json.encode(but_goals).decode()
         tests = {test: value for test, value in tests.items() if value is not None}
         matching, values = f"FROM incidents WHERE {' AND '.join(tests) or 1}", list(tests.values())
         ((total,),) = self._rows(f"SELECT count(*) {matching}", *values)
@@ -239,13 +243,45 @@ class History:
         )
         return [GoalRecord(*row) for row in rows]
 
-    def fired_at(self, camera: str, goal: str, wanted: Filter) -> list[float]:
-        """Returns the times of a goal's incidents that have the wanted label and lie in the wanted range."""
-        query = "SELECT epoch FROM incidents WHERE epoch >= ? AND epoch < ? AND camera = ? AND goal = ?"
-        query += " AND (?5 IS NULL OR fold(label) = fold(?5))"
+    def fired_at(self, wanted: Filter) -> dict[tuple[str, str], list[float]]:
+        """Returns the times of the incidents with the wanted label and range, by camera and goal."""
+        query = "SELECT camera, goal, epoch FROM incidents WHERE epoch >= ? AND epoch < ?"
+        query += " AND (?3 IS NULL OR fold(label) = fold(?3)) ORDER BY epoch"
         since = float("-inf") if wanted.since is None else wanted.since
         until = float("inf") if wanted.until is None else wanted.until
-        return [epoch for (epoch,) in self._rows(query, since, until, camera, goal, wanted.label)]
+        times: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+        for camera, goal, epoch in self._rows(query, since, until, wanted.label):
+            times[camera, goal].append(epoch)
+        return dict(times)
+
+    def unusual(self, since: float, until: float, most: int) -> tuple[int | None, list[Incident]]:
+        """Returns how many incidents of a range were unusual, and the most unusual. Faults are left out.
+
+        The number is None if no incident was rated, as in a trace.
+        """
+        query = (
+            "SELECT seq, json_extract(CAST(body AS TEXT), '$.surprise') AS surprise FROM incidents"
+            " WHERE epoch >= ? AND epoch < ? AND goal NOT IN (SELECT value FROM json_each(?))"
+            " AND surprise >= ?"
+        )
+        values = since, until, msgspec.json.encode(list(CameraFault)).decode()
+        found = list(self._rows(f"{query} ORDER BY surprise DESC, epoch", *values, UNUSUAL))
+        if not found and not list(self._rows(f"{query} LIMIT 1", *values, 0)):
+            return None, []
+        bodies = (self._rows("SELECT body FROM incidents WHERE seq = ?", seq) for seq, _ in found[:most])
+        return len(found), [msgspec.json.decode(body, type=Incident) for rows in bodies for (body,) in rows]
+
+    def tallies(self) -> list[str]:
+        """Returns the goals that are only counted, on every camera that has them."""
+        plans = [each.plan for each in self.cameras() if each.plan]
+        others = {goal.name for plan in plans for goal in plan.goals if goal.name not in plan.tallies}
+        return sorted({name for plan in plans for name in plan.tallies} - others)
+
+    def extents(self) -> dict[str, tuple[float, float]]:
+        """Returns the first and the last moment at which each camera is on record as watching or blind."""
+        both = "SELECT camera, since, until FROM watched UNION ALL SELECT camera, since, until FROM blind"
+        rows = self._rows(f"SELECT camera, min(since), max(until) FROM ({both}) GROUP BY camera")
+        return {camera: (since, until) for camera, since, until in rows}
 
     def labels(self) -> list[str]:
         return sorted(label for (label,) in self._rows("SELECT DISTINCT label FROM incidents") if label)
