@@ -40,6 +40,7 @@ REASON_TEXT: dict[str, str] = {
     Refusal.SILENCED_LOOKALIKE: "silenced as a look-alike",
     Refusal.FALSE_ALARM: "marked as a false alarm",
     Refusal.OFF_SCHEDULE: "came outside the schedule",
+    Refusal.WRONG_MODE: "came in another mode",
     Refusal.JUDGED_NO: "turned down by the model",
     Refusal.UNCONFIRMED: "got no answer from the model",
     Refusal.COOLDOWN: "came too soon after the last",

@@ -90,6 +90,13 @@ def format_duration(seconds: float) -> str:
     return f"{days}d{hours}h" if hours else f"{days}d"
 
 
+def duration_in_words(seconds: float) -> str:
+    """Gives the units of `format_duration` in full, such as `10 seconds` or `1 minute 30 seconds`."""
+    names = {"ms": "millisecond", "s": "second", "m": "minute", "h": "hour", "d": "day"}
+    parts = _PART.findall(format_duration(seconds))
+    return " ".join(f"{number} {names[unit]}{'s' * (number != '1')}" for number, unit in parts)
+
+
 def format_size(size: float) -> str:
     """Gives three figures in decimal units, such as `512 kB` or `1.25 GB`."""
     for unit in ("B", "kB", "MB", "GB"):

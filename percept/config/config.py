@@ -14,6 +14,7 @@ from percept.common.errors import InputError, suggest
 from percept.common.limits import MAX_FACTS
 from percept.config import limits
 from percept.config.camera import CameraConfig
+from percept.config.coordinates import LOCATION_HINT, SiteLocation
 from percept.config.document import Document
 from percept.config.errors import ConfigError, KeyPath
 from percept.config.evidence import EvidenceConfig
@@ -26,16 +27,19 @@ from percept.config.fields import (
     text,
 )
 from percept.config.goal import HEALTH_GOALS, GoalConfig
-from percept.config.hours import Timezone, build_schedule
+from percept.config.hours import SiteClock, Timezone
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.labels import CustomLabels, label_hint
 from percept.config.locations import STDIN, resolve_argument
-from percept.config.notify import AttentionConfig, ChannelConfig, Channels, resolve_channels
+from percept.config.modes import ExitDelays, ModeNames, ModeSchedule, build_mode_rules, resolve_modes
+from percept.config.notify import AttentionConfig, ChannelConfig, Channels, Priority, resolve_channels
+from percept.core.headlines import PLACEHOLDER, PLACEHOLDERS
 from percept.core.inputs import CREATE_SCORE
 from percept.core.labels import ALL, DEFAULT, group_of
+from percept.core.modes import DEFAULT_MODES, ModeRules
 from percept.core.plan import BELIEF_CHANGED, CameraPlan, GoalPlan
-from percept.core.schedule import Schedule
+from percept.core.schedule import Recurrence, Schedule
 from percept.core.vocabulary import names_for
 
 _CAMERA_EXAMPLE = "Add one, as in 'cameras: {yard: {source: yard.mp4}}'"
@@ -74,6 +78,8 @@ class Config(Section):
         **dict.fromkeys(AttentionConfig.model_fields, "It belongs under 'attention'"),
         **dict.fromkeys(("webhook", "mqtt", "apprise"), "It belongs under 'notify', after a dash"),
         **dict.fromkeys(InferenceConfig.model_fields, "It belongs under 'inference'"),
+        "mode": "List the names under 'modes'. To choose one, run: percept mode NAME",
+        **dict.fromkeys(("latitude", "longitude"), LOCATION_HINT),
         "labels": "A model's class file belongs to a camera. To describe new labels, use 'custom_labels'",
     }
 
@@ -91,13 +97,19 @@ class Config(Section):
     notify: Channels = ()
     history: HistoryConfig = Field(default_factory=HistoryConfig)
     memory: MemoryConfig = Field(default_factory=MemoryConfig)
+    modes: ModeNames = DEFAULT_MODES
+    exit_delay: ExitDelays = Field(default_factory=dict)
+    mode_schedule: ModeSchedule = ()
     timezone: Timezone | None = None
+    location: SiteLocation | None = None
     public_url: Annotated[str, BeforeValidator(_public_url)] | None = None
 
     _document: Document = PrivateAttr(default_factory=Document)
     _goal_plans: dict[str, list[GoalPlan]] = PrivateAttr(default_factory=dict)
     _channels: dict[str, ChannelConfig] = PrivateAttr(default_factory=dict)
     _quiet_hours: dict[str | None, Schedule | None] = PrivateAttr(default_factory=dict)
+    _mode_rules: ModeRules = PrivateAttr(ModeRules())
+    _summary_times: dict[str, Recurrence] = PrivateAttr(default_factory=dict)
     _overridden: frozenset[KeyPath] = PrivateAttr(frozenset())
 
     @model_validator(mode="after")
@@ -110,15 +122,15 @@ class Config(Section):
         if len(piped) > 1:
             raise ConfigError(f"camera '{piped[0]}' reads stdin already", at=("cameras", piped[1], "source"))
         self._goal_plans = {name: [] for name in self.cameras}
+        self._mode_rules = build_mode_rules(self.modes, self.exit_delay, self.mode_schedule, self._clock)
         for name, goal in self.goals.items():
-            at: KeyPath = ("goals", name, "schedule")
             try:
-                schedule = build_schedule(goal.schedule, self.timezone)
-                at = ("goals", name)
-                for camera, plan in goal.plans(name, self.cameras, schedule).items():
+                schedule = self._clock.schedule(goal.schedule, ("schedule",))
+                modes = resolve_modes(goal.modes, self.modes, ("modes",))
+                for camera, plan in goal.plans(name, self.cameras, schedule, modes).items():
                     self._goal_plans[camera].append(plan)
             except ConfigError as error:
-                raise ConfigError(error.message, error.hint, at=at + error.at) from None
+                raise ConfigError(error.message, error.hint, at=("goals", name, *error.at)) from None
         return self
 
     @model_validator(mode="after")
@@ -128,12 +140,32 @@ class Config(Section):
         self._channels = {name: channel.excluding_tallies(tallies) for name, channel in channels.items()}
         own = {name: goal.quiet_hours for name, goal in self.goals.items()}
         for name, periods in ((None, self.attention.quiet_hours), *own.items()):
-            try:
-                self._quiet_hours[name] = build_schedule(periods, self.timezone)
-            except ConfigError as error:
-                at = ("goals", name, "quiet_hours") if name else ("attention", "quiet_hours")
-                raise ConfigError(error.message, error.hint, at=at) from None
+            at = ("goals", name, "quiet_hours") if name else ("attention", "quiet_hours")
+            self._quiet_hours[name] = self._clock.schedule(periods, at)
+        self._summary_times = {
+            name: self._clock.recurrence(channel.summary, ("notify", line, "summary"))
+            for line, (name, channel) in enumerate(channels.items())
+            if channel.summary
+        }
         return self
+
+    @property
+    def _clock(self) -> SiteClock:
+        return SiteClock(self.timezone, self.location)
+
+    @property
+    def mode_rules(self) -> ModeRules:
+        return self._mode_rules
+
+    @property
+    def summary_times(self) -> dict[str, Recurrence]:
+        """Returns when each channel that wants a summary gets one."""
+        return self._summary_times
+
+    def priority_of(self, goal: str) -> Priority:
+        if goal in self.goals:
+            return self.goals[goal].priority
+        return self.attention.health_priority if goal in HEALTH_GOALS else Priority.NORMAL
 
     @property
     def channels(self) -> dict[str, ChannelConfig]:
@@ -159,7 +191,8 @@ class Config(Section):
         tallies = tuple(goal.name for goal in goals if self.goals[goal.name].tally)
         shapes = dict(settings.zones), dict(settings.lines), settings.ignore
         labels = settings.objects, dict(self.custom_labels)
-        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone, *labels)
+        messages = {goal.name: said for goal in goals if (said := self.goals[goal.name].message)}
+        return CameraPlan(camera, goals, *shapes, refuses, tallies, self.timezone, *labels, messages)
 
     def override(self, source: str | None = None, fps: float | None = None) -> Config:
         """Replaces a one-camera config's rate, or its source, relative to the working directory."""
@@ -236,20 +269,33 @@ class Config(Section):
         """Returns the settings that are allowed, and can't do what they seem to."""
         hint = "Remove it. To be told of fainter things, use a stronger model or a sharper stream"
         unused = "only a neural detector's labels get a second opinion"
-        return [
-            self.error(("cameras", name, "second_opinion"), unused, "Remove it, or remove 'detector: motion'")
-            for name, camera in self.cameras.items()
-            if camera.second_opinion and camera.detector == "motion"
-        ] + [
-            self.error(
-                ("goals", name, "min_score"),
-                f"'{name}' is not told of more for a 'min_score' of {goal.min_score:g},"
-                f" since only a detection of {CREATE_SCORE:g} or more starts an entity",
-                hint,
-            )
-            for name, goal in self.goals.items()
-            if 0 < goal.min_score < CREATE_SCORE
-        ]
+        return (
+            [
+                self.error(
+                    ("cameras", name, "second_opinion"), unused, "Remove it, or remove 'detector: motion'"
+                )
+                for name, camera in self.cameras.items()
+                if camera.second_opinion and camera.detector == "motion"
+            ]
+            + [
+                self.error(
+                    ("goals", name, "min_score"),
+                    f"'{name}' is not told of more for a 'min_score' of {goal.min_score:g},"
+                    f" since only a detection of {CREATE_SCORE:g} or more starts an entity",
+                    hint,
+                )
+                for name, goal in self.goals.items()
+                if 0 < goal.min_score < CREATE_SCORE
+            ]
+            + [
+                self.error(
+                    ("goals", name, "message"), f"'{{{word}}}' is sent as it is", suggest(word, PLACEHOLDERS)
+                )
+                for name, goal in self.goals.items()
+                for word in PLACEHOLDER.findall(goal.message or "")
+                if word not in PLACEHOLDERS
+            ]
+        )
 
     def error(self, key: KeyPath, message: str, hint: str | None = None) -> InputError:
         """Returns an error with the file and line of a key, such as `("cameras", "yard", "source")`."""

@@ -103,10 +103,19 @@ _KIND_KEYS = {
 }
 _EXAMPLES = {"for": "30s", "line": "gate", "at_least": "3", "question": "Is the gate open?"}
 MAX_QUESTION = 500
+MAX_MESSAGE = 200
 
 
 def _direction(value: object) -> Direction | None:
     return None if text(value).casefold() in ("any", "both", "either") else choice(Direction)(value)
+
+
+def _message(value: object) -> str:
+    if isinstance(value, dict):
+        raise ConfigError("expected a sentence, not keys", "Put it in quotes")
+    if len(message := " ".join(text(value).split())) > MAX_MESSAGE:
+        raise ConfigError(f"a message may have up to {MAX_MESSAGE} characters")
+    return message
 
 
 class GoalConfig(Section):
@@ -122,6 +131,7 @@ class GoalConfig(Section):
         "count": "Did you mean 'at_least', or 'tally: true'?",
         **dict.fromkeys(("notify", "silent", "mute", "alert"), "To count it and send nothing: 'tally: true'"),
         **dict.fromkeys(("ask", "prompt", "query"), "Did you mean 'question'?"),
+        **dict.fromkeys(("text", "title", "headline", "say"), "Did you mean 'message'?"),
     }
 
     when: Annotated[When, BeforeValidator(choice(When))] = Field(
@@ -141,11 +151,13 @@ class GoalConfig(Section):
     min_score: Fraction = 0.0
     min_size: PictureFraction = 0.0
     schedule: Periods = ()
+    modes: Words = ()
     unless: Attributes = Field(default_factory=dict)
     with_all: Relations = Field(default_factory=dict, alias="with")
     without: Relations = Field(default_factory=dict)
     # The keys below only affect delivery. They stay out of the plan, so changing them changes no incident id.
     tally: Flag = False
+    message: Annotated[str, BeforeValidator(_message)] | None = None
     priority: PriorityValue = Priority.NORMAL
     per_minute: Rate | None = None
     quiet_hours: Periods = ()
@@ -184,13 +196,18 @@ class GoalConfig(Section):
         return self
 
     def plans(
-        self, name: str, cameras: Mapping[str, CameraConfig], schedule: Schedule | None
+        self,
+        name: str,
+        cameras: Mapping[str, CameraConfig],
+        schedule: Schedule | None,
+        modes: tuple[str, ...],
     ) -> dict[str, GoalPlan]:
         """Returns the goal's plan on each camera that it applies to. There is at least one."""
         if name.casefold() in HEALTH_GOALS:
             raise ConfigError("this name is taken by camera health, which needs no goal", "Rename the goal")
         return {
-            camera: self._plan(name, cameras[camera], schedule) for camera in self._cameras_among(cameras)
+            camera: self._plan(name, cameras[camera], schedule, modes)
+            for camera in self._cameras_among(cameras)
         }
 
     def _cameras_among(self, cameras: Mapping[str, CameraConfig]) -> list[str]:
@@ -222,7 +239,9 @@ class GoalConfig(Section):
         hint = f"That is a {other}" if find_name(typed, others) else suggest(typed, known)
         return ConfigError(f"{owner} {key} '{typed}'", hint or f"Add it to the camera's '{key}s'", at=(key,))
 
-    def _plan(self, name: str, camera: CameraConfig, schedule: Schedule | None) -> GoalPlan:
+    def _plan(
+        self, name: str, camera: CameraConfig, schedule: Schedule | None, modes: tuple[str, ...]
+    ) -> GoalPlan:
         zone = self.zone and find_name(self.zone, camera.zones)
         line = self.line and find_name(self.line, camera.lines)
         if line and self.direction and self.direction not in (possible := sides(camera.lines[line])):
@@ -250,4 +269,5 @@ class GoalConfig(Section):
             with_all=_relation_conditions("with", self.with_all, camera.zones),
             without=_relation_conditions("without", self.without, camera.zones),
             question=normalize("NFC", " ".join((self.question or self.confirm or "").split())) or None,
+            modes=modes,
         )

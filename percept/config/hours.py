@@ -1,28 +1,48 @@
-"""Reads the days, hours and time zones of `schedule` and `quiet_hours`, as people write them."""
+"""Reads the days, hours and time zones of schedules, as people write them."""
 
 from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
 from functools import cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from zoneinfo import available_timezones
 
+from msgspec import UNSET
 from pydantic import BeforeValidator
 
 from percept.common.dates import WEEKDAYS, parse_time_of_day
 from percept.common.errors import suggest
-from percept.config.errors import ConfigError
+from percept.common.sun import Location
+from percept.common.units import parse_duration
+from percept.config.coordinates import LOCATION_HINT
+from percept.config.errors import ConfigError, KeyPath
 from percept.config.fields import Section, find_name, text, words
-from percept.core.schedule import MINUTES_A_DAY, Schedule, ScheduleWindow
+from percept.core.schedule import (
+    EVERY_DAY,
+    MINUTES_A_DAY,
+    DayTime,
+    Recurrence,
+    Schedule,
+    ScheduleWindow,
+    SunEvent,
+    WeeklyTime,
+)
 
-_EVERY_DAY = tuple(range(7))
-_GROUPS = {"weekday": _EVERY_DAY[:5], "weekend": _EVERY_DAY[5:]} | dict.fromkeys(
-    ("daily", "all", "every day", "everyday"), _EVERY_DAY
+_GROUPS = {"weekday": EVERY_DAY[:5], "weekend": EVERY_DAY[5:]} | dict.fromkeys(
+    ("daily", "all", "every day", "everyday"), EVERY_DAY
 )
 _TO = re.compile(r"[-\u2010-\u2015\u2212]|\b(?:to|until|through)\b")
 _NO_AM_OR_PM = re.compile(r"([1-9]|1[0-2])([:.]\d\d)?(\s*o.?clock)?")
-_HOURS_HINT = "Write it like 22:00-06:00 or 9am-5pm"
+_HOURS_HINT = "Write it like 22:00-06:00, 9am-5pm or sunset+30m to sunrise"
+_TIME_HINT = "Write it like 07:00, 11pm or sunset+30m"
+_SUN = re.compile(
+    r"(?:(?P<lead>.+?)\s+(?P<side>before|after)\s+)?(?P<event>sunrise|sunset)"
+    r"(?:\s*(?P<sign>[-+\u2010-\u2015\u2212])\s*(?P<offset>\d[\w. ]*[a-z]))?"
+)
+_TIME_STARTS = re.compile(r"(\d|noon|midnight|sunrise|sunset|dawn|dusk)", re.IGNORECASE)
+_LONGEST_OFFSET = 6 * 60
 
 
 def _day(typed: str) -> int:
@@ -44,16 +64,44 @@ def _days(value: object) -> tuple[int, ...]:
     return tuple(sorted(days))
 
 
-def _minute(typed: str) -> int:
+def _minute(typed: str, hint: str = _HOURS_HINT) -> int:
     clock = parse_time_of_day(typed)
     if clock is None or clock.second or (minute := clock.hour * 60 + clock.minute) > MINUTES_A_DAY:
-        raise ConfigError(f"'{typed}' is not a time of day", _HOURS_HINT)
+        raise ConfigError(f"'{typed}' is not a time of day", hint)
     return minute
 
 
-def _span(typed: str) -> tuple[int, int]:
+def _day_time(typed: str, hint: str) -> DayTime:
+    """Reads `07:00`, `sunset`, `sunset+30m` or `1h before sunrise`."""
+    found = _SUN.fullmatch(typed := typed.strip().casefold())
+    if not found or (found["lead"] and found["offset"]):
+        return DayTime(_minute(typed, hint))
+    try:
+        minutes = round(parse_duration(found["lead"] or found["offset"] or 0) / 60)
+    except ValueError:
+        raise ConfigError(f"'{typed}' is not a time of day", hint) from None
+    if minutes > _LONGEST_OFFSET or (found["lead"] or "").isdigit():
+        raise ConfigError(f"the offset of '{typed}' needs a unit, and may be up to 6 hours", hint)
+    is_later = found["side"] == "after" or found["sign"] == "+"
+    return DayTime(minutes if is_later else -minutes, SunEvent(found["event"]))
+
+
+def _span(typed: str) -> tuple[DayTime, DayTime]:
+    if not re.search("sunrise|sunset", typed := typed.casefold()):
+        start, end = _clock_span(typed)
+        return DayTime(start), DayTime(end)
+    # A dash is also an offset's sign, so each is tried as the one between the ends.
+    for dash in _TO.finditer(typed):
+        with suppress(ConfigError):
+            ends = _day_time(typed[: dash.start()], ""), _day_time(typed[dash.end() :], "")
+            if ends[0] != ends[1]:
+                return ends
+    raise ConfigError(f"'{typed}' is not a span of hours", _HOURS_HINT)
+
+
+def _clock_span(typed: str) -> tuple[int, int]:
     """Reads text such as `22:00-06:00` as its start and end, in minutes after midnight."""
-    ends = [end.strip() for end in _TO.split(typed.casefold())]
+    ends = [end.strip() for end in _TO.split(typed)]
     if len(ends) != 2:
         raise ConfigError(f"'{typed}' is not a span of hours", _HOURS_HINT)
     start, end = _minute(ends[0]) % MINUTES_A_DAY, _minute(ends[1]) or MINUTES_A_DAY
@@ -83,7 +131,7 @@ def timezone_named(value: object) -> str:
     raise ConfigError(f"'{typed}' is not a time zone", hint or "Use a name such as Europe/Berlin")
 
 
-def _machine_timezone() -> str:
+def _machine_timezone(at: KeyPath) -> str:
     """Returns the zone that the machine is set to, even where its C library lacks that zone's rules."""
     from tzlocal import get_localzone_name
 
@@ -95,20 +143,22 @@ def _machine_timezone() -> str:
         return str(name)
     if time.timezone == time.altzone == 0:
         return "UTC"
-    raise ConfigError("this machine's time zone has no name", "Add one, such as 'timezone: Europe/Berlin'")
+    raise ConfigError(
+        "this machine's time zone has no name", "Add one, such as 'timezone: Europe/Berlin'", at=at
+    )
 
 
 Timezone = Annotated[str, BeforeValidator(timezone_named)]
 _Spans = Annotated[
-    tuple[tuple[int, int], ...], BeforeValidator(lambda value: tuple(map(_span, words(value))))
+    tuple[tuple[DayTime, DayTime], ...], BeforeValidator(lambda value: tuple(map(_span, words(value))))
 ]
 
 
 class Period(Section):
     """One part of a schedule: some hours on some days of the week."""
 
-    days: Annotated[tuple[int, ...], BeforeValidator(_days)] = _EVERY_DAY
-    hours: _Spans = ((0, MINUTES_A_DAY),)
+    days: Annotated[tuple[int, ...], BeforeValidator(_days)] = EVERY_DAY
+    hours: _Spans = ((DayTime(0), DayTime(MINUTES_A_DAY)),)
     timezone: Timezone | None = None
 
 
@@ -116,7 +166,7 @@ def _split_period(value: object) -> object:
     """Splits text such as `mon-fri 9am-5pm`, or either half of it, into `days` and `hours`."""
     if not isinstance(value, str):
         return value
-    days, *rest = re.split(r"(\d|noon|midnight)", text(value), maxsplit=1, flags=re.IGNORECASE)
+    days, *rest = _TIME_STARTS.split(text(value), maxsplit=1)
     return {"days": days.strip(" ,") or None, "hours": "".join(rest) or None}
 
 
@@ -127,15 +177,49 @@ def _periods(value: object) -> list[object]:
 Periods = Annotated[tuple[Period, ...], BeforeValidator(_periods)]
 
 
-def build_schedule(periods: tuple[Period, ...], default_timezone: str | None) -> Schedule | None:
-    """Joins periods into one schedule, in one time zone. Without periods there is none."""
-    if not periods:
-        return None
-    # A period that names no zone takes the config's, or failing that the one that its neighbours name.
-    zones = {zone for period in periods if (zone := period.timezone or default_timezone)}
-    if len(zones) > 1:
-        raise ConfigError(f"one schedule has several time zones: {', '.join(sorted(zones))}", "Use one")
-    windows = tuple(
-        ScheduleWindow(period.days, start, end) for period in periods for start, end in period.hours
-    )
-    return Schedule(zones.pop() if zones else _machine_timezone(), windows)
+def _weekly_time(value: object) -> WeeklyTime:
+    days, *rest = _TIME_STARTS.split(typed := text(value), maxsplit=1)
+    if not rest:
+        raise ConfigError(f"'{typed}' has no time of day", f"{_TIME_HINT}, with any days before it")
+    days = re.sub(r"\bat\s*$", "", days, flags=re.IGNORECASE).strip(" ,")
+    return WeeklyTime(_days(days) if days else EVERY_DAY, _day_time("".join(rest), _TIME_HINT))
+
+
+def _moments(value: object) -> tuple[WeeklyTime, ...]:
+    if value == []:
+        raise ConfigError("the list is empty", _TIME_HINT)
+    return tuple(map(_weekly_time, value if isinstance(value, list) else [value]))
+
+
+Moments = Annotated[tuple[WeeklyTime, ...], BeforeValidator(_moments)]
+
+
+class SiteClock(NamedTuple):
+    """The config's `timezone` and `location`, by which its schedules go."""
+
+    timezone: str | None
+    location: Location | None
+
+    def schedule(self, periods: tuple[Period, ...], at: KeyPath) -> Schedule | None:
+        """Joins periods into one schedule, in one time zone. Without periods there is none."""
+        if not periods:
+            return None
+        # A period that names no zone takes the config's, or failing that the one that its neighbours name.
+        zones = {zone for period in periods if (zone := period.timezone or self.timezone)}
+        if len(zones) > 1:
+            names = ", ".join(sorted(zones))
+            raise ConfigError(f"one schedule has several time zones: {names}", "Use one", at=at)
+        spans = [(period.days, span) for period in periods for span in period.hours]
+        location = self._location_for([end for _, span in spans for end in span], at)
+        windows = tuple(ScheduleWindow.between(days, *span) for days, span in spans)
+        return Schedule(zones.pop() if zones else _machine_timezone(at), windows, location or UNSET)
+
+    def recurrence(self, times: tuple[WeeklyTime, ...], at: KeyPath) -> Recurrence:
+        location = self._location_for([each.time for each in times], at)
+        return Recurrence(self.timezone or _machine_timezone(at), times, location)
+
+    def _location_for(self, times: list[DayTime], at: KeyPath) -> Location | None:
+        sun = next((each.sun for each in times if each.sun), None)
+        if sun and self.location is None:
+            raise ConfigError(f"'{sun}' needs the site's 'location', at the top level", LOCATION_HINT, at=at)
+        return self.location if sun else None

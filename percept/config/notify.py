@@ -33,7 +33,7 @@ from percept.config.fields import (
     normalize_key,
     text,
 )
-from percept.config.hours import Periods
+from percept.config.hours import Moments, Periods
 from percept.config.locations import resolve_ca_file
 
 
@@ -71,7 +71,7 @@ _SCHEMES = {"webhook": ("https", "http"), "mqtt": ("mqtt", "mqtts")}
 _KIND_KEYS = {
     "webhook": ("secret", "headers", "ca_file"),
     "mqtt": ("username", "password", "topic", "discovery", "discovery_prefix", "commands", "ca_file"),
-    "apprise": (),
+    "apprise": ("buttons",),
 }
 _EXAMPLE = "Start it with webhook, mqtt or apprise, as in '- webhook: https://example.com'"
 
@@ -100,6 +100,7 @@ class ChannelConfig(Section):
         **dict.fromkeys(("retries", "attempts"), "Did you mean 'retry_for'?"),
         **dict.fromkeys(("once", "visit", "visits", "per", "once_per_visit"), "Did you mean 'once_a_visit'?"),
         "prefix": "Did you mean 'topic'?",
+        **dict.fromkeys(("report", "daily", "weekly"), "Did you mean 'summary', as in 'summary: mon 08:00'?"),
     }
 
     kind: str
@@ -110,6 +111,8 @@ class ChannelConfig(Section):
     ends: Flag = False
     pictures: Flag = False
     once_a_visit: Flag = False
+    summary: Moments = ()
+    buttons: Flag = True
     timeout: Annotated[Duration, AboveZero] = 10.0
     retry_for: Duration = 86400.0
     secret: Text | None = Field(None, repr=False)

@@ -29,6 +29,7 @@ from percept.core.inputs import (
     Input,
     JudgeVerdict,
     MarkCheck,
+    ModeChange,
     Naming,
     Observation,
     Recognition,
@@ -36,9 +37,10 @@ from percept.core.inputs import (
     Skipped,
     SourceEnded,
 )
+from percept.core.modes import AWAY
 from percept.core.plan import CameraPlan, GoalPlan, edited_goals
 from percept.core.records import Asserted, BlindSpell, FramesTaken, Record
-from percept.core.scene_relations import SceneRelations
+from percept.core.scene_relations import Occupancy, SceneRelations
 from percept.core.snapshot import SNAPSHOT_VERSION, Snapshot, decode_snapshot
 
 _BLINDING = {DropReason.FROZEN: BlindCause.FROZEN, DropReason.COVERED: BlindCause.COVERED}
@@ -59,6 +61,7 @@ class Core:
         """The time of the latest frame or blind spell."""
         self.origin = 0.0
         """The wall-clock time at which `t` was 0."""
+        self.mode = AWAY
         self._watched = 0.0
         self._evaluators = {goal.name: self._new_evaluator(goal) for goal in plan.goals}
 
@@ -82,9 +85,8 @@ class Core:
                 return [BlindSpell(given.t, since, given.cause), *self._with_episode_changes(edges)]
             case HealthChange():
                 return self._with_episode_changes(self.health.change(given, self.origin))
-            case ClockSync():
-                self.origin = given.epoch - given.t
-                return []
+            case ClockSync() | ModeChange():
+                return self._take_site_input(given)
             case Assertion():
                 return self._assert(given)
             case Naming() | AppearanceSettings() | Recognition() | MarkCheck():
@@ -106,7 +108,9 @@ class Core:
         evaluators = {name: evaluator.snapshot() for name, evaluator in self._evaluators.items()}
         clocks = self.t, self.origin, self._watched, self.health.down_since
         parts = self.graph.snapshot(), self.log.snapshot(), evaluators
-        return msgspec.msgpack.encode(Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts))
+        return msgspec.msgpack.encode(
+            Snapshot(SNAPSHOT_VERSION, self.run, self.plan, *clocks, *parts, self.mode)
+        )
 
     @classmethod
     def restore(cls, snapshot: bytes) -> Core:
@@ -114,15 +118,19 @@ class Core:
         state = decode_snapshot(snapshot)
         core = cls(state.run, state.plan, EntityGraph.restore(state.graph))
         core.t, core.origin, core._watched = state.t, state.origin, state.watched
-        core.health.down_since = state.down_since
+        core.health.down_since, core.mode = state.down_since, state.mode
         core.log.restore(state.log)
         for name, evaluator in core._evaluators.items():
-            evaluator.restore(state.evaluators[name])
+            core._configure(evaluator).restore(state.evaluators[name])
         return core
 
     def evaluator(self, goal: str) -> GoalEvaluator:
         """Returns a goal's evaluator, for reading only. Whatever changes it must come as an input."""
         return self._evaluators[goal]
+
+    def occupancy(self) -> Occupancy:
+        """Returns what the zones hold, and whether the camera sees them at present."""
+        return self.scene_relations.occupancy(self.plan, sees=self.health.sees)
 
     def held_subjects(self) -> set[str | None]:
         """Returns the subjects of the edges that wait for them to be recognised."""
@@ -133,9 +141,21 @@ class Core:
         return own_visit(self.log, entity)
 
     def _new_evaluator(self, goal: GoalPlan) -> GoalEvaluator:
-        evaluator = GoalEvaluator(self.plan.name, goal, self.log, self.scene_relations)
-        evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
+        return self._configure(GoalEvaluator(self.plan.name, goal, self.log, self.scene_relations))
+
+    def _configure(self, evaluator: GoalEvaluator) -> GoalEvaluator:
+        """Gives an evaluator the settings that are no part of its goal's plan."""
+        evaluator.refuses_unconfirmed, evaluator.mode = self.plan.refuses_unconfirmed, self.mode
+        evaluator.message = self.plan.messages.get(evaluator.plan.name)
         return evaluator
+
+    def _take_site_input(self, given: ClockSync | ModeChange) -> list[Record]:
+        if isinstance(given, ClockSync):
+            self.origin = given.epoch - given.t
+            return []
+        self.mode = given.mode
+        edges = [edge for each in self._evaluators.values() for edge in each.take_mode(given.mode, given.t)]
+        return self._with_episode_changes(edges)
 
     def _take_result(self, given: Naming | AppearanceInput) -> list[Record]:
         """Takes what a model has found out beside the frame loop."""
@@ -256,7 +276,7 @@ class Core:
             goal.name: kept.get(goal.name) or self._new_evaluator(goal) for goal in self.plan.goals
         }
         for evaluator in kept.values():
-            evaluator.refuses_unconfirmed = self.plan.refuses_unconfirmed
+            self._configure(evaluator)
         return records
 
     def _close(self, goals: Sequence[str], t: float, reason: EndReason) -> list[Record]:

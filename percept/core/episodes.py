@@ -27,6 +27,7 @@ class EndReason(StrEnum):
     RECOVERED = "recovered"
     RECONFIGURED = "reconfigured"
     SCHEDULE_OPENED = "schedule_opened"
+    MODE_CHANGED = "mode_changed"
     WATCH_ENDED = "watch_ended"
     EVICTED = "evicted"
 

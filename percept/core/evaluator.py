@@ -18,9 +18,11 @@ from percept.core.goals import make_goal
 from percept.core.goals.ask import AskGoal
 from percept.core.goals.base import GoalResult, Scene
 from percept.core.goals.late_names import rule_out
+from percept.core.headlines import headline
 from percept.core.holding import must_wait, nearest_claim
 from percept.core.incidents import Incident
 from percept.core.inputs import JudgeVerdict
+from percept.core.modes import AWAY
 from percept.core.plan import GoalPlan
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Edge, Fired, HeldEdge, Refused
@@ -38,7 +40,7 @@ class EvaluatorState(msgspec.Struct, frozen=True):
 
 
 class GoalEvaluator:
-    """Passes a goal's results through its gate, with `unless`, `schedule`, `cooldown` and `confirm`."""
+    """Passes a goal's results through its gate, with `unless`, `modes`, `schedule` and the like."""
 
     def __init__(self, camera: str, plan: GoalPlan, log: EpisodeLog, scene_relations: SceneRelations) -> None:
         self.camera, self.plan, self._log, self._graph = camera, plan, log, scene_relations.graph
@@ -46,6 +48,8 @@ class GoalEvaluator:
         self._on_schedule = True
         self._unnamed: dict[str, bool] = {}
         self.candidates, self.refuses_unconfirmed = CandidateEdges(), False
+        self.mode = AWAY
+        self.message: str | None = None
         log.define(plan.name, derive_id("goal", plan.definition()))
 
     def evaluate(self, scene: Scene, origin: float) -> Iterator[Edge]:
@@ -65,6 +69,12 @@ class GoalEvaluator:
                 yield from self._rearm(result.episode, scene.t)
             elif self.gate.rises(subject):
                 yield self._edge(result, scene, origin)
+
+    def take_mode(self, mode: str, t: float) -> Iterator[Refused]:
+        """Takes the site's new mode. A door that has been open all evening is news once it is night."""
+        if self.goal.about_place and self.plan.fires_in(mode) and not self.plan.fires_in(self.mode):
+            yield from self.end(None, t, EndReason.MODE_CHANGED)
+        self.mode = mode
 
     def take_verdict(
         self, verdict: JudgeVerdict, scene: Scene, origin: float
@@ -204,6 +214,8 @@ class GoalEvaluator:
             return Refusal.ALREADY_THERE
         if result.entity and (silenced := self.goal.silenced(result.entity)):
             return silenced
+        if not self.plan.fires_in(self.mode):
+            return Refusal.WRONG_MODE
         if not self._on_schedule:
             return Refusal.OFF_SCHEDULE
         return Refusal.COOLDOWN if self.gate.cooling(t, self.plan.cooldown) else None
@@ -213,23 +225,27 @@ class GoalEvaluator:
         if refusal := self._refusal(result, t):
             return self._refuse(t, episode.subject, episode.id, refusal)
         confidence = self.goal.score_of(entity) if entity and result.confidence is None else result.confidence
+        label = self.goal.label_of(entity) if entity else None
+        direction = episode.value if self.plan.line else ""
         incident = Incident(
             # An episode fires at most once, and its id covers the run, camera, goal and subject.
             id=derive_id("inc", episode.id),
             camera=self.camera,
             goal=self.plan.name,
             subject=episode.subject,
-            label=None,
+            label=label,
             t=round(t, 3),
             at=rfc3339(origin + t),
             box=None,
             episode=episode.id,
             verdict=Verdict(Answer.YES, round(confidence or 0.0, 2), result.reason),
             zone=self.plan.zone,
+            headline=headline(self.plan, self.camera, self.message, label, result.count, direction),
         )
-        incident = _with_subject(entity, self.goal.label_of(entity), incident) if entity else incident
         if entity:
-            incident = msgspec.structs.replace(incident, visit=own_visit(self._log, entity))
+            incident = msgspec.structs.replace(
+                _with_subject(entity, incident), visit=own_visit(self._log, entity)
+            )
         candidate = CandidateEdge(incident, t, scene.watched)
         if self.plan.question and not isinstance(self.goal, AskGoal):
             return self._request_confirmation(candidate, entity, self.plan.question)
@@ -318,11 +334,9 @@ def own_visit(log: EpisodeLog, entity: Entity) -> str:
     return derive_id("visit", log.scope, entity.symbol)
 
 
-def _with_subject(entity: Entity, label: str, incident: Incident) -> Incident:
+def _with_subject(entity: Entity, incident: Incident) -> Incident:
     box = tuple(round(side, 4) for side in clamp(entity.box))
-    return _with_appearance(
-        entity, msgspec.structs.replace(incident, subject=entity.symbol, label=label, box=box)
-    )
+    return _with_appearance(entity, msgspec.structs.replace(incident, subject=entity.symbol, box=box))
 
 
 def _with_appearance(entity: Entity, incident: Incident) -> Incident:

@@ -37,6 +37,7 @@ class Refusal(StrEnum):
     SILENCED_LOOKALIKE = "silenced_lookalike"
     FALSE_ALARM = "marked_false_alarm"
     OFF_SCHEDULE = "off_schedule"
+    WRONG_MODE = "wrong_mode"
     COOLDOWN = "cooldown"
     JUDGED_NO = "judged_no"
     UNCONFIRMED = "unconfirmed"

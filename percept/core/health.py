@@ -6,6 +6,7 @@ from percept.common.ids import derive_id
 from percept.common.times import rfc3339
 from percept.core.episodes import EPSILON, EndReason, EpisodeLog
 from percept.core.gate import Answer, Verdict
+from percept.core.headlines import FAULTS
 from percept.core.incidents import Incident
 from percept.core.inputs import Blind, BlindCause, CameraFault, HealthChange
 from percept.core.records import Fired
@@ -24,6 +25,11 @@ class CameraHealth:
     @property
     def faults(self) -> tuple[CameraFault, ...]:
         return tuple(fault for fault in CameraFault if self._log.ongoing(fault.value, None))
+
+    @property
+    def sees(self) -> bool:
+        """Whether pictures come that show the scene. A camera that was moved still sees."""
+        return set(self.faults) <= {CameraFault.MOVED}
 
     def blind(self, blind: Blind, since: float, origin: float) -> list[Fired]:
         if blind.cause is not BlindCause.LINK_LOST:
@@ -58,4 +64,5 @@ class CameraHealth:
         when = round(t, 3), rfc3339(origin + t)
         verdict = Verdict(Answer.YES, 1.0, reason)
         about = self._camera, fault.value, None, None
-        return [Fired(t, Incident(derive_id("inc", episode.id), *about, *when, None, episode.id, verdict))]
+        incident_id, said = derive_id("inc", episode.id), FAULTS[fault]
+        return [Fired(t, Incident(incident_id, *about, *when, None, episode.id, verdict, headline=said))]

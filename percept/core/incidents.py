@@ -51,6 +51,8 @@ class Incident(msgspec.Struct, frozen=True):
     """How sure it is that the subject continues that visit. None where it began the visit."""
     looks_like: str | None = None
     """The claim that the subject was near to, though not near enough to be silenced."""
+    headline: str | None = None
+    """What happened, in a sentence for people. Incidents of release 0.1.0 have none."""
 
     @property
     def epoch(self) -> float:

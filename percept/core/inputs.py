@@ -259,6 +259,12 @@ class MarkCheck(_Input, frozen=True, tag="MarkCheck"):
     """The marked incident."""
 
 
+class ModeChange(_Input, frozen=True, tag="Mode"):
+    """The site's mode has changed. Until the first of these, it is `away`."""
+
+    mode: str
+
+
 class Reconfigure(_Input, frozen=True, tag="Reconfigure"):
     """A new config has changed the camera's plan."""
 
@@ -272,6 +278,5 @@ class SourceEnded(_Input, frozen=True, tag="End"):
 FrameInput = Observation | Skipped | Dropped
 AppearanceInput = AppearanceSettings | Recognition | MarkCheck
 _AboutEntity = Assertion | Naming | AppearanceInput
-Input = (
-    FrameInput | Blind | HealthChange | ClockSync | _AboutEntity | JudgeVerdict | Reconfigure | SourceEnded
-)
+_AboutSite = ClockSync | ModeChange | Reconfigure
+Input = FrameInput | Blind | HealthChange | _AboutEntity | JudgeVerdict | _AboutSite | SourceEnded

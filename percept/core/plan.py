@@ -75,6 +75,11 @@ class GoalPlan(Struct, frozen=True, omit_defaults=True):
     without: tuple[RelationCondition, ...] = field(name="without", default=())
     question: str | None = field(name="question", default=None)
     """For the judge: what `ask` asks about the zone, or else what confirms a candidate edge."""
+    modes: tuple[str, ...] = ()
+    """The site's modes in which it fires. Empty means all."""
+
+    def fires_in(self, mode: str) -> bool:
+        return not self.modes or mode in self.modes
 
     def accepts_label(self, label: str) -> bool:
         """Whether the goal names the label or its group. A goal without labels accepts any."""
@@ -143,6 +148,8 @@ class CameraPlan(Struct, frozen=True, omit_defaults=True):
     """The labels and groups that can occur, which may include `ALL` and `DEFAULT`. Empty if not given."""
     custom_labels: dict[str, tuple[str, ...]] = {}
     """The site's own labels, each with its descriptions."""
+    messages: dict[str, str] = {}
+    """The goals' own headlines, by goal."""
 
     def goal_labels(self) -> frozenset[str]:
         """Returns the labels that the goals name, with the members of their groups."""

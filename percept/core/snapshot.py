@@ -9,6 +9,7 @@ from percept.common.errors import InputError, PerceptError
 from percept.core.entities import GraphState
 from percept.core.episodes import EpisodeLogState
 from percept.core.evaluator import EvaluatorState
+from percept.core.modes import AWAY
 from percept.core.plan import CameraPlan
 
 SNAPSHOT_VERSION = 1
@@ -34,6 +35,7 @@ class Snapshot(_Versioned, frozen=True):
     graph: GraphState = field(name="graph")
     log: EpisodeLogState = field(name="log")
     evaluators: dict[str, EvaluatorState] = field(name="sentries")
+    mode: str = AWAY
 
 
 def decode_snapshot(data: bytes) -> Snapshot:

@@ -11,8 +11,9 @@ import msgspec
 
 from percept.common.times import rfc3339
 from percept.config.notify import Priority
-from percept.delivery import once_a_visit, outbox
+from percept.delivery import once_a_visit, outbox, routes
 from percept.delivery.messages import Message, MessageType, digest_of, is_health
+from percept.delivery.routes import Withheld
 
 if TYPE_CHECKING:
     from percept.config import Config
@@ -54,21 +55,20 @@ class AttentionPolicy:
 
     def __init__(self, config: Config) -> None:
         self._config, self._overall, self._channels = config, config.attention, config.channels
+        self._priority = config.priority_of
         self._has_rates = self._overall.per_minute or any(goal.per_minute for goal in config.goals.values())
 
     def admit(self, db: Connection, messages: Iterable[Message], context: AttentionContext) -> None:
         """Puts each message in the outbox of every channel that wants it, or holds it."""
         for message in messages:
             rank = list(Priority).index(self._priority(message.data["goal"]))
-            channels = [
-                name
-                for name, to in self._channels.items()
-                if _wants(to, message.type, message.data)
-                and not (to.once_a_visit and once_a_visit.is_repeat(db, name, message, rank))
-            ]
+            channels = self._takers(db, message, rank)
             if not channels:
                 continue
-            if reason := self._reason_to_hold(db, message, context):
+            reason = self._reason_to_hold(db, message, context)
+            for name in channels if message.type is MessageType.FIRED else ():
+                routes.note(db, message.id, name, message=None if reason else message.id, reason=reason)
+            if reason:
                 self._hold(db, message, reason, context)
                 continue
             for name in channels:
@@ -83,6 +83,21 @@ class AttentionPolicy:
         )
         for name in self._channels:
             outbox.trim(db, name, context.now)
+
+    def _takers(self, db: Connection, message: Message, rank: int) -> list[str]:
+        """Returns the channels that get the message, and notes for an incident why the others do not."""
+        withheld: dict[str, Withheld] = {} if self._channels else {routes.NO_CHANNEL: Withheld.NO_CHANNEL}
+        for name, channel in self._channels.items():
+            if not _wants(channel, message.type, message.data):
+                withheld[name] = Withheld.NOT_COVERED
+            elif channel.once_a_visit and once_a_visit.is_repeat(db, name, message, rank):
+                withheld[name] = Withheld.TOLD_OF_VISIT
+        # A busy door's tallies would soon push out the routes of the alarms.
+        goal = self._config.goals.get(message.data["goal"])
+        if message.type is MessageType.FIRED and not (goal and goal.tally):
+            for name, reason in withheld.items():
+                routes.note(db, message.id, name, reason=reason)
+        return [name for name in self._channels if name not in withheld]
 
     def due_goals(self, db: Connection, context: AttentionContext, *, at_once: bool) -> list[str]:
         """Returns the goals whose held messages should go out now."""
@@ -117,16 +132,13 @@ class AttentionPolicy:
                 [data for data in found if _wants(channel, kind, data)] for kind, found in parts.items()
             )
             if incidents or ended or unlisted:
-                outbox.add(db, name, digest_of(incidents, ended, unlisted, rfc3339(context.now)), context.now)
+                digest = digest_of(incidents, ended, unlisted, rfc3339(context.now))
+                outbox.add(db, name, digest, context.now)
+                routes.note_digest(db, ((each["id"], each["held"]) for each in incidents), name, digest.id)
                 outbox.trim(db, name, context.now)
         db.execute(f"DELETE FROM held {among}", goals)
         db.execute(f"DELETE FROM unlisted {among}", goals)
         return True
-
-    def _priority(self, goal: str) -> Priority:
-        if goal in self._config.goals:
-            return self._config.goals[goal].priority
-        return self._overall.health_priority if is_health(goal) else Priority.NORMAL
 
     def _muted(self, goal: str, epoch: float, context: AttentionContext) -> HoldReason | None:
         priority, mode = self._priority(goal), context.mode

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evidence import Artifact
     from percept.config import Config
     from percept.config.notify import ChannelConfig
+    from percept.delivery.links import ActionLinks
     from percept.store.site import Arming
 
 FIRST_DELAY = 0.5
@@ -72,6 +73,9 @@ class ChannelContext:
     """Tells the sender that waiting messages are worth trying at once."""
     set_arming: Callable[[Arming], None]
     now: Callable[[], float]
+    set_site_mode: Callable[[str], None]
+    """Takes text such as `night` or `away in 2m`, or raises InputError."""
+    links: ActionLinks
 
 
 class Channel:
@@ -82,6 +86,8 @@ class Channel:
 
     public_url: str | None = None
     takes_pictures = True
+    for_people = False
+    """Whether its pictures get a close-up of a small subject, and its summaries a chart."""
     handles_lost_pictures = False
     """Whether `send` itself gets a message through when its picture fails, and then raises PictureError."""
 
@@ -100,6 +106,9 @@ class Channel:
 
     def mode(self, mode: str) -> None:
         """Called with `armed`, `snoozed` or `disarmed` when that changes."""
+
+    def site_mode(self, mode: str) -> None:
+        """Called with the site's mode, such as `away`, when that changes."""
 
     def problem(self) -> str | None:
         """Returns what is wrong even though nothing waits to be sent, if anything."""

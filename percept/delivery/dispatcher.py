@@ -7,17 +7,21 @@ import platform
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from evidence import sqlite
 from percept.common.ids import derive_id
 from percept.common.network import cause_of
+from percept.config.goal import HEALTH_GOALS
+from percept.core.modes import ModeTracker
 from percept.delivery import outbox
 from percept.delivery.attention import AttentionContext, AttentionPolicy
-from percept.delivery.channel import Channel, make_channel
+from percept.delivery.channel import Channel, ChannelContext, make_channel
+from percept.delivery.links import ActionLinks
 from percept.delivery.messages import Message, message_of
 from percept.delivery.outbox import STORAGE_ERRORS, OutboxStorage
 from percept.delivery.report import channel_reports
@@ -25,9 +29,11 @@ from percept.delivery.sender import ChannelQueue, Clocks, Sender
 from percept.store.site import Arming, SiteDatabase
 
 if TYPE_CHECKING:
-    from evidence import EvidenceReader
     from percept.config import Config
+    from percept.core.scene_relations import Occupancy
+    from percept.delivery.pictures import MessagePictures
     from percept.store.ledger import Event
+    from percept.store.modes import WatchedModes
     from percept.store.state import State
     from percept.store.watch_database import WatchDatabase
 
@@ -50,20 +56,22 @@ class Dispatcher:
         self,
         config: Config,
         state: State,
-        evidence: EvidenceReader,
+        pictures: MessagePictures,
         database: WatchDatabase,
+        modes: WatchedModes,
         *,
         clocks: Clocks | None = None,
         background: bool = True,
     ) -> None:
-        self._state, self._evidence, self._background = state, evidence, background
+        self._state, self._pictures, self._background = state, pictures, background
+        self._modes, self._mode_tracker, self._site_mode = modes, ModeTracker(), ""
         self._clocks = clocks or Clocks()
         self._database, self._storage, self._site = database, OutboxStorage(database), SiteDatabase(state)
         self._senders: dict[str, Sender] = {}
         self._settings: dict[str, object] = {}
         """All that each channel was made from, to tell which ones a reload changes."""
         self._unstored: OrderedDict[str, None] = OrderedDict()
-        self._counts: dict[str, dict[str, int]] = {}
+        self._counts: dict[str, Occupancy] = {}
         self._arming, self._mode = Arming(), ""
         self._arming_problem: str | None = None
         self._has_queued = self._is_registered = False
@@ -75,11 +83,17 @@ class Dispatcher:
 
     def enqueue(self, db: Connection, events: Sequence[Event]) -> None:
         """Queues the events' messages in the transaction that stores them. Call `wake` after its commit."""
-        if not self._senders or not events:
+        if not events:
             return
         self._storage.copy_fallback(db)
         if messages := self._new_messages(events):
             self._attention.admit(db, messages, self._context())
+        self._has_queued = True
+
+    def enqueue_for(self, db: Connection, channel: str, message: Message) -> None:
+        """Queues a message for one channel, past the attention policy. Call `wake` after the commit."""
+        outbox.add(db, channel, message, self._clocks.wall())
+        outbox.trim(db, channel, self._clocks.wall())
         self._has_queued = True
 
     def wake(self) -> None:
@@ -100,16 +114,20 @@ class Dispatcher:
                 self._unstored.popitem(last=False)
         self._wake_senders()
 
-    def occupancy(self, camera: str, counts: Mapping[str, int]) -> None:
+    def occupancy(self, camera: str, counts: Occupancy) -> None:
         """Passes a camera's zone counts to the channels, if they have changed."""
         if self._counts.get(camera) != counts:
-            self._counts[camera] = counts = dict(counts)
+            self._counts[camera] = counts
             for sender in self._senders.values():
                 sender.set_occupancy(camera, counts)
 
     def reconfigure(self, config: Config) -> None:
         """Switches to a config, or raises InputError first. An unchanged channel keeps its connection."""
-        shared = config.timezone, config.public_url, [config.plan(camera) for camera in config.cameras]
+        plans, priorities = (
+            map(config.plan, config.cameras),
+            map(config.priority_of, (*config.goals, *HEALTH_GOALS)),
+        )
+        shared = config.timezone, config.public_url, config.mode_rules, [*plans, *priorities]
         settings: dict[str, object] = {name: (each, shared) for name, each in config.channels.items()}
         changed = {
             name: make_channel(each, config)
@@ -121,7 +139,7 @@ class Dispatcher:
             before[name].finish_by(time.monotonic())
         self._attention, self._settings, self._is_registered = AttentionPolicy(config), settings, False
         if not before:
-            self._mode = ""  # Without a channel, nothing has kept it up to date.
+            self._mode = self._site_mode = ""  # Without a channel, nothing has kept them up to date.
         self._senders = {name: before.get(name) or self._new_sender(changed[name]) for name in settings}
         for name, channel in changed.items():
             if name in before:
@@ -189,18 +207,27 @@ class Dispatcher:
 
     def _new_sender(self, channel: Channel) -> Sender:
         name = channel.settings.name
-        queue = ChannelQueue(name, self._storage, self._evidence, self._clocks)
+        queue = ChannelQueue(name, self._storage, self._pictures, self._clocks)
         identity = derive_id("percept", platform.node(), str(self._state.folder), name)
-        return Sender(channel, queue, self._site, identity, self._clocks)
+        set_arming, set_mode = (
+            partial(each, actor=name) for each in (self._site.set_arming, self._modes.choose)
+        )
+        links = ActionLinks(self._state)
+        context = ChannelContext(identity, queue.retry_now, set_arming, self._clocks.wall, set_mode, links)
+        return Sender(channel, queue, context)
 
     def _start_sender(self, sender: Sender) -> None:
         """Tells a new sender the mode and the counts, which it otherwise hears only when they change."""
         with self._tick_lock:
             sender.set_mode(self._mode or self._context().mode)
+            sender.set_site_mode(self._site_mode or self._present_site_mode())
         for camera, counts in list(self._counts.items()):
             sender.set_occupancy(camera, counts)
         if self._background:
             sender.start()
+
+    def _present_site_mode(self) -> str:
+        return self._mode_tracker.mode(self._modes.current(), self._clocks.wall())
 
     def _run(self) -> None:
         while not self._closed.is_set():
@@ -222,6 +249,10 @@ class Dispatcher:
                 self._mode = mode
                 for sender in self._senders.values():
                     sender.set_mode(mode)
+            if (site_mode := self._present_site_mode()) != self._site_mode:
+                self._site_mode = site_mode
+                for sender in self._senders.values():
+                    sender.set_site_mode(site_mode)
             self._storage.drain_fallback()
             with suppress(*STORAGE_ERRORS):
                 self._register_channels()

@@ -22,6 +22,7 @@ class MessageType(StrEnum):
     FIRED = "incident.fired"
     ENDED = "episode.ended"
     DIGEST = "digest"
+    SUMMARY = "summary"
     TEST = "test"
 
 
@@ -98,6 +99,8 @@ def with_links(message: Message, public_url: str | None) -> Message:
     """Adds links to the visualizer. That is done on sending, so that a new address applies at once."""
     if public_url is None or message.type is MessageType.TEST:
         return message
+    if message.type is MessageType.SUMMARY:
+        return replace(message, data=message.data | {"url": f"{public_url}/#/counts"})
     feed, data = f"{public_url}/#/incidents", message.data
 
     def with_url(part: dict[str, Any], key: str) -> dict[str, Any]:

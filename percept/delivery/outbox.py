@@ -18,8 +18,9 @@ import msgspec
 
 from evidence import sqlite
 from percept.common.errors import PerceptError
+from percept.delivery import routes
 from percept.store.database import open_for_reading
-from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES, VISITS_TOLD
+from percept.store.schema import LOST_PICTURES, OUTBOX_TABLES, ROUTES, VISITS_TOLD
 from percept.store.watch_database import WatchDatabase
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ MAX_DEAD = 5_000
 DEAD_SHARE = 0.2
 """The share of `history.max_size` that the dead letters of all channels may take."""
 _ADMITTED_SHARE, _FEWEST_ADMITTED = 0.1, 200
+_ROUTES_SHARE = 0.05
 _ROW_BYTES = 250
 """About what a row takes beside its body, with its indexes."""
 STORAGE_ERRORS = (PerceptError, sqlite3.Error)
@@ -42,6 +44,7 @@ _COLUMNS = {
     "held": "id, camera, goal, reason, since, epoch, body",
     "admitted": "id, goal, epoch",
     "told": "channel, incident, visit, epoch, rank, sent",
+    "routes": "incident, channel, message, reason, sent, picture_error",
 }
 
 
@@ -89,6 +92,7 @@ def record(db: Connection, channel: str, message_id: str, result: AttemptResult)
     db.execute("INSERT OR IGNORE INTO channels (name) VALUES (?)", (channel,))
     if result.error is None:
         db.execute("DELETE FROM outbox WHERE channel = ? AND id = ?", (channel, message_id))
+        routes.note_sent(db, channel, message_id, result.at, result.picture_error)
         db.execute(
             "UPDATE channels SET delivered = delivered + 1, last_delivered = ? WHERE name = ?",
             (result.at, channel),
@@ -125,7 +129,7 @@ def trim(db: Connection, channel: str, now: float) -> None:
 
 
 def trim_to_size(db: Connection, max_size: int) -> None:
-    """Deletes the oldest dead letters and admissions that exceed their share of the database's size limit.
+    """Deletes the oldest dead letters, admissions and routes beyond their share of the size limit.
 
     A message that may still be delivered is never deleted for room.
     """
@@ -138,6 +142,7 @@ def trim_to_size(db: Connection, max_size: int) -> None:
         count_losses(db, channel, 0, number)
     kept = max(round(_ADMITTED_SHARE * max_size / _ROW_BYTES), _FEWEST_ADMITTED)
     db.execute("DELETE FROM admitted WHERE rowid <= (SELECT max(rowid) FROM admitted) - ?", (kept,))
+    routes.trim(db, min(round(_ROUTES_SHARE * max_size / routes.ROUTE_BYTES), routes.MAX_ROUTES))
 
 
 def count_losses(db: Connection, channel: str, overflowed: int, discarded: int) -> None:
@@ -168,7 +173,8 @@ def apply_orders(db: Connection, orders: Iterable[OutboxOrder]) -> None:
             db.execute(f"DELETE FROM outbox {where}", key)
         else:
             resend = "UPDATE OR REPLACE outbox SET channel = ?, dead = NULL, died = NULL"
-            db.execute(f"{resend} {where}", (order.destination, *key))
+            if db.execute(f"{resend} {where}", (order.destination, *key)).rowcount:
+                routes.note_redirected(db, order.channel, order.id, order.destination)
 
 
 class OutboxStorage:
@@ -204,7 +210,7 @@ class OutboxStorage:
         with self._lock:
             if self._fallback is None:
                 self._fallback = sqlite.connect(None)
-                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES + VISITS_TOLD)
+                self._fallback.executescript(OUTBOX_TABLES + LOST_PICTURES + VISITS_TOLD + ROUTES)
                 # Rates continue from where they stood.
                 with suppress(*STORAGE_ERRORS), closing(open_for_reading(self.database.path)) as db:
                     _copy("admitted", db, self._fallback)

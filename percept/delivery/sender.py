@@ -7,16 +7,15 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from sqlite3 import Connection
 
 import msgspec
 
-from evidence import Artifact, EvidenceReader
 from percept.common.network import cause_of
+from percept.core.scene_relations import Occupancy
 from percept.delivery import outbox
 from percept.delivery.channel import (
     FIRST_DELAY,
@@ -30,9 +29,9 @@ from percept.delivery.channel import (
     attempt,
     backoff,
 )
-from percept.delivery.messages import Message, MessageType
+from percept.delivery.messages import Message
 from percept.delivery.outbox import STORAGE_ERRORS, AttemptResult, DeadReason, OutboxStorage
-from percept.store.site import SiteDatabase
+from percept.delivery.pictures import MessagePictures
 
 log = logging.getLogger("percept.delivery")
 
@@ -60,16 +59,13 @@ class Sender:
     `step` runs on that thread only. Any thread may call the other methods.
     """
 
-    def __init__(
-        self, channel: Channel, queue: ChannelQueue, site: SiteDatabase, identity: str, clocks: Clocks
-    ) -> None:
+    def __init__(self, channel: Channel, queue: ChannelQueue, context: ChannelContext) -> None:
         self._channel, self._queue, self._name = channel, queue, channel.settings.name
-        set_arming = partial(site.set_arming, actor=self._name)
-        self._context = ChannelContext(identity, queue.retry_now, set_arming, clocks.wall)
+        self._context = context
         self._next_channel = deque([channel], maxlen=1)
         self._channel_started = False
-        self._mode = ""
-        self._counts: dict[str, Mapping[str, int]] = {}
+        self._mode = self._site_mode = ""
+        self._counts: dict[str, Occupancy] = {}
         self._deadline = math.inf
         self._thread: threading.Thread | None = None
 
@@ -101,11 +97,16 @@ class Sender:
         if self._channel_started:
             self._channel.mode(mode)
 
-    def set_occupancy(self, camera: str, counts: Mapping[str, int]) -> None:
+    def set_site_mode(self, mode: str) -> None:
+        self._site_mode = mode
+        if self._channel_started:
+            self._channel.site_mode(mode)
+
+    def set_occupancy(self, camera: str, counts: Occupancy) -> None:
         self._counts[camera] = counts
         # A channel's fault must not stop a camera.
         with suppress(Exception):
-            self._channel.occupancy(camera, counts)
+            self._channel.occupancy(camera, counts.totals)
 
     def problem(self) -> str | None:
         waiting = self._queue.waiting
@@ -147,8 +148,9 @@ class Sender:
         self._close_channel()
         self._channel, self._channel_started = channel, True
         channel.mode(self._mode)
+        channel.site_mode(self._site_mode)
         for camera, counts in list(self._counts.items()):
-            channel.occupancy(camera, counts)
+            channel.occupancy(camera, counts.totals)
         channel.start(self._context)
         self._queue.retry_now()
 
@@ -176,13 +178,13 @@ class ChannelQueue:
     Those times are kept in memory only, so a new watch tries everything at once.
     """
 
-    def __init__(self, name: str, storage: OutboxStorage, evidence: EvidenceReader, clocks: Clocks) -> None:
+    def __init__(self, name: str, storage: OutboxStorage, pictures: MessagePictures, clocks: Clocks) -> None:
         self.error: str | None = None
         """The latest failure, until something gets through."""
         self.picture_error: str | None = None
         """Why the channel failed to send the latest picture, until it sends one."""
         self.woken = threading.Event()
-        self._name, self._storage, self._evidence, self._clocks = name, storage, evidence, clocks
+        self._name, self._storage, self._pictures, self._clocks = name, storage, pictures, clocks
         self._retries: dict[str, _RetryState] = {}
         self._unrecorded: dict[str, AttemptResult] = {}
         """Results that are not in the database yet. They keep a delivered message from being sent again."""
@@ -254,7 +256,7 @@ class ChannelQueue:
         except (msgspec.MsgspecError, TypeError, ValueError):
             self._note_result(message_id, "the stored message cannot be read", DeadReason.UNREADABLE)
             return
-        picture, missing = self._picture(message) if channel.settings.pictures else (None, None)
+        picture, missing = self._pictures.of(message, channel)
         outcome = attempt(channel, message, picture, can_wait=not retry.failures) or missing
         if outcome and not isinstance(outcome, PictureError):
             self._note_failure(message_id, retry, outcome, channel.settings.retry_for)
@@ -269,17 +271,6 @@ class ChannelQueue:
             has_failed = isinstance(outcome, PictureError) and outcome.loss is PictureLoss.FAILED
             self.picture_error = lost if has_failed else None
         self._note_result(message_id, None, had_picture=bool(picture or lost), picture_error=lost)
-
-    def _picture(self, message: Message) -> tuple[Artifact | None, PictureError | None]:
-        """Returns the incident's picture, or why it is gone. An incident may also never have had one."""
-        missing = None
-        for handle in message.data.get("evidence", ()) if message.type is MessageType.FIRED else ():
-            found = self._evidence.get(handle)
-            if not isinstance(found, Artifact):
-                missing = missing or PictureError(f"its evidence is {found.failure}", PictureLoss.MISSING)
-            elif found.media_type.startswith("image/"):
-                return found, None
-        return None, missing
 
     def _note_failure(
         self, message_id: str, retry: _RetryState, failure: DeliveryError, retry_for: float

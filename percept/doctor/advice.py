@@ -95,6 +95,7 @@ REFUSALS: dict[str, SettingAdvice] = {
     ),
     Refusal.FALSE_ALARM: SettingAdvice(None, "Take the mark back to hear of it again. See: percept claims"),
     Refusal.OFF_SCHEDULE: SettingAdvice("schedule", "Widen 'schedule', and check 'timezone'"),
+    Refusal.WRONG_MODE: SettingAdvice("modes", "Add to 'modes', or change the site's. See: percept mode"),
     Refusal.COOLDOWN: SettingAdvice("cooldown", "Lower 'cooldown'"),
     Refusal.JUDGED_NO: SettingAdvice(
         "confirm", "The judge said no. Reword 'confirm', or try a stronger model"

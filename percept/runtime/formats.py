@@ -8,6 +8,7 @@ from percept.appearance import sightings
 from percept.memory import schema as memory_schema
 from percept.store import schema, site
 from percept.store.database import StoreError, refuse_newer
+from percept.store.modes import ModeFile
 from percept.store.state import State
 
 
@@ -21,4 +22,6 @@ def refuse_newer_state(state: State) -> None:
     ):
         with suppress(StoreError):
             refuse_newer(path, migrations)
+    with suppress(StoreError):
+        ModeFile(state).read()
     state.read_evidence().close()

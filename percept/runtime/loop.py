@@ -19,7 +19,8 @@ from percept.config import EvidenceConfig
 from percept.core.core import Core
 from percept.core.episodes import EndReason, EpisodeEnded
 from percept.core.funnel import Bound
-from percept.core.inputs import Assertion, Input, Reconfigure
+from percept.core.inputs import Assertion, Input, ModeChange, Reconfigure
+from percept.core.modes import ModeTracker
 from percept.core.presence import PresenceReporter
 from percept.core.records import Asserted, Fired, HeldEdge, Record, Refused, episode_of
 from percept.core.sparse import SparseFrames, sparse_warning
@@ -103,6 +104,7 @@ class FrameLoop:
         self._batcher = Batcher(self._run, self._novelty, services.writer)
         self._recogniser = recogniser_for(camera, services)
         self._sparse_frames = SparseFrames()
+        self._modes = ModeTracker(recorded=bool(self.info.fingerprint))
         self._questions: QuestionScheduler | None = None
         """None unless a goal asks the judge."""
 
@@ -222,7 +224,13 @@ class FrameLoop:
     def _start_step(self, t: float) -> None:
         if self._run.count_step(t):
             self._flush()
+        self._apply_mode(t)
         self._apply_assertions_and_verdicts()
+
+    def _apply_mode(self, t: float) -> None:
+        epoch = self.core.origin + t if self.info.fingerprint else time.time()
+        if (mode := self._modes.mode(self._services.modes(), epoch)) != self.core.mode:
+            self._apply([ModeChange(t, mode)])
 
     def _apply_assertions_and_verdicts(self) -> None:
         core = self.core
@@ -252,8 +260,8 @@ class FrameLoop:
             return
         if skipped := self._recogniser.take_skipped():
             self._services.writer.reached(core.plan.name, Bound.UNRECOGNISED, skipped)
-        if core.plan.zones:
-            self._services.occupancy(core.plan.name, core.scene_relations.occupancy())
+        occupancy = core.occupancy()
+        self._services.occupancy(core.plan.name, replace(occupancy, sees=False) if last else occupancy)
         if self._run.resumable and self.camera.processor is not None:
             self._checkpoints.save(self.camera.processor, core.t, force=last)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from percept.capture.storage import EvidenceSink
     from percept.config.judge import JudgeConfig
     from percept.core.funnel import Bound
+    from percept.core.modes import SiteModes
+    from percept.core.scene_relations import Occupancy
     from percept.judge.protocols import CheckpointStore, JudgeClient, QuestionStore, ReplyCache
     from percept.memory.entity_assertions import EntityAssertions
     from percept.store.history import CameraStatus
@@ -69,5 +71,7 @@ class CameraServices:
     """Returns the judge for a live camera (True) or for a recording (False)."""
     assertions: Callable[[], EntityAssertions]
     """Returns what people have asserted of entities. It is the same object until that changes."""
-    occupancy: Callable[[str, Mapping[str, int]], None]
-    """Takes a camera's name and the number of entities in each of its zones."""
+    modes: Callable[[], SiteModes]
+    """Returns what decides the site's mode. It is the same object until that changes."""
+    occupancy: Callable[[str, Occupancy], None]
+    """Takes a camera's name and what its zones hold."""

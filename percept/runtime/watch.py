@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from evidence import EvidenceError, EvidenceStore
 from percept.appearance.gallery import SiteGallery
@@ -18,6 +18,7 @@ from percept.config import Config
 from percept.config.evidence import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
+from percept.delivery.pictures import MessagePictures
 from percept.memory.entity_assertions import earlier_names
 from percept.runtime.appearances import AppearanceUpkeep
 from percept.runtime.executor import Executor, ExecutorContext, Progress
@@ -33,6 +34,7 @@ from percept.runtime.writer import Writer
 from percept.store.checkpoints import CheckpointFiles
 from percept.store.database import StoreError
 from percept.store.ledger import Ledger
+from percept.store.modes import WatchedModes
 from percept.store.previews import Previews
 from percept.store.questions import Questions, StoredReplies
 from percept.store.site import SiteDatabase
@@ -77,7 +79,9 @@ class RunningWatch:
             self._ledger = stack.enter_context(closing(Ledger(state.database, monitor.note_loss)))
             self._evidence = stack.enter_context(closing(_open_evidence(config, state, monitor.note_loss)))
             stack.enter_context(closing(IndexSweeper(state)))
-            self._dispatcher = Dispatcher(config, state, self._evidence, self._ledger.database)
+            self._modes = WatchedModes(state, config.mode_rules)
+            pictures = MessagePictures(self._evidence, _draw_chart)
+            self._dispatcher = Dispatcher(config, state, pictures, self._ledger.database, self._modes)
             stack.callback(self._dispatcher.close, 0)
             history = config.history
             writer = Writer(self._ledger, self._dispatcher, self._evidence, history.max_size, self._fail)
@@ -127,7 +131,12 @@ class RunningWatch:
     def reload(self) -> None:
         """Reads the config again. If it is wrong, this raises and the old one keeps running."""
         config = self._load()
-        self._executor.reconfigure(config, lambda: self._dispatcher.reconfigure(config))
+
+        def before_change() -> None:
+            self._dispatcher.reconfigure(config)
+            self._modes.adopt(config.mode_rules)
+
+        self._executor.reconfigure(config, before_change)
         _log_warnings(config)
         for section in "evidence", "inference":
             if getattr(config, section) != getattr(self._config, section):
@@ -146,6 +155,7 @@ class RunningWatch:
             found.append(problem.message)
         if cause := self._evidence.problem:
             found.append(f"evidence cannot be stored: {cause}")
+        found += filter(None, [self._modes.problem])
         found += [*self._monitor.problems(), *self._memory_sync.all_problems()]
         return found + self._dispatcher.problems() + self.outside_problems()
 
@@ -193,6 +203,7 @@ class RunningWatch:
             traces=lambda: ChunkWriter(self._segments, self._record, self._writer.reached),
             judge=JudgeCache(self.state).judge,
             assertions=lambda: self._memory_sync.assertions,
+            modes=self._modes.current,
             occupancy=self._dispatcher.occupancy,
         )
 
@@ -204,6 +215,7 @@ class RunningWatch:
         if not self.state.previews.exists():
             Previews(self.state).begin(self._config.path, self._config.cameras)
         self._dispatcher.store_arming_again()
+        self._modes.store()
 
     def _run(self) -> None:
         try:
@@ -225,6 +237,12 @@ class RunningWatch:
     def _fail(self, error: Exception) -> None:
         self._failures.append(error)
         self.stop()
+
+
+def _draw_chart(summary: dict[str, Any]) -> bytes:
+    from percept.explain.summary import chart
+
+    return chart(summary)
 
 
 def _log_warnings(config: Config) -> None:

@@ -45,6 +45,16 @@ VISITS_TOLD = """
     );
     ALTER TABLE channels ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
 """
+ROUTES = """
+    -- What became of the latest incidents on each channel. `message` is the incident or its digest.
+    CREATE TABLE routes (
+        incident TEXT NOT NULL, channel TEXT NOT NULL, message TEXT, reason TEXT, sent REAL,
+        picture_error TEXT, UNIQUE (incident, channel)
+    );
+    CREATE INDEX routes_by_message ON routes (message);
+    -- The end of the period that the channel's last summary was about.
+    ALTER TABLE channels ADD COLUMN summarised REAL;
+"""
 
 MIGRATIONS = (
     OUTBOX_TABLES
@@ -118,4 +128,5 @@ MIGRATIONS = (
     """,
     LOST_PICTURES,
     VISITS_TOLD,
+    ROUTES,
 )

@@ -41,7 +41,7 @@ def test_a_line_along_an_edge_keeps_its_length():
 def test_goals_occupancy_and_presence_agree_on_a_caller_whose_feet_are_below_the_picture():
     core = core_for(When.ENTERS, zones={"porch": porch(0.99)}, zone="porch", polygon=porch(0.99))
     assert len(fired(run(core, observations([CALLER], 5)))) == 1
-    assert core.scene_relations.occupancy() == {"porch": 1}
+    assert core.occupancy().totals == {"porch": 1}
     presence = PresenceReporter(core)
     (change,) = presence.changes(run(core, observations([CALLER], 5.2, start=5)))
     assert change.zones == ("porch",)

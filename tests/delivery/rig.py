@@ -11,10 +11,13 @@ from percept.config import parse_config
 from percept.core.gate import Answer, Verdict
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
+from percept.delivery.pictures import MessagePictures
 from percept.delivery.report import outbox_entries, outbox_report
 from percept.delivery.sender import Clocks
+from percept.explain.summary import chart
 from percept.store.history import StoredEpisode
 from percept.store.ledger import Ledger
+from percept.store.modes import WatchedModes
 from percept.store.site import Arming, SiteDatabase
 from percept.store.state import State
 
@@ -114,8 +117,16 @@ class Rig:
         """Starts a dispatcher. Starting another without closing this one simulates a kill."""
         clocks = None if background else Clocks(lambda: self.now, lambda: self.now)
         self.background = background
+        self.modes = WatchedModes(self.state, config.mode_rules, (clocks or Clocks()).wall)
+        pictures = MessagePictures(self.evidence, chart)
         self.dispatcher = Dispatcher(
-            config, self.state, self.evidence, self.ledger.database, clocks=clocks, background=background
+            config,
+            self.state,
+            pictures,
+            self.ledger.database,
+            self.modes,
+            clocks=clocks,
+            background=background,
         )
         return self.dispatcher
 

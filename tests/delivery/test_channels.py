@@ -105,7 +105,7 @@ def test_no_channel_means_no_library_and_no_thread(tmp_path):
     script = (
         "import sys, threading; from percept.config import parse_config;"
         "from percept.store.state import State; from percept.delivery.dispatcher import Dispatcher;"
-        "Dispatcher(parse_config({'cameras': {'a': 'a.mp4'}}), State.at(sys.argv[1]), None, None);"
+        "Dispatcher(parse_config({'cameras': {'a': 'a.mp4'}}), State.at(sys.argv[1]), None, None, None);"
         "print({'httpx', 'paho', 'apprise', 'standardwebhooks'} & set(sys.modules), threading.active_count())"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set() 1\n"

@@ -1,82 +1,24 @@
-import getpass
 import json
-import os
 import re
 import shutil
-import socket
 import subprocess
-import threading
-import time
 
 import pytest
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 
+from percept.core.scene_relations import Occupancy
 from percept.delivery.report import send_test
+from tests.delivery.broker import Mosquitto, needs_mosquitto, until
 from tests.delivery.rig import PORCH, config_of, incident
 from tests.support import PERCEPT, write_watch
 
-MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-class Listener:
-    def __init__(self, port):
-        self.received, subscribed = [], threading.Event()
-        self.client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-        self.client.on_message = lambda _client, _data, message: self.received.append(message)
-        self.client.on_subscribe = lambda *_: subscribed.set()
-        self.client.connect("127.0.0.1", port)
-        self.client.subscribe("#", qos=1)
-        self.client.loop_start()
-        assert subscribed.wait(30)
-
-    def on(self, topic):
-        return [message for message in self.received if message.topic == topic]
-
-    def until(self, topic, payload):
-        until(lambda: [message.payload for message in self.on(topic)][-1:] == [payload])
-
-
-class Mosquitto:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url, self.file = f"mqtt://127.0.0.1:{self.port}", folder / "mosquitto.conf"
-        self.process, self.listeners = None, []
-
-    def start(self, settings="allow_anonymous true"):
-        self.file.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
-        self.process = subprocess.Popen([MOSQUITTO, "-c", self.file], stderr=subprocess.DEVNULL)
-        until(self._is_up)
-
-    def _is_up(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def listen(self):
-        self.listeners.append(Listener(self.port))
-        return self.listeners[-1]
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+pytestmark = needs_mosquitto
 
 
 @pytest.fixture
 def broker(tmp_path):
     broker = Mosquitto(tmp_path)
     yield broker
-    broker.kill()
-    for listener in broker.listeners:
-        listener.client.loop_stop()
+    broker.close()
 
 
 def test_events_counts_and_availability(rig, broker):
@@ -86,7 +28,7 @@ def test_events_counts_and_availability(rig, broker):
     handle = rig.evidence.put("ep_0", "picture", b"pixels", "image/jpeg", incident=True)
     notify = [{"mqtt": broker.url, "pictures": True}]
     rig.start(config_of(notify, cameras=cameras, attention={"per_minute": 1}), background=True)
-    rig.dispatcher.occupancy(odd, {"c/d": 2})
+    rig.dispatcher.occupancy(odd, Occupancy({"c/d": 2}, {}))
     rig.fire(incident(0, camera=odd, evidence=(handle,)), incident(1, camera=odd), incident(2))
     listener.until("percept/available", b"online")
     assert rig.dispatcher.close(30) == 0
@@ -153,7 +95,7 @@ def test_a_retained_command_is_not_obeyed(rig, broker):
 def test_a_restarted_broker_gets_the_backlog_once_and_the_retained_state_again(rig, broker):
     broker.start()
     rig.start(config_of([{"mqtt": broker.url}])).pump()
-    rig.dispatcher.occupancy("yard", {"porch": 1})
+    rig.dispatcher.occupancy("yard", Occupancy({"porch": 1}, {}))
     broker.listen().until("percept/yard/porch/count", b"1")
     broker.kill()
     until(rig.dispatcher.problems)

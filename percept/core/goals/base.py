@@ -45,6 +45,8 @@ class GoalResult(Struct, frozen=True):
     """For an unknown: what keeps it from being a yes."""
     confidence: float | None = None
     """None takes the entity's score."""
+    count: int = 1
+    """How many entities it is about."""
 
 
 class NoState(Struct):

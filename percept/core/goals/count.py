@@ -42,7 +42,8 @@ class CountGoal(Goal):
             return GoalResult(Answer.UNKNOWN, episode)
         scores = sorted(map(self.score_of, entities), reverse=True)
         reason = f"{len(entities)} in {self.place} {self.duration_text}"
-        return GoalResult(Answer.YES, episode, reason=reason, confidence=scores[self.plan.at_least - 1])
+        confidence = scores[self.plan.at_least - 1]
+        return GoalResult(Answer.YES, episode, reason=reason, confidence=confidence, count=len(entities))
 
 
 def _present(entity: Entity, t: float) -> bool:

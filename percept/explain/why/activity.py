@@ -74,6 +74,8 @@ class EpisodeOutcome:
     episode: Episode
     incident: Incident | None = None
     refusal: Refusal | None = None
+    mode: str = ""
+    """The site's mode when it was refused."""
     decided: float | None = None
     """When it fired or was refused."""
     asked: float | None = None

@@ -26,6 +26,7 @@ _REMEDIES = {
     Refusal.SILENCED_LOOKALIKE: ("unless", "If that is wrong, remove the example. See: percept claims"),
     Refusal.FALSE_ALARM: (None, "To hear of it again, take the mark back. See: percept claims"),
     Refusal.OFF_SCHEDULE: ("schedule", "Widen it to cover that time."),
+    Refusal.WRONG_MODE: ("modes", "Add that mode to be told in it too. See: percept mode"),
     Refusal.COOLDOWN: ("cooldown", "Shorten it to be told of each one."),
     Refusal.JUDGED_NO: ("confirm", "Reword or remove the question."),
     Refusal.UNCONFIRMED: ("confirm", "See with 'percept doctor' why the judge does not answer."),
@@ -169,14 +170,15 @@ def _refusal_clause(activity: GoalActivity, plan: GoalPlan, outcome: EpisodeOutc
             return f"{who} stood there before it was first detected, so it has not arrived"
         case Refusal.LOST_TRACK:
             return f"the track of {who} was lost, so nobody can say that it went"
-        case Refusal.JUDGED_NO:
-            return f'{edge}, but the answer to "{plan.question}" was no'
-        case Refusal.UNCONFIRMED:
-            return f'{edge}, but the judge could not answer "{plan.question}"'
-        case Refusal.OFF_SCHEDULE:
-            return f"{edge}, but that is outside the goal's schedule"
-        case Refusal.COOLDOWN:
-            return f"{edge}, but had fired less than {lasting(plan.cooldown)} before"
+    overruled = {
+        Refusal.JUDGED_NO: f'the answer to "{plan.question}" was no',
+        Refusal.UNCONFIRMED: f'the judge could not answer "{plan.question}"',
+        Refusal.OFF_SCHEDULE: "that is outside the goal's schedule",
+        Refusal.WRONG_MODE: f"the site's mode was '{outcome.mode}', in which the goal does not fire",
+        Refusal.COOLDOWN: f"had fired less than {lasting(plan.cooldown)} before",
+    }
+    if refusal in overruled:
+        return f"{edge}, but {overruled[refusal]}"
     return _unmet_condition_clause(activity, plan, who, refusal)
 
 

@@ -29,6 +29,7 @@ _ENDINGS = {
     EndReason.RECOVERED: "the camera recovered",
     EndReason.RECONFIGURED: "the goal was changed",
     EndReason.SCHEDULE_OPENED: "the schedule opened",
+    EndReason.MODE_CHANGED: "the site's mode changed",
     EndReason.WATCH_ENDED: "the watch ended",
     EndReason.EVICTED: "the limit on open episodes was reached",
 }
@@ -190,7 +191,7 @@ def _verdict(diagnosis: Diagnosis) -> Verdict | None:
         return outcome.incident.verdict
     denied = outcome.refusal not in (None, Refusal.UNCONFIRMED) or diagnosis.reason is Refusal.JUDGED_NO
     silenced = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.FALSE_ALARM
-    overruled = *silenced, Refusal.OFF_SCHEDULE, Refusal.COOLDOWN
+    overruled = *silenced, Refusal.OFF_SCHEDULE, Refusal.WRONG_MODE, Refusal.COOLDOWN
     answer = Answer.YES if diagnosis.reason in overruled else Answer.NO if denied else Answer.UNKNOWN
     return Verdict(answer, score, diagnosis.reason.value)
 

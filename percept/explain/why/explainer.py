@@ -173,6 +173,8 @@ class Explainer:
                 self._note_entity(record.entity, self._goal)
         elif goal_of(record) == activity.goal:
             self._note_goal_record(record, shift, within)
+            if isinstance(record, Refused) and record.episode in self._open:
+                self._open[record.episode].mode = played.core.mode
 
     def _note_goal_record(self, record: Record, shift: float, within: bool) -> None:
         activity = self.activity

@@ -47,7 +47,10 @@ class ZoneQuestions:
         """Returns the zone's view, or None while a call is under way or there is nothing to ask about."""
         epoch, entities = self._core.origin + t, self._core.graph.entities
         self._active = [
-            goal for goal in self.goals if not goal.plan.schedule or goal.plan.schedule.covers(epoch)
+            goal
+            for goal in self.goals
+            if goal.plan.fires_in(self._core.mode)
+            and (not goal.plan.schedule or goal.plan.schedule.covers(epoch))
         ]
         if not self._active:
             self.monitor.reset()

@@ -137,9 +137,7 @@ def _wrong_hours(said: str, owner: str, key: str, periods: Periods) -> Iterator[
     for start, end in _HOURS.findall(said):
         with suppress(ConfigError, ValueError):
             if _PERIODS.validate_python(f"{start}-{end}")[0].hours[0] not in spans:
-                hours = ", ".join(
-                    f"{a // 60:02}:{a % 60:02}-{b // 60:02}:{b % 60:02}" for a, b in sorted(spans)
-                )
+                hours = ", ".join(sorted(f"{first}-{last}" for first, last in spans))
                 yield f"{owner} has {key}: {hours}" if spans else f"{owner} has no {key}"
 
 

@@ -179,6 +179,7 @@ def _incident(memory: Memory, bundle: Bundle, fact: Fact, change: str, now: floa
         episode=derive_id("ep", *edge),
         verdict=Verdict(Answer.YES, 1.0, reason),
         evidence=tuple(dict.fromkeys([*handles, *handles_in(fact.citations)]))[:MAX_EVIDENCE],
+        headline=reason,
     )
 
 

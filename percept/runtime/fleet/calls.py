@@ -7,7 +7,7 @@ A message's fields are the call's arguments, and its one method is what the writ
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -19,6 +19,7 @@ from percept.config.judge import JudgeConfig
 from percept.core.funnel import Bound
 from percept.core.inputs import Recognition
 from percept.core.questions import JudgeReplies, MarkedEntity
+from percept.core.scene_relations import Occupancy
 from percept.runtime.services import CameraServices
 from percept.sources.base import Image
 from percept.store.history import CameraStatus
@@ -239,7 +240,7 @@ class PutPreview(OneWayCall, frozen=True):
 
 class SetOccupancy(OneWayCall, frozen=True):
     camera: str
-    counts: Mapping[str, int]
+    counts: Occupancy
 
     def apply(self, target: CallTarget) -> None:
         target.services.occupancy(self.camera, self.counts)

@@ -12,6 +12,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from percept.common.errors import PerceptError
+from percept.core.modes import SiteModes
 from percept.core.records import Fired, Record
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.fleet.backend import WorkerHandle
@@ -60,6 +61,7 @@ class WorkerConnection:
         self._commands, self._lock = WorkerCommands(is_first=True), threading.Lock()
         self._targets: dict[str, _JobTarget] = {}
         self._sent_assertions: EntityAssertions | None = None
+        self._sent_modes: SiteModes | None = None
         self._first_exchange_over, self._closed = threading.Event(), False
 
     def start(self, first_timeout: float) -> None:
@@ -112,6 +114,8 @@ class WorkerConnection:
             commands, self._commands = self._commands, WorkerCommands()
         if (assertions := self._services.assertions()) is not self._sent_assertions:
             commands.assertions = self._sent_assertions = assertions
+        if (modes := self._services.modes()) is not self._sent_modes:
+            commands.modes = self._sent_modes = modes
         commands.previews_wanted = self._services.previews.is_wanted()
         return commands
 

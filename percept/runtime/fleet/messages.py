@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from percept.config import Config
+from percept.core.modes import SiteModes
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.executor import Progress
 from percept.runtime.fleet.calls import WriterCall
@@ -51,6 +52,7 @@ class WorkerCommands(Struct):
 
     settings: WorkerSettings | None = None
     assertions: EntityAssertions | None = None
+    modes: SiteModes | None = None
     start: dict[str, CameraJob] = {}
     stop: list[str] = []
     """These jobs end cleanly, with a checkpoint."""

@@ -6,7 +6,7 @@ Together they make up a `CameraServices`, so the frame loop is the same on a wor
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from evidence import Artifact, EvidenceHandle, EvidenceItem, Failure, FailureKind, LossReason, handle_for
@@ -15,7 +15,9 @@ from percept.config import EvidenceConfig
 from percept.config.judge import JudgeConfig
 from percept.core.funnel import Bound
 from percept.core.inputs import Recognition
+from percept.core.modes import SiteModes
 from percept.core.questions import JudgeReplies, JudgeReply, MarkedEntity, UnknownReason
+from percept.core.scene_relations import Occupancy
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.fleet import calls
 from percept.runtime.fleet.call_queue import CallQueue, NoReplyError
@@ -41,6 +43,7 @@ def remote_services(
     evidence: EvidenceConfig,
     assertions: Callable[[], EntityAssertions],
     previews_wanted: Callable[[], bool],
+    modes: Callable[[], SiteModes],
 ) -> CameraServices:
     return CameraServices(
         ledger=_LedgerProxy(queue),
@@ -54,6 +57,7 @@ def remote_services(
         traces=lambda: _TraceProxy(queue),
         judge=lambda config, live: _JudgeProxy(queue, config, live),
         assertions=assertions,
+        modes=modes,
         occupancy=_OccupancyProxy(queue),
     )
 
@@ -149,12 +153,12 @@ class _PreviewProxy(_Proxy):
 class _OccupancyProxy(_Proxy):
     def __init__(self, queue: CallQueue) -> None:
         super().__init__(queue)
-        self._counts: Mapping[str, int] | None = None
+        self._counts: Occupancy | None = None
         self._repeat_at = 0.0
 
-    def __call__(self, camera: str, counts: Mapping[str, int]) -> None:
+    def __call__(self, camera: str, counts: Occupancy) -> None:
         if counts != self._counts or time.monotonic() >= self._repeat_at:
-            self._counts, self._repeat_at = dict(counts), time.monotonic() + REPEAT_COUNTS_EVERY
+            self._counts, self._repeat_at = counts, time.monotonic() + REPEAT_COUNTS_EVERY
             self._queue.send_latest(camera, calls.SetOccupancy(camera, counts))
 
 

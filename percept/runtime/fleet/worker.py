@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from percept.common.errors import InputError, PerceptError
 from percept.common.heap import trim_heap
 from percept.core.inputs import Blind, BlindCause
+from percept.core.modes import SiteModes
 from percept.memory.entity_assertions import EntityAssertions
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import Progress
@@ -52,7 +53,7 @@ class Worker:
         self._settings: WorkerSettings | None = None
         self._factory = ProcessorFactory()
         self._old_factories: set[ProcessorFactory] = set()
-        self._assertions, self._previews_wanted = EntityAssertions(), False
+        self._assertions, self._modes, self._previews_wanted = EntityAssertions(), SiteModes(), False
         self._urgent, self._logs = threading.Event(), _LogBuffer()
         self._exchanged_at = self._progress_at = self._measured_at = time.monotonic()
         self._cpu_seconds: tuple[float, dict[str, float]] | None = None
@@ -91,6 +92,7 @@ class Worker:
             self._old_factories.add(self._factory)
             self._settings, self._factory = settings, ProcessorFactory(make_pool=settings.make_pool)
         self._assertions = commands.assertions or self._assertions
+        self._modes = commands.modes or self._modes
         self._previews_wanted = commands.previews_wanted
         for token in commands.drop:
             if running := self._jobs.pop(token, None):
@@ -132,7 +134,9 @@ class Worker:
 
         queue = CallQueue(job.camera, live=job.live, wake=wake, is_connected=self._is_connected)
         limits = self._settings.config.evidence
-        services = remote_services(queue, limits, lambda: self._assertions, lambda: self._previews_wanted)
+        services = remote_services(
+            queue, limits, lambda: self._assertions, lambda: self._previews_wanted, lambda: self._modes
+        )
         running = self._jobs[token] = RunningJob(job, self._settings, queue, services, self._factory)
         self._unstarted.put((running, opened))
 

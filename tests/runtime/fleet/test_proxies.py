@@ -20,7 +20,7 @@ class Exchange:
     def __init__(self):
         self.target = Mock()
         self.queue = CallQueue("cam", live=True, wake=self.run, is_connected=lambda: True)
-        self.services = remote_services(self.queue, EvidenceConfig(), Mock(), Mock())
+        self.services = remote_services(self.queue, EvidenceConfig(), Mock(), Mock(), Mock())
 
     def run(self):
         for numbered in pickle.loads(pickle.dumps(self.queue.fetch())):
