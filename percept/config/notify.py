@@ -67,6 +67,8 @@ class AttentionConfig(Section):
 
 ENTRY_POINTS = "percept.channels"
 MAX_CHANNELS = 50
+HOME_ASSISTANT = "/home-assistant"
+"""Added to an MQTT channel's name, this names the queue of what it passes on to Home Assistant."""
 _SCHEMES = {"webhook": ("https", "http"), "mqtt": ("mqtt", "mqtts")}
 _KIND_KEYS = {
     "webhook": ("secret", "headers", "ca_file"),
@@ -168,6 +170,11 @@ class ChannelConfig(Section):
         wanted = goal in self.goals if self.goals else goal not in self._tallies
         return wanted and (not self.cameras or camera in self.cameras)
 
+    @property
+    def home_assistant(self) -> str | None:
+        """Returns the name of the channel's queue for Home Assistant, if it has one."""
+        return self.name + HOME_ASSISTANT if self.kind == "mqtt" and self.discovery else None
+
     def excluding_tallies(self, tallies: frozenset[str]) -> Self:
         """Returns a copy that leaves out these goals, which are only counted, unless it names them."""
         channel = self.model_copy()
@@ -242,4 +249,8 @@ def resolve_channels(
                 "goals": _resolve_names(channel.goals, goals, "goal", index),
             }
         )
+    for index, name in enumerate(resolved):
+        if any(name == other.home_assistant for other in resolved.values()):
+            hint = "Give it another 'name'"
+            raise ConfigError("Home Assistant's queue has this name already", hint, at=("notify", index))
     return resolved

@@ -8,6 +8,7 @@ from percept.common.geometry import Polygon
 from percept.core.entities import Entity, EntityGraph, Relation, RelationKind
 from percept.core.labels import group_of
 from percept.core.plan import CameraPlan
+from percept.core.vocabulary import usual_word
 from percept.core.zone import Zone
 
 
@@ -19,6 +20,24 @@ class Occupancy(Struct, frozen=True):
     """For each zone, the count of each label that its goals name."""
     sees: bool = True
     """If not, the counts are those of the last picture."""
+
+
+UNSEEN = Occupancy({}, {}, sees=False)
+"""For a camera whose frame loop no longer reports."""
+
+
+def zone_labels(plan: CameraPlan) -> dict[str, list[str]]:
+    """Returns the labels and groups that each zone's goals name."""
+    return {
+        zone: list(dict.fromkeys(label for goal in plan.goals if goal.zone == zone for label in goal.labels))
+        for zone in plan.zones
+    }
+
+
+def _is_a(entity: Entity, label: str) -> bool:
+    """Whether the entity's name or its detector's label is this label, or is in this group."""
+    own = {entity.label, entity.detector_label or entity.label}
+    return label in map(group_of, own) or not own.isdisjoint((label, usual_word(label)))
 
 
 class SceneRelations:
@@ -38,11 +57,10 @@ class SceneRelations:
         held = {
             name: [e for e in self.graph.entities if zone.holds(e.box)] for name, zone in self.zones.items()
         }
-        by_label: dict[str, dict[str, int]] = {zone: {} for zone in held}
-        for goal in plan.goals:
-            for label in goal.labels if goal.zone else ():
-                there = (each.label for each in held[goal.zone or ""])
-                by_label[goal.zone or ""][label] = sum(label in (each, group_of(each)) for each in there)
+        by_label = {
+            zone: {label: sum(_is_a(entity, label) for entity in held[zone]) for label in labels}
+            for zone, labels in zone_labels(plan).items()
+        }
         return Occupancy({zone: len(there) for zone, there in held.items()}, by_label, sees)
 
     def related(self, entity: Entity, kind: RelationKind) -> list[Entity]:

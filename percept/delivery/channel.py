@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evidence import Artifact
     from percept.config import Config
     from percept.config.notify import ChannelConfig
+    from percept.core.scene_relations import Occupancy
     from percept.delivery.links import ActionLinks
     from percept.store.site import Arming
 
@@ -103,6 +104,11 @@ class Channel:
 
     def occupancy(self, camera: str, counts: Mapping[str, int]) -> None:
         """Called from a camera's thread when its counts change."""
+
+    def full_occupancy(self, camera: str, occupancy: Occupancy) -> None:
+        """Like `occupancy`, with the counts by label and whether the camera sees."""
+        if occupancy.totals:
+            self.occupancy(camera, occupancy.totals)
 
     def mode(self, mode: str) -> None:
         """Called with `armed`, `snoozed` or `disarmed` when that changes."""

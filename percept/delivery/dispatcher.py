@@ -18,19 +18,22 @@ from percept.common.ids import derive_id
 from percept.common.network import cause_of
 from percept.config.goal import HEALTH_GOALS
 from percept.core.modes import ModeTracker
+from percept.core.scene_relations import UNSEEN, Occupancy
 from percept.delivery import outbox
 from percept.delivery.attention import AttentionContext, AttentionPolicy
 from percept.delivery.channel import Channel, ChannelContext, make_channel
+from percept.delivery.home_assistant.relay import Relay
 from percept.delivery.links import ActionLinks
 from percept.delivery.messages import Message, message_of
 from percept.delivery.outbox import STORAGE_ERRORS, OutboxStorage
 from percept.delivery.report import channel_reports
 from percept.delivery.sender import ChannelQueue, Clocks, Sender
+from percept.store.leases import Leases
 from percept.store.site import Arming, SiteDatabase
 
 if TYPE_CHECKING:
     from percept.config import Config
-    from percept.core.scene_relations import Occupancy
+    from percept.config.notify import ChannelConfig
     from percept.delivery.pictures import MessagePictures
     from percept.store.ledger import Event
     from percept.store.modes import WatchedModes
@@ -43,6 +46,8 @@ TICK = 0.5
 """Seconds between checks of arming, outbox orders and held messages."""
 MAX_UNSTORED = 100_000
 """How many ids of messages that were queued in memory are remembered, so that none is queued twice."""
+COUNTS_LAST = 30.0
+"""Seconds after which a camera whose frame loop has reported no counts is taken not to see."""
 _JOIN_GRACE = 0.5
 
 
@@ -71,7 +76,11 @@ class Dispatcher:
         self._settings: dict[str, object] = {}
         """All that each channel was made from, to tell which ones a reload changes."""
         self._unstored: OrderedDict[str, None] = OrderedDict()
+        self._relays: dict[str, Relay] = {}
+        """By the name of the MQTT channel whose incidents they pass on to Home Assistant."""
         self._counts: dict[str, Occupancy] = {}
+        self._counted_at: dict[str, float] = {}
+        self._counts_lock = threading.RLock()
         self._arming, self._mode = Arming(), ""
         self._arming_problem: str | None = None
         self._has_queued = self._is_registered = False
@@ -116,10 +125,12 @@ class Dispatcher:
 
     def occupancy(self, camera: str, counts: Occupancy) -> None:
         """Passes a camera's zone counts to the channels, if they have changed."""
-        if self._counts.get(camera) != counts:
-            self._counts[camera] = counts
-            for sender in self._senders.values():
-                sender.set_occupancy(camera, counts)
+        with self._counts_lock:
+            self._counted_at[camera] = self._clocks.steady()
+            if self._counts.get(camera) != counts:
+                self._counts[camera] = counts
+                for sender in self._senders.values():
+                    sender.set_occupancy(camera, counts)
 
     def reconfigure(self, config: Config) -> None:
         """Switches to a config, or raises InputError first. An unchanged channel keeps its connection."""
@@ -134,7 +145,13 @@ class Dispatcher:
             for name, each in config.channels.items()
             if settings[name] != self._settings.get(name)
         }
-        before = self._senders
+        relays = {}
+        for name, each in config.channels.items():
+            if queue := each.home_assistant:
+                relays[name], settings[queue] = Relay(queue, self._storage, self._clocks.wall), settings[name]
+                if name in changed:
+                    changed[queue] = self._home_assistant(each, config, relays[name])
+        before, self._relays = self._senders, relays
         for name in before.keys() - settings.keys():
             before[name].finish_by(time.monotonic())
         self._attention, self._settings, self._is_registered = AttentionPolicy(config), settings, False
@@ -181,10 +198,13 @@ class Dispatcher:
         self._closed.set()
         deadline = time.monotonic() + wait
         self._tick(at_once=True)
-        for sender in self._senders.values():
-            sender.finish_by(deadline)
-        for sender in self._senders.values():
-            sender.join(_JOIN_GRACE)
+        # Home Assistant's queues end last, since the others still add to them.
+        relayed = {relay.name for relay in self._relays.values()}
+        for names in self._senders.keys() - relayed, relayed:
+            for name in names:
+                self._senders[name].finish_by(max(deadline, time.monotonic()))
+            for name in names:
+                self._senders[name].join(_JOIN_GRACE)
         if self._thread:
             self._thread.join(_JOIN_GRACE)
         self._storage.drain_fallback()
@@ -205,9 +225,28 @@ class Dispatcher:
             self._arming_problem = f"arming cannot be read, so the watch stays {mode}: {error}"
         return AttentionContext(self._clocks.wall(), self._arming)
 
+    def _home_assistant(self, settings: ChannelConfig, config: Config, relay: Relay) -> Channel:
+        from percept.delivery.home_assistant.channel import HomeAssistant
+
+        own, owner = settings.model_copy(update={"name": relay.name}), Leases(self._database).site()
+        return HomeAssistant(own, config, owner, self._state.folder / "home-assistant", relay)
+
+    def _pass_on(self, channel: str, message: Message) -> None:
+        if relay := self._relays.get(channel):
+            relay.pass_on(message)
+            if sender := self._senders.get(relay.name):
+                sender.wake()
+
+    def _expire_counts(self) -> None:
+        with self._counts_lock:
+            for camera, at in list(self._counted_at.items()):
+                if self._clocks.steady() - at > COUNTS_LAST and self._counts[camera].sees:
+                    self.occupancy(camera, UNSEEN)
+
     def _new_sender(self, channel: Channel) -> Sender:
         name = channel.settings.name
         queue = ChannelQueue(name, self._storage, self._pictures, self._clocks)
+        queue.on_delivered = partial(self._pass_on, name)
         identity = derive_id("percept", platform.node(), str(self._state.folder), name)
         set_arming, set_mode = (
             partial(each, actor=name) for each in (self._site.set_arming, self._modes.choose)
@@ -221,8 +260,9 @@ class Dispatcher:
         with self._tick_lock:
             sender.set_mode(self._mode or self._context().mode)
             sender.set_site_mode(self._site_mode or self._present_site_mode())
-        for camera, counts in list(self._counts.items()):
-            sender.set_occupancy(camera, counts)
+        with self._counts_lock:
+            for camera, counts in self._counts.items():
+                sender.set_occupancy(camera, counts)
         if self._background:
             sender.start()
 
@@ -253,6 +293,7 @@ class Dispatcher:
                 self._site_mode = site_mode
                 for sender in self._senders.values():
                     sender.set_site_mode(site_mode)
+            self._expire_counts()
             self._storage.drain_fallback()
             with suppress(*STORAGE_ERRORS):
                 self._register_channels()

@@ -11,6 +11,7 @@ import msgspec
 
 from percept.common.errors import InputError
 from percept.common.times import rfc3339
+from percept.config.notify import HOME_ASSISTANT
 from percept.store.database import explained, open_for_reading
 from percept.store.site import SiteDatabase
 
@@ -99,6 +100,8 @@ def channel_reports(db: Connection, now: float | None = None) -> list[ChannelRep
     ).fetchall():
         name, configured, delivered, overflowed, discarded, succeeded, error, failed, *rest = row
         total, dead = db.execute(counted, (name,)).fetchone()
+        if name.endswith(HOME_ASSISTANT) and not total and not failed:
+            continue  # There may be no Home Assistant at all.
         first = db.execute(oldest, (name,)).fetchone()
         age = round(max(0.0, now - first[0]), 1) if first else None
         counts = total - dead, age, dead, delivered, overflowed, discarded

@@ -106,7 +106,7 @@ class Sender:
         self._counts[camera] = counts
         # A channel's fault must not stop a camera.
         with suppress(Exception):
-            self._channel.occupancy(camera, counts.totals)
+            self._channel.full_occupancy(camera, counts)
 
     def problem(self) -> str | None:
         waiting = self._queue.waiting
@@ -150,7 +150,7 @@ class Sender:
         channel.mode(self._mode)
         channel.site_mode(self._site_mode)
         for camera, counts in list(self._counts.items()):
-            channel.occupancy(camera, counts.totals)
+            channel.full_occupancy(camera, counts)
         channel.start(self._context)
         self._queue.retry_now()
 
@@ -184,11 +184,13 @@ class ChannelQueue:
         self.picture_error: str | None = None
         """Why the channel failed to send the latest picture, until it sends one."""
         self.woken = threading.Event()
+        self.on_delivered: Callable[[Message], None] = lambda _message: None
+        """Called before the delivery is recorded, so that a crash can only repeat it."""
         self._name, self._storage, self._pictures, self._clocks = name, storage, pictures, clocks
         self._retries: dict[str, _RetryState] = {}
         self._unrecorded: dict[str, AttemptResult] = {}
         """Results that are not in the database yet. They keep a delivered message from being sent again."""
-        self._stale = True
+        self._stale, self._retry_asked = True, False
         self._outages, self._probe_at, self._paused_until = 0, 0.0, 0.0
 
     @property
@@ -202,6 +204,7 @@ class ChannelQueue:
 
     def retry_now(self) -> None:
         """Cuts all backoff short, though not a pause that the receiver asked for."""
+        self._retry_asked = True
         self._outages, self._probe_at = 0, 0.0
         for retry in list(self._retries.values()):
             retry.due, retry.failures = 0.0, 0
@@ -219,7 +222,10 @@ class ChannelQueue:
         message_id, retry = min(self._retries.items(), key=lambda item: item[1].due)
         if (delay := max(retry.due, self._probe_at, self._paused_until) - now) > 0:
             return delay
+        self._retry_asked = False
         self._send(channel, message_id, retry)
+        if self._retry_asked:
+            self.retry_now()  # The cause of a failure may have passed during the attempt.
         self._record_results()
         return 0.0
 
@@ -261,6 +267,7 @@ class ChannelQueue:
         if outcome and not isinstance(outcome, PictureError):
             self._note_failure(message_id, retry, outcome, channel.settings.retry_for)
             return
+        self.on_delivered(message)
         if self.error:
             log.info("%s: delivering again", self._name)
         self.error, self._outages = None, 0

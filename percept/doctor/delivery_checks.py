@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from percept.common.errors import InputError
 from percept.common.times import format_time, from_rfc3339
 from percept.common.units import format_duration
+from percept.config.notify import HOME_ASSISTANT
 from percept.delivery.channel import make_channel
 from percept.delivery.report import ChannelReport, OutboxReport, send_test
 from percept.doctor.findings import Finding, Level, Topic, format_counts
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 LATE_AFTER = 60.0
 STUCK_AFTER = 600.0
 _CHECK_RECEIVER = "Check the receiver, its address and its secret"
+_CHECK_HOME_ASSISTANT = (
+    "Check that Home Assistant runs and sends its birth message, or set 'discovery: false'"
+)
 _CHECK_PICTURES = "Check that the receiver takes pictures of this size, or remove 'pictures'"
 
 
@@ -46,16 +50,17 @@ def _check_channel(channel: ChannelReport, flag: str, watched: bool) -> Finding:
     message += f", {channel.dead:,} dead" if channel.dead else ""
     message += f"; last error: {channel.last_error}" if channel.last_error and (age or channel.dead) else ""
     level, advice = Level.WARNING, None
+    check = _CHECK_HOME_ASSISTANT if channel.name.endswith(HOME_ASSISTANT) else _CHECK_RECEIVER
     if not channel.configured:
         level = Level.FAULT if channel.dead else Level.WARNING
         advice = f"It has left the config. Run: percept outbox {flag} with --resend --to NAME, or --discard"
     elif channel.dead:
-        level, advice = Level.FAULT, f"{_CHECK_RECEIVER}. Then run: percept outbox --resend {flag}"
+        level, advice = Level.FAULT, f"{check}. Then run: percept outbox --resend {flag}"
     elif channel.pending and not watched:
-        advice = f"{f'{_CHECK_RECEIVER}. ' if channel.last_error else ''}The next watch sends them at once"
+        advice = f"{f'{check}. ' if channel.last_error else ''}The next watch sends them at once"
     elif age >= LATE_AFTER:
         level = Level.FAULT if age >= STUCK_AFTER else Level.WARNING
-        advice = f"{_CHECK_RECEIVER}. The watch keeps trying"
+        advice = f"{check}. The watch keeps trying"
     else:
         level = Level.OK
     return Finding(level, Topic.DELIVERY, channel.name, message, advice)

@@ -2,11 +2,19 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from percept.common.times import rfc3339
 from percept.core.scene_relations import Occupancy
+from percept.delivery.channel import make_channel
+from percept.delivery.dispatcher import COUNTS_LAST
+from percept.delivery.home_assistant.channel import UNSURE_FOR
+from percept.delivery.home_assistant.record import MAX_SENT, RecordFile
+from percept.delivery.messages import Message, MessageType
 from percept.delivery.report import send_test
+from percept.delivery.sample_picture import sample_picture
 from tests.delivery.broker import Mosquitto, needs_mosquitto, until
 from tests.delivery.rig import PORCH, config_of, incident
 from tests.support import PERCEPT, write_watch
@@ -50,11 +58,12 @@ def test_home_assistant_finds_entities_whose_commands_work(rig, broker):
     cameras = {name: {"source": "x.mp4", "zones": {"porch": PORCH}} for name in ("庭", "門")}
     rig.start(config_of([{"mqtt": broker.url}], cameras=cameras), background=True)
     listener.until("percept/available", b"online")
+    listener.until("percept/available/home-assistant", b"online")
     found = {
         m.topic: json.loads(m.payload) for m in listener.received if m.topic.startswith("homeassistant/")
     }
     assert all(re.fullmatch(r"homeassistant/\w+(/[a-zA-Z0-9_-]+){2}/config", topic) for topic in found)
-    assert len({entity["unique_id"] for entity in found.values()}) == 9
+    assert len({entity["unique_id"] for entity in found.values()}) == 10
     named = {entity["name"]: entity for entity in found.values()}
     assert {"visitor", "camera_lost"} < set(named["Incident"]["event_types"])
     switch, button = named["Armed"], named["Snooze 30 minutes"]
@@ -64,6 +73,63 @@ def test_home_assistant_finds_entities_whose_commands_work(rig, broker):
         listener.client.publish(switch["command_topic"], command)
         listener.until(switch["state_topic"], mode.encode())
         assert rig.report.mode == mode
+    for command in "mode", "mode party", "mode home in a while", "mode home in 2m", "Mode NIGHT":
+        listener.client.publish("percept/command", command)
+    listener.until("percept/site_mode", b"night")
+    assert [each.payload for each in listener.on("percept/site_mode")] == [b"away", b"night"]
+
+
+def relayed(listener):
+    return [
+        json.loads(each.payload)["event"]["id"]
+        for each in listener.on("percept/yard/home-assistant/incident")
+    ]
+
+
+def test_nothing_waits_for_a_home_assistant_that_was_never_heard_of(rig, broker):
+    broker.start()
+    listener = broker.listen()
+    rig.start(config_of([{"mqtt": broker.url}]), background=True)
+    rig.fire(*map(incident, range(MAX_SENT + 5)))
+    assert rig.dispatcher.close(30) == 0
+    until(lambda: len(relayed(listener)) == MAX_SENT + 5)
+    assert [each.name for each in rig.report.channels] == ["mqtt-127.0.0.1"]
+    (file,) = (rig.state.folder / "home-assistant").iterdir()
+    assert len(RecordFile(file).record.sent) == MAX_SENT
+
+
+def test_a_status_that_may_be_out_of_date_holds_nothing_back(rig, broker):
+    broker.start()
+    listener = broker.listen()
+    listener.client.publish("homeassistant/status", "offline", qos=1, retain=True).wait_for_publish()
+    rig.start(config_of([{"mqtt": broker.url}])).pump()
+    until(lambda: list(rig.state.folder.glob("home-assistant/*.json")))
+    rig.fire(incident(0), incident(1))
+    rig.wait(60)
+    until(lambda: relayed(listener) == ["inc_0", "inc_1"])
+    assert rig.entries == [("inc_0", None), ("inc_1", None)]
+    rig.wait(UNSURE_FOR)
+    assert (rig.entries, rig.dispatcher.problems()) == ([], [])
+
+
+def test_a_camera_that_stops_reporting_is_unavailable(rig, broker):
+    broker.start()
+    listener = broker.listen()
+    rig.start(config_of([{"mqtt": broker.url}])).pump()
+    rig.dispatcher.occupancy("yard", Occupancy({"porch": 0}, {}))
+    listener.until("percept/yard/available", b"online")
+    rig.wait(COUNTS_LAST + 1)
+    listener.until("percept/yard/available", b"offline")
+
+
+def test_a_summary_has_a_topic_of_its_own(broker):
+    broker.start()
+    listener, config = broker.listen(), config_of([{"mqtt": broker.url}])
+    with closing(make_channel(*config.channels.values(), config)) as channel:
+        channel.start(None)
+        channel.send(Message("sum_1", MessageType.SUMMARY, rfc3339(0), {"incidents": 3}), sample_picture())
+    listener.until("percept/summary/picture", sample_picture().data)
+    assert json.loads(listener.on("percept/summary")[0].payload)["data"] == {"incidents": 3}
 
 
 def test_a_picture_over_the_brokers_limit_is_reported_and_the_event_goes_once(rig, broker):

@@ -25,6 +25,8 @@ LONGEST_PAUSE = 10.0
 _NO_ANSWER = "cannot connect: no answer in time"
 _POLL_EVERY = 0.05
 _GOODBYE_WAIT = 0.5
+_OFFLINE_WAIT = 0.2
+"""Seconds for which closing waits to publish `offline`."""
 
 
 class MqttConnection:
@@ -37,7 +39,7 @@ class MqttConnection:
         self,
         settings: ChannelConfig,
         on_connect: Callable[[Client], None],
-        on_message: Callable[[MQTTMessage], None],
+        on_message: Callable[[Client, MQTTMessage], None],
     ) -> None:
         self._settings, self._url = settings, urlsplit(settings.target)
         self._tls = channel_tls(settings) if self._url.scheme == "mqtts" else None
@@ -46,19 +48,25 @@ class MqttConnection:
         """Set while connected."""
         self.error: str | None = None
         self._tried, self._closing, self._lost = threading.Event(), threading.Event(), threading.Event()
+        self._beginning = threading.Lock()
+        """Keeps messages behind `online`, since a subscriber may ignore those of a sender that is offline."""
         self._failures = 0
+        self._available_topic: str | None = None
         self._thread: threading.Thread | None = None
 
-    def open(self, client_id: str, will: tuple[str, str] | None) -> None:
-        self._thread = threading.Thread(
-            target=self._run, args=(client_id, will), name="percept-broker", daemon=True
-        )
+    def open(self, identity: str, available_topic: str | None) -> None:
+        """Starts connecting. The topic says `online` while connected, and else `offline`."""
+        # A stable id makes the broker end a stale session, and publish its will, before the new one starts.
+        # Brokers need only accept 23 letters and digits.
+        self._client_id, self._available_topic = f"percept{identity[-16:]}", available_topic
+        self._thread = threading.Thread(target=self._run, name="percept-broker", daemon=True)
         self._thread.start()
 
     def connected(self, wait: float) -> Client | None:
         """Returns the client if it is connected. It waits only for the very first connection."""
         self._tried.wait(wait)
-        return self.client
+        with self._beginning:
+            return self.client
 
     def deliver(self, topic: str, payload: bytes, wait: float, *, retain: bool = False) -> None:
         """Publishes at QoS 1, and returns once the broker has acknowledged it."""
@@ -79,31 +87,50 @@ class MqttConnection:
         raise DeliveryError("the broker did not acknowledge it")
 
     def close(self) -> None:
+        if (topic := self._available_topic) and self.connected(_OFFLINE_WAIT):
+            self._available_topic = None
+            with suppress(DeliveryError):
+                self.deliver(topic, b"offline", _OFFLINE_WAIT, retain=True)
         self._closing.set()
         self._lost.set()
         if self._thread:
             self._thread.join(1)
 
-    def _run(self, client_id: str, will: tuple[str, str] | None) -> None:
+    def _run(self) -> None:
         while not self._closing.is_set():
             try:
-                self._stay_connected(self._new_client(client_id, will))
+                self._stay_connected(self._new_client())
             except (OSError, ValueError) as error:
                 self.error = f"cannot connect: {cause_of(error)}"
             self._tried.set()
             self._failures += 1
             self._closing.wait(backoff(self._failures, LONGEST_PAUSE))
 
-    def _new_client(self, client_id: str, will: tuple[str, str] | None) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
+    def _new_client(self) -> Client:
+        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         client.connect_timeout, client.suppress_exceptions = self._settings.timeout, True
         if user := self._settings.username or unquote(self._url.username or ""):
             client.username_pw_set(user, self._settings.password or unquote(self._url.password or "") or None)
         if self._tls:
             client.tls_set_context(self._tls)
-        if will:
-            client.will_set(*will, qos=1, retain=True)
+        if topic := self._available_topic:
+            client.will_set(topic, "offline", qos=1, retain=True)
         return client
+
+    def _begin(self, client: Client) -> None:
+        with self._beginning:
+            self.client = client
+            self._on_connect(client)
+            if topic := self._available_topic:
+                client.subscribe(topic)
+                client.publish(topic, "online", qos=1, retain=True)
+
+    def _receive(self, client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.topic != self._available_topic:
+            self._on_message(client, message)
+        elif message.payload == b"offline" and not message.retain:
+            # The last will of an earlier connection must not mark this one as offline.
+            client.publish(message.topic, "online", qos=1, retain=True)
 
     def _stay_connected(self, client: Client) -> None:
         lost = self._lost = threading.Event()
@@ -116,10 +143,10 @@ class MqttConnection:
                 lost.set()
                 answered.set()
                 return
-            self.client, self.error, self._failures = client, None, 0
+            self.error, self._failures = None, 0
             answered.set()
             try:
-                self._on_connect(client)
+                self._begin(client)
             finally:
                 self._tried.set()
 
@@ -128,7 +155,7 @@ class MqttConnection:
                 event.set()
 
         client.on_connect, client.on_disconnect = on_connect, on_disconnect
-        client.on_message = lambda _client, _data, message: self._on_message(message)
+        client.on_message = self._receive
         client.connect(self._url.hostname or "", self._url.port or (8883 if self._tls else 1883), KEEPALIVE)
         client.loop_start()
         if not answered.wait(self._settings.timeout):

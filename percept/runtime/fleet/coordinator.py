@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from percept.common.errors import InputError, PerceptError
 from percept.config import Config
+from percept.core.scene_relations import UNSEEN
 from percept.runtime.executor import ExecutorContext, Progress
 from percept.runtime.fleet.backend import ProcessBackend, WorkerBackend, WorkerHandle, WorkerLostError
 from percept.runtime.fleet.connection import EXCHANGE_TIMEOUT, START_TIMEOUT, WorkerConnection
@@ -204,6 +205,7 @@ class Coordinator:
             log.warning("a worker on %s was lost (%s), with %d to move", node, error, len(states))
             for state in states:
                 state.release()
+                self._context.services.occupancy(state.job.camera, UNSEEN)
                 state.workers_lost += 1
                 state.problem = f"its worker on {node} was lost"
                 if not state.job.live and state.workers_lost >= MOST_WORKERS_LOST:
@@ -287,6 +289,8 @@ class Coordinator:
         job, was_stopped = state.job, state.stopping
         state.release()
         self._wake.set()
+        if result.error:
+            self._context.services.occupancy(job.camera, UNSEEN)
         if result.error and (result.is_input_error or not job.live):
             self._give_up(state, (InputError if result.is_input_error else PerceptError)(result.error))
         elif result.error:
