@@ -14,16 +14,20 @@ from percept.common.errors import InputError
 from percept.common.geometry import Point, foot
 from percept.common.times import format_time, local_datetime, timezone_name
 from percept.common.units import counted, format_size
+from percept.core.headlines import headline_of
 from percept.core.incidents import Incident
+from percept.explain.counts import FORGOTTEN_NOTE, count
+from percept.explain.summary.bars import GAP_WORDS, BarCharts, ChartSeries, bar_charts
 from percept.memory.marks import Mark
-from percept.store.history import EVERYTHING, Filter
+from percept.store.history import EVERYTHING, Filter, History
 from visualizer.artifacts import PathDrawing, drawing_of, evidence_handles
 from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
 MAX_INCIDENTS = 1000
 MAX_MEDIA = 50_000_000
-_STYLES = ("tokens", "base", "viewport", "incidents", "funnel")
+MAX_CHARTS = 50
+_STYLES = ("tokens", "base", "viewport", "incidents", "counts", "funnel")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 _MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
 
@@ -55,24 +59,28 @@ def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
 
 
 def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: bool = False) -> str:
-    """Returns the report's HTML: the newest incidents and the funnel, for the filters."""
+    """Returns the report's HTML: the tallies as charts, the newest other incidents, and the funnel."""
+    tz = viewed.timezone()
     with viewed.history() as history:
-        page, rows = history.page(filters, MAX_INCIDENTS), funnel_view(history, filters)
+        tallies = history.tallies()
+        page, rows = history.page(filters, MAX_INCIDENTS, but_goals=tallies), funnel_view(history, filters)
+        charts = _tally_charts(history, filters, tallies, tz)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
-    media, tz = _InlineMedia(viewed.evidence, with_media), viewed.timezone()
+    media = _InlineMedia(viewed.evidence, with_media)
     cards = [_card(incident, marks.get(incident.id), media, tz) for incident in page.incidents]
     notices = [f"Only the newest {len(cards):,} incidents are listed."] if page.next else []
     if media.left_out:
         notices.append(
             f"{media.left_out:,} pictures and clips are left out, to stay under {format_size(MAX_MEDIA)}."
         )
-    about = tag("p", _subtitle(page.total, filters, with_media, tz))
+    about = tag("p", _subtitle(page.total, bool(charts), filters, with_media, tz))
     body = tag(
         "main",
         tag(".heading", tag("", tag("h1", "Percept report"), about)),
         tag(
             ".stack",
             *(tag("p.notice", notice) for notice in notices),
+            *([tag("h3", "Tallies"), *charts] if charts else ()),
             tag("h3", "Incidents"),
             tag(".feed", *cards) if cards else tag("p.soft", "None."),
             tag("h3", "Funnel"),
@@ -96,11 +104,11 @@ def _head() -> Markup:
     )
 
 
-def _subtitle(total: int, filters: Filter, with_media: bool, tz: tzinfo) -> str:
+def _subtitle(total: int, has_tallies: bool, filters: Filter, with_media: bool, tz: tzinfo) -> str:
     """Says what the report covers. It always names the time zone, since it may be opened anywhere."""
     now = time.time()
     parts = (
-        counted(total, "incident"),
+        counted(total, "incident") + (" besides the tallies" if has_tallies else ""),
         *(filters.camera, filters.goal, filters.label),
         filters.since is not None and f"from {format_time(filters.since, tz)}",
         filters.until is not None and f"until {format_time(filters.until, tz)}",
@@ -173,15 +181,70 @@ def _card(incident: Incident, mark: Mark | None, media: _InlineMedia, tz: tzinfo
         shown and tag(".thumb", shown),
         tag(
             ".about",
-            tag(".row.spread", tag("h2", incident.goal), badge),
-            tag("p.small", " ".join(filter(None, (incident.subject, incident.verdict.reason)))),
+            tag(".row.spread", tag("h2", headline_of(incident)), badge),
             tag(
-                "p.soft.small",
-                f"{incident.camera} · ",
+                "p.small",
+                f"{incident.goal} · {incident.camera} · ",
                 tag("time", format_time(incident.epoch, tz), datetime=incident.at),
             ),
+            tag("p.soft.small", " ".join(filter(None, (incident.subject, incident.verdict.reason)))),
         ),
         id=incident.id,
+    )
+
+
+def _tally_charts(history: History, filters: Filter, tallies: list[str], tz: tzinfo) -> list[Markup]:
+    """Returns a chart for each tally that the filters allow, with what must be said beside them."""
+    stored = {each.goal for each in history.goal_records() if filters.camera in (None, each.camera)}
+    if not (goals := [goal for goal in tallies if goal in stored and filters.goal in (None, goal)]):
+        return []
+    try:
+        found = count(history, filters, goals, None, tz)
+    except InputError as error:
+        return [tag("p.notice", f"The tallies cannot be drawn: {error}")]
+    if not found.periods:
+        return []
+    charts = bar_charts(found.periods, found.by, MAX_CHARTS)
+    notes = [FORGOTTEN_NOTE] if found.forgotten else []
+    if charts.goals_left_out:
+        notes.append(f"Only the {MAX_CHARTS} largest tallies are drawn.")
+    kinds = {gap.kind for series in charts.series for gap in series.gaps}
+    legend = (tag("li", tag(f"i.gap.{kind}"), words) for kind, words in GAP_WORDS.items() if kind in kinds)
+    span = " to ".join(dict.fromkeys((charts.names[0], charts.names[-1])))
+    return [
+        *(tag("p.notice", note) for note in notes),
+        tag("ul.row.gap-legend", tag("li", f"By {charts.by}: {span}"), *legend),
+        tag(".bar-charts", *(_bar_chart(charts, series) for series in charts.series)),
+    ]
+
+
+def _bar_chart(charts: BarCharts, series: ChartSeries) -> Markup:
+    """Writes the markup that `bar-chart.js` builds for the Counts page."""
+
+    def place(first: int, length: int = 1) -> str:
+        return f"--at: {first / len(charts.names):.3%}; --span: {length / len(charts.names):.3%}"
+
+    readings = {
+        index: f"{charts.names[index]}: {value:,}" for index, value in enumerate(series.values) if value
+    }
+    columns = (
+        tag("i.column", style=f"{place(index)}; --height: {value / series.top:.3%}", title=readings[index])
+        for index, value in enumerate(series.values)
+        if value
+    )
+    gaps = (tag(f"i.gap.{gap.kind}", style=place(gap.first, gap.length)) for gap in series.gaps)
+    total = "Not watched" if series.total is None else f"{series.total:,}"
+    return tag(
+        "figure.card.padded.bar-chart",
+        tag("figcaption", tag("h2", series.goal), tag("p.total", total)),
+        tag(
+            ".bars",
+            tag(".scale", *(tag("span", f"{value:,}") for value in (series.top, series.top // 2, 0))),
+            tag(".plot", *gaps, *columns),
+            tag(".ticks", *(tag("span", label, style=place(index)) for index, label in charts.ticks)),
+            role="img",
+            **{"aria-label": "; ".join(readings.values()) or "No counts"},
+        ),
     )
 
 

@@ -22,6 +22,8 @@ def summary(
     found = summarize(place, *range_to_summarize(place, *read_range(since, until, tz), tz), tz)
     if not place.database.exists():
         note(f"Nothing has been watched into {place.folder}")
+    elif since is None and until is None and not found.findings.running:
+        note("Nothing was watched today, so this is the last day on record. --since chooses another time")
     if as_json:
         say_json(found.to_json())
     else:

@@ -233,6 +233,10 @@ def clipped(spans: Iterable[Interval], since: float, until: float) -> list[Inter
     return joined
 
 
+def length_of(spans: Iterable[Interval]) -> float:
+    return sum(end - start for start, end in spans)
+
+
 def _seconds_covered(spans: Iterable[Interval], edges: Sequence[float]) -> dict[int, float]:
     """Returns how much of each row the spans cover, for the rows that they touch."""
     seconds: dict[int, float] = {}
@@ -244,11 +248,16 @@ def _seconds_covered(spans: Iterable[Interval], edges: Sequence[float]) -> dict[
     return seconds
 
 
-def edges_of(first: float, last: float, by: By, tz: tzinfo) -> list[int]:
-    """Returns when each row from `first` to `last` starts, and when the last one ends."""
+def require_countable(first: float, last: float) -> None:
+    """Refuses a range that is too long, or that reaches beyond the years of a date."""
     if last - first > MAX_DAYS * 86400 or (first, last) != (writable(first), writable(last)):
         hint = "Narrow it with --since and --until"
         raise InputError(f"the range is longer than the limit of {MAX_DAYS:,} days", hint=hint)
+
+
+def edges_of(first: float, last: float, by: By, tz: tzinfo) -> list[int]:
+    """Returns when each row from `first` to `last` starts, and when the last one ends."""
+    require_countable(first, last)
 
     def period_of(epoch: int) -> object:
         clock = local_datetime(epoch, tz)

@@ -257,7 +257,7 @@ class History:
     def unusual(self, since: float, until: float, most: int) -> tuple[int | None, list[Incident]]:
         """Returns how many incidents of a range were unusual, and the most unusual. Faults are left out.
 
-        The number is None if no incident was rated, as in a trace.
+        The number is None if no incident was rated.
         """
         query = (
             "SELECT seq, json_extract(CAST(body AS TEXT), '$.surprise') AS surprise FROM incidents"

@@ -12,6 +12,7 @@ from percept.config import load_config
 from percept.explain.counts import count
 from percept.store.history import Filter, History
 from percept.store.state import State
+from tests.explain.records import store
 from tests.support import actor, as_line, json_lines, observations, percept, write_watch
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -125,3 +126,21 @@ def test_a_channel_takes_a_tally_only_by_name(tmp_path):
     config = load_config(write_watch(tmp_path, [], 1, {"came": CAME | {"tally": True}}, notify=notify))
     taken = [(to.covers("cam", "came"), to.covers("cam", "camera_lost")) for to in config.channels.values()]
     assert taken == [(False, True), (True, False)]
+
+
+def test_weeks_start_on_monday_and_months_on_the_first(tmp_path):
+    fired = {"in": ["2026-03-29 23:59", "2026-03-30 00:00", "2026-03-31 23:59", "2026-04-01 00:00"]}
+    store(tmp_path, "2026-03-23", "2026-04-06", fired)
+    printed = [percept("counts", "--by", by, "--csv", "--state", tmp_path).stdout for by in ("week", "month")]
+    assert printed == [
+        "week,in,watched\n2026-03-23,1,1.0\n2026-03-30,3,1.0\n",
+        "month,in,watched\n2026-03,3,0.289\n2026-04,1,0.167\n",
+    ]
+
+
+def test_a_quiet_live_camera_is_counted_again_after_its_only_incident_is_forgotten(tmp_path):
+    store(tmp_path, "2026-03-02", "2026-03-05", {"rare": ["2026-03-02 10:00"]}, camera="shed", live=True)
+    store(tmp_path, "2026-03-02", "2026-03-05", {"in": ["2026-03-03 10:00"]}, live=True)
+    with closing(sqlite3.connect(tmp_path / "watch.db")) as db, db:
+        db.execute("DELETE FROM incidents WHERE goal = 'rare'")
+    assert [each.counts["rare"] for each in counted(tmp_path, "day").periods] == [None, 0, 0]

@@ -160,7 +160,8 @@ def test_the_report_opens_on_its_own(yard, serve, visit, tmp_path):
         page.get_by_role("link", name="Download").click()
     download.value.save_as(tmp_path / "report.html")
     report = visit((tmp_path / "report.html").as_uri())
-    expect(report.locator(".incident h2")).to_have_text([yard.goal] * 3)
+    expect(report.locator(".incident h2")).to_have_text([each.headline for each in yard.incidents])
+    expect(report.locator(".incident")).to_contain_text([yard.goal] * 3)
     expect(report.locator(".incident .trail")).to_have_count(3)
     expect(report.get_by_text("did not last long enough")).to_be_visible()
     assert report.locator("script, img, b").count() == 0

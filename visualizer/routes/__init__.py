@@ -4,6 +4,7 @@ from visualizer.routes import (
     beliefs,
     cameras,
     claims,
+    counts,
     drawing,
     entities,
     evidence,
@@ -17,6 +18,6 @@ from visualizer.routes import (
     visits,
 )
 
-_WATCH = cameras, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
+_WATCH = cameras, counts, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
 _MEMORY = beliefs, claims, entities, search
 ROUTERS = [module.router for module in (*_WATCH, *_MEMORY)]

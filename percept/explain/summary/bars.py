@@ -14,6 +14,7 @@ from percept.explain.summary.ranges import DASH, short_day
 
 WELL_WATCHED = 0.98
 """The share from which a period counts as watched, so that a restart does not spoil a day."""
+GAP_WORDS = {"unwatched": "not watched", "partly": "partly watched"}
 _MOST_TICKS = 7
 _HOURS_APART = 1, 2, 3, 4, 6, 12
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from percept.explain.counts import Interval, WatchedGoal, clipped
+from percept.explain.counts import Interval, WatchedGoal, clipped, length_of
 from percept.explain.summary.ranges import SummaryRange
 from percept.store.history import BlindInterval, History
 
@@ -42,7 +42,8 @@ def camera_totals(
     in its own gaps.
     """
     since, until, now = period.since, period.reached, time.time()
-    live = {each.camera: each.at for each in history.cameras() if each.live}
+    # A live camera in a trace is not resumable, and is not blind after the trace ends.
+    live = {each.camera: each.at for each in history.cameras() if each.live and each.resumable}
     recorded, fired = history.blind(since, until), [each for each in faults if each.times]
     totals = []
     for camera in sorted({*extents, *(each.camera for each in fired)}):
@@ -51,13 +52,13 @@ def camera_totals(
         if camera in live and camera in extents:
             first, last = extents[camera]
             due = min(last if live[camera] > now - _HEARTBEAT_AGE else now, until)
-            causes[NOT_WATCHING] = due - max(first, since) - _length(watched) - sum(causes.values())
+            causes[NOT_WATCHING] = due - max(first, since) - length_of(watched) - sum(causes.values())
         causes = {
             cause: round(seconds, 1) for cause, seconds in Counter(causes).most_common() if seconds >= 1
         }
         own_faults = {each.goal: len(each.times) for each in fired if each.camera == camera}
         if watched or causes or own_faults:
-            seconds = round(_length(watched), 1), round(sum(causes.values()), 1)
+            seconds = round(length_of(watched), 1), round(sum(causes.values()), 1)
             apart = history.sparse_interval(camera, since, until)
             totals.append(CameraTotal(camera, *seconds, causes, own_faults, apart and round(apart, 1)))
     return sorted(totals, key=lambda each: -each.blind_seconds)
@@ -72,10 +73,6 @@ def _blind_by_cause(
         if (start := max(each.since, since)) < (end := min(each.until, until)):
             first = bisect_right(watched, start, key=lambda span: span[1])
             last = bisect_left(watched, end, key=lambda span: span[0])
-            seen = _length(clipped(watched[first:last], start, end))
+            seen = length_of(clipped(watched[first:last], start, end))
             causes[each.cause], since = causes.get(each.cause, 0.0) + end - start - seen, end
     return causes
-
-
-def _length(spans: Iterable[Interval]) -> float:
-    return sum(end - start for start, end in spans)

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from percept.common.errors import InputError
-from percept.explain.summary.bars import BarCharts
+from percept.explain.summary.bars import GAP_WORDS, BarCharts, ChartSeries
 
 if TYPE_CHECKING:
-    from percept.explain.summary.bars import ChartSeries
     from percept.explain.summary.canvas import ChartCanvas
 
 # A phone shows the picture about 350 points wide, so the smallest text is about 11 points there.
@@ -21,10 +20,8 @@ _HEADER, _PANEL, _PLOT, _FOOTER = 104, 330, 190, 76
 _AXIS_WIDTH = 100
 _WIDEST_BAR = 96
 _INK, _SOFT, _RULE, _BAR = (31, 29, 26), (105, 100, 93), (219, 225, 225), (110, 118, 15)
-_HATCHES = {
-    "unwatched": ("not watched", (170, 170, 170), 12),
-    "partly": ("partly watched", (200, 200, 200), 26),
-}
+_HATCHES = {"unwatched": ((170, 170, 170), 12), "partly": ((200, 200, 200), 26)}
+"""The colour of the lines, and the pixels between them."""
 
 
 class _Drawn(msgspec.Struct, frozen=True):
@@ -62,7 +59,7 @@ def _panel(canvas: ChartCanvas, charts: BarCharts, series: ChartSeries, y: int) 
     canvas.text(series.goal, _MARGIN, y + 52, _MEDIUM, _INK, room=right - _MARGIN - taken - 24)
     for gap in series.gaps:
         box = left + gap.first * pitch, top, left + (gap.first + gap.length) * pitch, bottom
-        canvas.hatch(box, *_HATCHES[gap.kind][1:])
+        canvas.hatch(box, *_HATCHES[gap.kind])
     for value in 0, series.top // 2, series.top:
         level = round(bottom - _PLOT * value / series.top)
         canvas.fill((left, level, right, level + 2), _RULE if value else _SOFT)
@@ -80,9 +77,9 @@ def _panel(canvas: ChartCanvas, charts: BarCharts, series: ChartSeries, y: int) 
 
 def _legend(canvas: ChartCanvas, charts: BarCharts, y: int) -> None:
     x, kinds = _MARGIN, {gap.kind for series in charts.series for gap in series.gaps}
-    for kind, (words, colour, apart) in _HATCHES.items():
+    for kind, words in GAP_WORDS.items():
         if kind in kinds:
-            canvas.hatch((x, y - 28, x + 52, y + 4), colour, apart)
+            canvas.hatch((x, y - 28, x + 52, y + 4), *_HATCHES[kind])
             x += 96 + canvas.text(words, x + 64, y, _SMALL, _SOFT)
     about = f"by {charts.by}" + (
         f", {charts.goals_left_out:,} more not shown" if charts.goals_left_out else ""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import time
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 
+from percept.common.errors import InputError
 from percept.common.times import day_bounds, local_date, local_datetime, midnight_of
-from percept.common.units import format_duration
+from percept.common.units import duration_in_words
 from percept.explain.counts import By, Interval, edges_of
 from percept.store.history import History
 from percept.store.state import State
@@ -29,6 +31,9 @@ def range_to_summarize(state: State, since: float | None, until: float | None, t
     month stands for that whole period.
     """
     if until is not None:
+        if since is not None and since >= until:
+            hint = "--until is not included, so for one day give the day after it"
+            raise InputError("the range must begin before it ends", hint=hint)
         return day_bounds(local_date(until - 1e-3, tz), tz)[0] if since is None else since, until
     now = time.time()
     today = day_bounds(local_date(now, tz), tz)
@@ -45,7 +50,7 @@ def range_to_summarize(state: State, since: float | None, until: float | None, t
         start, end = edges_of(now, now, unit, tz)
         if start == since and end >= present:
             return start, end
-    return since, max(since, present)
+    return since, present if present > since else day_bounds(local_date(since, tz), tz)[1]
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,7 @@ class SummaryRange:
             first, last = start - timedelta(days=days), reached - timedelta(days=days)
         else:
             length = self.until - self.since
-            name = format_duration(round(length))
+            name = re.sub(r"^1 (?=\w+$)", "", duration_in_words(round(length)))
             first, last = self._clock(self.since - length), self._clock(self.reached - length)
         until = min(last.timestamp(), self.since)
         part = "" if until > self.since - 1e-3 else f"the same {'hours' if name == 'day' else 'part'} of "

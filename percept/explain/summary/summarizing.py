@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 
 from percept.common.times import local_datetime
+from percept.core.headlines import headline_of
 from percept.core.inputs import CameraFault
 from percept.core.plan import BELIEF_CHANGED
-from percept.explain.counts import edges_of, read_goals, tabulate, unit_for
+from percept.explain.counts import edges_of, read_goals, require_countable, tabulate, unit_for
 from percept.explain.summary.bars import BarCharts, bar_charts
 from percept.explain.summary.cameras import camera_totals
 from percept.explain.summary.findings import EarlierRange, SummaryFindings, UnusualIncident
@@ -41,6 +42,7 @@ class Summary(msgspec.Struct, frozen=True):
 
 def summarize(state: State, since: float, until: float, tz: tzinfo) -> Summary:
     """Summarizes the time from `since` up to `until`, which may lie in the future."""
+    require_countable(since, until)
     with History(state) as history:
         extents, stored = history.extents(), history.goal_records()
         period = SummaryRange(since, until, max(min(until, present_of(extents)), since), tz)
@@ -78,7 +80,7 @@ def summarize(state: State, since: float, until: float, tz: tzinfo) -> Summary:
         busiest_day=None if by == "hour" else busiest(goals, period, "day"),
         unusual_count=unusual_count,
         unusual=[
-            UnusualIncident(each.id, each.camera, each.goal, each.at, each.surprise, each.goal)
+            UnusualIncident(each.id, each.camera, each.goal, each.at, each.surprise, headline_of(each))
             for each in unusual
         ],
         cameras=cameras,

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from percept.common.times import from_rfc3339
 from percept.common.units import counted, format_duration
-from percept.core.inputs import BlindCause
+from percept.core.inputs import BlindCause, CameraFault
 from percept.explain.summary.bars import WELL_WATCHED
 from percept.explain.summary.cameras import NOT_WATCHING, CameraTotal
 from percept.explain.summary.findings import SummaryFindings
@@ -24,6 +24,12 @@ _CAUSES = {
     BlindCause.WATCH_DOWN: "the watch was off",
     BlindCause.BACKLOG_SHED: "records were lost",
     NOT_WATCHING: "the watch was off",
+}
+_FAULTS: dict[str, str] = {
+    CameraFault.LOST: "was lost",
+    CameraFault.FROZEN: "froze",
+    CameraFault.COVERED: "was covered",
+    CameraFault.MOVED: "was moved",
 }
 _NO_CHANGE = {
     NoChangeReason.FORGOTTEN: "incidents of that time were forgotten",
@@ -97,7 +103,11 @@ def _change(found: SummaryFindings) -> str:
     if not compared:
         return f"No comparison with {found.before.name}: {reasons}"
     changed = sorted((each for each in compared if each.change), key=lambda each: -abs(each.change or 0))
-    line = f"Against {found.before.name}: {_listed(list(map(_difference, changed)), 3) or 'no change'}"
+    in_part = any(min(each.watched, each.watched_before) < WELL_WATCHED for each in compared)
+    caveat = " (both only partly watched, at the same times)" if in_part else ""
+    line = (
+        f"Against {found.before.name}{caveat}: {_listed(list(map(_difference, changed)), 3) or 'no change'}"
+    )
     if others:
         line += f". No comparison for {_listed([_name(each.goal) for each in others], 2)}: {reasons}"
     return line
@@ -115,7 +125,7 @@ def _unusual(found: SummaryFindings, period: SummaryRange) -> str | None:
         return None if found.unusual_count is None else "Nothing stood out as unusual"
     first, more = found.unusual[0], found.unusual_count - 1
     where = f"{_name(first.camera)}, {period.moment(from_rfc3339(first.at))}"
-    return f"Unusual: {_name(first.headline, 120)} ({where})" + (f", and {more:,} more" if more else "")
+    return f"Unusual: {_shortened(first.headline, 120)} ({where})" + (f", and {more:,} more" if more else "")
 
 
 def _watching(cameras: Sequence[CameraTotal], period: SummaryRange) -> str:
@@ -146,13 +156,12 @@ def _watching(cameras: Sequence[CameraTotal], period: SummaryRange) -> str:
 
 
 def _cause(camera: CameraTotal) -> str:
-    causes = list(dict.fromkeys(_CAUSES.get(cause, cause) for cause in camera.causes))
-    return causes[0] if len(causes) == 1 else f"{causes[0]}, among other causes"
+    return _listed(list(dict.fromkeys(_CAUSES.get(cause, cause) for cause in camera.causes)), 2)
 
 
 def _faults(found: SummaryFindings) -> str:
     faults = [
-        f"{_name(each.camera)} {goal.removeprefix('camera_')}" + (f" {number:,} times" if number > 1 else "")
+        f"{_name(each.camera)} {_FAULTS[goal]}" + (f" {number:,} times" if number > 1 else "")
         for each in found.cameras
         for goal, number in each.faults.items()
     ]
@@ -168,8 +177,13 @@ def _listed(items: Sequence[str], most: int = _MOST_NAMED) -> str:
     return f"{', '.join(items[:most])} and {len(items) - most:,} others"
 
 
-def _name(text: str, longest: int = _LONGEST_NAME) -> str:
-    """Keeps a user's name on one line, and short."""
+def _name(name: str) -> str:
+    """Quotes a name that ends in a number, which would run into the count after it."""
+    name = _shortened(name, _LONGEST_NAME)
+    return f'"{name}"' if name.rpartition(" ")[2].isdigit() else name
+
+
+def _shortened(text: str, longest: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= longest else f"{text[: longest - 1]}\N{HORIZONTAL ELLIPSIS}"
 

@@ -5,6 +5,7 @@ import { link } from "../router.js";
 import { beliefsPage } from "./beliefs.js";
 import { camerasPage } from "./cameras.js";
 import { claimsPage } from "./claims.js";
+import { countsPage } from "./counts.js";
 import { drawPage } from "./draw.js";
 import { entityPage } from "./entity.js";
 import { findPage } from "./find.js";
@@ -35,6 +36,7 @@ export const PAGES = [
   { path: "cameras", title: "Cameras", show: (visit) => (visit.parts.length ? drawPage : camerasPage)(visit) },
   { path: "incidents", title: "Incidents", show: incidentPages },
   { path: "find", title: "Find", show: findPage },
+  { path: "counts", title: "Counts", show: countsPage },
   { path: "memory", title: "Memory", show: memoryPage },
   { path: "questions", title: "Questions", show: questionsPage },
   { path: "timeline", title: "Timeline", show: timelinePage },
