@@ -45,6 +45,13 @@ def refusal_reason(
     return None
 
 
+def is_erased(index: EvidenceIndex, handle: str) -> bool:
+    """Tells whether all of an incident's evidence was erased. What would join it later shows the same."""
+    losses = index.episode_losses(handle)
+    erased = any(loss.incident and loss.reason is LossReason.ERASED for loss in losses)
+    return erased and not index.episode_of(handle)
+
+
 def inherit_rank(index: EvidenceIndex, row: IndexRow, episode_rows: list[IndexRow]) -> IndexRow:
     """Gives a new item its episode's recalls, importance and pin.
 

@@ -234,6 +234,7 @@ class EvidenceIndex:
     def add(self, row: IndexRow) -> None:
         self._db.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         self._update_totals(row, +1)
+        self._drop_pending(row.handle)
 
     def remove(self, row: IndexRow) -> None:
         self._db.execute("DELETE FROM items WHERE handle = ?", (row.handle,))
@@ -242,6 +243,7 @@ class EvidenceIndex:
     def add_tombstone(self, loss: Eviction) -> None:
         """Records why a handle has no bytes, and drops the oldest such record past the bound."""
         tier, execute = loss.incident, self._db.execute
+        self._drop_pending(loss.handle)
         execute("UPDATE totals SET losses = losses + 1 WHERE incident = ?", (tier,))
         (number,) = execute("SELECT losses FROM totals WHERE incident = ?", (tier,)).fetchone()
         execute(
@@ -249,6 +251,17 @@ class EvidenceIndex:
             (loss.handle, loss.episode, loss.kind, tier, loss.bytes, loss.at, loss.reason.value, number),
         )
         self._drop_old_tombstones(tier)
+
+    def _drop_pending(self, handle: str) -> None:
+        self._db.execute(
+            "DELETE FROM tombstones WHERE handle = ? AND reason = ?", (handle, LossReason.PENDING)
+        )
+
+    def interrupt_pending(self) -> None:
+        """Records that what an earlier watch had still to make will never come."""
+        update = "UPDATE tombstones SET reason = ? WHERE reason = ?"
+        if count := self._db.execute(update, (LossReason.INTERRUPTED, LossReason.PENDING)).rowcount:
+            self.count(LossReason.INTERRUPTED, count)
 
     def _drop_old_tombstones(self, tier: bool) -> None:
         self._db.execute(

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
@@ -206,6 +207,9 @@ class EvidenceReader:
                 self._evict(index, row, LossReason.ERASED)
                 if not pins.is_held(index.episode_of(handle)):
                     pins.release(self.folder, index, handle)
+            elif index.last_loss(handle) is LossReason.PENDING:
+                pending = next(loss for loss in index.episode_losses(handle) if loss.handle == handle)
+                index.add_tombstone(replace(pending, at=self._clock(), reason=LossReason.ERASED))
         return row is not None
 
     def close(self) -> None:

@@ -45,7 +45,7 @@ class FailureKind(StrEnum):
 
 
 class LossReason(StrEnum):
-    """Why evidence left the store, or never entered it."""
+    """Why evidence left the store, or has not entered it."""
 
     AGED_OUT = "aged_out"
     SIZE_CAP = "size_cap"
@@ -56,6 +56,7 @@ class LossReason(StrEnum):
     DISK_FULL = "disk_full"
     WRITE_FAILED = "write_failed"
     NO_FOOTAGE = "no_footage"
+    PENDING = "pending"
     BUSY = "busy"
     INTERRUPTED = "interrupted"
     ENCODING_FAILED = "encoding_failed"
@@ -76,6 +77,7 @@ _DETAILS = {
     LossReason.DISK_FULL: "never stored: the disk was full",
     LossReason.WRITE_FAILED: "never stored: the store could not be written to",
     LossReason.NO_FOOTAGE: "never stored: there was no compressed footage of that moment",
+    LossReason.PENDING: "not stored yet: it is made once its episode ends, if the watch still runs then",
     LossReason.BUSY: "never stored: too many clips were waiting to be made",
     LossReason.INTERRUPTED: "never stored: the watch stopped before it was made",
     LossReason.ENCODING_FAILED: "never stored: the footage could not be decoded or encoded",

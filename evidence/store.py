@@ -48,7 +48,7 @@ class EvidenceStore(EvidenceReader):
         *,
         max_size: int = 2_000_000_000,
         keep_for: float = 30 * 86_400.0,
-        episode_budget: int = 512_000,
+        episode_budget: int = 4_000_000,
         weighed: bool = False,
         pinned_share: float = 0.25,
         clock: Callable[[], float] = time.time,
@@ -103,12 +103,13 @@ class EvidenceStore(EvidenceReader):
         return handles
 
     def refuse(self, episode: str, kind: str, reason: LossReason, *, incident: bool) -> EvidenceHandle:
-        """Records why evidence that was due could not be made."""
+        """Records why evidence that was due could not be made, or that it is still `pending`."""
         handle = handle_for(episode, kind)
         with self._lock:
             if not self._is_stored_or_erased(handle):
                 self._unsaved[handle] = Eviction(handle, episode, kind, incident, 0, self._clock(), reason)
-                self._unsaved_counts[reason] += 1
+                if reason is not LossReason.PENDING:
+                    self._unsaved_counts[reason] += 1
                 if len(self._unsaved) > _MOST_UNSAVED:
                     del self._unsaved[next(iter(self._unsaved))]
                 with suppress(*FAULTS), self._transaction():
@@ -199,6 +200,7 @@ class EvidenceStore(EvidenceReader):
                     recovery.adopt_files(self.folder, index)
                 elif settings["in_use"]:
                     recovery.remove_orphans(self.folder, index)
+                index.interrupt_pending()
                 index.configure(
                     max_size=self.max_size,
                     keep_for=self.keep_for,
@@ -270,6 +272,11 @@ class EvidenceStore(EvidenceReader):
             index.remove(row)
             transaction.evicted.add(self._path(row))
         elif index.last_loss(handle) is LossReason.ERASED:
+            return
+        elif admission.is_erased(index, handle):
+            index.add_tombstone(
+                Eviction(handle, episode, item.kind, incident, 0, self._clock(), LossReason.ERASED)
+            )
             return
         if reason := admission.refusal_reason(
             index,

@@ -20,6 +20,7 @@ _ORDER = (
     EvidenceKind.PICTURE,
     EvidenceKind.PATH,
     EvidenceKind.CLIP,
+    EvidenceKind.BEST_VIEW,
     EvidenceKind.CROP,
     EvidenceKind.OPENING_PICTURE,
     EvidenceKind.OPENING_PATH,

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from evidence import EvidenceHandle, EvidenceItem
+from percept.capture.best_views import BestView, BestViews
 from percept.capture.clips import ClipRecorder
+from percept.capture.spans import SETTLE, EpisodeSpans, Span
 from percept.capture.storage import EvidenceKind, EvidenceSink
 from percept.common.geometry import Box
 from percept.vision.annotation import Annotation
@@ -16,6 +19,7 @@ from percept.vision.annotation import Annotation
 if TYPE_CHECKING:
     from percept.capture.stills import Still, StillTaker
     from percept.config import EvidenceConfig
+    from percept.core.entities import Entity
     from percept.sources.base import Frame, Packet
 
 _HOLD = 1.5
@@ -23,7 +27,7 @@ _HOLD = 1.5
 _MOST_HELD = 16
 
 # Shares of an episode's budget. They leave at least 45% for the clip.
-_PICTURE_SHARE, _OPENING_SHARE, _CROP_SHARE = 0.3, 0.15, 0.05
+_PICTURE_SHARE, _OPENING_SHARE, _CROP_SHARE, _VIEW_SHARE = 0.3, 0.08, 0.05, 0.07
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,12 @@ class Capture:
 
     def __init__(self, store: EvidenceSink, settings: EvidenceConfig, *, live: bool = False) -> None:
         self._store = store
-        self._clips = ClipRecorder(store, live=live) if settings.clips else None
+        self._clips = ClipRecorder(store, settings, live=live) if settings.clips else None
+        self._spans = EpisodeSpans(settings.clip_before, settings.clip_after, settings.clip_max_length)
+        self._budget = min(store.episode_budget, store.max_size)
+        self._views = BestViews(int(self._budget * _VIEW_SHARE))
+        self._view_of: dict[str, BestView] = {}
+        """The views of the subjects of the episodes that are followed, or that wait for a verdict."""
         self._held: dict[str, _Shot] = {}
         self._stills: StillTaker | None = None
 
@@ -55,21 +64,55 @@ class Capture:
             self._store_opening(next(iter(self._held)))
         self._held[episode] = self._shot(t, frame, annotation)
 
-    def candidate(self, episode: str, t: float, frame: Frame | None, annotation: Annotation) -> None:
+    def may_fire(self, episode: str, began: float, subject: str | None) -> None:
+        """Holds the footage of an episode's start, and begins to look for the best view of its subject."""
+        self._spans.opened(episode, began)
+        if subject:
+            self._views.of(subject)
+
+    def episode_ended(self, episode: str, last_held: float) -> None:
+        self._spans.ended(episode, last_held)
+        if not self._spans.follows(episode):
+            self._view_of.pop(episode, None)
+
+    def candidate(
+        self,
+        episode: str,
+        t: float,
+        frame: Frame | None,
+        annotation: Annotation,
+        began: float | None = None,
+        subject: str | None = None,
+    ) -> None:
         """Stores the moment of an edge that waits to be confirmed. If it fires, this is its picture."""
+        self._spans.waits(episode, t if began is None else began, t)
+        if subject:
+            self._view_of[episode] = self._views.of(subject)  # The subject may be gone before the verdict.
         self._held.pop(episode, None)
         items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         self._store.put_all(episode, items, incident=False)
 
     def incident(
-        self, episode: str, t: float, frame: Frame | None, annotation: Annotation
+        self,
+        episode: str,
+        t: float,
+        frame: Frame | None,
+        annotation: Annotation,
+        began: float | None = None,
+        subject: str | None = None,
     ) -> tuple[EvidenceHandle, ...]:
-        """Puts this moment's picture and crop, or the path, on disk, and requests the episode's clip."""
+        """Puts this moment's picture and crop, or the path, on disk. The clip and the best view follow.
+
+        They cover the episode from `began` until `episode_ended`, or without `began` only this moment.
+        """
         self._held.pop(episode, None)
         items = self._items(self._shot(t, frame and frame.for_evidence(t), annotation), opening=False)
         handles = self._store.put_all(episode, items, incident=True)
+        self._spans.fired(episode, began, t)
+        if subject and episode not in self._view_of:
+            self._view_of[episode] = self._views.of(subject)
         if self._clips and (frame is not None or self._clips.has_footage):
-            self._clips.request(episode, t)
+            self._clips.request(episode)
         return handles
 
     def tally(
@@ -94,22 +137,45 @@ class Capture:
         if self._clips:
             self._clips.add_packet(packet)
 
+    def observe(self, t: float, frame: Frame | None, entities: Sequence[Entity]) -> None:
+        """Looks for better views of the subjects. `entities` are all that are in view as of `t`."""
+        self._views.observe(t, frame, entities)
+
     def advance(self, t: float) -> None:
-        """Stores the openings and starts the clips that are due.
+        """Stores the openings and the best views, and starts the clips that are due.
 
         Call it after each frame, and as time passes without frames.
         """
         while self._held and t - next(iter(self._held.values())).t > _HOLD:
             self._store_opening(next(iter(self._held)))
-        if self._clips:
-            self._clips.advance(t)
+        clips, spans = self._clips, self._spans
+        for span in sorted(spans.following(), key=lambda span: span.end):
+            if t > span.end + SETTLE or (clips and clips.is_about_to_lose(span.event - spans.before)):
+                self._finish(replace(span, end=min(span.end, t)), is_last=False)
+        earliest = spans.earliest_start(t)
+        if clips:
+            clips.forget_before(earliest)
 
     def close(self, *, wait: bool = True) -> None:
-        """Finishes pending clips with the footage there is. Without `wait`, it gives up after a second."""
+        """Finishes pending clips with the footage there is. Without `wait`, it takes only a moment."""
         for episode in list(self._held):
             self._store_opening(episode)
+        if self._clips and not wait:
+            self._clips.stop_waiting()
+        for span in sorted(self._spans.following(), key=lambda span: span.end):
+            self._finish(span, is_last=True)
         if self._clips:
             self._clips.close(wait=wait)
+
+    def _finish(self, span: Span, *, is_last: bool) -> None:
+        """Stores the best view first, since the clip takes what is left of the budget."""
+        self._spans.take(span)
+        if (view := self._view_of.pop(span.episode, None)) and view.jpeg:
+            self._store.put(
+                span.episode, EvidenceKind.BEST_VIEW.value, view.jpeg, "image/jpeg", incident=True
+            )
+        if self._clips:
+            self._clips.cut(span, self._spans.following(), is_last=is_last)
 
     def _shot(self, t: float, frame: Frame | None, annotation: Annotation) -> _Shot:
         if frame is None:
@@ -124,7 +190,7 @@ class Capture:
         self._store.put_all(episode, self._items(self._held.pop(episode), opening=True), incident=False)
 
     def _items(self, shot: _Shot, *, opening: bool) -> list[EvidenceItem]:
-        budget = min(self._store.episode_budget, self._store.max_size)
+        budget = self._budget
         limit = int(budget * (_OPENING_SHARE if opening else _PICTURE_SHARE))
         if shot.still is None:
             kind = EvidenceKind.OPENING_PATH if opening else EvidenceKind.PATH

@@ -14,6 +14,7 @@ from percept.vision.overlay import draw
 
 PICTURE_SIDE = 800
 CROP_SIDE = 224
+VIEW_SIDE = 640
 _CROP_SOURCE_SIDE = 1920
 """A small subject is cut from a frame of up to this size, for detail that the whole picture lacks."""
 MARGIN = 0.15
@@ -58,6 +59,15 @@ class StillTaker:
         if max(detail.shape[:2]) < CROP_SIDE and max(frame.size) > PICTURE_SIDE:
             detail = _cut(frame.bgr(longest=_CROP_SOURCE_SIDE), box)
         return Still(whole, _scaled(detail, CROP_SIDE / max(detail.shape[:2])))
+
+
+def close_view(frame: Frame, box: Box, limit: int) -> bytes:
+    """Returns an unmarked JPEG of the box, with the detail that the frame has, up to `VIEW_SIDE`."""
+    rows, columns = crop_area(*frame.size, box)
+    side = max(rows.stop - rows.start, columns.stop - columns.start)
+    detail = _cut(frame.bgr(longest=round(max(frame.size) * min(VIEW_SIDE / side, 1.0))), box)
+    side = max(detail.shape[:2])
+    return _jpeg(_scaled(detail, min(max(side, CROP_SIDE), VIEW_SIDE) / side), limit)
 
 
 def _cut(image: Image, box: Box) -> Image:

@@ -10,12 +10,13 @@ from evidence import Artifact, EvidenceHandle, EvidenceItem, Failure, LossReason
 
 
 class EvidenceKind(StrEnum):
-    """The `opening` kinds show an episode's start, and the others the moment at which it fired."""
+    """The `opening` kinds show an episode's start, and the first three the moment at which it fired."""
 
     PICTURE = "picture"
     CROP = "crop"
     PATH = "path"
     CLIP = "clip"
+    BEST_VIEW = "best_view"
     OPENING_PICTURE = "opening_picture"
     OPENING_CROP = "opening_crop"
     OPENING_PATH = "opening_path"

@@ -1,128 +1,149 @@
-"""Turns a camera's packets into a small, upright H.264 MP4 that browsers play."""
+"""Turns a camera's packets into those of a small, upright H.264 stream."""
 
 from __future__ import annotations
 
-import io
-import threading
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from itertools import groupby, takewhile
 from typing import cast
 
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
 
-from evidence import LossReason
-from percept.capture.footage import ClipJob
+from percept.capture.footage import ClipJob, PacketRing, from_keyframe
+from percept.capture.remux import TICKS, TIME_BASE, index_bytes
 from percept.sources.base import Encoding, Image, Packet
 from percept.sources.decoding.codec import new_decoder, padded_packet
 from percept.sources.decoding.frames import BgrConverter
 
-CLIP_SIDE = 512
-_LEAST_STEP = 0.06
-"""Seconds between a clip's frames, so about 15 a second at most."""
-_ATTEMPTS = ((CLIP_SIDE, _LEAST_STEP, 0.8), (384, 0.12, 0.6), (256, 0.19, 0.4), (128, 0.45, 0.3))
-"""Longest side, least step, and the share of the byte limit to aim at. Tried in turn until one fits."""
-_LEAST_LIMIT = 4000
-_TICKS = 90_000
-_TIME_BASE = Fraction(1, _TICKS)
+KEYFRAME_EVERY = 6.0
+_STEPS = ((12_000, 0.06), (4000, 0.12), (1500, 0.19), (0, 0.45))
+"""From so many bytes a second on, the least seconds between frames. The first gives about 15 a second."""
+_SIDE_PER_ROOT_RATE = 4.5
+"""The longer side is at most this times the root of the bytes a second, so each pixel gets enough bits."""
+_SMALLEST_SIDE = 96
+_BUFFER_SECONDS = 2
 _BT601, _LIMITED_RANGE = 6, 1
 
-_Decoded = tuple[float, av.VideoFrame, Encoding]
+
+class Transcoder:
+    """Encodes footage from `start` on, so that any `seconds` of it take about `aim` bytes at most.
+
+    It keeps its decoder and encoder between jobs, and so can go on where the last job ended.
+    """
+
+    def __init__(self, job: ClipJob, start: float, side: int, aim: float, seconds: float) -> None:
+        self.encoded = PacketRing()
+        self._start = self._due = start
+        self._keyframe_due = -math.inf
+        self._step = next(step for least, step in _STEPS if aim / seconds >= least)
+        fps = _frame_rate(job.packets, self._step)
+        rate = max(aim - index_bytes(round(fps * seconds)), 1000) / (seconds + _BUFFER_SECONDS)
+        side = min(side, max(round(_SIDE_PER_ROOT_RATE * math.sqrt(rate)), _SMALLEST_SIDE))
+        size = _clip_size(min(job.packets, key=lambda one: abs(one.t - job.span.event)).encoding, side)
+        self._encoder = _new_encoder(size, fps, rate)
+        self._encoding = Encoding("h264", None, size, "yuv420p", TIME_BASE)
+        self._decoder: tuple[av.VideoCodecContext, Encoding] | None = None
+        self._last: Packet | None = None
+        self._reached = -math.inf
+
+    def can_extend(self, job: ClipJob) -> bool:
+        """Tells whether the job's footage is encoded already, or goes on from what is."""
+        if job.span.start < max(self._start, self.encoded.forgotten_until):
+            return False
+        return self._covers(job) or (self._decoder is not None and self._place_in(job) is not None)
+
+    def extend(self, job: ClipJob, must_stop: Callable[[], bool]) -> bool:
+        """Encodes what is new in the job, and returns whether it got to the end."""
+        if self._covers(job):
+            return True
+        place = self._place_in(job)
+        for packet in from_keyframe(job.packets, self._start) if place is None else job.packets[place + 1 :]:
+            if must_stop():
+                return False
+            self._add(packet)
+        if job.is_last or job.shared_from is None:
+            self._drain()
+        return True
+
+    def _covers(self, job: ClipJob) -> bool:
+        return self._reached >= max(packet.t for packet in job.packets)
+
+    def _place_in(self, job: ClipJob) -> int | None:
+        return next((place for place, packet in enumerate(job.packets) if packet is self._last), None)
+
+    def _add(self, packet: Packet) -> None:
+        self._last, self._reached = packet, max(self._reached, packet.t)
+        if self._decoder is None or self._decoder[1] != packet.encoding:
+            self._drain()
+            self._decoder = new_decoder(packet.encoding), packet.encoding
+        if packet.encoding.codec != "mjpeg" or self._is_due(packet.t):
+            coded = padded_packet(packet.data)
+            coded.pts, coded.is_keyframe = round(packet.t * TICKS), packet.keyframe
+            self._decode(coded)
+
+    def _drain(self) -> None:
+        self._decode(None)
+        self._decoder = None
+
+    def _is_due(self, t: float) -> bool:
+        return t >= self._due - 1 / TICKS
+
+    def _decode(self, coded: av.Packet[av.VideoStream] | None) -> None:
+        if self._decoder is None:
+            return
+        decoder, encoding = self._decoder
+        try:
+            frames = decoder.decode(coded)
+        except av.FFmpegError:
+            return  # A damaged packet costs its frame, not the clip.
+        for frame in frames:
+            if frame.pts is not None and self._is_due(t := frame.pts / TICKS):
+                self._due = t + self._step
+                self._encode(t, _upright(frame, encoding, self._encoding.size))
+
+    def _encode(self, t: float, image: Image) -> None:
+        planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+        picture = av.VideoFrame.from_ndarray(cast(Image, planes), format="yuv420p")
+        picture.pts, picture.time_base = round(t * TICKS), TIME_BASE
+        if t >= self._keyframe_due:
+            picture.pict_type, self._keyframe_due = PictureType.I, t + KEYFRAME_EVERY
+        for coded in self._encoder.encode(picture):
+            self.encoded.add(Packet(t, bytes(coded), coded.is_keyframe, self._encoding))
 
 
-def make_clip(job: ClipJob, limit: int, abandoned: threading.Event) -> bytes | LossReason:
-    """Returns a clip of at most `limit` bytes, or why there is none."""
-    if limit < _LEAST_LIMIT:
-        return LossReason.OVER_BUDGET
-    for side, step, share in _ATTEMPTS:
-        packets = takewhile(lambda _: not abandoned.is_set(), job.packets)
-        clip = _encode(job, _within(job, _decode(packets), step), side, step, limit * share)
-        if clip is None:
-            return LossReason.ENCODING_FAILED
-        if len(clip) <= limit:
-            return clip
-    return LossReason.OVER_BUDGET
+def _frame_rate(packets: Sequence[Packet], step: float) -> float:
+    """Returns the usual frames a second, once those closer together than `step` are left out."""
+    kept: list[float] = []
+    for t in sorted(packet.t for packet in packets):
+        if not kept or t >= kept[-1] + step - 1 / TICKS:
+            kept.append(t)
+    gaps = np.diff(kept)
+    return max(1 / float(np.median(gaps)), 0.1) if gaps.size else 1.0
 
 
-def _decode(packets: Iterable[Packet]) -> Iterator[_Decoded]:
-    for encoding, run in groupby(packets, key=lambda packet: packet.encoding):
-        decoder = new_decoder(encoding)
-        for packet in run:
-            yield from _frames(decoder, _timed(packet), encoding)
-        yield from _frames(decoder, None, encoding)
-
-
-def _timed(packet: Packet) -> av.Packet[av.VideoStream]:
-    coded = padded_packet(packet.data)
-    coded.pts, coded.is_keyframe = round(packet.t * _TICKS), packet.keyframe
-    return coded
-
-
-def _frames(
-    decoder: av.VideoCodecContext, packet: av.Packet[av.VideoStream] | None, encoding: Encoding
-) -> list[_Decoded]:
-    try:
-        frames = decoder.decode(packet)
-    except av.FFmpegError:
-        # A damaged packet costs its frame, not the clip.
-        return []
-    return [(frame.pts / _TICKS, frame, encoding) for frame in frames if frame.pts is not None]
-
-
-def _within(job: ClipJob, frames: Iterable[_Decoded], step: float) -> Iterator[_Decoded]:
-    due, slack = job.start, 1 / _TICKS
-    for decoded in frames:
-        if due - slack <= decoded[0] <= job.end + slack:
-            due = decoded[0] + step
-            yield decoded
-
-
-def _encode(job: ClipJob, frames: Iterable[_Decoded], side: int, step: float, aim: float) -> bytes | None:
-    seconds = max(min(job.end, job.packets[-1].t) - max(job.start, job.packets[0].t), 0.5)
-    # Room for the index ahead of the pictures: a fast start, with no temporary file.
-    index_bytes = 1500 + 32 * round(min((job.end - job.start) / step, len(job.packets)) + 2)
-    size = _clip_size(min(job.packets, key=lambda packet: abs(packet.t - job.event)).encoding, side)
-    file = io.BytesIO()
-    first: float | None = None
-    with av.open(file, "w", format="mp4", container_options={"moov_size": str(index_bytes)}) as container:
-        stream = _add_stream(container, size, max(aim - index_bytes, 1000) * 8 / (seconds + 2))
-        coded = []
-        for t, frame, encoding in frames:
-            first = t if first is None else first
-            planes = cv2.cvtColor(_upright(frame, encoding, size), cv2.COLOR_BGR2YUV_I420)
-            picture = av.VideoFrame.from_ndarray(cast(Image, planes), format="yuv420p")
-            picture.pts, picture.time_base = round((t - first) * _TICKS), _TIME_BASE
-            coded += stream.encode(picture)
-        if first is None:
-            return None
-        coded += stream.encode(None)
-        # The last frame lasts as long as the others do on average.
-        duration = (coded[-1].pts or 0) // (len(coded) - 1) if len(coded) > 1 else _TICKS
-        for packet in coded:
-            packet.duration = duration
-            container.mux(packet)
-    return file.getvalue()
-
-
-def _add_stream(
-    container: av.container.OutputContainer, size: tuple[int, int], rate: float
-) -> av.VideoStream:
-    """Adds a stream of constant quality, capped at `rate` bits a second with a buffer of two seconds."""
-    kilobits = max(int(rate / 1000), 1)
-    options = {"preset": "superfast", "crf": "29", "maxrate": f"{kilobits}k", "bufsize": f"{2 * kilobits}k"}
-    # x264's macroblock tree spends bits on what stays, which for a fixed camera is nearly everything.
-    # Its CPU-specific code gives bytes that vary from run to run.
-    options["x264-params"] = "bframes=0:mbtree=1:rc-lookahead=10:cpu-independent=1"
-    stream = container.add_stream("libx264", rate=15, options=options)
-    encoder = stream.codec_context
+def _new_encoder(size: tuple[int, int], fps: float, rate: float) -> av.VideoCodecContext:
+    """Returns an encoder of constant quality, capped at `rate` bytes a second, that holds no frame back."""
+    encoder = av.CodecContext.create("libx264", "w")
+    kilobits = max(int(rate * 8 / 1000), 1)
+    encoder.options = {
+        "preset": "ultrafast",
+        "tune": "zerolatency",
+        "crf": "32",
+        "maxrate": f"{kilobits}k",
+        "bufsize": f"{_BUFFER_SECONDS * kilobits}k",
+        "forced-idr": "1",
+        # x264's CPU-specific code gives bytes that vary from run to run.
+        "x264-params": "keyint=infinite:deblock=0,0:subme=1:cpu-independent=1",
+    }
     encoder.width, encoder.height, encoder.pix_fmt = *size, "yuv420p"
-    stream.time_base = encoder.time_base = _TIME_BASE
+    encoder.time_base, encoder.framerate = TIME_BASE, Fraction(round(fps * 100), 100)
     encoder.colorspace, encoder.color_range = _BT601, _LIMITED_RANGE
     # One thread gives the same bytes on every run, and leaves the other cores to the cameras.
     encoder.thread_count = 1
-    return stream
+    return encoder
 
 
 def _clip_size(encoding: Encoding, side: int) -> tuple[int, int]:

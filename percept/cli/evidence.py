@@ -28,6 +28,7 @@ def evidence(
         typer.Option("--out", metavar="FILE", help="Save it to this file or folder; - is stdout."),
     ] = None,
     clip: Annotated[bool, typer.Option("--clip", help="The clip of that incident or episode.")] = False,
+    best_view: Annotated[bool, typer.Option("--best-view", help="The best view of its subject.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Delete it for good: of an id, all of it.")] = False,
     pin: Annotated[
         bool, typer.Option("--pin", help="Hold its whole episode against eviction and age.")
@@ -44,7 +45,10 @@ def evidence(
     from percept.cli.pins import change_pin, list_pins
     from percept.store.state import State
 
-    if (pin or unpin or pinned) and sum(map(bool, (pin, unpin, pinned, out, clip, erase, trace))) > 1:
+    if clip and best_view:
+        raise InputError("--clip and --best-view each name one artifact, so give one of them")
+    kind = "clip" if clip else "best_view" if best_view else None
+    if (pin or unpin or pinned) and sum(map(bool, (pin, unpin, pinned, out, kind, erase, trace))) > 1:
         raise InputError("--pin, --unpin and --pinned each go with no option but --state and --json")
     if pinned:
         if handle is not None:
@@ -54,24 +58,24 @@ def evidence(
         raise InputError("name a handle, an incident or an episode", hint="'percept incidents' lists them")
     elif pin or unpin:
         change_pin(State.at(state), handle.strip(), pin, as_json)
-    elif erase and handle.strip().startswith(("inc_", "ep_")) and not (clip or trace):
+    elif erase and handle.strip().startswith(("inc_", "ep_")) and not (kind or trace):
         if out:
             raise InputError("--erase deletes all of an id's evidence, and --out saves one artifact")
         _erase_all(State.at(state), handle.strip(), as_json)
     else:
-        _fetch(handle, out, clip, erase, trace, state, as_json)
+        _fetch(handle, out, kind, erase, trace, state, as_json)
 
 
 def _fetch(
     handle: str,
     out: Path | None,
-    clip: bool,
+    kind: str | None,
     erase: bool,
     trace: Path | None,
     state: Path | None,
     as_json: bool,
 ) -> None:
-    from evidence import Failure
+    from evidence import Failure, LossReason
     from percept.common.units import format_size
     from percept.memory.search.read_log import Caller, log_lookup
     from percept.store.state import State
@@ -82,15 +86,16 @@ def _fetch(
         from percept.trace import Trace
         from percept.trace.reader import dereference
 
-        if clip or erase:
-            raise InputError("--clip and --erase work on a state, not on a trace")
+        if kind or erase:
+            raise InputError(f"{_flag(kind or 'clip')} and --erase work on a state, not on a trace")
         found = dereference(Trace(trace), handle.strip())
     else:
         place = State.at(state)
         with closing(place.read_evidence()) as store:
-            found = store.get(_handle_of(handle.strip(), clip, place, store))
-            if erase and not isinstance(found, Failure):
-                if out:
+            found = store.get(_handle_of(handle.strip(), kind, place, store))
+            is_to_come = isinstance(found, Failure) and found.reason is LossReason.PENDING
+            if erase and (not isinstance(found, Failure) or (is_to_come and not out)):
+                if out and not isinstance(found, Failure):
                     _save(found, out)
                 _erase(place, store, [found.handle], as_json)
                 return
@@ -112,7 +117,7 @@ def _fetch(
         note(f"Save it with: percept evidence {found.handle} --out {_file_name(found)}{state_flag(state)}")
 
 
-def _handle_of(name: str, clip: bool, state: State, store: EvidenceReader) -> str:
+def _handle_of(name: str, kind: str | None, state: State, store: EvidenceReader) -> str:
     """Returns the handle that an id stands for, also if nothing is stored under it."""
     from evidence import handle_for
     from percept.store.history import History
@@ -122,15 +127,22 @@ def _handle_of(name: str, clip: bool, state: State, store: EvidenceReader) -> st
             incident = history.incident(name)
         if incident is None:
             return handle_for(name, "picture")
-        if incident.evidence and not clip:
+        if incident.evidence and not kind:
             return incident.evidence[0]
         name = incident.episode
     elif not name.startswith("ep_"):
-        if clip:
-            raise InputError("--clip needs the id of an incident or an episode")
+        if kind:
+            raise InputError(f"{_flag(kind)} needs the id of an incident or an episode")
         return name
-    kinds = store.of_episode(name)
-    return handle_for(name, "clip") if clip else next(iter(kinds.values()), handle_for(name, "picture"))
+    if kind:
+        return handle_for(name, kind)
+    # The best view sorts first, and would take the place of what an episode's id gives.
+    handles = (handle for each, handle in store.of_episode(name).items() if each != "best_view")
+    return next(handles, handle_for(name, "picture"))
+
+
+def _flag(kind: str) -> str:
+    return "--" + kind.replace("_", "-")
 
 
 def _erase_all(state: State, name: str, as_json: bool) -> None:

@@ -14,7 +14,8 @@ from percept.common.geometry import Box, Point, clamp, foot
 from percept.common.ids import derive_id
 from percept.core.core import Core
 from percept.core.entities import Departed, Entity
-from percept.core.episodes import EpisodeOpened
+from percept.core.episodes import EpisodeEnded, EpisodeOpened
+from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault, Input
 from percept.core.records import Confirming, EpisodeRated, Fired, FramesTaken, HeldEdge, Record
 from percept.judge.protocols import CheckpointStore
@@ -53,8 +54,10 @@ class EvidenceRecorder:
         """Returns the records with evidence handles on their incidents. That evidence is on disk by then."""
         self._frame = frame or self._frame
         self._extend_paths(core)
-        attached = [self._attach(record, core) for record in records]
+        ended = {each.episode.id: each.episode.began for each in records if isinstance(each, EpisodeEnded)}
+        attached = [self._attach(record, core, ended) for record in records]
         if core.t is not None:
+            self._capture.observe(core.t, frame, core.graph.entities)
             self._capture.advance(core.t)
         return attached
 
@@ -71,22 +74,33 @@ class EvidenceRecorder:
             if entity.seen and entity.still_since is None:
                 path.append((t, entity.box))
 
-    def _attach(self, record: Record, core: Core) -> Record:
+    def _attach(self, record: Record, core: Core, ended: dict[str, float]) -> Record:
+        """`ended` has the start of each episode that ends in this step."""
         capture = self._capture
         match record:
             case EpisodeOpened(episode=episode):
                 boxes = (clamp(each.box) for each in core.graph.entities if each.symbol == episode.subject)
                 note = self._annotation(core, episode.condition, episode.subject, next(boxes, None), record.t)
                 capture.episode_opened(episode.id, record.t, self._frame, note)
+                if episode.condition not in core.plan.tallies:
+                    capture.may_fire(episode.id, episode.began, episode.subject)
+            case EpisodeEnded(episode=episode):
+                capture.episode_ended(episode.id, episode.last_held)
             case Confirming(incident=incident) | HeldEdge(incident=incident):
                 note = self._annotation(core, incident.goal, incident.subject, incident.box, record.t)
-                capture.candidate(incident.episode, record.t, self._frame, note)
+                began = _began(incident, core, ended)
+                capture.candidate(incident.episode, record.t, self._frame, note, began, incident.subject)
             case Fired(incident=incident):
                 note = self._annotation(core, incident.goal, incident.subject, incident.box, record.t)
                 # An incident that waited is pictured as of its edge.
                 t = incident.t if record.t - incident.t > PATH_STEP else record.t
-                store = capture.tally if incident.goal in core.plan.tallies else capture.incident
-                handles = store(incident.episode, t, self._frame, note)
+                if incident.goal in core.plan.tallies:
+                    handles = capture.tally(incident.episode, t, self._frame, note)
+                else:
+                    began = _began(incident, core, ended)
+                    handles = capture.incident(
+                        incident.episode, t, self._frame, note, began, incident.subject
+                    )
                 return Fired(record.t, replace(incident, evidence=tuple(map(str, handles))))
             case Departed():
                 self._paths.pop(record.entity.symbol, None)
@@ -104,6 +118,12 @@ class EvidenceRecorder:
             segment=plan.segment if plan else None,
             path=(*path, (t, box)) if box else (),
         )
+
+
+def _began(incident: Incident, core: Core, ended: dict[str, float]) -> float | None:
+    """Returns when the incident's episode began, or None if that was over before this step."""
+    episode = core.log.ongoing(incident.goal, incident.subject)
+    return episode.began if episode and episode.id == incident.episode else ended.get(incident.episode)
 
 
 class TraceRecorder:

@@ -76,6 +76,8 @@ class Packet:
     data: bytes
     keyframe: bool
     encoding: Encoding
+    damaged: bool = False
+    """It, or a packet shortly before it, is broken or missing. A browser may stop at that."""
 
 
 Item = Frame | Detected | Packet | Dropped | Blind

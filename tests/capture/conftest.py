@@ -9,6 +9,7 @@ import pytest
 
 from evidence import EvidenceStore
 from percept.capture import Annotation, Capture
+from percept.config import EvidenceConfig
 from percept.sources import open_source
 from percept.sources.base import Frame, Packet
 
@@ -59,18 +60,31 @@ def read():
 
 @pytest.fixture(scope="session")
 def play():
-    """Plays items into a capture, fires an episode at each time, and returns what each one's clip is."""
+    """Plays items into a capture, and returns what each episode's clip is.
 
-    def play(store, items, times, *, live=False, close=Capture.close):
-        capture, due = Capture(store, clips=True, live=live), list(times)
+    An episode is the time of an instant, or the times at which it begins, fires and ends.
+    """
+
+    def play(store, items, episodes, *, live=False, close=Capture.close, **settings):
+        capture, steps = Capture(store, EvidenceConfig(**settings), live=live), []
+        for episode in episodes:
+            times = episode if isinstance(episode, tuple) else (episode,) * 3
+            steps += [(t, step, f"at {episode}", times[0]) for step, t in enumerate(times)]
+        steps.sort()
         for item in items:
             if isinstance(item, Packet):
                 capture.add_packet(item)
             elif isinstance(item, Frame):
-                while due and item.t >= due[0]:
-                    capture.incident(f"at {due.pop(0)}", item.t, item, Annotation("visitor"))
+                while steps and item.t >= steps[0][0]:
+                    t, step, name, began = steps.pop(0)
+                    if step == 0:
+                        capture.may_fire(name, began, None)
+                    elif step == 1:
+                        capture.incident(name, t, item, Annotation("visitor"), began)
+                    else:
+                        capture.episode_ended(name, t)
                 capture.advance(item.t)
         close(capture)
-        return [store.get(store.of_episode(f"at {t}")["clip"]) for t in times]
+        return [store.get(store.of_episode(f"at {episode}")["clip"]) for episode in episodes]
 
     return play

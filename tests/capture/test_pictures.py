@@ -8,12 +8,14 @@ import pytest
 
 from evidence import EvidenceStore
 from percept.capture import Annotation, Capture
+from percept.config import EvidenceConfig
 from percept.sources.iterable import ArrayFrame
 from percept.vision.overlay import legible
 
 BOX = (0.5, 0.5, 0.6, 0.8)
 ZONE = ((0.1, 0.2), (0.4, 0.2), (0.4, 0.9), (0.1, 0.9))
 ANNOTATION = Annotation("visitor", BOX, ZONE)
+NO_CLIPS = EvidenceConfig(clips=False)
 
 
 def scene(width=640, height=480):
@@ -28,7 +30,7 @@ def decoded(store, handle):
 
 @pytest.mark.parametrize("size", [(640, 480), (3840, 2160), (1080, 1920)])
 def test_an_incident_gets_a_marked_picture_and_a_crop_of_the_subject(store, size):
-    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), ANNOTATION)
+    handles = Capture(store, NO_CLIPS).incident("ep", 0.0, scene(*size), ANNOTATION)
     picture, crop = (decoded(store, handle) for handle in handles)
     height, width = picture.shape[:2]
     assert max(width, height) == min(max(size), 800)
@@ -44,12 +46,12 @@ def test_an_incident_gets_a_marked_picture_and_a_crop_of_the_subject(store, size
 @pytest.mark.parametrize("box", [(0, 0, 1, 1), (1, 1, 1, 1), (-0.5, -0.5, 0.01, 0.01), None])
 def test_odd_boxes_sizes_and_captions_still_give_pictures(store, size, box):
     annotation = Annotation("long \0 \udc80 caption " * 40, box, segment=((0.5, 0.0), (0.5, 1.0)))
-    handles = Capture(store, clips=False).incident("ep", 0.0, scene(*size), annotation)
+    handles = Capture(store, NO_CLIPS).incident("ep", 0.0, scene(*size), annotation)
     assert [decoded(store, handle).ndim for handle in handles] == [3, 3]
 
 
 def test_an_episode_that_fires_at_once_is_stored_once_and_any_other_keeps_its_opening(store):
-    capture, frame = Capture(store, clips=False), scene()
+    capture, frame = Capture(store, NO_CLIPS), scene()
     for episode in ("quick", "slow", "plain"):
         capture.episode_opened(episode, 0.0, frame, ANNOTATION)
     capture.advance(0.5)
@@ -65,7 +67,7 @@ def test_an_episode_that_fires_at_once_is_stored_once_and_any_other_keeps_its_op
 
 
 def test_a_crowd_of_openings_is_not_all_held_in_memory(store):
-    capture, frame = Capture(store, clips=False), scene(64, 48)
+    capture, frame = Capture(store, NO_CLIPS), scene(64, 48)
     for number in range(40):
         capture.episode_opened(str(number), 0.0, frame, ANNOTATION)
     assert store.usage().items == 2 * (40 - 16)
@@ -75,7 +77,7 @@ def test_a_crowd_of_openings_is_not_all_held_in_memory(store):
 def test_pictures_of_noise_fit_the_budget_and_leave_room_for_a_clip(tmp_path, budget):
     noise = ArrayFrame(0.0, 0, np.random.default_rng(0).integers(0, 256, (800, 800, 3), np.uint8))
     with EvidenceStore(tmp_path, episode_budget=budget) as store:
-        capture = Capture(store, clips=False)
+        capture = Capture(store, NO_CLIPS)
         capture.episode_opened("ep", 0.0, noise, ANNOTATION)
         capture.advance(5.0)
         capture.incident("ep", 5.0, noise, ANNOTATION)
@@ -84,7 +86,7 @@ def test_pictures_of_noise_fit_the_budget_and_leave_room_for_a_clip(tmp_path, bu
 
 
 def test_without_pixels_the_evidence_is_the_path(store):
-    capture = Capture(store, clips=True)
+    capture = Capture(store, EvidenceConfig())
     (handle,) = capture.incident("ep", 2.0, None, Annotation("Tür", BOX, ZONE, path=((1.0, BOX), (2.0, BOX))))
     capture.close()
     document = json.loads(store.get(handle, pixels=False).data)
@@ -96,7 +98,7 @@ def test_without_pixels_the_evidence_is_the_path(store):
 def test_a_path_over_the_budget_is_thinned_and_keeps_its_end(tmp_path):
     with EvidenceStore(tmp_path, episode_budget=4000) as store:
         annotation = Annotation("walk", BOX, path=tuple((float(t), BOX) for t in range(500)))
-        (handle,) = Capture(store, clips=False).incident("ep", 499.0, None, annotation)
+        (handle,) = Capture(store, NO_CLIPS).incident("ep", 499.0, None, annotation)
         assert json.loads(store.get(handle).data)["path"][-1]["t"] == 499
 
 

@@ -154,11 +154,12 @@ class StreamDecoder:
             yield from self._output.release(self._seconds, wait=not self._is_timed())
 
     def _decode_packet(self, packet: av.Packet[VideoStream], stamp: int) -> None:
+        pictures = self._decode(packet)
         if self._wants_packets:
             if packet.has_sidedata("new_extradata"):
                 self._extradata = bytes(packet.get_sidedata("new_extradata"))
-            self._output.add_packet(stamp, bytes(packet), packet.is_keyframe)
-        pictures = self._decode(packet)
+            damaged = pictures is None or packet.is_corrupt or any(one.is_corrupt for one in pictures)
+            self._output.add_packet(stamp, bytes(packet), packet.is_keyframe, damaged)
         if pictures is None or packet.is_discard:
             self._timestamps.forget(stamp)
             self._output.set_shown(stamp, stamp)
@@ -240,6 +241,7 @@ class _WaitingPacket:
     stamp: int
     data: bytes
     keyframe: bool
+    damaged: bool
     encoding: Encoding | None = None
     shown: int | None = None
 
@@ -250,8 +252,8 @@ class OutputBuffer:
     def __init__(self) -> None:
         self._entries: deque[_WaitingPacket | Item] = deque()
 
-    def add_packet(self, stamp: int, data: bytes, keyframe: bool) -> None:
-        self._entries.append(_WaitingPacket(stamp, data, keyframe))
+    def add_packet(self, stamp: int, data: bytes, keyframe: bool, damaged: bool) -> None:
+        self._entries.append(_WaitingPacket(stamp, data, keyframe, damaged))
         # Only packets wait here before the first picture, and the oldest have led to none.
         if len(self._entries) > _MAX_UNSTARTED and all(
             isinstance(entry, _WaitingPacket) for entry in self._entries
@@ -283,5 +285,5 @@ class OutputBuffer:
                 return
             elif entry.encoding:
                 t = seconds(entry.stamp if entry.shown is None else entry.shown)
-                yield Packet(t, entry.data, entry.keyframe, entry.encoding)
+                yield Packet(t, entry.data, entry.keyframe, entry.encoding, entry.damaged)
             self._entries.popleft()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import av.logging
 import msgspec
@@ -48,10 +49,13 @@ class LiveDecoder:
         """Whether any packet has given a whole picture."""
         self.failing_since: float | None = None
         """When the first packet arrived of those that have given no whole picture since the last one."""
+        self.follows_damage = False
+        """Whether a packet since the last keyframe was broken or lost."""
 
     def take(self, received: ReceivedPacket) -> Iterator[Item]:
         """Yields the items that one packet leads to."""
         packet, waited = received.packet, self._now() - received.arrival
+        self.follows_damage &= not packet.keyframe
         if received.damaged:
             yield from self._skip(DropReason.DAMAGED)
         elif waited > DECODE_WITHIN:
@@ -73,6 +77,7 @@ class LiveDecoder:
     def count_lost(self, lost: LostPackets) -> Iterator[Item]:
         """Counts the packets that the queue dropped as shed frames."""
         yield from self._skip(DropReason.SHED)
+        self.follows_damage = True
         step = (lost.last - lost.first) / max(lost.count - 1, 1)
         for number in range(lost.count):
             yield from self._stream_decoder.skip(ticks(lost.first + number * step), DropReason.SHED)
@@ -104,6 +109,7 @@ class LiveDecoder:
         """Skips to the next keyframe, since every frame before it depends on the one that is left out."""
         yield from self.finish()
         self._skipping = reason
+        self.follows_damage |= reason is DropReason.DAMAGED
 
     def _shed_late(self, items: Iterable[Item], arrival: float) -> Iterator[Item]:
         for item in items:
@@ -232,9 +238,10 @@ class LiveSource(PolledSource):
             if not packet.keyframe or packet.encoding is self._given_up:
                 return
             self._live_decoder, self._encoding = self._start(received), packet.encoding
-        if self._wants_packets and packet.data and (self._main is None or self._main.needs(packet)):
-            yield packet
         decoder = self._live_decoder
+        if self._wants_packets and packet.data and (self._main is None or self._main.needs(packet)):
+            damaged = received.damaged or (decoder.follows_damage and not packet.keyframe)
+            yield replace(packet, damaged=True) if damaged else packet
         try:
             for item in decoder.take(received):
                 yield from self._end_outage(item.t) if decoder.has_picture else ()

@@ -10,6 +10,7 @@ import pytest
 from evidence import EvidenceStore, handle_for
 from percept.capture import Annotation, Capture
 from percept.common.errors import InputError
+from percept.config import EvidenceConfig
 from percept.core.inputs import Blind, BlindCause, Dropped, DropReason
 from percept.sources import Frame, Packet, open_source, probe
 from percept.sources.live import main_stream
@@ -142,7 +143,7 @@ def test_evidence_comes_from_the_main_stream_if_it_can(server, reader, tmp_path,
     read = reader(open_source(server.url("h264"), main_stream=server.url(main), packets=True))
     read(lambda items: isinstance(items[-1], Packet) and items[-1].encoding.size == size)
     items, store = read(frames_come(8)), EvidenceStore(tmp_path)
-    capture, frame = Capture(store, clips=True), items[-1]
+    capture, frame = Capture(store, EvidenceConfig()), items[-1]
     for packet in items:
         if isinstance(packet, Packet):
             capture.add_packet(packet)
@@ -151,7 +152,7 @@ def test_evidence_comes_from_the_main_stream_if_it_can(server, reader, tmp_path,
     assert frame.size == (384, 288)
     assert cv2.imdecode(np.frombuffer(store.get(picture).data, np.uint8), 1).shape[1::-1] == size
     with av.open(io.BytesIO(store.get(handle_for("ep_1", "clip")).data)) as clip:
-        assert clip.streams.video[0].width == min(size[0], 512)
+        assert clip.streams.video[0].width == size[0]
     store.close()
 
 

@@ -12,6 +12,7 @@ import pytest
 from evidence import EvidenceStore, handle_for
 from percept.capture import Annotation, Capture
 from percept.common.errors import InputError
+from percept.config import EvidenceConfig
 from percept.core.inputs import BlindCause, CameraFault, Dropped, DropReason
 from percept.doctor.findings import Level
 from percept.doctor.source_checks import describe
@@ -112,7 +113,7 @@ def test_it_is_asked_at_fps_and_gives_evidence(reader, tmp_path, monkeypatch):
     assert asked[7] - started >= 7 / 20
     assert [frame.index for frame in frames(items)] == list(range(8))
     store = EvidenceStore(tmp_path)
-    capture = Capture(store, clips=True)
+    capture = Capture(store, EvidenceConfig())
     for packet in items:
         if isinstance(packet, Packet):
             capture.add_packet(packet)
