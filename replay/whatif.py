@@ -28,6 +28,7 @@ class WhatIf:
         self._sources: dict[str, TracedSource] = {}
         self._undetected: Counter[tuple[str, str]] = Counter()
         self._unasked: Counter[tuple[str, str]] = Counter()
+        self._modes: set[str] = set()
 
     def replan(self, traced: CameraPlan) -> CameraPlan | None:
         """Returns the config's plan for a traced camera, or None if it has no such camera.
@@ -46,6 +47,7 @@ class WhatIf:
         """Counts the detector calls and verdicts that the config would need and the trace lacks."""
         camera = played.chunk.camera
         self._sources[camera] = played.chunk.source_info
+        self._modes.add(played.core.mode)
         if isinstance(played.given, JudgeVerdict) and played.given.doubt is UnknownReason.NOT_ASKED:
             self._unasked[camera, played.given.goal] += 1
         if isinstance(played.given, Observation) and played.given.unexplained:
@@ -72,7 +74,15 @@ class WhatIf:
         ]
         for camera, source in self._sources.items():
             found += [f"{camera}: {caveat}" for caveat in self._camera_caveats(camera, source)]
-        return found
+        return found + self._mode_caveats()
+
+    def _mode_caveats(self) -> list[str]:
+        modes = ", ".join(sorted(self._modes))
+        return [
+            f"'{goal.name}' cannot fire: the trace's mode was only ever {modes}"
+            for goal in {goal.name: goal for plan in self._tried.values() for goal in plan.goals}.values()
+            if self._modes and not any(map(goal.fires_in, self._modes))
+        ]
 
     def _new_goals(self, camera: str) -> list[GoalPlan]:
         return [goal for goal in self._tried[camera].goals if goal not in self._traced[camera].goals]

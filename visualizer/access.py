@@ -16,6 +16,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from percept.common.errors import InputError
+from percept.delivery import links
 from visualizer.web import error_response
 
 _PORTS = {"http": 80, "https": 443}
@@ -154,6 +155,8 @@ class AccessMiddleware:
             return error_response(
                 403, "This server does not go by that name. Give its address as --public-url"
             )
+        if path.startswith(f"{links.PATH}/"):
+            return None  # Such a link carries its own signature, and is pressed from another site or an app.
         if "origin" in headers and not access.knows_origin(headers["origin"], host):
             return error_response(
                 403, "Another site may not ask. Behind a proxy, give its address as --public-url"

@@ -11,6 +11,7 @@ from evidence import Artifact, Failure
 from evidence.handles import handle_for
 from percept.capture.storage import EvidenceKind
 from percept.common.geometry import Box, Line, Polygon
+from percept.core.headlines import headline_of
 from percept.core.incidents import Incident, surprise_field
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
@@ -66,4 +67,9 @@ def describe_artifacts(evidence: EvidenceLookup, incident: Incident) -> Iterator
 def incident_card(viewed: ViewedState, incident: Incident) -> dict[str, object]:
     """Returns the incident as a card shows it, with its most informative artifact."""
     shown = next(describe_artifacts(viewed.evidence, incident), None)
-    return {**incident.to_json(), **surprise_field(incident.surprise), "shown": shown}
+    return {
+        **incident.to_json(),
+        **surprise_field(incident.surprise),
+        "headline": headline_of(incident),
+        "shown": shown,
+    }

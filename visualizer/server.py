@@ -24,6 +24,7 @@ from percept.cli.output import note, say
 from percept.cli.signals import stop_on_signals
 from percept.common.errors import InputError, PerceptError
 from percept.find.background import BackgroundFinder
+from visualizer import buttons
 from visualizer.access import Access, AccessMiddleware
 from visualizer.routes import ROUTERS
 from visualizer.viewed_state import ViewedState
@@ -48,6 +49,7 @@ def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool
     app.state.is_stopping, app.state.finder = is_stopping, BackgroundFinder(viewed.state)
     for router in ROUTERS:
         app.include_router(router, prefix="/api")
+    app.include_router(buttons.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (PerceptError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _handle_error)

@@ -124,7 +124,8 @@ def _camera_and_goal(
 def _print_explanation(explanation: Explanation) -> None:
     say(f"{explanation.camera}, {explanation.goal}. {explanation.answer}")
     say()
-    for sentence in explanation.details:
+    sending = (" ".join(filter(None, (each.text, each.advice))) for each in explanation.deliveries)
+    for sentence in (*explanation.details, *sending):
         say(
             textwrap.fill(
                 sentence, 110, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False

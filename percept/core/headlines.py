@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from percept.common.units import duration_in_words
+from percept.core.entities.recognition import parse_look
+from percept.core.incidents import Incident, surprise_remark
 from percept.core.inputs import MOTION_LABEL, CameraFault
 from percept.core.plan import GoalPlan, When
-
-if TYPE_CHECKING:
-    from percept.core.incidents import Incident
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 PLACEHOLDERS = ("who", "label", "camera", "goal", "zone", "line", "direction", "duration", "count")
@@ -48,7 +46,16 @@ def headline_of(incident: Incident) -> str:
     if incident.headline or incident.goal in FAULTS:
         return incident.headline or FAULTS[incident.goal]
     who = f"{_one(incident.label)} " if incident.label else ""
-    return _capitalised(f"{spaced(incident.goal)}: {who}{incident.verdict.reason}")
+    return capitalised(f"{spaced(incident.goal)}: {who}{incident.verdict.reason}")
+
+
+def remarks_on(incident: Incident) -> list[str]:
+    """Returns what else someone who is told of the incident should know."""
+    claim = incident.looks_like and ("yours" if parse_look(incident.looks_like) else incident.looks_like)
+    fault = incident.goal in FAULTS and incident.verdict.reason
+    unconfirmed = incident.unconfirmed and "not confirmed by the vision model"
+    remarks = fault, claim and f"looks like {claim}", unconfirmed, surprise_remark(incident.surprise)
+    return [remark for remark in remarks if remark]
 
 
 def headline(
@@ -59,11 +66,11 @@ def headline(
     if message is None:
         about_place = goal.when in (When.COUNT, When.ABSENT, When.ASK)
         text = _about_place(goal, duration, count) if about_place else _deed(goal, who, duration, direction)
-        return _capitalised(text)
+        return capitalised(text)
     names = label or " or ".join(goal.labels), camera, goal.name, goal.zone or "view", goal.line or "line"
     values = dict(zip(PLACEHOLDERS, (who, *map(spaced, names), direction, duration, str(count)), strict=True))
     text = PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), message)
-    return _capitalised(text) if PLACEHOLDER.match(message) else text
+    return capitalised(text) if PLACEHOLDER.match(message) else text
 
 
 def spaced(name: str) -> str:
@@ -127,5 +134,5 @@ def _at(zone: str | None) -> str:
     return f"{_PREPOSITIONS.get(nouns[-1], 'in')} {_the(zone)}"
 
 
-def _capitalised(text: str) -> str:
+def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]

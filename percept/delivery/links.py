@@ -14,6 +14,7 @@ from percept.store.state import State
 
 log = logging.getLogger("percept.delivery")
 
+PATH = "/act"
 SNOOZE_FOR = 1800.0
 _KEY_BYTES = 32
 

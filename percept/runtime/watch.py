@@ -29,6 +29,7 @@ from percept.runtime.loop import FrameLoop
 from percept.runtime.memory_sync import MemorySync
 from percept.runtime.services import CameraServices
 from percept.runtime.state_monitor import StateMonitor
+from percept.runtime.summaries import SummaryScheduler
 from percept.runtime.thread_executor import ThreadExecutor
 from percept.runtime.writer import Writer
 from percept.store.checkpoints import CheckpointFiles
@@ -93,6 +94,8 @@ class RunningWatch:
             self.gallery = SiteGallery(state, partial(earlier_names, state))
             upkeep = AppearanceUpkeep(lambda: self._config, writer.reached)
             self._memory_sync = MemorySync(state, lambda: self._config, writer.announce, monitor, upkeep)
+            summaries = SummaryScheduler(state, lambda: self._config, self._ledger.database, self._dispatcher)
+            self._summaries = stack.enter_context(closing(summaries))
             executor.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
             stack.callback(monitor.stop)
             monitor.start(self._check_state, self.problems, self._fail)
@@ -155,7 +158,7 @@ class RunningWatch:
             found.append(problem.message)
         if cause := self._evidence.problem:
             found.append(f"evidence cannot be stored: {cause}")
-        found += filter(None, [self._modes.problem])
+        found += filter(None, [self._modes.problem, self._summaries.problem])
         found += [*self._monitor.problems(), *self._memory_sync.all_problems()]
         return found + self._dispatcher.problems() + self.outside_problems()
 
@@ -220,7 +223,9 @@ class RunningWatch:
     def _run(self) -> None:
         try:
             self._memory_sync.start()
+            self._summaries.start()
             self._executor.work()
+            self._summaries.close()
             self._writer.close()
             self._memory_sync.close()
             if self._record and self._with_media:

@@ -16,7 +16,7 @@ from percept.common.times import rfc3339
 from percept.common.units import parse_duration
 from percept.config.fields import find_name
 from percept.config.modes import LONGEST_DELAY
-from percept.core.modes import ModeRules, ModeSetting, SiteModes
+from percept.core.modes import AWAY, ModeRules, ModeSetting, ModeTracker, SiteModes
 from percept.store.database import StoreError
 from percept.store.state import State
 
@@ -100,6 +100,7 @@ class WatchedModes:
     def __init__(self, state: State, rules: ModeRules, clock: Callable[[], float] = time.time) -> None:
         self.file, self._clock, self._lock = ModeFile(state, clock), clock, threading.Lock()
         self.problem: str | None = None
+        self._tracker, self._logged = ModeTracker(), AWAY
         self._modes, self._read_at = SiteModes(rules), float("-inf")
         try:
             self._modes = self.file.read() or self._modes
@@ -127,7 +128,7 @@ class WatchedModes:
         self.store()
 
     def store(self) -> None:
-        """Writes the file again if it is lost, is damaged, or has another config's rules."""
+        """Writes the file again if it is lost, is damaged, or has another config's rules. Logs a new mode."""
         with self._lock:
             try:
                 stored = None
@@ -139,6 +140,9 @@ class WatchedModes:
             except PerceptError as error:
                 self.problem, stored = str(error), self._modes
             self._take(stored)
+            if (mode := self._tracker.mode(self._modes, self._clock())) != self._logged:
+                self._logged = mode
+                log.info("The mode is %s", mode)
 
     def _take(self, modes: SiteModes) -> None:
         self._read_at = time.monotonic()
@@ -150,8 +154,9 @@ def describe(modes: SiteModes, now: float) -> dict[str, object]:
     """Returns the JSON of `percept mode`."""
     span = modes.at(now)
     planned = span.next and {"mode": span.next, "at": rfc3339(span.until)}
+    delayed = modes.setting is not None and modes.setting.at > now
     began = {"since": span.since and rfc3339(span.since), "by": span.actor}
-    return {"mode": span.mode, **began, "next": planned, "modes": modes.rules.names}
+    return {"mode": span.mode, **began, "next": planned, "delayed": delayed, "modes": modes.rules.names}
 
 
 def _parse_choice(typed: str, rules: ModeRules, delay: float | None) -> tuple[str, float]:
@@ -163,7 +168,7 @@ def _parse_choice(typed: str, rules: ModeRules, delay: float | None) -> tuple[st
             raise InputError(str(error)) from None
     if (mode := find_name(name, rules.names)) is None:
         raise InputError(f"there is no mode '{name}'", hint=suggest(name, rules.names))
-    if delay is not None and delay > LONGEST_DELAY:
+    if delay is not None and not 0 <= delay <= LONGEST_DELAY:
         raise InputError("a delay may last up to a day", hint="For later changes, use 'mode_schedule'")
     return mode, rules.delays.get(mode, 0.0) if delay is None else delay
 

@@ -31,8 +31,8 @@ def test_apprise_gets_readable_words_and_a_picture(rig, inbox):
     )
     rig.wait(60)
     assert [(body["title"], body["message"]) for body in inbox.bodies] == [
-        ("yard: visitor (person)", "person-1: in porch for 0.5 s\nSun 1 Mar 12:00:00"),
-        ("yard: camera no longer lost", "It lasted 5s\nSun 1 Mar 12:00:06"),
+        ("Visitor: someone in porch for 0.5 s", "yard, Sun 1 Mar 12:00:00"),
+        ("The camera is sending pictures again", "yard, Sun 1 Mar 12:00:06\nIt lasted 5 seconds"),
         ("20 incidents held back", "20 over the rate\nyard: visitor, 20 times"),
     ]
     assert base64.b64decode(inbox.bodies[0]["attachments"][0]["base64"]) == b"pixels"

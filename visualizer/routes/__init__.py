@@ -11,6 +11,7 @@ from visualizer.routes import (
     find,
     funnel,
     incidents,
+    modes,
     overview,
     questions,
     search,
@@ -20,4 +21,4 @@ from visualizer.routes import (
 
 _WATCH = cameras, counts, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
 _MEMORY = beliefs, claims, entities, search
-ROUTERS = [module.router for module in (*_WATCH, *_MEMORY)]
+ROUTERS = [module.router for module in (*_WATCH, *_MEMORY, modes)]

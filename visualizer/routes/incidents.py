@@ -8,6 +8,7 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from evidence import EvidenceError, PinError
+from percept.core.headlines import headline_of
 from percept.core.incidents import Incident, surprise_field
 from percept.explain.why import explain_stored_incident
 from percept.memory.false_alarms import effect_of
@@ -63,7 +64,12 @@ def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Respo
         log_lookup(viewed.state, Caller.VISUALIZER, incident.id)
     with viewed.state.read_evidence() as store:
         pinned = None if viewed.trace else store.is_pinned(incident.episode)
-    more = {"mark": mark, "pinned": pinned, "pieces": list(describe_artifacts(viewed.evidence, incident))}
+    more: dict[str, object] = {
+        "mark": mark,
+        "pinned": pinned,
+        "pieces": list(describe_artifacts(viewed.evidence, incident)),
+    }
+    more["headline"] = headline_of(incident)
     return json_response(incident.to_json() | surprise_field(incident.surprise) | more)
 
 

@@ -8,8 +8,11 @@ from importlib.util import find_spec
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
+from percept.common.errors import PerceptError
 from percept.common.times import local_date, local_datetime, timezone_name
+from percept.core.modes import SiteModes
 from percept.store.database import StoreError
+from percept.store.modes import ModeFile, describe
 from percept.store.status import read_status
 from percept.store.timezone import latest_timezone
 from visualizer.report import report
@@ -28,6 +31,11 @@ def get_overview(viewed: Viewed) -> Response:
             statuses, goals, labels = history.cameras(), history.goals(), history.labels()
     except StoreError as error:
         unreadable = [str(error)]
+    mode = None
+    try:
+        mode = None if viewed.trace else describe(ModeFile(viewed.state).read() or SiteModes(), time.time())
+    except PerceptError as error:
+        unreadable.append(str(error))
     drawn = [*(each.zones for each in statuses), *(plan.zones for plan in viewed.plans.values())]
     zones = sorted({zone for each in drawn for zone in each})
     names = {"cameras": [each.camera for each in statuses], "zones": zones, "goals": goals, "labels": labels}
@@ -37,7 +45,7 @@ def get_overview(viewed: Viewed) -> Response:
     tz = latest_timezone(statuses)
     # The present offset serves where the zone has no name, or one that the browser does not know.
     clock = {"timezone": timezone_name(tz), "utc_offset": f"{local_datetime(time.time(), tz):%z}"}
-    rest = {"meaning": _HAS_MEANING, "warnings": viewed.warnings}
+    rest = {"mode": mode, "meaning": _HAS_MEANING, "warnings": viewed.warnings}
     return json_response({**status, **trouble, **names, **clock, **rest})
 
 

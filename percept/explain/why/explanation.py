@@ -10,6 +10,7 @@ from percept.common.geometry import Box
 from percept.core.episodes import Episode
 from percept.core.gate import Refusal, Verdict
 from percept.core.inputs import BlindCause, DropReason, SkipReason
+from percept.delivery.outcomes import DeliveryOutcome
 
 
 class Stage(StrEnum):
@@ -94,3 +95,5 @@ class Explanation(Struct, frozen=True):
     verdict: Verdict | None = None
     incident: str | None = None
     """The episode's incident, which may lie before or after the time asked about."""
+    deliveries: tuple[DeliveryOutcome, ...] = ()
+    """What became of the incident on each channel, the worst first. A trace does not hold that."""

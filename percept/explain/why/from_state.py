@@ -12,6 +12,7 @@ from percept.common.times import format_time, from_rfc3339
 from percept.core.gate import Refusal
 from percept.core.incidents import Incident
 from percept.core.inputs import BlindCause, SkipReason
+from percept.delivery.outcomes import delivery_outcomes, in_brief
 from percept.explain.why.conclusion import MOSTLY
 from percept.explain.why.explanation import Cause, Explanation, WhyReason, stage_of
 from percept.explain.why.from_trace import FOLLOW_UP, explain_incident, explain_range
@@ -31,7 +32,8 @@ _EPISODES_SEARCHED = 500
 def explain_stored_incident(state: State, incident: Incident) -> Explanation:
     """Explains why a stored incident fired."""
     chunks = RollingTrace(state.trace).chunks(incident.camera, incident.epoch, incident.epoch + FOLLOW_UP)
-    return explain_incident(chunks, incident, state_timezone(state))
+    tz = state_timezone(state)
+    return _with_deliveries(explain_incident(chunks, incident, tz), state, incident, tz)
 
 
 def explain_stored_range(
@@ -47,7 +49,16 @@ def explain_stored_range(
     if state.database.exists():
         with History(state) as history:
             explanation = _StoredRange(history, camera, goal, since, until, tz).complete(explanation)
+            incident = history.incident(explanation.incident) if explanation.incident else None
+        if incident:
+            explanation = _with_deliveries(explanation, state, incident, tz)
     return replace(explanation, details=(*explanation.details, *trace.warnings))
+
+
+def _with_deliveries(explanation: Explanation, state: State, incident: Incident, tz: tzinfo) -> Explanation:
+    outcomes = delivery_outcomes(state, incident, tz)
+    answer = " ".join(filter(None, (explanation.answer, in_brief(outcomes))))
+    return replace(explanation, answer=answer, deliveries=outcomes)
 
 
 @dataclass(frozen=True)

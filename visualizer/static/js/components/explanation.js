@@ -3,9 +3,16 @@
 import { h } from "../dom.js";
 import { link } from "../router.js";
 
-export function explanationView({ answer, details, advice, setting, incident }, { linked = false } = {}) {
+const TONES = { sent: ".good", dead: ".bad", discarded: ".bad", retrying: ".bad", held: ".fired", waiting: ".fired" };
+
+const deliveryList = (deliveries) =>
+  h("ul.deliveries", { "aria-label": "Where it went" }, deliveries.map(({ status, text, advice }) =>
+    h("li", h(`span.badge${TONES[status] ?? ""}`, status), h("span", text, " ", advice && h("span.soft", advice)))));
+
+export function explanationView({ answer, details, advice, setting, incident, deliveries = [] }, { linked = false } = {}) {
   return [
     h("h2", answer),
+    deliveries.length > 0 && deliveryList(deliveries),
     h("ol.explanation", details.map((sentence) => h("li", sentence))),
     (advice || setting) && h("p.soft.small", setting && [h("code", setting), " "], advice),
     linked && incident && h("a.small", { href: link(["incidents", incident]) }, "Open the incident"),

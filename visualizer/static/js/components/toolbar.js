@@ -4,6 +4,7 @@ import { withQuery } from "../api.js";
 import { h, put } from "../dom.js";
 import { current } from "../router.js";
 import { icon } from "./icons.js";
+import { modeSwitch, showMode } from "./mode-switch.js";
 
 const root = document.documentElement;
 const status = h("span");
@@ -35,10 +36,11 @@ function offerReport() {
 const MOST_PROBLEMS = 5;
 let shownProblems = "";
 
-export function showStatus({ trace, watching, lost, locked, problems = [], losses = [] }) {
+export function showStatus({ trace, watching, lost, locked, mode, problems = [], losses = [] }) {
   if (lost) put(status, h("span.badge.bad", "Not connected"));
   else if (problems.length) put(status, h("span.badge.bad", problems.length > 1 ? `${problems.length} problems` : "1 problem"));
   else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+  showMode(mode);
   showProblems([...problems, ...losses]);
 }
 
@@ -63,5 +65,6 @@ try {
 }
 put(document.getElementById("tools"),
   status,
+  modeSwitch,
   h("button.quiet", { onclick: offerReport }, icon("report"), "Report"),
   h("button.quiet", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, icon("theme")));

@@ -15,7 +15,7 @@ const picture = (incident) =>
   h("article.card.incident",
     h(".thumb", evidenceView(incident.shown, incident)),
     h(".about",
-      h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.goal)),
+      h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.headline)),
       h("time.soft.small", { datetime: incident.at }, dateTime(epochOf(incident.at)))));
 
 const chips = (links) => h(".row", links.map(([href, text]) => h("a.button.chip", { href }, text)));

@@ -37,7 +37,7 @@ export async function incidentPage({ parts: [id], overview, signal }) {
   const why = h(".stack.tight", h("p.soft", "Replaying the trace…"));
   load(why, async () => explanationView(await get(`${path}/why`, {}, signal)));
   return [
-    heading(goal, joined(camera, dateTime(epochOf(incident.at))),
+    heading(incident.headline, joined(camera, goal, dateTime(epochOf(incident.at))),
       incident.unusual && h("span.badge.fired", incident.unusual),
       incident.pinned != null && incident.pieces.some((piece) => !piece.failure) && pinButton(incident),
       !overview.trace && incident.pieces.some(({ kind, failure }) => kind === "picture" && !failure) && likeLink(incident),

@@ -15,11 +15,9 @@ function card(incident) {
   return h("article.card.incident",
     h(".thumb", evidenceView(incident.shown, incident)),
     h(".about",
-      h(".row.spread",
-        h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.goal)),
-        h("time.soft.small", { datetime: incident.at }, clock(epochOf(incident.at)))),
-      h("p.small", [incident.subject, incident.verdict.reason].filter(Boolean).join(" ")),
-      h("p.soft.small", joined(incident.camera, incident.label), " ", incident.unusual && h("span.badge.fired", incident.unusual), " ",
+      h("h2", h("a", { href: link(["incidents", incident.id]) }, incident.headline)),
+      h("p.soft.small", joined(incident.camera, incident.goal), " · ", h("time", { datetime: incident.at }, clock(epochOf(incident.at))), " ",
+        incident.unusual && h("span.badge.fired", incident.unusual), " ",
         incident.visit_confidence != null &&
           h("a.badge", { href: link(["incidents", incident.visit]) }, `same visit, ${percentSure(incident.visit_confidence)}`))),
     markButtons(incident));

@@ -18,7 +18,7 @@ function stopCard(stop, index, cards) {
       h("p.small", joined(stop.subject, until > since && `in view for ${duration(until - since)}`)),
       stop.confidence != null && h("p", h("span.badge", `the same ${stop.label ?? "one"}, ${percentSure(stop.confidence)}`)),
       h(".row.small", incidents.length
-        ? incidents.map((each) => h("a", { href: link(["incidents", each.id]) }, each.goal))
+        ? incidents.map((each) => h("a", { href: link(["incidents", each.id]) }, each.headline))
         : h("span.soft", "Nothing fired here."))));
 }
 
