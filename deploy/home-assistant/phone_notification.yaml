@@ -84,5 +84,5 @@ actions:
       {% set link = {'url': event.url, 'clickAction': event.url} if event.get('url') else {} %}
       {% set when = {'when': as_timestamp(event.at) | int, 'ttl': 0, 'priority': 'high'} %}
       {{ {'title': '' ~ (device_attr(camera, 'name_by_user') or device_attr(camera, 'name')),
-          'message': '' ~ event.headline,
+          'message': '' ~ event.get('headline', event.event_type),
           'data': dict(when, tag=incident, group='percept', **dict(picture, **link))} }}

@@ -93,7 +93,7 @@ class HomeAssistant(Channel):
         if is_unsure:
             self._offered.add(message.id)
             raise DeliveryError("Home Assistant was offline when last heard from")
-        self._offered.discard(message.id)
+        self._offered.clear()
         with self._file.editing() as record:
             record.sent = [each for each in record.sent if each[1].id != message.id]
             record.sent.append((now := self._context.now(), message))
