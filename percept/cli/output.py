@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import os
 import re
@@ -13,8 +12,9 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from percept.common.spreadsheets import write_csv
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 
 
 def _printable(text: str, encoding: str | None) -> str:
@@ -74,12 +74,8 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    for row in chain([header], rows):
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row
-        )
+    """Prints CSV that is safe in a spreadsheet."""
+    write_csv(sys.stdout, chain([header], rows))
 
 
 def state_flag(state: Path | None) -> str:

@@ -27,7 +27,7 @@ from percept.config.fields import (
     text,
 )
 from percept.config.goal import HEALTH_GOALS, GoalConfig
-from percept.config.hours import SiteClock, Timezone
+from percept.config.hours import ScheduleBuilder, Timezone
 from percept.config.inference import InferenceConfig
 from percept.config.judge import JudgeConfig, Unreachable
 from percept.config.labels import CustomLabels, label_hint
@@ -122,10 +122,10 @@ class Config(Section):
         if len(piped) > 1:
             raise ConfigError(f"camera '{piped[0]}' reads stdin already", at=("cameras", piped[1], "source"))
         self._goal_plans = {name: [] for name in self.cameras}
-        self._mode_rules = build_mode_rules(self.modes, self.exit_delay, self.mode_schedule, self._clock)
+        self._mode_rules = build_mode_rules(self.modes, self.exit_delay, self.mode_schedule, self._schedules)
         for name, goal in self.goals.items():
             try:
-                schedule = self._clock.schedule(goal.schedule, ("schedule",))
+                schedule = self._schedules.schedule(goal.schedule, ("schedule",))
                 modes = resolve_modes(goal.modes, self.modes, ("modes",))
                 for camera, plan in goal.plans(name, self.cameras, schedule, modes).items():
                     self._goal_plans[camera].append(plan)
@@ -141,17 +141,17 @@ class Config(Section):
         own = {name: goal.quiet_hours for name, goal in self.goals.items()}
         for name, periods in ((None, self.attention.quiet_hours), *own.items()):
             at = ("goals", name, "quiet_hours") if name else ("attention", "quiet_hours")
-            self._quiet_hours[name] = self._clock.schedule(periods, at)
+            self._quiet_hours[name] = self._schedules.schedule(periods, at)
         self._summary_times = {
-            name: self._clock.recurrence(channel.summary, ("notify", line, "summary"))
+            name: self._schedules.recurrence(channel.summary, ("notify", line, "summary"))
             for line, (name, channel) in enumerate(channels.items())
             if channel.summary
         }
         return self
 
     @property
-    def _clock(self) -> SiteClock:
-        return SiteClock(self.timezone, self.location)
+    def _schedules(self) -> ScheduleBuilder:
+        return ScheduleBuilder(self.timezone, self.location)
 
     @property
     def mode_rules(self) -> ModeRules:

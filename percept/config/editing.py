@@ -143,9 +143,9 @@ def _reduced_config(tree: Node, *, keep_goals: bool) -> Node:
         for name, node in entries_of(child(tree, "goals")).items()
         if keep_goals or not _needs_unset(node)
     }
-    root = {"cameras": Node(cameras), "goals": Node(goals)}
-    timezone = child(tree, "timezone")
-    return Node(root | {"timezone": timezone} if timezone and not _needs_unset(timezone) else root)
+    site = {key: child(tree, key) for key in ("timezone", "location", "modes")}
+    root = {key: node for key, node in site.items() if node and not _needs_unset(node)}
+    return Node(root | {"cameras": Node(cameras), "goals": Node(goals)})
 
 
 def _usable_entries(node: Node) -> dict[str, Node]:

@@ -194,8 +194,8 @@ def _moments(value: object) -> tuple[WeeklyTime, ...]:
 Moments = Annotated[tuple[WeeklyTime, ...], BeforeValidator(_moments)]
 
 
-class SiteClock(NamedTuple):
-    """The config's `timezone` and `location`, by which its schedules go."""
+class ScheduleBuilder(NamedTuple):
+    """Builds schedules that go by the config's `timezone` and `location`."""
 
     timezone: str | None
     location: Location | None

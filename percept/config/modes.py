@@ -12,7 +12,7 @@ from percept.common.errors import suggest
 from percept.config import limits
 from percept.config.errors import ConfigError, KeyPath
 from percept.config.fields import Duration, Section, Text, Words, find_name, fold_case, words
-from percept.config.hours import Moments, SiteClock
+from percept.config.hours import Moments, ScheduleBuilder
 from percept.core.modes import AWAY, ModeRules, ModeSwitch
 
 MAX_MODES = 20
@@ -75,7 +75,7 @@ def build_mode_rules(
     names: tuple[str, ...],
     delays: Mapping[str, float],
     schedule: Sequence[ModeSwitchConfig],
-    clock: SiteClock,
+    builder: ScheduleBuilder,
 ) -> ModeRules:
     at: KeyPath = ("exit_delay",)
     if AWAY in delays and not find_name(AWAY, names):
@@ -88,5 +88,5 @@ def build_mode_rules(
         at = "mode_schedule", line
         (to,) = resolve_modes([switch.to], names, (*at, "to"))
         only_from = resolve_modes(switch.only_from, names, (*at, "from"))
-        switches.append(ModeSwitch(to, clock.recurrence(switch.at, (*at, "at")), only_from))
+        switches.append(ModeSwitch(to, builder.recurrence(switch.at, (*at, "at")), only_from))
     return ModeRules(names, named, tuple(switches))

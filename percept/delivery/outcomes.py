@@ -83,13 +83,15 @@ def delivery_outcomes(state: State, incident: Incident, tz: tzinfo) -> tuple[Del
 
 
 def in_brief(outcomes: tuple[DeliveryOutcome, ...]) -> str | None:
-    """Returns one sentence for all the channels, or None if nothing is on record."""
+    """Returns one sentence for all the channels, or None if there were none or nothing is on record."""
     worst = outcomes[0]
-    if worst.status in (DeliveryStatus.UNKNOWN, DeliveryStatus.WITHHELD) and len(outcomes) > 1:
+    if worst.status is DeliveryStatus.UNKNOWN or worst.reason == Withheld.NO_CHANNEL:
+        return None
+    if worst.status is DeliveryStatus.WITHHELD and len(outcomes) > 1:
         return "It was sent on no channel."
     sent = [each.channel or "" for each in outcomes[1:] if each.status is DeliveryStatus.SENT]
     others = f" It {'also ' * (worst.status is DeliveryStatus.SENT)}went to {', '.join(sent)}." * bool(sent)
-    return None if worst.status is DeliveryStatus.UNKNOWN else worst.text + others
+    return worst.text + others
 
 
 def _routes(db: Connection, incident: str) -> list[_Route]:

@@ -21,7 +21,7 @@ _INK: _Colour = (24, 20, 16)
 _WEIGHT = 500
 _LONGEST_CAPTION = 160
 # OpenCV's font engine keeps state, and every camera has its own thread.
-_TEXT_LOCK = threading.Lock()
+TEXT_LOCK = threading.Lock()
 
 
 def draw(canvas: Image, annotation: Annotation) -> None:
@@ -36,7 +36,7 @@ def draw(canvas: Image, annotation: Annotation) -> None:
     if annotation.box:
         x1, y1, x2, y2 = clamp(annotation.box)
         _stroke(canvas, ((x1, y1), (x2, y1), (x2, y2), (x1, y2)), _SUBJECT, closed=True)
-    with _TEXT_LOCK:
+    with TEXT_LOCK:
         if text := legible(annotation.caption[:_LONGEST_CAPTION]):
             _caption(canvas, text, annotation)
 

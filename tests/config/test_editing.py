@@ -142,6 +142,13 @@ def test_a_goal_with_an_unset_variable_still_needs_its_zone(file):
     assert with_shapes(file, "yard", {"porch": PORCH}, {}).plan("yard").goals == ()
 
 
+def test_the_sites_modes_and_location_are_known_without_the_cameras_variables(file):
+    goal = "{when: appears, modes: closed, schedule: sunset-sunrise}"
+    site = "timezone: UTC\nlocation: [50, 0]\nmodes: [closed, open]"
+    file.write_text(f"cameras: {{yard: '${{SECRET}}'}}\ngoals: {{a: {goal}}}\n{site}")
+    assert with_shapes(file, "yard", {"porch": PORCH}, {}).plan("yard").goals[0].modes == ("closed",)
+
+
 def test_mode_and_link_stay(file, tmp_path):
     real = tmp_path / "real.yaml"
     real.write_bytes(BEFORE.encode())

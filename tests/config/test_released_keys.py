@@ -11,11 +11,12 @@ from percept.config.fields import Section
 PERIOD = "days hours timezone"
 KEYS = {
     "": "cameras goals evidence inference judge attention notify history memory timezone public_url"
-    " custom_labels",
+    " custom_labels modes exit_delay mode_schedule location",
+    "mode_schedule": "to at from",
     "cameras": "source main_stream transport hardware fps detector labels budget decode zones lines ignore"
     " nodes objects join verify_tls ca_file second_opinion appearance",
     "goals": "when camera zone line direction label for question confirm at_least gap cooldown min_score"
-    " min_size schedule unless with without tally priority per_minute quiet_hours",
+    " min_size schedule unless with without tally priority per_minute quiet_hours modes message",
     "goals.schedule": PERIOD,
     "goals.quiet_hours": PERIOD,
     "evidence": "max_size keep_for episode_budget clips policy pinned_share",
@@ -25,7 +26,7 @@ KEYS = {
     "attention": "per_minute quiet_hours digest_after health_priority",
     "attention.quiet_hours": PERIOD,
     "notify": "name cameras goals ends pictures timeout retry_for secret headers ca_file username password"
-    " topic discovery discovery_prefix commands options once_a_visit",
+    " topic discovery discovery_prefix commands options once_a_visit summary buttons",
     "history": "max_size trace trace_size",
     "memory": "max_facts calls",
 }

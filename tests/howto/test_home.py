@@ -106,14 +106,14 @@ def draw(tab):
 
 def claim_the_car(tab):
     tab.get_by_role("link", name="Incidents").click()
-    tab.locator(".incident").get_by_role("link", name="strange_car").first.click()
+    tab.locator(".incident").get_by_role("link", name="A car is on the drive").first.click()
     tab.get_by_label("also when it comes back").check()
     tab.get_by_role("button", name="This car is ours").click()
     expect(tab.locator(".assertion")).to_contain_text("Silences strange_car")
 
 
 def alarms(phone):
-    return phone.bodies[1:]
+    return [body for body in phone.bodies[1:] if body["message"].startswith("camera, ")]
 
 
 def wait_for_frames(state):
@@ -169,16 +169,18 @@ def test_the_householder_hears_of_strangers_and_not_of_the_family_car(tmp_path, 
                     claim_the_car(tab)
 
         # The next day is duller, and the watch has been restarted.
+        page.run("mode home")
         camera.change_light(0.8)
         with page.running("watch"):
             wait_for_frames(state)
             camera.play(filmed(OURS, light=0.8, seconds=8))
-            camera.play(filmed(STRANGERS, light=0.8))
+            camera.play(filmed(STRANGERS, VISITOR, light=0.8))
             until(lambda: len(alarms(phone)) == 3, 45)
         assert "silenced_lookalike" in page.run("doctor").stdout
+        assert "strange" in page.run("summary").stdout
 
     titles = sorted(alarm["title"] for alarm in alarms(phone))
-    assert titles == ["camera: strange car (car)"] * 2 + ["camera: visitor (person)"]
+    assert titles == ["A car is on the drive"] * 2 + ["Someone is on the porch"]
     for alarm in alarms(phone):
         (picture,) = alarm["attachments"]
         pixels = cv2.imdecode(np.frombuffer(base64.b64decode(picture["base64"]), np.uint8), cv2.IMREAD_COLOR)

@@ -41,11 +41,14 @@ def test_the_shopkeeper_gets_counts_and_hears_only_of_the_queue(tmp_path):
         # A recording stands in for the camera, so it is told the time: a minute before ten on a Sunday.
         page.swaps["watch shop.yaml"] = "watch shop.yaml --start 2026-10-25T09:59+01:00"
         page.run("watch")
+        assert page.run("mode staff").stdout.startswith("The mode is staff")
+        assert "closed from" in page.run("mode closed").stdout
+        assert "after" in page.run("summary").stdout
         page.run("--csv")
         assert page.run("--by day").stdout.splitlines()[1].split()[:5] == ["2026-10-25", "1", "2", "2", "0"]
 
     titles = [json.loads(request.body)["title"] for request in phone.requests]
-    assert titles == ["shop: queue", "shop: after hours (person)"]
+    assert titles == ["3 people have been at the till for 30 seconds", "Someone is in the shop after hours"]
     assert list(csv.reader((tmp_path / "door.csv").read_text().splitlines())) == [
         ["hour", "offset", "in", "out", "watched"],
         ["2026-10-25 09:00", "UTC+01:00", "1", "1", "0.017"],

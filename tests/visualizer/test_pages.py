@@ -47,7 +47,7 @@ def test_an_incident_is_marked_opened_and_played(demo, serve, visit):
     button(page, "False alarm").click()
     expect(button(page, "False alarm")).to_have_attribute("aria-pressed", "true")
     assert [(each.goal, each.mark) for each in Marks(State(demo)).all()] == [("car_arrived", "false_alarm")]
-    page.get_by_role("link", name="car_arrived").click()
+    page.get_by_role("link", name="Something is on the drive").click()
     expect(page.get_by_role("heading", name="Fired: object-2")).to_be_visible()
     button(page, "Clip").click()
     expect(page.locator("video")).to_have_js_property("readyState", 4)
@@ -189,7 +189,7 @@ def test_a_running_watch_shows_live(serve, visit, tmp_path):
         expect(cameras.locator(".viewport img")).to_have_js_property("naturalWidth", 160)
         came.set()
         expect(cameras.locator(".box")).to_have_text("fox-1")
-        expect(incidents.locator(".incident")).to_contain_text("fox-1")
+        expect(incidents.locator(".incident")).to_contain_text("A fox has come into view")
     finally:
         done.set()
         thread.join()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from percept.vision.overlay import _TEXT_LOCK, legible
+from percept.vision.overlay import TEXT_LOCK, legible
 
 _Colour = tuple[int, int, int]
 _Box = tuple[float, float, float, float]
@@ -17,7 +17,7 @@ class ChartCanvas:
 
     def __init__(self, width: int, height: int) -> None:
         self._pixels = np.full((height, width, 3), 255, np.uint8)
-        with _TEXT_LOCK:
+        with TEXT_LOCK:
             self._font = cv2.FontFace("sans")
 
     def fill(self, box: _Box, colour: _Colour) -> None:
@@ -54,7 +54,7 @@ class ChartCanvas:
         def width() -> int:
             return int(cv2.getTextSize((0, 0), text, (0, 0), self._font, size, weight)[2])
 
-        with _TEXT_LOCK:
+        with TEXT_LOCK:
             if not (text := legible(text[:_LONGEST_TEXT])):
                 return 0
             while width() > (room or canvas_width) and len(text) > 1:
