@@ -29,7 +29,7 @@ class CameraHealth:
     @property
     def sees(self) -> bool:
         """Whether pictures come that show the scene. A camera that was moved still sees."""
-        return set(self.faults) <= {CameraFault.MOVED}
+        return self.down_since is None and set(self.faults) <= {CameraFault.MOVED}
 
     def blind(self, blind: Blind, since: float, origin: float) -> list[Fired]:
         if blind.cause is not BlindCause.LINK_LOST:

@@ -12,6 +12,7 @@ import msgspec
 
 from percept.common.times import format_time, rfc3339
 from percept.common.units import counted
+from percept.config.notify import HOME_ASSISTANT
 from percept.core.incidents import Incident
 from percept.delivery.attention import HoldReason
 from percept.delivery.channels.wording import HELD
@@ -97,7 +98,9 @@ def in_brief(outcomes: tuple[DeliveryOutcome, ...]) -> str | None:
 def _routes(db: Connection, incident: str) -> list[_Route]:
     """What waits in the outbox or for a digest has a route too, even if its row is gone or was never made."""
     query = f"SELECT {', '.join(_Route._fields)} FROM routes WHERE incident = ? ORDER BY rowid"
-    routes = {row[0]: _Route(*row) for row in db.execute(query, (incident,))}
+    stored = (_Route(*row) for row in db.execute(query, (incident,)))
+    # Home Assistant's queue publishes whether or not there is one, so only its waiting says anything.
+    routes = {each.channel: each for each in stored if not each.channel.endswith(HOME_ASSISTANT)}
     for (channel,) in db.execute("SELECT channel FROM outbox WHERE id = ?", (incident,)):
         routes[channel] = _Route(channel, incident, None, None, None)
     held = db.execute("SELECT reason FROM held WHERE id = ?", (incident,)).fetchone()

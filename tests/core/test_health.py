@@ -10,6 +10,13 @@ def outage(start, end):
     return [Blind(t, BlindCause.LINK_LOST, "connection refused") for t in range(start + 1, end + 1)]
 
 
+def test_a_camera_does_not_see_from_the_moment_that_its_link_is_down():
+    core = core_for(When.APPEARS)
+    assert not fired(run(core, outage(0, 2))) and not core.occupancy().sees
+    run(core, observations([], 3, start=2))
+    assert core.occupancy().sees
+
+
 def recoveries(records):
     ended = [record.episode for record in records if isinstance(record, EpisodeEnded)]
     return [

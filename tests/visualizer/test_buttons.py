@@ -71,7 +71,7 @@ def test_the_mode_is_set_on_any_page_and_a_delay_can_be_cancelled(tmp_path, serv
     ):
         with page.expect_response("**/api/mode"):
             page.get_by_label("The site's mode").select_option(name)
-        expect(page.locator(".mode [role=status]")).to_be_visible(visible=is_delayed)
+        expect(page.locator("#coming-mode")).to_be_visible(visible=is_delayed)
         span = ModeFile(State(yard.state)).read().at(time.time())
         assert (span.mode, span.next) == (in_force, "away" if is_delayed else None)
         assert page.evaluate("document.documentElement.scrollWidth") <= width

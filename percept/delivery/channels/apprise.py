@@ -51,7 +51,7 @@ class Apprise(Channel):
         self._context: ChannelContext | None = None
         # Apprise's own time limit would leave a late call running, on a thread that holds up the exit.
         self._asset = apprise.AppriseAsset(
-            app_id="Percept", app_desc="Percept", async_mode=False, service_timeout=0
+            app_id="Percept", app_desc="Percept", image_url_mask="", async_mode=False, service_timeout=0
         )
         self._has_timeout = "timeout" in settings.model_fields_set
         self._timeout = settings.timeout if self._has_timeout else DEFAULT_TIMEOUT

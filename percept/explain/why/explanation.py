@@ -95,5 +95,7 @@ class Explanation(Struct, frozen=True):
     verdict: Verdict | None = None
     incident: str | None = None
     """The episode's incident, which may lie before or after the time asked about."""
+    delivery: str | None = None
+    """The end of `answer` that says what became of the incident's messages."""
     deliveries: tuple[DeliveryOutcome, ...] = ()
     """What became of the incident on each channel, the worst first. A trace does not hold that."""

@@ -57,8 +57,8 @@ def explain_stored_range(
 
 def _with_deliveries(explanation: Explanation, state: State, incident: Incident, tz: tzinfo) -> Explanation:
     outcomes = delivery_outcomes(state, incident, tz)
-    answer = " ".join(filter(None, (explanation.answer, in_brief(outcomes))))
-    return replace(explanation, answer=answer, deliveries=outcomes)
+    answer = " ".join(filter(None, (explanation.answer, brief := in_brief(outcomes))))
+    return replace(explanation, answer=answer, delivery=brief, deliveries=outcomes)
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,12 @@ import { clock, epochOf } from "../format.js";
 import { toast } from "./widgets.js";
 
 const SOON = 3600;
-const select = h("select", { "aria-label": "The site's mode", onchange: choose });
-const coming = h("span.soft.small", { role: "status" });
+export const modeSwitch = h("select.mode", { "aria-label": "The site's mode", hidden: true, onchange: choose });
 let known, shown, choosing = false;
-
-export const modeSwitch = h("span.row.mode", { hidden: true }, select, coming);
 
 async function choose() {
   choosing = true;
-  const answer = await send("PUT", "api/mode", { mode: select.value }).catch((error) => void toast(error.message));
+  const answer = await send("PUT", "api/mode", { mode: modeSwitch.value }).catch((error) => void toast(error.message));
   choosing = false;
   shown = null;
   showMode(answer ?? known);
@@ -26,10 +23,10 @@ export function showMode(mode) {
   if (!mode || choosing) return;
   const { next, modes, delayed } = (known = mode);
   const soon = next && (delayed || epochOf(next.at) - Date.now() / 1000 < SOON);
-  const note = soon ? `${delayed ? "" : `${next.mode} `}from ${clock(epochOf(next.at))}` : "";
+  const note = soon ? `The mode is ${mode.mode} until ${clock(epochOf(next.at))}, and then ${next.mode}.` : "";
   const chosen = delayed ? next.mode : mode.mode;
   // Drawing it again would close the list under a finger.
   if (shown === (shown = JSON.stringify([modes, chosen, note]))) return;
-  put(select, modes.map((name) => h("option", { value: name }, name))).value = chosen;
-  put(coming, note);
+  put(modeSwitch, modes.map((name) => h("option", { value: name }, name))).value = chosen;
+  put(document.getElementById("coming-mode"), note).hidden = !note;
 }

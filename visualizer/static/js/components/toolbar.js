@@ -66,5 +66,5 @@ try {
 put(document.getElementById("tools"),
   status,
   modeSwitch,
-  h("button.quiet", { onclick: offerReport }, icon("report"), "Report"),
+  h("button.quiet", { onclick: offerReport, "aria-label": "Report", title: "Export a report" }, icon("report")),
   h("button.quiet", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, icon("theme")));
