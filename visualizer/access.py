@@ -1,14 +1,18 @@
-"""Decides who may make a request, by its Host, its Origin and the token, and adds the security headers."""
+"""Decides who may make a request, by its Host, its Origin and its token, and adds the security headers."""
 
 from __future__ import annotations
 
 import hashlib
 import hmac
 import ipaddress
+import logging
+import os
+import secrets
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -16,13 +20,19 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from percept.common.errors import InputError
+from percept.common.files import write_atomically
 from percept.delivery import links
+from percept.store.state import State
 from visualizer.web import error_response
 
+log = logging.getLogger("percept.view")
+
+SETUP_API = "/api/setup"
+_PROXY_HEADERS = {"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"}
 _PORTS = {"http": 80, "https": 443}
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self';"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; manifest-src 'self'; media-src 'self';"
         " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
         " require-trusted-types-for 'script'"
     ),
@@ -57,6 +67,30 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
+def _is_same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(_bytes(given), _bytes(secret))
+
+
+def setup_token(state: State) -> str | None:
+    """Returns `$PERCEPT_SETUP_TOKEN`, or else the state's own, which is made at its first use."""
+    if given := os.environ.get("PERCEPT_SETUP_TOKEN", "").strip():
+        return given
+    path = state.folder / "setup.token"
+    try:
+        if not path.exists():
+            state.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(path, secrets.token_urlsafe(24).encode(), private=True)
+        return path.read_text(errors="replace").strip() or None
+    except OSError as error:
+        log.warning("nothing can be set up in the browser: %s: %s", path, error.strerror)
+        return None
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    SETUP = "setup"
+
+
 @dataclass(frozen=True)
 class Access:
     """The address that the server listens on, its token, and its public URL behind a proxy."""
@@ -64,6 +98,8 @@ class Access:
     host: str = "127.0.0.1"
     token: str | None = field(default=None, repr=False)
     public_url: str | None = None
+    setup_token: str | None = field(default=None, repr=False)
+    """It also allows changing the cameras, the goals and the channels, which `token` never does."""
 
     @classmethod
     def of(cls, host: str, token: str | None, public_url: str | None) -> Access:
@@ -85,11 +121,32 @@ class Access:
         """The path under which a proxy serves the pages."""
         return unquote(urlsplit(self.public_url or "").path)
 
+    @property
+    def is_private(self) -> bool:
+        """Whether only this machine's users can reach the pages. They then need no token for anything."""
+        return self.token is None and self.public_url is None
+
+    def with_setup(self, state: State) -> Access:
+        """Adds the state's set-up token, where one is needed."""
+        return self if self.is_private else replace(self, setup_token=setup_token(state))
+
+    def setup_link(self, url: str) -> str | None:
+        """Returns the address that signs a browser in for the set-up. A fragment reaches no server's log."""
+        return self.setup_token and f"{url}#/setup?{urlencode({'token': self.setup_token})}"
+
     @cached_property
-    def session(self) -> tuple[str, str]:
-        """The sign-in cookie's name and value. Ports share cookies, so each token has a name of its own."""
-        digest = hashlib.pbkdf2_hmac("sha256", _bytes(self.token or ""), b"percept view", 50_000).hex()
-        return f"percept_{digest[:8]}", digest[8:]
+    def sessions(self) -> dict[Role, tuple[str, str]]:
+        """Each token's cookie. Ports share cookies, so each token has a name of its own."""
+        digests = {
+            role: hashlib.pbkdf2_hmac("sha256", _bytes(token), b"percept view", 50_000).hex()
+            for role, token in self._tokens.items()
+        }
+        return {role: (f"percept_{digest[:8]}", digest[8:]) for role, digest in digests.items()}
+
+    @property
+    def _tokens(self) -> dict[Role, str]:
+        tokens = {Role.SETUP: self.setup_token, Role.VIEWER: self.token}
+        return {role: token for role, token in tokens.items() if token}
 
     def knows_host(self, header: str) -> bool:
         """Says whether the Host header names this server.
@@ -112,16 +169,21 @@ class Access:
         own = (f"http://{host}", f"https://{host}", self.public_url or "")
         return sender is not None and sender in map(_origin, own)
 
-    def is_token(self, given: str) -> bool:
-        return self.token is None or hmac.compare_digest(_bytes(given.strip()), _bytes(self.token))
+    def role_of_token(self, given: str) -> Role | None:
+        tokens = self._tokens.items()
+        return next((role for role, token in tokens if _is_same(given.strip(), token)), None)
 
-    def admits(self, authorization: str, cookies: dict[str, str]) -> bool:
-        """Says whether a request has the token, as a bearer header or as the sign-in cookie."""
-        scheme, _, given = authorization.partition(" ")
-        if self.token is None or (scheme.casefold() == "bearer" and self.is_token(given)):
-            return True
-        name, value = self.session
-        return hmac.compare_digest(_bytes(cookies.get(name, "")), _bytes(value))
+    def role_of(self, request: Request) -> Role | None:
+        """Returns what a request may do, by its bearer header or its cookies."""
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        bearer = self.role_of_token(given) if scheme.casefold() == "bearer" else None
+        for role, (name, value) in self.sessions.items():
+            if role is bearer or _is_same(request.cookies.get(name, ""), value):
+                return role
+        if self.token is not None:
+            return None
+        # A proxy that signs people in was put there to let them look.
+        return Role.SETUP if self.is_private and not _PROXY_HEADERS & set(request.headers) else Role.VIEWER
 
 
 class AccessMiddleware:
@@ -163,6 +225,9 @@ class AccessMiddleware:
             )
         # The page and its scripts hold no data, and are needed to sign in.
         public = path in ("/", "/session", access.prefix) or path.startswith("/static/")
-        if not public and not access.admits(headers.get("authorization", ""), request.cookies):
+        role = request.scope["role"] = access.role_of(request)
+        if not public and role is None:
             return error_response(401, "This needs the token", {"WWW-Authenticate": "Bearer"})
+        if path.startswith(SETUP_API) and role is not Role.SETUP:
+            return error_response(403, "This needs the set-up token")
         return None

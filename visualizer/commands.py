@@ -67,4 +67,5 @@ def view(
         listen(host, port) as listener,
         open_viewed_state(state, trace, config) as viewed,
     ):
-        serve(listener, viewed, access if public_url else Access.of(host, token, viewed.public_url()))
+        access = access if public_url else Access.of(host, token, viewed.public_url())
+        serve(listener, viewed, access if trace else access.with_setup(viewed.state))

@@ -56,16 +56,28 @@ def make_app(viewed: ViewedState, access: Access, is_stopping: Callable[[], bool
 
     @app.api_route("/", methods=["GET", "HEAD"])
     def page(request: Request) -> Response:
-        admitted = access.admits(request.headers.get("authorization", ""), request.cookies)
-        return HTMLResponse((_STATIC / "index.html").read_bytes(), 200 if admitted else 401)
+        return HTMLResponse((_STATIC / "index.html").read_bytes(), 200 if request.scope["role"] else 401)
+
+    @app.get("/session")
+    def get_session(request: Request) -> Response:
+        signed_in = any(name in request.cookies for name, _ in access.sessions.values())
+        return json_response({"role": request.scope["role"], "signed_in": signed_in})
 
     @app.post("/session")
     def sign_in(request: Request, body: Body) -> Response:
-        if not access.is_token(decode_body(body, _SignInBody).token):
-            return error_response(401, "That is not the token")
-        response, secure = json_response({}), request.headers.get("origin", "").startswith("https:")
+        if (role := access.role_of_token(decode_body(body, _SignInBody).token)) is None:
+            return error_response(401, "That is not the token") if access.sessions else json_response({})
+        response = json_response({"role": role})
+        secure = request.headers.get("origin", "").startswith("https:")
         # With no path, the browser keeps the cookie to the folder in which it sees the page.
-        response.set_cookie(*access.session, _SESSION_SECONDS, path=None, secure=secure, httponly=True)
+        response.set_cookie(*access.sessions[role], _SESSION_SECONDS, path=None, secure=secure, httponly=True)
+        return response
+
+    @app.delete("/session")
+    def sign_out() -> Response:
+        response = json_response({})
+        for name, _ in access.sessions.values():
+            response.set_cookie(name, "", max_age=0, path=None, httponly=True)
         return response
 
     return AccessMiddleware(app, access)
@@ -137,6 +149,8 @@ def serve(listener: socket.socket, viewed: ViewedState, access: Access) -> None:
     with stop_on_signals(stop):
         note(f"Showing {viewed.trace or viewed.state.folder}. Ctrl-C stops.")
         say(url_of(listener))
+        if link := access.setup_link(url_of(listener)):
+            note(f"To change cameras, goals and channels: {link}")
         if access.public_url:
             note(f"Through the proxy: {access.public_url}/")
         server.run([listener])
