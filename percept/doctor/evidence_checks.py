@@ -26,7 +26,7 @@ _REFUSAL_ADVICE = {
     LossReason.OVER_BUDGET: "Raise 'evidence.episode_budget'",
     LossReason.DISK_FULL: "Free some space, or lower 'evidence.max_size'",
     LossReason.WRITE_FAILED: "Check the disk, and the permissions of the evidence folder",
-    LossReason.BUSY: "Use a smaller 'main_stream', or set 'evidence.clips: false'",
+    LossReason.BUSY: "Set the camera to H.264 at a lower bit rate, or lower 'evidence.clip_size'",
     LossReason.ENCODING_FAILED: "Set the camera to H.264, and 'transport' to tcp",
 }
 
