@@ -14,6 +14,7 @@ from visualizer.routes import (
     modes,
     overview,
     questions,
+    report,
     search,
     timeline,
     visits,
@@ -21,4 +22,4 @@ from visualizer.routes import (
 
 _WATCH = cameras, counts, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
 _MEMORY = beliefs, claims, entities, search
-ROUTERS = [module.router for module in (*_WATCH, *_MEMORY, modes)]
+ROUTERS = [module.router for module in (*_WATCH, *_MEMORY, modes, report)]

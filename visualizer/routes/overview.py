@@ -1,4 +1,4 @@
-"""Routes for what every page needs, and for the report."""
+"""The route for what every page needs."""
 
 from __future__ import annotations
 
@@ -6,17 +6,15 @@ import time
 from importlib.util import find_spec
 
 from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
 
 from percept.common.errors import PerceptError
-from percept.common.times import local_date, local_datetime, timezone_name
+from percept.common.times import local_datetime, timezone_name
 from percept.core.modes import SiteModes
 from percept.store.database import StoreError
 from percept.store.modes import ModeFile, describe
 from percept.store.status import read_status
 from percept.store.timezone import latest_timezone
-from visualizer.report import report
-from visualizer.web import QueryFilter, Viewed, json_response
+from visualizer.web import Viewed, json_response
 
 router = APIRouter()
 
@@ -47,10 +45,3 @@ def get_overview(viewed: Viewed) -> Response:
     clock = {"timezone": timezone_name(tz), "utc_offset": f"{local_datetime(time.time(), tz):%z}"}
     rest = {"mode": mode, "meaning": _HAS_MEANING, "warnings": viewed.warnings}
     return json_response({**status, **trouble, **names, **clock, **rest})
-
-
-@router.get("/report")
-def get_report(viewed: Viewed, filters: QueryFilter, media: bool = False) -> Response:
-    today = local_date(time.time(), viewed.timezone())
-    saved_as = {"Content-Disposition": f'attachment; filename="percept-report-{today}.html"'}
-    return HTMLResponse(report(viewed, filters, with_media=media), headers=saved_as)
