@@ -9,7 +9,9 @@ import { signIn } from "./pages/sign-in.js";
 import { current, link } from "./router.js";
 
 const main = document.getElementById("main");
-const links = PAGES.map(({ path, title }) => h("a", { href: link([path]) }, icon(path), title));
+// A page that is `under` another has no entry of its own, and marks that one's.
+const MENU = PAGES.filter(({ under }) => !under);
+const links = MENU.map(({ path, title }) => h("a", { href: link([path]) }, icon(path), title));
 let visit;
 let mayLeave = () => true;
 let shown = location.hash;
@@ -19,7 +21,7 @@ async function show() {
   const { signal } = (visit = new AbortController());
   const { parts: [path = "incidents", ...parts], query } = current();
   const page = PAGES.find((each) => each.path === path);
-  links.forEach((each, index) => (each.ariaCurrent = PAGES[index] === page ? "page" : null));
+  links.forEach((each, index) => (each.ariaCurrent = MENU[index].path === (page?.under ?? page?.path) ? "page" : null));
   document.title = `${page?.title ?? "Not found"} · Percept`;
   main.ariaBusy = "true";
   mayLeave = () => true;
