@@ -23,8 +23,12 @@ def test_defaults(load, yard, tmp_path):
     assert config.evidence.model_dump() == {
         "max_size": 2e9,
         "keep_for": 30 * 86400,
-        "episode_budget": 512e3,
+        "episode_budget": 4e6,
         "clips": True,
+        "clip_before": 3,
+        "clip_after": 3,
+        "clip_max_length": 60,
+        "clip_size": None,
         "policy": "uniform",
         "pinned_share": 0.25,
     }

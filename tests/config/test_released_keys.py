@@ -19,7 +19,8 @@ KEYS = {
     " min_size schedule unless with without tally priority per_minute quiet_hours modes message",
     "goals.schedule": PERIOD,
     "goals.quiet_hours": PERIOD,
-    "evidence": "max_size keep_for episode_budget clips policy pinned_share",
+    "evidence": "max_size keep_for episode_budget clips policy pinned_share clip_before clip_after"
+    " clip_max_length clip_size",
     "inference": "max_calls threads provider precision nodes replicas",
     "judge": "url model api_key api ca_file timeout per_hour tokens_per_day spend_per_day input_price"
     " output_price unreachable heartbeat",

@@ -30,7 +30,7 @@ R = TypeVar("R")
 
 MAX_CALLS = 1200
 """A quiet camera makes this many calls in about a quarter of an hour."""
-MAX_BYTES = 16_000_000
+MAX_BYTES = 64_000_000
 RECORDING_AHEAD = 0.1
 """The share of the bound by which a recording may run ahead of the writer."""
 CONGESTED = 0.1
