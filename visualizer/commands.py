@@ -13,26 +13,26 @@ from percept.cli.options import MediaOption, StateOption
 from percept.cli.output import say
 from percept.common.errors import InputError
 
+HOST, PORT = "127.0.0.1", 8470
+
+PortOption = Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")]
+HostOption = Annotated[str, typer.Option("--host", metavar="ADDRESS", help="Any but loopback needs a token.")]
+TokenOption = Annotated[
+    str | None, typer.Option("--token", metavar="TEXT", envvar="PERCEPT_TOKEN", help="Or set $PERCEPT_TOKEN.")
+]
+PublicUrlOption = Annotated[
+    str | None,
+    typer.Option("--public-url", metavar="URL", help="Its address behind a proxy. Default: the config's."),
+]
+
 
 def view(
     trace: Annotated[Path | None, typer.Argument(help="Show this trace, not the state.")] = None,
     state: StateOption = None,
-    port: Annotated[
-        int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 picks a free one.")
-    ] = 8470,
-    host: Annotated[
-        str, typer.Option("--host", metavar="ADDRESS", help="Any but loopback needs a token.")
-    ] = "127.0.0.1",
-    token: Annotated[
-        str | None,
-        typer.Option("--token", metavar="TEXT", envvar="PERCEPT_TOKEN", help="Or set $PERCEPT_TOKEN."),
-    ] = None,
-    public_url: Annotated[
-        str | None,
-        typer.Option(
-            "--public-url", metavar="URL", help="Its address behind a proxy. Default: the config's."
-        ),
-    ] = None,
+    port: PortOption = PORT,
+    host: HostOption = HOST,
+    token: TokenOption = None,
+    public_url: PublicUrlOption = None,
     config: Annotated[
         Path | None,
         typer.Option("--config", metavar="CONFIG", help="Where drawn zones go. Default: the watch's."),
@@ -46,6 +46,8 @@ def view(
     from percept.common.extras import require
     from visualizer.viewed_state import open_viewed_state
 
+    if config is not None and not config.is_file():
+        raise InputError("there is no such config file", file=config)
     if report is not None:
         from visualizer.report import write_report
 

@@ -50,7 +50,7 @@ class ViewedState:
     trace: Path | None = None
     """The trace file that the state was unpacked from, if any."""
     config: Path | None = None
-    """The config that was given on the command line."""
+    """The config of the command line. That of `percept start` may not exist yet."""
     warnings: tuple[str, ...] = ()
     plans: Mapping[str, CameraPlan] = field(default_factory=dict)
     """The last plan of each of a trace's cameras. A state has these in its previews."""
@@ -84,8 +84,6 @@ def open_viewed_state(
 ) -> Iterator[ViewedState]:
     """Opens the state, or unpacks the trace. Marks always go to the real state, so that they last."""
     state = State.at(folder)
-    if config is not None and not config.is_file():
-        raise InputError("there is no such config file", file=config)
     if trace is not None and trace.is_dir():
         raise InputError("this is a folder, not a trace", file=trace, hint="Give a state as --state DIR")
     with ExitStack() as stack:

@@ -41,6 +41,7 @@ _BUILT_IN = {
     "why": "why:why",
 }
 _START_HERE = {
+    "start": "Watch, and set up cameras and alerts in a browser.",
     "demo": "See it work on a short scene, with no camera or model.",
     "init": "Write a config for your camera.",
     "doctor": "Check the set-up, and say what to mend.",

@@ -34,7 +34,7 @@ def progress_bars() -> Iterator[Callable[[Callable[[], list[Progress]]], None]]:
             if (now := time.monotonic()) < due:
                 return
             recordings = [each for each in progress() if each.recording]
-            due = now + (0.1 + len(recordings) / 10_000 if recordings else 60)
+            due = now + (0.1 + len(recordings) / 10_000 if recordings else 2)
             ended = sum(each.ended for each in recordings)
             several = len(recordings) > len({each.camera for each in recordings})
             if recordings and sys.stderr.isatty():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
+from percept.common.errors import PerceptError
 from percept.sources.base import RecordingDate, SourceInfo
 
 if TYPE_CHECKING:
@@ -48,6 +49,22 @@ class ExecutorContext:
     """Takes an error that the watch raises when it ends."""
 
 
+@dataclass(frozen=True)
+class Switch:
+    """What the rest of a watch does when its executor takes a new config. No camera ends in between."""
+
+    before: Callable[[], None]
+    """Runs just before the cameras change, and may still refuse by raising."""
+    after: Callable[[], None]
+
+
+class WatchEndedError(PerceptError):
+    """A watch was given a new config too late."""
+
+    def __init__(self) -> None:
+        super().__init__("the watch has ended")
+
+
 class Executor(Protocol):
     """Runs the frame loop of each camera in a config."""
 
@@ -60,8 +77,11 @@ class Executor(Protocol):
     def stop(self) -> None:
         """Asks the cameras to end. Safe in any thread and in a signal handler."""
 
-    def reconfigure(self, config: Config, before_change: Callable[[], None], /) -> None:
-        """Switches to a new config. All that can fail, `before_change` last, runs before cameras change."""
+    def reconfigure(self, config: Config, switch: Switch, /) -> None:
+        """Switches to a new config. Whatever is slow or can fail comes first, and holds up no camera.
+
+        It raises `WatchEndedError` once the cameras have ended.
+        """
 
     def progress(self) -> list[Progress]: ...
 

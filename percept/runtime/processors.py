@@ -66,6 +66,10 @@ class ProcessorFactory:
         self._naming: NamingModel | None = None
         self._pool_lock = threading.Lock()
 
+    def renewed(self) -> ProcessorFactory:
+        """Returns a factory like this one that has loaded nothing, for other `inference` settings."""
+        return ProcessorFactory(self._custom, self._make_pool)
+
     def build(self, config: Config, camera: str, source: SourceInfo) -> ProcessorChoice:
         """Builds the camera's processor, or raises InputError for a goal's label that it can't detect."""
         if not source.pixels:

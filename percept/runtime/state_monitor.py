@@ -18,6 +18,7 @@ from percept.store.database import StoreError, explained, is_damage, set_aside_i
 from percept.store.site import SiteDatabase
 from percept.store.state import State
 from percept.store.status import MAX_LOSSES, DatabaseLoss, WatchStatus, read_status, status_path, write_status
+from percept.vision.networks.preparing import being_prepared
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ class StateMonitor:
         self._published: WatchStatus | None = None
         self._published_at = -math.inf
         self._changing = threading.RLock()
+        self._describe: Callable[[], WatchStatus] = WatchStatus
+        self._publishing = threading.Lock()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
         write_status(state, WatchStatus(losses=self._losses))
@@ -55,9 +58,14 @@ class StateMonitor:
         self,
         check_others: Callable[[], None],
         problems: Callable[[], list[str]],
+        config_version: Callable[[], str | None],
         on_displaced: Callable[[Exception], None],
     ) -> None:
         """Starts the checks. `on_displaced` is called if another watch takes the state over."""
+
+        self._describe = lambda: WatchStatus(
+            True, tuple(problems()), self._losses, config_version(), being_prepared()
+        )
 
         def run() -> None:
             while True:
@@ -70,13 +78,18 @@ class StateMonitor:
                     if (problem := f"the state cannot be kept: {error}") != self._problem:
                         log.error("%s", problem)
                     self._problem = problem
-                if self._holds_lock():
-                    self._publish(WatchStatus(True, tuple(problems()), self._losses))
+                self.publish()
                 if self._stop.wait(CHECK_EVERY):
                     return
 
         self._thread = threading.Thread(target=run, name="percept-state", daemon=True)
         self._thread.start()
+
+    def publish(self) -> None:
+        """Writes the status now, unless the watch has ended. Any thread may call it."""
+        with self._publishing:
+            if self._holds_lock() and not self._stop.is_set():
+                self._publish(self._describe())
 
     def note_loss(self, message: str) -> None:
         """Logs the loss of a database, and keeps it for the doctor and the pages. Any thread may call it."""
@@ -98,7 +111,8 @@ class StateMonitor:
         return WatchStatus(losses=self._losses).recent_losses()
 
     def stop(self) -> None:
-        self._stop.set()
+        with self._publishing:
+            self._stop.set()
         if self._thread is not None:
             self._thread.join()
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import msgspec
 
 from percept.config import Config
 from percept.runtime.camera import OpenCamera
-from percept.runtime.executor import ExecutorContext, Progress
+from percept.runtime.executor import ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.loop import FrameLoop
 from percept.runtime.processors import ProcessorFactory, detector_of
 from percept.runtime.recordings import open_dated_camera
@@ -20,6 +21,7 @@ from percept.runtime.recordings import open_dated_camera
 log = logging.getLogger(__name__)
 
 RESTART_AFTER = 5.0
+_LOOK_EVERY = 0.05
 
 
 class ThreadExecutor:
@@ -33,11 +35,15 @@ class ThreadExecutor:
         start: float | None,
     ) -> None:
         self.loops: dict[str, FrameLoop] = {}
-        self._failed: dict[str, str] = {}
+        self._failed: dict[str, Exception] = {}
+        self._given_up: set[str] = set()
         self._config, self._cameras, self._start = config, cameras, start
         self._processor_factory = processor_factory
+        self._earlier_factories: list[ProcessorFactory] = []
         self._threads: dict[str, threading.Thread] = {}
         self._changing = threading.Lock()
+        self._opening: list[Config] = []
+        """The configs whose cameras are being opened."""
         self._stopped = False
 
     def prepare(self, context: ExecutorContext) -> None:
@@ -50,44 +56,77 @@ class ThreadExecutor:
             loop.stop.set()
 
     def work(self) -> None:
-        self._start_threads()
         while True:
             with self._changing:
+                self._start_threads()
                 working = [thread for thread in self._threads.values() if thread.is_alive()]
-                if not working:
+                if not working and (self._stopped or not self._opening):
                     self._stopped = True
-                    return
-            working[0].join()
+                    break
+            if working:
+                working[0].join()
+            else:
+                time.sleep(_LOOK_EVERY)
+        for name, error in self._failed.items():
+            if name in self._given_up:
+                self._on_failure(error)
 
-    def reconfigure(self, config: Config, before_change: Callable[[], None]) -> None:
-        with self._changing, ExitStack() as opened:
-            if self._stopped:
-                return
-            replanned, started = [], []
-            for name in config.cameras:
-                if name in self.loops and not self._must_restart(name, config):
-                    replanned.append(self._replanned(self.loops[name], config))
-                else:
-                    started.append(self._open(config, name))
-                    opened.callback(started[-1].source.close)
-            before_change()
-            opened.pop_all()
-            for name in self.loops.keys() - {camera.plan.name for camera in replanned}:
-                self._remove(name)
-            for camera in replanned:
-                before = self.loops[camera.plan.name].camera
-                if (camera.plan, camera.judge) != (before.plan, before.judge):
-                    self.loops[camera.plan.name].replan(camera)
-            self._config = config
-            self._add(started)
-            self._start_threads()
-            if self._stopped:
-                self.stop()
+    def reconfigure(self, config: Config, switch: Switch) -> None:
+        with ExitStack() as always, ExitStack() as unused:
+            with self._changing:
+                self._refuse_if_ended()
+                self._opening.append(config)
+                always.callback(self._opening.remove, config)
+                running, factory = self._config, self._processor_factory
+                kept = [name for name in config.cameras if not self._must_open(name, config)]
+            if config.inference != running.inference:
+                factory = factory.renewed()
+                unused.callback(factory.close)
+            replanned = [_replanned(self.loops[name], config, factory) for name in kept]
+            started = []
+            for name in (name for name in config.cameras if name not in kept):
+                started.append(_open(config, name, factory))
+                unused.callback(started[-1].source.close)
+            with self._changing:
+                self._refuse_if_ended()
+                switch.before()
+                unused.pop_all()
+                self._switch_cameras(config, factory, replanned, started)
+                switch.after()
+
+    def _refuse_if_ended(self) -> None:
+        if self._stopped:
+            raise WatchEndedError
+
+    def _switch_cameras(
+        self,
+        config: Config,
+        factory: ProcessorFactory,
+        replanned: list[OpenCamera],
+        started: list[OpenCamera],
+    ) -> None:
+        self._remove(self.loops.keys() - {camera.plan.name for camera in replanned})
+        for camera in replanned:
+            before = self.loops[camera.plan.name].camera
+            if (camera.plan, camera.judge) != (before.plan, before.judge):
+                self.loops[camera.plan.name].replan(camera)
+        if factory is not self._processor_factory:
+            # A camera that can't be opened again goes on with the models that it has.
+            if replanned:
+                self._earlier_factories.append(self._processor_factory)
+            else:
+                self._processor_factory.close()
+        self._config, self._processor_factory = config, factory
+        self._add(started)
+        self._start_threads()
+        if self._stopped:
+            self.stop()
 
     def close(self) -> None:
         for camera in self._cameras:
             camera.source.close()
-        self._processor_factory.close()
+        for factory in (*self._earlier_factories, self._processor_factory):
+            factory.close()
 
     def progress(self) -> list[Progress]:
         return [self._with_error(loop.progress()) for loop in list(self.loops.values())]
@@ -97,7 +136,11 @@ class ThreadExecutor:
 
     def _with_error(self, progress: Progress) -> Progress:
         error = self._failed.get(progress.camera)
-        return msgspec.structs.replace(progress, problems=(*progress.problems, error)) if error else progress
+        return (
+            msgspec.structs.replace(progress, problems=(*progress.problems, str(error)))
+            if error
+            else progress
+        )
 
     def _add(self, cameras: Iterable[OpenCamera]) -> None:
         self.loops = self.loops | {camera.plan.name: self._new_loop(camera) for camera in cameras}
@@ -112,33 +155,41 @@ class ThreadExecutor:
             )
             self._threads[name].start()
 
-    def _must_restart(self, name: str, config: Config) -> bool:
-        if not self.loops[name].camera.reopenable:
-            return False
-        camera = self.loops[name].camera
-        if replace(camera, plan=config.plan(name)).recognises != camera.recognises:
+    def _must_open(self, name: str, config: Config) -> bool:
+        if name not in self.loops:
             return True
-        shapes = {"zones", "lines"}
-        before, after = (each.cameras[name].model_dump(exclude=shapes) for each in (self._config, config))
-        return before != after or detector_of(self._config, name) != detector_of(config, name)
+        camera, running = self.loops[name].camera, self._config
+        if not camera.reopenable:
+            return False
+        if name in self._given_up or (config.evidence, config.inference) != (
+            running.evidence,
+            running.inference,
+        ):
+            return True
+        planned = _with_plan(camera, config)
+        # A recording's ids depend on its plan, so it begins again. What is stored already is not repeated.
+        if camera.source.info.fingerprint and (planned.plan, planned.judge) != (camera.plan, camera.judge):
+            return True
+        before, after = (
+            each.cameras[name].model_dump(exclude={"zones", "lines"}) for each in (running, config)
+        )
+        return (
+            before != after
+            or planned.recognises != camera.recognises
+            or detector_of(running, name) != detector_of(config, name)
+        )
 
-    def _replanned(self, loop: FrameLoop, config: Config) -> OpenCamera:
-        """Returns the camera with its new plan. A recording keeps its own, on which its ids depend."""
-        name = loop.camera.plan.name
-        if loop.info.fingerprint:
-            return loop.camera
-        self._processor_factory.build(config, name, loop.info)  # Only to check the goals' labels.
-        judge = config.judge_for(name, pixels=loop.info.pixels)
-        return replace(loop.camera, plan=config.plan(name), judge=judge)
-
-    def _open(self, config: Config, name: str) -> OpenCamera:
-        return open_dated_camera(config, name, self._processor_factory, packets=config.evidence.clips)
-
-    def _remove(self, name: str) -> None:
-        self.loops[name].stop.set()
-        self._threads.pop(name).join()
-        self._failed.pop(name, None)
-        self.loops = {other: loop for other, loop in self.loops.items() if other != name}
+    def _remove(self, names: Collection[str]) -> None:
+        for name in names:
+            self.loops[name].stop.set()
+        for name in names:
+            if thread := self._threads.pop(name, None):
+                thread.join()
+            else:
+                self.loops[name].camera.source.close()
+            self._failed.pop(name, None)
+            self._given_up.discard(name)
+        self.loops = {name: loop for name, loop in self.loops.items() if name not in names}
 
     def _watch(self, name: str) -> None:
         """A camera's thread. If a live camera's loop fails, a new one continues from the checkpoint."""
@@ -148,17 +199,36 @@ class ThreadExecutor:
         while True:
             try:
                 if loop is None:
-                    loop = self._new_loop(self._open(self._config, name))
+                    loop = self._new_loop(_open(self._config, name, self._processor_factory))
                     loop.stop, self.loops[name] = stop, loop
                 self._failed.pop(name, None)
                 return loop.watch()
             except Exception as error:
-                self._failed[name], loop = str(error), None
+                self._failed[name], loop = error, None
                 if not restartable:
                     # With no other camera, the watch ends by raising this error, so it is not logged.
                     if len(self.loops) > 1:
                         log.error("%s has stopped, and the other cameras go on: %s", name, error)
-                    return self._on_failure(error)
+                    return self._given_up.add(name)
                 log.error("%s failed (%r), and starts again from its checkpoint", name, error)
             if stop.wait(RESTART_AFTER):
                 return None
+
+
+def _open(config: Config, name: str, factory: ProcessorFactory) -> OpenCamera:
+    return open_dated_camera(config, name, factory, packets=config.evidence.clips)
+
+
+def _with_plan(camera: OpenCamera, config: Config) -> OpenCamera:
+    name = camera.plan.name
+    return replace(
+        camera, plan=config.plan(name), judge=config.judge_for(name, pixels=camera.source.info.pixels)
+    )
+
+
+def _replanned(loop: FrameLoop, config: Config, factory: ProcessorFactory) -> OpenCamera:
+    """Returns the camera with its new plan. A recording keeps its own, on which its ids depend."""
+    if loop.info.fingerprint:
+        return loop.camera
+    factory.build(config, loop.camera.plan.name, loop.info)  # Only to check the goals' labels.
+    return _with_plan(loop.camera, config)

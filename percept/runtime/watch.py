@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, suppress
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from evidence import EvidenceError, EvidenceStore
 from percept.appearance.gallery import SiteGallery
 from percept.common.errors import InputError, PerceptError, suggest
 from percept.config import Config
-from percept.config.evidence import Policy
 from percept.core.incidents import Incident
 from percept.delivery.dispatcher import Dispatcher
 from percept.delivery.pictures import MessagePictures
 from percept.memory.entity_assertions import earlier_names
 from percept.runtime.appearances import AppearanceUpkeep
-from percept.runtime.executor import Executor, ExecutorContext, Progress
+from percept.runtime.config_file import config_version
+from percept.runtime.config_follower import Confirm, OvertakenError
+from percept.runtime.evidence_limits import WatchEvidence
+from percept.runtime.executor import Executor, ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.formats import refuse_newer_state
 from percept.runtime.index_sweeper import IndexSweeper
 from percept.runtime.judges import JudgeCache
@@ -62,8 +63,12 @@ class RunningWatch:
         state: State,
         record: Path | None = None,
         with_media: bool = False,
+        version: str | None = None,
     ) -> None:
+        """`version` is that of the config's file, taken before it was read."""
         self.state = state
+        self.config_version = version
+        self._refusal: str | None = None
         self._config, self._load, self._executor, self._with_media = config, load, executor, with_media
         self.outside_problems: Callable[[], list[str]] = list
         """Returns the problems of whatever drives the watch, such as output that can't be written."""
@@ -78,7 +83,9 @@ class RunningWatch:
             monitor.replace_damaged()
             SiteDatabase(state).copy_arming()
             self._ledger = stack.enter_context(closing(Ledger(state.database, monitor.note_loss)))
-            self._evidence = stack.enter_context(closing(_open_evidence(config, state, monitor.note_loss)))
+            self._evidence = stack.enter_context(
+                closing(WatchEvidence(state, config.evidence, monitor.note_loss))
+            )
             stack.enter_context(closing(IndexSweeper(state)))
             self._modes = WatchedModes(state, config.mode_rules)
             pictures = MessagePictures(self._evidence, _draw_chart)
@@ -98,7 +105,7 @@ class RunningWatch:
             self._summaries = stack.enter_context(closing(summaries))
             executor.prepare(ExecutorContext(self._services(), self._ledger, writer, self._failures.append))
             stack.callback(monitor.stop)
-            monitor.start(self._check_state, self.problems, self._fail)
+            monitor.start(self._check_state, self.problems, lambda: self.config_version, self._fail)
             self._resources = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -106,6 +113,10 @@ class RunningWatch:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def config(self) -> Config:
+        return self._config
 
     @property
     def tz(self) -> tzinfo:
@@ -131,21 +142,45 @@ class RunningWatch:
         self._stopped = True
         self._executor.stop()
 
-    def reload(self) -> None:
+    def reload(self, confirm: Confirm = lambda: None) -> None:
         """Reads the config again. If it is wrong, this raises and the old one keeps running."""
-        config = self._load()
-
-        def before_change() -> None:
-            self._dispatcher.reconfigure(config)
-            self._modes.adopt(config.mode_rules)
-
-        self._executor.reconfigure(config, before_change)
+        try:
+            version = config_version(self._config.path) if self._config.path else None
+            config = self._load()
+            confirm()
+            adopt = partial(self._adopt, config, version, confirm)
+            self._executor.reconfigure(
+                config, Switch(adopt, partial(self.forget_cameras, self._config.cameras))
+            )
+        except (OvertakenError, WatchEndedError):
+            raise
+        except Exception as error:
+            confirm()
+            self.refuse(f"the config was not reloaded, and the old one keeps running: {error}")
+            raise
         _log_warnings(config)
-        for section in "evidence", "inference":
-            if getattr(config, section) != getattr(self._config, section):
-                log.warning("the changes to '%s' take effect at the next start", section)
-        self._config, self._writer.max_size = config, config.history.max_size
-        self._ledger.apply_config(config.cameras, config.timezone)
+        self._monitor.publish()
+
+    def refuse(self, problem: str) -> None:
+        """Notes why the watch does not run its config file as that is, until a reload succeeds."""
+        if problem != self._refusal:
+            log.error("%s", problem)
+        self._refusal = problem
+        self._monitor.publish()
+
+    def _adopt(self, config: Config, version: str | None, confirm: Confirm) -> None:
+        confirm()
+        self._dispatcher.reconfigure(config)
+        self._modes.adopt(config.mode_rules)
+        if config.evidence != self._config.evidence:
+            self._evidence.set_limits(config.evidence)
+        self._config, self.config_version = config, version
+        self._writer.max_size, self._refusal = config.history.max_size, None
+
+    def forget_cameras(self, earlier: Collection[str]) -> None:
+        """Takes the cameras of an earlier config off the pages, unless the present one has them too."""
+        self._writer.wait_until_stored(until_read=False)  # A last batch would bring a camera's status back.
+        self._ledger.apply_config(self._config.cameras, self._config.timezone, earlier)
 
     def progress(self) -> list[Progress]:
         """Returns how far each camera, or each of its recordings, has got."""
@@ -158,7 +193,7 @@ class RunningWatch:
             found.append(problem.message)
         if cause := self._evidence.problem:
             found.append(f"evidence cannot be stored: {cause}")
-        found += filter(None, [self._modes.problem, self._summaries.problem])
+        found += filter(None, [self._refusal, self._modes.problem, self._summaries.problem])
         found += [*self._monitor.problems(), *self._memory_sync.all_problems()]
         return found + self._dispatcher.problems() + self.outside_problems()
 
@@ -253,19 +288,3 @@ def _draw_chart(summary: dict[str, Any]) -> bytes:
 def _log_warnings(config: Config) -> None:
     for warning in config.warnings():
         log.warning("%s", warning)
-
-
-def _open_evidence(config: Config, state: State, on_loss: Callable[[str], None]) -> EvidenceStore:
-    limits = config.evidence
-    try:
-        return EvidenceStore(
-            state.evidence,
-            max_size=limits.max_size,
-            keep_for=limits.keep_for,
-            episode_budget=limits.episode_budget,
-            weighed=limits.policy is Policy.SURPRISE,
-            pinned_share=limits.pinned_share,
-            on_index_lost=on_loss,
-        )
-    except EvidenceError as error:
-        raise InputError(str(error)) from None

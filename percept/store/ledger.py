@@ -97,17 +97,19 @@ class Ledger:
         with self.database.transaction() as db:
             self.write_incidents(db, incidents)
 
-    def apply_config(self, cameras: Collection[str], timezone: str | None) -> None:
+    def apply_config(
+        self, cameras: Collection[str], timezone: str | None, removed: Collection[str] = ()
+    ) -> None:
         """Brings the cameras' statuses in line with a config. Their records stay.
 
-        A live camera that has left the config loses its status, and so its faults. The others take the
-        config's time zone, since a recording that is watched again writes no status. A config without a
-        time zone clears only that of its own cameras.
+        A live camera that has left the config loses its status, and so its faults. A recording does if it is
+        among the `removed`. The others take the config's time zone, since a recording that is watched again
+        writes no status. A config without a time zone clears only that of its own cameras.
         """
         with suppress(StoreError), self.database.transaction(durable=False) as db:
             for camera, body in db.execute("SELECT camera, status FROM cameras").fetchall():
                 status = msgspec.json.decode(body, type=CameraStatus)
-                if status.live and camera not in cameras:
+                if (status.live or camera in removed) and camera not in cameras:
                     db.execute("DELETE FROM cameras WHERE camera = ?", (camera,))
                 elif status.timezone != timezone and (timezone or camera in cameras):
                     body = msgspec.json.encode(msgspec.structs.replace(status, timezone=timezone))

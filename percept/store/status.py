@@ -10,6 +10,8 @@ import msgspec
 
 from percept.common.units import format_duration
 from percept.store.state import State
+from percept.store.waiting import WaitReason, read_waiting
+from percept.vision.networks.preparing import Preparing
 
 SIZE = 32_768
 """The file always has this size and is written in place, so that a full disk can be reported too."""
@@ -33,6 +35,10 @@ class WatchStatus(msgspec.Struct, frozen=True):
     problems: tuple[str, ...] = ()
     """What is wrong at present."""
     losses: tuple[DatabaseLoss, ...] = ()
+    config_version: str | None = None
+    """The version of the config file that it runs."""
+    preparing: Preparing | None = None
+    """For readers that have another cache folder than the watch."""
 
     def recent_losses(self) -> list[str]:
         return [loss.message for loss in self.losses if time.time() - loss.at < RECENT]
@@ -53,7 +59,15 @@ def write_status(state: State, status: WatchStatus) -> None:
 
 
 def read_status(state: State, *, watched: bool) -> WatchStatus:
-    """Reads the file. It has problems only while the state is `watched`, and a watch's silence is one."""
+    """Reads the file. A watch's silence is a problem, and so is a watch that `percept start` can't open."""
+    status = _read(state, watched)
+    waiting = None if watched else read_waiting(state)
+    if waiting and waiting.reason is WaitReason.FAILED:
+        return msgspec.structs.replace(status, problems=(waiting.words,))
+    return status
+
+
+def _read(state: State, watched: bool) -> WatchStatus:
     path = status_path(state)
     try:
         silent_for = time.time() - path.stat().st_mtime
@@ -64,5 +78,6 @@ def read_status(state: State, *, watched: bool) -> WatchStatus:
         return WatchStatus(losses=status.losses)
     if silent_for > SILENT_AFTER:
         silence = f"no word from the watch for {format_duration(round(silent_for))}"
-        return WatchStatus(True, (f"{silence}: it hangs, or can't write to {state.folder}",), status.losses)
+        problem = f"{silence}: it hangs, or can't write to {state.folder}"
+        return WatchStatus(True, (problem,), status.losses, status.config_version)
     return status

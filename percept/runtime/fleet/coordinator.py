@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from percept.common.errors import InputError, PerceptError
 from percept.config import Config
 from percept.core.scene_relations import UNSEEN
-from percept.runtime.executor import ExecutorContext, Progress
+from percept.runtime.executor import ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.fleet.backend import ProcessBackend, WorkerBackend, WorkerHandle, WorkerLostError
 from percept.runtime.fleet.connection import EXCHANGE_TIMEOUT, START_TIMEOUT, WorkerConnection
-from percept.runtime.fleet.jobs import CameraJob, Collections, jobs_of, remaining
+from percept.runtime.fleet.jobs import CameraJob, Collections, find_collections, jobs_of, remaining
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerSettings
 from percept.runtime.fleet.placement import UNMEASURED_COST, JobState, Placement, WorkerSlot
 from percept.runtime.thread_executor import RESTART_AFTER
@@ -84,6 +84,9 @@ class Coordinator:
         self._states = {key: JobState.of(job) for key, job in jobs.items()}
         self._placement, self._lock, self._wake = Placement(), threading.RLock(), threading.Event()
         self._connections: dict[WorkerSlot, WorkerConnection] = {}
+        self._outdated: set[str] = set()
+        """The keys of the jobs that the config no longer has."""
+        self._after_switch: list[Callable[[], None]] = []
         self._claims: dict[tuple[str, str], str] = {}
         self._judge_threads = ThreadPoolExecutor(JUDGE_THREADS, "percept-judge")
         self._stopped_at: float | None = None
@@ -95,18 +98,21 @@ class Coordinator:
         for key, state in self._states.items():
             if (lease := self._earlier_leases.get(key)) and lease.cost not in (0, UNMEASURED_COST):
                 state.cost, state.measured = lease.cost, True
-            if state.job.live:
-                continue
-            if job := remaining(state.job, self._config, lambda key: bool(context.ledger.progress_of(key))):
-                state.job = job
-            else:
-                state.progress = replace(state.progress, watched_before=True)
-                state.finish()
+            self._skip_finished(state, self._config)
         self._backend = self._connect(self._leases.site())
         self._placement.update_nodes(self._backend.nodes())
         self._placement.check_nodes(self._config, [state.job for state in self._states.values()])
         make_pool = self._backend.pool_factory(self._config)
         self._settings = WorkerSettings(self._config, self._start, make_pool, self._tz)
+
+    def _skip_finished(self, state: JobState, config: Config) -> None:
+        if state.job.live:
+            return
+        if job := remaining(state.job, config, lambda key: bool(self._context.ledger.progress_of(key))):
+            state.job = job
+        else:
+            state.progress = replace(state.progress, watched_before=True)
+            state.finish()
 
     def work(self) -> None:
         assert self._backend is not None
@@ -120,7 +126,8 @@ class Coordinator:
                     self._placement.update_nodes(nodes)
             with self._lock:
                 self._stop_outdated_jobs()
-                if self._stopped_at is None:
+                self._finish_switches()
+                if self._stopped_at is None and not self._outdated:
                     self._start_waiting_jobs()
                 if now - balanced_at >= BALANCE_EVERY:
                     balanced_at = now
@@ -131,29 +138,53 @@ class Coordinator:
     def stop(self) -> None:
         self._stopped_at = self._stopped_at or time.monotonic()
 
-    def reconfigure(self, config: Config, before_applying: Callable[[], None]) -> None:
-        """A camera whose settings have changed stops, and starts again from its checkpoint."""
+    def reconfigure(self, config: Config, switch: Switch) -> None:
+        """A job whose settings have changed stops. A camera continues, and a recording begins again."""
         assert self._backend is not None
-        live_jobs = {key: job for key, job in jobs_of(config, {}).items() if job.live}
-        self._placement.check_nodes(config, list(live_jobs.values()))
-        if any(not (state.job.live or state.done) for state in self._states.values()):
-            raise InputError("recordings are still being watched", hint="Stop the watch, and start it again")
+        jobs = jobs_of(config, find_collections(config), self._tz)
+        self._placement.check_nodes(config, list(jobs.values()))
+        fresh = {key: JobState.of(job) for key, job in jobs.items()}
+        for state in fresh.values():
+            self._skip_finished(state, config)
         settings = WorkerSettings(config, self._start, self._backend.pool_factory(config), self._tz)
-        before_applying()
         with self._lock:
+            if self._stopped_at is not None:
+                raise WatchEndedError
+            switch.before()
             self._config, self._settings = config, settings
             for connection in self._connections.values():
                 connection.send_settings(settings)
-            for key, state in self._states.items():
-                state.done, state.job = key not in live_jobs, live_jobs.get(key, state.job)
-            self._states = {key: JobState.of(job) for key, job in live_jobs.items()} | self._states
+            self._replace_jobs(fresh)
+            self._after_switch.append(switch.after)
+            self._finish_switches()
         self._wake.set()
+
+    def _replace_jobs(self, fresh: dict[str, JobState]) -> None:
+        for key, state in list(self._states.items()):
+            if key not in fresh:
+                state.done = True
+                self._outdated.add(key)
+            elif state.job.live or key in self._outdated:
+                state.done, state.job = fresh[key].done, fresh[key].job
+                self._outdated.discard(key)
+        self._states = fresh | self._states
+
+    def _finish_switches(self) -> None:
+        """Forgets the outdated jobs once all have stopped, so that no recording is watched twice at once."""
+        if any(self._states[key].token for key in self._outdated):
+            return
+        if self._outdated:
+            self._states = {key: state for key, state in self._states.items() if key not in self._outdated}
+            self._claims = {claim: key for claim, key in self._claims.items() if key not in self._outdated}
+            self._outdated.clear()
+        while self._after_switch:
+            self._after_switch.pop(0)()
 
     def progress(self) -> list[Progress]:
         return [
             replace(state.progress, problems=(state.problem,)) if state.problem else state.progress
-            for state in self._states.values()
-            if state.job.camera in self._config.cameras
+            for key, state in self._states.items()
+            if key not in self._outdated
         ]
 
     def is_responsive(self) -> bool:
@@ -313,7 +344,10 @@ class Coordinator:
             any_running = any(state.token for state in self._states.values())
             if self._stopped_at is not None:
                 return not any_running or time.monotonic() - self._stopped_at > STOP_TIMEOUT
-            return not any_running and all(state.done for state in self._states.values())
+            if any_running or self._after_switch or not all(state.done for state in self._states.values()):
+                return False
+            self.stop()
+            return True
 
     def _close_connections(self) -> None:
         with self._lock:

@@ -70,7 +70,7 @@ def jobs_of(config: Config, collections: Collections, tz: tzinfo | None = None) 
             raise config.error(("cameras", name, "source"), "a pipe can't be handed to a worker", hint)
         config_hash = _config_hash(config, name)
         if _is_stream(camera.source):
-            with_source = derive_id("", config_hash, camera.source)
+            with_source = derive_id("", config_hash, camera.source, repr((config.evidence, config.inference)))
             jobs.append(CameraJob(derive_id("job", name), name, name, None, with_source))
         elif name in collections:
             # Taken first, so that a file that grows while the headers are read is not marked as finished.

@@ -14,6 +14,7 @@ from percept.common.errors import InputError, PerceptError
 from percept.common.extras import require
 from percept.vision.networks.errors import DetectorError
 from percept.vision.networks.model_cache import sha256
+from percept.vision.networks.preparing import preparing
 
 _CONNECT_SECONDS = 5.0
 _MOST_ANSWER_SECONDS = 30.0
@@ -80,8 +81,12 @@ class HubRepository:
             size = get_hf_file_metadata(url, timeout=_timeouts()).size or 0
             if size > 1e6:
                 print(f"Downloading {file} of {self.name} ({size / 1e6:.0f} MB), once", file=sys.stderr)
-            bar = {"tqdm_class": _reporting_bar(on_bytes, size)} if on_bytes else {}
-            return Path(hf_hub_download(self.name, file, revision=self.revision, force_download=again, **bar))
+            with preparing(f"Downloading the model {self.name}, once", size or None) as publish:
+                bar = _reporting_bar(size, publish, on_bytes)
+                path = hf_hub_download(
+                    self.name, file, revision=self.revision, force_download=again, tqdm_class=bar
+                )
+            return Path(path)
 
     @contextmanager
     def _translating_errors(self, what: str) -> Iterator[None]:
@@ -107,21 +112,26 @@ class HubRepository:
         )
 
 
-def _reporting_bar(on_bytes: OnBytes, size: int) -> Any:
-    """Returns a progress bar class that draws nothing. Of two bars, the further one counts."""
+def _reporting_bar(size: int, publish: Callable[[int], None], on_bytes: OnBytes | None) -> Any:
+    """Returns a progress bar class that draws only at a terminal. Of two bars, the further one counts."""
     from huggingface_hub.utils.tqdm import tqdm
 
     furthest = 0
+    hidden = {"disable": True} if on_bytes or not sys.stderr.isatty() else {}
 
     class Reporting(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
+            self._done = options.get("initial", 0)
+            super().__init__(*args, **options | hidden)  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             nonlocal furthest
-            self.n += n or 0
-            furthest = min(max(furthest, int(self.n)), size)
-            on_bytes(furthest, size)
+            super().update(n)
+            self._done += n or 0
+            furthest = min(max(furthest, int(self._done)), size)
+            publish(furthest)
+            if on_bytes:
+                on_bytes(furthest, size)
 
     return Reporting
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from percept.common.errors import InputError
 from percept.common.files import write_atomically
+from percept.vision.networks.preparing import cache_folder, preparing
 
 
 def sha256(path: Path) -> str:
@@ -24,8 +23,7 @@ def digest(*parts: object) -> str:
 
 
 def cache_path(name: str) -> Path:
-    folder = os.environ.get("PERCEPT_CACHE")
-    return (Path(folder).expanduser() if folder else user_cache_path("percept")) / "models" / name
+    return cache_folder() / "models" / name
 
 
 def cached(name: str, build: Callable[[], bytes]) -> Path:
@@ -37,7 +35,8 @@ def cached(name: str, build: Callable[[], bytes]) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
             if not _is_intact(path):
-                content = build()
+                with preparing("Preparing a model for this machine, once"):
+                    content = build()
                 write_atomically(path, content, durable=False, sole_writer=True)
                 checksum = hashlib.sha256(content).hexdigest().encode()
                 write_atomically(Path(f"{path}.sha256"), checksum, durable=False, sole_writer=True)
