@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
-from evidence import Artifact, Failure
+from evidence import Artifact, Failure, LossReason
 from evidence.handles import handle_for
 from percept.capture.storage import EvidenceKind
 from percept.common.geometry import Box, Line, Polygon
@@ -61,7 +61,8 @@ def describe_artifacts(evidence: EvidenceLookup, incident: Incident) -> Iterator
     """Yields the JSON for each of the incident's artifacts, or for its failure."""
     for kind, handle in evidence_handles(evidence, incident):
         found = evidence.get(handle)
-        yield {"kind": kind, **found.to_json(), "drawing": drawing_of(found)}
+        pending = isinstance(found, Failure) and found.reason is LossReason.PENDING
+        yield {"kind": kind, **found.to_json(), "drawing": drawing_of(found), "pending": pending}
 
 
 def incident_card(viewed: ViewedState, incident: Incident) -> dict[str, object]:

@@ -7,6 +7,7 @@ from base64 import b64encode
 from datetime import tzinfo
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from evidence import Artifact, Failure
 from percept.capture.storage import EvidenceKind
@@ -19,9 +20,10 @@ from percept.core.incidents import Incident
 from percept.explain.counts import FORGOTTEN_NOTE, count
 from percept.explain.summary.bars import GAP_WORDS, BarCharts, ChartSeries, bar_charts
 from percept.memory.marks import Mark
-from percept.store.history import EVERYTHING, Filter, History
+from percept.store.history import Filter, History, IncidentPage
 from visualizer.artifacts import PathDrawing, drawing_of, evidence_handles
 from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
+from visualizer.selection import IncidentSelection
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
 MAX_INCIDENTS = 1000
@@ -30,6 +32,8 @@ MAX_CHARTS = 50
 _STYLES = ("tokens", "base", "viewport", "incidents", "counts", "funnel")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; media-src data:"
 _MARKS = {Mark.USEFUL: ("good", "Useful"), Mark.FALSE_ALARM: ("bad", "False alarm")}
+_MARK_WORDS = {"useful": "marked useful", "false_alarm": "marked as a false alarm", "none": "not marked"}
+_ALL = IncidentSelection()
 
 
 class Markup(str):
@@ -58,13 +62,46 @@ def write_report(viewed: ViewedState, file: Path, *, with_media: bool) -> None:
         raise InputError(f"cannot write the report: {error.strerror}", file=file) from None
 
 
-def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: bool = False) -> str:
-    """Returns the report's HTML: the tallies as charts, the newest other incidents, and the funnel."""
-    tz = viewed.timezone()
+class ReportScope(NamedTuple):
+    """What a report would hold."""
+
+    page: IncidentPage
+    """The incidents that get a card."""
+    tallies: list[str]
+    """The goals that get a chart instead."""
+    tallied: int
+    """How many incidents those charts stand for."""
+    words: list[str]
+    """The selection in words, which is empty for everything."""
+
+
+def scope_of(viewed: ViewedState, selection: IncidentSelection, size: int) -> ReportScope:
+    filters, tz = selection.filters, viewed.timezone()
     with viewed.history() as history:
-        tallies = history.tallies()
-        page, rows = history.page(filters, MAX_INCIDENTS, but_goals=tallies), funnel_view(history, filters)
-        charts = _tally_charts(history, filters, tallies, tz)
+        # A chart can't tell marks or pins apart, so such a selection has a card for each incident.
+        tallies = history.tallies() if selection.is_filters_alone else []
+        only, but = selection.ids(viewed, history)
+        page = history.page(filters, size, only=only, but=but, but_goals=tallies)
+        tallied = history.page(filters, 1, through=page.latest).total - page.total if tallies else 0
+    words = (
+        selection.incident and "one incident alone",
+        selection.visit and "one visit",
+        *(f"{key} {name}" for key in ("camera", "goal", "label") if (name := getattr(filters, key))),
+        _MARK_WORDS.get(selection.mark),
+        selection.pinned and "pinned",
+        filters.since is not None and f"from {format_time(filters.since, tz)}",
+        filters.until is not None and f"until {format_time(filters.until, tz)}",
+    )
+    return ReportScope(page, tallies, tallied, [each for each in words if each])
+
+
+def report(viewed: ViewedState, selection: IncidentSelection = _ALL, *, with_media: bool = False) -> str:
+    """Returns the report's HTML: the tallies as charts, the newest other incidents, and the funnel."""
+    tz, scope = viewed.timezone(), scope_of(viewed, selection, MAX_INCIDENTS)
+    page = scope.page
+    with viewed.history() as history:
+        charts = _tally_charts(history, selection.filters, scope.tallies, tz)
+        funnel = [] if selection.is_named else _funnel_section(history, selection)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
     media = _InlineMedia(viewed.evidence, with_media)
     cards = [_card(incident, marks.get(incident.id), media, tz) for incident in page.incidents]
@@ -73,7 +110,7 @@ def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: boo
         notices.append(
             f"{media.left_out:,} pictures and clips are left out, to stay under {format_size(MAX_MEDIA)}."
         )
-    about = tag("p", _subtitle(page.total, bool(charts), filters, with_media, tz))
+    about = tag("p", _subtitle(scope, bool(charts), with_media, tz))
     body = tag(
         "main",
         tag(".heading", tag("", tag("h1", "Percept report"), about)),
@@ -83,9 +120,7 @@ def report(viewed: ViewedState, filters: Filter = EVERYTHING, *, with_media: boo
             *([tag("h3", "Tallies"), *charts] if charts else ()),
             tag("h3", "Incidents"),
             tag(".feed", *cards) if cards else tag("p.soft", "None."),
-            tag("h3", "Funnel"),
-            *(_funnel(row) for row in rows if not row.quiet_health),
-            None if rows else tag("p.soft", "Nothing was counted."),
+            *funnel,
         ),
     )
     return "<!doctype html>" + tag("html", _head(), tag("body", body), lang="en")
@@ -104,19 +139,17 @@ def _head() -> Markup:
     )
 
 
-def _subtitle(total: int, has_tallies: bool, filters: Filter, with_media: bool, tz: tzinfo) -> str:
+def _subtitle(scope: ReportScope, has_tallies: bool, with_media: bool, tz: tzinfo) -> str:
     """Says what the report covers. It always names the time zone, since it may be opened anywhere."""
     now = time.time()
     parts = (
-        counted(total, "incident") + (" besides the tallies" if has_tallies else ""),
-        *(filters.camera, filters.goal, filters.label),
-        filters.since is not None and f"from {format_time(filters.since, tz)}",
-        filters.until is not None and f"until {format_time(filters.until, tz)}",
+        counted(scope.page.total, "incident") + (" besides the tallies" if has_tallies else ""),
+        *scope.words,
         "with pictures" if with_media else "without pictures",
         f"made {format_time(now, tz)}",
         f"times are in {timezone_name(tz) or local_datetime(now, tz).tzname()}",
     )
-    return " · ".join(part for part in parts if part)
+    return " · ".join(parts)
 
 
 class _InlineMedia:
@@ -246,6 +279,15 @@ def _bar_chart(charts: BarCharts, series: ChartSeries) -> Markup:
             **{"aria-label": "; ".join(readings.values()) or "No counts"},
         ),
     )
+
+
+def _funnel_section(history: History, selection: IncidentSelection) -> list[Markup]:
+    rows = funnel_view(history, selection.filters)
+    notes = [] if rows else ["Nothing was counted."]
+    if rows and (selection.filters.label or not selection.is_filters_alone):
+        notes.append("The funnel goes by camera, goal and time alone, and not by label, mark or pin.")
+    shown = (_funnel(row) for row in rows if not row.quiet_health)
+    return [tag("h3", "Funnel"), *(tag("p.soft", note) for note in notes), *shown]
 
 
 def _funnel(row: FunnelRowView) -> Markup:

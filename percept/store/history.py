@@ -145,6 +145,8 @@ class IncidentPage(msgspec.Struct, frozen=True):
     """How many there are on all pages."""
     next: str | None
     """What to give as `before` for the page after this one."""
+    latest: int
+    """The number of the last incident that was stored by then, whether or not it matches."""
 
 
 class History:
@@ -204,15 +206,23 @@ class History:
         only: Sequence[str] | None = None,
         but: Sequence[str] | None = None,
         but_goals: Sequence[str] = (),
+        after: int | None = None,
+        through: int | None = None,
     ) -> IncidentPage:
         """Returns a page, newest first. `only` and `but` list incident ids to keep and to leave out.
 
+        `after` keeps those stored since an earlier page's `latest`, and `through` those stored by then.
         Names match exactly, so that the index alone can answer.
         """
+        _, (_, latest) = self.newest()
+        if after is not None and after > latest:
+            after = 0  # Another database has taken the place of the one that gave the number.
+        latest = latest if through is None else min(through, latest)
         tests: dict[str, object] = {
             f"{name} = ?": getattr(wanted, name) for name in ("camera", "goal", "subject", "label")
         }
         tests |= {"epoch >= ?": wanted.since, "epoch < ?": wanted.until}
+        tests |= {"seq > ?": after, "+seq <= ?": latest}
         listed = "(SELECT seq FROM incidents WHERE id IN (SELECT value FROM json_each(?)))"
         for test, ids in (("IN", only), ("NOT IN", but)):
             tests[f"seq {test} {listed}"] = None if ids is None else msgspec.json.encode(ids).decode()
@@ -226,7 +236,28 @@ class History:
             values.append(before)
         rows = self._rows(f"SELECT body {matching} ORDER BY epoch DESC, seq DESC LIMIT ?", *values, size + 1)
         found = [msgspec.json.decode(body, type=Incident) for (body,) in rows]
-        return IncidentPage(found[:size], total, found[size - 1].id if len(found) > size else None)
+        return IncidentPage(found[:size], total, found[size - 1].id if len(found) > size else None, latest)
+
+    def incident_episodes(self) -> Iterator[tuple[str, str]]:
+        """Yields the id of every incident, with its episode's."""
+        return self._rows("SELECT id, json_extract(CAST(body AS TEXT), '$.episode') FROM incidents")
+
+    def ongoing_incident(self, camera: str, goal: str) -> Incident | None:
+        """Returns the latest incident of the goal whose episode has not ended."""
+        query = "SELECT incident FROM episodes INDEXED BY open_episodes"
+        query += " WHERE camera = ? AND ending IS NULL AND goal = ? ORDER BY epoch DESC"
+        return next((self.incident(id) for (id,) in self._rows(query, camera, goal) if id), None)
+
+    def is_in_view(self, camera: str, run: str, subject: str) -> bool | None:
+        """Returns whether the entity was still there when last watched, or None if it has no stay."""
+        query = "SELECT max(ending IS NULL) FROM stays WHERE subject = ? AND camera = ? AND run = ?"
+        ((is_open,),) = self._rows(query, subject, camera, run)
+        return None if is_open is None else bool(is_open)
+
+    def last_watched(self, camera: str, run: str) -> tuple[float, bool] | tuple[None, None]:
+        """Returns when the run last saw through the camera, and whether it has not gone blind since."""
+        query = "SELECT until, open FROM watched WHERE camera = ? AND run = ? ORDER BY until DESC LIMIT 1"
+        return next(((until, bool(sees)) for until, sees in self._rows(query, camera, run)), (None, None))
 
     def goals(self) -> list[str]:
         """Returns every goal that has a row in the funnel."""

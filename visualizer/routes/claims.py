@@ -28,6 +28,7 @@ from percept.memory.false_alarms import silencing_marks
 from percept.memory.memory import Memory
 from percept.store.history import StoredEpisode
 from visualizer.memory_queries import TRACE_IS_READ_ONLY, read_memory
+from visualizer.reach import lapse_of_fact
 from visualizer.viewed_state import ViewedState
 from visualizer.web import Body, Viewed, json_response
 
@@ -41,7 +42,7 @@ _SILENCING = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.FALSE_ALARM
 def get_claims(viewed: Viewed) -> Response:
     with read_memory(viewed) as memory, viewed.history() as history:
         things = [
-            {"name": thing.name, "examples": [_described(memory, each) for each in thing.examples]}
+            {"name": thing.name, "examples": [_described(viewed, memory, each) for each in thing.examples]}
             for thing in claimed_things(memory)
         ]
         silenced = [_with_picture(viewed, each) for each in history.refused(_SILENCING, MAX_SILENCED)]
@@ -50,11 +51,12 @@ def get_claims(viewed: Viewed) -> Response:
     )
 
 
-def _described(memory: Memory, example: ClaimedExample) -> dict[str, object]:
-    goals = [silenced_goals(memory.get(fact), memory.state, example.label) for fact in example.facts]
+def _described(viewed: ViewedState, memory: Memory, example: ClaimedExample) -> dict[str, object]:
+    facts = [fact for fact in map(memory.get, example.facts) if not lapse_of_fact(viewed, fact)]
+    goals = [silenced_goals(fact, memory.state, example.label) for fact in facts]
     known = [each for each in goals if each is not None]
     silences = sorted({goal for each in known for goal in each}) if known else None
-    return msgspec.structs.asdict(example) | {"silences": silences}
+    return msgspec.structs.asdict(example) | {"silences": silences, "lapsed": not facts}
 
 
 def _with_picture(viewed: ViewedState, episode: StoredEpisode) -> dict[str, object]:

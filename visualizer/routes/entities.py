@@ -37,6 +37,7 @@ from visualizer.memory_queries import (
     read_memory,
     resolve_entity,
 )
+from visualizer.reach import lapse_of, lapse_of_fact
 from visualizer.viewed_state import ViewedState
 from visualizer.web import Body, Viewed, decode_body, json_response
 
@@ -111,7 +112,7 @@ def _is_weak_match(viewed: ViewedState, reference: EntityReference) -> bool:
 def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
     """Returns people's standing assertions about the entity or its appearance.
 
-    `silences` is null where no goal could use an assertion.
+    `silences` is null where no goal could use an assertion. `lapse` says why it no longer reaches anything.
     """
     if viewed.trace:
         return json_response({"closed": TRACE_IS_READ_ONLY})
@@ -131,10 +132,12 @@ def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
             and bool(fact.camera)
             and "floor" not in fact.details
         }
-        | {"silences": silenced_goals(fact, viewed.state, entity.label)}
+        | {"silences": silenced_goals(fact, viewed.state, entity.label), "lapse": lapse_of_fact(viewed, fact)}
         for fact in facts
     ]
+    stored = bool(reference.incident or not reference.run)
     known = {
+        "lapse": lapse_of(viewed, entity.name, entity.camera, entity.run, stored=stored),
         "label": entity.label,
         "look": own or entity.look,
         "by_views": incident is not None,

@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
+from percept.core.headlines import headline_of
 from percept.find.background import BackgroundFinder
 from percept.find.queries import FindQuery, Scope
 from visualizer.web import Body, QueryFilter, Viewed, decode_body, json_response
@@ -54,7 +55,9 @@ def _answer(finder: BackgroundFinder, query: FindQuery) -> Response:
     found, progress = finder.ask(query, WAIT)
     return json_response(
         {
-            "matches": [match.to_json() for match in found.matches],
+            "matches": [
+                match.to_json() | {"headline": headline_of(match.incident)} for match in found.matches
+            ],
             "searched": found.searched,
             "without_picture": found.without_picture,
             "not_indexed": found.not_indexed,

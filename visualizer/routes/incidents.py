@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -10,15 +10,19 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from evidence import EvidenceError, PinError
 from percept.core.headlines import headline_of
 from percept.core.incidents import Incident, surprise_field
+from percept.delivery.outcomes import delivery_outcomes
 from percept.explain.why import explain_stored_incident
 from percept.memory.false_alarms import effect_of
 from percept.memory.marks import Mark
 from percept.memory.search.read_log import Caller, log_lookup
 from visualizer.artifacts import describe_artifacts, incident_card
+from visualizer.selection import QuerySelection
 from visualizer.viewed_state import ViewedState
-from visualizer.web import Body, QueryFilter, ReplaySlot, Viewed, decode_body, json_response
+from visualizer.web import Body, ReplaySlot, Viewed, decode_body, json_response
 
 router = APIRouter()
+
+_Number = Annotated[int | None, Query(ge=0, lt=2**63)]
 
 
 class _MarkBody(msgspec.Struct, frozen=True):
@@ -40,18 +44,27 @@ def _find(viewed: ViewedState, incident_id: str) -> Incident:
 @router.get("/incidents")
 def get_incidents(
     viewed: Viewed,
-    filters: QueryFilter,
-    mark: Literal["", "useful", "false_alarm", "none"] = "",
+    selection: QuerySelection,
     before: str | None = None,
+    after: _Number = None,
+    through: _Number = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 24,
 ) -> Response:
-    marked = [each.id for each in viewed.marks.all() if mark in (each.mark, "none")] if mark else None
-    only, but = (None, marked) if mark == "none" else (marked, None)
     with viewed.history() as history:
-        page = history.page(filters, limit, before, only=only, but=but)
+        only, but = selection.ids(viewed, history)
+        page = history.page(
+            selection.filters, limit, before, only=only, but=but, after=after, through=through
+        )
     marks = viewed.marks.of(incident.id for incident in page.incidents)
-    incidents = [incident_card(viewed, each) | {"mark": marks.get(each.id)} for each in page.incidents]
-    return json_response({"incidents": incidents, "total": page.total, "next": page.next})
+    with viewed.state.read_evidence() as store:
+        incidents = [
+            incident_card(viewed, each)
+            | {"mark": marks.get(each.id), "pinned": store.is_pinned(each.episode)}
+            for each in page.incidents
+        ]
+    return json_response(
+        {"incidents": incidents, "total": page.total, "next": page.next, "latest": page.latest}
+    )
 
 
 @router.get("/incidents/{incident_id}")
@@ -64,10 +77,14 @@ def get_incident(viewed: Viewed, incident_id: str, recall: bool = True) -> Respo
         log_lookup(viewed.state, Caller.VISUALIZER, incident.id)
     with viewed.state.read_evidence() as store:
         pinned = None if viewed.trace else store.is_pinned(incident.episode)
+    with viewed.history() as history:
+        episode = history.episode(incident.episode)
     more: dict[str, object] = {
         "mark": mark,
         "pinned": pinned,
         "pieces": list(describe_artifacts(viewed.evidence, incident)),
+        "ongoing": episode is not None and episode.ending is None,
+        "deliveries": delivery_outcomes(viewed.state, incident, viewed.timezone()),
     }
     more["headline"] = headline_of(incident)
     return json_response(incident.to_json() | surprise_field(incident.surprise) | more)

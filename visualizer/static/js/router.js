@@ -18,4 +18,6 @@ export function current() {
 }
 
 /** Notes the filters in the address, without drawing the page again. */
-export const saveQuery = (query) => history.replaceState(null, "", link(current().parts, query));
+export function saveQuery(query) {
+  history.replaceState(history.state, "", link(current().parts, query));
+}

@@ -9,7 +9,7 @@ export function evidenceView(evidence, incident) {
   const viewport = new Viewport();
   if (!evidence || evidence.failure) {
     viewport.draw({}, incident.box ? [{ box: incident.box }] : []);
-    put(viewport.caption, evidence ? [h("strong", evidence.failure), evidence.detail] : "No evidence was kept.");
+    put(viewport.caption, evidence ? [h("strong", evidence.pending ? "to come" : evidence.failure), evidence.detail] : "No evidence was kept.");
   } else if (evidence.drawing) {
     const { zone, line, box, path } = evidence.drawing;
     const shapes = { zones: zone ? { "": zone } : {}, lines: line ? { "": line } : {} };

@@ -1,10 +1,10 @@
 // Fills the top bar with the status and the buttons for the report and the theme, and names the time zone below it.
 
-import { withQuery } from "../api.js";
+import { get, poll } from "../api.js";
 import { h, put } from "../dom.js";
-import { current } from "../router.js";
 import { icon } from "./icons.js";
 import { modeSwitch, showMode } from "./mode-switch.js";
+import { offerReport } from "./report-dialog.js";
 
 const root = document.documentElement;
 const status = h("span");
@@ -17,29 +17,35 @@ function switchTheme() {
   localStorage.setItem("percept-theme", root.dataset.theme);
 }
 
-function offerReport() {
-  const { parts, query: { camera, goal, since, until } } = current();
-  const wanted = parts[0] === "timeline" ? { camera } : { camera, goal, since, until };
-  const address = (media) => withQuery("api/report", { ...wanted, media });
-  const download = h("a.button.primary", { href: address(), download: "", onclick: () => dialog.close() }, "Download");
-  const onchange = (event) => (download.href = address(event.target.checked || null));
-  const dialog = h("dialog.card", { "aria-label": "Export a report", onclose: () => dialog.remove() },
-    h(".stack.tight",
-      h("h2", "Export a report"),
-      h("p.soft", "One HTML file that opens anywhere, with the funnel and the incidents of the camera, goal and time chosen on this page."),
-      h("label.row", h("input", { type: "checkbox", onchange }), "Include pictures and clips"),
-      h(".row", download, h("button", { onclick: () => dialog.close() }, "Cancel"))));
-  document.body.append(dialog);
-  dialog.showModal();
-}
-
 const MOST_PROBLEMS = 5;
+const PULSE_SECONDS = 2;
+const ANSWER_WITHIN_MS = 6000;
 let shownProblems = "";
+let known = {};
+/** Null while all is well, else the badge's words. */
+let silence = null;
 
-export function showStatus({ trace, watching, lost, locked, mode, problems = [], losses = [] }) {
+function showBadge() {
+  const { trace, watching, lost, locked, problems = [] } = known;
   if (lost) put(status, h("span.badge.bad", "Not connected"));
+  else if (watching && silence) put(status, h("span.badge.bad", silence));
   else if (problems.length) put(status, h("span.badge.bad", problems.length > 1 ? `${problems.length} problems` : "1 problem"));
   else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+}
+
+/** A watch that hangs still holds its state, and a server that hangs never says that the overview is old. */
+async function checkPulse() {
+  silence = await get("watch", {}, AbortSignal.timeout(ANSWER_WITHIN_MS)).then(
+    ({ hung_for }) => hung_for && "Not responding",
+    (error) => (error.status ? null : "Not connected"));
+  showBadge();
+}
+
+export function showStatus(overview) {
+  const begins = overview.watching && !known.watching;
+  const { mode, problems = [], losses = [] } = (known = overview);
+  if (begins) checkPulse();
+  else showBadge();
   showMode(mode);
   showProblems([...problems, ...losses]);
 }
@@ -63,6 +69,7 @@ try {
 } catch {
   // A browser that blocks storage follows the system's theme.
 }
+poll(PULSE_SECONDS, null, async () => known.watching && checkPulse());
 put(document.getElementById("tools"),
   status,
   modeSwitch,

@@ -41,6 +41,11 @@ export class Viewport {
     return this;
   }
 
+  clear() {
+    this.picture.removeAttribute("src");
+    this.picture.hidden = true;
+  }
+
   /** An entity is `{box, name, seen, subject, trail}`, where a trail is a list of points. */
   draw({ zones = {}, lines = {}, ignore = [] } = {}, entities = []) {
     this.element.classList.toggle("crowded", entities.length > CROWD);

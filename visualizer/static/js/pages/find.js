@@ -16,14 +16,13 @@ const PAGE = 24;
 const MOST = 200;
 
 function card(match) {
-  const { id, goal, camera, score, poor } = match;
+  const { id, goal, headline, camera, score, poor } = match;
   return h("article.card.incident.match", { class: poor ? "poor" : null },
     h(".thumb", h("img", { src: evidenceAddress({ handle: match.picture }), alt: `${match.subject ?? goal} on ${camera}`, loading: "lazy" })),
     h(".about",
-      h(".row.spread",
-        h("h2", h("a", { href: link(["incidents", id]) }, goal)),
-        h("span.badge", { class: poor ? null : "good", title: "The score" }, poor && "poor ", score.toFixed(2))),
-      h("p.soft.small", joined(camera, match.recording)),
+      h("h2", h("a", { href: link(["incidents", id]) }, headline)),
+      h("span.badge", { class: poor ? null : "good", title: "The score" }, poor && "poor ", score.toFixed(2)),
+      h("p.soft.small", joined(camera, goal, match.recording)),
       h("time.soft.small", { datetime: match.at }, dateTime(epochOf(match.at)))),
     h(".marks", likeLink(match)));
 }
@@ -56,7 +55,7 @@ async function incidentExample(id, signal) {
   ];
 }
 
-export async function findPage({ query, overview, signal }) {
+export async function findPage({ query, overview, signal, kept }) {
   const about = "Stored pictures that fit a description, or look like an example.";
   if (overview.trace) return [heading("Find", about), empty("This is a trace", "Pictures are searched in a state.", h("code", "percept view --state DIR"))];
   const [example, status, grid] = [h(".card.padded.example", { hidden: true }), h(".stack.tight", { role: "status" }), h(".matches")];
@@ -67,7 +66,8 @@ export async function findPage({ query, overview, signal }) {
   });
   const file = h("input", { type: "file", accept: "image/*", hidden: true, onchange: () => useImage(file.files[0]) });
   const nextSignal = latestOnly(signal);
-  let picker, limit, cards = new Map();
+  let { picker, limit } = kept;
+  let cards = new Map();
 
   function show(found) {
     put(status, found.progress && progressView(found.progress), summary(found));
@@ -88,10 +88,11 @@ export async function findPage({ query, overview, signal }) {
       h(".row.examples", EXAMPLES.map((text) => h("a.button", { href: link(["find"], { text }) }, text))));
   }
 
-  async function search(most = PAGE) {
+  async function search(most = PAGE, answered = () => {}) {
     const requestSignal = nextSignal();
     const asked = { ...query, limit: (limit = most) };
     const image = picker?.encoded();
+    Object.assign(kept, { picker, limit, search });
     grid.ariaBusy = null;
     if (!image && !query.text && !query.like) return showOnly(start());
     grid.ariaBusy = "true";
@@ -100,6 +101,7 @@ export async function findPage({ query, overview, signal }) {
         found = await (image ? send("POST", withQuery("api/find", asked), { image }, requestSignal) : get("find", asked, requestSignal));
         grid.ariaBusy = null;
         show(found);
+        answered();
       }
     } catch (error) {
       if (requestSignal.aborted) return;
@@ -119,18 +121,22 @@ export async function findPage({ query, overview, signal }) {
     change({ text: box.value.trim(), like: "" });
   }
 
+  function showPicker() {
+    const hint = "Drag a box around the one that you mean. The image is not stored.";
+    put(example, picker.element, h("div", h("h2", "Like your image"), h("p.soft.small", hint))).hidden = false;
+  }
+
   async function useImage(chosen) {
     if (!chosen) return;
     try {
-      picker = await examplePicker(chosen, () => search());
+      picker = await examplePicker(chosen, () => kept.search());
     } catch (error) {
       nextSignal();
       return showOnly(errorNotice(error));
     } finally {
       file.value = "";
     }
-    const hint = "Drag a box around the one that you mean. The image is not stored.";
-    put(example, picker.element, h("div", h("h2", "Like your image"), h("p.soft.small", hint))).hidden = false;
+    showPicker();
     box.value = "";
     change({ text: "", like: "" });
   }
@@ -142,7 +148,10 @@ export async function findPage({ query, overview, signal }) {
 
   // An example that is gone is reported by the search itself.
   if (query.like) await incidentExample(query.like, signal).then((parts) => (put(example, parts).hidden = false), () => {});
-  search();
+  if (picker) showPicker();
+  // On the way back the matches must be there first, to scroll to the one that was opened.
+  if (limit) await new Promise((answered) => search(limit, answered).then(answered));
+  else search();
   return h("div", { ondrop, ondragover: (event) => event.preventDefault(), onpaste: (event) => useImage(event.clipboardData.files[0]) },
     heading("Find", about,
       (overview.cameras.length > 1 || query.camera) &&

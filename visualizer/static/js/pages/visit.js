@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { evidenceView } from "../components/evidence.js";
-import { icon } from "../components/icons.js";
+import { feedLink } from "../components/feed-link.js";
 import { heading } from "../components/widgets.js";
 import { h } from "../dom.js";
 import { clock, dateTime, duration, epochOf, joined, percentSure } from "../format.js";
@@ -26,7 +26,7 @@ export async function visitPage({ parts: [id], signal }) {
   const visit = await get(`visits/${encodeURIComponent(id)}`, {}, signal);
   return [
     heading(visit.route.join(" → "), joined("One visit", dateTime(epochOf(visit.stops[0].since)), duration(visit.seconds)),
-      h("a.button", { href: link(["incidents"]) }, icon("earlier"), "All incidents")),
+      feedLink()),
     h(".stack",
       h("ol.feed", visit.stops.map((stop, index) => stopCard(stop, index, visit.incidents))),
       visit.stops.length > 1 && h("p.soft.small", "The links go by clothes and build, by time, and by the cameras' usual order. They can be wrong.")),
