@@ -5,19 +5,18 @@ Errors are built from the tree, so that they point at a line and hide what the v
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from difflib import get_close_matches
 from pathlib import Path
-from urllib.parse import quote
 
 from percept.common.errors import InputError
 from percept.config import limits
 from percept.config.errors import ConfigError, KeyPath
 from percept.config.fields import normalize_key
+from percept.config.variables import VARIABLE as VARIABLE
+from percept.config.variables import Variables
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,42 +84,16 @@ def to_tree(data: object, guard: SizeGuard, depth: int = 0) -> Node:
     return Node(str(data.total_seconds() if isinstance(data, timedelta) else data))
 
 
-VARIABLE = re.compile(r"\$(?P<escape>\$)?\{(?P<name>[A-Za-z_]\w*)(?::-(?P<default>[^{}\n]*))?\}")
-_CREDENTIALS = re.compile(r"[^/]*://([^/]*)@")
-
-
-def substitute(template: str, line: int | None) -> str:
-    """Fills in the variables of one value. What they hold is never searched for more variables."""
-    if "${" not in template:
-        return template
-    if "${" in VARIABLE.sub("", template).replace("$${", ""):
-        hint = "Write ${NAME} or ${NAME:-default}, or $${NAME} for the text itself"
-        raise ConfigError("'${' does not start a variable here", hint, line=line)
-    credentials = _CREDENTIALS.match(template)
-
-    def fill(found: re.Match[str]) -> str:
-        if found["escape"]:
-            return found[0][1:]
-        value = _variable_value(found["name"], found["default"], line)
-        if not credentials or not credentials.start(1) <= found.start() < credentials.end(1):
-            return value
-        # A variable that stands alone before the @ holds user:password, and keeps that colon.
-        parts = value.split(":", 1) if found[0] == credentials[1] else [value]
-        return ":".join(quote(part, safe="", errors="surrogateescape") for part in parts)
-
-    return VARIABLE.sub(fill, template)
-
-
-def _variable_value(name: str, default: str | None, line: int | None) -> str:
-    value = os.environ.get(name)
-    if default is not None and not value:
-        return default
-    if value is None:
-        close = get_close_matches(name.upper(), os.environ, n=1, cutoff=0.85)
-        hint = f"Did you mean ${{{close[0]}}}?" if close else f"Set it first: export {name}=..."
-        raise ConfigError(f"the environment variable {name} is not set", hint, line=line)
-    # A value from an env file with Windows line ends, or from a secret file, ends in one.
-    return value.rstrip("\r\n")
+def with_lines(data: object, old: Node | None) -> Node:
+    """Builds the tree of edited values. Each has the line that its key has in the `old` tree, if any."""
+    line = old.line if old else None
+    if isinstance(data, dict):
+        return Node({key: with_lines(part, old and _step_into(old, key)) for key, part in data.items()}, line)
+    if isinstance(data, list):
+        # Where items were added or removed, an index no longer says which line is meant.
+        items = old.value if old and isinstance(old.value, list) and len(old.value) == len(data) else None
+        return Node([with_lines(part, items[at] if items else None) for at, part in enumerate(data)], line)
+    return Node(None if data is None else str(data), line)
 
 
 _LONGEST_MESSAGE = 400
@@ -130,12 +103,12 @@ _SHORTEST_BARE_SECRET = 8
 class Document:
     """Remembers where a config's values came from, to build errors that show the line and no secrets."""
 
-    def __init__(self, file: Path | None = None) -> None:
+    def __init__(self, file: Path | None = None, root: Node | None = None) -> None:
         self.file = file
-        self._root = Node(None)
+        self._root = root or Node(None)
         self._templates: dict[str, str] = {}
 
-    def fill(self, root: Node) -> object:
+    def fill(self, root: Node, variables: Variables) -> object:
         """Keeps the tree, and returns it as plain values with the variables filled in."""
         if isinstance(root.value, dict):
             # Keys that start with x- only hold anchors.
@@ -143,17 +116,17 @@ class Document:
                 {key: node for key, node in root.value.items() if not key.startswith("x-")}, root.line
             )
         self._root = root
-        return self._filled(root, SizeGuard(), 0)
+        return self._filled(root, variables, SizeGuard(), 0)
 
-    def _filled(self, node: Node, guard: SizeGuard, depth: int) -> object:
+    def _filled(self, node: Node, variables: Variables, guard: SizeGuard, depth: int) -> object:
         guard.count(depth, node.line)
         if isinstance(node.value, dict):
-            return {key: self._filled(part, guard, depth + 1) for key, part in node.value.items()}
+            return {key: self._filled(part, variables, guard, depth + 1) for key, part in node.value.items()}
         if isinstance(node.value, list):
-            return [self._filled(part, guard, depth + 1) for part in node.value]
+            return [self._filled(part, variables, guard, depth + 1) for part in node.value]
         if node.value is None:
             return None
-        value = substitute(node.value, node.line)
+        value = variables.substitute(node.value, node.line)
         if value != node.value:
             self._templates[value.strip()] = node.value
         return value

@@ -17,7 +17,8 @@ from percept.config.config import Config
 from percept.config.document import Document, Node, SizeGuard, to_tree
 from percept.config.errors import ConfigError
 from percept.config.locations import STDIN, is_url, resolve_argument
-from percept.config.syntax import read_config_text
+from percept.config.syntax import parse_text, read_config_text
+from percept.config.variables import Variables
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _HEAD_BYTES = 16_384
@@ -25,8 +26,6 @@ _HEAD_BYTES = 16_384
 
 def load_config(path: str | PathLike[str]) -> Config:
     """Reads a YAML or JSON file. Anything wrong in it raises one `InputError` with the line."""
-    from percept.config.syntax import parse_text
-
     file = Path(path)
     return build_config(lambda: parse_text(read_config_text(file)), Document(file), file.absolute().parent)
 
@@ -69,10 +68,12 @@ def is_config(path: str | PathLike[str]) -> bool:
     return "\x00" not in start and keys.search(start) is not None
 
 
-def build_config(read: Callable[[], Node], document: Document, base: Path) -> Config:
+def build_config(
+    read: Callable[[], Node], document: Document, base: Path, variables: Variables | None = None
+) -> Config:
     """Validates the tree that `read` returns. Of several mistakes, the first in the file is raised."""
     try:
-        data = document.fill(read())
+        data = document.fill(read(), variables or Variables(document.file))
         if data is None:
             raise ConfigError("the config is empty", "Start with 'cameras: {yard: {source: yard.mp4}}'")
         return Config.model_validate(data, context={"base": base, "document": document})

@@ -16,8 +16,9 @@ from percept.common.errors import suggest
 from percept.common.text import decode, without_code_fences
 from percept.common.units import format_size
 from percept.config import limits
-from percept.config.document import VARIABLE, Node, SizeGuard
+from percept.config.document import Node, SizeGuard
 from percept.config.errors import ConfigError
+from percept.config.variables import VARIABLE
 
 _QUOTED = r"""(?<!\w)"(?:[^"\\\n]|\\.)*"|(?<!\w)'[^'\n]*'"""
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -25,6 +26,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 def read_config_text(path: Path) -> str:
     """Returns the text of a config file, in whatever encoding an editor saved it."""
+    return config_text(read_config_bytes(path))
+
+
+def read_config_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(limits.FILE_BYTES + 1)
@@ -34,6 +39,10 @@ def read_config_text(path: Path) -> str:
         raise ConfigError(f"can't read the config: {error.strerror}") from None
     if len(raw) > limits.FILE_BYTES:
         raise ConfigError(f"the config is larger than the limit of {format_size(limits.FILE_BYTES)}")
+    return raw
+
+
+def config_text(raw: bytes) -> str:
     text = decode(raw)
     if found := _CONTROL.search(text):
         line = text.count("\n", 0, found.start()) + 1
@@ -75,6 +84,7 @@ def _refuse_mixed_indents(text: str) -> None:
 # Private-use characters stand in for the braces of ${NAME}, which would otherwise end a {flow: mapping}.
 _HIDE_BRACES = str.maketrans("{}", "\ue000\ue001")
 _SHOW_BRACES = str.maketrans("\ue000\ue001", "{}")
+_HIDDEN = re.compile("\\$\ue000[A-Za-z_][^\ue000\ue001]*\ue001")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE_IT = "If this is text, put it in single quotes"
 # The parser's own messages quote the input, which may be a password, so they are only matched.
@@ -124,8 +134,17 @@ def _line(event: events.Event) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _scalar_text(event: events.ScalarEvent) -> str:
-    text: str = event.value.translate(_SHOW_BRACES)
+def is_merge_key(event: events.NodeEvent) -> bool:
+    """Tells whether a key is `<<`. In quotes, that is a name like any other."""
+    return isinstance(event, events.ScalarEvent) and event.value == "<<" and not event.style
+
+
+def scalar_value(event: events.ScalarEvent) -> str | None:
+    return None if not event.style and event.value in _NULLS else scalar_text(event)
+
+
+def scalar_text(event: events.ScalarEvent) -> str:
+    text = _HIDDEN.sub(lambda found: found[0].translate(_SHOW_BRACES), event.value)
     if event.style:
         # JSON writes a character beyond U+FFFF as two escapes.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -168,7 +187,7 @@ class _TreeBuilder:
             hint = f"Use ${{NAME}} to read a secret from the environment. {_QUOTE_IT}"
             raise ConfigError("YAML tags, which start with '!', are not supported", hint, line=line)
         if isinstance(event, events.ScalarEvent):
-            node = Node(None if not event.style and event.value in _NULLS else _scalar_text(event), line)
+            node = Node(scalar_value(event), line)
         elif isinstance(event, events.SequenceStartEvent):
             node = Node([self._node(item, depth + 1) for item in self._until_end()], line)
         else:
@@ -192,7 +211,7 @@ class _TreeBuilder:
         for event in self._until_end():
             key, line = self._key(event), _line(event)
             node = Node(self._node(next(self._until_end()), depth).value, line)
-            if key == "<<":
+            if is_merge_key(event):
                 merged = self._merged(node, depth) | merged
             elif key in own:
                 message = f"'{key}' is given twice, here and on line {own[key].line}"
@@ -210,7 +229,7 @@ class _TreeBuilder:
                 "Put a space after each colon, lists in [brackets], and text with a comma in quotes",
                 line=_line(event),
             )
-        return _scalar_text(event).strip()
+        return scalar_text(event).strip()
 
     def _merged(self, node: Node, depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}
