@@ -17,12 +17,20 @@ def _files() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[1] / "fixtures" / "demo"
 
 
+def render_demo(out: Path) -> float:
+    """Writes the demo's video, and returns its length in seconds."""
+    from replay.scenes import load_scene, render
+
+    scene = load_scene(_files() / "scene.yaml")
+    render(scene, out)
+    return scene.duration
+
+
 def demo(state: StateOption = None, as_json: JsonOption = False) -> None:
     """Render a short scene and watch it. Needs no camera, network or model."""
     from percept.cli.watch import run_watch, suggest_next
     from percept.runtime.opening import open_watch
     from percept.store.state import State
-    from replay.scenes import load_scene, render
 
     place = State.at(state)
     folder = place.folder / "demo"
@@ -31,12 +39,11 @@ def demo(state: StateOption = None, as_json: JsonOption = False) -> None:
         try:
             folder.mkdir(exist_ok=True)
             shutil.copyfile(_files() / "watch.yaml", folder / "watch.yaml")
-            scene = load_scene(_files() / "scene.yaml")
-            render(scene, folder / "demo.mp4")
+            duration = render_demo(folder / "demo.mp4")
         except OSError as error:
             raise InputError(f"cannot write the demo: {error.strerror}", file=folder) from None
     # The scene has just ended, whatever date the state folder's name may hold.
-    start = datetime.now(UTC) - timedelta(seconds=scene.duration)
+    start = datetime.now(UTC) - timedelta(seconds=duration)
     latest = run_watch(open_watch(folder / "watch.yaml", state=place.folder, start=start), as_json)
     note(f"The video and its config are in {folder}, and the evidence is in {place.evidence}")
     if latest:

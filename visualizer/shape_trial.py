@@ -99,7 +99,11 @@ class _ReplayTally(Struct):
 
 
 def try_shapes(
-    chunks: Iterable[TraceChunk], since: float, saved: CameraPlan, shapes: CameraShapes
+    chunks: Iterable[TraceChunk],
+    since: float,
+    saved: CameraPlan,
+    shapes: CameraShapes,
+    ignore: list[list[list[float]]] | None = None,
 ) -> ShapeTrial:
     """Tries the shapes. Tracking is what takes time, so the saved and redrawn goals share one replay."""
     pairs = [(goal, _redrawn(goal, saved, shapes)) for goal in saved.goals]
@@ -126,6 +130,8 @@ def try_shapes(
         for goal, drawn in pairs
         if drawn != goal and goal.question
     ]
+    if ignore is not None and [[list(point) for point in area] for area in saved.ignore] != ignore:
+        caveats.append("The ignored areas are tried as they are saved, since the trace holds no pixels.")
     if run.undetected:
         caveats.append(
             f"In {run.undetected:,} frames no detector looked at what moved there, so more may fire."

@@ -60,6 +60,13 @@ async def _viewed(request: Request) -> ViewedState:
 Viewed = Annotated[ViewedState, Depends(_viewed)]
 
 
+async def _may_set_up(request: Request) -> bool:
+    return bool(request.scope["role"] == "setup")
+
+
+MaySetUp = Annotated[bool, Depends(_may_set_up)]
+
+
 def _query_filter(
     viewed: Viewed, camera: str = "", goal: str = "", label: str = "", since: str = "", until: str = ""
 ) -> Filter:

@@ -129,12 +129,13 @@ def outbox_entries(state: State) -> list[OutboxEntry]:
         return [OutboxEntry(*row) for row in db.execute(query)]
 
 
-def send_test(config: Config) -> list[ChannelTestResult]:
-    """Sends each channel one message of type `test`, bypassing the attention policy and the outbox."""
+def send_test(config: Config, only: str | None = None) -> list[ChannelTestResult]:
+    """Sends a message of type `test` to each channel, or to `only` one, past attention and the outbox."""
     from concurrent.futures import ThreadPoolExecutor
 
+    channels = [each for name, each in config.channels.items() if only in (None, name)]
     with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(lambda settings: _test_channel(settings, config), config.channels.values()))
+        return list(pool.map(lambda settings: _test_channel(settings, config), channels))
 
 
 def _test_channel(settings: ChannelConfig, config: Config) -> ChannelTestResult:

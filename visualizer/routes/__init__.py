@@ -5,6 +5,7 @@ from visualizer.routes import (
     cameras,
     claims,
     counts,
+    doctor,
     drawing,
     entities,
     evidence,
@@ -16,10 +17,11 @@ from visualizer.routes import (
     questions,
     report,
     search,
+    setup,
     timeline,
     visits,
 )
 
 _WATCH = cameras, counts, drawing, evidence, find, funnel, incidents, overview, questions, timeline, visits
 _MEMORY = beliefs, claims, entities, search
-ROUTERS = [module.router for module in (*_WATCH, *_MEMORY, modes, report)]
+ROUTERS = [module.router for module in (*_WATCH, *_MEMORY, modes, report, doctor, setup)]

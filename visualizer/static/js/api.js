@@ -15,7 +15,7 @@ export function withQuery(path, query = {}) {
 async function request(address, options) {
   const response = await fetch(address, options).catch((error) => {
     if (error.name === "AbortError") throw error;
-    throw new ApiError("Percept does not answer. Is “percept view” still running?", 0);
+    throw new ApiError("Percept does not answer. Is it still running?", 0);
   });
   if (response.ok) return response.json();
   const problem = await response.json().catch(() => ({}));
@@ -26,6 +26,9 @@ export const get = (path, query, signal) => request(withQuery(`api/${path}`, que
 
 export const send = (method, address, body, signal) =>
   request(address, { method, signal, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
+
+export const upload = (address, file, signal) =>
+  request(address, { method: "POST", signal, body: file, headers: { "Content-Type": "application/octet-stream" } });
 
 /** Repeats a task while the tab shows, until the signal aborts. A failure is ignored, and the next run tries again. */
 export async function poll(seconds, signal, task) {

@@ -1,4 +1,4 @@
-// Draws and reshapes zones and lines by mouse, finger or keyboard, with the list of shapes beside the picture.
+// Draws and reshapes zones, lines and ignored areas by mouse, finger or keyboard, with the list of shapes beside the picture.
 
 import { clamp, h, put, setStyle } from "../dom.js";
 import { joined } from "../format.js";
@@ -32,7 +32,7 @@ export class ShapeEditor {
   }
 
   get canFinish() {
-    return this.chosen.points.length >= (this.chosen.kind === "zone" ? 3 : 2);
+    return this.chosen.points.length >= (this.chosen.kind === "line" ? 2 : 3);
   }
 
   begin(kind, name) {
@@ -77,7 +77,7 @@ export class ShapeEditor {
 
   paint() {
     put(this.viewport.shapes, this.underlay(), this.shapes.map((shape) => {
-      const closed = shape.kind === "zone" ? "polygon.zone" : "polyline.line";
+      const closed = { zone: "polygon.zone", line: "polyline.line", ignored: "polygon.ignored" }[shape.kind];
       const drawn = outline(shape === this.chosen ? `${closed}.chosen` : closed, shape.points);
       drawn.addEventListener("click", () => this.drawing || this.choose(shape));
       return drawn;
@@ -161,16 +161,16 @@ function freeName(kind, shapes) {
 export function hint({ chosen, drawing }) {
   if (!chosen) return "Choose a shape, or add one. A thing is in a zone when its feet or wheels are.";
   if (!drawing) return "Drag a corner. By keyboard: Tab to it and use the arrows, with Shift for large steps.";
-  const how = chosen.kind === "zone" ? "each corner, then the first again" : "both ends";
+  const how = chosen.kind === "line" ? "both ends" : "each corner, then the first again";
   return `Click or tap ${how}. By keyboard: arrows move, Space places, Enter finishes, Escape cancels.`;
 }
 
 /** The list of zones and lines, and what can be done to the chosen one. */
-export function shapePanel(editor) {
+export function shapePanel(editor, { mayIgnore }) {
   const list = h("ul.shapes");
   const details = h(".stack.tight");
-  const adders = ["zone", "line"].map((kind) =>
-    h("button", { onclick: () => editor.begin(kind, freeName(kind, editor.shapes)) }, icon("add"), `Add a ${kind}`));
+  const adders = [["zone", "a zone"], ["line", "a line"], ...(mayIgnore ? [["ignored", "an area to ignore"]] : [])].map(([kind, words]) =>
+    h("button", { onclick: () => editor.begin(kind, freeName(kind, editor.shapes)) }, icon("add"), `Add ${words}`));
 
   function showList() {
     const hadFocus = list.contains(document.activeElement);
@@ -195,16 +195,16 @@ export function shapePanel(editor) {
   function actions({ kind, name, goals }) {
     if (editor.drawing) {
       return h(".row",
-        kind === "zone" && h("button.primary", { disabled: !editor.canFinish, onclick: () => editor.finish() }, "Finish"),
+        kind !== "line" && h("button.primary", { disabled: !editor.canFinish, onclick: () => editor.finish() }, "Finish"),
         h("button", { onclick: remove }, "Cancel"));
     }
     return [
-      goals?.length
+      kind === "ignored" ? h("p.soft.small", "Nothing in it is watched, such as a clock, a tree or the street.") : goals?.length
         ? h("p.soft.small", `Used by ${goals.join(", ")}, so it keeps its name.`)
-        : h("label.field", "Name", h("input", { value: name, spellcheck: "false", oninput: rename })),
+        : [h("label.field", "Name", h("input", { value: name, spellcheck: "false", oninput: rename })), h("p.soft.small", "Alerts say it, as in “Someone is on the porch”.")],
       h(".row",
-        kind === "zone" && h("button", { onclick: () => editor.addCorner() }, "Add a corner"),
-        kind === "zone" && h("button", { onclick: () => editor.removeCorner() }, "Remove the corner"),
+        kind !== "line" && h("button", { onclick: () => editor.addCorner() }, "Add a corner"),
+        kind !== "line" && h("button", { onclick: () => editor.removeCorner() }, "Remove the corner"),
         !goals?.length && h("button", { onclick: remove }, "Delete")),
     ];
   }

@@ -9,8 +9,8 @@ export const heading = (title, about, ...controls) =>
 export const empty = (title, about, ...more) => h(".card.empty", h("h2", title), h("p", about), more);
 
 export const nothingWatched = (title) =>
-  empty(title, "Nothing has been watched into this state yet. Try the demo, or a video of your own, with the same --state.",
-    h(".row", h("code", "percept demo"), h("code", "percept watch VIDEO")));
+  empty(title, "Nothing has been watched into this state yet. Add a camera, or try the demo or a video of your own with the same --state.",
+    h(".row", h("a.button.primary", { href: "#/setup" }, "Set up"), h("code", "percept demo"), h("code", "percept watch VIDEO")));
 
 export const errorPage = (error, retry) =>
   empty("This could not be shown", error.message, h("button", { onclick: retry }, "Try again"));

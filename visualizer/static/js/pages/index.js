@@ -6,6 +6,7 @@ import { beliefsPage } from "./beliefs.js";
 import { camerasPage } from "./cameras.js";
 import { claimsPage } from "./claims.js";
 import { countsPage } from "./counts.js";
+import { doctorPage } from "./doctor.js";
 import { drawPage } from "./draw.js";
 import { entityPage } from "./entity.js";
 import { findPage } from "./find.js";
@@ -14,17 +15,29 @@ import { incidentPage } from "./incident.js";
 import { incidentsPage } from "./incidents.js";
 import { questionsPage } from "./questions.js";
 import { searchPage } from "./search.js";
+import { setupPage } from "./setup.js";
 import { timelinePage } from "./timeline.js";
 import { visitPage } from "./visit.js";
 
-/** The memory's pages share one entry of the menu. */
+/** `entries` are [the address's parts, a title]. */
+const tabsOf = (label, entries, chosen) =>
+  h("nav.row.tabs", { "aria-label": label }, entries.map(([parts, title]) =>
+    h("a.button", { href: link(parts), "aria-current": parts.join("/") === chosen && "page" }, title)));
+
+const MEMORY = [[["memory"], "Search"], [["memory", "claims"], "Claims"], [["memory", "beliefs"], "Beliefs"], [["questions"], "Questions"]];
+const DIAGNOSIS = [[["timeline"], "Timeline"], [["funnel"], "Funnel"], [["doctor"], "Doctor"]];
+
 function memoryPage(visit) {
   const [part, name] = visit.parts;
-  const tab = (parts, title, chosen) => h("a.button", { href: link(parts), "aria-current": chosen && "page" }, title);
-  const tabs = h("nav.row.tabs", { "aria-label": "Memory" },
-    tab(["memory"], "Search", !part), tab(["memory", "claims"], "Claims", part === "claims"), tab(["memory", "beliefs"], "Beliefs", part === "beliefs"));
   const page = new Map([["beliefs", beliefsPage], ["claims", claimsPage], ["entity", name && entityPage]]).get(part);
-  return (page || searchPage)({ ...visit, tabs });
+  return (page || searchPage)({ ...visit, tabs: tabsOf("Memory", MEMORY, part ? `memory/${part}` : "memory") });
+}
+
+function diagnosisPage(path, page) {
+  return (visit) => {
+    const entries = DIAGNOSIS.filter(([[each]]) => each !== "doctor" || !visit.overview.trace);
+    return page({ ...visit, tabs: tabsOf("Diagnosis", entries, path) });
+  };
 }
 
 function incidentPages(visit) {
@@ -33,12 +46,15 @@ function incidentPages(visit) {
 }
 
 export const PAGES = [
-  { path: "cameras", title: "Cameras", show: (visit) => (visit.parts.length ? drawPage : camerasPage)(visit) },
   { path: "incidents", title: "Incidents", show: incidentPages },
+  { path: "cameras", title: "Cameras", show: (visit) => (visit.parts.length ? drawPage : camerasPage)(visit) },
   { path: "find", title: "Find", show: findPage },
   { path: "counts", title: "Counts", show: countsPage },
   { path: "memory", title: "Memory", show: memoryPage },
-  { path: "questions", title: "Questions", show: questionsPage },
-  { path: "timeline", title: "Timeline", show: timelinePage },
-  { path: "funnel", title: "Funnel", show: funnelPage },
+  { path: "diagnosis", title: "Diagnosis", show: () => void location.replace(link(["timeline"])) },
+  { path: "setup", title: "Set-up", show: setupPage },
+  { path: "questions", title: "Questions", under: "memory", show: (visit) => questionsPage({ ...visit, tabs: tabsOf("Memory", MEMORY, "questions") }) },
+  { path: "timeline", title: "Timeline", under: "diagnosis", show: diagnosisPage("timeline", timelinePage) },
+  { path: "funnel", title: "Funnel", under: "diagnosis", show: diagnosisPage("funnel", funnelPage) },
+  { path: "doctor", title: "Doctor", under: "diagnosis", show: diagnosisPage("doctor", doctorPage) },
 ];
