@@ -86,16 +86,12 @@ def run_watch(running: RunningWatch, as_json: bool, *, follow: bool = False) -> 
     SIGHUP reloads its config, and with `follow`, so does an edit of the file.
     """
     from percept.cli.foreground import foreground
-    from percept.runtime.config_follower import ConfigFollower, Confirm
-
-    def reload(confirm: Confirm) -> None:
-        running.reload(confirm)
-        log.info("reloaded the config")
+    from percept.runtime.config_follower import ConfigFollower
 
     path, version = (running.config.path, running.config_version) if follow else (None, None)
     with (
         running,
-        closing(ConfigFollower(path, version, reload)) as follower,
+        closing(ConfigFollower(path, version, running.reload)) as follower,
         foreground(running.state, as_json, running.stop, follower.request) as front,
     ):
         return front.run(running)

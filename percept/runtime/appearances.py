@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -27,19 +28,22 @@ PRUNE_EVERY = 60.0
 RETRY_AFTER = 300.0
 
 
-def recogniser_for(camera: OpenCamera, services: CameraServices) -> Recogniser:
+def with_appearance_model(camera: OpenCamera) -> OpenCamera:
     """Loads the model if the camera uses it. Unless the config insists on it, colour is the fallback."""
-    recognises = camera.recognises
-    if recognises:
-        try:
+    try:
+        if camera.recognises:
             dino.shared_model()
-        except PerceptError as error:
-            if camera.appearance:
-                raise
-            log.warning(
-                "%s: appearance goes by colour until the next start: %s", camera.plan.name, error.message
-            )
-            recognises = False
+    except PerceptError as error:
+        if camera.appearance:
+            camera.source.close()
+            raise
+        log.warning("%s: appearance goes by colour until the next start: %s", camera.plan.name, error.message)
+        return dataclasses.replace(camera, appearance=False)
+    return camera
+
+
+def recogniser_for(camera: OpenCamera, services: CameraServices) -> Recogniser:
+    recognises = with_appearance_model(camera).recognises
     return Recogniser(services.appearances, recognises=recognises, live=camera.source.info.live)
 
 

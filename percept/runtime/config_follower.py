@@ -31,7 +31,7 @@ class OvertakenError(PerceptError):
 class ConfigFollower:
     """Calls `apply` after each edit, on request, and at growing intervals for as long as it raises."""
 
-    def __init__(self, path: Path | None, version: str | None, apply: Callable[[Confirm], None]) -> None:
+    def __init__(self, path: Path | None, version: str | None, apply: Callable[[Confirm], object]) -> None:
         """`version` is the one in effect. Without a `path`, there are only requests."""
         self._path, self._apply = path, apply
         self._tried = self._seen = version

@@ -51,11 +51,13 @@ class ExecutorContext:
 
 @dataclass(frozen=True)
 class Switch:
-    """What the rest of a watch does when its executor takes a new config. No camera ends in between."""
+    """What the rest of a watch does when its executor takes a new config."""
 
     before: Callable[[], None]
     """Runs just before the cameras change, and may still refuse by raising."""
     after: Callable[[], None]
+    rewatch: bool
+    """Whether a recording begins again if its plan has changed. Otherwise it keeps the plan that it has."""
 
 
 class WatchEndedError(PerceptError):

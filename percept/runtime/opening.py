@@ -20,8 +20,8 @@ from percept.runtime.config_follower import Confirm
 from percept.runtime.executor import Executor
 from percept.runtime.fleet.jobs import find_collections
 from percept.runtime.processors import ProcessorFactory
-from percept.runtime.recordings import SeveralRecordingsError, open_dated_camera
-from percept.runtime.thread_executor import ThreadExecutor
+from percept.runtime.recordings import SeveralRecordingsError
+from percept.runtime.thread_executor import ThreadExecutor, open_ready
 from percept.runtime.watch import RunningWatch
 from percept.sources import IterableSource
 from percept.store.state import State
@@ -126,9 +126,7 @@ def _thread_executor(
         for name, camera in config.cameras.items():
             try:
                 if pairs is None:
-                    cameras.append(
-                        open_dated_camera(config, name, factory, packets=config.evidence.clips, tz=tz)
-                    )
+                    cameras.append(open_ready(config, name, factory, tz))
                 else:
                     own = IterableSource(pairs, name=name, live=live, fps=camera.fps)
                     cameras.append(open_camera(config, name, factory, source=own))

@@ -32,6 +32,17 @@ def detector_of(config: Config, camera: str) -> str:
     return DEFAULT_MODEL if labels - {MOTION_LABEL} else "motion"
 
 
+def check_known_labels(config: Config, camera: str) -> None:
+    """Checks the goals of a camera with pixels against its detector, as far as that needs no model."""
+    if (spec := detector_of(config, camera)) == "motion":
+        config.check_labels(camera, MotionProcessor.labels, "the motion detector", naming=True)
+        return
+    from percept.vision.detectors import known_labels
+
+    if config.cameras[camera].labels is None and (known := known_labels(spec)):
+        config.check_labels(camera, known, f"the detector {spec}", naming=True)
+
+
 def _check_source_labels(config: Config, camera: str, source: SourceInfo) -> None:
     """Checks the goals' labels against a source of detections. It only warns if more labels may come."""
     if source.labels_fixed and source.labels:
@@ -88,7 +99,7 @@ class ProcessorFactory:
         if self._custom is not None:
             return CustomProcessor(self._custom), "caller", None
         if detector_of(config, camera) == "motion":
-            config.check_labels(camera, MotionProcessor.labels, "the motion detector", naming=True)
+            check_known_labels(config, camera)
             motion = MotionProcessor(config.plan(camera))
             return self._with_naming(motion, motion.labels, config, camera, source), "motion", None
         from percept.vision.scheduling import NeuralProcessor
@@ -131,11 +142,10 @@ class ProcessorFactory:
 
     def model(self, config: Config, camera: str) -> Model:
         """Loads the camera's neural model, and checks the goals' labels against it."""
-        from percept.vision.detectors import DetectorPool, known_labels
+        from percept.vision.detectors import DetectorPool
 
         spec, labels = detector_of(config, camera), config.cameras[camera].labels
-        if labels is None and (known := known_labels(spec)):
-            config.check_labels(camera, known, f"the detector {spec}", naming=True)
+        check_known_labels(config, camera)
         with self._pool_lock:
             self._pool = self._pool or (
                 self._make_pool() if self._make_pool else DetectorPool(config.inference)

@@ -11,7 +11,6 @@ from percept.common.errors import PerceptError
 from percept.config import Config
 from percept.runtime.config_file import config_version, is_blank, lacks_cameras
 from percept.runtime.config_follower import ConfigFollower, Confirm, OvertakenError
-from percept.runtime.executor import WatchEndedError
 from percept.runtime.opening import open_what_can_be
 from percept.runtime.recordings import SeveralRecordingsError
 from percept.runtime.watch import RunningWatch
@@ -124,11 +123,9 @@ class Supervisor:
         if lacks_cameras(self._path) and not is_blank(self._path):
             return False
         try:
-            running.reload(confirm)
-        except (WatchEndedError, SeveralRecordingsError):
+            return running.reload(confirm)
+        except SeveralRecordingsError:
             return False
-        log.info("reloaded the config")
-        return True
 
     def _open(self, confirm: Confirm) -> None:
         if lacks_cameras(self._path):

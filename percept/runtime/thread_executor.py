@@ -8,10 +8,12 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import tzinfo
 
 import msgspec
 
 from percept.config import Config
+from percept.runtime.appearances import with_appearance_model
 from percept.runtime.camera import OpenCamera
 from percept.runtime.executor import ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.loop import FrameLoop
@@ -78,14 +80,14 @@ class ThreadExecutor:
                 self._opening.append(config)
                 always.callback(self._opening.remove, config)
                 running, factory = self._config, self._processor_factory
-                kept = [name for name in config.cameras if not self._must_open(name, config)]
+                kept = [name for name in config.cameras if not self._must_open(name, config, switch.rewatch)]
             if config.inference != running.inference:
                 factory = factory.renewed()
                 unused.callback(factory.close)
             replanned = [_replanned(self.loops[name], config, factory) for name in kept]
             started = []
             for name in (name for name in config.cameras if name not in kept):
-                started.append(_open(config, name, factory))
+                started.append(open_ready(config, name, factory))
                 unused.callback(started[-1].source.close)
             with self._changing:
                 self._refuse_if_ended()
@@ -111,7 +113,7 @@ class ThreadExecutor:
             if (camera.plan, camera.judge) != (before.plan, before.judge):
                 self.loops[camera.plan.name].replan(camera)
         if factory is not self._processor_factory:
-            # A camera that can't be opened again goes on with the models that it has.
+            # A recording, or a stream that can't be opened again, goes on with the models that it has.
             if replanned:
                 self._earlier_factories.append(self._processor_factory)
             else:
@@ -155,20 +157,18 @@ class ThreadExecutor:
             )
             self._threads[name].start()
 
-    def _must_open(self, name: str, config: Config) -> bool:
+    def _must_open(self, name: str, config: Config, rewatch: bool) -> bool:
         if name not in self.loops:
             return True
         camera, running = self.loops[name].camera, self._config
         if not camera.reopenable:
             return False
-        if name in self._given_up or (config.evidence, config.inference) != (
-            running.evidence,
-            running.inference,
-        ):
-            return True
         planned = _with_plan(camera, config)
-        # A recording's ids depend on its plan, so it begins again. What is stored already is not repeated.
-        if camera.source.info.fingerprint and (planned.plan, planned.judge) != (camera.plan, camera.judge):
+        outdated = (config.evidence, config.inference) != (running.evidence, running.inference)
+        if camera.source.info.fingerprint:
+            # A recording's ids depend on its plan, so it begins again. What is stored is not repeated.
+            outdated = rewatch and (planned.plan, planned.judge) != (camera.plan, camera.judge)
+        if outdated or name in self._given_up:
             return True
         before, after = (
             each.cameras[name].model_dump(exclude={"zones", "lines"}) for each in (running, config)
@@ -199,7 +199,7 @@ class ThreadExecutor:
         while True:
             try:
                 if loop is None:
-                    loop = self._new_loop(_open(self._config, name, self._processor_factory))
+                    loop = self._new_loop(open_ready(self._config, name, self._processor_factory))
                     loop.stop, self.loops[name] = stop, loop
                 self._failed.pop(name, None)
                 return loop.watch()
@@ -215,8 +215,11 @@ class ThreadExecutor:
                 return None
 
 
-def _open(config: Config, name: str, factory: ProcessorFactory) -> OpenCamera:
-    return open_dated_camera(config, name, factory, packets=config.evidence.clips)
+def open_ready(config: Config, name: str, factory: ProcessorFactory, tz: tzinfo | None = None) -> OpenCamera:
+    """Opens a camera and loads its models, so that starting it takes no time."""
+    return with_appearance_model(
+        open_dated_camera(config, name, factory, packets=config.evidence.clips, tz=tz)
+    )
 
 
 def _with_plan(camera: OpenCamera, config: Config) -> OpenCamera:

@@ -142,24 +142,31 @@ class RunningWatch:
         self._stopped = True
         self._executor.stop()
 
-    def reload(self, confirm: Confirm = lambda: None) -> None:
-        """Reads the config again. If it is wrong, this raises and the old one keeps running."""
+    def reload(self, confirm: Confirm | None = None) -> bool:
+        """Reads the config again. If it is wrong, this raises and the old one keeps running.
+
+        It returns False if the watch has ended. A `ConfigFollower` gives `confirm`. Only then do recordings
+        begin again for new goals, since they wait for the reader of incidents, who may be the caller.
+        """
+        rewatch, confirm = confirm is not None, confirm or (lambda: None)
         try:
             version = config_version(self._config.path) if self._config.path else None
             config = self._load()
             confirm()
             adopt = partial(self._adopt, config, version, confirm)
-            self._executor.reconfigure(
-                config, Switch(adopt, partial(self.forget_cameras, self._config.cameras))
-            )
-        except (OvertakenError, WatchEndedError):
-            raise
+            forget = partial(self.forget_cameras, self._config.cameras)
+            self._executor.reconfigure(config, Switch(adopt, forget, rewatch))
+        except WatchEndedError:
+            return False
         except Exception as error:
-            confirm()
-            self.refuse(f"the config was not reloaded, and the old one keeps running: {error}")
+            confirm()  # The fault of a version that is gone is no longer of interest.
+            if not isinstance(error, OvertakenError):
+                self.refuse(f"the config was not reloaded, and the old one keeps running: {error}")
             raise
         _log_warnings(config)
+        log.info("reloaded the config")
         self._monitor.publish()
+        return True
 
     def refuse(self, problem: str) -> None:
         """Notes why the watch does not run its config file as that is, until a reload succeeds."""

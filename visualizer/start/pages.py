@@ -41,6 +41,8 @@ def main() -> None:
     _end_with(parent)
     settings = msgspec.json.decode(line, type=PagesSettings)
     show_logs(as_json=settings.log_json)
+    if settings.log_json:
+        logging.getLogger().handlers = logging.getLogger("percept").handlers
     state, config = Path(os.fsdecode(settings.state)), Path(os.fsdecode(settings.config))
     try:
         with open_viewed_state(state, config=config) as viewed:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from percept.common.errors import InputError, PerceptError
 from percept.config import Config
+from percept.config.locations import is_live
 from percept.core.scene_relations import UNSEEN
 from percept.runtime.executor import ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.fleet.backend import ProcessBackend, WorkerBackend, WorkerHandle, WorkerLostError
@@ -23,6 +24,7 @@ from percept.runtime.fleet.connection import EXCHANGE_TIMEOUT, START_TIMEOUT, Wo
 from percept.runtime.fleet.jobs import CameraJob, Collections, find_collections, jobs_of, remaining
 from percept.runtime.fleet.messages import JobReport, JobResult, WorkerSettings
 from percept.runtime.fleet.placement import UNMEASURED_COST, JobState, Placement, WorkerSlot
+from percept.runtime.processors import check_known_labels
 from percept.runtime.thread_executor import RESTART_AFTER
 from percept.store.database import StoreError
 from percept.store.leases import Leases
@@ -143,6 +145,10 @@ class Coordinator:
         assert self._backend is not None
         jobs = jobs_of(config, find_collections(config), self._tz)
         self._placement.check_nodes(config, list(jobs.values()))
+        # A worker would find these faults only once it has stopped the camera.
+        for name in (name for name, camera in config.cameras.items() if is_live(camera.source)):
+            config.judge_for(name)
+            check_known_labels(config, name)
         fresh = {key: JobState.of(job) for key, job in jobs.items()}
         for state in fresh.values():
             self._skip_finished(state, config)
