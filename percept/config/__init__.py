@@ -2,7 +2,7 @@
 
 `loader` is the way in. It has `syntax` parse the text into a `document` tree, and validates that as a
 `config.Config`, whose sections are in `camera`, `goal`, `notify`, `judge` and `inference`. `editing` saves
-zones and lines back into the user's file.
+changes back into the user's file.
 """
 
 from percept.config.camera import CameraConfig

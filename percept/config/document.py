@@ -1,4 +1,4 @@
-"""Holds a config as a tree of text with line numbers, and fills in its `${NAME}` variables.
+"""Holds a config as a tree of text with line numbers, and has its `${NAME}` variables filled in.
 
 Errors are built from the tree, so that they point at a line and hide what the variables hold.
 """
@@ -84,15 +84,19 @@ def to_tree(data: object, guard: SizeGuard, depth: int = 0) -> Node:
     return Node(str(data.total_seconds() if isinstance(data, timedelta) else data))
 
 
-def with_lines(data: object, old: Node | None) -> Node:
-    """Builds the tree of edited values. Each has the line that its key has in the `old` tree, if any."""
-    line = old.line if old else None
+def with_lines(data: object, old: Node | None, line: int | None = None) -> Node:
+    """Builds the tree of edited values. Each has the line of its key in the `old` tree, or of the one above."""
+    line = old.line if old else line
     if isinstance(data, dict):
-        return Node({key: with_lines(part, old and _step_into(old, key)) for key, part in data.items()}, line)
+        return Node(
+            {key: with_lines(part, old and _step_into(old, key), line) for key, part in data.items()}, line
+        )
     if isinstance(data, list):
         # Where items were added or removed, an index no longer says which line is meant.
         items = old.value if old and isinstance(old.value, list) and len(old.value) == len(data) else None
-        return Node([with_lines(part, items[at] if items else None) for at, part in enumerate(data)], line)
+        return Node(
+            [with_lines(part, items[at] if items else None, line) for at, part in enumerate(data)], line
+        )
     return Node(None if data is None else str(data), line)
 
 

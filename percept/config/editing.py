@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import threading
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,9 @@ from percept.config.text_editor import edit_text
 from percept.config.variables import Variables, literal
 
 __all__ = ["ConfigDraft", "literal", "save_shapes", "with_shapes"]
+
+_drawing = threading.Lock()
+"""Two saves of shapes take turns, so that neither finds the file changed by the other."""
 
 
 class ConfigDraft:
@@ -136,7 +140,8 @@ def save_shapes(
     path: str | os.PathLike[str], camera: str, zones: Shapes, lines: Shapes, ignore: Areas | None = None
 ) -> None:
     """Replaces the camera's shapes, if the result loads. Otherwise the file stays as it is."""
-    _draft_with_shapes(Path(path), camera, zones, lines, ignore).save()
+    with _drawing:
+        _draft_with_shapes(Path(path), camera, zones, lines, ignore).save()
 
 
 def _draft_with_shapes(

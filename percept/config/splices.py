@@ -122,11 +122,13 @@ class Splicer:
     def _follow(self, member: Member, texts: Sequence[str], needs_comma: bool) -> Iterator[Splice]:
         """Adds members after one in brackets. `needs_comma` says whether a comma must come after them all."""
         end, comma, margin = member.span.end, self._comma(member), self._source.margin(member.start)
+        # A comma right after the colon of an empty value would be read as a part of the key.
+        gap = " " * (member.span.start == end and bool(texts))
         if texts and self._has_own_lines(member):
-            yield Splice(end, end, "," if comma is None else "")
+            yield Splice(end, end, f"{gap}," if comma is None else "")
             yield self._lines_after(end, margin, [",\n".join(texts) + "," * needs_comma])
             return
-        yield Splice(end, end, "".join(f", {indented(text, margin)}" for text in texts))
+        yield Splice(end, end, gap + "".join(f", {indented(text, margin)}" for text in texts))
         if comma is not None and not needs_comma:
             yield Splice(comma, comma + 1)
 

@@ -131,7 +131,7 @@ class _TextEditor:
     ) -> dict[str, object] | None:
         """Returns what a `<<` entry gives now, or None if it has to go."""
         values = [self._anchors.get(span.alias) if span.alias else span.value for span in member.merged_spans]
-        if not all(isinstance(value, dict | list) for value in values):
+        if not all(isinstance(value, dict) for value in values):
             return None
         if not _can_inherit(base := merged(values), wanted, form):
             return None
