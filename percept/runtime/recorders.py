@@ -17,6 +17,7 @@ from percept.core.entities import Departed, Entity
 from percept.core.episodes import EpisodeEnded, EpisodeOpened
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault, Input
+from percept.core.plan import CameraPlan
 from percept.core.records import Confirming, EpisodeRated, Fired, FramesTaken, HeldEdge, Record
 from percept.judge.protocols import CheckpointStore
 from percept.runtime.camera import OpenCamera
@@ -184,6 +185,7 @@ class PreviewRecorder:
         self._jpeg: bytes | None = None
         self._trails: dict[str, deque[tuple[float, Point]]] = {}
         self._due = self._published_at = float("-inf")
+        self._plan: CameraPlan | None = None
 
     def add(self, frame: Frame | None) -> None:
         if frame is not None:
@@ -196,8 +198,13 @@ class PreviewRecorder:
         wanted = self._previews.is_wanted()
         self._due = now + (WANTED_EVERY if wanted else CHECK_WANTED_EVERY)
         first_picture = self._jpeg is None and self._frame is not None
-        if wanted or first_picture or now - self._published_at >= UNWANTED_EVERY:
-            self._published_at = now
+        if (
+            wanted
+            or first_picture
+            or core.plan is not self._plan
+            or now - self._published_at >= UNWANTED_EVERY
+        ):
+            self._published_at, self._plan = now, core.plan
             self._publish(core, core.t, ended=False)
 
     def end(self, core: Core) -> None:

@@ -14,11 +14,10 @@ from playwright.sync_api import expect
 
 from percept.config import load_config
 from tests.delivery.rig import Inbox
-from tests.howto.test_home import VISITOR, ZONES, Camera, filmed
+from tests.howto.garden import PASSWORD, VISITOR, ZONES, Camera
 from tests.sources.live.rig import MISSING, Server, until
 from tests.support import PERCEPT
 
-PASSWORD = "p@ss#1"
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 
@@ -85,9 +84,11 @@ def test_a_phone_sets_up_a_camera_and_gets_its_first_alert(tmp_path, visit):
 
         page.get_by_label("Take anything that moves").check()
         expect(page.get_by_text("that were watched")).to_be_visible()
-        camera.play(filmed(VISITOR))
+        camera.show(VISITOR)
         expect(page.get_by_text("Something is on the porch").first).to_be_visible(timeout=60_000)
         looked_at(page, "3-goal")
+        camera.show()
+        until(lambda: not page.request.get(f"{address}api/cameras").json()["cameras"][0]["things"], 60)
         button(page, "Add this alert").click()
 
         page.get_by_label("Server").fill(f"http://127.0.0.1:{phone.port}")
@@ -107,7 +108,7 @@ def test_a_phone_sets_up_a_camera_and_gets_its_first_alert(tmp_path, visit):
         until(lambda: page.request.get(f"{address}api/overview").json()["config_applied"])
         looked_at(page, "5-done")
 
-        camera.play(filmed(VISITOR))
+        camera.show(VISITOR)
         phone.wait_for(2)
         topic = link.rpartition("/")[2]
         assert (

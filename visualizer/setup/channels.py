@@ -93,14 +93,20 @@ def new_topic() -> str:
 
 
 def subscription(server: str, topic: str) -> dict[str, str]:
-    """Returns the topic's address, and a QR code of it as a data URL."""
+    """Returns the topic's address, a QR code of it as a data URL, and the link for ntfy's Android app."""
     require("view", "a QR code", "segno")
     import segno
 
     _ntfy_url(server, topic)
     link = f"{_with_scheme(server).rstrip('/')}/{topic}"
     code = segno.make(link, error="m", micro=False).svg_data_uri(scale=5, border=4, light="white")
-    return {"topic": topic, "link": link, "code": code}
+    scheme, _, rest = link.partition("://")
+    return {
+        "topic": topic,
+        "link": link,
+        "code": code,
+        "app": f"ntfy://{rest}{'?secure=false' * (scheme == 'http')}",
+    }
 
 
 def trial_config(form: ChannelForm, camera: str) -> Config:

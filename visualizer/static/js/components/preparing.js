@@ -1,4 +1,4 @@
-// The line under the menu that says what the watch is getting ready, such as a model that it downloads.
+// The note that says what the watch is getting ready, such as a model that it downloads.
 
 import { h, put } from "../dom.js";
 

@@ -26,7 +26,8 @@ function ntfy(signal) {
     if (!made) return;
     put(code, h("img", { src: made.code, alt: "A QR code of the topic's address" }), h("ol.small",
       h("li", "Install the ntfy app on your phone."),
-      h("li", "Subscribe to the topic ", h("code", (topic = made.topic)), ", or scan the code to ", h("a", { href: made.link, target: "_blank", rel: "noreferrer" }, "open it"), "."),
+      h("li", "Subscribe to the topic ", h("code", (topic = made.topic)), ", or scan the code to ", h("a", { href: made.link, target: "_blank", rel: "noreferrer" }, "open it"), ".",
+        " On Android, ", h("a", { href: made.app }, "this link"), " subscribes."),
       h("li", "Send a test. The topic is not shown again, and whoever knows it can read your alerts.")));
   }
 
