@@ -85,7 +85,7 @@ def to_tree(data: object, guard: SizeGuard, depth: int = 0) -> Node:
 
 
 def with_lines(data: object, old: Node | None, line: int | None = None) -> Node:
-    """Builds the tree of edited values. Each has the line of its key in the `old` tree, or of the one above."""
+    """Builds the tree of edited values. Each has the line in `old` of its key, or of the nearest above."""
     line = old.line if old else line
     if isinstance(data, dict):
         return Node(
