@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 from msgspec.structs import replace
@@ -33,6 +34,9 @@ from percept.store.state import State
 from visualizer.access import Access
 from visualizer.server import listen, make_server, url_of
 from visualizer.viewed_state import open_viewed_state
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Page
 
 INCIDENTS, MARKS, CAMERAS, DAYS = 100_000, 2000, 8, 90
 TARGET, REPEATS = 0.2, 9
@@ -115,6 +119,13 @@ def timed(client: httpx.Client, name: str, path: str, body: object = None) -> fl
     return statistics.median(cpus)
 
 
+def drawn_in(page: Page, route: str, selector: str) -> float:
+    seconds: float = page.evaluate(DRAWN, [route, selector])
+    # A replay that the page has asked for must not count against the next one.
+    page.wait_for_function("!document.querySelector('main [aria-busy]')")
+    return seconds
+
+
 def in_browser(url: str, routes: dict[str, str]) -> None:
     if (chromium := shutil.which("chromium")) is None:
         print("Chromium is not on the PATH, so no page is drawn.")
@@ -126,9 +137,9 @@ def in_browser(url: str, routes: dict[str, str]) -> None:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(f"{url}#/nowhere")
         page.wait_for_selector(".empty")
-        turns = [[page.evaluate(DRAWN, pair) for pair in map(list, routes.items())] for _ in range(REPEATS)]
+        turns = [[drawn_in(page, *pair) for pair in routes.items()] for _ in range(REPEATS)]
     for route, seconds in zip(routes, zip(*turns, strict=True), strict=True):
-        print(f"{route[:36]:45}{statistics.median(seconds) * 1000:9.0f}")
+        print(f"{route[:44]:45}{statistics.median(seconds) * 1000:9.0f}")
 
 
 def measure(client: httpx.Client, made: list[Incident]) -> bool:
@@ -143,16 +154,22 @@ def measure(client: httpx.Client, made: list[Incident]) -> bool:
         "one incident": f"incidents/{made[-2].id}",
         "funnel, all time": "funnel/stages",
         "cameras": "cameras",
+        "timeline of 10 minutes": "timeline?camera=yard",
     }
     print(f"{'':38}{'CPU ms':>7}{'wall ms':>9}")
     slowest = max(timed(client, name, path) for name, path in pages.items())
+    first = client.get("api/timeline?camera=yard").json()["timeline"]["since"]
     print("\nThese replay the trace, so they follow its length and not the incidents")
     timed(client, "why an incident fired", f"incidents/{made[-1].id}/why")
-    timed(client, "timeline of 10 minutes", "timeline?camera=yard")
+    timed(
+        client, "the timeline's boxes, for 10 minutes", f"timeline/boxes?camera=yard&first={first}&span=600"
+    )
     drawn = {"zones": {"porch": [[0.3, 0.5], *PORCH[1:]]}, "lines": {}}
     timed(client, "a moved zone, tried on 15 minutes", "drawing/trial?camera=yard", drawn)
     routes = {"/incidents": ".incident", "/funnel": ".funnel", f"/incidents/{made[-2].id}": ".facts"}
-    in_browser(str(client.base_url), routes | {"/cameras": ".cameras h2", "/timeline?camera=yard": ".chart"})
+    # The second waits for the why as well, and so for a replay.
+    timelines = {"/timeline?camera=yard": ".chart", "/timeline?camera=yard&span=600": ".why .explanation"}
+    in_browser(str(client.base_url), routes | {"/cameras": ".cameras h2"} | timelines)
     return slowest < TARGET
 
 

@@ -1,5 +1,6 @@
 """Builds a camera's timeline from its trace: lanes of entities, episodes, incidents and refusals.
 
+It reads what the watch recorded and replays nothing, so it is quick however busy the scene was.
 Every time here is in seconds past 1970. The visualizer sends these records as JSON.
 """
 
@@ -11,19 +12,17 @@ from math import inf
 
 from msgspec import Struct
 
-from percept.common.geometry import Box, clamp
-from percept.core.core import Core
 from percept.core.entities import Departed, Entity
 from percept.core.episodes import Episode, EpisodeEnded, EpisodeOpened
+from percept.core.inputs import CameraFault, Dropped, Observation, Reconfigure, Skipped
 from percept.core.plan import CameraPlan
-from percept.core.records import BlindSpell, Fired, FramesTaken, Record, Refused
-from percept.trace import PlayedStep, TraceChunk, play
+from percept.core.records import BlindSpell, Fired, Record, Refused
+from percept.trace import TraceChunk
+from percept.trace.player import restored_core
 
-FINEST_STEP = 0.2
 MAX_ENTITIES = 300
 MAX_MARKS = 2000
 """The limit for each of episodes, incidents, refusals and spans."""
-MAX_SAMPLES, MAX_BOXES = 3000, 20_000
 SPAN_JOIN_GAP = 1.0
 """Spans with the same cause are joined if they are closer than this many seconds."""
 
@@ -53,6 +52,7 @@ class EntityLane(Struct):
     label: str
     since: float
     until: float
+    run: str
     departure: str | None = None
 
 
@@ -105,21 +105,6 @@ class TimelineSpan(Struct):
     cause: str
 
 
-class SampledBox(Struct, frozen=True):
-    """One entity's box in a sample. If it was not `seen`, the box is the tracker's estimate."""
-
-    symbol: str
-    box: Box
-    seen: bool
-
-
-class BoxSample(Struct, frozen=True):
-    """The boxes in view at one moment. They hold until the next sample, so a still scene gets no new one."""
-
-    epoch: float
-    boxes: tuple[SampledBox, ...]
-
-
 class CameraTimeline(Struct):
     """What one camera saw, and what its goals did, in a range of time."""
 
@@ -133,84 +118,101 @@ class CameraTimeline(Struct):
     plan: CameraPlan | None = None
     """The camera's plan at the end of the range."""
     entities: list[EntityLane] = []
+    """Those that have departed. Only a replay knows of the others."""
     goals: list[GoalLane] = []
     blind: list[TimelineSpan] = []
     dropped: list[TimelineSpan] = []
-    samples: list[BoxSample] = []
-    step: float = FINEST_STEP
-    """Seconds between samples. It grows until they are within their limits."""
     cuts: list[Truncation] = []
 
 
 def timeline(
-    chunks: Iterable[TraceChunk], camera: str, since: float | None = None, until: float | None = None
+    chunks: Iterable[TraceChunk],
+    camera: str,
+    since: float | None = None,
+    until: float | None = None,
+    blind: Iterable[TimelineSpan] = (),
 ) -> CameraTimeline:
-    """Plays the chunks and returns the camera's timeline.
+    """Returns the camera's timeline. Chunks from after the range tell how its episodes and entities ended.
 
-    Where the trace goes over a recording twice, each goal and each moment is shown once.
+    `blind` is blind time that is known otherwise, since a trace tells of it only when it is over. Where the
+    trace goes over a recording twice, each goal and each moment is shown once.
     """
     builder = _TimelineBuilder(camera, -inf if since is None else since, inf if until is None else until)
-    for played in play(_up_to(chunks, camera, builder.until)):
-        builder.add(played)
-    return builder.finish()
+    for chunk in chunks_up_to(chunks, camera, inf):
+        builder.add(chunk)
+    return builder.finish(blind)
 
 
-def _up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[TraceChunk]:
+def chunks_up_to(chunks: Iterable[TraceChunk], camera: str, until: float) -> Iterator[TraceChunk]:
     """Yields the camera's chunks that begin by `until`. After a skipped one, it resumes at a snapshot."""
     following = False
     for chunk in chunks:
         if chunk.camera == camera and (following or chunk.start):
-            spells = (record.since for record in chunk.records if isinstance(record, BlindSpell))
-            if following := chunk.origin + min([chunk.began, *spells]) <= until:
+            following = chunk.origin + chunk.began <= until
+            if following:
                 yield chunk
 
 
+def lane_of(entity: Entity, run: str, origin: float, departure: str | None = None) -> EntityLane:
+    """Returns the time from when the entity was first seen to when it last was."""
+    times = origin + entity.first_seen, origin + entity.last_seen
+    return EntityLane(entity.symbol, entity.label, *times, run, departure)
+
+
 class _TimelineBuilder:
-    """Collects a `CameraTimeline` from played steps."""
+    """Collects a `CameraTimeline` from a camera's chunks."""
 
     def __init__(self, camera: str, since: float, until: float) -> None:
         self.since, self.until = since, until
         self._out = CameraTimeline(camera)
-        self._entities: dict[tuple[str, str], EntityLane] = {}
         self._goals: dict[str, GoalLane] = {}
         self._bars: dict[str, EpisodeBar] = {}
-        self._counts = dict.fromkeys(TimelinePart, 0)
+        self._open: dict[str, tuple[str, EpisodeBar]] = {}
+        """The episodes without an end so far, each with its goal."""
+        self._listed: dict[TimelinePart, set[object]] = {part: set() for part in TimelinePart}
         self._cuts: dict[TimelinePart, Truncation] = {}
-        self._unlisted: set[str] = set()
-        """The entities in view that got no lane."""
-        self._core: Core | None = None
-        self._reached = self._sampled_at = -inf
-        self._run, self._boxes = "", 0
+        self._plan: CameraPlan | None = None
+        self._latest = self._watched = -inf
+        """When the latest input came, and the latest frame that was not dropped."""
 
-    def add(self, played: PlayedStep) -> None:
-        now, core = played.epoch, played.core
-        if core.run != self._run:
-            self._run, self._reached, self._sampled_at = core.run, -inf, -inf
-        within, new = self.since <= now <= self.until, now >= self._reached
-        if within and core is not self._core:
-            self._enter(played)
-        elif not within:
-            self._leave()
-        for record in played.records:
-            if isinstance(record, BlindSpell) and new:
-                self._span(self._out.blind, core.origin + record.since, now, record.cause)
-            elif within:
-                self._record(record, core, new=new)
-        if within:
-            self._cover(now, now)
-            self._out.origin, self._out.plan = core.origin, core.plan
-            if new:
-                self._sample(core, now)
-        self._reached = max(self._reached, min(now, self.until))
+    def add(self, chunk: TraceChunk) -> None:
+        if chunk.start:
+            self._begin(chunk, chunk.start)
+        first = last = None
+        for given in chunk.inputs:
+            now = chunk.origin + given.t
+            if isinstance(given, Observation | Skipped):
+                self._watched = now
+            elif isinstance(given, Dropped):
+                began = min(max(self._latest, now - SPAN_JOIN_GAP), now)
+                self._span(self._out.dropped, TimelineSpan(began, now, given.reason))
+            elif isinstance(given, Reconfigure) and now <= self.until:
+                self._plan = given.plan
+            if self.since <= now <= self.until:
+                first, last = now if first is None else first, now
+            self._latest = now
+        if first is not None and last is not None:
+            self._cover(first, last)
+            self._out.origin, self._out.live, self._out.plan = (
+                chunk.origin,
+                chunk.source_info.live,
+                self._plan,
+            )
+            for goal in self._plan.goals if self._plan else ():
+                self._lane(goal.name)
+        for record in chunk.records:
+            self._record(record, chunk)
 
-    def finish(self) -> CameraTimeline:
+    def finish(self, blind: Iterable[TimelineSpan]) -> CameraTimeline:
         self._leave()
         out = self._out
-        for goal in out.plan.goals if out.plan else ():
-            self._lane(goal.name)
-        out.entities, out.goals = list(self._entities.values()), list(self._goals.values())
-        out.samples.sort(key=lambda sample: sample.epoch)
-        out.cuts = list(self._cuts.values())
+        for span in blind:
+            self._span(out.blind, span)
+        out.blind, out.dropped = _joined(out.blind), _joined(out.dropped)
+        out.entities.sort(key=lambda lane: lane.since)
+        out.goals, out.cuts = list(self._goals.values()), list(self._cuts.values())
+        for lane in out.goals:
+            lane.episodes.sort(key=lambda bar: bar.since)
         return out
 
     def _cover(self, since: float, until: float) -> None:
@@ -218,29 +220,29 @@ class _TimelineBuilder:
         out.since = since if out.since is None else min(out.since, since)
         out.until = until if out.until is None else max(out.until, until)
 
-    def _enter(self, played: PlayedStep) -> None:
-        """Starts to follow a core, and adds the episodes that were open already."""
+    def _begin(self, chunk: TraceChunk, snapshot: bytes) -> None:
+        """Takes the plan and the open episodes from a snapshot."""
         self._leave()
-        core = self._core = played.core
-        self._out.live = played.chunk.source_info.live
-        for goal in core.plan.goals:
-            self._lane(goal.name)
-        opened = {record.episode.id for record in played.records if isinstance(record, EpisodeOpened)}
+        core = restored_core(snapshot)
+        self._plan, self._latest, self._watched = core.plan, -inf, -inf
         for span in core.log.open_spans():
-            if span.condition in played.goals and span.id not in opened:
-                self._bar(span.episode(), core.origin, played.epoch)
+            self._opened(span.episode(), chunk.origin)
 
     def _leave(self) -> None:
-        """Stops following the core, and extends its open episodes as far as they have held."""
-        core, self._core = self._core, None
-        for span in core.log.open_spans() if core else ():
-            if core and (bar := self._bars.get(span.id)):
-                bar.until = max(bar.until, min(core.origin + span.last_held, self.until))
+        """Extends the open episodes as far as the camera watched. A fault also holds while it does not."""
+        for goal, bar in self._open.values():
+            reached = self._latest if goal in list(CameraFault) else self._watched
+            bar.until = max(bar.until, reached)
+            self._list(goal, bar)
+        self._open = {}
 
-    def _fits(self, part: TimelinePart, epoch: float) -> bool:
-        """Counts one more item of the part, and says whether it is within the limit."""
-        self._counts[part] += 1
-        if self._counts[part] <= (MAX_ENTITIES if part is TimelinePart.ENTITIES else MAX_MARKS):
+    def _is_new(self, part: TimelinePart, key: object, epoch: float) -> bool:
+        """Counts an item of the part, and says whether it is within the limit and was not met before."""
+        listed = self._listed[part]
+        if key in listed:
+            return False
+        listed.add(key)
+        if len(listed) <= (MAX_ENTITIES if part is TimelinePart.ENTITIES else MAX_MARKS):
             return True
         self._cuts.setdefault(part, Truncation(part, epoch)).left_out += 1
         return False
@@ -248,84 +250,77 @@ class _TimelineBuilder:
     def _lane(self, goal: str) -> GoalLane:
         return self._goals.setdefault(goal, GoalLane(goal))
 
-    def _record(self, record: Record, core: Core, *, new: bool) -> None:
-        now = core.origin + record.t
+    def _record(self, record: Record, chunk: TraceChunk) -> None:
+        now = chunk.origin + record.t
         match record:
-            case FramesTaken(dropped=reason) if reason and new:
-                self._span(self._out.dropped, max(self._reached, now - SPAN_JOIN_GAP), now, reason)
+            case BlindSpell():
+                self._span(self._out.blind, TimelineSpan(chunk.origin + record.since, now, record.cause))
             case EpisodeOpened():
-                self._bar(record.episode, core.origin, now)
-            case EpisodeEnded(episode=episode) if bar := self._bars.get(episode.id):
-                bar.until, bar.ending = core.origin + episode.last_held, episode.ending
+                self._opened(record.episode, chunk.origin)
+            case EpisodeEnded(episode=episode):
+                bar = self._opened(episode, chunk.origin)
+                bar.until, bar.ending = chunk.origin + episode.last_held, episode.ending
+                self._list(*self._open.pop(episode.id))
             case Fired(incident=fired):
-                bar = self._bars.get(fired.episode)
-                if not (bar and bar.incident) and self._fits(TimelinePart.INCIDENTS, now):
-                    mark = IncidentMarker(
-                        fired.id, core.origin + fired.t, fired.subject, fired.episode, fired.verdict.reason
-                    )
+                self._bar(fired.episode).incident, now = fired.id, chunk.origin + fired.t
+                if self.since <= now <= self.until and self._is_new(TimelinePart.INCIDENTS, fired.id, now):
+                    mark = IncidentMarker(fired.id, now, fired.subject, fired.episode, fired.verdict.reason)
                     self._lane(fired.goal).incidents.append(mark)
-                if bar:
-                    bar.incident = fired.id
             case Refused():
-                bar = self._bars.get(record.episode)
-                if not (bar and bar.refusal) and self._fits(TimelinePart.REFUSALS, now):
+                self._bar(record.episode).refusal = record.reason
+                if self.since <= now <= self.until and self._is_new(
+                    TimelinePart.REFUSALS, record.episode, now
+                ):
                     refusal = RefusalMarker(now, record.subject, record.episode, record.reason)
                     self._lane(record.goal).refusals.append(refusal)
-                if bar:
-                    bar.refusal = record.reason
-            case Departed() if new:
-                if lane := self._entity(record.entity, core, now):
-                    lane.departure = record.reason
-                self._unlisted.discard(record.entity.symbol)
+            case Departed():
+                lane = lane_of(record.entity, chunk.run, chunk.origin, record.reason)
+                key = lane.run, lane.symbol
+                if self._touches(lane) and self._is_new(TimelinePart.ENTITIES, key, lane.since):
+                    self._out.entities.append(lane)
 
-    def _bar(self, episode: Episode, origin: float, now: float) -> None:
-        if episode.id not in self._bars and self._fits(TimelinePart.EPISODES, now):
+    def _touches(self, part: EntityLane | EpisodeBar | TimelineSpan) -> bool:
+        return part.since <= self.until and part.until >= self.since
+
+    def _opened(self, episode: Episode, origin: float) -> EpisodeBar:
+        if episode.id not in self._open:
             times = origin + episode.began, origin + episode.last_held
-            self._bars[episode.id] = EpisodeBar(episode.id, episode.subject, episode.value, *times)
-            self._lane(episode.condition).episodes.append(self._bars[episode.id])
+            bar = self._bars.get(episode.id) or EpisodeBar(episode.id, episode.subject, episode.value, *times)
+            self._open[episode.id] = episode.condition, bar
+        return self._open[episode.id][1]
 
-    def _span(self, spans: list[TimelineSpan], since: float, until: float, cause: str) -> None:
-        since, until = max(since, self.since), min(until, self.until)
-        if since > until:
+    def _bar(self, episode: str) -> EpisodeBar:
+        """Returns the episode's bar, or one that is shown nowhere if it has none."""
+        if episode in self._open:
+            return self._open[episode][1]
+        return self._bars.get(episode) or EpisodeBar(episode, None, "", inf, inf)
+
+    def _list(self, goal: str, bar: EpisodeBar) -> None:
+        if self._touches(bar) and self._is_new(TimelinePart.EPISODES, bar.id, bar.since):
+            self._bars[bar.id] = bar
+            self._lane(goal).episodes.append(bar)
+        bar.until = min(bar.until, self.until)
+
+    def _span(self, spans: list[TimelineSpan], span: TimelineSpan) -> None:
+        if not self._touches(span):
             return
-        self._cover(since, until)
-        if spans and spans[-1].cause == cause and spans[-1].since <= since < spans[-1].until + SPAN_JOIN_GAP:
-            spans[-1].until = max(spans[-1].until, until)
-        elif self._fits(TimelinePart.SPANS, since):
-            spans.append(TimelineSpan(since, until, cause))
-
-    def _entity(self, entity: Entity, core: Core, now: float) -> EntityLane | None:
-        key = core.run, entity.symbol
-        if (lane := self._entities.get(key)) is None:
-            if entity.symbol in self._unlisted or not self._fits(TimelinePart.ENTITIES, now):
-                self._unlisted.add(entity.symbol)
-                return None
-            lane = self._entities[key] = EntityLane(entity.symbol, "", core.origin + entity.first_seen, now)
-        lane.label, lane.until = entity.label, core.origin + entity.last_seen
-        return lane
-
-    def _sample(self, core: Core, now: float) -> None:
-        out, entities = self._out, core.graph.entities
-        for entity in entities:
-            self._entity(entity, core, now)
-        if now - self._sampled_at < out.step - 1e-3:
-            return
-        self._sampled_at = now
-        boxes = tuple(SampledBox(e.symbol, _rounded(e.box), e.seen) for e in entities if e.reported)
-        if not out.samples or boxes != out.samples[-1].boxes:
-            out.samples.append(BoxSample(now, boxes))
-            self._boxes += len(boxes)
-        while len(out.samples) > MAX_SAMPLES or self._boxes > MAX_BOXES:
-            self._thin()
-
-    def _thin(self) -> None:
-        """Doubles the step, and keeps the last sample of each step, since that one goes on holding."""
-        out = self._out
-        out.step *= 2
-        out.samples = list({sample.epoch // out.step: sample for sample in out.samples}.values())
-        self._boxes = sum(len(sample.boxes) for sample in out.samples)
+        span = TimelineSpan(max(span.since, self.since), min(span.until, self.until), span.cause)
+        self._cover(span.since, span.until)
+        key = span.cause, span.since, span.until
+        if not (spans and _extend(spans[-1], span)) and self._is_new(TimelinePart.SPANS, key, span.since):
+            spans.append(span)
 
 
-def _rounded(box: Box) -> Box:
-    x1, y1, x2, y2 = clamp(box)
-    return round(x1, 3), round(y1, 3), round(x2, 3), round(y2, 3)
+def _extend(span: TimelineSpan, later: TimelineSpan) -> bool:
+    """Makes a span take in one that carries it on, and says whether it did."""
+    if joins := span.cause == later.cause and span.since <= later.since < span.until + SPAN_JOIN_GAP:
+        span.until = max(span.until, later.until)
+    return joins
+
+
+def _joined(spans: list[TimelineSpan]) -> list[TimelineSpan]:
+    joined: list[TimelineSpan] = []
+    for span in sorted(spans, key=lambda span: (span.cause, span.since)):
+        if not (joined and _extend(joined[-1], span)):
+            joined.append(span)
+    return sorted(joined, key=lambda span: span.since)

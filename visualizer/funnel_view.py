@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import tzinfo
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
-from percept.core.funnel import FunnelRow
+from percept.common.times import format_time
+from percept.core.funnel import BUCKET, FunnelRow
 from percept.core.gate import Refusal
 from percept.core.inputs import CameraFault, DropReason, SkipReason
 from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice
@@ -92,6 +94,30 @@ def funnel_view(history: History, filters: Filter) -> list[FunnelRowView]:
     ]
 
 
+def counted_range(filters: Filter) -> Filter:
+    """Returns the filters with the range that the funnel answers for, which is of whole minutes."""
+    since, until = filters.since, filters.until
+    return replace(filters, since=since and since - since % BUCKET, until=until and until + -until % BUCKET)
+
+
+def range_notes(history: History, filters: Filter, rows: Sequence[FunnelRowView], tz: tzinfo) -> list[str]:
+    """Says where the rows are not of just the range that was asked for."""
+    if filters.since is None and filters.until is None:
+        return []
+    counted, notes = counted_range(filters), []
+    if counted != filters:
+        edges = ("from", counted.since), ("up to", counted.until)
+        words = " ".join(f"{lead} {format_time(at, tz)}" for lead, at in edges if at is not None)
+        notes.append(f"Frames are counted by the minute, so this shows the time {words}.")
+    kept = history.page(replace(counted, label=None), 1).total
+    if kept != (fired := sum(row.fired for row in rows)):
+        notes.append(
+            f"This counts {fired:,} fired, and the feed holds {kept:,} of this time. Old counts are merged"
+            " into hours and days, and old incidents are forgotten."
+        )
+    return notes
+
+
 def _row_view(row: FunnelRow) -> FunnelRowView:
     candidates = row.refused + row.fired
     judged = _stage("judged", row.judged, row.seen, "Frames with a verdict", row.dropped, DROPS)
@@ -100,7 +126,7 @@ def _row_view(row: FunnelRow) -> FunnelRowView:
     stages = [
         _stage("seen", row.seen, row.seen, "Frames taken", {}, {}),
         _stage("gated", row.gated, row.seen, "Frames worth processing", row.skipped, {}),
-        replace(judged, reasons=judged.reasons + denied),
+        structs.replace(judged, reasons=judged.reasons + denied),
         _stage(
             "refused",
             row.refused,

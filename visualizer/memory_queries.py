@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from percept.common.limits import LONGEST_NAME, checked
 from percept.core.incidents import surprise_field
-from percept.memory.facts import Fact, FactSource
+from percept.memory.facts import Fact, FactSource, key_of
 from percept.memory.memory import Memory, json_text
 from percept.memory.trust.confidence import Trust
 from percept.store.history import History
@@ -99,6 +99,8 @@ class ResolvedEntity(Struct, frozen=True):
     """The name of its appearance, such as `look-1`."""
     namesakes: tuple[EntityRun, ...]
     """The other runs that have an entity of this name."""
+    claimable: bool
+    """Whether it is a thing, and not a place or a part of the set-up, which nobody would call theirs."""
 
 
 def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity:
@@ -110,6 +112,7 @@ def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity
     with History(memory.state) as history:
         incident = history.incident(reference.incident) if reference.incident else None
         latest = history.stays.runs_with(keys[0])
+        claimable = bool(latest) or not _is_place_or_goal(memory, history, keys)
     runs = _runs_of(memory, keys)
     camera, run = reference.camera or None, reference.run or None
     if incident and incident.subject and not run:
@@ -127,7 +130,23 @@ def resolve_entity(memory: Memory, reference: EntityReference) -> ResolvedEntity
     namesakes = tuple(each for each in runs if (each.camera, each.run) != (camera, run))
     aliases = tuple(alias for _, alias in others)
     appearance = None if appearance == name else appearance
-    return ResolvedEntity(name, aliases, camera, run, label, appearance, namesakes)
+    return ResolvedEntity(name, aliases, camera, run, label, appearance, namesakes, claimable or bool(label))
+
+
+def _is_place_or_goal(memory: Memory, history: History, keys: list[str]) -> bool:
+    """Says whether the name is that of a camera, a zone, a line or a goal, or of where something was."""
+    for status in history.cameras():
+        lines, goals = (status.plan.lines, status.plan.goals) if status.plan else ((), ())
+        names = status.camera, *status.zones, *lines, *(goal.name for goal in goals)
+        if any(key_of(name) in keys for name in names):
+            return True
+    # A key may be at the van, and the van is still a thing if it is somewhere itself.
+    located = "SELECT 1 FROM facts WHERE {} AND +predicate IN ('at', 'visited', 'left') LIMIT 1"
+    holds, lies = (
+        memory.rows(located.format(f"{column} {_AMONG}"), json_text(keys))
+        for column in ("object_key", "subject_key")
+    )
+    return bool(holds and not lies)
 
 
 def facts_about(

@@ -72,16 +72,21 @@ def play(chunks: Iterable[TraceChunk], replan: Replan | None = None) -> Iterator
         yield from player.play(chunk)
 
 
-def _core_for(chunk: TraceChunk, snapshot: bytes, current: Core | None, replan: Replan | None) -> Core | None:
-    # Under another config the trace's snapshots hold the wrong goals, so the current core is the better one.
-    if replan and current and current.run == chunk.run:
-        return current
+def restored_core(snapshot: bytes) -> Core:
+    """Returns the core that a chunk's snapshot holds, or raises TraceError."""
     try:
-        core = Core.restore(snapshot)
+        return Core.restore(snapshot)
     except InputError:
         raise
     except (PerceptError, ValueError, KeyError) as error:
         raise TraceError(f"the trace is damaged: {error}") from None
+
+
+def _core_for(chunk: TraceChunk, snapshot: bytes, current: Core | None, replan: Replan | None) -> Core | None:
+    # Under another config the trace's snapshots hold the wrong goals, so the current core is the better one.
+    if replan and current and current.run == chunk.run:
+        return current
+    core = restored_core(snapshot)
     if replan is None:
         return core
     if (plan := replan(core.plan)) is None:

@@ -151,8 +151,9 @@ def test_a_replay_ends_when_nobody_waits_for_it(yard, serve, monkeypatch):
             ended.set()
 
     monkeypatch.setattr(RollingTrace, "chunks", endless)
+    asked = {"camera": yard.camera, "first": yard.incidents[0].epoch, "span": 600}
     connection = HTTPConnection("127.0.0.1", serve(yard.state).base_url.port)
-    connection.request("GET", f"/api/timeline?{urlencode({'camera': yard.camera})}")
+    connection.request("GET", f"/api/timeline/boxes?{urlencode(asked)}")
     assert began.wait(60)
     connection.close()
     for _ in range(120):

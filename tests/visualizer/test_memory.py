@@ -49,7 +49,7 @@ def test_a_search_leads_to_the_picture_the_entity_and_its_incident(demo, serve, 
     hit.get_by_role("link", name="object-2").click()
     expect(page.get_by_role("heading", name="object-2")).to_be_visible()
     expect(page.locator(".incident img:visible").first).to_be_visible()
-    page.get_by_role("link", name="car_arrived").click()
+    page.locator(".incident h2 a").first.click()
     expect(page.get_by_role("link", name="History of object-2")).to_be_visible()
     with memory_of(demo) as memory:
         assert [read.caller for read in reads_since(memory)] == [Caller.VISUALIZER] * 4
@@ -110,7 +110,7 @@ def test_an_assertion_from_an_incident_is_text_and_can_be_retracted(yard, serve,
     page.get_by_label("Attribute").fill("owner")
     button(page, "Save").click()
     expect(page.locator(".assertion strong")).to_have_text(f"{subject} owner {MARKUP}")
-    expect(page.locator(".assertion")).to_contain_text("no goal uses it")
+    expect(page.locator(".assertion")).to_contain_text("silences nothing")
 
     page.goto(f"{page.url.split('#')[0]}#/memory/entity/{quote(MARKUP, safe='')}")
     expect(page.get_by_role("heading", name=subject)).to_be_visible()

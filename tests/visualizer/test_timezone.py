@@ -58,7 +58,7 @@ def test_a_link_with_a_utc_time_fills_in_the_sites(nepal_yard, serve, visit):
 def test_the_timeline_goes_to_a_typed_time_of_the_site(nepal_yard, serve, visit):
     page = visit(serve(nepal_yard.state), "timeline", **ABROAD)
     expect(page.locator(".heading p")).to_contain_text("1 Mar 2026, 23:59:40")
-    expect(page.get_by_label("Go to a time")).to_have_value("2026-03-01T23:59:40")
+    expect(page.get_by_label("Go to a time")).to_have_value("2026-03-02T00:00")
     page.get_by_label("Go to a time").fill("2026-03-01T23:59:55")
     page.get_by_role("button", name="Go", exact=True).click()
     expect(page.locator(".caption strong")).to_have_text("0:15")

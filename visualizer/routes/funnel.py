@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Response
 
-from visualizer.funnel_view import funnel_view
+from visualizer.funnel_view import counted_range, funnel_view, range_notes
 from visualizer.web import QueryFilter, Viewed, json_response
 
 router = APIRouter()
@@ -19,4 +19,6 @@ def get_funnel(viewed: Viewed, filters: QueryFilter) -> Response:
 @router.get("/funnel/stages")
 def get_stages(viewed: Viewed, filters: QueryFilter) -> Response:
     with viewed.history() as history:
-        return json_response({"rows": funnel_view(history, filters)})
+        rows, counted = funnel_view(history, filters), counted_range(filters)
+        notes = range_notes(history, filters, rows, viewed.timezone())
+    return json_response({"rows": rows, "since": counted.since, "until": counted.until, "notes": notes})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -12,6 +13,7 @@ from percept.common.times import rfc3339
 from percept.memory.coverage import coverage
 from percept.memory.memory import FactFilter
 from percept.memory.query import AnswerKind, QueryAnswer, answer
+from percept.memory.query.own_filters import without_what_is_named
 from percept.memory.search.read_log import Caller, log_lookup, log_read, with_filters
 from percept.memory.search.search import search
 from percept.memory.trust.confidence import Trust
@@ -40,16 +42,22 @@ def get_search(
     until: str = "",
     meaning: bool = False,
 ) -> Response:
-    within = FactFilter(filters.since, filters.until, filters.camera, zone or None)
+    within = chosen = FactFilter(filters.since, filters.until, filters.camera, zone or None)
     with read_memory(viewed) as memory:
-        asked = answer(memory, q, within) if _QUESTION.match(q.strip()) else None
+        asked = None
+        if _QUESTION.match(q.strip()):
+            # A page's filters outlast the question that they were chosen for.
+            within = without_what_is_named(memory, q, chosen)
+            asked = answer(memory, q, within)
+        unused = [name for name, value in asdict(chosen).items() if value != getattr(within, name)]
         # An answer that only searched the question's words ignores the filters, so it is left out.
         understood = asked if asked and asked.finding is not AnswerKind.SEARCHED else None
         supporting = list(understood.facts[-MAX_HITS:]) if understood else []
         found = search(memory, q, within=within, meaning=meaning, limit=MAX_HITS + 1)
         hits = [hit.fact for hit in found[:MAX_HITS] if hit.fact not in supporting]
         scores = [] if supporting else [hit.score for hit in found[:MAX_HITS]]
-        query = with_filters(q, since=since, until=until, camera=filters.camera, zone=zone)
+        typed = {"since": since, "until": until, "camera": filters.camera, "zone": zone}
+        query = with_filters(q, **{name: text for name, text in typed.items() if name not in unused})
         log_read(memory, Caller.VISUALIZER, query, supporting + hits, scores)
         covered = understood.coverage if understood else None
         if covered is None and not supporting and (understood or not hits):
@@ -67,6 +75,7 @@ def get_search(
                     ),
                 },
                 "not_understood": asked is not understood,
+                "unused_filters": unused,
                 "suggestions": asked.suggestions if asked else (),
                 "hits": describe_facts(viewed, memory, hits, pictures=True),
                 "more": len(found) > MAX_HITS,

@@ -55,6 +55,16 @@ def explain_stored_range(
     return replace(explanation, details=(*explanation.details, *trace.warnings))
 
 
+def blind_intervals(history: History, camera: str, since: float, until: float) -> list[BlindInterval]:
+    """Returns the stored ones that touch the range, and the time since a live camera's watch stopped."""
+    intervals, now = [each for each in history.blind(since, until) if each.camera == camera], time.time()
+    for status in history.cameras():
+        stopped, is_down = status.origin + status.t, status.live and now - status.at > _DOWN_AFTER
+        if status.camera == camera and is_down and stopped < until:
+            intervals.append(BlindInterval(camera, stopped, now, BlindCause.WATCH_DOWN.value))
+    return intervals
+
+
 def _with_deliveries(explanation: Explanation, state: State, incident: Incident, tz: tzinfo) -> Explanation:
     outcomes = delivery_outcomes(state, incident, tz)
     answer = " ".join(filter(None, (explanation.answer, brief := in_brief(outcomes))))
@@ -144,14 +154,7 @@ class _StoredRange:
         return list(self.history.episodes(wanted))
 
     def _blind_intervals(self) -> list[BlindInterval]:
-        """Returns the stored ones, and the time since a live camera's watch stopped."""
-        stored = self.history.blind(self.since, self.until)
-        intervals, now = [each for each in stored if each.camera == self.camera], time.time()
-        for status in self.history.cameras():
-            stopped, is_down = status.origin + status.t, status.live and now - status.at > _DOWN_AFTER
-            if status.camera == self.camera and is_down and stopped < self.until:
-                intervals.append(BlindInterval(self.camera, stopped, now, BlindCause.WATCH_DOWN.value))
-        return intervals
+        return blind_intervals(self.history, self.camera, self.since, self.until)
 
     def _episode_line(self, episode: StoredEpisode) -> str:
         whose = f" of {episode.subject}" if episode.subject else ""

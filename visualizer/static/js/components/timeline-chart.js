@@ -2,8 +2,11 @@
 
 import { clamp, h, percent, setStyle } from "../dom.js";
 import { clockOf, codeAsWords, duration, joined, utcOffset } from "../format.js";
+import { decisionsOf, within } from "./timeline-events.js";
 
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
+/** Pixels by which a click may miss a mark. On a phone, each is seconds long. */
+const REACH = 10;
 const LEGEND = [["episode", "Episode"], ["edge", "Fired"], ["refusal", "Refused"], ["presence", "In view"], ["blind", "Blind"]];
 
 /** A lane is one stop for Tab, and the arrows move along it. */
@@ -12,7 +15,7 @@ function moveAlong(event) {
   next?.focus();
 }
 
-/** `asked({goal, epoch, incident})` is called on a click. Only a goal's lane gives a goal. */
+/** `asked({goal, epoch, incident, subject})` is called on a click. Only a goal's lane gives a goal. */
 export function timelineChart(timeline, { asked, scrubbed }) {
   const { since, until, goals, entities, blind, dropped } = timeline;
   const clock = clockOf(timeline);
@@ -20,33 +23,51 @@ export function timelineChart(timeline, { asked, scrubbed }) {
 
   function mark(kind, label, question, end) {
     const style = { left: percent(place(question.epoch)), width: end == null ? "" : percent(place(end) - place(question.epoch)) };
+    const shown = { since: Math.max(question.epoch, since), until: Math.min(end ?? question.epoch, until) };
+    const at = (epoch) => (end == null ? question : { ...question, epoch: within(shown, epoch) });
     const onclick = (event) => {
       // A pointer on a span means the moment under it, which the track works out.
       if (end != null && event.detail) return;
       event.stopPropagation();
-      asked(end == null ? question : { ...question, epoch: (Math.max(question.epoch, since) + Math.min(end, until)) / 2 });
+      asked(at((shown.since + shown.until) / 2));
     };
     const text = joined(label, clock(question.epoch), end != null && duration(end - question.epoch));
     const element = h(`button.${end == null ? "point" : "span"}.${kind}`, { style, onclick, tabindex: -1, title: text, "aria-label": text });
-    return { epoch: question.epoch, element };
+    return { ...shown, at, element };
   }
 
   function lane(name, marks, goal) {
-    const elements = marks.sort((a, b) => a.epoch - b.epoch).map(({ element }) => element);
+    const elements = marks.sort((a, b) => a.since - b.since).map(({ element }) => element);
     if (elements.length) elements[0].tabIndex = 0;
     const onclick = ({ clientX, currentTarget }) => {
       const { left, width } = currentTarget.getBoundingClientRect();
-      asked({ goal, epoch: since + clamp((clientX - left) / width) * (until - since) });
+      const epoch = since + clamp((clientX - left) / width) * (until - since);
+      const away = (each) => (Math.max(each.since - epoch, epoch - each.until, 0) / (until - since)) * width;
+      const [nearest] = marks.filter((each) => away(each) <= REACH).sort((a, b) => away(a) - away(b));
+      asked(nearest?.at(epoch) ?? { goal, epoch });
     };
     return h(".lane", { role: "group", "aria-label": name },
       h("span.name", { title: name }, name), h(".track", { onclick, onkeydown: moveAlong }, elements));
   }
 
-  const goalLane = ({ goal, episodes, incidents, refusals }) => lane(goal, [
+  const decisions = decisionsOf(timeline);
+  const goalLane = ({ goal, episodes }) => lane(goal, [
     ...episodes.map((each) => mark("episode", joined("Episode", each.subject), { goal, epoch: each.since }, each.until)),
-    ...incidents.map(({ subject, epoch, id: incident }) => mark("edge", joined("Fired", subject), { goal, epoch, incident })),
-    ...refusals.map(({ subject, epoch, reason }) => mark("refusal", joined("Refused", codeAsWords(reason), subject), { goal, epoch })),
+    ...decisions.filter((each) => each.goal === goal).map((each) => mark(each.incident ? "edge" : "refusal", each.label, each)),
   ], goal);
+
+  const entityLanes = h("div", { hidden: true }, h("h3", "Entities"));
+  const listed = new Set();
+
+  /** New lanes go last, so that none moves. */
+  function addEntities(lanes) {
+    for (const { symbol, label, run, ...bar } of lanes) {
+      if (listed.has(`${run} ${symbol}`)) continue;
+      listed.add(`${run} ${symbol}`);
+      entityLanes.append(lane(symbol, [mark("presence", label, { epoch: bar.since, subject: symbol }, bar.until)]));
+      entityLanes.hidden = false;
+    }
+  }
 
   const step = TICKS.find((seconds) => (until - since) / seconds <= 8) ?? TICKS.at(-1);
   const ticks = [];
@@ -67,8 +88,7 @@ export function timelineChart(timeline, { asked, scrubbed }) {
         lane(name, spans.map((each) => mark("blind", codeAsWords(each.cause), { epoch: each.since }, each.until)))),
       h("h3", "Goals"),
       goals.map(goalLane),
-      entities.length > 0 && h("h3", "Entities"),
-      entities.map((each) => lane(each.symbol, [mark("presence", each.label, { epoch: each.since }, each.until)]))),
+      entityLanes),
     h("ul.row.legend", LEGEND.map(([kind, text]) => h("li", h(`i.${kind}`), text))));
 
   function moveTo(epoch) {
@@ -77,5 +97,6 @@ export function timelineChart(timeline, { asked, scrubbed }) {
     scrubber.ariaValueText = clock(epoch);
   }
 
-  return { element, moveTo };
+  addEntities(entities);
+  return { element, moveTo, addEntities };
 }

@@ -2,6 +2,7 @@
 
 import { get, latestOnly, send } from "../api.js";
 import { asPercent, factList, factView, section } from "../components/fact.js";
+import { holdStill } from "../components/hold-still.js";
 import { icon } from "../components/icons.js";
 import { empty, heading, load, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
@@ -20,7 +21,7 @@ function conflictView({ id, severity, raised, first, second, ruling }, act) {
       h("span.badge", { class: TONES[severity] }, codeAsWords(severity)),
       h("time.soft.small", { datetime: raised }, dateTime(epochOf(raised))),
       h("button.last", settle("compatible"), "Both are true")),
-    h(".pair", side(first), side(second)),
+    h(".rivals", side(first), side(second)),
     ruling && h("p.soft.small", `${ruling.judge}: ${ruling.relation}, ${asPercent(ruling.confidence)} sure. ${ruling.reason}`));
 }
 
@@ -44,21 +45,45 @@ function calibrationView(scores) {
 const actionsView = (actions) =>
   h("ul.card.rows.actions", actions.map(({ command, reason }) => h("li.stack.snug", h("p.small", reason), h("code", command))));
 
+const DECIDED = {
+  contradicts: (kept, other) => `Kept “${kept}”, and not “${other}”`,
+  duplicate: (kept, other) => `Kept “${kept}” for “${other}”`,
+  supersedes: (kept, other) => `“${other}” changed to “${kept}”`,
+  compatible: (one, other) => `Both are true: “${one}” and “${other}”`,
+  affirmed: (fact) => `Still true: “${fact}”`,
+  retracted: (fact) => `Retracted “${fact}”`,
+};
+
+const undoing = (decision, act) => act("POST", `decisions/${decision}/undo`, {}, "It was undone.");
+
+const decisionsView = (decisions, act) =>
+  h("ul.card.rows.decisions", decisions.map(({ id, kind, at, facts }) =>
+    h("li",
+      h("div", h("p.small", DECIDED[kind]?.(...facts)), h("p.soft.small", dateTime(at))),
+      h("button", undoing(id, act), "Undo"))));
+
 export async function beliefsPage({ signal, tabs }) {
-  const [body, about] = [h("div"), h("span")];
+  const [body, about] = [h(".beliefs", { tabindex: -1 }), h("span")];
   const nextSignal = latestOnly(signal);
 
   /** A button's attributes. The list is read again after a refusal too, since someone else may have been first. */
   const act = (method, address, said, done = "The conflict is settled.") => ({
-    async onclick({ currentTarget }) {
-      currentTarget.disabled = true;
-      toast(await send(method, `api/memory/${address}`, said).then(() => done, (error) => error.message));
-      await load(body, content);
+    async onclick() {
+      toast("");
+      // The toast comes after the hold, since its button too may lie under the pointer.
+      toast(await holdStill(body, async () => {
+        const told = await send(method, `api/memory/${address}`, said).then(
+          ({ decision }) => [done, decision && h("button.undo", undoing(decision, act), "Undo")],
+          (error) => error.message);
+        await load(body, content);
+        return told;
+      }));
+      if (document.activeElement === document.body) body.focus({ preventScroll: true });
     },
   });
 
   async function content() {
-    const { totals, calibration, next_actions, ...lists } = await get("memory/beliefs", {}, nextSignal());
+    const { totals, calibration, next_actions, decisions, ...lists } = await get("memory/beliefs", {}, nextSignal());
     const titled = (key, title, view) =>
       lists[key].length > 0 && section(totals[key] > lists[key].length ? `${title}: the worst ${lists[key].length}` : title, view(lists[key]));
     const doubts = (facts) => factList(facts, (fact) => doubtfulFactView(fact, act));
@@ -71,6 +96,7 @@ export async function beliefsPage({ signal, tabs }) {
     return h(".split",
       h(".stack", work.some(Boolean) ? work : empty("Nothing needs a review", "No facts are in conflict, stale or little trusted.")),
       h(".stack",
+        decisions.length > 0 && section("Latest decisions", decisionsView(decisions, act)),
         calibration.length > 0 && section("Calibration", calibrationView(calibration)),
         next_actions.length > 0 && section("Next actions, as commands", actionsView(next_actions))));
   }

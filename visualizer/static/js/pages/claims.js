@@ -2,6 +2,7 @@
 
 import { get, send, withQuery } from "../api.js";
 import { evidenceView } from "../components/evidence.js";
+import { holdStill } from "../components/hold-still.js";
 import { empty, heading, load, toast } from "../components/widgets.js";
 import { h } from "../dom.js";
 import { counted, dateTime, epochOf, joined } from "../format.js";
@@ -35,7 +36,7 @@ function thingCard({ name, examples }, change) {
   const button = (example, action, text) =>
     h(action === "renew" ? "button.primary" : "button", {
       "aria-label": `${text} ${example.look}`,
-      onclick: (event) => change(event, "POST", `api/claims/${example.facts[0]}/${action}`, {}),
+      onclick: () => change("POST", `api/claims/${example.facts[0]}/${action}`, {}),
     }, text);
   return h("section.card.padded.stack.tight.claimed",
     h("div",
@@ -54,7 +55,7 @@ const marksCard = (marks, change) =>
     h("div", h("h2", "False alarms"), h("p.soft.small", "These things don't alert again in their places. Anyone who comes there still does.")),
     h("ul.claim-tiles", marks.map(({ id, camera, goal, at }) =>
       tile({ incident: id }, id, [joined(goal, camera), dateTime(epochOf(at))],
-        h("button", { onclick: (event) => change(event, "PUT", `api/incidents/${encodeURIComponent(id)}/mark`, { mark: null }) }, "Remove the mark")))));
+        h("button", { onclick: () => change("PUT", `api/incidents/${encodeURIComponent(id)}/mark`, { mark: null }) }, "Remove the mark")))));
 
 const silencedCard = (episode) =>
   h("article.card.incident.silenced",
@@ -70,11 +71,10 @@ export async function claimsPage({ signal, tabs }) {
   const body = h(".stack");
   const refresh = () => load(body, async () => content(await get("claims", {}, signal)));
 
-  async function change({ currentTarget: button }, ...request) {
-    button.disabled = true;
+  const change = (...request) => holdStill(body, async () => {
     await send(...request).catch((error) => toast(error.message));
     await refresh();
-  }
+  });
 
   function content({ things, false_alarms, silenced }) {
     return [

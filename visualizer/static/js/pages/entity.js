@@ -1,9 +1,10 @@
 // All that the memory holds about one name, newest first.
 
-import { get } from "../api.js";
+import { get, send } from "../api.js";
 import { assertionForm } from "../components/assertion-form.js";
 import { evidenceView } from "../components/evidence.js";
-import { entityLink, factList, section } from "../components/fact.js";
+import { entityLink, factList, factView, section } from "../components/fact.js";
+import { holdStill } from "../components/hold-still.js";
 import { empty, heading, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { counted, dateTime, epochOf, joined } from "../format.js";
@@ -20,11 +21,14 @@ const picture = (incident) =>
 
 const chips = (links) => h(".row", links.map(([href, text]) => h("a.button.chip", { href }, text)));
 
-function history({ facts, mentions, incidents, more }) {
+/** Only a thing has the form in which to take a word back, so a place has the button on the fact. */
+function history({ facts, mentions, incidents, more, claimable }, takeBack) {
+  const view = (fact) => factView(fact, !claimable && fact.committed_by && fact.status === "standing" &&
+    h(".row.acts", h("button", { onclick: () => takeBack(fact) }, "Take back")));
   if (!facts.length && !mentions.length) return empty("Nothing is known of it", "A running watch writes what it sees every few seconds.");
   return [
     incidents.length > 0 && section("Incidents", h(".feed.compact", incidents.map(picture))),
-    facts.length > 0 && section("History", factList(facts)),
+    facts.length > 0 && section("History", factList(facts, view)),
     mentions.length > 0 && section("Named in", factList(mentions)),
     more && h("p.soft.small", "These are the newest. Search with a range of time for older ones."),
   ];
@@ -45,16 +49,16 @@ export async function entityPage({ parts: [, name], query, signal, tabs }) {
 
   async function refresh() {
     const known = await get("memory/entity", { ...query, name }, signal);
-    put(main, history(known));
+    put(main, history(known, takeBack));
     put(side, related(known)).hidden = !side.children.length;
     put(about, joined(known.label, known.camera, counted(known.facts.length + known.mentions.length, "fact")));
     return known;
   }
 
-  const { name: own, camera, run } = await refresh();
-  const changed = () => refresh().catch((error) => signal.aborted || toast(error.message));
-  return [
-    heading(own, about, tabs),
-    h(".split.entity", main, h(".stack", card("Your word", assertionForm({ name: own, camera, run }, changed)), side)),
-  ];
+  const failed = (error) => signal.aborted || toast(error.message);
+  const takeBack = ({ id }) => holdStill(page, () => send("POST", `api/memory/facts/${id}/retract`, {}).then(refresh)).catch(failed);
+  const changed = () => holdStill(main, refresh).catch(failed);
+  const { name: own, camera, run, claimable } = await refresh();
+  const page = h(".split.entity", main, h(".stack", claimable && card("Your word", assertionForm({ name: own, camera, run }, changed)), side));
+  return [heading(own, about, tabs), page];
 }

@@ -2,6 +2,7 @@
 
 import { get, poll, send } from "../api.js";
 import { evidenceView } from "../components/evidence.js";
+import { holdStill } from "../components/hold-still.js";
 import { icon } from "../components/icons.js";
 import { empty, heading, toast } from "../components/widgets.js";
 import { h, put } from "../dom.js";
@@ -47,7 +48,7 @@ function card(question) {
   return { element, show };
 }
 
-export async function questionsPage({ signal }) {
+export async function questionsPage({ signal, tabs }) {
   const list = h(".feed");
   const total = h("span");
   const nothing = h("div", empty("No open questions", "When the judge cannot answer a goal's question, it is put to you here."));
@@ -63,7 +64,7 @@ export async function questionsPage({ signal }) {
     for (const [id, { element, show }] of cards) {
       const now = questions.find((each) => each.id === id);
       show(now);
-      if (!now && settled-- > MAX_SETTLED && cards.delete(id)) element.remove();
+      if (!now && settled-- > MAX_SETTLED && cards.delete(id)) holdStill(list, () => element.remove());
     }
     put(total, counted(questions.filter(({ answer }) => !answer).length, "open question"));
     nothing.hidden = cards.size > 0;
@@ -71,5 +72,5 @@ export async function questionsPage({ signal }) {
 
   await refresh();
   poll(2, signal, refresh);
-  return [heading("Questions", total), nothing, list];
+  return [heading("Questions", total, tabs), nothing, list];
 }

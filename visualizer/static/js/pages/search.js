@@ -31,6 +31,17 @@ function coverageView({ since, until, watched, blind, text }, answer) {
 
 const NOT_UNDERSTOOD = "That question was not understood, so its words were searched for.";
 
+const FILTER_NAMES = { since: "time", until: "time", camera: "camera", zone: "zone" };
+
+/** Says which filters gave way to the question's own words, with a link that clears them. */
+function unusedFilters(keys, query) {
+  const names = [...new Set(keys.map((key) => FILTER_NAMES[key]))];
+  const cleared = link(["memory"], { ...query, ...Object.fromEntries(keys.map((key) => [key, null])) });
+  return names.length > 0 && h("p.notice",
+    `The question's own words come first, so the ${names.join(" and ")} ${names.length > 1 ? "filters were" : "filter was"} not used. `,
+    h("a", { href: cleared }, names.length > 1 ? "Clear them" : "Clear it"));
+}
+
 function results({ answer, not_understood, suggestions, hits, more, coverage }) {
   const nearest = suggestions.length > 0 && [h("p.soft", "These would be understood:"), questionLinks(suggestions)];
   const covered = coverage && coverageView(coverage, answer);
@@ -61,7 +72,11 @@ export async function searchPage({ query, overview, signal, tabs }) {
   function change(filters) {
     saveQuery(Object.assign(query, filters, { q: box.value.trim() }));
     const requestSignal = nextSignal();
-    return load(body, async () => (query.q ? results(await get("memory/search", query, requestSignal), query) : start()));
+    return load(body, async () => {
+      if (!query.q) return start();
+      const found = await get("memory/search", query, requestSignal);
+      return [unusedFilters(found.unused_filters, query), results(found)];
+    });
   }
 
   function onsubmit(event) {
