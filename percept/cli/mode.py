@@ -37,7 +37,7 @@ def mode(
     """Show or set the site's mode. A goal with `modes` fires only in those."""
     from percept.common.times import format_time
     from percept.core.modes import SiteModes
-    from percept.store.modes import ModeFile, describe, with_rules
+    from percept.store.modes import ModeFile, describe, shown_span, with_rules
     from percept.store.state import State
     from percept.store.timezone import state_timezone
 
@@ -54,7 +54,7 @@ def mode(
     if as_json:
         say_json(describe(modes, time.time()))
     else:
-        span = modes.at(time.time())
+        span = shown_span(modes, time.time())
         then = f", and {span.next} from {format_time(span.until, state_timezone(place))}" if span.next else ""
         say(f"The mode is {span.mode}{then}")
     if not place.database.exists():

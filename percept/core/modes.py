@@ -35,7 +35,7 @@ class ModeRules(Struct, frozen=True):
 
     @property
     def first(self) -> str:
-        return AWAY if AWAY in self.names else self.names[0]
+        return next((name for name in self.names if name.casefold() == AWAY), self.names[0])
 
 
 class ModeSetting(Struct, frozen=True):
@@ -44,8 +44,6 @@ class ModeSetting(Struct, frozen=True):
     mode: str
     at: float
     """When it takes effect, which with a delay is after it was chosen."""
-    before: str
-    """The mode until then."""
     actor: str
 
 
@@ -64,16 +62,30 @@ class SiteModes(Struct, frozen=True):
 
     rules: ModeRules = ModeRules()
     setting: ModeSetting | None = None
+    delayed: ModeSetting | None = None
+    """A later choice. Until it takes effect, the schedule carries `setting` on."""
 
     def at(self, epoch: float, *, recorded: bool = False) -> ModeSpan:
         """Returns the mode at a moment. An earlier `recorded` one gets the mode that is set, as scheduled."""
+        modes = self.settled(inf if recorded else epoch)
+        span, delayed = modes._scheduled(epoch, recorded), modes.delayed
+        if delayed and delayed.at <= span.until:
+            return span._replace(until=delayed.at, next=delayed.mode)
+        return span
+
+    def settled(self, epoch: float) -> SiteModes:
+        """Returns the modes with the delayed choice in force, if its time has come."""
+        return SiteModes(self.rules, self.delayed) if self.delayed and self.delayed.at <= epoch else self
+
+    def _scheduled(self, epoch: float, recorded: bool) -> ModeSpan:
         span, since, setting = ModeSpan(self.rules.first), epoch - _LOOK_BACK, self.setting
         if setting and epoch >= setting.at:
             span, since = ModeSpan(setting.mode, setting.at, setting.actor), max(since, setting.at)
         elif setting and recorded:
             span = ModeSpan(setting.mode)
         elif setting:
-            return ModeSpan(setting.before, until=setting.at, next=setting.mode)
+            # The clock has been set back, or is behind that of whoever chose.
+            return ModeSpan(setting.mode, setting.at, setting.actor, until=setting.at)
         moments = sorted(
             (moment, line)
             for line, switch in enumerate(self.rules.switches)

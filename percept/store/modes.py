@@ -16,7 +16,7 @@ from percept.common.times import rfc3339
 from percept.common.units import parse_duration
 from percept.config.fields import find_name
 from percept.config.modes import LONGEST_DELAY
-from percept.core.modes import AWAY, ModeRules, ModeSetting, ModeTracker, SiteModes
+from percept.core.modes import AWAY, ModeRules, ModeSetting, ModeSpan, ModeTracker, SiteModes
 from percept.store.database import StoreError
 from percept.store.state import State
 
@@ -63,10 +63,12 @@ class ModeFile:
         """Sets the mode from text such as `night` or `away in 2m`. Without a delay, the config's applies."""
 
         def chosen(modes: SiteModes) -> SiteModes:
-            modes = with_rules(modes, rules or modes.rules, now := self._clock())
+            now = self._clock()
+            modes = with_rules(modes, rules or modes.rules, now).settled(now)
             mode, wait = _parse_choice(typed, modes.rules, delay)
-            before = modes.at(now).mode
-            return SiteModes(modes.rules, ModeSetting(mode, now + wait * (mode != before), before, actor))
+            if wait and mode != modes.at(now).mode:
+                return SiteModes(modes.rules, modes.setting, ModeSetting(mode, now + wait, actor))
+            return SiteModes(modes.rules, ModeSetting(mode, now, actor))
 
         return self._update(chosen)
 
@@ -150,11 +152,16 @@ class WatchedModes:
             self._modes = modes
 
 
+def shown_span(modes: SiteModes, now: float) -> ModeSpan:
+    """Returns the present mode. A choice that waits is its next change, even if the schedule has a sooner."""
+    span, delayed = modes.at(now), modes.settled(now).delayed
+    return span._replace(until=delayed.at, next=delayed.mode) if delayed else span
+
+
 def describe(modes: SiteModes, now: float) -> dict[str, object]:
     """Returns the JSON of `percept mode`."""
-    span = modes.at(now)
+    span, delayed = shown_span(modes, now), modes.settled(now).delayed is not None
     planned = span.next and {"mode": span.next, "at": rfc3339(span.until)}
-    delayed = modes.setting is not None and modes.setting.at > now
     began = {"since": span.since and rfc3339(span.since), "by": span.actor}
     return {"mode": span.mode, **began, "next": planned, "delayed": delayed, "modes": modes.rules.names}
 
@@ -175,14 +182,19 @@ def _parse_choice(typed: str, rules: ModeRules, delay: float | None) -> tuple[st
 
 def with_rules(modes: SiteModes, rules: ModeRules, now: float) -> SiteModes:
     """Keeps the mode that is in force, so that an edited schedule changes nothing until its next switch."""
+    if rules == modes.rules:
+        return modes
+    modes = modes.settled(now)
     setting = modes.setting
-    if rules == modes.rules or setting is None:
-        return SiteModes(rules, setting)
-    if setting.at <= now and rules.switches != modes.rules.switches:
-        mode = modes.at(now).mode
-        setting = ModeSetting(mode, now, mode, "config")
-    if (mode := find_name(setting.mode, rules.names) or "") == "":
-        log.warning("the config no longer has the mode '%s', so it starts afresh", setting.mode)
-        return SiteModes(rules)
-    before = find_name(setting.before, rules.names) or mode
-    return SiteModes(rules, msgspec.structs.replace(setting, mode=mode, before=before))
+    if setting and rules.switches != modes.rules.switches:
+        setting = ModeSetting(modes.at(now).mode, now, "config")
+    return SiteModes(rules, _as_listed(setting, rules), _as_listed(modes.delayed, rules))
+
+
+def _as_listed(setting: ModeSetting | None, rules: ModeRules) -> ModeSetting | None:
+    if setting is None:
+        return None
+    if (mode := find_name(setting.mode, rules.names)) is None:
+        log.warning("the config no longer has the mode '%s', so that choice is dropped", setting.mode)
+        return None
+    return msgspec.structs.replace(setting, mode=mode)

@@ -3,8 +3,10 @@ import time
 
 import pytest
 
+from percept.common.times import rfc3339
 from percept.config import parse_config
-from percept.store.modes import ModeFile, WatchedModes
+from percept.core.modes import ModeTracker
+from percept.store.modes import ModeFile, WatchedModes, describe
 from percept.store.state import State
 from tests.runtime.piped import Piped, receiver, write_config
 from tests.sources.live.rig import until
@@ -96,3 +98,23 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, content, status, words):
     (tmp_path / "mode.json").write_text(content)
     assert words in percept("mode", "--state", tmp_path, status=status).stderr
     percept("mode", "home", "--state", tmp_path, status=0 if words == "damaged" else 2)
+
+
+def test_the_schedule_goes_on_while_a_choice_waits_for_its_delay(tmp_path):
+    now = noon = 1772366400.0
+    nights = rules(mode_schedule={"to": "night", "at": "23:00", "from": "home"})
+    watched = WatchedModes(State(tmp_path), nights, lambda: now)
+    watched.choose("home", "sam")
+    now += 60
+    watched.choose("away in 20h", "kim")
+    modes, tracker = watched.current(), ModeTracker()
+    assert [tracker.mode(modes, now + hours * 3600) for hours in (0, 12, 21)] == ["home", "night", "away"]
+    shown = describe(modes, now)
+    assert (shown["since"], shown["by"], shown["next"]["mode"]) == (rfc3339(noon), "sam", "away")
+
+
+def test_a_clock_that_is_set_back_does_not_bring_back_the_mode_before(tmp_path):
+    file = ModeFile(State(tmp_path))
+    file.choose("home", "test")
+    shown = describe(file.choose("away", "test"), time.time() - 3600)
+    assert (shown["mode"], shown["delayed"]) == ("away", False)

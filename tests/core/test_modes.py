@@ -20,7 +20,7 @@ def at(text):
 
 def site(schedule, mode=None, since="03-02T12:00Z", **more):
     config = {"cameras": {"a": "-"}, "timezone": "Europe/Berlin", "mode_schedule": schedule} | more
-    return SiteModes(parse_config(config).mode_rules, mode and ModeSetting(mode, at(since), "away", "cli"))
+    return SiteModes(parse_config(config).mode_rules, mode and ModeSetting(mode, at(since), "cli"))
 
 
 def test_an_edge_in_another_mode_is_refused_and_does_not_fire_later():
@@ -64,10 +64,15 @@ def test_a_site_whose_mode_was_never_set_starts_as_its_schedule_says():
 
 
 def test_a_delay_keeps_the_old_mode_except_for_an_earlier_recording():
-    modes, tracker = site(NIGHTS, "home"), ModeTracker()
+    chosen, tracker = site(NIGHTS, "home"), ModeTracker()
+    modes = SiteModes(chosen.rules, delayed=chosen.setting)
     assert [tracker.mode(modes, at(f"03-02T{t}Z")) for t in ("11:59", "12:00", "22:00")] == [
         "away",
         "home",
         "night",
     ]
     assert [modes.at(at(f"01-10T{t}Z"), recorded=True).mode for t in ("12:00", "23:00")] == ["home", "night"]
+
+
+def test_a_new_site_is_away_however_its_list_spells_that():
+    assert site([], modes=["Home", "Away"]).at(at("03-02T12:00Z")).mode == "Away"
