@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from percept.common.units import duration_in_words
+from percept.core.entities import RelationKind
 from percept.core.entities.recognition import parse_look
 from percept.core.incidents import Incident, surprise_remark
 from percept.core.inputs import MOTION_LABEL, CameraFault
-from percept.core.plan import GoalPlan, When
+from percept.core.plan import GoalPlan, RelationCondition, When
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 PLACEHOLDERS = ("who", "label", "camera", "goal", "zone", "line", "direction", "duration", "count")
@@ -31,6 +32,12 @@ _PREPOSITIONS = {
         " side rear corner feeder pump pumps",
     }.items()
     for word in words.split()
+}
+_RELATIONS: dict[str, str] = {
+    RelationKind.NEAR: "near",
+    RelationKind.CARRIED_BY: "carried by",
+    RelationKind.HIDES: "in front of",
+    RelationKind.LOOKS_LIKE: "resembling",
 }
 _PLURALS = {"person": "people", "man": "men", "woman": "women", "child": "children", "mouse": "mice"} | {
     **{same: same for same in ("sheep", "deer", "moose", "elk", "fish", "skis", "scissors")},
@@ -66,7 +73,9 @@ def headline(
     if message is None:
         about_place = goal.when in (When.COUNT, When.ABSENT, When.ASK)
         text = _about_place(goal, duration, count) if about_place else _deed(goal, who, duration, direction)
-        return capitalised(text)
+        company = [_relation(each, holds=True) for each in goal.with_all]
+        company += [_relation(each, holds=False) for each in goal.without]
+        return capitalised(", ".join([text, *company]))
     names = label or " or ".join(goal.labels), camera, goal.name, goal.zone or "view", goal.line or "line"
     values = dict(zip(PLACEHOLDERS, (who, *map(spaced, names), direction, duration, str(count)), strict=True))
     text = PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), message)
@@ -106,6 +115,17 @@ def _about_place(goal: GoalPlan, duration: str, count: int) -> str:
     several = " or ".join(map(_one if count == 1 else _plural, labels))
     who, has, is_ = (several, "has", "is") if count == 1 else (f"{count} {several}", "have", "are")
     return f"{who} {has} been {there} for {duration}" if goal.hold else f"{who} {is_} {there}"
+
+
+def _relation(condition: RelationCondition, *, holds: bool) -> str:
+    """Words one relation of a goal's `with`, or of its `without`."""
+    if condition.kind == RelationKind.IN:
+        words = " or ".join(map(_at, condition.others)) or ("in a zone" if holds else "in any zone")
+    else:
+        others = " or ".join(map(_one, condition.others or (MOTION_LABEL,)))
+        others = others if holds else re.sub(r"\bsome(?=one\b|thing\b)", "any", others)
+        words = f"{_RELATIONS[condition.kind]} {others}"
+    return words if holds else f"not {words}"
 
 
 def _one(label: str) -> str:

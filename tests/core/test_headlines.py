@@ -4,7 +4,7 @@ import pytest
 from percept.core.core import Core
 from percept.core.headlines import headline, headline_of, remarks_on
 from percept.core.inputs import Reconfigure
-from percept.core.plan import CameraPlan, GoalPlan, When
+from percept.core.plan import CameraPlan, GoalPlan, RelationCondition, When
 from tests.support import MIDDLE, actor, core_for, fired, observations, run
 
 WALKER = actor((0, 0.1), (16, 0.9))
@@ -86,3 +86,19 @@ def test_an_incident_of_the_first_release_is_worded_without_its_symbol():
     old = msgspec.structs.replace(incident, headline=None, looks_like="look-3", surprise=2.0)
     assert headline_of(old) == "Goal: someone appeared in view"
     assert remarks_on(old) == ["looks like yours", "unusual for this camera"]
+
+
+@pytest.mark.parametrize(
+    ("key", "relation", "words"),
+    [
+        ("with_all", ("near", ("car", "truck")), "near a car or a truck"),
+        ("without", ("near", ("person",)), "not near anyone"),
+        ("without", ("carried_by", ()), "not carried by anything"),
+        ("without", ("in", ("patio", "dog_run")), "not on the patio or in the dog run"),
+        ("with_all", ("hides", ()), "in front of something"),
+        ("with_all", ("looks_like", ("dog",)), "resembling a dog"),
+    ],
+)
+def test_the_company_that_a_goal_asks_for_is_said(key, relation, words):
+    goal = GoalPlan("goal", When.ENTERS, "lawn", **{key: (RelationCondition(*relation),)})
+    assert headline(goal, "yard", None, "dog", 1, "") == f"A dog is on the lawn, {words}"
