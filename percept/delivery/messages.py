@@ -100,7 +100,9 @@ def with_links(message: Message, public_url: str | None) -> Message:
     if public_url is None or message.type is MessageType.TEST:
         return message
     if message.type is MessageType.SUMMARY:
-        return replace(message, data=message.data | {"url": f"{public_url}/#/counts"})
+        # In UTC the times need no percent-encoding, which Apprise would encode a second time.
+        period = "&".join(f"{end}={rfc3339(from_rfc3339(message.data[end]))}" for end in ("since", "until"))
+        return replace(message, data=message.data | {"url": f"{public_url}/#/counts?{period}"})
     feed, data = f"{public_url}/#/incidents", message.data
 
     def with_url(part: dict[str, Any], key: str) -> dict[str, Any]:

@@ -114,8 +114,10 @@ def test_a_summary_goes_once_with_its_chart_whatever_the_arming_and_the_downtime
         SummaryScheduler(rig.state, lambda: config, rig.ledger.database, rig.start(config)).queue_due(rig.now)
         rig.wait(0)
     first, latest = received(ntfy)
-    assert "1 Mar" in first["title"] and "4 Mar" in latest["title"]
-    assert first["click"] == f"{SITE}/#/counts" and attached(first).shape[1] >= 600
+    assert first["title"].startswith("Sat 28 Feb 18:00 to Sun 1 Mar") and "4 Mar" in latest["title"]
+    page, _, period = first["click"].partition("?")
+    assert page == f"{SITE}/#/counts" and attached(first).shape[1] >= 600
+    assert period == "since=2026-02-28T18:00:00.000Z&until=2026-03-01T18:00:00.000Z"
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,7 @@ def test_a_running_day_is_compared_with_the_same_hours_across_a_change_of_the_cl
         (
             "2026-03-28 18:00",
             "2026-03-29 18:00",
-            "Saturday 28 March 18:00 to",
+            "Sat 28 Mar 18:00 to",
             ("03-27T18", "the day before"),
         ),
         (

@@ -79,8 +79,9 @@ class SummaryRange:
         elif start.date() == end.date():
             name = f"{_day_name(start)}, {start:%H:%M}{DASH}{end:%H:%M}"
         else:
-            first = _day_name(start, year=start.year != end.year)
-            name = f"{first} {start:%H:%M} to {_day_name(end)} {end:%H:%M}"
+            # A scheduled summary has this title, which must fit on a phone.
+            first = _day_name(start, year=start.year != end.year, short=True)
+            name = f"{first} {start:%H:%M} to {_day_name(end, short=True)} {end:%H:%M}"
         return f"{name}, so far" if self.running and self.reached > self.since else name
 
     def before(self) -> tuple[float, float, str]:
@@ -133,10 +134,10 @@ def short_day(day: date) -> str:
     return f"{day:%a} {day.day} {day:%b}"
 
 
-def _day_name(day: date, *, year: bool | None = None) -> str:
+def _day_name(day: date, *, year: bool | None = None, short: bool = False) -> str:
     """Writes `Tuesday 3 March`. By default the year is added if it is not the present one."""
     year = day.year != time.gmtime().tm_year if year is None else year
-    return f"{day:%A} {day.day} {day:%B}" + (f" {day.year}" if year else "")
+    return (short_day(day) if short else f"{day:%A} {day.day} {day:%B}") + (f" {day.year}" if year else "")
 
 
 def _months_earlier(start: datetime, months: int) -> datetime:
