@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import closing
 from datetime import tzinfo
 from enum import StrEnum
@@ -20,6 +21,7 @@ from percept.delivery.outbox import DeadReason
 from percept.delivery.routes import Withheld
 from percept.store.database import explained, open_for_reading
 from percept.store.history import History
+from percept.store.site import SiteDatabase
 from percept.store.state import State
 
 
@@ -90,6 +92,8 @@ def in_brief(outcomes: tuple[DeliveryOutcome, ...]) -> str | None:
         return None
     if worst.status is DeliveryStatus.WITHHELD and len(outcomes) > 1:
         return "It was sent on no channel."
+    if worst.status is DeliveryStatus.HELD and worst.reason:
+        return f"It is held back, since it came {HELD[worst.reason]}."  # From every channel that wants it.
     sent = [each.channel or "" for each in outcomes[1:] if each.status is DeliveryStatus.SENT]
     others = f" It {'also ' * (worst.status is DeliveryStatus.SENT)}went to {', '.join(sent)}." * bool(sent)
     return worst.text + others
@@ -140,10 +144,22 @@ class _Follower(NamedTuple):
     def _held(self, name: str, reason: str) -> DeliveryOutcome:
         text = f"It is held back{f' from {name}' if name else ''}, since it came {HELD[reason]}."
         if self.db.execute("SELECT 1 FROM held WHERE id = ?", (self.incident,)).fetchone():
-            return DeliveryOutcome(name or None, DeliveryStatus.HELD, text, _RELEASES[reason], reason)
+            return DeliveryOutcome(
+                name or None, DeliveryStatus.HELD, text, self._when_released(reason), reason
+            )
         text = f"It came {HELD[reason]}, and no digest for {name} lists it."
         advice = "Too many were held, so that it was only counted, or the channel has changed."
         return DeliveryOutcome(name, DeliveryStatus.WITHHELD, text, advice, reason)
+
+    def _when_released(self, reason: str) -> str:
+        """Goes by the present arming, which may not be the one that the incident met."""
+        if (arming := SiteDatabase(self.state).arming().mode(time.time())) != "armed":
+            advice = _RELEASES[arming]
+        elif reason in (HoldReason.SNOOZED, HoldReason.DISARMED):
+            advice = "Alarms are armed again, so it goes out in the first digest outside quiet hours."
+        else:
+            advice = _RELEASES[reason]
+        return advice if self.state.is_watched() else f"No watch is running, and only a watch sends. {advice}"
 
     def _unsent(self, name: str, message: str, held: str | None) -> DeliveryOutcome:
         query = "SELECT attempts, error, dead, died FROM outbox WHERE channel = ? AND id = ?"
@@ -178,7 +194,11 @@ class _Follower(NamedTuple):
     def _why_it_waits(self, name: str) -> str | None:
         if self.db.execute("SELECT 1 FROM channels WHERE name = ? AND NOT configured", (name,)).fetchone():
             return "The config no longer has that channel. See: percept outbox --resend --to NAME"
-        return None if self.state.is_watched() else "No watch is running. The next one tries again at once."
+        if not self.state.is_watched():
+            return "No watch is running. The next one tries again at once."
+        return (
+            "It is sent once Home Assistant is back on the broker." if name.endswith(HOME_ASSISTANT) else None
+        )
 
 
 def _withheld(name: str, reason: Withheld) -> DeliveryOutcome:

@@ -3,8 +3,10 @@ import re
 import shutil
 import subprocess
 from contextlib import closing
+from datetime import UTC
 
 import pytest
+from filelock import FileLock
 
 from percept.common.times import rfc3339
 from percept.core.scene_relations import Occupancy
@@ -13,6 +15,7 @@ from percept.delivery.dispatcher import COUNTS_LAST
 from percept.delivery.home_assistant.channel import UNSURE_FOR
 from percept.delivery.home_assistant.record import MAX_SENT, RecordFile
 from percept.delivery.messages import Message, MessageType
+from percept.delivery.outcomes import delivery_outcomes
 from percept.delivery.report import send_test
 from percept.delivery.sample_picture import sample_picture
 from tests.delivery.broker import Mosquitto, needs_mosquitto, until
@@ -108,6 +111,8 @@ def test_a_status_that_may_be_out_of_date_holds_nothing_back(rig, broker):
     rig.wait(60)
     until(lambda: relayed(listener) == ["inc_0", "inc_1"])
     assert rig.entries == [("inc_0", None), ("inc_1", None)]
+    with FileLock(rig.state.lock):
+        assert "once Home Assistant is back" in delivery_outcomes(rig.state, incident(0), UTC)[0].advice
     rig.wait(UNSURE_FOR)
     assert (rig.entries, rig.dispatcher.problems()) == ([], [])
 

@@ -81,3 +81,16 @@ def test_why_says_that_there_was_no_channel_and_that_a_tally_is_only_counted(tmp
     assert "Add one under 'notify'" in percept("why", came["id"], "--state", tmp_path).stdout
     (by_time,) = json_lines(percept("why", "counted", "0.5", "--state", tmp_path, "--json"))
     assert by_time["answer"].endswith("It is only counted.") and by_time["deliveries"][0]["reason"] == "tally"
+
+
+def test_the_advice_for_a_held_incident_is_about_what_holds_it_now(rig, inbox):
+    channels = [{"webhook": inbox.url, "name": name} for name in ("one", "two")]
+    rig.start(config_of(channels, attention={"per_minute": 1}))
+    rig.fire(incident(0), incident(1))
+    rig.arm(False)
+    rig.fire(incident(2))
+    assert in_brief(follow(rig, incident(1))) == "It is held back, since it came over the rate."
+    assert "percept arm" in follow(rig, incident(1))[0].advice
+    rig.arm(True)
+    advice = follow(rig, incident(2))[0].advice
+    assert "percept arm" not in advice and "No watch is running" in advice
