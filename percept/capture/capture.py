@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from evidence import EvidenceHandle, EvidenceItem
+from evidence import EvidenceHandle, EvidenceItem, LossReason
 from percept.capture.best_views import BestView, BestViews
 from percept.capture.clips import ClipRecorder
 from percept.capture.spans import SETTLE, EpisodeSpans, Span
@@ -53,6 +53,8 @@ class Capture:
         self._views = BestViews(int(self._budget * _VIEW_SHARE))
         self._view_of: dict[str, BestView] = {}
         """The views of the subjects of the episodes that are followed, or that wait for a verdict."""
+        self._views_pending: set[str] = set()
+        """The episodes whose best view the store knows to be on its way."""
         self._held: dict[str, _Shot] = {}
         self._stills: StillTaker | None = None
 
@@ -152,6 +154,8 @@ class Capture:
         for span in sorted(spans.following(), key=lambda span: span.end):
             if t > span.end + SETTLE or (clips and clips.is_about_to_lose(span.event - spans.before)):
                 self._finish(replace(span, end=min(span.end, t)), is_last=False)
+            elif span.episode not in self._views_pending:
+                self._announce_view(span.episode)
         earliest = spans.earliest_start(t)
         if clips:
             clips.forget_before(earliest)
@@ -167,9 +171,16 @@ class Capture:
         if self._clips:
             self._clips.close(wait=wait)
 
+    def _announce_view(self, episode: str) -> None:
+        """Notes in the store that a best view is to come, once there is one."""
+        if (view := self._view_of.get(episode)) and view.jpeg:
+            self._views_pending.add(episode)
+            self._store.refuse(episode, EvidenceKind.BEST_VIEW.value, LossReason.PENDING, incident=True)
+
     def _finish(self, span: Span, *, is_last: bool) -> None:
         """Stores the best view first, since the clip takes what is left of the budget."""
         self._spans.take(span)
+        self._views_pending.discard(span.episode)
         if (view := self._view_of.pop(span.episode, None)) and view.jpeg:
             self._store.put(
                 span.episode, EvidenceKind.BEST_VIEW.value, view.jpeg, "image/jpeg", incident=True

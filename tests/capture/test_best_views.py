@@ -65,6 +65,12 @@ def test_nothing_joins_an_episode_that_was_erased_while_it_went_on(store):
     assert store.usage().items == 0
 
 
+def test_a_view_that_is_still_to_come_is_pending(store):
+    seen = []
+    visit(store, meanwhile=lambda: seen.append(store.get(handle_for("ep", "best_view")).reason))
+    assert seen == [LossReason.PENDING]
+
+
 def test_a_watch_follows_the_visit_and_its_best_view_is_fetched_and_erased(film, tmp_path):
     video, state = film(20, lambda t: (t - 2) / 15 if 4 <= t < 14 else None), tmp_path / "state"
     incident = json.loads(percept("watch", video, "--state", state, "--json").stdout)
