@@ -15,7 +15,6 @@ from percept.common.errors import InputError
 from percept.config import limits
 from percept.config.errors import ConfigError, KeyPath
 from percept.config.fields import normalize_key
-from percept.config.variables import VARIABLE as VARIABLE
 from percept.config.variables import Variables
 
 

@@ -42,6 +42,7 @@ _SUN = re.compile(
     r"(?:\s*(?P<sign>[-+\u2010-\u2015\u2212])\s*(?P<offset>\d[\w. ]*[a-z]))?"
 )
 _TIME_STARTS = re.compile(r"(\d|noon|midnight|sunrise|sunset|dawn|dusk)", re.IGNORECASE)
+_BARE_HOUR = re.compile(r"\s*([1-9]|1[0-2])\s*")
 _LONGEST_OFFSET = 6 * 60
 
 
@@ -94,7 +95,10 @@ def _span(typed: str) -> tuple[DayTime, DayTime]:
     for dash in _TO.finditer(typed):
         with suppress(ConfigError):
             ends = _day_time(typed[: dash.start()], ""), _day_time(typed[dash.end() :], "")
-            if ends[0] != ends[1]:
+            # `sunset-11` could end in the evening or in the morning.
+            if ends[0] != ends[1] and not any(
+                _BARE_HOUR.fullmatch(each) for each in (typed[: dash.start()], typed[dash.end() :])
+            ):
                 return ends
     raise ConfigError(f"'{typed}' is not a span of hours", _HOURS_HINT)
 

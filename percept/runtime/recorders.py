@@ -15,6 +15,7 @@ from percept.common.ids import derive_id
 from percept.core.core import Core
 from percept.core.entities import Departed, Entity
 from percept.core.episodes import EpisodeEnded, EpisodeOpened
+from percept.core.headlines import spaced
 from percept.core.incidents import Incident
 from percept.core.inputs import CameraFault, Input
 from percept.core.plan import CameraPlan
@@ -113,7 +114,7 @@ class EvidenceRecorder:
         plan = next((plan for plan in core.plan.goals if plan.name == goal), None)
         path = [point for point in self._paths.get(subject or "", ()) if point[0] < t]
         return Annotation(
-            caption=f"{goal}: {subject}" if subject else goal,
+            caption=spaced(goal),
             box=box,
             polygon=plan.polygon if plan else None,
             segment=plan.segment if plan else None,

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from percept.common.errors import InputError
-from percept.config.document import VARIABLE
+from percept.config.variables import VARIABLE
 
 NOTIFY_EXAMPLE = """\
 # Incidents are printed and stored. To be told of them as well:

@@ -62,6 +62,7 @@ def test_a_location_changes_no_id_of_a_goal_that_goes_by_the_clock():
     [
         ({"schedule": "sunset-sunrise"}, "goals.g.schedule: 'sunset' needs the site's 'location'"),
         ({"schedule": "sunset+30-sunrise", **LONDON}, "not a span of hours"),
+        ({"schedule": "sunset-11", **LONDON}, "not a span of hours"),
         ({"schedule": "dusk-dawn", **LONDON}, "sunset"),
         ({"location": [13.4, 252.5]}, "up to 180"),
         ({"location": "Berlin"}, "latitude and the longitude"),
