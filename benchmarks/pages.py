@@ -122,7 +122,7 @@ def timed(client: httpx.Client, name: str, path: str, body: object = None) -> fl
 def drawn_in(page: Page, route: str, selector: str) -> float:
     seconds: float = page.evaluate(DRAWN, [route, selector])
     # A replay that the page has asked for must not count against the next one.
-    page.wait_for_function("!document.querySelector('main [aria-busy]')")
+    page.wait_for_selector("main [aria-busy]", state="detached")
     return seconds
 
 

@@ -19,13 +19,15 @@ def contents(state):
 
 
 def slow_double_click(page, button, gone):
-    """The second click comes once the list has moved, as a person's does."""
+    """The second click comes once the list has moved, as a person's does. No time passes in the page."""
     button.scroll_into_view_if_needed()
     box = button.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.clock.pause_at(time.time() + 60)
     page.mouse.click(x, y)
-    gone.wait_for(state="detached")
+    expect(gone).to_have_count(0)
     page.mouse.click(x, y)
+    page.clock.resume()
 
 
 def test_a_double_click_settles_one_conflict_and_undo_restores_it(tmp_path, serve, visit):
