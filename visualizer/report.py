@@ -84,8 +84,8 @@ def scope_of(viewed: ViewedState, selection: IncidentSelection, size: int) -> Re
         page = history.page(filters, size, only=only, but=but, but_goals=tallies)
         tallied = history.page(filters, 1, through=page.latest).total - page.total if tallies else 0
     words = (
-        selection.incident and "one incident alone",
-        selection.visit and "one visit",
+        selection.incident and "this incident alone",
+        selection.visit and "this visit alone",
         *(f"{key} {name}" for key in ("camera", "goal", "label") if (name := getattr(filters, key))),
         _MARK_WORDS.get(selection.mark),
         selection.pinned and "pinned",

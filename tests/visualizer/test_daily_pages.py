@@ -255,7 +255,7 @@ def test_a_report_holds_what_the_page_shows_and_says_so_first(demo, serve, visit
     client.put(f"api/incidents/{second['id']}/mark", json={"mark": "useful"})
     page = visit(client)
     for route, words, wanted in (
-        (f"incidents/{first['id']}", ("1 incident", "One incident alone"), [first]),
+        (f"incidents/{first['id']}", ("1 incident", "This incident alone"), [first]),
         ("incidents?mark=useful", ("1 incident", "Marked useful"), [second]),
         ("incidents?label=zebra", ("0 incidents", "Label zebra"), []),
     ):

@@ -91,7 +91,7 @@ def test_names_are_text_and_every_page_fits_a_phone(yard, serve, visit):
 def test_an_empty_state_says_what_to_do_and_the_theme_is_kept(serve, visit, tmp_path):
     page = visit(serve(tmp_path / "none"), color_scheme="dark")
     for title in ("Cameras", "Timeline", "Funnel", "Incidents"):
-        page.get_by_role("link", name=title).click()
+        page.get_by_role("link", name="Diagnosis" if title == "Timeline" else title).click()
         expect(page.locator("h1")).to_have_text(title)
         expect(page.get_by_text("percept demo")).to_be_visible()
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 18, 20)")
@@ -148,7 +148,7 @@ def test_a_zone_is_drawn_by_keyboard_and_not_lost_by_leaving(yard, serve, visit)
     for key in ("Space", "Shift+ArrowRight", "Space", "Shift+ArrowDown", "Space", "Enter", "ArrowLeft"):
         page.keyboard.press(key)
     with page.expect_event("dialog") as asked:
-        page.get_by_role("link", name="Funnel").evaluate("link => setTimeout(() => link.click())")
+        page.get_by_role("link", name="Counts").evaluate("link => setTimeout(() => link.click())")
     asked.value.dismiss()
     assert saved(page, yard).zones["zone_1"] == ((0.5, 0.5), (0.6, 0.5), (0.59, 0.6))
 
