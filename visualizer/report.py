@@ -22,7 +22,7 @@ from percept.explain.summary.bars import GAP_WORDS, BarCharts, ChartSeries, bar_
 from percept.memory.marks import Mark
 from percept.store.history import Filter, History, IncidentPage
 from visualizer.artifacts import PathDrawing, drawing_of, evidence_handles
-from visualizer.funnel_view import FunnelRowView, StageView, funnel_view
+from visualizer.funnel_view import FunnelRowView, StageView, funnel_view, range_notes
 from visualizer.selection import IncidentSelection
 from visualizer.viewed_state import EvidenceLookup, ViewedState
 
@@ -101,7 +101,7 @@ def report(viewed: ViewedState, selection: IncidentSelection = _ALL, *, with_med
     page = scope.page
     with viewed.history() as history:
         charts = _tally_charts(history, selection.filters, scope.tallies, tz)
-        funnel = [] if selection.is_named else _funnel_section(history, selection)
+        funnel = [] if selection.is_named else _funnel_section(history, selection, tz)
     marks = viewed.marks.of(incident.id for incident in page.incidents)
     media = _InlineMedia(viewed.evidence, with_media)
     cards = [_card(incident, marks.get(incident.id), media, tz) for incident in page.incidents]
@@ -182,7 +182,8 @@ class _InlineMedia:
         if isinstance(found, Failure):
             return None
         data = b64encode(found.data).decode()
-        if len(data) > self._bytes_left:
+        # Clips take only the first half of the room, so that they don't crowd out later pictures.
+        if len(data) > self._bytes_left - (MAX_MEDIA // 2 if media_type.startswith("video/") else 0):
             self.left_out += 1
             return None
         self._bytes_left -= len(data)
@@ -281,9 +282,9 @@ def _bar_chart(charts: BarCharts, series: ChartSeries) -> Markup:
     )
 
 
-def _funnel_section(history: History, selection: IncidentSelection) -> list[Markup]:
+def _funnel_section(history: History, selection: IncidentSelection, tz: tzinfo) -> list[Markup]:
     rows = funnel_view(history, selection.filters)
-    notes = [] if rows else ["Nothing was counted."]
+    notes = range_notes(history, selection.filters, rows, tz) if rows else ["Nothing was counted."]
     if rows and (selection.filters.label or not selection.is_filters_alone):
         notes.append("The funnel goes by camera, goal and time alone, and not by label, mark or pin.")
     shown = (_funnel(row) for row in rows if not row.quiet_health)

@@ -99,7 +99,7 @@ def test_a_claim_by_colour_is_offered_for_renewal(drive, serve, visit):
     drive.watch(None)
     assert "go by colour" in percept("doctor", "--state", drive.state).stdout
     page = visit(serve(drive.state), "memory/claims")
-    expect(page.locator(".claimed .notice")).to_contain_text("colours alone")
+    expect(page.locator(".claimed .notice").first).to_contain_text("colours alone")
     page.get_by_role("button", name="Renew look-1").click()
     expect(page.locator(".claim-tile")).to_contain_text("look-2-1")
     expect(page.locator(".claimed .notice")).to_have_count(0)

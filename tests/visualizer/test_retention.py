@@ -20,7 +20,7 @@ def test_an_unusual_incident_is_marked_recalled_once_and_pinned(tmp_path, serve,
     expect(page.get_by_role("link", name="Open the incident")).to_be_visible()
     page.get_by_role("link", name="Incidents", exact=True).click()
     expect(page.get_by_text("unusual for this camera")).to_be_visible()
-    page.get_by_role("link", name=incident["goal"], exact=True).click()
+    page.locator(".incident h2 a").click()
     page.get_by_role("button", name="Pin evidence").click()
     expect(page.get_by_role("button", name="Pin evidence", pressed=True)).to_be_visible()
     expect(page.get_by_text("unusual for this camera")).to_be_visible()

@@ -72,7 +72,7 @@ def test_it_waits_for_a_camera_follows_each_edit_and_outlives_its_pages(tmp_path
         systemd.settimeout(60)
         with started(tmp_path, env=os.environ | {"NOTIFY_SOCKET": f"@percept-start-{os.getpid()}"}) as run:
             assert systemd.recv(99) == b"READY=1"
-            assert run.overview(waiting="no_camera", watching=False, config_applied=None)["problems"]
+            run.overview(waiting="no_camera", watching=False, config_applied=None, problems=[])
             assert "another" in percept("start", "--state", config.parent, "--port", "0", status=2).stderr
 
             write(config, walk, came="appears")

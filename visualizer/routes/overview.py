@@ -15,7 +15,7 @@ from percept.store.database import StoreError
 from percept.store.modes import ModeFile, describe
 from percept.store.status import read_status
 from percept.store.timezone import latest_timezone
-from percept.store.waiting import read_waiting
+from percept.store.waiting import WaitReason, read_waiting
 from percept.vision.networks.preparing import being_prepared
 from visualizer.viewed_state import ViewedState
 from visualizer.web import Viewed, json_response
@@ -32,7 +32,8 @@ def _describe_watch(viewed: ViewedState, unreadable: list[str]) -> dict[str, obj
     # A watch holds the lock for a moment before it runs, and after it has ended.
     if waiting and not said.running:
         watching = False
-    problems = [*([waiting.words] if waiting and not watching else []), *said.problems, *unreadable]
+    has_failed = waiting and not watching and waiting.reason is WaitReason.FAILED
+    problems = [*([waiting.words] if waiting and has_failed else []), *said.problems, *unreadable]
     return {
         "watching": watching,
         "waiting": waiting.reason if waiting and not watching else None,

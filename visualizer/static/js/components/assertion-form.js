@@ -3,6 +3,7 @@
 import { get, poll, send } from "../api.js";
 import { h, put } from "../dom.js";
 import { link } from "../router.js";
+import { holdStill } from "./hold-still.js";
 import { icon } from "./icons.js";
 import { errorNotice, load } from "./widgets.js";
 
@@ -58,8 +59,11 @@ export function assertionForm(entity, changed = () => {}) {
 
     async function change(address, body) {
       try {
-        const { status } = await send("POST", `api/memory/${address}`, body);
-        await refresh();
+        const { status } = await holdStill(element, async () => {
+          const answer = await send("POST", `api/memory/${address}`, body);
+          await refresh();
+          return answer;
+        });
         if (status === "flagged") element.append(h("p.notice", "Someone else said otherwise. ", h("a", { href: "#/memory/beliefs" }, "Settle it under Beliefs.")));
         element.querySelector("button")?.focus();
         changed();

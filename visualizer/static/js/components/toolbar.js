@@ -25,12 +25,14 @@ let known = {};
 /** Null while all is well, else the badge's words. */
 let silence = null;
 
+const WAITING = { no_camera: "No camera yet", opening: "Starting", ended: "Recordings done" };
+
 function showBadge() {
-  const { trace, watching, lost, locked, problems = [] } = known;
+  const { trace, watching, waiting, lost, locked, problems = [] } = known;
   if (lost) put(status, h("span.badge.bad", "Not connected"));
   else if (watching && silence) put(status, h("span.badge.bad", silence));
   else if (problems.length) put(status, h("span.badge.bad", problems.length > 1 ? `${problems.length} problems` : "1 problem"));
-  else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : "No watch running")));
+  else put(status, !locked && h(watching ? "span.badge.good" : "span.badge", trace ?? (watching ? "Watching" : WAITING[waiting] ?? "No watch running")));
 }
 
 /** A watch that hangs still holds its state, and a server that hangs never says that the overview is old. */

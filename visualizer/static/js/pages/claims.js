@@ -44,6 +44,7 @@ function thingCard({ name, examples }, change) {
       h("p.soft.small", joined(words, counted(examples.length, "example"), goals.length && `silences ${goals.join(", ")}`))),
     unused && h("p.notice", "This silences nothing, since no goal has it under ", h("code", "unless"), "."),
     [...new Set(examples.map((each) => WARNINGS[each.known_by]))].map((text) => text && h("p.notice", text)),
+    examples.some((each) => each.lapsed) && h("p.notice", "An example by colour held only in a watch that has ended, so it silences nothing now."),
     h("ul.claim-tiles", examples.map((each) =>
       tile({ look: each.known_by === "views" ? each.look : "", incident: each.known_by !== "nothing" ? each.incident : "" }, each.incident,
         [joined(each.look, each.camera), dateTime(each.at)],

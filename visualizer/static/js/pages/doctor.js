@@ -18,5 +18,9 @@ export async function doctorPage({ tabs, signal }) {
     await load(body, async () => findingList(await send("POST", "api/setup/doctor", {}, signal)));
     currentTarget.disabled = false;
   }
-  return [heading("Doctor", "What is wrong with the watch, and what to do.", h("button", { onclick: checkAll }, "Check the cameras and channels too")), h(".stack", tabs, body)];
+  return [
+    heading("Doctor", "What is wrong with the watch, and what to do.", tabs),
+    h(".row.filters", h("button", { onclick: checkAll }, "Check the cameras and channels too")),
+    body,
+  ];
 }
