@@ -61,7 +61,7 @@ MEMBERS = {
 }
 INCIDENT = (
     "id camera goal subject label t at box episode verdict evidence appearance appearance_confidence resumes"
-    " unconfirmed zone surprise recording recording_t visit visit_confidence looks_like"
+    " unconfirmed zone surprise recording recording_t visit visit_confidence looks_like headline"
 )
 ENTITY = "symbol label score box seen attributes appearance appearance_confidence resumes"
 TOOLS = {
@@ -83,11 +83,16 @@ TOOLS = {
 }
 ROUTES = {
     "get /funnel": "since until",
-    "get /incidents": "camera goal label mark since until limit before",
+    "get /incidents": "camera goal label mark pinned since until limit before after",
     "put /incidents/{incident_id}/mark": "",
     "put /incidents/{incident_id}/pin": "",
     "get /evidence/{handle}": "",
     "get /find": "text like camera since until limit",
+    "get /mode": "",
+    "put /mode": "",
+    "get /counts": "by camera goal label since until",
+    "get /counts.csv": "by camera goal label since until",
+    "get /summary": "camera goal label since until",
 }
 CONFIG = {
     "cameras": {"yard": {"source": "-", "zones": {"lawn": [[0, 0], [1, 0], [1, 1], [0, 1]]}}},
@@ -185,4 +190,4 @@ def test_visualizer_routes():
     paths = app.openapi()["paths"]
     for route, promised in ROUTES.items():
         method, path = route.split()
-        assert set(promised.split()) <= {each["name"] for each in paths[path][method]["parameters"]}
+        assert set(promised.split()) <= {each["name"] for each in paths[path][method].get("parameters", ())}

@@ -10,6 +10,8 @@ RELEASED = {
     "answer": "--state --json",
     "arm": "--state --json",
     "backup": "--no-evidence --state --json",
+    "claim": "--as --name --state --json",
+    "claims": "--remove --renew --state --json",
     "counts": "--by --camera --goal --label --since --until --timezone --csv --state --json",
     "demo": "--state --json",
     "disarm": "--state --json",
@@ -18,10 +20,11 @@ RELEASED = {
     "eval": "--labels --marks --config --against --sweep --goal --camera --before --after --overlap --source"
     " --start --seed --min-precision --min-recall --min-f1 --max-false-alarms-per-hour"
     " --max-duplicates --max-delay --state --json",
-    "evidence": "--out --clip --erase --pin --unpin --pinned --trace --state --json",
+    "evidence": "--out --clip --best-view --erase --pin --unpin --pinned --trace --state --json",
     "experiment retention": "--state --json --simulate --seed --cap --exclude-camera --exclude-caller --hints"
     " --out",
     "export": "--out --since --from --until --to --camera --with-media --state --json",
+    "find": "--like --camera --since --until --limit --out --wait --state --json",
     "incidents": "--camera --goal --subject --label --since --until --limit --csv --state --json",
     "init": "--from-frigate --out --force --json",
     "mcp": "--state --allow-pixels --actor --read-only --skill",
@@ -61,14 +64,19 @@ RELEASED = {
     "memory forgotten": "--limit --state --json",
     "memory dump": "--state --json",
     "memory load": "--dry-run --state --json",
+    "mode": "--delay --config --state --json",
     "outbox": "--channel --resend --to --discard --state --json",
     "questions": "--state --json",
     "replay": "--config --funnel --json",
     "schema": "--json",
     "snooze": "--state --json",
+    "start": "--host --port --token --public-url --no-browser --metrics --log-json --state --json",
+    "summary": "--since --until --state --json",
     "track": "--out --detector --label --fps --budget --json",
     "view": "--state --port --host --token --public-url --config --report --with-media",
-    "watch": "--source --fps --start --record --with-media --cluster --metrics --log-json --state --json",
+    "visits": "--since --until --limit --state --json",
+    "watch": "--source --fps --start --record --with-media --no-join --cluster --metrics --log-json --state"
+    " --json",
     "why": "--camera --goal --at --trace --state --json",
 }
 
@@ -91,6 +99,12 @@ def flags(name):
 def test_no_released_command_or_flag_is_gone():
     assert not RELEASED.keys() - COMMANDS.keys()
     assert not [(name, flag) for name in RELEASED for flag in set(RELEASED[name].split()) - flags(name)]
+
+
+def test_a_new_command_or_flag_is_listed_here():
+    assert not [
+        (name, flag) for name in COMMANDS for flag in flags(name) - set(RELEASED.get(name, "").split())
+    ]
 
 
 def test_every_command_and_parameter_has_help():
