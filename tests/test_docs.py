@@ -15,7 +15,7 @@ from percept.cli.app import make_app
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
-PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [README, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHELLS = {"", "sh", "bash", "console"}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
