@@ -30,16 +30,24 @@ def progress_bars() -> Iterator[Callable[[Callable[[], list[Progress]]], None]]:
         last_line: tuple[int, float] = 0, time.monotonic() - LINE_EVERY
 
         def show(progress: Callable[[], list[Progress]]) -> None:
-            nonlocal due, last_line
+            nonlocal bars, due, last_line
             if (now := time.monotonic()) < due:
                 return
             recordings = [each for each in progress() if each.recording]
             due = now + (0.1 + len(recordings) / 10_000 if recordings else 2)
             ended = sum(each.ended for each in recordings)
             several = len(recordings) > len({each.camera for each in recordings})
-            if recordings and sys.stderr.isatty():
+            if ended == len(recordings):
+                stack.close()  # Live cameras may go on, and an edit may bring the bars back.
+                bars = _ProgressBars(stack)
+            if ended < len(recordings) and sys.stderr.isatty():
                 bars.show(recordings)
-            elif several and ended != last_line[0] and now - last_line[1] >= LINE_EVERY:
+            elif (
+                several
+                and not sys.stderr.isatty()
+                and ended != last_line[0]
+                and now - last_line[1] >= LINE_EVERY
+            ):
                 last_line = ended, now
                 logging.getLogger("percept").info("%d of %d recordings are done", ended, len(recordings))
 

@@ -106,7 +106,7 @@ def open_what_can_be(file: Path, state: State, confirm: Confirm) -> tuple[Runnin
         raise
     running = RunningWatch(config, load, executor, state, version=None if failures else version)
     if failures:
-        running.refuse(f"not every camera is being watched: {failures[0]}")
+        running.refuse(failures[0])
     return running, not failures
 
 

@@ -125,6 +125,7 @@ class Supervisor:
         try:
             return running.reload(confirm)
         except SeveralRecordingsError:
+            log.info("A new watch begins, with worker processes for the folder's recordings.")
             return False
 
     def _open(self, confirm: Confirm) -> None:

@@ -161,15 +161,19 @@ class RunningWatch:
         except Exception as error:
             confirm()  # The fault of a version that is gone is no longer of interest.
             if not isinstance(error, OvertakenError):
-                self.refuse(f"the config was not reloaded, and the old one keeps running: {error}")
+                self.refuse(error)
             raise
         _log_warnings(config)
         log.info("reloaded the config")
         self._monitor.publish()
         return True
 
-    def refuse(self, problem: str) -> None:
+    def refuse(self, error: Exception) -> None:
         """Notes why the watch does not run its config file as that is, until a reload succeeds."""
+        if self._config.cameras.keys() <= {each.camera for each in self.progress()}:
+            problem = f"the config was not reloaded, and the old one keeps running: {error}"
+        else:
+            problem = f"not every camera is being watched: {error}"
         if problem != self._refusal:
             log.error("%s", problem)
         self._refusal = problem
