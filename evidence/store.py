@@ -32,6 +32,13 @@ class _Transaction:
     evicted: set[Path] = field(default_factory=set)
 
 
+def _check_limits(max_size: int, keep_for: float, episode_budget: int, pinned_share: float) -> None:
+    if not (max_size > 0 and keep_for > 0 and episode_budget > 0):
+        raise EvidenceError("max_size, keep_for and episode_budget must be above 0")
+    if not 0 <= pinned_share <= 1:
+        raise EvidenceError("pinned_share must be from 0 to 1")
+
+
 class EvidenceStore(EvidenceReader):
     """Keeps evidence under a size cap, an age limit in seconds, and a byte budget for each episode.
 
@@ -54,10 +61,7 @@ class EvidenceStore(EvidenceReader):
         clock: Callable[[], float] = time.time,
         on_index_lost: Callable[[str], None] = lambda _: None,
     ) -> None:
-        if not (max_size > 0 and keep_for > 0 and episode_budget > 0):
-            raise EvidenceError("max_size, keep_for and episode_budget must be above 0")
-        if not 0 <= pinned_share <= 1:
-            raise EvidenceError("pinned_share must be from 0 to 1")
+        _check_limits(max_size, keep_for, episode_budget, pinned_share)
         self.weighed, self.pinned_share = weighed, pinned_share
         self.max_size, self.keep_for, self.episode_budget = max_size, keep_for, episode_budget
         self.problem: str | None = None
@@ -70,6 +74,18 @@ class EvidenceStore(EvidenceReader):
     def reader(folder: str | PathLike[str], *, clock: Callable[[], float] = time.time) -> EvidenceReader:
         """Returns a view for other processes, under the limits that the writer stored."""
         return EvidenceReader(folder, clock=clock)
+
+    def set_limits(
+        self, *, max_size: int, keep_for: float, episode_budget: int, weighed: bool, pinned_share: float
+    ) -> None:
+        """Applies other limits, and stores them for readers. After a disk error, the next start does that."""
+        _check_limits(max_size, keep_for, episode_budget, pinned_share)
+        with self._lock:
+            self.weighed, self.pinned_share = weighed, pinned_share
+            self.max_size, self.keep_for, self.episode_budget = max_size, keep_for, episode_budget
+            with suppress(*FAULTS), self._transaction() as transaction:
+                self._store_limits(transaction.index)
+        self.sweep()
 
     def put(self, episode: str, kind: str, data: bytes, media_type: str, *, incident: bool) -> EvidenceHandle:
         """Stores the bytes durably. What the handle already holds stays, unless it is damaged.
@@ -201,21 +217,24 @@ class EvidenceStore(EvidenceReader):
                 elif settings["in_use"]:
                     recovery.remove_orphans(self.folder, index)
                 index.interrupt_pending()
-                index.configure(
-                    max_size=self.max_size,
-                    keep_for=self.keep_for,
-                    episode_budget=self.episode_budget,
-                    weighed=self.weighed,
-                    pinned_share=self.pinned_share,
-                    in_use=True,
-                )
-                index.order_by(weighed=self.weighed)
-                index.limit_to(self.max_size)
-                pins.release_excess(self.folder, index)
+                self._store_limits(index)
         except BaseException:
             index.close()
             raise
         return index
+
+    def _store_limits(self, index: EvidenceIndex) -> None:
+        index.configure(
+            max_size=self.max_size,
+            keep_for=self.keep_for,
+            episode_budget=self.episode_budget,
+            weighed=self.weighed,
+            pinned_share=self.pinned_share,
+            in_use=True,
+        )
+        index.order_by(weighed=self.weighed)
+        index.limit_to(self.max_size)
+        pins.release_excess(self.folder, index)
 
     def _could_not_open(self, fault: Exception) -> None:
         # A full disk must not stop the alarms, and each write tries again.

@@ -21,7 +21,7 @@ from percept.memory.entity_assertions import earlier_names
 from percept.runtime.appearances import AppearanceUpkeep
 from percept.runtime.config_file import config_version
 from percept.runtime.config_follower import Confirm, OvertakenError
-from percept.runtime.evidence_limits import WatchEvidence
+from percept.runtime.evidence_limits import open_evidence, store_limits
 from percept.runtime.executor import Executor, ExecutorContext, Progress, Switch, WatchEndedError
 from percept.runtime.formats import refuse_newer_state
 from percept.runtime.index_sweeper import IndexSweeper
@@ -84,7 +84,7 @@ class RunningWatch:
             SiteDatabase(state).copy_arming()
             self._ledger = stack.enter_context(closing(Ledger(state.database, monitor.note_loss)))
             self._evidence = stack.enter_context(
-                closing(WatchEvidence(state, config.evidence, monitor.note_loss))
+                closing(open_evidence(state, config.evidence, monitor.note_loss))
             )
             stack.enter_context(closing(IndexSweeper(state)))
             self._modes = WatchedModes(state, config.mode_rules)
@@ -184,7 +184,7 @@ class RunningWatch:
         self._dispatcher.reconfigure(config)
         self._modes.adopt(config.mode_rules)
         if config.evidence != self._config.evidence:
-            self._evidence.set_limits(config.evidence)
+            self._evidence.set_limits(**store_limits(config.evidence))
         self._config, self.config_version = config, version
         self._writer.max_size, self._refusal = config.history.max_size, None
 
