@@ -34,6 +34,11 @@ def state(tmp_path, monkeypatch):
     return State(tmp_path / "state")
 
 
+def remove_folder(folder):
+    """Renames it first, since a watch that still writes there would trip the removal."""
+    shutil.rmtree(folder.rename(folder.with_name("removed")))
+
+
 def watch_with(state, harm, config=CONFIG):
     """Watches four walkers, and calls `harm` once the second is stored. Returns their incidents."""
     incidents = []
@@ -155,7 +160,7 @@ def test_the_memory_is_made_again(state, harm):
 
 
 @pytest.mark.parametrize(
-    "harm", [HARMS["deleted"], HARMS["overwritten"], lambda path: shutil.rmtree(path.parent)]
+    "harm", [HARMS["deleted"], HARMS["overwritten"], lambda path: remove_folder(path.parent)]
 )
 def test_a_disarmed_site_stays_disarmed(state, harm):
     def harm_site():
@@ -172,7 +177,7 @@ def test_a_disarmed_site_stays_disarmed(state, harm):
 
 def test_a_deleted_folder_is_claimed_again_and_keeps_what_waits_to_be_sent(state):
     def harm():
-        shutil.rmtree(state.folder)
+        remove_folder(state.folder)
         until(state.is_watched)
 
     webhook = {"webhook": f"http://127.0.0.1:{free_port()}/"}
