@@ -31,7 +31,7 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Run a trace again, and print its incidents. It delivers nothing."""
-    from percept.cli.watch import incident_line
+    from percept.cli.incident_line import incident_line
     from percept.common.times import timezone_of
     from percept.config import load_config
     from percept.core.funnel import Funnel

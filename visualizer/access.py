@@ -29,6 +29,7 @@ log = logging.getLogger("percept.view")
 
 SETUP_API = "/api/setup"
 _PROXY_HEADERS = {"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"}
+_SHORT_TOKEN = 16
 _PORTS = {"http": 80, "https": 443}
 _HEADERS = {
     "Content-Security-Policy": (
@@ -125,6 +126,12 @@ class Access:
     def is_private(self) -> bool:
         """Whether only this machine's users can reach the pages. They then need no token for anything."""
         return self.token is None and self.public_url is None
+
+    def warn_of_risks(self) -> None:
+        if self.token is None and self.public_url:
+            log.warning("with no token, whoever gets through %s can see the cameras", self.public_url)
+        if self.token and len(self.token) < _SHORT_TOKEN:
+            log.warning("a token of fewer than %d characters can be guessed", _SHORT_TOKEN)
 
     def with_setup(self, state: State) -> Access:
         """Adds the state's set-up token, where one is needed."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import errno
-import logging
 import mimetypes
 import os
 import socket
@@ -32,8 +31,6 @@ from visualizer.web import MAX_CONCURRENT_REPLAYS, Body, decode_body, error_resp
 
 _STATIC = Path(__file__).with_name("static")
 _SESSION_SECONDS = 30 * 24 * 3600
-log = logging.getLogger("percept.view")
-_SHORT_TOKEN = 16
 
 
 class _SignInBody(msgspec.Struct, frozen=True):
@@ -138,10 +135,7 @@ def make_server(viewed: ViewedState, access: Access) -> uvicorn.Server:
 def serve(listener: socket.socket, viewed: ViewedState, access: Access) -> None:
     """Prints the address, and serves until a signal stops it."""
     server = make_server(viewed, access)
-    if access.token is None and access.public_url:
-        log.warning("with no token, whoever gets through %s can see the cameras", access.public_url)
-    if access.token and len(access.token) < _SHORT_TOKEN:
-        log.warning("a token of fewer than %d characters can be guessed", _SHORT_TOKEN)
+    access.warn_of_risks()
 
     def stop() -> None:
         server.should_exit = True

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from percept.cli.incident_line import incident_line as incident_line
 from percept.cli.logs import show_logs
 from percept.cli.options import FpsOption, JsonOption, MediaOption, StateOption
 from percept.cli.output import note, state_flag

@@ -24,7 +24,6 @@ from visualizer.start.pages_process import PagesProcess, PagesSettings
 log = logging.getLogger("percept.start")
 
 DEFAULT_NAME = "watch.yaml"
-_SHORT_TOKEN = 16
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,7 @@ def _access(options: StartOptions, state: State, configured_url: str | None) -> 
 
 
 def _announce(options: StartOptions, config: Path, state: State, access: Access, url: str) -> None:
-    if access.token is None and access.public_url:
-        log.warning("with no token, whoever gets through %s can see the cameras", access.public_url)
-    if access.token and len(access.token) < _SHORT_TOKEN:
-        log.warning("a token of fewer than %d characters can be guessed", _SHORT_TOKEN)
+    access.warn_of_risks()
     log.info("The config %s %s", "is" if config.exists() else "will be", config)
     log.info("Showing %s. Ctrl-C stops.", state.folder)
     if options.as_json:
