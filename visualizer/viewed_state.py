@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -27,8 +26,6 @@ from percept.trace import Trace
 from visualizer.unpacked_trace import unpack
 
 log = logging.getLogger("percept.view")
-
-_lock_check = threading.Lock()
 
 
 class EvidenceLookup(Protocol):
@@ -61,11 +58,6 @@ class ViewedState:
     def timezone(self) -> tzinfo:
         """Returns the site's time zone. It is read each time, since a watch may start later."""
         return state_timezone(self.state)
-
-    def is_watched(self) -> bool:
-        # The check takes the watch's lock for a moment, so two would mistake each other for a watch.
-        with _lock_check:
-            return self.state.is_watched()
 
     def config_path(self) -> Path | None:
         return self.config or self.previews.config_path()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
     from evidence import EvidenceReader
+
+_lock_check = threading.Lock()
+"""A check takes the watch's lock for a moment, so two at once would mistake each other for a watch."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class State:
         if not self.lock.exists():
             return False
         try:
-            with FileLock(self.lock, timeout=0):
+            with _lock_check, FileLock(self.lock, timeout=0):
                 return False
         except Timeout:
             return True

@@ -114,6 +114,16 @@ def test_ours_reaches_the_running_watch_and_survives_its_restart(tmp_path):
         assert [incident["subject"] for incident in running.finish()] == ["car-3"]
 
 
+def test_ours_says_that_it_silences_nothing_once_the_car_has_left(tmp_path):
+    goals = {"stays": {"when": "dwells", "for": 600, "unless": "ours"}}
+    write_config(tmp_path, goals)
+    with Piped(tmp_path) as running:
+        running.feed([van(leaves=10)], 0, 60)
+        running.finish()
+    said = command("memory", "assert", "truck-1", "is", "ours", "--state", tmp_path / "state").stderr
+    assert "truck-1 is no longer tracked, so this silences nothing" in said
+
+
 def test_a_standing_watch_that_trips_is_an_ordinary_incident(tmp_path):
     state = "--state", tmp_path / "state"
 

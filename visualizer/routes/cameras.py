@@ -100,7 +100,7 @@ def _problems_of(camera: str, problems: tuple[str, ...]) -> list[str]:
 def get_cameras(viewed: Viewed) -> Response:
     """Lists the config's cameras, and any that the watch still runs. Without a config, all on record."""
     viewed.previews.want()
-    watching = viewed.is_watched()
+    watching = viewed.state.is_watched()
     hung = hung_for(viewed.state, watched=watching) is not None
     problems = read_status(viewed.state, watched=watching).problems
     configured = None if viewed.trace else configured_cameras(viewed.config_path())
@@ -119,7 +119,7 @@ def get_cameras(viewed: Viewed) -> Response:
 @router.get("/watch")
 def get_watch(viewed: Viewed) -> Response:
     """Says whether the watch hangs. It opens no database, so that the top bar can ask often."""
-    return json_response({"hung_for": hung_for(viewed.state, watched=viewed.is_watched())})
+    return json_response({"hung_for": hung_for(viewed.state, watched=viewed.state.is_watched())})
 
 
 @router.get("/cameras/picture")

@@ -13,6 +13,7 @@ from percept.appearance.marked import marked_picture
 from percept.appearance.sightings import reading
 from percept.capture.storage import EvidenceKind
 from percept.core.gate import Refusal
+from percept.memory.assertion_lapse import lapse_of_fact
 from percept.memory.claimed import (
     ClaimedExample,
     KnownBy,
@@ -28,7 +29,6 @@ from percept.memory.false_alarms import silencing_marks
 from percept.memory.memory import Memory
 from percept.store.history import StoredEpisode
 from visualizer.memory_queries import TRACE_IS_READ_ONLY, read_memory
-from visualizer.reach import lapse_of_fact
 from visualizer.viewed_state import ViewedState
 from visualizer.web import Body, Viewed, json_response
 
@@ -52,7 +52,7 @@ def get_claims(viewed: Viewed) -> Response:
 
 
 def _described(viewed: ViewedState, memory: Memory, example: ClaimedExample) -> dict[str, object]:
-    facts = [fact for fact in map(memory.get, example.facts) if not lapse_of_fact(viewed, fact)]
+    facts = [fact for fact in map(memory.get, example.facts) if not lapse_of_fact(viewed.state, fact)]
     goals = [silenced_goals(fact, memory.state, example.label) for fact in facts]
     known = [each for each in goals if each is not None]
     silences = sorted({goal for each in known for goal in each}) if known else None

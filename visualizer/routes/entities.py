@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from percept.common.errors import InputError
 from percept.core.entities.appearance import DEFAULT_FLOOR, LINK
 from percept.core.incidents import Incident
+from percept.memory.assertion_lapse import lapse_of, lapse_of_fact
 from percept.memory.claimed import (
     CONFIDENCE,
     can_recognise,
@@ -37,7 +38,6 @@ from visualizer.memory_queries import (
     read_memory,
     resolve_entity,
 )
-from visualizer.reach import lapse_of, lapse_of_fact
 from visualizer.viewed_state import ViewedState
 from visualizer.web import Body, Viewed, decode_body, json_response
 
@@ -132,12 +132,15 @@ def get_assertions(viewed: Viewed, reference: EntityQuery) -> Response:
             and bool(fact.camera)
             and "floor" not in fact.details
         }
-        | {"silences": silenced_goals(fact, viewed.state, entity.label), "lapse": lapse_of_fact(viewed, fact)}
+        | {
+            "silences": silenced_goals(fact, viewed.state, entity.label),
+            "lapse": lapse_of_fact(viewed.state, fact),
+        }
         for fact in facts
     ]
     stored = bool(reference.incident or not reference.run)
     known = {
-        "lapse": lapse_of(viewed, entity.name, entity.camera, entity.run, stored=stored),
+        "lapse": lapse_of(viewed.state, entity.name, entity.camera, entity.run, stored=stored),
         "label": entity.label,
         "look": own or entity.look,
         "by_views": incident is not None,

@@ -27,7 +27,7 @@ _HAS_MEANING = all(map(find_spec, ("huggingface_hub", "onnxruntime", "tokenizers
 
 def _describe_watch(viewed: ViewedState, unreadable: list[str]) -> dict[str, object]:
     waiting = read_waiting(viewed.state)
-    watching = viewed.is_watched()
+    watching = viewed.state.is_watched()
     said, config = read_status(viewed.state, watched=watching), viewed.config_path()
     # A watch holds the lock for a moment before it runs, and after it has ended.
     if waiting and not said.running:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -78,7 +79,7 @@ def assert_(
         written = write(memory, bind_to_entity(memory, claim))
         fact = memory.get(written.id)
         others = {name: memory.get(name) for name in written.superseded + written.conflicts_with}
-        effect_on_goals = _effect_on_goals(memory, fact)
+        effect_on_goals = _effect_on_goals(memory, fact, state)
     if as_json:
         say_json(asdict(written))
         return
@@ -94,13 +95,19 @@ def assert_(
         note(effect_on_goals)
 
 
-def _effect_on_goals(memory: Memory, fact: Fact) -> str | None:
+def _effect_on_goals(memory: Memory, fact: Fact, state: Path | None) -> str | None:
     """Return a note on which goals this fact silences, if it is an assertion about an entity."""
+    from percept.memory.assertion_lapse import lapse_of_fact
     from percept.memory.entity_assertions import assertion_of, silenced_goals
 
     assertion, goals = assertion_of(fact), silenced_goals(fact, memory.state)
     if assertion is None or goals is None or assertion.attribute in ("label", "name"):
         return None
+    if goals and lapse_of_fact(memory.state, fact):
+        return (
+            f"{assertion.subject} is no longer tracked, so this silences nothing. "
+            f"To know it when it returns: percept claim INCIDENT{state_flag(state)}"
+        )
     if goals:
         who = f"Camera {fact.camera}" if fact.camera else "The watch"
         return f"{who} applies this to: {', '.join(goals)}"

@@ -45,7 +45,7 @@ export function assertionForm(entity, changed = () => {}) {
     const warning = h("p.notice", "It has left, ",
       canReturn ? "so a claim silences nothing unless the box is ticked." : "and this camera can't know it again, so a claim silences nothing.");
     const alike = h("input", { type: "checkbox", checked: known.by_views || (canReturn && known.lapse === "left"), onchange: offer });
-    const called = h("input", { "aria-label": "Name", placeholder: "Name: Sam's car", list: "claimed-names", maxlength: 200, oninput: offer });
+    const called = h("input", { "aria-label": "Name", placeholder: known.label === "person" ? "Name: Sam" : "Name: Sam's car", list: "claimed-names", maxlength: 200, oninput: offer });
     const ours = h("button.primary", { onclick: () => assert({ attribute: "ours" }) }, icon("yes"), `This ${known.label ?? "one"} is ours`);
     const attribute = h("input", { "aria-label": "Attribute", placeholder: "Attribute: owner", required: true, maxlength: 64 });
     const value = h("input", { "aria-label": "Value", placeholder: "Value: Sam" });
