@@ -139,11 +139,8 @@ def duration(names: SiteNames, query: SiteQuery) -> QueryAnswer:
         whole = not query.relation.lasts
         times = report.clock.span(*rows[["since", "until"]][0].tolist()) if whole else report.times(rows[0])
         who = f"{report.name(rows[0])} stayed" if whole else report.positive
-        said = (
-            f"{length}: {who}, {times}"
-            if whole or not rows["seq"][0]
-            else f"{length}: {who}, {report.listing(rows)}"
-        )
+        unnamed = not whole and rows["seq"][0] and report.name(rows[0]) not in who
+        said = f"{length}: {who}, {report.listing(rows) if unnamed else times}"
     going_on = report.kind(rows["kind"][-1]).unfinished and rows["until"][-1] <= held.bounds[1]
     return report.answer(
         AnswerKind.FOUND,
