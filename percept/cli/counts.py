@@ -25,6 +25,8 @@ from percept.common.spreadsheets import write_csv
 if TYPE_CHECKING:
     from datetime import tzinfo
 
+    from percept.explain.counts import CountRow
+
 
 class CountUnit(StrEnum):
     HOUR = "hour"
@@ -75,7 +77,13 @@ def counts(
     elif as_csv:
         write_csv(sys.stdout, found.csv_rows())
     else:
-        say_table(found.header(), ((*found.cells(each), f"{each.watched:7.1%}") for each in found.periods))
+        say_table(found.header(), ((*found.cells(each), _share(each)) for each in found.periods))
+
+
+def _share(row: CountRow) -> str:
+    """A few minutes of a month round to nothing, and yet have counts."""
+    is_tiny = not row.watched and any(count is not None for count in row.counts.values())
+    return "  <0.1%" if is_tiny else f"{row.watched:7.1%}"
 
 
 def _typed_timezone(typed: str) -> tzinfo:
