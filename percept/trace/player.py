@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from percept.common.errors import InputError, PerceptError
 from percept.core.core import Core
 from percept.core.funnel import Funnel
 from percept.core.incidents import Incident
-from percept.core.inputs import CameraFault, Input, JudgeVerdict, Reconfigure
+from percept.core.inputs import CameraFault, Input, JudgeVerdict, Reconfigure, SourceEnded
 from percept.core.plan import CameraPlan
 from percept.core.questions import UnknownReason
 from percept.core.records import Confirming, Fired, Record, goal_of
@@ -46,19 +47,32 @@ class TracePlayer:
         self._replan = replan
         self._cores: dict[str, Core | None] = {}
         self._reached: dict[tuple[str, str], float] = {}
+        self._repeating: set[str] = set()
+        """The cameras whose chunks are of a later pass over a recording, and not yet beyond the earlier."""
 
     def play(self, chunk: TraceChunk) -> Iterator[PlayedStep]:
         camera, key = chunk.camera, (chunk.camera, chunk.run)
         if chunk.start is None:
             if camera not in self._cores:
                 raise TraceError(f"the trace is damaged: camera '{camera}' has no starting point")
-        elif self._replan and chunk.began < self._reached.get(key, float("-inf")):
-            self._cores[camera] = None  # A second pass over a recording shows another config nothing new.
+        elif self._replan and chunk.began < self._reached.get(key, -math.inf):
+            self._repeating.add(camera)
+            if (core := self._cores[camera]) and core.run != chunk.run:
+                self._cores[camera] = None
         else:
+            self._repeating.discard(camera)
             self._cores[camera] = _core_for(chunk, chunk.start, self._cores.get(camera), self._replan)
-        if (core := self._cores[camera]) is not None:
-            yield from _play_chunk(chunk, core, replanned=self._replan is not None)
-            self._reached[key] = float("-inf") if core.t is None else core.t
+        if (core := self._cores[camera]) is None:
+            return
+        if camera in self._repeating:
+            # A second pass shows another config only what lies beyond the point where the first was stopped.
+            if not (inputs := [given for given in chunk.inputs if given.t > self._reached[key]]):
+                return
+            chunk = replace(chunk, inputs=inputs)
+            self._repeating.discard(camera)
+        yield from _play_chunk(chunk, core, replanned=self._replan is not None)
+        has_ended = any(isinstance(given, SourceEnded) for given in chunk.inputs[-1:])
+        self._reached[key] = math.inf if has_ended else -math.inf if core.t is None else core.t
 
     def snapshot(self, camera: str) -> bytes | None:
         core = self._cores.get(camera)
