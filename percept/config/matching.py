@@ -32,13 +32,20 @@ def is_same(typed: object, new: object) -> bool:
 
 
 def match_renamed(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, str]:
-    """Returns the old name for each new name whose value is that of a name that is gone."""
+    """Returns the old name for each new name whose value is that of a name that is gone.
+
+    Where just one name is then left on each side, it is enough that their values share an entry.
+    """
     gone = {_fingerprint(value): name for name, value in old.items() if name not in new}
-    return {
+    renamed = {
         name: before
         for name, value in new.items()
         if gone and name not in old and (before := gone.pop(_fingerprint(value), None)) is not None
     }
+    match [*gone.values()], [name for name in new if name not in old and name not in renamed]:
+        case [before], [name] if _shared_entries(old[before], new[name]):
+            renamed[name] = before
+    return renamed
 
 
 def match_items(old: Sequence[object], new: Sequence[object]) -> dict[int, int]:

@@ -76,6 +76,11 @@ CHANGES = [
     ("del cameras['yard']['fps']", "        fps: 5.0\n", ""),
     ("del cameras['door']", "    door: b.mp4  # short\n", ""),
     ("cameras['Back yard'] = cameras.pop('yard')", "    yard:", "    Back yard:"),
+    (
+        "cameras['back'] = cameras.pop('yard') | {'source': 'c.mp4'}",
+        "yard:\n        Source: 'a.mp4'",
+        "back:\n        Source: 'c.mp4'",
+    ),
     ("cameras['shed'] = {'source': 'c.mp4'}", "goals:", "    shed:\n        source: c.mp4\ngoals:"),
     (
         "cameras['yard']['ignore'].append([[0, 0], [1, 0], [1, 1]])",
