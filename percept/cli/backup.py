@@ -32,6 +32,8 @@ def backup(
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     for path, why in damaged.items():
         log.warning("%s is damaged (%s), and so is its copy. See: percept doctor", path, why)
+    for secrets in place.folder.glob("*.secrets"):
+        log.warning("the passwords in %s are left out. Keep a private copy, or give them again", secrets)
     if as_json:
         say_json({"folder": str(folder.absolute()), "bytes": size, "damaged": list(map(str, damaged))})
     else:

@@ -24,6 +24,8 @@ _NOT_COPIED = (
     "reserve",
     "status.json",
 )
+_PASSWORDS = ("*.secrets", "setup.token", "setup.html")
+"""They stay behind, since a copy may go to a disk on which no file is private."""
 _SET_ASIDE = "*damaged-*.db"
 _OF_THE_DISK = ("lost+found", "System Volume Information", "$RECYCLE.BIN", ".*")
 """What systems leave on a disk that people take for empty."""
@@ -107,7 +109,7 @@ def _copy_folder(folder: Path, target: Path, skip: tuple[Path, ...]) -> dict[Pat
     for entry in sorted(folder.iterdir()):
         # What is evicted meanwhile is simply not in the copy.
         with suppress(FileNotFoundError):
-            if entry in skip or _matches(entry, (*_NOT_COPIED, *_OF_THE_DISK)):
+            if entry in skip or _matches(entry, (*_NOT_COPIED, *_PASSWORDS, *_OF_THE_DISK)):
                 continue
             if entry.is_dir():
                 (target / entry.name).mkdir(mode=0o700)

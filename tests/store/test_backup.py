@@ -34,6 +34,14 @@ def test_an_index_that_was_set_aside_is_left_out(state, tmp_path):
     assert_whole(tmp_path / "copy")
 
 
+def test_passwords_and_the_setups_token_stay_behind(state, tmp_path):
+    names = "watch.yaml", "watch.yaml.secrets", "setup.token", "setup.html"
+    for name in names:
+        (state.folder / name).write_text("text")
+    back_up(state, tmp_path / "copy")
+    assert [name for name in names if (tmp_path / "copy" / name).exists()] == ["watch.yaml"]
+
+
 def test_into_a_symlink(state, tmp_path):
     (tmp_path / "usb").mkdir()
     (tmp_path / "link").symlink_to("usb")
