@@ -11,7 +11,7 @@ from percept.config.locations import LIVE_SCHEMES, TLS_SCHEMES, is_device
 
 DEVICE = "device"
 _HOST = re.compile(r"(\[[0-9a-f:.]+(?:%\w+)?\]|[\w.-]+)(?::(\d{1,5})?)?(?=[/?]|$)", re.IGNORECASE)
-_SECRET_IN_PATH = re.compile(r"(pass(word|wd)?|pwd|token|key|auth)=.*", re.IGNORECASE)
+_SECRET_IN_PATH = re.compile(r"(pass(word|wd)?|pwd?|token|key|auth)=.*", re.IGNORECASE)
 _PLAIN = "!$&'()*+,;=:"
 """These characters are not escaped, since FFmpeg has room for only 127 characters of a login."""
 
