@@ -14,7 +14,10 @@ from typing import Protocol
 
 from evidence import Artifact, EvidenceHandle, Failure
 from percept.common.errors import InputError
-from percept.config import load_config
+from percept.config import parse_config
+from percept.config.editing import ConfigDraft, literal
+from percept.config.errors import ConfigError
+from percept.config.variables import Variables
 from percept.core.plan import CameraPlan
 from percept.memory.camera_facts import observe
 from percept.memory.marks import Marks
@@ -71,11 +74,16 @@ class ViewedState:
         return self.config or self.previews.config_path()
 
     def public_url(self) -> str | None:
-        # The config may need variables that only the watch's environment has.
-        with suppress(InputError):
-            if path := self.config_path():
-                return load_config(path).public_url
-        return None
+        return public_url_in(path) if (path := self.config_path()) else None
+
+
+def public_url_in(config: Path) -> str | None:
+    """Reads that one key, which decides who may set up, whatever faults or unset variables the rest has."""
+    with suppress(InputError, ConfigError):
+        if isinstance(typed := ConfigDraft(config).data.get("public_url"), str):
+            url = literal(Variables(config).substitute(typed))
+            return parse_config({"cameras": {"any": "-"}, "public_url": url}).public_url
+    return None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from percept.config.variables import Variables, literal
 
 _Data = dict[str, Any]
 _NO_CAMERA = "(none yet)"
-_UNKNOWN_SOURCE = "rtsp://unset.invalid"
+UNKNOWN_SOURCE = "rtsp://unset.invalid"
 _SHAPES = {"zones": [[0, 0], [1, 0], [1, 1]], "lines": [[0, 0], [1, 1]]}
 _PLACE_KEYS = "camera", "zone", "line", "direction", "with", "without"
 
@@ -21,7 +21,7 @@ def build_partly(data: _Data, variables: Variables, build: Callable[[_Data], Con
 
     Those parts are checked first, with stand-ins for what is not known.
     """
-    whole = data if data["cameras"] else data | {"cameras": {_NO_CAMERA: {"source": _UNKNOWN_SOURCE}}}
+    whole = data if data["cameras"] else data | {"cameras": {_NO_CAMERA: {"source": UNKNOWN_SOURCE}}}
     parts = _KnownParts(whole, variables)
     if parts.is_unknown(whole):
         build(parts.with_stand_ins())
@@ -79,7 +79,7 @@ class _KnownParts:
         for name, camera in self._data["cameras"].items():
             cameras[name] = known = self._known(camera)
             if self.is_unknown(camera.get("source")):
-                known["source"] = _UNKNOWN_SOURCE
+                known["source"] = UNKNOWN_SOURCE
             for kind in _SHAPES.keys() & camera.keys():
                 others = dict.fromkeys(camera[kind] if stand_ins else (), _SHAPES[kind])
                 known[kind] = others | self._known(camera[kind])

@@ -67,16 +67,24 @@ class WaitingFile:
         self._lock.release()
 
 
-def read_waiting(state: State) -> Waiting | None:
-    """Returns None unless a `percept start` is running on this state without a watch."""
+def is_started(state: State) -> bool:
+    """Returns whether a `percept start` is running on this state."""
     from filelock import FileLock, Timeout
 
     path, lock = _paths(state)
-    with suppress(OSError, msgspec.DecodeError):
-        if waiting := msgspec.json.decode(path.read_bytes(), type=Waiting | None):
-            try:
+    with suppress(OSError):
+        try:
+            if path.exists():
                 with FileLock(lock, timeout=0):
                     path.unlink()  # Its process was killed.
-            except Timeout:
-                return waiting
+        except Timeout:
+            return True
+    return False
+
+
+def read_waiting(state: State) -> Waiting | None:
+    """Returns None unless a `percept start` is running on this state without a watch."""
+    with suppress(OSError, msgspec.DecodeError):
+        waiting = msgspec.json.decode(_paths(state)[0].read_bytes(), type=Waiting | None)
+        return waiting if waiting and is_started(state) else None
     return None

@@ -8,8 +8,10 @@ import pytest
 
 from percept.config import load_config
 from percept.config.secrets import secrets_path
+from percept.store.state import State
 from tests.delivery.rig import Inbox
 from tests.visualizer.conftest import CAMERA, GOAL
+from visualizer.viewed_state import open_viewed_state
 
 PASSWORD = "p@ss:w/rd #${HOME}%41"
 VIEWER, SETUP = "the token of release one", "the token for setting up"
@@ -193,6 +195,39 @@ def test_goals_get_free_names_and_a_change_keeps_what_the_page_does_not_show(wat
     assert "Remove that channel first" in watched.send("goals", 400, replaces="loiters")["error"]
 
 
+def test_a_changed_goal_keeps_its_variables_and_comments_and_loses_its_former_kind(fresh, monkeypatch):
+    monkeypatch.setenv("WAIT", "45s")
+    fresh.config.write_text(
+        "cameras: {door: {source: 'rtsp://127.0.0.1:9/a', zones: {mat: [[0, 0], [1, 0], [1, 1]]}}}\n"
+        "goals:\n  waits:\n    when: dwells\n    for: ${WAIT}  # long\n    message: A $${B}\n"
+        "  car: {when: enters, label: vehicle, unless: ours}\n"
+    )
+    waits, car = (goal["form"] for goal in fresh.shown()["goals"])
+    changes = {"name": "stays", "zone": "mat", "message": waits["message"] + "!"}
+    fresh.send("goals", replaces="waits", goal=waits | changes)
+    fresh.send("goals", replaces="car", goal=car | {"kind": "comes"})
+    text = fresh.config.read_text()
+    assert "  stays:\n    when: dwells\n    for: ${WAIT}  # long\n" in text and "unless" not in text
+    assert fresh.loaded().goals["stays"].message == "A ${B}!"
+
+
+def test_a_real_camera_in_the_demos_place_gets_a_detector_and_the_address_that_was_tried(fresh):
+    (demo := fresh.config.parent / "state/videos/demo/demo.mp4").parent.mkdir(parents=True)
+    demo.touch()
+    fresh.camera("door", video="demo")
+    refused = fresh.send("goals", 400, goal={"kind": "comes", "camera": "door"})
+    assert "motion alone" in refused["error"] and not fresh.loaded().goals
+    fresh.send("cameras", name="door", source={"address": (address := "rtsp://me:word@127.0.0.1:9/a@b")})
+    assert "detector" not in fresh.config.read_text() and fresh.loaded().cameras["door"].source == address
+
+
+@pytest.mark.parametrize("rest", ["cameras: {door: '${NO_SUCH_VARIABLE}'}", "camras: {}", ""])
+def test_the_public_url_counts_whatever_is_wrong_with_the_rest(tmp_path, rest):
+    (config := tmp_path / "watch.yaml").write_text(f"public-url: https://home.example/p/\n{rest}\n")
+    with open_viewed_state(tmp_path / "state", config=config) as viewed:
+        assert viewed.public_url() == "https://home.example/p"
+
+
 def test_a_goal_is_tried_on_the_trace_before_it_is_saved(watched):
     before, goal = (
         watched.config.read_text(),
@@ -216,7 +251,14 @@ def test_removing_a_camera_takes_only_its_own_goals(watched):
     assert [(name, goal.camera) for name, goal in watched.loaded().goals.items()] == [("both", ("gate",))]
 
 
-def test_a_page_that_is_out_of_date_changes_nothing(watched):
+def test_the_last_camera_is_not_removed_under_a_watch_that_would_keep_it(watched, yard):
+    lock = State(yard.state).claim()
+    assert "last camera" in watched.send("cameras", 400, name=CAMERA)["error"]
+    lock.release()
+    watched.send("cameras", name=CAMERA)
+
+
+def test_a_page_that_is_out_of_date_may_only_add(watched):
     version = watched.shown()["version"]
     watched.config.write_text(edited := watched.config.read_text() + "# Later.\n")
     assert (
@@ -224,6 +266,13 @@ def test_a_page_that_is_out_of_date_changes_nothing(watched):
         == 409
     )
     assert watched.config.read_text() == edited
+    for part, added in (
+        ("cameras", {"name": "gate", "is_new": True, "source": {"address": "rtsp://127.0.0.1:9/a"}}),
+        ("goals", {"goal": {"kind": "comes", "camera": "gate"}}),
+        ("channels", {"channel": {"kind": "mqtt", "address": "127.0.0.1:9"}}),
+    ):
+        assert watched.client.put(f"api/setup/{part}", json={"version": version} | added).is_success
+    assert "# Later." in watched.config.read_text()
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,16 @@ def test_a_refused_edit_shows_and_hung_pages_end_with_a_killed_watch(tmp_path):
         until(lambda: is_gone(pages))
 
 
+def test_a_restored_config_waits_for_its_passwords_and_its_proxy_still_needs_the_token(tmp_path):
+    (config := tmp_path / "state/watch.yaml").parent.mkdir()
+    config.write_text("public_url: https://home.example\ncameras: {cam: '${CAM_ADDRESS_1A2B}'}\n")
+    with started(tmp_path) as run:
+        assert "watch.yaml.secrets" in run.overview(waiting="failed")["problems"][0]
+        assert httpx.get(f"{run.url}api/setup").status_code == 403
+        headers = {"authorization": f"Bearer {(config.parent / 'setup.token').read_text()}"}
+        assert "not set" in httpx.get(f"{run.url}api/setup", headers=headers).json()["cameras"][0]["source"]
+
+
 def test_a_faulty_config_or_a_port_in_use_is_refused_at_once(tmp_path):
     config, state = tmp_path / "watch.yaml", ("--state", tmp_path / "state")
     config.write_text("camras: {cam: {source: a.mp4}}\n")

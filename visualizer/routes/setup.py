@@ -13,6 +13,7 @@ from percept.common.errors import InputError
 from percept.config import Config
 from percept.config.editing import ConfigDraft
 from percept.delivery.report import send_test
+from percept.store.waiting import is_started
 from visualizer.routes.drawing import recent_trace
 from visualizer.setup import cameras, channels, goals
 from visualizer.setup.goal_trial import try_goal
@@ -31,6 +32,10 @@ class _Edit(msgspec.Struct, frozen=True):
     version: str
     """That of the config which the page showed."""
 
+    def only_adds(self) -> bool:
+        """Such an edit can undo nobody's change, so its form outlasts one."""
+        raise NotImplementedError
+
 
 class _CameraEdit(_Edit, frozen=True):
     name: str
@@ -38,17 +43,26 @@ class _CameraEdit(_Edit, frozen=True):
     """None removes the camera."""
     is_new: bool = False
 
+    def only_adds(self) -> bool:
+        return self.is_new and self.source is not None
+
 
 class _GoalEdit(_Edit, frozen=True):
     replaces: str | None = None
     goal: goals.GoalForm | None = None
     """None removes the goal."""
 
+    def only_adds(self) -> bool:
+        return self.replaces is None and self.goal is not None
+
 
 class _ChannelEdit(_Edit, frozen=True):
     index: int | None = None
     channel: channels.ChannelForm | None = None
     """None removes the channel."""
+
+    def only_adds(self) -> bool:
+        return self.index is None
 
 
 class _NtfyTopic(msgspec.Struct, frozen=True):
@@ -60,7 +74,7 @@ def _draft(viewed: ViewedState, edit: _Edit | None = None) -> ConfigDraft:
     if viewed.trace or (path := viewed.config_path()) is None:
         raise HTTPException(409, "There is no config to change here. To set one up, run: percept start")
     draft = ConfigDraft(path)
-    if edit and edit.version != draft.version:
+    if edit and edit.version != draft.version and not edit.only_adds():
         raise HTTPException(409, "The config was changed meanwhile. Reload the page, and try again")
     return draft
 
@@ -119,6 +133,9 @@ def put_camera(viewed: Viewed, body: Body) -> Response:
         else:
             name = cameras.put_camera(draft, name, edit.source, videos, is_new=edit.is_new)
         after = draft.config()
+        if after is None and viewed.is_watched() and not is_started(viewed.state):
+            hint = "Add another camera first, or stop that watch. 'percept start' can wait without one"
+            raise InputError("'percept watch' would go on watching its last camera", hint=hint)
     former = before.cameras[name].source if before and name in before.cameras else None
     videos.remove_unused([each.source for each in after.cameras.values()] if after else (), also=former)
     return json_response({"name": name})
@@ -128,7 +145,9 @@ def _put_goal(draft: ConfigDraft, edit: _GoalEdit, form: goals.GoalForm) -> str:
     before = None if edit.replaces is None else goal_form(draft, _config(draft), edit.replaces)
     if edit.replaces is not None and before is None:
         raise InputError(f"the goal '{edit.replaces}' can be changed only in the config file")
-    return goals.put_goal(draft, form, before)
+    name = goals.put_goal(draft, form, before)
+    goals.check_detector(_config(draft), form)
+    return name
 
 
 @router.post("/goals/trial")

@@ -14,6 +14,7 @@ from percept.common.errors import InputError
 from percept.config import CameraConfig, Config, parse_config
 from percept.config.editing import ConfigDraft, literal
 from percept.config.locations import LIVE_SCHEMES, is_live, is_url, url_scheme
+from percept.config.partial import UNKNOWN_SOURCE
 from percept.doctor.findings import Finding
 from percept.doctor.source_checks import describe
 from percept.sources import Probe, probe
@@ -101,6 +102,9 @@ def put_camera(draft: ConfigDraft, name: str, form: SourceForm, videos: Videos, 
         # The detector was trained on photographs, and does not know the demo's drawn figures.
         cameras[name] = {"source": ""} | ({"detector": "motion"} if form.video == DEMO else {})
     camera = entry_named(cameras, name, "camera")
+    was_demo = camera.get("source") == literal(str(videos.demo.resolve()))
+    if was_demo and form.video != DEMO and camera.get("detector") == "motion":
+        del camera["detector"]
     camera["source"] = _source(form, videos, lambda purpose, value: draft.secret(f"{name} {purpose}", value))
     if form.video:
         camera.pop("main_stream", None)
@@ -125,6 +129,8 @@ def remove_camera(draft: ConfigDraft, config: Config, name: str) -> None:
 
 def shown_source(source: str) -> str:
     """Returns the source without its login, its query or its folder."""
+    if source == UNKNOWN_SOURCE:
+        return "its address needs a variable or a password that is not set here"
     if is_live(source):
         return parse_address(source).name
     return f"{url_scheme(source)}://…" if is_url(source) else Path(source).name
@@ -157,10 +163,11 @@ def _of_address(address: str, keep: KeepSecret) -> str:
     if url_scheme(address) not in LIVE_SCHEMES:
         hint = "Start it like rtsp:// or http://. To try a video file, upload it"
         raise InputError("that is not a camera's address", hint=hint)
-    parse_address(address)
+    parsed = parse_address(address)
     if keep is in_the_clear or not re.search("[@=]", address):
         return literal(address)
-    if parts := _PLAIN_LOGIN.fullmatch(address):
+    # With an @ in its path too, the address must be split where it was when its picture was shown.
+    if (parts := _PLAIN_LOGIN.fullmatch(address)) and parsed.url_without_login == parts[1] + parts[4]:
         return f"{parts[1]}{parts[2]}:{keep('password', parts[3])}@{literal(parts[4])}"
     # The password may be anywhere in it, or be percent-encoded already.
     return keep("address", address)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import msgspec
 
 from percept.common.errors import InputError
+from percept.config import Config
 from percept.config.editing import ConfigDraft, literal
 from percept.config.fields import find_name
 from percept.core.plan import GoalPlan, When
+from percept.runtime.processors import check_known_labels
 from visualizer.setup.entries import Entry, drop_references, entry_named, free_name, names_in, new_name
 
 
@@ -75,7 +77,8 @@ def form_of(name: str, entry: Entry, plans: dict[str, GoalPlan], is_tally: bool)
     kind = _kind_of(plan, is_tally) if len(plans) == 1 else None
     place = plan.zone or "", plan.line or "", plan.direction or ""
     anything = not plan.labels and kind is not GoalKind.LEFT
-    words = str(entry.get("priority") or "normal").casefold(), str(entry.get("message") or "")
+    message = str(entry.get("message") or "").replace(literal("${"), "${")
+    words = str(entry.get("priority") or "normal").casefold(), message
     return GoalForm(name, kind, camera, *place, str(entry.get("for") or ""), anything, plan.modes, *words)
 
 
@@ -102,8 +105,7 @@ def put_goal(draft: ConfigDraft, form: GoalForm, before: GoalForm | None) -> str
         else new_name(form.name or suggested, others, "goal")
     )
     if before is None or _condition(form) != _condition(before):
-        kept = {key: value for key, value in entry.items() if key not in _SHAPED_BY_KIND}
-        entry = _entry_of(form) | kept
+        entry = _reshaped(entry, before, form) if before else _entry_of(form)
     for key, default in ("modes", ()), ("priority", "normal"), ("message", ""):
         if (value := getattr(form, key)) != getattr(before or GoalForm(), key):
             entry[key] = literal(value) if isinstance(value, str) else list(map(literal, value))
@@ -115,8 +117,35 @@ def put_goal(draft: ConfigDraft, form: GoalForm, before: GoalForm | None) -> str
     return name
 
 
+def check_detector(config: Config, form: GoalForm) -> None:
+    """Refuses a label that the camera's detector lacks, for which the watch would refuse the whole config."""
+    if form.kind is None or form.anything or form.camera not in config.cameras:
+        return
+    try:
+        check_known_labels(config, form.camera)
+    except InputError:
+        if config.cameras[form.camera].detector != "motion":
+            raise
+        hint = "Take anything that moves, or change its 'detector' in the config file"
+        raise InputError(
+            f"'{form.camera}' goes by motion alone, and can't tell what moves", hint=hint
+        ) from None
+
+
 def _condition(form: GoalForm) -> GoalForm:
     return msgspec.structs.replace(form, name="", modes=(), priority="", message="")
+
+
+def _reshaped(entry: Entry, before: GoalForm, form: GoalForm) -> Entry:
+    """Returns the goal with the form's condition, and without what only its former kind had brought."""
+    brought = _TEMPLATES[before.kind].more if before.kind and before.kind is not form.kind else {}
+    kept = {
+        key: value for key, value in entry.items() if key not in _SHAPED_BY_KIND and brought.get(key) != value
+    }
+    shaped = _entry_of(form)
+    if "for" in shaped and form.duration == before.duration:
+        shaped["for"] = entry["for"]  # It may be a variable, which the form could not write.
+    return shaped | kept
 
 
 def _entry_of(form: GoalForm) -> Entry:

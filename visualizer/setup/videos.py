@@ -29,12 +29,13 @@ class Videos:
 
     def __init__(self, state: State) -> None:
         self._state, self._folder = state, state.folder / "videos"
+        self.demo = self._folder / DEMO / "demo.mp4"
 
     def path(self, video: str) -> Path:
         """Returns the file with this id. The demo is rendered at its first use."""
-        if video == DEMO and not (demo := self._folder / DEMO / "demo.mp4").exists():
-            self._make(demo.parent)
-            render_demo(demo)
+        if video == DEMO and not self.demo.exists():
+            self._make(self.demo.parent)
+            render_demo(self.demo)
         if re.fullmatch("[a-z]+", video) and (found := sorted((self._folder / video).glob("[!.]*"))):
             return found[0]
         raise InputError("that video is no longer here", hint="Choose it again")

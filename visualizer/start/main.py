@@ -12,6 +12,7 @@ from percept.cli.foreground import Foreground, foreground
 from percept.cli.output import say
 from percept.common.errors import InputError
 from percept.config import is_config, load_config
+from percept.config.editing import ConfigDraft
 from percept.runtime.config_file import is_blank, lacks_cameras
 from percept.runtime.monitoring import serve_metrics
 from percept.runtime.supervisor import Supervisor
@@ -20,6 +21,7 @@ from visualizer.access import Access, is_loopback, setup_token
 from visualizer.server import listen, url_of
 from visualizer.start.browser import open_browser
 from visualizer.start.pages_process import PagesProcess, PagesSettings
+from visualizer.viewed_state import public_url_in
 
 log = logging.getLogger("percept.start")
 
@@ -48,7 +50,9 @@ def run(options: StartOptions) -> None:
     state = State.at(options.state)
     config = _config_path(options.config, state)
     needs_setup = lacks_cameras(config)
-    public_url = None if needs_setup else load_config(config).public_url
+    if not needs_setup:
+        _check(config, state)
+    public_url = public_url_in(config)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
         supervisor = stack.enter_context(closing(Supervisor(config, state)))
@@ -86,6 +90,14 @@ def _config_path(given: Path | None, state: State) -> Path:
     if not (path.parent.is_dir() or path.parent == state.folder):
         raise InputError("there is no such folder for the config", file=path.parent)
     return path
+
+
+def _check(config: Path, state: State) -> None:
+    """Raises for a fault. The state's own config may lack passwords, which the pages can be given."""
+    if config.parent == state.folder:
+        ConfigDraft(config).config()
+    else:
+        load_config(config)
 
 
 def _access(options: StartOptions, state: State, configured_url: str | None) -> Access:

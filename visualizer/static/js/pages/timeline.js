@@ -50,7 +50,7 @@ function explorer(answer, query, signal, moved) {
   const goals = timeline.goals.map((lane) => lane.goal);
   const clock = clockOf(timeline);
   const viewport = new Viewport();
-  const why = h(".stack.tight", { "aria-live": "polite" }, goals.length > 0 && h("p.soft", "Replaying the trace…"));
+  const why = h(".stack.tight", { "aria-live": "polite" }, h("p.soft", goals.length ? "Replaying the trace…" : "This camera had no goal then, so nothing could fire."));
   const around = h(".nearby.small");
   const warnings = h(".stack.tight", { hidden: !notes.length }, notices(notes));
   const player = h("button.quiet", { onclick: () => (playing ? ask({ epoch: now }) : setPlaying(true)) });
@@ -154,7 +154,7 @@ function explorer(answer, query, signal, moved) {
     h(".split.moment",
       h(".screen", viewport.element, viewport.caption),
       chart.element,
-      h("section.why.card.padded.stack.tight", h(".row.spread", h(".row", h("h3", "Why"), goalMenu), player), why, around)));
+      h("section.why.card.padded.stack.tight", h(".row.spread", h(".row", h("h3", "Why"), goals.length > 0 && goalMenu), player), why, around)));
   return { element, now: () => now };
 }
 
