@@ -325,6 +325,20 @@ def test_an_open_tab_asks_for_a_new_token_and_can_be_signed_out(yard, serve, vis
     assert page.context.cookies() == []
 
 
+def test_the_second_step_takes_a_line_in_place_of_its_zone(fresh, visit):
+    from playwright.sync_api import expect
+
+    (fresh.config.parent / "boxes.jsonl").touch()
+    fresh.config.write_text("cameras: {door: boxes.jsonl}\n")
+    page = visit(fresh.client, "cameras/door/draw?guide=1")
+    page.get_by_role("button", name="Add a line").click()
+    for key in "Space", "Shift+ArrowRight", "Space":
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Save and go on").click()
+    expect(page.get_by_role("combobox", name="Where")).to_contain_text("Across line_1")
+    assert not fresh.loaded().cameras["door"].zones
+
+
 def test_the_menu_is_in_order_of_use_and_old_links_keep_working(yard, serve, visit):
     from playwright.sync_api import expect
 

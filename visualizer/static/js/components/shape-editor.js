@@ -35,8 +35,9 @@ export class ShapeEditor {
     return this.chosen.points.length >= (this.chosen.kind === "line" ? 2 : 3);
   }
 
+  /** It takes the place of a shape that has no point yet. */
   begin(kind, name) {
-    this.shapes.push({ kind, name, points: [] });
+    this.shapes = [...this.shapes.filter(({ points }) => points.length), { kind, name, points: [] }];
     this.choose(this.shapes.at(-1), true);
     this.viewport.element.focus();
   }
@@ -170,7 +171,7 @@ export function shapePanel(editor, { mayIgnore }) {
   const list = h("ul.shapes");
   const details = h(".stack.tight");
   const adders = [["zone", "a zone"], ["line", "a line"], ...(mayIgnore ? [["ignored", "an area to ignore"]] : [])].map(([kind, words]) =>
-    h("button", { onclick: () => editor.begin(kind, freeName(kind, editor.shapes)) }, icon("add"), `Add ${words}`));
+    h("button", { onclick: () => editor.begin(kind, freeName(kind, editor.shapes.filter(({ points }) => points.length))) }, icon("add"), `Add ${words}`));
 
   function showList() {
     const hadFocus = list.contains(document.activeElement);
@@ -211,7 +212,7 @@ export function shapePanel(editor, { mayIgnore }) {
 
   function update() {
     showList();
-    for (const adder of adders) adder.disabled = editor.drawing;
+    for (const adder of adders) adder.disabled = editor.drawing && editor.chosen.points.length > 0;
     put(details, editor.chosen && actions(editor.chosen)).hidden = !editor.chosen;
   }
 

@@ -4,7 +4,7 @@ import { errorNotice } from "../components/widgets.js";
 import { h, put } from "../dom.js";
 import { startSession } from "../session.js";
 
-const ABOUT = "Give the token with which Percept was started.";
+const ABOUT = "Give the token with which Percept was started, or open the link that it printed.";
 const ABOUT_SETUP = "Changing cameras, alerts and channels takes the set-up token. Percept prints a link with it as it starts, and keeps it in the state's setup.token.";
 
 export function signIn(then, { toSetUp = false } = {}) {
