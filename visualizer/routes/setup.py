@@ -133,7 +133,7 @@ def put_camera(viewed: Viewed, body: Body) -> Response:
         else:
             name = cameras.put_camera(draft, name, edit.source, videos, is_new=edit.is_new)
         after = draft.config()
-        if after is None and viewed.is_watched() and not is_started(viewed.state):
+        if after is None and viewed.state.is_watched() and not is_started(viewed.state):
             hint = "Add another camera first, or stop that watch. 'percept start' can wait without one"
             raise InputError("'percept watch' would go on watching its last camera", hint=hint)
     former = before.cameras[name].source if before and name in before.cameras else None
