@@ -38,7 +38,9 @@ def test_an_incident_reads_the_same_from_state_and_trace(watched):
     folder, incident = watched
     explanation = why(incident.id, "--state", folder / "state")
     assert (explanation["reason"], explanation["episode"]["id"]) == ("fired", incident.episode)
-    assert why(incident.id, "--trace", folder / "run.trace") == explanation
+    # Only a state knows where an incident was sent.
+    assert [each["status"] for each in explanation["deliveries"]] == ["withheld"]
+    assert why(incident.id, "--trace", folder / "run.trace") == explanation | {"deliveries": []}
     assert why(incident.evidence[0], "--trace", folder / "run.trace") == explanation
 
 
