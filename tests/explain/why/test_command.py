@@ -40,8 +40,8 @@ def test_an_incident_reads_the_same_from_state_and_trace(watched):
     assert (explanation["reason"], explanation["episode"]["id"]) == ("fired", incident.episode)
     # Only a state knows where an incident was sent.
     assert [each["status"] for each in explanation["deliveries"]] == ["withheld"]
-    assert why(incident.id, "--trace", folder / "run.trace") == explanation | {"deliveries": []}
-    assert why(incident.evidence[0], "--trace", folder / "run.trace") == explanation
+    for name in incident.id, incident.evidence[0]:
+        assert why(name, "--trace", folder / "run.trace") == explanation | {"deliveries": []}
 
 
 def test_ways_to_ask_about_a_time(watched):
