@@ -107,14 +107,17 @@ def test_a_status_that_may_be_out_of_date_holds_nothing_back(rig, broker):
     listener.client.publish("homeassistant/status", "offline", qos=1, retain=True).wait_for_publish()
     rig.start(config_of([{"mqtt": broker.url}])).pump()
     until(lambda: list(rig.state.folder.glob("home-assistant/*.json")))
-    rig.fire(incident(0), incident(1))
+    ids = [f"inc_{n}" for n in range(6)]
+    rig.fire(*map(incident, range(6)))
     rig.wait(60)
-    until(lambda: relayed(listener) == ["inc_0", "inc_1"])
-    assert rig.entries == [("inc_0", None), ("inc_1", None)]
+    until(lambda: relayed(listener) == ids)
+    assert rig.entries == [(each, None) for each in ids]
     with FileLock(rig.state.lock):
         assert "once Home Assistant is back" in delivery_outcomes(rig.state, incident(0), UTC)[0].advice
     rig.wait(UNSURE_FOR)
     assert (rig.entries, rig.dispatcher.problems()) == ([], [])
+    until(lambda: len(relayed(listener)) == 12)
+    assert relayed(listener) == ids * 2
 
 
 def test_a_camera_that_stops_reporting_is_unavailable(rig, broker):

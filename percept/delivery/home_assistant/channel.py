@@ -74,8 +74,8 @@ class HomeAssistant(Channel):
         self._new_to_broker: set[str] = set()
         self._connected_at = 0.0
         self._shown_at: dict[str, float] = {}
-        self._offered: set[str] = set()
-        """The waiting incidents that were sent in case it is back."""
+        self._offered: dict[str, int] = {}
+        """The waiting incidents that were sent in case it is back, each with its place in the order."""
 
     def start(self, context: ChannelContext | None) -> None:
         assert context is not None
@@ -88,10 +88,15 @@ class HomeAssistant(Channel):
         if self._listens is False:
             raise UnreachableError("Home Assistant is offline")
         is_unsure, lost = self._may_be_offline(), None
+        if not is_unsure and self._offered.get(message.id):
+            # Each has backed off by itself, so this one may be due before earlier ones.
+            self._offered.clear()
+            self._context.reachable()
+            raise UnreachableError("Home Assistant is back, and gets earlier incidents first")
         if not (is_unsure and message.id in self._offered):
             lost = self._publish(message, picture)
         if is_unsure:
-            self._offered.add(message.id)
+            self._offered.setdefault(message.id, len(self._offered))
             raise DeliveryError("Home Assistant was offline when last heard from")
         self._offered.clear()
         with self._file.editing() as record:
