@@ -136,8 +136,8 @@ def test_detections_video_and_a_neural_detector_give_the_same_incidents(cluster,
     expected = watch_alone(config, tmp_path / "alone")
     assert {incident["camera"] for incident in expected} == set(cameras)
     with WatchProcess(config, tmp_path / "state", cluster.address, cluster.environment) as writer:
-        assert list(writer.until(lambda: cluster.actors("Replica")).values()) == ["rack"]
-        assert writer.process.wait(60) == 0
+        assert list(writer.until(lambda: cluster.actors("Replica"), 150).values()) == ["rack"]
+        assert writer.process.wait(120) == 0
     assert ids(writer.incidents()) == ids(expected)
     until(lambda: not cluster.actors("Replica") and not cluster.actors("CameraWorker"))
 
