@@ -1,7 +1,7 @@
-"""Runs the `percept` command in a fork of a process that has imported the large libraries already.
+"""Runs the `percept` command in a fork of a process that has imported most of its modules already.
 
-Importing those is half the cost of a short command, and the tests run hundreds. Each command still has a
-process of its own, imports Percept's modules afresh, and exits as usual.
+Importing is most of the cost of a short command, and the tests run hundreds. Each command still has a process
+of its own, and exits as usual.
 """
 
 import atexit
@@ -18,7 +18,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PERCEPT = [sys.executable, "-m", "percept"]
-_LIBRARIES = "av bs4 cv2 filelock httpx msgspec numpy pydantic.main rich.progress ruamel.yaml typer"
+_PRELOADED = """
+    av bs4 cv2 filelock httpx rich.progress percept.cli.app percept.config.loader percept.runtime.opening
+    percept.doctor.examination percept.explain.why.conclusion percept.memory.memory percept.trace
+"""
 
 
 class Launcher:
@@ -66,7 +69,7 @@ class Launcher:
 
 def _serve():
     """Answers each request with an exit status. It returns only in a child, with that child's request."""
-    for name in _LIBRARIES.split():
+    for name in _PRELOADED.split():
         import_module(name)
     gc.freeze()  # Or each child would copy these pages as it collects.
     with os.fdopen(os.dup(0)) as requests:
