@@ -73,15 +73,15 @@ class SummaryRange:
         if self._months == 1:
             name = f"{start:%B %Y}"
         elif self._starts_a_day(self.since) and self._starts_a_day(self.until):
-            name = _day_name(last)
+            name = self._day_name(last)
             if start.date() != last:
-                name = f"{_day_name(start, year=start.year != last.year)} to {name}"
+                name = f"{self._day_name(start, year=start.year != last.year)} to {name}"
         elif start.date() == end.date():
-            name = f"{_day_name(start)}, {start:%H:%M}{DASH}{end:%H:%M}"
+            name = f"{self._day_name(start)}, {start:%H:%M}{DASH}{end:%H:%M}"
         else:
             # A scheduled summary has this title, which must fit on a phone.
-            first = _day_name(start, year=start.year != end.year, short=True)
-            name = f"{first} {start:%H:%M} to {_day_name(end, short=True)} {end:%H:%M}"
+            first = self._day_name(start, year=start.year != end.year, short=True)
+            name = f"{first} {start:%H:%M} to {self._day_name(end, short=True)} {end:%H:%M}"
         return f"{name}, so far" if self.running and self.reached > self.since else name
 
     def before(self) -> tuple[float, float, str]:
@@ -122,6 +122,12 @@ class SummaryRange:
         )
         return (end.year - start.year) * 12 + end.month - start.month if whole else 0
 
+    def _day_name(self, day: date, *, year: bool | None = None, short: bool = False) -> str:
+        """Writes `Tuesday 3 March`. By default the year is added if it is not the site's present one."""
+        year = day.year != local_date(time.time(), self.tz).year if year is None else year
+        name = short_day(day) if short else f"{day:%A} {day.day} {day:%B}"
+        return f"{name} {day.year}" if year else name
+
     def _starts_a_day(self, epoch: float) -> bool:
         return midnight_of(local_date(epoch, self.tz), self.tz).timestamp() == epoch
 
@@ -132,12 +138,6 @@ class SummaryRange:
 def short_day(day: date) -> str:
     """Writes `Tue 3 Mar`."""
     return f"{day:%a} {day.day} {day:%b}"
-
-
-def _day_name(day: date, *, year: bool | None = None, short: bool = False) -> str:
-    """Writes `Tuesday 3 March`. By default the year is added if it is not the present one."""
-    year = day.year != time.gmtime().tm_year if year is None else year
-    return (short_day(day) if short else f"{day:%A} {day.day} {day:%B}") + (f" {day.year}" if year else "")
 
 
 def _months_earlier(start: datetime, months: int) -> datetime:
