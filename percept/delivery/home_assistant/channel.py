@@ -88,17 +88,17 @@ class HomeAssistant(Channel):
         if self._listens is False:
             raise UnreachableError("Home Assistant is offline")
         is_unsure, lost = self._may_be_offline(), None
-        if not is_unsure and self._offered.get(message.id):
-            # Each has backed off by itself, so this one may be due before earlier ones.
-            self._offered.clear()
+        if not is_unsure and self._offered:
+            # Each has backed off by itself, so they are put back in order, and this one may have to wait.
+            place, self._offered = self._offered.get(message.id), {}
             self._context.reachable()
-            raise UnreachableError("Home Assistant is back, and gets earlier incidents first")
+            if place:
+                raise UnreachableError("Home Assistant is back, and gets earlier incidents first")
         if not (is_unsure and message.id in self._offered):
             lost = self._publish(message, picture)
         if is_unsure:
             self._offered.setdefault(message.id, len(self._offered))
             raise DeliveryError("Home Assistant was offline when last heard from")
-        self._offered.clear()
         with self._file.editing() as record:
             record.sent = [each for each in record.sent if each[1].id != message.id]
             record.sent.append((now := self._context.now(), message))
