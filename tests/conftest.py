@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -18,10 +17,6 @@ SLOWEST = "scheduling/test_outdoors.py", "scheduling/test_neural.py", "fleet/tes
 def pytest_collection_modifyitems(items):
     """Starts the longest files first, so that no core is idle while they finish."""
     items.sort(key=lambda item: not item.path.as_posix().endswith(SLOWEST))
-
-
-def pytest_collection_finish():
-    gc.freeze()  # Or each full collection would walk every module and test.
 
 
 @pytest.fixture(scope="session")
