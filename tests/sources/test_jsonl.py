@@ -76,7 +76,8 @@ def test_other_observations_have_another_fingerprint(saved):
         (observation()[:-9], "not valid JSON"),
         ('{"t": 1}', "missing required field 'detections'"),
         ("[1, 2]", "not an observation"),
-        pytest.param('{"x": ' + "[" * 100_000, "nested too deeply", id="deep"),
+        # From Python 3.14, the depth that is allowed follows the size of the stack.
+        pytest.param('{"x": ' + "[" * 100_000, "nested too deeply|ends too early", id="deep"),
         pytest.param(json.dumps({"t": 1, "detections": [CAR] * 1001}), "more than 1000", id="crowd"),
         pytest.param("x" * (MAX_LINE + 1), "longer than", id="long line"),
     ],
