@@ -57,6 +57,13 @@ class ModeFile:
             hint = "Set it again with: percept mode NAME"
             raise DamagedModeError("the stored mode is damaged", file=self.path, hint=hint) from None
 
+    def read_unless_damaged(self) -> SiteModes | None:
+        """Takes a damaged file for a missing one, for callers that will write it again."""
+        try:
+            return self.read()
+        except DamagedModeError:
+            return None
+
     def choose(
         self, typed: str, actor: str, delay: float | None = None, rules: ModeRules | None = None
     ) -> SiteModes:
@@ -84,9 +91,7 @@ class ModeFile:
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT):
-                stored = None
-                with suppress(DamagedModeError):
-                    stored = self.read()
+                stored = self.read_unless_damaged()
                 if (modes := change(stored or fallback or SiteModes())) != stored:
                     write_atomically(self.path, msgspec.json.encode({"version": VERSION, "modes": modes}))
                 return modes
@@ -133,9 +138,7 @@ class WatchedModes:
         """Writes the file again if it is lost, is damaged, or has another config's rules. Logs a new mode."""
         with self._lock:
             try:
-                stored = None
-                with suppress(DamagedModeError):
-                    stored = self.file.read()
+                stored = self.file.read_unless_damaged()
                 if stored is None or stored.rules != self._rules:
                     stored = self.file.adopt(self._rules, self._modes)
                 self.problem = None
