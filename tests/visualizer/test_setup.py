@@ -97,6 +97,24 @@ def test_a_stored_password_never_follows_a_new_address(watched, monkeypatch):
     assert (moved.target, moved.headers, moved.ends, moved.summary) == ("http://127.0.0.1:9/b", {}, True, ())
 
 
+def test_a_broker_that_moves_still_takes_no_commands(watched):
+    with watched.config.open("a") as file:
+        file.write("notify:\n  - {mqtt: '127.0.0.1:9', commands: false, topic: yard, username: me}\n")
+    watched.send("channels", index=0, channel={"kind": "mqtt", "address": "127.0.0.1:7"})
+    (moved,) = watched.loaded().channels.values()
+    assert (moved.commands, moved.topic, moved.username) == (False, "yard", None)
+    watched.send("channels", index=0, channel={"kind": "webhook", "address": "http://127.0.0.1:9/b"})
+    assert "commands" not in watched.config.read_text()
+
+
+def test_the_main_stream_goes_with_the_old_address(fresh):
+    fresh.config.write_text(
+        "cameras:\n  door: {source: 'rtsp://127.0.0.1:9/a', main_stream: 'rtsp://127.0.0.1:9/A'}\n"
+    )
+    fresh.send("cameras", name="door", source={"address": "rtsp://127.0.0.1:9/b"})
+    assert fresh.loaded().cameras["door"].main_stream is None
+
+
 def test_a_page_cannot_read_the_environment(fresh, monkeypatch):
     monkeypatch.setenv("KEY", "HUSH")
     inbox = Inbox()

@@ -106,8 +106,7 @@ def put_camera(draft: ConfigDraft, name: str, form: SourceForm, videos: Videos, 
     if was_demo and form.video != DEMO and camera.get("detector") == "motion":
         del camera["detector"]
     camera["source"] = _source(form, videos, lambda purpose, value: draft.secret(f"{name} {purpose}", value))
-    if form.video:
-        camera.pop("main_stream", None)
+    camera.pop("main_stream", None)  # It could give another camera's pictures.
     return name
 
 

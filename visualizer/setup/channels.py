@@ -13,6 +13,7 @@ from percept.common.errors import InputError
 from percept.common.extras import require
 from percept.config import Config, parse_config
 from percept.config.editing import ConfigDraft, literal
+from percept.config.fields import normalize_key
 from percept.config.notify import ChannelConfig
 from percept.delivery.channel import make_channel
 from visualizer.setup.entries import Entry, KeepSecret, free_name, in_the_clear
@@ -57,8 +58,21 @@ _TEXT_ARGUMENTS = frozenset(
     ]
 )
 """The text arguments of Apprise URLs that a page may give. Others, such as `template`, name files to send."""
-_KEPT_KEYS = "name", "camera", "cameras", "goal", "goals", "ends", "pictures", "once_a_visit", "summary"
+_KEPT_KEYS = (
+    "name",
+    "camera",
+    "cameras",
+    "goal",
+    "goals",
+    "ends",
+    "pictures",
+    "once_a_visit",
+    "summary",
+    "timeout",
+    "retry_for",
+)
 """What outlasts a change of address. A stored password or header must not go to a new one."""
+_KEPT_OF_KIND = {"apprise": ["buttons"], "mqtt": ["topic", "discovery", "discovery_prefix", "commands"]}
 
 
 class ChannelKind(StrEnum):
@@ -126,14 +140,13 @@ def put_channel(draft: ConfigDraft, form: ChannelForm, index: int | None, before
     entry = {} if index is None else channels[index]
     if form.kind is not None or index is None:
         trial_config(form, "camera")
-        kept = {key: value for key, value in entry.items() if key in _KEPT_KEYS}
         wanted = "phone" if form.kind is ChannelKind.NTFY else str(form.kind)
         name = (
             {"name": free_name(wanted, [str(each.get("name")) for each in channels])} if index is None else {}
         )
-        entry = (
-            _address_of(form, lambda purpose, value: draft.secret(f"{wanted} {purpose}", value)) | name | kept
-        )
+        address = _address_of(form, lambda purpose, value: draft.secret(f"{wanted} {purpose}", value))
+        kept = *_KEPT_KEYS, *_KEPT_OF_KIND.get(next(iter(address)), ())
+        entry = address | name | {key: value for key, value in entry.items() if normalize_key(key) in kept}
     before = before or ChannelForm()
     if form.pictures != before.pictures:
         entry["pictures"] = form.pictures

@@ -41,7 +41,7 @@ function byVideo(signal) {
     if (sent?.chosen !== chosen) sent = { chosen, ...(await upload(withQuery("api/setup/videos", { name: chosen.name }), chosen, signal)) };
     return { video: sent.video };
   }
-  return { fields: field("Video", file, "It is copied to the machine that runs Percept, and watched once."), read };
+  return { fields: field("Video", file, "It is copied to the machine that runs Percept, and watched from start to end."), read };
 }
 
 function freeName(cameras) {
