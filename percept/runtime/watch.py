@@ -185,6 +185,9 @@ class RunningWatch:
         self._modes.adopt(config.mode_rules)
         if config.evidence != self._config.evidence:
             self._evidence.set_limits(**store_limits(config.evidence))
+        old, new = self._config.history, config.history
+        if (old.trace, old.trace_size) != (new.trace, new.trace_size):
+            log.warning("'history.trace' and 'history.trace_size' take effect only at the next start")
         self._config, self.config_version = config, version
         self._writer.max_size, self._refusal = config.history.max_size, None
 

@@ -61,7 +61,14 @@ def test_an_edit_needs_no_signal_and_an_ended_recording_is_watched_again_beside_
         assert watch.incident()["goal"] == "stayed"
         watch.logs("reloaded the config")
 
-        write_config(tmp_path, {}, cameras={"cam": cameras["cam"]}, evidence={"max_size": "50MB"})
+        write_config(
+            tmp_path,
+            {},
+            cameras={"cam": cameras["cam"]},
+            evidence={"max_size": "50MB"},
+            history={"trace": False},
+        )
+        watch.logs("only at the next start")
         watch.logs("reloaded the config")
         with History(state := State(tmp_path / "state")) as history, state.read_evidence() as evidence:
             assert (history.cameras(), evidence.usage().max_size) == ([], 50_000_000)
