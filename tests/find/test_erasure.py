@@ -58,6 +58,13 @@ def test_a_forgotten_subject_stays_out_of_an_index_that_is_made_again(site):
         find_incidents(like=site.tree, state=site.folder)
 
 
+def test_a_subject_without_facts_can_be_forgotten(site):
+    percept("memory", "forget", site.tree.subject, "--state", site.folder)
+    piece = add_sighting(site, site.tree, "tree")[:64]
+    percept("memory", "forget", site.tree.subject, "--state", site.folder)
+    assert left_of([piece], site) == 0
+
+
 def age(site, incident):
     with closing(sqlite3.connect(site.state.evidence / "index.db")) as db, db:
         db.execute("UPDATE items SET written = 0 WHERE episode = ?", (incident.episode,))

@@ -112,6 +112,7 @@ def forget(
         claimed = (thing for thing in claimed_things(memory) if thing.name and key_of(thing.name) in names)
         examples = [example for thing in claimed for example in thing.examples]
         names += [example.look for example in examples]
+        unlisted = sighted = 0
         # First, so that the command can be repeated if this fails.
         if not dry_run:
             if unlisted := forget_subjects(memory.state, names):
@@ -120,7 +121,7 @@ def forget(
                 note(f"Erased the views of {counted(sighted, 'sighting')}")
             for example in examples:
                 remove_example(memory, example)
-        erased = forget_subject(memory, subject)
+        erased = forget_subject(memory, subject, is_known=bool(unlisted or sighted))
         if as_json:
             say_json({"facts": erased.facts, "aliases": erased.aliases, "mentions": erased.mentions})
             return

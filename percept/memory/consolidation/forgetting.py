@@ -165,8 +165,11 @@ def forget(
     return list(eraser.entries.values())
 
 
-def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
-    """Deletes every fact that has it as subject or object, commitments too, and deletes its aliases."""
+def forget_subject(memory: Memory, subject: str, *, is_known: bool = False) -> ErasedSubject:
+    """Deletes every fact that has it as subject or object, commitments too, and deletes its aliases.
+
+    A name with neither is refused as a mistake, unless the caller has found it elsewhere.
+    """
     keys = memory.keys_of(checked("subject", subject, LONGEST_NAME))
     named = json_text(keys)
     eraser = Eraser(memory)
@@ -186,7 +189,7 @@ def forget_subject(memory: Memory, subject: str) -> ErasedSubject:
         aliases = db.execute(f"DELETE FROM aliases WHERE entity_key {_LISTED}", (named,)).rowcount
         before = db.total_changes
         writer.remove_names(keys)
-        if not facts and not aliases and db.total_changes == before:
+        if not (is_known or facts or aliases) and db.total_changes == before:
             hint = "Find its name with: percept memory search TEXT"
             raise InputError(f"the memory holds nothing about '{subject}'", hint=hint)
         eraser.erase(
