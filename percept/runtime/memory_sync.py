@@ -1,6 +1,6 @@
 """Keeps the site's memory in step with a running watch.
 
-One thread reads what people have asserted, and which standing watches have tripped. Another turns the stored
+One thread reads what people have asserted, and which bundles have raised incidents. Another turns the stored
 records into facts, and does the daily upkeep. So a slow or broken memory stops no camera. Neither keeps the
 database open between its passes, so neither can go on in a file that has been deleted.
 """

@@ -77,10 +77,10 @@ def announce(memory: Memory) -> None:
             with closing(Ledger(memory.state.database)) as ledger:
                 ledger.announce(new)
     except PerceptError as error:
-        note(f"The change is stored, but what standing watches make of it is not yet: {error}")
+        note(f"The change is stored, but the bundles could not be checked against it: {error}")
         return
     for incident in new:
-        note(f"A standing watch tripped: {incident.verdict.reason}  {incident.id}")
+        note(f"A bundle raised an incident: {incident.verdict.reason}  {incident.id}")
 
 
 def say_facts(memory: Memory, facts: Sequence[Fact], as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""A bundle is a claim with its evidence. A standing watch on it raises an incident when belief changes."""
+"""A bundle is a claim with its evidence. It can raise an incident when belief in the claim changes."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ class Bundle(Struct, frozen=True):
     fact: str
     created: float
     floor: float | None
-    """The watch trips when the claim's worth falls below this."""
+    """It raises an incident when the claim's worth falls below this."""
     moves: float | None
-    """The watch trips when the claim's worth is this far from `baseline`."""
+    """It raises an incident when the claim's worth is this far from `baseline`."""
     baseline: float
     below: bool
     """The floor has tripped, and the worth has not recovered since."""
