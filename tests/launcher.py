@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,8 @@ _PRELOADED = """
     av bs4 cv2 filelock httpx rich.progress percept.cli.app percept.config.loader percept.runtime.opening
     percept.doctor.examination percept.explain.why.conclusion percept.memory.memory percept.trace
 """
+_READ_AT_START = "PYTHON", "LANG", "LC_"
+"""The beginnings of the variables that a fork is too late to change."""
 
 
 class Launcher:
@@ -29,18 +32,25 @@ class Launcher:
 
     def __init__(self, settings):
         self._settings, self._free = settings, threading.Lock()
-        self._server = self._environment = None
+        self._server, self._environment = None, os.environ | settings()
         atexit.register(self._stop)
 
-    def run(self, words, cwd=None):
+    def run(self, words, cwd=None, env=None):
         """Does what `subprocess.run` does with `capture_output` and `text`."""
         command = [*PERCEPT, *map(str, words)]
-        if sys.platform != "linux" or not self._free.acquire(blocking=False):
-            return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
+        env = dict(env or os.environ) | self._settings()
+        if (
+            sys.platform != "linux"
+            or _read_at_start(env) != _read_at_start(self._environment)
+            or not self._free.acquire(blocking=False)
+        ):
+            return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env)
         try:
             with TemporaryDirectory() as folder:
                 outputs = [Path(folder, name) for name in ("out", "err")]
-                status = self._ask([command[3:], str(Path(cwd or ".").resolve()), list(map(str, outputs))])
+                status = self._ask(
+                    [command[3:], str(Path(cwd or ".").resolve()), env, list(map(str, outputs))]
+                )
                 return subprocess.CompletedProcess(command, status, *(each.read_text() for each in outputs))
         except BaseException:
             self._stop()
@@ -49,13 +59,10 @@ class Launcher:
             self._free.release()
 
     def _ask(self, request):
-        environment = os.environ | self._settings() | {"PYTEST_CURRENT_TEST": ""}
-        if self._server is None or environment != self._environment:
-            self._stop()
+        if self._server is None:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self._environment = environment
             self._server = subprocess.Popen(
-                [sys.executable, "-P", __file__], env=environment, text=True, process_group=0, **pipes
+                [sys.executable, "-P", __file__], env=self._environment, text=True, process_group=0, **pipes
             )
         print(json.dumps(request), file=self._server.stdin, flush=True)
         return int(self._server.stdout.readline())
@@ -65,6 +72,10 @@ class Launcher:
         if server:
             os.killpg(server.pid, signal.SIGKILL)
             server.communicate()
+
+
+def _read_at_start(environment):
+    return {name: value for name, value in environment.items() if name.startswith(_READ_AT_START)}
 
 
 def _serve():
@@ -80,12 +91,15 @@ def _serve():
     sys.exit()
 
 
-def _become_command(words, cwd, outputs):
+def _become_command(words, cwd, environment, outputs):
     for number, path in enumerate((os.devnull, *outputs)):
         opened = os.open(path, os.O_RDWR | os.O_CREAT)
         os.dup2(opened, number)
         os.close(opened)
     os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    time.tzset()
     sys.path.insert(0, cwd)
     sys.argv[1:] = words
     runpy.run_module("percept", run_name="__main__", alter_sys=True)

@@ -70,7 +70,7 @@ def write_watch(folder, actors, until, goals=None, **more):
 
 
 def percept(*words, status=0, command=PERCEPT, **options):
-    if command is PERCEPT and options.keys() <= {"cwd"}:
+    if command is PERCEPT and options.keys() <= {"cwd", "env"}:
         done = next(_launchers).run(words, **options)
     else:
         done = subprocess.run([*command, *map(str, words)], capture_output=True, text=True, **options)

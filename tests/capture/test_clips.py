@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shutil
 import threading
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from percept.capture.footage import PacketRing
 from percept.capture.making import ClipMaker
 from percept.sources.base import Frame, Packet
 from percept.sources.iterable import ArrayFrame
+from tests.browser import chromium
 
 
 def walk(t):
@@ -249,12 +249,9 @@ PLAY = """async source => {
 
 
 def test_copied_and_encoded_clips_play_in_a_browser(film, read, play, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    playwright = pytest.importorskip("playwright.sync_api")
     items = read(film(20, walk, gop=100))
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         for size in (320, 240):
             with EvidenceStore(tmp_path / str(size)) as store:
                 _, clip = play(store, items, [8, 10], clip_size=size)

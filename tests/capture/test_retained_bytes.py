@@ -1,12 +1,9 @@
 """What `percept watch` keeps is bounded by the number of episodes, and by nothing else."""
 
-import json
-import subprocess
-import sys
-
 import pytest
 
 from evidence import EvidenceStore
+from tests.support import json_lines, percept
 
 CONFIG = """
 cameras: {yard: {source: film.mp4, detector: motion}}
@@ -23,10 +20,7 @@ def watch(video):
     """How many incidents the video gives, and the usage of the store afterwards."""
     config, state = video.with_name("watch.yaml"), video.with_name("state")
     config.write_text(CONFIG)
-    command = [sys.executable, "-c", "from percept.cli import main; main()", "watch", config, "--json"]
-    run = subprocess.run([*command, "--state", state], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    incidents = [json.loads(line) for line in run.stdout.splitlines()]
+    incidents = json_lines(percept("watch", config, "--json", "--state", state))
     with EvidenceStore.reader(state / "evidence") as reader:
         for incident in incidents:
             assert reader.get(reader.of_episode(incident["episode"])["clip"]).media_type == "video/mp4"

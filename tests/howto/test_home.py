@@ -2,25 +2,22 @@
 
 import base64
 import re
-import shutil
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from percept.store.history import History
 from percept.store.modes import ModeFile
 from percept.store.state import State
+from tests.browser import chromium
 from tests.delivery.rig import Inbox
 from tests.howto.garden import OURS, PASSWORD, STRANGERS, VISITOR, ZONES, Camera, record
 from tests.howto.page import Page
 from tests.sources.live.rig import MISSING, Server, until
 
-pytestmark = [
-    pytest.mark.skipif(bool(MISSING), reason=MISSING or ""),
-    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH"),
-]
+pytestmark = pytest.mark.skipif(bool(MISSING), reason=MISSING or "")
 
 
 @pytest.fixture
@@ -33,9 +30,9 @@ def phone():
 
 @pytest.fixture
 def tab():
-    with sync_playwright() as playwright:
+    with chromium() as browser:
         expect.set_options(timeout=30_000)
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        yield browser.new_page()
 
 
 def click(tab, name):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import av
 import numpy as np
+from ruamel.yaml import YAML
 
 from percept.sources import Frame, open_source
 from tests.support import json_lines, percept
@@ -26,6 +27,16 @@ SAME_ON_EVERY_CPU = [
 
 def scorer(shared, name):
     return SimpleNamespace(**runpy.run_path(str(shared / "bench" / f"{name}.py")))
+
+
+def case_config(shared, case, folder):
+    """Writes that case's config without clips, which take much CPU and change no incident."""
+    original = shared / "footage" / case / "watch.yaml"
+    config = YAML(typ="safe").load(original) | {"evidence": {"clips": False}}
+    for camera in config["cameras"].values():
+        camera["source"] = str(original.parent / camera["source"])
+    (folder / "watch.yaml").write_text(json.dumps(config))
+    return folder / "watch.yaml"
 
 
 def incidents(config, state, *options):

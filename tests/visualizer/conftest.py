@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -9,9 +7,11 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from percept import watch
 from replay import demo as demo_command
+from tests.browser import chromium
 from visualizer.access import Access
 from visualizer.server import listen, make_server, url_of
 from visualizer.viewed_state import open_viewed_state
@@ -80,15 +80,6 @@ def demo(demo_original, tmp_path):
     return shutil.copytree(demo_original, tmp_path / "demo")
 
 
-@pytest.fixture(scope="session")
-def percept():
-    def run(*arguments):
-        command = [sys.executable, "-m", "percept", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
-
-    return run
-
-
 @pytest.fixture
 def serve():
     """Starts the real server on a free loopback port, and gives a client for it."""
@@ -111,13 +102,9 @@ def serve():
 
 @pytest.fixture(scope="module")
 def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not on the PATH")
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import sys
 import httpx
 import pytest
 
+from tests.support import percept
 from visualizer.access import Access
 from visualizer.routes import ROUTERS
 
@@ -80,7 +81,7 @@ def test_the_command_prints_its_url_and_stops_cleanly(tmp_path, stop):
     assert view.returncode == 0
 
 
-def test_wrong_calls_are_explained(serve, percept, tmp_path, monkeypatch):
+def test_wrong_calls_are_explained(serve, tmp_path, monkeypatch):
     monkeypatch.delenv("PERCEPT_TOKEN", raising=False)
     busy, notes = serve(tmp_path).base_url.port, tmp_path / "notes.txt"
     notes.write_text("mine")
@@ -91,7 +92,7 @@ def test_wrong_calls_are_explained(serve, percept, tmp_path, monkeypatch):
         ([notes, "--port", 0], "not a trace"),
         (["--report", notes], "left alone"),
     ):
-        done = percept("view", "--state", tmp_path, *arguments)
-        assert (done.returncode, done.stdout) == (2, "")
+        done = percept("view", "--state", tmp_path, *arguments, status=2)
+        assert done.stdout == ""
         assert words in done.stderr
     assert notes.read_text() == "mine"

@@ -14,6 +14,7 @@ from percept.core.inputs import SkipReason
 from percept.doctor.advice import DROPS, REFUSALS
 from percept.trace import RollingTrace, Trace
 from percept.trace.reader import dereference
+from tests.support import percept
 from visualizer import report
 from visualizer.funnel_view import REASON_TEXT
 
@@ -29,10 +30,10 @@ def ids(page):
     return [incident["id"] for incident in page["incidents"]]
 
 
-def test_doctor_eval_and_the_visualizer_give_one_funnel(yard, serve, percept, tmp_path):
+def test_doctor_eval_and_the_visualizer_give_one_funnel(yard, serve, tmp_path):
     trace, labels, state = tmp_path / "run.trace", tmp_path / "labels.jsonl", tmp_path / "again"
     labels.write_text(json.dumps({"goal": yard.goal, "t": 4.4}))
-    assert percept("watch", yard.config, "--state", state, "--record", trace).returncode == 0
+    percept("watch", yard.config, "--state", state, "--record", trace)
     funnel = serve(state).get("api/funnel").json()["funnel"]
     assert {(row["fired"], row["refused"]) for row in funnel} >= {(3, 0), (0, 3)}
     assert json.loads(percept("doctor", "--state", state, "--json").stdout)["funnel"] == funnel
@@ -113,7 +114,7 @@ def test_a_clip_is_served_in_ranges(demo, serve):
 
 
 @pytest.mark.parametrize("flags", [[], ["--with-media"]])
-def test_a_trace_dereferences_as_the_evidence_command_does(demo, serve, percept, tmp_path, flags):
+def test_a_trace_dereferences_as_the_evidence_command_does(demo, serve, tmp_path, flags):
     trace = tmp_path / "cut.trace"
     percept("export", "--state", demo, "--out", trace, *flags)
     client = serve(tmp_path / "none", trace)
@@ -126,7 +127,7 @@ def test_a_trace_dereferences_as_the_evidence_command_does(demo, serve, percept,
     assert client.get("api/evidence/ev_0").json()["failure"] == "unavailable"
 
 
-def test_any_moment_of_a_long_trace_is_reached(long_yard, serve, percept, tmp_path):
+def test_any_moment_of_a_long_trace_is_reached(long_yard, serve, tmp_path):
     trace = tmp_path / "run.trace"
     percept("watch", long_yard.config, "--state", tmp_path / "again", "--record", trace)
     client = serve(tmp_path / "none", trace)

@@ -6,7 +6,7 @@ from percept.config import load_config
 from percept.core.entities import EntityGraph
 from percept.core.inputs import Observation
 from percept.vision.motion import MotionDetector
-from tests.vision.footage import errors, frames, incidents, mirror, problems
+from tests.vision.footage import case_config, errors, frames, incidents, mirror, problems
 
 MOST_VTEST_ERRORS = 25
 CASES = (
@@ -34,7 +34,7 @@ def test_the_case_holds(shared, tmp_path, case, mirrored):
     if mirrored:
         source = load_config(folder / "watch.yaml").cameras["cam"].source
         options = ["--source", mirror(source, tmp_path / "mirrored.mp4")]
-    found = incidents(folder / "watch.yaml", tmp_path / "state", *options)
+    found = incidents(case_config(shared, case, tmp_path), tmp_path / "state", *options)
     assert problems(shared, case, found) == []
 
 

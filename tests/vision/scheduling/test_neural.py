@@ -6,12 +6,12 @@ import pytest
 
 from percept.trace import Trace
 from tests.support import percept
-from tests.vision.footage import errors, incidents, problems
+from tests.vision.footage import case_config, errors, incidents, problems
 
 
 @pytest.mark.parametrize("case", ["cars-neural", "left-briefcase-neural", "standing-reader"])
 def test_the_case_holds(shared, tmp_path, case):
-    assert problems(shared, case, incidents(shared / "footage" / case / "watch.yaml", tmp_path)) == []
+    assert problems(shared, case, incidents(case_config(shared, case, tmp_path), tmp_path / "state")) == []
 
 
 def test_six_visitors_are_found_with_few_calls(shared, tmp_path):

@@ -2,15 +2,15 @@
 
 import pytest
 
-from tests.vision.footage import incidents, mirror, problems
+from tests.vision.footage import case_config, incidents, mirror, problems
 
 
 @pytest.mark.parametrize("case", ["night-deer", "night-drive", "parked-cars", "shaking-road"])
 def test_the_case_holds(shared, tmp_path, case):
-    assert problems(shared, case, incidents(shared / "footage" / case / "watch.yaml", tmp_path)) == []
+    assert problems(shared, case, incidents(case_config(shared, case, tmp_path), tmp_path / "state")) == []
 
 
 def test_the_person_at_the_gate_is_found_in_a_mirrored_copy_too(shared, tmp_path):
     copy = mirror(shared / "data/clips/night-drive.mp4", tmp_path / "mirrored.mp4", longest=None, until=62)
-    found = incidents(shared / "footage/night-drive/watch.yaml", tmp_path / "state", "--source", copy)
+    found = incidents(case_config(shared, "night-drive", tmp_path), tmp_path / "state", "--source", copy)
     assert problems(shared, "night-drive", found) == []
