@@ -16,6 +16,8 @@ from percept.common.times import rfc3339
 
 UNCITED_CAP = 0.7
 """The highest confidence of a claim that cites nothing."""
+RULE_ACTOR = "rules:"
+"""The prefix of a house rule's actor. Each rule is an actor, so that two which disagree are flagged."""
 SYMBOL = re.compile(r"([\w -]*[^\W\d])-\d+")
 """Matches a camera's name for an entity, such as `cup-3`. The group is its label."""
 _KINDS = {"camera": "camera", "cam": "camera", "judge": "judge", "agent": "agent", "bot": "agent"}
@@ -147,6 +149,11 @@ class Fact(Struct, frozen=True):
     @property
     def statement(self) -> str:
         return f"{self.subject} {self.predicate} {self.object}"
+
+    @property
+    def from_rule(self) -> bool:
+        """Whether a house rule commits to it."""
+        return (self.committed_by or "").startswith(RULE_ACTOR)
 
     def to_json(self) -> dict[str, Any]:
         document = {name: getattr(self, name) for name in self.__struct_fields__}

@@ -160,7 +160,8 @@ def problem_facts(memory: Memory, trust: Trust) -> list[ProblemFact]:
         tests = (
             fact.id in disputed,
             effective < LOW_TRUST * fading,
-            lasts and fading < FADED,
+            # A rule says what should be, so no new look could settle it for longer than a half-life.
+            lasts and fading < FADED and not fact.from_rule,
             lasts and trust.now - fact.used > (COMMITMENT_DISUSED if fact.committed_by else DISUSED),
         )
         if any(tests):

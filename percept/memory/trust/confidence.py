@@ -203,7 +203,10 @@ class Trust:
     def _fading_in_words(self, fact: Fact) -> str:
         if not (half_life := self._half_life(fact)):
             return f"'{fact.predicate}' does not fade"
-        return f"unaffirmed for {days(self._age(fact))}, and '{fact.predicate}' halves in {days(half_life)}"
+        words = f"unaffirmed for {days(self._age(fact))}, and '{fact.predicate}' halves in {days(half_life)}"
+        if fact.from_rule and fact.status is FactStatus.STANDING:
+            words += ". The rule still applies, but does not show that this is true now"
+        return words
 
 
 def days(seconds: float) -> str:

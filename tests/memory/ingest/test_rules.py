@@ -15,6 +15,8 @@ from percept.memory.ingest.rules.commitments import commit
 from percept.memory.ingest.rules.decision_records import records_in
 from percept.memory.memory import close_fact
 from percept.memory.search.coaching import coach
+from percept.memory.trust.beliefs import problem_facts
+from percept.memory.trust.confidence import Trust
 from tests.memory.support import START, claim
 from tests.support import json_lines, percept
 
@@ -152,3 +154,14 @@ def test_what_a_person_took_back_returns_only_with_an_edit(memory, tmp_path, end
     file.write_text(file.read_text().replace("kept in the yard", "kept in the barn"))
     ingest(memory, file)
     assert (objects(memory, "at"), len(objects(memory, "rule"))) == (["barn"], 1)
+
+
+def test_an_old_rule_is_no_sighting_and_needs_no_review(memory, tmp_path):
+    file = tmp_path / "0003-van.md"
+    file.write_text(
+        "# Van\n\nStatus: accepted\nDate: 2020-01-20\n\n## Decision\n\nThe van is kept in the yard.\n"
+    )
+    ingest(memory, file)
+    [fact], trust = memory.facts(predicate="at"), Trust(memory)
+    assert trust.effective(fact) < 0.01 and problem_facts(memory, trust) == []
+    assert any("The rule still applies" in factor.reason for factor in trust.explain(fact).factors)

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from percept.common.errors import InputError
-from percept.memory.facts import Claim, Fact, FactLink, FactSource, FactStatus, key_of
+from percept.memory.facts import RULE_ACTOR, Claim, Fact, FactLink, FactSource, FactStatus, key_of
 from percept.memory.ingest.documents import shown
 from percept.memory.ingest.notes.extractor import Known, Sentence
 from percept.memory.ingest.notes.mechanical_extractor import MechanicalExtractor
@@ -20,8 +20,6 @@ from percept.memory.memory import Memory, close_fact, json_text, link_facts
 from percept.memory.trust.confidence import VOID
 from percept.memory.writes import write
 
-ACTOR = "rules:"
-"""The prefix of a record's actor. Each record is an actor, so that two which disagree are flagged."""
 _CLOSED = {RecordStatus.SUPERSEDED: FactStatus.SUPERSEDED, RecordStatus.DEPRECATED: FactStatus.ENDED}
 _LASTING = re.compile(
     r"(?i)\b(?:kept|parked|stored|stays|lives|keep|park|store|always|belongs?|owns|owned|ours)\b"
@@ -120,7 +118,7 @@ def commit(
 
 def _latest_rules(memory: Memory) -> dict[str, Fact]:
     rules = memory.select("WHERE predicate = 'rule' AND details ->> 'path' IS NOT NULL ORDER BY seq")
-    return {fact.actor.removeprefix(ACTOR): fact for fact in rules if fact.actor.startswith(ACTOR)}
+    return {fact.actor.removeprefix(RULE_ACTOR): fact for fact in rules if fact.actor.startswith(RULE_ACTOR)}
 
 
 def _ref(record: DecisionRecord) -> _RecordRef:
@@ -166,7 +164,7 @@ def _successors(refs: dict[str, _RecordRef]) -> dict[str, _RecordRef]:
 
 def _committed(memory: Memory, name: str, *statuses: FactStatus) -> list[Fact]:
     rest = "WHERE committed_by = ? AND status IN (SELECT value FROM json_each(?)) ORDER BY recorded, seq"
-    return memory.select(rest, ACTOR + name, json_text(statuses))
+    return memory.select(rest, RULE_ACTOR + name, json_text(statuses))
 
 
 def _release(memory: Memory, facts: Sequence[Fact], ending: FactStatus, until: float | None = None) -> None:
@@ -187,7 +185,8 @@ def _reconcile(
     held = _committed(memory, record.name, FactStatus.STANDING)
     seen = bool(
         memory.rows(
-            "SELECT 1 FROM facts WHERE predicate IN ('rule', 'rejects') AND actor = ?", ACTOR + record.name
+            "SELECT 1 FROM facts WHERE predicate IN ('rule', 'rejects') AND actor = ?",
+            RULE_ACTOR + record.name,
         )
     )
     since = None if seen or record.date is None else min(record.date, memory.clock())
@@ -249,7 +248,7 @@ def _claims(
 
     def claim(subject: str, predicate: str, said: Excerpt, **details: object) -> Claim:
         return Claim(
-            *(subject, predicate, said.text, ACTOR + record.name, FactSource.PERSON),
+            *(subject, predicate, said.text, RULE_ACTOR + record.name, FactSource.PERSON),
             citations=(f"{shown(record.file)}:{said.line}",),
             since=since,
             note=said.reason,
