@@ -256,13 +256,20 @@ def _without_copies(chains: list[_Chain]) -> Iterator[tuple[_Chain, list[bool]]]
         return video.place
 
     seen: set[Hashable] = set()
+    copies: list[str] = []
     for chain in sorted(chains, key=lambda chain: (-len(chain), chain[0][0].place)):
         repeats = []
         for key in (content(video) for video, _ in chain):
             repeats.append(key in seen)
             seen.add(key)
-        if not all(repeats):
+        if all(repeats):
+            copies += (video.name for video, _ in chain)
+        else:
             yield chain, repeats
+    if len(copies) == 1:
+        log.info("Skipping %s, which is a copy of another file", copies[0])
+    elif copies:
+        log.info("Skipping %s files that are copies of others, such as %s", f"{len(copies):,}", copies[0])
 
 
 def _recording(chain: _Chain, repeats: list[bool], tz: tzinfo) -> Recording:

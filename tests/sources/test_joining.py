@@ -144,9 +144,11 @@ def test_files_that_vanish_meanwhile_are_named(tmp_path):
     assert [text.split(".mp4")[0][-1] for text in source.warnings()] == ["0", "2"]
 
 
-def test_copies_of_segments_are_left_out(tmp_path):
+def test_copies_of_segments_are_left_out(tmp_path, caplog):
+    caplog.set_level("INFO", "percept")
     for number in range(3):
         write(tmp_path / f"cam/{number}.mp4", tag=T0 + 4 * number)
     shutil.copytree(tmp_path / "cam", tmp_path / "backup", ignore=shutil.ignore_patterns("0.mp4"))
     shutil.copy(tmp_path / "cam/0.mp4", tmp_path / "a visitor.mp4")
     assert [each.name for each in recordings(tmp_path)] == ["cam/0.mp4 to 2.mp4"]
+    assert "Skipping 3 files that are copies of others" in caplog.text
