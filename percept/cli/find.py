@@ -84,7 +84,7 @@ def find(
 
         save_sheet(place, found.matches, out)
     elif found.matches and not as_json:
-        note("These are suggestions. Look at their pictures with --out found.jpg, or on the page Find of:")
+        note("These are suggestions. Look at their pictures with --out found.jpg, or on the Find page of:")
         note(f"  percept view{state_flag(state)}")
 
 

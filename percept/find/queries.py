@@ -70,11 +70,13 @@ class Suggestions:
         """Returns the sentences that belong with these matches, wherever they are shown."""
         found = []
         if self.matches and self.matches[0].poor:
-            found.append("Even the best match is poor, so what you seek may not be here.")
+            found.append("Even the best match is poor, so what you are looking for may not be here.")
         if self.not_indexed:
             found.append(f"Not searched, as not indexed yet: {counted(self.not_indexed, 'incident')}.")
         if self.without_picture:
-            found.append(f"Not searched, for want of a picture: {counted(self.without_picture, 'incident')}.")
+            found.append(
+                f"Not searched, as no picture is stored: {counted(self.without_picture, 'incident')}."
+            )
         return found
 
 

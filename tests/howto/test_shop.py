@@ -44,6 +44,7 @@ def test_the_shopkeeper_gets_counts_and_hears_only_of_the_queue(tmp_path):
         assert page.run("mode staff").stdout.startswith("The mode is staff")
         assert "closed from" in page.run("mode closed").stdout
         assert "after" in page.run("summary").stdout
+        page.run("last week")
         page.run("--csv")
         assert page.run("--by day").stdout.splitlines()[1].split()[:5] == ["2026-10-25", "1", "2", "2", "0"]
 

@@ -37,7 +37,7 @@ function summary({ matches, searched, without_picture, not_indexed, progress }) 
     return !progress && empty("Nothing to compare", `${why}Widen the filters, or watch something with pictures first.`);
   }
   return [
-    matches[0].poor && h("p.notice", "Even the best match is poor, so what you seek may not be here."),
+    matches[0].poor && h("p.notice", "Even the best match is poor, so what you are looking for may not be here."),
     h("p.soft.small", joined(
       `Suggestions from ${counted(searched, "incident")}, best first`,
       not_indexed > 0 && `${not_indexed.toLocaleString()} not indexed yet`,
@@ -84,7 +84,7 @@ export async function findPage({ query, overview, signal, kept }) {
 
   function start() {
     if (!overview.cameras.length) return nothingWatched("Nothing seen yet");
-    return empty("Describe what you seek", "Or choose an image of it. The first description downloads a model of 815\u00a0MB, and each picture is indexed once.",
+    return empty("Describe what you are looking for", "Or choose an image of it. The first description downloads a model of 815\u00a0MB, and each picture is indexed once.",
       h(".row.examples", EXAMPLES.map((text) => h("a.button", { href: link(["find"], { text }) }, text))));
   }
 
