@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MOSTLY_STILL = 0.9
 _MANY_DROPPED = 0.25
 _EPISODES_READ = 1000
+_GOAL_OFF = Refusal.WRONG_MODE, Refusal.OFF_SCHEDULE
 
 
 class LossStage(StrEnum):
@@ -53,10 +54,13 @@ def explain_silence(row: FunnelRow, plan: GoalPlan | None = None, longest: float
     level = Level.WARNING
     if row.refused:
         stage, message = LossStage.REFUSED, f"every candidate was refused: {format_counts(row.refusals)}"
-        fix = advice_for(REFUSALS, row.refusals)
+        # The first of equals is taken, and a goal that was off says more than a glimpse does.
+        off = {reason: n for reason, n in row.refusals.items() if reason in _GOAL_OFF}
+        fix = advice_for(REFUSALS, {**off, **row.refusals})
         if longest is not None:
             needed = f" of {format_duration(plan.hold)}" if plan and plan.hold else ""
-            message += f"; the longest lasted {format_duration(round(longest, 1))}{needed}"
+            which = " of those too brief" if len(row.refusals) > 1 else ""
+            message += f"; the longest{which} lasted {format_duration(round(longest, 1))}{needed}"
     elif not row.seen:
         stage, message = LossStage.SEEN, "no frame was seen"
         fix = SettingAdvice("source", "If the goal is new, reload or restart the watch. Else check 'source'")

@@ -150,6 +150,13 @@ def test_the_stage_at_which_a_goal_is_lost(counts, reasons, stage, setting):
     assert (details["stage"], details["setting"]) == (stage, setting)
 
 
+def test_a_goal_that_its_mode_kept_silent_is_not_said_to_have_had_only_glimpses():
+    row = FunnelRow("cam", "goal", 100, 100, 100, 2, 0, {}, {}, {"too_brief": 1, "wrong_mode": 1})
+    finding = explain_silence(row, longest=0.4)
+    assert finding.details["setting"] == "modes"
+    assert finding.message.endswith("; the longest of those too brief lasted 0.4s")
+
+
 @pytest.mark.parametrize(
     ("reason", "denied", "judged", "said"),
     [

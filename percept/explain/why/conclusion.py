@@ -20,6 +20,8 @@ MOSTLY = 0.5
 FRESH = 60.0
 """Seconds for which something that fired, and now stands still, is still the likeliest thing meant."""
 _UNRECOGNISED = WhyReason.WEAK_DETECTIONS, WhyReason.BRIEF_DETECTIONS, WhyReason.UNNAMED_MOTION
+_GOAL_OFF = Refusal.WRONG_MODE, Refusal.OFF_SCHEDULE
+"""Refusals of a candidate that passed everything else. No other setting would have let the goal fire."""
 _ENDINGS = {
     EndReason.GAP_EXCEEDED: "it no longer held",
     EndReason.CONTRADICTED: "it no longer held",
@@ -92,7 +94,8 @@ def _diagnoses(activity: GoalActivity) -> list[Diagnosis]:
         )
     ordered = [
         *(found for found in new if found.reason is WhyReason.FIRED),
-        *(found for found in new if found.reason not in (WhyReason.FIRED, WhyReason.WAITING)),
+        *(found for found in new if found.reason in _GOAL_OFF),
+        *(found for found in new if found.reason not in (WhyReason.FIRED, WhyReason.WAITING, *_GOAL_OFF)),
         silences.unwatched(activity, MOSTLY) if activity.plan or not old else None,
         *(found for found in new if found.reason is WhyReason.WAITING),
         *(_weaker_diagnoses(activity, activity.plan, old) if activity.plan else old),

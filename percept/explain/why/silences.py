@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from percept.core.goals.base import is_person
-from percept.core.inputs import CREATE_SCORE, BlindCause, DropReason, SkipReason
+from percept.core.inputs import CREATE_SCORE, MOTION_LABEL, BlindCause, DropReason, SkipReason
 from percept.core.plan import GoalPlan, When
 from percept.explain.why.activity import GoalActivity, ObservedEntity
 from percept.explain.why.candidates import not_counted
@@ -176,6 +176,12 @@ def _about_entity(activity: GoalActivity, plan: GoalPlan, observed: ObservedEnti
             )
         wanted = listed([f"'{label}'" for label in plan.labels], "or")
         clause = f"{who} was labelled '{entity.label}', and the goal asks for {wanted}"
+        if entity.label == MOTION_LABEL:
+            advice = (
+                "It moved, but the detector did not name it. If 'percept doctor' shows that the detector "
+                "keeps up, try a stronger one or a closer view."
+            )
+            return Diagnosis(WhyReason.WRONG_LABEL, clause, camera_key(activity, "detector"), advice)
         return Diagnosis(WhyReason.WRONG_LABEL, clause, key, f"Add '{entity.label}' to be told of it.")
     if plan.segment:
         return _about_line(activity, plan, observed)

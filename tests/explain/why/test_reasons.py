@@ -166,6 +166,19 @@ def test_a_yes_that_was_overruled():
     assert explanation.answer == "Refused: person-1 was asserted to be 'ours'."
 
 
+def test_someone_who_would_have_fired_is_told_of_before_an_earlier_glimpse():
+    people = [actor((1, 0.45), (2, 0.45), y=0.3), actor(*ACROSS)]
+    chunks = traced(observations(people, 30), hold=3, modes=("night",), **ZONE)
+    explanation = explain_range(chunks, "cam", "goal", ORIGIN, ORIGIN + 30, UTC)
+    assert (explanation.reason, explanation.setting) == ("wrong_mode", "goals.goal.modes")
+    assert any(line.startswith("Also, ") and "for only" in line for line in explanation.details)
+
+
+def test_a_thing_without_a_name_is_not_blamed_on_the_goals_label():
+    explanation = ask(traced(observations([actor(*ACROSS, label="object")], 30), labels=("car",), **ZONE), 10)
+    assert explanation.reason == "wrong_label" and "did not name it" in explanation.advice
+
+
 def test_an_incident_is_told_from_its_own_episode():
     chunks = traced(observations([actor(*ACROSS), actor(*ACROSS, y=0.3)], 30), **ZONE)
     first, second = incidents_of(chunks)
