@@ -43,7 +43,7 @@ def try_goal(chunks: Iterable[TraceChunk], since: float, plan: CameraPlan, name:
     goal, caveats = replace(next(each for each in plan.goals if each.name == name), modes=()), []
     if goal.labels and first.source_info.detector == "motion":
         goal = replace(goal, labels=())
-        caveats.append("This camera has gone by motion alone so far, so this counts anything that moved.")
+        caveats.append("At first this camera went by motion alone, so this counts anything that moved.")
     if goal.question:
         caveats.append("This goal asks a model, and the trace holds no answers for it.")
     incidents: deque[TrialIncident] = deque(maxlen=_MOST_LISTED)
