@@ -22,6 +22,8 @@ _ARRIVES, _STAYS = 0.5, 0.3
 _CHANGED = 0.6
 """The IoU with its box at the last check below which an entity is checked again."""
 _MOST_AT_A_PLACE = 4
+_SHIFTED = 0.08
+"""The share of the picture by which no standing thing's box shifts."""
 
 
 class MarkedThing(Struct, frozen=True):
@@ -60,6 +62,15 @@ class MarkChecker:
         self._checked = box, here
         views = [EntityView(frame.t, mark.box, mark.kind, crop_of(frame, mark.box)) for mark in here]
         return partial(_compare, entity.symbol, here, views)
+
+
+def has_shifted(entity: Entity) -> bool:
+    """Whether two opposite edges of its box have moved the same way, and too far for jitter.
+
+    Someone close to the camera can walk in and stop without having travelled by their own size.
+    """
+    left, top, right, bottom = (now - first for now, first in zip(entity.box, entity.first_box, strict=True))
+    return any(min(pair) >= _SHIFTED or max(pair) <= -_SHIFTED for pair in ((left, right), (top, bottom)))
 
 
 def _marks_at(box: Box, marks: Sequence[MarkedThing], matched: str | None) -> list[MarkedThing]:

@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from percept.appearance.false_alarms import MarkChecker, MarkedThing
+from percept.appearance.false_alarms import MarkChecker, MarkedThing, has_shifted
 from percept.appearance.gallery import AppearanceService, Sighted
 from percept.appearance.metric import pack
 from percept.appearance.series import spare_series
@@ -63,6 +63,9 @@ class _Subject:
     claimed: tuple[str, ...] | None = None
     """The claims that it was last compared with. None while it has not been."""
     moved: bool = False
+    """It may have arrived, so marking it silences nothing."""
+    shifted: bool = False
+    """It has surely arrived, so it is no marked thing."""
     changed: bool = False
     work: Future[None] | None = None
 
@@ -106,6 +109,7 @@ class Recogniser:
             subject.entity = entity
             if entity.seen and frame.t - entity.first_seen <= ARRIVING:
                 subject.moved |= entity.travelled or iou(entity.box, entity.first_box) < _SAME_PLACE
+                subject.shifted |= has_shifted(entity)
             if self._marks:
                 self._check_marks(frame, subject, entities)
             if self._recognises:
@@ -185,7 +189,7 @@ class Recogniser:
         return subject
 
     def _check_marks(self, frame: Frame, subject: _Subject, entities: Sequence[Entity]) -> None:
-        due = subject.marks.due(frame, subject.entity, entities, self._marks)
+        due = subject.marks.due(frame, subject.entity, entities, () if subject.shifted else self._marks)
         if isinstance(due, MarkCheck):
             self._results.put(due)
         elif due:
@@ -222,7 +226,7 @@ class Recogniser:
             *(0, core.plan.name, core.run, entity.symbol, round(entity.first_seen, 3), entity.label),
             since=core.origin + entity.first_seen,
             until=core.origin + entity.last_seen,
-            moved=subject.moved,
+            moved=subject.moved or subject.shifted,
             poor=not views or views.quality is ViewQuality.POOR,
             ended=ended,
             link=None,
