@@ -116,6 +116,7 @@ class GoalActivity:
     tz: tzinfo = UTC
     recorded: bool = False
     """Whether times are shown as positions in a recording."""
+    source: str = ""
     detector: str = ""
     judged: int = 0
     skipped: int = 0

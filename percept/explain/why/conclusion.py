@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from percept.common.errors import suggest
 from percept.common.geometry import clamp, foot
+from percept.common.times import format_time
 from percept.core.episodes import EndReason, Episode
 from percept.core.gate import Answer, Refusal, Verdict
 from percept.core.inputs import DropReason
@@ -54,6 +55,9 @@ def conclude(activity: GoalActivity, outcome: EpisodeOutcome | None = None) -> E
         if diagnosis.outcome or diagnosis.observed or diagnosis.reason in _UNRECOGNISED
     ]
     details += [f"Also, {clause}." for clause in others[: MAX_NAMED - 1]]
+    if activity.recorded:
+        began = format_time(activity.origin, activity.tz)
+        details.append(f"Times are positions in {activity.source}, which began at {began}.")
     box = clamp(observed.entity.box) if observed else None
     if incident and first.reason is WhyReason.FIRED:
         box = incident.box

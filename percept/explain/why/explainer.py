@@ -139,7 +139,7 @@ class Explainer:
     def _note_source(self, played: PlayedStep, shift: float) -> None:
         activity, source = self.activity, played.chunk.source_info
         activity.shift, activity.origin, activity.detector = shift, played.core.origin, source.detector
-        activity.recorded = not source.live and played.given.t < UNIX_TIME
+        activity.source, activity.recorded = source.source, not source.live and played.given.t < UNIX_TIME
         activity.tz = self._tz or timezone_of(played.core.plan.timezone)
 
     def _leave_range(self) -> None:

@@ -53,6 +53,7 @@ def test_ways_to_ask_about_a_time(watched):
     assert explanation["reason"] == "too_brief"
     assert explanation["answer"] in text
     assert "Setting: goals.stayed.for" in text
+    assert "positions in boxes.jsonl, which began at 2026-03-01" in text
 
 
 def test_wrong_questions(watched):
