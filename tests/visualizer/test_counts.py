@@ -22,6 +22,7 @@ def shop(tmp_path):
 def test_the_page_shows_the_commands_counts_and_summary_on_a_phone(shop, serve, visit):
     page = visit(serve(shop), "counts", viewport={"width": 375, "height": 740})
     expect(page.locator(".summary h2")).to_contain_text("Wednesday 4 March")
+    expect(page.locator(".summary .badge")).to_have_text("latest day only")
     expect(page.locator(".bar-chart h2")).to_have_text([TALLY, "visitor"])
     expect(page.locator("tbody td:nth-child(2)")).to_have_text(["2", "not watched", "1"])
     page.locator(".plot").first.hover()

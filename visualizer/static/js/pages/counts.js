@@ -11,9 +11,11 @@ import { link, saveQuery } from "../router.js";
 
 const UNITS = ["hour", "day", "week", "month"];
 
-function summaryCard({ title, text }, { camera, goal, label }) {
+function summaryCard({ title, text }, { camera, goal, label, since, until }) {
   return h("section.card.padded.summary", { "aria-label": "Summary" },
-    h(".row", h("h2", title), (camera || goal || label) && h("span.badge", "all cameras and goals")),
+    h(".row", h("h2", title),
+      !since && !until && h("span.badge", "latest day only"),
+      (camera || goal || label) && h("span.badge", "all cameras and goals")),
     text.split("\n").map((line) => h("p", line)));
 }
 
