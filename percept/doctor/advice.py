@@ -76,7 +76,7 @@ REFUSALS: dict[str, SettingAdvice] = {
     ),
     Refusal.WRONG_COMPANY: SettingAdvice("with", "Loosen 'with' or 'without'"),
     Refusal.UNSURE_LABEL: SettingAdvice(
-        "label", "The detector wavered. Name a group such as 'vehicle', or try a stronger model"
+        "label", "The detector wavered. Try a stronger model, or a group such as 'vehicle' for a single label"
     ),
     Refusal.UNNAMED: SettingAdvice(
         "label",

@@ -27,7 +27,7 @@ _ENDINGS = {
     EndReason.GAP_EXCEEDED: "it no longer held",
     EndReason.CONTRADICTED: "it no longer held",
     EndReason.SUBJECT_GONE: "its subject was gone",
-    EndReason.RETRACTED: "an assertion changed the label, or a false alarm's mark no longer held",
+    EndReason.RETRACTED: "someone gave it another label, or it stopped matching a marked false alarm",
     EndReason.DOUBTED: "the judge could no longer tell",
     EndReason.RECOVERED: "the camera recovered",
     EndReason.RECONFIGURED: "the goal was changed",

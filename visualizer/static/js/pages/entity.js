@@ -59,6 +59,6 @@ export async function entityPage({ parts: [, name], query, signal, tabs }) {
   const takeBack = ({ id }) => holdStill(page, () => send("POST", `api/memory/facts/${id}/retract`, {}).then(refresh)).catch(failed);
   const changed = () => holdStill(main, refresh).catch(failed);
   const { name: own, camera, run, claimable } = await refresh();
-  const page = h(".split.entity", main, h(".stack", claimable && card("Your word", assertionForm({ name: own, camera, run }, changed)), side));
+  const page = h(".split.entity", main, h(".stack", claimable && card("What you know", assertionForm({ name: own, camera, run }, changed)), side));
   return [heading(own, about, tabs), page];
 }

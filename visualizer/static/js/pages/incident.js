@@ -103,7 +103,7 @@ export async function incidentPage({ parts: [id], overview, signal }) {
       h(".stack",
         markButtons(incident),
         subject && h("section.card.padded.stack.tight",
-          h(".row.spread", h("h3", "Your word"), h("a.small", { href: entityLink(subject, whose) }, `History of ${subject}`)),
+          h(".row.spread", h("h3", "What you know"), h("a.small", { href: entityLink(subject, whose) }, `History of ${subject}`)),
           assertionForm({ name: subject, ...whose })),
         h("section.card.padded.stack.tight", h("h3", "Why it fired"), why.element),
         h("section.card.padded", definitionList([
