@@ -36,7 +36,8 @@ def test_dead_letters_give_way_to_the_history(tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         fired, kept, size = watch(tmp_path, "600kB", [f"http://127.0.0.1:{server.server_port}/"])
         server.shutdown()
-    assert kept > fired / 3 and size <= 600_000
+    # The file is not rewritten to free less than a tenth, and how much is free depends on the sender's pace.
+    assert kept > fired / 3 and size <= 1.1 * 600_000
     (channel,) = outbox_report(State(tmp_path)).channels
     assert channel.dead and channel.discarded
     assert channel.dead + channel.discarded + channel.pending == fired == 400
