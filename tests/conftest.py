@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,17 +7,19 @@ import pytest
 from hypothesis import settings
 
 cv2.setNumThreads(1)  # As in the command. Its pool would only take CPU from the other workers.
+gc.set_threshold(20_000)  # With so much imported, the default spends seconds on full collections.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 SHARED = Path(os.environ.get("PERCEPT_SHARED", Path(__file__).parents[2] / "shared"))
 
-SLOWEST = "scheduling/test_outdoors.py", "scheduling/test_neural.py", "fleet/test_cluster.py"
+FIRST = "tests/vision/scheduling/", "tests/runtime/fleet/", "tests/visualizer/", "tests/howto/"
+LAST = "tests/common/", "tests/config/", "tests/core/goals/"
 
 
 def pytest_collection_modifyitems(items):
-    """Starts the longest files first, so that no core is idle while they finish."""
-    items.sort(key=lambda item: not item.path.as_posix().endswith(SLOWEST))
+    """Starts with the longest files and ends with the shortest, so that no core is idle at the end."""
+    items.sort(key=lambda item: item.nodeid.startswith(LAST) - item.nodeid.startswith(FIRST))
 
 
 @pytest.fixture(scope="session")

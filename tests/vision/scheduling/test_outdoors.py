@@ -1,11 +1,11 @@
-"""The real model on footage of night, wind and traffic."""
+"""The real model on footage of night and wind. The shared data's scorer runs the slower cases too."""
 
 import pytest
 
 from tests.vision.footage import case_config, incidents, mirror, problems
 
 
-@pytest.mark.parametrize("case", ["night-deer", "night-drive", "parked-cars", "shaking-road"])
+@pytest.mark.parametrize("case", ["night-deer", "parked-cars"])
 def test_the_case_holds(shared, tmp_path, case):
     assert problems(shared, case, incidents(case_config(shared, case, tmp_path), tmp_path / "state")) == []
 
