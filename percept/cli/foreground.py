@@ -120,6 +120,7 @@ def _log_summary(running: RunningWatch, fired: int, seconds: float, *, stopped: 
     log.info(
         "%s",
         f"{'Stopped after' if stopped else 'Watched'} {counted(frames, 'frame')}"
-        f" ({format_duration(round(footage, 1))}{' in all' if parts[1:] else ''}) in {format_duration(round(seconds, 1))}:"
+        f" ({format_duration(round(footage, 1))}{' in all' if parts[1:] else ''})"
+        f" in {format_duration(round(seconds, 1))}:"
         f" {counted(fired, 'new incident')}. Stored in {running.state.folder}",
     )
