@@ -4,6 +4,7 @@ Run it once for each release that changes a stored format. What earlier releases
 """
 
 import json
+import os
 import shutil
 import sqlite3
 import sys
@@ -28,6 +29,9 @@ LISTS = (
     ("incidents",),
     ("episodes",),
     ("questions",),
+    ("claims",),
+    ("mode",),
+    ("counts", "--by", "day", "--since", "2026-03-01T00:00Z", "--until", "2026-03-02T00:00Z"),
     ("memory", "facts"),
     ("memory", "alias"),
     ("memory", "bundles"),
@@ -46,7 +50,7 @@ def watch(work, state, trace):
         config = {
             "cameras": {"garden": {"source": str(next((work / "demo/demo").glob("*.mp4")))}, "yard": YARD},
             "goals": GOALS
-            | {"new": {"when": "appears", "camera": "garden"}}
+            | {"new": {"when": "appears", "camera": "garden", "unless": "ours"}}
             | {"gate": {"when": "ask", "question": "Is the gate open?", "camera": "garden"}},
             "evidence": FOREVER,
             "judge": {"url": judge.url, "model": "scripted"},
@@ -75,6 +79,10 @@ def fill_memory(state, incidents):
     memory("maintenance", "--derive")
     percept("evidence", alarm["id"], "--pin", "--state", state)
     percept("disarm", "--state", state)
+    percept("mode", "home", "--state", state)
+    claimed = [each for each in incidents if each["goal"] == "new"][-1]
+    percept("claim", claimed["id"], "--name", "Sam", "--state", state)
+    percept("find", "--like", claimed["id"], "--state", state)
 
 
 def contents(state):
@@ -90,6 +98,7 @@ def main():
         sys.exit(f"{target} exists, and what a release stored must stay as it is")
     work = Path(tempfile.gettempdir(), "percept-release")
     work.mkdir()
+    os.environ["LOGNAME"] = "sam"  # The actor of a command that takes none.
     try:
         (made := work / "made").mkdir()
         fill_memory(work / "state", watch(work, work / "state", made / "watch.trace"))

@@ -74,6 +74,12 @@ def test_the_dump_loads_into_the_same_memory(release):
     assert loaded == stored and len(loaded) >= len((release / "memory.jsonl").read_text().splitlines()) - 1
 
 
+def test_its_pictures_can_be_searched(release):
+    first, *others = (each["id"] for each in expected(release)["incidents"] if each["camera"] == "garden")
+    found = json_lines(percept("find", "--like", first, "--state", release / "state", "--json"))
+    assert {each["id"] for each in found} == set(others) != set()
+
+
 @pytest.mark.parametrize(
     ("database", "words"),
     [
@@ -81,6 +87,7 @@ def test_the_dump_loads_into_the_same_memory(release):
         ("site.db", ["questions"]),
         ("memory.db", ["memory", "facts"]),
         ("evidence/index.db", ["episodes"]),
+        ("appearances.db", ["claims"]),
     ],
 )
 def test_a_newer_format_is_refused(release, database, words):
