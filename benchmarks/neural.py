@@ -4,6 +4,7 @@
 
 Everything runs at 5 frames a second. The baseline's CPU is that of decoding and detecting alone, and its
 errors are those of its boxes in Percept's tracker. Percept's CPU is that of the whole watch, with clips off.
+`--peers PYTHON` also gives the baseline's boxes to the peers. That Python needs `pip install trackers scipy`.
 """
 
 from __future__ import annotations
@@ -24,6 +25,9 @@ from types import SimpleNamespace
 import av
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks.peer_trackers import best_peer, mot_rows
 from percept.sources import open_source
 from percept.trace import Trace
 from percept.vision.detectors import open_model
@@ -88,6 +92,7 @@ def watch(config: dict) -> tuple[list[dict], int, float]:
 def measure(videos: list[Path], scorer: SimpleNamespace, args: argparse.Namespace) -> dict[str, Result]:
     budgets = {DEFAULT: None} | {f"budget: {budget:g}": budget for budget in args.budgets}
     results = {name: Result() for name in (BASELINE, *budgets)}
+    detected = {}
     for original in videos:
         sequence, video = scorer.load(original.parent), original
         with tempfile.TemporaryDirectory() as scratch:
@@ -97,6 +102,7 @@ def measure(videos: list[Path], scorer: SimpleNamespace, args: argparse.Namespac
                     track.box[:, [0, 2]] = 1 - track.box[:, [2, 0]]
             boxes = Path(scratch, "boxes.jsonl")
             cost = detect_every_frame(video, args.detector, boxes)
+            detected[original.parent] = mot_rows(boxes, sequence)
             runs = {BASELINE: (watch(scorer.config(boxes))[0], *cost)}
             for name, budget in budgets.items():
                 runs[name] = watch(scorer.config(video, fps=FPS, detector=args.detector, budget=budget))
@@ -105,6 +111,9 @@ def measure(videos: list[Path], scorer: SimpleNamespace, args: argparse.Namespac
             result.errors += tally["missed"] + tally["duplicate"] + tally["false"]
             result.calls, result.cpu = result.calls + calls, result.cpu + cpu
             result.seconds += sequence.frames / sequence.rate
+    if args.peers:
+        errors, peer = best_peer(args.peers, args.shared, detected, FPS)
+        print(f"{'':8} {'best peer':12} errors={errors} ({peer})", flush=True)
     return results
 
 
@@ -132,7 +141,9 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("--detector", default="detr")
     parser.add_argument("--budgets", type=float, nargs="*", default=[0.5, 1, 2])
-    parser.add_argument("--mirrored", action="store_true")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--mirrored", action="store_true")
+    either.add_argument("--peers", type=Path, metavar="PYTHON")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     shared = args.shared.resolve()
