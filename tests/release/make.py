@@ -87,7 +87,10 @@ def fill_memory(state, incidents):
 
 def contents(state):
     """All that a user can list, by command."""
-    found = {" ".join(words): json_lines(percept(*words, "--state", state, "--json")) for words in LISTS}
+    env = os.environ | {"TZ": "UTC"}  # Days are counted in the machine's time zone.
+    found = {
+        " ".join(words): json_lines(percept(*words, "--state", state, "--json", env=env)) for words in LISTS
+    }
     handles = [handle for episode in found["episodes"] for handle in episode["evidence"].values()]
     return found | {"handles": handles}
 
