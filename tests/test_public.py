@@ -26,7 +26,7 @@ NAMES = {
 }
 WATCH = "assert_attribute close entities problems relations reload stop"
 PARAMETERS = {
-    percept.watch: "config? * source? detector? fps? live? start? state? record? with_media? cluster?",
+    percept.watch: "config? * source? detector? fps? live? start? state? record? with_media? cluster? join?",
     percept.read_evidence: "handle * state?",
     percept.find_incidents: "description? * like? camera? since? until? limit? wait? state?",
     percept.Detection: "label score box embedding?",
