@@ -13,6 +13,7 @@ from fastapi import FastAPI
 
 import percept
 from percept import plugins
+from percept.delivery.channels.mqtt_topics import Topics
 from percept.find.queries import Suggestion, Suggestions
 from percept.mcp.server import make_server
 from percept.store.state import State
@@ -191,3 +192,22 @@ def test_visualizer_routes():
     for route, promised in ROUTES.items():
         method, path = route.split()
         assert set(promised.split()) <= {each["name"] for each in paths[path][method].get("parameters", ())}
+
+
+def test_mqtt_topics():
+    topics = Topics("percept")
+    promised = {
+        "available": topics.available,
+        "mode": topics.mode,
+        "site_mode": topics.site_mode,
+        "command": topics.command,
+        "summary": topics.summary,
+        "test": topics.test,
+        "yard/available": topics.camera_available("yard"),
+        "yard/events": topics.events("yard"),
+        "yard/picture": topics.picture("yard"),
+        "yard/porch/count": topics.count("yard", "porch"),
+        "yard/porch/person/count": topics.count("yard", "porch", "person"),
+        "yard/porch/occupied": topics.occupied("yard", "porch"),
+    }
+    assert list(promised.values()) == [f"percept/{name}" for name in promised]
