@@ -127,7 +127,7 @@ def drawn_in(page: Page, route: str, selector: str) -> float:
 
 
 def in_browser(url: str, routes: dict[str, str]) -> None:
-    if (chromium := shutil.which("chromium")) is None:
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-headless-shell")) is None:
         print("Chromium is not on the PATH, so no page is drawn.")
         return
     from playwright.sync_api import sync_playwright

@@ -38,7 +38,7 @@ class Launcher:
     def run(self, words, cwd=None, env=None):
         """Does what `subprocess.run` does with `capture_output` and `text`."""
         command = [*PERCEPT, *map(str, words)]
-        env = dict(env or os.environ) | self._settings()
+        env = self._settings() | dict(env or os.environ)
         if (
             sys.platform != "linux"
             or _read_at_start(env) != _read_at_start(self._environment)
