@@ -157,7 +157,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=60, help="how long to measure, once all have started"
     )
-    parser.add_argument("--fps", type=float, default=2)
+    parser.add_argument("--fps", type=float, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         run(Path(folder), options.cameras, options.seconds, options.fps)
