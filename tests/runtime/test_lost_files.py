@@ -63,7 +63,10 @@ def delete(path, suffixes=("", "-wal", "-shm")):
 def overwrite(path, data):
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    path.write_bytes(data)
+    # Emptying it first would be a loss of its own, if the watch looked at that moment.
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 def other_database(path):
