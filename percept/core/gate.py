@@ -46,6 +46,10 @@ class Refusal(StrEnum):
     UNNAMED = "unnamed"
 
 
+GOAL_OFF = Refusal.WRONG_MODE, Refusal.OFF_SCHEDULE
+"""Refusals of a candidate that passed everything else. No other setting would have let the goal fire."""
+
+
 class Gate(Struct):
     """One goal's gate. Subjects are entities' symbols, or "" for a goal about a place."""
 

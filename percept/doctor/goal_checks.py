@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from percept.common.units import format_duration
 from percept.core.funnel import Funnel, FunnelRow
-from percept.core.gate import Refusal
+from percept.core.gate import GOAL_OFF, Refusal
 from percept.core.inputs import CameraFault
 from percept.core.plan import GoalPlan, When
 from percept.doctor.advice import DROPS, REFUSALS, SettingAdvice, advice_for
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 _MOSTLY_STILL = 0.9
 _MANY_DROPPED = 0.25
 _EPISODES_READ = 1000
-_GOAL_OFF = Refusal.WRONG_MODE, Refusal.OFF_SCHEDULE
 
 
 class LossStage(StrEnum):
@@ -55,7 +54,7 @@ def explain_silence(row: FunnelRow, plan: GoalPlan | None = None, longest: float
     if row.refused:
         stage, message = LossStage.REFUSED, f"every candidate was refused: {format_counts(row.refusals)}"
         # The first of equals is taken, and a goal that was off says more than a glimpse does.
-        off = {reason: n for reason, n in row.refusals.items() if reason in _GOAL_OFF}
+        off = {reason: n for reason, n in row.refusals.items() if reason in GOAL_OFF}
         fix = advice_for(REFUSALS, {**off, **row.refusals})
         if longest is not None:
             needed = f" of {format_duration(plan.hold)}" if plan and plan.hold else ""

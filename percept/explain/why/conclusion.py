@@ -8,7 +8,7 @@ from percept.common.errors import suggest
 from percept.common.geometry import clamp, foot
 from percept.common.times import format_time
 from percept.core.episodes import EndReason, Episode
-from percept.core.gate import Answer, Refusal, Verdict
+from percept.core.gate import GOAL_OFF, Answer, Refusal, Verdict
 from percept.core.inputs import DropReason
 from percept.core.plan import GoalPlan, When
 from percept.explain.why import candidates, silences
@@ -21,8 +21,6 @@ MOSTLY = 0.5
 FRESH = 60.0
 """Seconds for which something that fired, and now stands still, is still the likeliest thing meant."""
 _UNRECOGNISED = WhyReason.WEAK_DETECTIONS, WhyReason.BRIEF_DETECTIONS, WhyReason.UNNAMED_MOTION
-_GOAL_OFF = Refusal.WRONG_MODE, Refusal.OFF_SCHEDULE
-"""Refusals of a candidate that passed everything else. No other setting would have let the goal fire."""
 _ENDINGS = {
     EndReason.GAP_EXCEEDED: "it no longer held",
     EndReason.CONTRADICTED: "it no longer held",
@@ -98,8 +96,8 @@ def _diagnoses(activity: GoalActivity) -> list[Diagnosis]:
         )
     ordered = [
         *(found for found in new if found.reason is WhyReason.FIRED),
-        *(found for found in new if found.reason in _GOAL_OFF),
-        *(found for found in new if found.reason not in (WhyReason.FIRED, WhyReason.WAITING, *_GOAL_OFF)),
+        *(found for found in new if found.reason in GOAL_OFF),
+        *(found for found in new if found.reason not in (WhyReason.FIRED, WhyReason.WAITING, *GOAL_OFF)),
         silences.unwatched(activity, MOSTLY) if activity.plan or not old else None,
         *(found for found in new if found.reason is WhyReason.WAITING),
         *(_weaker_diagnoses(activity, activity.plan, old) if activity.plan else old),
@@ -198,7 +196,7 @@ def _verdict(diagnosis: Diagnosis) -> Verdict | None:
         return outcome.incident.verdict
     denied = outcome.refusal not in (None, Refusal.UNCONFIRMED) or diagnosis.reason is Refusal.JUDGED_NO
     silenced = Refusal.SILENCED, Refusal.SILENCED_LOOKALIKE, Refusal.FALSE_ALARM
-    overruled = *silenced, Refusal.OFF_SCHEDULE, Refusal.WRONG_MODE, Refusal.COOLDOWN
+    overruled = *silenced, *GOAL_OFF, Refusal.COOLDOWN
     answer = Answer.YES if diagnosis.reason in overruled else Answer.NO if denied else Answer.UNKNOWN
     return Verdict(answer, score, diagnosis.reason.value)
 
