@@ -11,6 +11,7 @@ from percept.appearance.metric import shape_distance, unpack
 from percept.appearance.views import EntityView, crop_of
 from percept.common.geometry import Box, clamp, iou, overlap
 from percept.core.entities import Entity
+from percept.core.entities.track import shared_shift
 from percept.core.inputs import MarkCheck
 from percept.sources.base import Frame
 from percept.vision.embedding.dino import AppearanceModel, Kind
@@ -70,7 +71,7 @@ def has_shifted(entity: Entity) -> bool:
     Someone close to the camera can walk in and stop without having travelled by their own size.
     """
     left, top, right, bottom = (now - first for now, first in zip(entity.box, entity.first_box, strict=True))
-    return any(min(pair) >= _SHIFTED or max(pair) <= -_SHIFTED for pair in ((left, right), (top, bottom)))
+    return max(abs(shared_shift(left, right)), abs(shared_shift(top, bottom))) >= _SHIFTED
 
 
 def _marks_at(box: Box, marks: Sequence[MarkedThing], matched: str | None) -> list[MarkedThing]:

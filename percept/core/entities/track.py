@@ -135,7 +135,7 @@ class Track(Struct):
         height = y2 - y1
         if abs(x1 - a1) * aspect + abs(y1 - b1) > STILL_RADIUS * height:
             # Only what both sides moved counts, so that a box cut short by something in front stands still.
-            moved = hypot(_shared(x1 - a1, x2 - a2) * aspect, _shared(y1 - b1, y2 - b2))
+            moved = hypot(shared_shift(x1 - a1, x2 - a2) * aspect, shared_shift(y1 - b1, y2 - b2))
             moved /= max((x2 - x1) * aspect, height, 1e-6)
             if moved > STILL_RADIUS:
                 self.anchor, self.anchored, self.standing = self.box, self.last_seen, False
@@ -153,7 +153,8 @@ def is_cut(box: Box) -> bool:
     return min(box[0], box[1], 1 - box[2], 1 - box[3]) < CUT_MARGIN
 
 
-def _shared(a: float, b: float) -> float:
+def shared_shift(a: float, b: float) -> float:
+    """Returns how far two opposite edges have moved together, given how far each has."""
     if a * b <= 0:
         return 0.0
     return a if abs(a) < abs(b) else b
